@@ -1,0 +1,21 @@
+# Defines the target dep::NAME, or stops and names the Debian package that provides it.
+function(hotseat_dependency name header library package)
+	find_path(${name}_INCLUDE_DIR ${header})
+	find_library(${name}_LIBRARY ${library})
+	if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+		message(FATAL_ERROR "${name} is missing: install ${package}, or run ./scripts/setup")
+	endif()
+	add_library(dep::${name} INTERFACE IMPORTED)
+	target_include_directories(dep::${name} INTERFACE ${${name}_INCLUDE_DIR})
+	target_link_libraries(dep::${name} INTERFACE ${${name}_LIBRARY})
+endfunction()
+
+hotseat_dependency(dw elfutils/libdw.h dw libdw-dev)
+hotseat_dependency(elf gelf.h elf libelf-dev)
+hotseat_dependency(iberty libiberty/demangle.h iberty libiberty-dev)
+hotseat_dependency(jansson jansson.h jansson libjansson-dev)
+hotseat_dependency(xxhash xxhash.h xxhash libxxhash-dev)
+hotseat_dependency(zstd zstd.h zstd libzstd-dev)
+hotseat_dependency(zydis Zydis/Zydis.h Zydis libzydis-dev)
+
+find_package(Threads REQUIRED)

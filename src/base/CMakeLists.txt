@@ -1,0 +1,1 @@
+hotseat_layer(base dep::xxhash m)

@@ -1,0 +1,138 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+	READ_STEP_BYTES = 64 * 1024,
+	OPEN_FOLDER_LIMIT = 16
+};
+
+void fd_close(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+bool fd_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+		if (written < 0)
+			return false;
+		done += written;
+	}
+	return true;
+}
+
+bool fd_read_all(int fd, struct buffer *out)
+{
+	for (;;) {
+		uint8_t *room = buffer_reserve(out, READ_STEP_BYTES);
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, room, out->capacity - out->size));
+		if (got <= 0)
+			return got == 0;
+		out->size += got;
+	}
+}
+
+struct error *file_read(const char *path, struct buffer *out)
+{
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_errno("cannot open %s", path);
+	if (!fd_read_all(fd, out))
+		return error_errno("cannot read %s", path);
+	return NULL;
+}
+
+struct error *file_read_lines(const char *path, string_list *out)
+{
+	AUTO(buffer_release) struct buffer contents = {0};
+	struct error *err = file_read(path, &contents);
+	if (err)
+		return err;
+
+	const char *text = buffer_text(&contents);
+	if (strlen(text) != contents.size)
+		return error_hint(error_new("%s is not plain text", path), "save it as UTF-8");
+	if (text_starts_with(text, UTF8_BYTE_ORDER_MARK))
+		text += strlen(UTF8_BYTE_ORDER_MARK);
+	while (*text) {
+		size_t length = strcspn(text, "\r\n");
+		string_list_adopt(out, string_copy_prefix(text, length));
+		text += length;
+		text += *text == '\r';
+		text += *text == '\n';
+	}
+	return NULL;
+}
+
+struct error *file_replace(const char *path, const void *bytes, size_t size)
+{
+	AUTO(memory_release) char *draft = string_format("%s.%d.tmp", path, getpid());
+	AUTO(fd_close) int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return error_errno("cannot write %s", path);
+
+	struct stat old;
+	bool mode_kept = stat(path, &old) != 0 || fchmod(fd, old.st_mode & ALLPERMS) == 0;
+	if (mode_kept && fd_write_all(fd, bytes, size) && rename(draft, path) == 0)
+		return NULL;
+
+	struct error *err = error_errno("cannot write %s", path);
+	unlink(draft);
+	return err;
+}
+
+const char *path_base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+char *path_folder(const char *path)
+{
+	AUTO(memory_release) char *copy = string_copy(path);
+	return string_copy(dirname(copy));
+}
+
+struct error *scratch_folder_new(char **out)
+{
+	const char *parent = getenv("TMPDIR");
+	if (!parent || !*parent)
+		parent = P_tmpdir;
+	AUTO(memory_release) char *path = string_format("%s/hotseat-XXXXXX", parent);
+	if (!mkdtemp(path))
+		return error_hint(error_errno("cannot create a folder in %s", parent),
+				  "set TMPDIR to a folder that you can write to");
+	*out = TAKE(path);
+	return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+	(void)info;
+	(void)type;
+	(void)walk;
+	remove(path);
+	return 0;
+}
+
+void scratch_folder_release(char **path)
+{
+	if (*path)
+		nftw(*path, remove_entry, OPEN_FOLDER_LIMIT, FTW_DEPTH | FTW_PHYS);
+	free(*path);
+	*path = NULL;
+}

@@ -1,0 +1,32 @@
+/// Files, descriptors and paths.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/string_list.h"
+
+/// The guard of a descriptor, which may be -1. Leaves -1 behind.
+void fd_close(int *fd);
+/// Writes everything, or returns false with errno set.
+MUST_CHECK bool fd_write_all(int fd, const void *bytes, size_t size);
+/// Appends everything up to the end of input, or returns false with errno set.
+MUST_CHECK bool fd_read_all(int fd, struct buffer *out);
+
+/// Appends the whole file to `out`.
+MUST_CHECK struct error *file_read(const char *path, struct buffer *out);
+/// Appends the lines of a text file, without line endings (LF or CRLF) or a byte-order mark.
+MUST_CHECK struct error *file_read_lines(const char *path, string_list *out);
+/// Replaces the file in one step: on failure the old contents remain.
+MUST_CHECK struct error *file_replace(const char *path, const void *bytes, size_t size);
+
+/// The part of `path` after its last slash.
+const char *path_base_name(const char *path);
+/// The folder that holds `path`. The caller frees it.
+char *path_folder(const char *path);
+
+/// Creates a private folder under $TMPDIR. Guard *out with scratch_folder_release().
+MUST_CHECK struct error *scratch_folder_new(char **out);
+/// Removes the folder with all that is in it, and frees the path, which may be NULL.
+void scratch_folder_release(char **path);

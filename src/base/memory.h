@@ -1,0 +1,26 @@
+/// Allocation that aborts on failure. Release everything here with free().
+#pragma once
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/scope.h"
+
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+/// Returns `count` zeroed items.
+NEVER_NULL void *memory_new(size_t count, size_t item_bytes);
+/// Resizes to `count` items. New ones are not cleared.
+NEVER_NULL void *memory_resize(void *block, size_t count, size_t item_bytes);
+
+NEVER_NULL char *string_copy(const char *text);
+/// Copies at most `length` bytes, and terminates the copy.
+NEVER_NULL char *string_copy_prefix(const char *text, size_t length);
+NEVER_NULL PRINTF_LIKE(1, 2) char *string_format(const char *format, ...);
+NEVER_NULL PRINTF_LIKE(1, 0) char *string_vformat(const char *format, va_list arguments);
+
+/// The guard of any pointer from this file: `AUTO(memory_release) char *path = ...`.
+static inline void memory_release(void *owner)
+{
+	free(*(void **)owner);
+}

@@ -1,0 +1,119 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text);
+	size_t suffix_length = strlen(suffix);
+	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+size_t utf8_character_length(const char *text)
+{
+	static const uint32_t least_code_point[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+	const uint8_t *bytes = (const uint8_t *)text;
+	if (bytes[0] < 0x80)
+		return bytes[0] ? 1 : 0;
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return 0;
+
+	size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+	uint32_t code_point = bytes[0] & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		code_point = code_point << 6 | (bytes[i] & 0x3f);
+	}
+	bool surrogate = code_point >= 0xd800 && code_point <= 0xdfff;
+	bool in_range = code_point >= least_code_point[length] && code_point <= 0x10ffff;
+	return in_range && !surrogate ? length : 0;
+}
+
+/// True for the C0 and C1 control characters and for DEL.
+static bool is_control(const char *character)
+{
+	const uint8_t *bytes = (const uint8_t *)character;
+	return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+void text_append_printable(struct buffer *out, const char *text)
+{
+	while (*text) {
+		size_t length = utf8_character_length(text);
+		if (length == 0 || is_control(text)) {
+			buffer_printf(out, "\\x%02x", (uint8_t)*text);
+			text++;
+		} else {
+			buffer_append(out, text, length);
+			text += length;
+		}
+	}
+}
+
+struct short_text text_count(uint64_t count)
+{
+	struct short_text digits;
+	int length = snprintf(digits.text, sizeof(digits.text), "%" PRIu64, count);
+
+	struct short_text result = {0};
+	char *out = result.text;
+	for (int i = 0; i < length; i++) {
+		if (i > 0 && (length - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits.text[i];
+	}
+	return result;
+}
+
+/// Writes `value` in the largest of `units`, each 1000 times the last, that keeps it above 1.
+static struct short_text scaled(double value, const char *const *units, size_t unit_count)
+{
+	size_t unit = 0;
+	for (; value >= 999.5 && unit + 1 < unit_count; unit++)
+		value /= 1000;
+	int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+
+	struct short_text result;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, units[unit]);
+	return result;
+}
+
+struct short_text text_duration(double duration_ns)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	return scaled(duration_ns, units, ARRAY_LENGTH(units));
+}
+
+struct short_text text_size(double size_bytes)
+{
+	static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+	return scaled(size_bytes, units, ARRAY_LENGTH(units));
+}
+
+const char *text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+bool text_parse_count(const char *text, uint64_t limit, uint64_t *out)
+{
+	if (!isdigit((unsigned char)*text))
+		return false;
+	char *end;
+	errno = 0;
+	uint64_t value = strtoull(text, &end, 10);
+	if (errno || *end || value > limit)
+		return false;
+	*out = value;
+	return true;
+}

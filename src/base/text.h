@@ -1,0 +1,35 @@
+/// Text for people: other people's strings made harmless, and numbers made readable.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/// The length of the valid UTF-8 character at the start of `text`, or 0 if there is none.
+size_t utf8_character_length(const char *text);
+
+/// Appends `text` with control characters and invalid UTF-8 spelled as \xNN, so that it cannot
+/// act on a terminal.
+void text_append_printable(struct buffer *out, const char *text);
+
+/// A short string returned by value: `printf("%s", text_duration(ns).text)`.
+struct short_text {
+	char text[32];
+};
+
+/// "1,234,567".
+struct short_text text_count(uint64_t count);
+/// Three significant digits in a fitting unit: "1.23 ms".
+struct short_text text_duration(double duration_ns);
+/// Three significant digits in a fitting unit: "4.50 MB".
+struct short_text text_size(double size_bytes);
+/// "" for one, "s" otherwise.
+const char *text_plural(uint64_t count);
+
+/// Parses a whole string as a decimal number of at most `limit`.
+MUST_CHECK bool text_parse_count(const char *text, uint64_t limit, uint64_t *out);

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+get_property(layers GLOBAL PROPERTY HOTSEAT_LAYERS)
+add_executable(hotseat ${sources})
+target_link_libraries(hotseat PRIVATE ${layers})
+target_compile_definitions(hotseat PRIVATE HOTSEAT_VERSION="${PROJECT_VERSION}")
+set_target_properties(hotseat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HOTSEAT_BIN_DIR})

@@ -1,0 +1,42 @@
+/// What a command of `hotseat` is, and the list of them.
+#pragma once
+
+/// Exit statuses. Commands that run a program otherwise exit as it did.
+enum {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	/// The three below are for commands that run a program, and follow env(1).
+	STATUS_OWN_FAILURE = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+};
+
+struct command {
+	const char *name;
+	/// One line for `hotseat --help`.
+	const char *summary;
+	/// The text of `hotseat NAME --help`: usage, options, examples.
+	const char *help;
+	/// argv[0] is the command's name. Returns the exit status.
+	int (*run)(int argc, char **argv);
+};
+
+/// The commands, in the order of `hotseat --help`. Each is defined in NAME_command.c.
+// clang-format off
+#define FOR_EACH_COMMAND(X) \
+	/* Building */ \
+	\
+	/* Predicting */ \
+	\
+	/* Measuring */ \
+	\
+	/* Reading profiles */ \
+	\
+	/* Models */
+
+// clang-format on
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+FOR_EACH_COMMAND(DECLARE_COMMAND)
+#undef DECLARE_COMMAND

@@ -1,0 +1,66 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/message.h"
+
+#define LIST_COMMAND(name) &name##_command,
+static const struct command *const commands[] = {FOR_EACH_COMMAND(LIST_COMMAND) NULL};
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: hotseat COMMAND [OPTION...]\n"
+	      "\n"
+	      "Predicts a program's hot functions from its code, and traces only those.\n"
+	      "\n"
+	      "Commands:\n",
+	      out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+	fputs("\n"
+	      "Example:\n"
+	      "  hotseat build -- make -j4\n"
+	      "  hotseat trace -- ./solver input.dat\n"
+	      "  hotseat report --tree\n"
+	      "\n"
+	      "`hotseat COMMAND --help` describes one command; `hotseat --version` gives the version.\n",
+	      out);
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (strcmp((*command)->name, name) == 0)
+			return *command;
+	return NULL;
+}
+
+static bool asks_for_help(const char *word)
+{
+	return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_overview(stderr);
+		return STATUS_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("hotseat " HOTSEAT_VERSION);
+		return message_finish_output();
+	}
+	bool wants_help = asks_for_help(argv[1]);
+	if (wants_help && argc == 2) {
+		print_overview(stdout);
+		return message_finish_output();
+	}
+
+	const char *name = argv[wants_help ? 2 : 1];
+	const struct command *command = find_command(name);
+	if (!command)
+		return message_fail(STATUS_USAGE,
+				    error_hint(error_new("unknown command '%s'", name),
+					       "`hotseat --help` lists the commands"));
+	return wants_help ? message_help(command) : command->run(argc - 1, argv + 1);
+}

@@ -1,0 +1,101 @@
+#include "cli/message.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define COLOR_RED "\033[1;31m"
+#define COLOR_YELLOW "\033[1;33m"
+#define COLOR_RESET "\033[0m"
+
+bool message_wants_color(FILE *stream)
+{
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+	return isatty(fileno(stream)) && !(no_color && *no_color) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static void append_line(struct buffer *out, const char *text)
+{
+	text_append_printable(out, text);
+	buffer_puts(out, "\n");
+}
+
+void message_note(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO(memory_release) char *text = string_vformat(format, arguments);
+	va_end(arguments);
+
+	AUTO(buffer_release) struct buffer line = {0};
+	buffer_puts(&line, "hotseat: ");
+	append_line(&line, text);
+	fputs(buffer_text(&line), stderr);
+}
+
+static void print_error(const char *severity, const char *color, struct error *err)
+{
+	AUTO(buffer_release) struct buffer lines = {0};
+	if (message_wants_color(stderr))
+		buffer_printf(&lines, "hotseat: %s%s:" COLOR_RESET " ", color, severity);
+	else
+		buffer_printf(&lines, "hotseat: %s: ", severity);
+	append_line(&lines, err->message);
+	if (err->hint) {
+		buffer_puts(&lines, "  hint: ");
+		append_line(&lines, err->hint);
+	}
+	fputs(buffer_text(&lines), stderr);
+	error_free(err);
+}
+
+void message_warn(struct error *err)
+{
+	print_error("warning", COLOR_YELLOW, err);
+}
+
+int message_fail(int status, struct error *err)
+{
+	print_error("error", COLOR_RED, err);
+	return status;
+}
+
+int message_fail_to_start(struct error *err)
+{
+	return message_fail(err->system_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, err);
+}
+
+int message_usage(int status, const struct command *command, struct error *err)
+{
+	if (!err->hint)
+		err = error_hint(err, "see `hotseat %s --help`", command->name);
+	return message_fail(status, err);
+}
+
+int message_help(const struct command *command)
+{
+	fputs(command->help, stdout);
+	return message_finish_output();
+}
+
+int message_finish_output(void)
+{
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return message_fail(STATUS_FAILED, error_errno("cannot write to standard output"));
+	return STATUS_OK;
+}
+
+struct error *option_error(int result, char **argv)
+{
+	const char *word = argv[optind - 1];
+	if (result == ':')
+		return error_new("option %s needs a value", word);
+	if (optopt && !text_starts_with(word, "--"))
+		return error_new("unknown option -%c", optopt);
+	return error_new("unknown option %s", word);
+}

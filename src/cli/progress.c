@@ -1,0 +1,43 @@
+#include "cli/progress.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define CLEAR_LINE "\r\033[K"
+#define FIRST_DRAW_NS NS_PER_S
+#define REDRAW_NS (100 * NS_PER_MS)
+
+struct progress progress_begin(void)
+{
+	return (struct progress){
+		.next_draw_ns = isatty(STDERR_FILENO) ? clock_now_ns() + FIRST_DRAW_NS : UINT64_MAX,
+	};
+}
+
+void progress_update(struct progress *progress, const char *format, ...)
+{
+	uint64_t now_ns = clock_now_ns();
+	if (now_ns < progress->next_draw_ns)
+		return;
+	progress->next_draw_ns = now_ns + REDRAW_NS;
+	progress->shown = true;
+
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO(memory_release) char *text = string_vformat(format, arguments);
+	va_end(arguments);
+
+	AUTO(buffer_release) struct buffer line = {0};
+	text_append_printable(&line, text);
+	fprintf(stderr, CLEAR_LINE "hotseat: %.70s", buffer_text(&line));
+}
+
+void progress_end(struct progress *progress)
+{
+	if (progress->shown)
+		fputs(CLEAR_LINE, stderr);
+	progress->shown = false;
+}

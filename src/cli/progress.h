@@ -1,0 +1,20 @@
+/// One line of progress on standard error. It shows only on a terminal, and only once the work
+/// has taken a second.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/scope.h"
+
+struct progress {
+	uint64_t next_draw_ns;
+	bool shown;
+};
+
+/// Guard the result with progress_end().
+struct progress progress_begin(void);
+/// Redraws the line, at most ten times a second.
+PRINTF_LIKE(2, 3) void progress_update(struct progress *progress, const char *format, ...);
+/// Clears the line. May be called more than once.
+void progress_end(struct progress *progress);

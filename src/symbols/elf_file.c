@@ -1,0 +1,231 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/// Libtool names itself in the first lines of its wrapper scripts.
+enum {
+	HEAD_BYTES = 512
+};
+
+struct elf_file {
+	char *path;
+	int fd;
+	Elf *elf;
+	GElf_Ehdr header;
+	struct cursor contents;
+	VEC(GElf_Phdr) segments;
+	struct buffer build_id;
+};
+
+struct file_head {
+	char text[HEAD_BYTES + 1];
+};
+
+static struct file_head read_head(const char *path)
+{
+	struct file_head head = {0};
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0 || pread(fd, head.text, HEAD_BYTES, 0) < 0)
+		head.text[0] = '\0';
+	return head;
+}
+
+char *libtool_real_program(const char *path)
+{
+	struct file_head head = read_head(path);
+	if (!text_starts_with(head.text, "#!") || !strstr(head.text, "libtool"))
+		return NULL;
+
+	AUTO(memory_release) char *folder = path_folder(path);
+	char *real = string_format("%s/.libs/%s", folder, path_base_name(path));
+	if (access(real, F_OK) == 0)
+		return real;
+	free(real);
+	return string_format("%s/.libs/lt-%s", folder, path_base_name(path));
+}
+
+static struct error *not_elf_error(const char *path)
+{
+	AUTO(memory_release) char *real = libtool_real_program(path);
+	if (real)
+		return error_hint(error_new("%s is a libtool wrapper script, not a binary", path),
+				  "the real program is %s", real);
+	if (text_starts_with(read_head(path).text, "#!"))
+		return error_hint(error_new("%s is a script, not a binary", path),
+				  "name the compiled program that it starts");
+	return error_hint(error_new("%s is not an ELF file", path),
+			  "name a compiled Linux program or library");
+}
+
+static struct error *damaged_error(const char *path)
+{
+	return error_hint(error_new("%s is a damaged or incomplete ELF file", path),
+			  "build or copy it again");
+}
+
+static bool read_layout(struct elf_file *file)
+{
+	size_t size = 0;
+	const char *bytes = elf_rawfile(file->elf, &size);
+	size_t segment_count;
+	if (!bytes || elf_getphdrnum(file->elf, &segment_count) != 0)
+		return false;
+	file->contents = cursor_over(bytes, size);
+
+	uint64_t section_table_bytes = (uint64_t)file->header.e_shnum * sizeof(Elf64_Shdr);
+	if (file->header.e_shoff > size || section_table_bytes > size - file->header.e_shoff)
+		return false;
+	for (size_t i = 0; i < segment_count; i++) {
+		GElf_Phdr segment;
+		if (!gelf_getphdr(file->elf, (int)i, &segment))
+			return false;
+		VEC_PUSH(&file->segments, segment);
+	}
+	return true;
+}
+
+static void read_build_id(struct elf_file *file)
+{
+	const void *id;
+	ssize_t length = dwelf_elf_gnu_build_id(file->elf, &id);
+	for (ssize_t i = 0; i < length; i++)
+		buffer_printf(&file->build_id, "%02x", ((const uint8_t *)id)[i]);
+	buffer_text(&file->build_id);
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **out)
+{
+	AUTO(elf_file_release) struct elf_file *file = memory_new(1, sizeof(*file));
+	file->path = string_copy(path);
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat info;
+	if (file->fd < 0 || fstat(file->fd, &info) != 0)
+		return error_errno("cannot open %s", path);
+	if (!S_ISREG(info.st_mode) || !text_starts_with(read_head(path).text, ELFMAG))
+		return not_elf_error(path);
+
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+		return damaged_error(path);
+	if (file->header.e_machine != EM_X86_64 || gelf_getclass(file->elf) != ELFCLASS64)
+		return error_hint(error_new("%s is not x86-64 code", path),
+				  "hotseat works on 64-bit x86 programs only");
+	if (!read_layout(file))
+		return damaged_error(path);
+	read_build_id(file);
+
+	// The mapping outlives the descriptor, so any number of files can be open.
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	fd_close(&file->fd);
+	*out = TAKE(file);
+	return NULL;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	fd_close(&file->fd);
+	vec_release(&file->segments);
+	buffer_release(&file->build_id);
+	free(file->path);
+	free(file);
+}
+
+const char *elf_file_path(const struct elf_file *file)
+{
+	return file->path;
+}
+
+Elf *elf_file_handle(const struct elf_file *file)
+{
+	return file->elf;
+}
+
+const GElf_Ehdr *elf_file_header(const struct elf_file *file)
+{
+	return &file->header;
+}
+
+const char *elf_file_build_id(const struct elf_file *file)
+{
+	return (const char *)file->build_id.bytes;
+}
+
+bool elf_file_has_interpreter(const struct elf_file *file)
+{
+	VEC_FOREACH(segment, &file->segments)
+		if (segment->p_type == PT_INTERP)
+			return true;
+	return false;
+}
+
+bool elf_file_needs_library(const struct elf_file *file, const char *prefix)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		GElf_Dyn entry;
+		for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+			if (entry.d_tag != DT_NEEDED)
+				continue;
+			const char *name = elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
+			if (name && text_starts_with(name, prefix))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool slice_contents(const struct elf_file *file, uint64_t file_offset, uint64_t size,
+			   struct cursor *out)
+{
+	struct cursor in = file->contents;
+	struct cursor skipped;
+	return cursor_slice(&in, file_offset, &skipped) && cursor_slice(&in, size, out);
+}
+
+bool elf_file_section(const struct elf_file *file, const char *name, struct cursor *out)
+{
+	size_t names_index;
+	if (elf_getshdrstrndx(file->elf, &names_index) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+			continue;
+		const char *section_name = elf_strptr(file->elf, names_index, header.sh_name);
+		if (section_name && strcmp(section_name, name) == 0)
+			return slice_contents(file, header.sh_offset, header.sh_size, out);
+	}
+	return false;
+}
+
+bool elf_file_code_segment(const struct elf_file *file, uint64_t elf_vaddr, GElf_Phdr *out)
+{
+	VEC_FOREACH(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    elf_vaddr - segment->p_vaddr < segment->p_filesz) {
+			*out = *segment;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_code(const struct elf_file *file, uint64_t elf_vaddr, struct cursor *out)
+{
+	GElf_Phdr segment;
+	if (!elf_file_code_segment(file, elf_vaddr, &segment))
+		return false;
+	uint64_t skipped = elf_vaddr - segment.p_vaddr;
+	return slice_contents(file, segment.p_offset + skipped, segment.p_filesz - skipped, out);
+}

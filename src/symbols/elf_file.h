@@ -1,0 +1,39 @@
+/// An x86-64 ELF file, opened for reading: an executable, a shared library or an object.
+/// Pointers that these functions return are valid until the file is closed.
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct elf_file;
+
+/// Explains what the file is if it is something else, such as a libtool script.
+/// The caller closes *out with elf_file_close().
+MUST_CHECK struct error *elf_file_open(const char *path, struct elf_file **out);
+void elf_file_close(struct elf_file *file);
+DEFINE_RELEASE(elf_file, elf_file_close)
+
+const char *elf_file_path(const struct elf_file *file);
+/// The libelf handle, for what this interface does not cover.
+Elf *elf_file_handle(const struct elf_file *file);
+const GElf_Ehdr *elf_file_header(const struct elf_file *file);
+/// The build id in hexadecimal, or "" if there is none.
+const char *elf_file_build_id(const struct elf_file *file);
+/// True if the dynamic loader starts this file, which is what LD_PRELOAD needs.
+bool elf_file_has_interpreter(const struct elf_file *file);
+/// True if the file needs a shared library whose name starts with `prefix`.
+bool elf_file_needs_library(const struct elf_file *file, const char *prefix);
+
+/// Finds the contents of the first section called `name`.
+bool elf_file_section(const struct elf_file *file, const char *name, struct cursor *out);
+/// Finds the loaded, executable segment that holds an address.
+bool elf_file_code_segment(const struct elf_file *file, uint64_t elf_vaddr, GElf_Phdr *out);
+/// Finds the machine code from an address to the end of its segment.
+bool elf_file_code(const struct elf_file *file, uint64_t elf_vaddr, struct cursor *out);
+
+/// If `path` is a libtool wrapper script, returns the real program's path for the caller to free.
+/// Otherwise returns NULL.
+char *libtool_real_program(const char *path);

@@ -1,0 +1,48 @@
+get_property(layers GLOBAL PROPERTY HOTSEAT_LAYERS)
+
+# unit/NAME_test.c is a cmocka program; the other sources there are shared by all of them.
+find_library(cmocka_LIBRARY cmocka)
+if(cmocka_LIBRARY)
+	file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+	file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
+	list(REMOVE_ITEM unit_support ${unit_tests})
+	add_library(unit_support STATIC ${unit_support})
+	target_link_libraries(unit_support PUBLIC ${layers} ${cmocka_LIBRARY})
+	foreach(source IN LISTS unit_tests)
+		get_filename_component(name ${source} NAME_WE)
+		add_executable(${name} ${source})
+		target_link_libraries(${name} PRIVATE unit_support)
+		add_test(NAME unit.${name} COMMAND ${name})
+	endforeach()
+else()
+	message(STATUS "Unit tests are left out: install libcmocka-dev")
+endif()
+
+# cli/NAME.bats runs the real command.
+find_program(BATS bats)
+if(BATS)
+	file(GLOB cli_tests CONFIGURE_DEPENDS cli/*.bats)
+	foreach(script IN LISTS cli_tests)
+		get_filename_component(name ${script} NAME_WE)
+		add_test(NAME cli.${name} COMMAND ${BATS} --print-output-on-failure ${script})
+		set_tests_properties(cli.${name} PROPERTIES
+			TIMEOUT 900 ENVIRONMENT "HOTSEAT_BIN=${HOTSEAT_BIN_DIR}")
+	endforeach()
+else()
+	message(STATUS "Command-line tests are left out: install bats")
+endif()
+
+# fuzz/NAME_fuzz.c is a libFuzzer target. Its test is a short seeded run. Other builds only
+# compile it, which keeps it in step with the code and within the linter's reach.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.c)
+foreach(source IN LISTS fuzz_targets)
+	get_filename_component(name ${source} NAME_WE)
+	if(HOTSEAT_FUZZ)
+		add_executable(${name} ${source})
+		target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+		add_test(NAME fuzz.${name} COMMAND ${name} -seed=1 -runs=20000 -max_total_time=15)
+	else()
+		add_library(${name} OBJECT ${source})
+	endif()
+	target_link_libraries(${name} PRIVATE ${layers})
+endforeach()

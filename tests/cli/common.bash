@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Loaded by every test file. Each test runs in a folder of its own, with hotseat on the PATH.
+
+bats_require_minimum_version 1.5.0
+
+PROJECT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+export FIXTURES=$PROJECT/tests/fixtures
+export PATH=${HOTSEAT_BIN:-$PROJECT/build/bin}:$PATH
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# equals ACTUAL EXPECTED
+equals() {
+	[[ $1 == "$2" ]] && return
+	printf 'expected: %s\nactual:   %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# contains TEXT PART
+contains() {
+	[[ $1 == *"$2"* ]] && return
+	printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# holds JSON_FILE JQ_CONDITION
+holds() {
+	jq -e "$2" "$1" >/dev/null && return
+	printf 'does not hold: %s\nin: %s\n' "$2" "$(head -c 4000 "$1")" >&2
+	return 1
+}
+
+# wait_until COMMAND...: polls for up to a minute.
+wait_until() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || return
+		sleep 0.02
+	done
+}
