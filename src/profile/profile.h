@@ -1,0 +1,115 @@
+/// The one data model. A `struct profile` holds definitions only, and so stays small; the records
+/// that refer to them (weights, events) stream through a writer or a reader.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/string_table.h"
+
+struct metric_id {
+	uint32_t index;
+};
+
+struct module_id {
+	uint32_t index;
+};
+
+struct function_id {
+	uint32_t index;
+};
+
+struct thread_id {
+	uint32_t index;
+};
+
+enum metric_basis {
+	BASIS_EXACT,
+	BASIS_SAMPLED,
+	BASIS_ESTIMATED,
+	BASIS_PREDICTED,
+};
+
+struct metric {
+	const char *name;
+	const char *unit;
+	enum metric_basis basis;
+};
+
+struct module {
+	const char *path;
+	/// Hexadecimal, or "".
+	const char *build_id;
+};
+
+struct function {
+	struct module_id module;
+	/// The linkage name.
+	const char *symbol;
+	/// The name for people.
+	const char *name;
+	/// "" if unknown.
+	const char *file;
+	/// 0 if unknown.
+	uint32_t line;
+	/// Tells apart the functions of a module that agree in all of the above; usually 0.
+	uint32_t ordinal;
+};
+
+struct thread {
+	uint32_t pid;
+	uint32_t tid;
+	const char *name;
+	/// The base name of the program that the process was running.
+	const char *program;
+};
+
+/// What a fact is about.
+enum fact_subject {
+	FACT_OF_RUN,
+	FACT_OF_FUNCTION,
+	FACT_OF_THREAD,
+};
+
+/// A named value about the run, a function or a thread: a count of losses, a predicted share.
+struct fact {
+	enum fact_subject subject;
+	/// The function's or thread's index; 0 for the run.
+	uint32_t index;
+	const char *name;
+	double number;
+	/// NULL for a fact that is a number.
+	const char *text;
+};
+
+/// A zeroed profile is empty. Its strings belong to it.
+struct profile {
+	/// The command that made it, such as "trace".
+	const char *kind;
+	/// The measured command line.
+	string_list command;
+
+	VEC(struct metric) metrics;
+	VEC(struct module) modules;
+	VEC(struct function) functions;
+	VEC(struct thread) threads;
+	VEC(struct fact) facts;
+
+	struct string_table strings;
+};
+
+void profile_release(struct profile *profile);
+
+/// Names the run, and records the machine and the date.
+void profile_describe_run(struct profile *profile, const char *kind, char *const *command);
+
+/// These copy their strings. Equal modules and equal functions get one id.
+struct metric_id profile_add_metric(struct profile *profile, struct metric metric);
+struct module_id profile_intern_module(struct profile *profile, struct module module);
+struct function_id profile_intern_function(struct profile *profile, struct function function);
+struct thread_id profile_add_thread(struct profile *profile, struct thread thread);
+
+/// Replaces any fact with the same subject, index and name.
+void profile_set_fact(struct profile *profile, struct fact fact);
+/// Returns NULL if there is no such fact.
+const struct fact *profile_find_fact(const struct profile *profile, enum fact_subject subject,
+				     uint32_t index, const char *name);

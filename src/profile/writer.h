@@ -1,0 +1,22 @@
+/// Appends to a profile file. Whatever was flushed survives a crash or a full disk.
+#pragma once
+
+#include "base/error.h"
+#include "profile/events.h"
+
+struct profile_writer;
+
+/// Starts the file with the profile's description; an existing file is kept as PATH.old.
+/// The writer borrows `profile`, and writes its new definitions and facts ahead of any record.
+MUST_CHECK struct error *profile_writer_open(const char *path, const struct profile *profile,
+					     struct profile_writer **out);
+/// Buffers the events, and writes a chunk whenever one is full.
+MUST_CHECK struct error *profile_writer_events(struct profile_writer *writer,
+					       const struct event_batch *batch);
+/// Hands everything so far to the kernel.
+MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer);
+/// Flushes, and marks the file as complete.
+MUST_CHECK struct error *profile_writer_finish(struct profile_writer *writer);
+/// Frees the writer. A file that was not finished reads as cut short.
+void profile_writer_close(struct profile_writer *writer);
+DEFINE_RELEASE(profile_writer, profile_writer_close)
