@@ -1,0 +1,1 @@
+hotseat_layer(gnn hotseat_base dep::xxhash m)
