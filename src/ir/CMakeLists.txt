@@ -1,0 +1,1 @@
+hotseat_layer(ir hotseat_base dep::iberty dep::xxhash dep::zstd)
