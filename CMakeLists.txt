@@ -18,6 +18,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(llvm)
 
 if(BUILD_TESTING)
 	enable_testing()

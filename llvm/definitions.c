@@ -1,0 +1,176 @@
+#include "definitions.h"
+
+#include "symbols/loose_name.h"
+
+enum {
+	/// How deeply tasks may nest and still be traced back to their function.
+	MAX_TASK_NESTING = 16
+};
+
+/// A function on either side that found no namesake on the other.
+struct leftover {
+	struct loose_symbol name;
+	uint32_t index;
+	uint32_t line;
+};
+
+typedef VEC(struct leftover) leftover_list;
+
+uint32_t definitions_find(const struct definitions *definitions, LLVMValueRef function)
+{
+	return index_map_get(&definitions->by_function, pointer_key(function));
+}
+
+static void pair_by_name(struct definitions *definitions, const struct function_table *table,
+			 LLVMValueRef global)
+{
+	uint32_t index = definitions_find(definitions, value_as_function(global));
+	// The numbers of OpenMP bodies depend on the compiler's options.
+	if (index == NO_INDEX || symbol_is_openmp_body(value_name(global)))
+		return;
+	struct definition *definition = &definitions->list.items[index];
+	if (definition->compiled == NO_INDEX)
+		definition->compiled = function_table_find(table, value_name(global));
+}
+
+static LLVMValueRef first_user(LLVMValueRef function)
+{
+	FOR_EACH_USE(use, function)
+		if (LLVMIsAInstruction(LLVMGetUser(use)))
+			return LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
+	return NULL;
+}
+
+/// clang does not name the body of a task after its function.
+static const char *task_host(LLVMValueRef function)
+{
+	for (int depth = 0; function && depth < MAX_TASK_NESTING; depth++) {
+		if (value_name(function)[0] != '.')
+			return value_name(function);
+		function = first_user(function);
+	}
+	return NULL;
+}
+
+/// True for an OpenMP body that the runtime never sees, because another body calls it.
+static bool is_inner_body(LLVMValueRef function)
+{
+	if (!symbol_is_openmp_body(value_name(function)))
+		return false;
+	FOR_EACH_USE(use, function)
+		if (!value_is_call(LLVMGetUser(use)) ||
+		    LLVMGetCalledValue(LLVMGetUser(use)) != function)
+			return false;
+	return value_name(function)[0] == '.';
+}
+
+/// Compilers number namesakes in the order of the source.
+static int compare_leftovers(const void *left_item, const void *right_item)
+{
+	const struct leftover *left = left_item;
+	const struct leftover *right = right_item;
+	if (left->line != right->line)
+		return COMPARE(left->line, right->line);
+	return strverscmp(left->name.symbol, right->name.symbol);
+}
+
+static struct loose_symbol *sorted_names(leftover_list *leftovers)
+{
+	VEC_SORT(leftovers, compare_leftovers);
+	struct loose_symbol *names = memory_new(leftovers->count, sizeof(*names));
+	for (size_t i = 0; i < leftovers->count; i++)
+		names[i] = leftovers->items[i].name;
+	return names;
+}
+
+static void pair_leftovers(struct definitions *definitions, const struct function_table *table)
+{
+	AUTO(memory_release) bool *taken = memory_new(table->functions.count, sizeof(*taken));
+	AUTO(vec_release) leftover_list in_ir = {0};
+	for (uint32_t i = 0; i < definitions->list.count; i++) {
+		const struct definition *definition = &definitions->list.items[i];
+		if (definition->compiled != NO_INDEX)
+			taken[definition->compiled] = true;
+		else if (!is_inner_body(definition->function))
+			VEC_PUSH(&in_ir,
+				 (struct leftover){
+					 .name.symbol = value_name(definition->function),
+					 .name.openmp_host = task_host(definition->function),
+					 .index = i,
+					 .line = definition->origin.line,
+				 });
+	}
+	AUTO(vec_release) leftover_list in_object = {0};
+	for (uint32_t i = 0; i < table->functions.count; i++)
+		if (!taken[i])
+			VEC_PUSH(&in_object,
+				 (struct leftover){
+					 .name.symbol = table->functions.items[i].symbol,
+					 .index = i,
+				 });
+
+	AUTO(memory_release) struct loose_symbol *ir_names = sorted_names(&in_ir);
+	AUTO(memory_release) struct loose_symbol *object_names = sorted_names(&in_object);
+	loose_name_pair(ir_names, in_ir.count, object_names, in_object.count);
+	for (size_t i = 0; i < in_ir.count; i++)
+		if (ir_names[i].partner != NO_INDEX)
+			definitions->list.items[in_ir.items[i].index].compiled =
+				in_object.items[ir_names[i].partner].index;
+}
+
+/// clang's tasks have the same symbols in the IR and the object, but no host in the latter.
+static void pair_tasks(struct definitions *definitions, const struct function_table *table)
+{
+	VEC_FOREACH(definition, &definitions->list)
+		if (value_name(definition->function)[0] == '.')
+			definition->compiled =
+				function_table_find(table, value_name(definition->function));
+}
+
+static void pair_with_object(struct definitions *definitions, LLVMModuleRef module,
+			     const struct function_table *table)
+{
+	pair_tasks(definitions, table);
+	FOR_EACH_FUNCTION(function, module)
+		pair_by_name(definitions, table, function);
+	FOR_EACH_ALIAS(alias, module)
+		pair_by_name(definitions, table, alias);
+	pair_leftovers(definitions, table);
+
+	VEC_FOREACH(definition, &definitions->list) {
+		if (definition->compiled == NO_INDEX)
+			continue;
+		const struct binary_function *compiled =
+			&table->functions.items[definition->compiled];
+		free(definition->origin.symbol);
+		definition->origin.symbol = string_copy(compiled->symbol);
+		definition->origin.size_bytes = compiled->size_bytes;
+	}
+}
+
+struct definitions definitions_collect(LLVMModuleRef module, const struct object_code *object)
+{
+	struct definitions definitions = {0};
+	FOR_EACH_FUNCTION(function, module) {
+		if (LLVMIsDeclaration(function))
+			continue;
+		index_map_put(&definitions.by_function, pointer_key(function),
+			      definitions.list.count);
+		VEC_PUSH(&definitions.list, (struct definition){
+						    .function = function,
+						    .origin = origin_from_debug_info(function),
+						    .compiled = NO_INDEX,
+					    });
+	}
+	if (object)
+		pair_with_object(&definitions, module, object->table);
+	return definitions;
+}
+
+void definitions_release(struct definitions *definitions)
+{
+	VEC_FOREACH(definition, &definitions->list)
+		origin_release(&definition->origin);
+	vec_release(&definitions->list);
+	index_map_release(&definitions->by_function);
+}

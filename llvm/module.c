@@ -1,0 +1,101 @@
+#include "module.h"
+
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+static bool is_bitcode(struct cursor bytes)
+{
+	return bytes.size >= 4 && memcmp(bytes.bytes, "BC\xc0\xde", 4) == 0;
+}
+
+static struct error *parse_error(struct cursor bytes, const char *message)
+{
+	const char *cause = strstr(message, "error: ");
+	cause = cause ? cause + strlen("error: ") : message;
+	int length = (int)strcspn(cause, "\n");
+	if (is_bitcode(bytes))
+		return error_new("the bitcode is damaged, or newer than LLVM 19: %.*s", length,
+				 cause);
+	// The message starts with the buffer's name, which is empty, and then ":LINE:COLUMN".
+	unsigned long line = message[0] == ':' ? strtoul(message + 1, NULL, 10) : 0;
+	return error_new("not IR that LLVM 19 reads: line %lu: %.*s", line, length, cause);
+}
+
+struct error *module_parse(struct cursor bytes, LLVMModuleRef *out)
+{
+	if (bytes.size == 0)
+		return error_new("the file is empty");
+
+	LLVMContextRef context = LLVMContextCreate();
+	// Textual IR needs the names of its values.
+	LLVMContextSetDiscardValueNames(context, is_bitcode(bytes));
+	LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+		(const char *)bytes.bytes, bytes.size, "");
+	char *message = NULL;
+	LLVMModuleRef module;
+	if (LLVMParseIRInContext(context, copy, &module, &message)) {
+		struct error *err = parse_error(bytes, message);
+		LLVMDisposeMessage(message);
+		LLVMContextDispose(context);
+		return err;
+	}
+	*out = module;
+	return NULL;
+}
+
+void module_release(LLVMModuleRef *module)
+{
+	if (*module)
+		LLVMContextDispose(LLVMGetModuleContext(*module));
+}
+
+struct error *module_run_passes(LLVMModuleRef module, const char *passes)
+{
+	LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+	LLVMErrorRef failure = LLVMRunPasses(module, passes, NULL, options);
+	LLVMDisposePassBuilderOptions(options);
+	if (!failure)
+		return NULL;
+	char *message = LLVMGetErrorMessage(failure);
+	struct error *err = error_new("cannot simplify the IR: %s", message);
+	LLVMDisposeErrorMessage(message);
+	return err;
+}
+
+const char *value_name(LLVMValueRef value)
+{
+	size_t length;
+	const char *name = LLVMGetValueName2(value, &length);
+	if (length == 0)
+		return "";
+	// A leading \1 marks a name given with asm("...").
+	return name[0] == '\1' ? name + 1 : name;
+}
+
+LLVMValueRef value_as_function(LLVMValueRef value)
+{
+	while (LLVMIsAGlobalAlias(value))
+		value = LLVMAliasGetAliasee(value);
+	return LLVMIsAFunction(value);
+}
+
+bool value_is_call(LLVMValueRef value)
+{
+	return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
+}
+
+bool value_is_internal(LLVMValueRef global)
+{
+	LLVMLinkage linkage = LLVMGetLinkage(global);
+	return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
+unsigned attribute_kind(const char *name)
+{
+	return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+unsigned metadata_kind(LLVMModuleRef module, const char *name)
+{
+	return LLVMGetMDKindIDInContext(LLVMGetModuleContext(module), name, strlen(name));
+}

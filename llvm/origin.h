@@ -1,0 +1,22 @@
+/// Where a function came from. Prepared IR keeps this in place of debug information, which would
+/// double its size and the time to read it.
+#pragma once
+
+#include "module.h"
+
+struct origin {
+	/// "" if unknown.
+	char *file;
+	uint32_t line;
+	/// The function's symbol in the object that the user's compiler made, or "".
+	char *symbol;
+	/// The size of its machine code there, which tells namesakes apart.
+	uint64_t size_bytes;
+};
+
+/// Reads the position from debug information. The caller releases the result.
+struct origin origin_from_debug_info(LLVMValueRef function);
+void origin_attach(LLVMValueRef function, const struct origin *origin);
+/// Reads what origin_attach() stored. The caller releases the result.
+struct origin origin_read(LLVMValueRef function);
+void origin_release(struct origin *origin);

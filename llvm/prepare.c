@@ -1,0 +1,138 @@
+#include "prepare.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/DebugInfo.h>
+#include <llvm-c/Target.h>
+
+#include "base/text.h"
+#include "mirror.h"
+
+#define PREPARED_MARK "hotseat.prepared"
+/// instcombine is left out: it turns accesses to fields into byte offsets, and is slow.
+#define SIMPLIFY_PASSES "function(lower-expect,sroa,early-cse,simplifycfg)"
+#define FINISH_PASSES \
+	"function(lower-constant-intrinsics,sroa,early-cse,instsimplify,simplifycfg,adce)"
+
+enum {
+	/// Larger tables of plain data are blanked: nothing reads them, and they would be stored
+	/// twice.
+	MAX_DATA_BYTES = 1024
+};
+
+static const char *const unused_intrinsics[] = {"llvm.lifetime.", "llvm.assume",
+						"llvm.experimental.noalias"};
+static const char *const unused_metadata[] = {"tbaa", "tbaa.struct", "alias.scope", "noalias",
+					      "llvm.loop"};
+
+static struct error *verify(LLVMModuleRef module)
+{
+	char *message = NULL;
+	struct error *err = NULL;
+	if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+		err = error_new("the IR is not valid: %.*s", (int)strcspn(message, "\n"), message);
+	LLVMDisposeMessage(message);
+	return err;
+}
+
+static void remove_unused_intrinsics(LLVMModuleRef module)
+{
+	FOR_EACH_FUNCTION(function, module)
+		for (size_t i = 0; i < ARRAY_LENGTH(unused_intrinsics); i++)
+			if (text_starts_with(value_name(function), unused_intrinsics[i]))
+				for (LLVMUseRef use; (use = LLVMGetFirstUse(function));)
+					LLVMInstructionEraseFromParent(LLVMGetUser(use));
+}
+
+static void remove_unused_metadata(LLVMModuleRef module)
+{
+	unsigned kinds[ARRAY_LENGTH(unused_metadata)];
+	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
+		kinds[i] = metadata_kind(module, unused_metadata[i]);
+	FOR_EACH_FUNCTION(function, module)
+		FOR_EACH_BLOCK(block, function)
+			FOR_EACH_INSTRUCTION(instruction, block)
+				for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
+					LLVMSetMetadata(instruction, kinds[i], NULL);
+}
+
+static bool holds_pointers(LLVMTypeRef type)
+{
+	LLVMTypeKind kind = LLVMGetTypeKind(type);
+	if (kind == LLVMArrayTypeKind)
+		return holds_pointers(LLVMGetElementType(type));
+	for (unsigned i = 0; kind == LLVMStructTypeKind && i < LLVMCountStructElementTypes(type);
+	     i++)
+		if (holds_pointers(LLVMStructGetTypeAtIndex(type, i)))
+			return true;
+	return kind == LLVMPointerTypeKind;
+}
+
+static void blank_large_data(LLVMModuleRef module)
+{
+	FOR_EACH_GLOBAL(global, module) {
+		LLVMTypeRef type = LLVMGlobalGetValueType(global);
+		if (!LLVMIsDeclaration(global) && !holds_pointers(type) &&
+		    LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) > MAX_DATA_BYTES)
+			LLVMSetInitializer(global, LLVMConstNull(type));
+	}
+}
+
+/// Drops what nothing refers to, except for the functions that the object has.
+static struct error *drop_inlined(LLVMModuleRef module, const struct definitions *definitions)
+{
+	size_t count = definitions->list.count;
+	AUTO(memory_release) LLVMLinkage *linkages = memory_new(count, sizeof(*linkages));
+	for (size_t i = 0; i < count; i++) {
+		const struct definition *definition = &definitions->list.items[i];
+		linkages[i] = LLVMGetLinkage(definition->function);
+		if (definition->compiled != NO_INDEX)
+			LLVMSetLinkage(definition->function, LLVMExternalLinkage);
+	}
+	struct error *err = module_run_passes(module, "elim-avail-extern,globaldce");
+	for (size_t i = 0; i < count; i++)
+		if (definitions->list.items[i].compiled != NO_INDEX)
+			LLVMSetLinkage(definitions->list.items[i].function, linkages[i]);
+	return err;
+}
+
+static struct error *simplify(LLVMModuleRef module, const struct definitions *definitions,
+			      const struct object_code *object)
+{
+	struct error *err = module_run_passes(module, SIMPLIFY_PASSES);
+	if (err)
+		return err;
+	if (!object)
+		return module_run_passes(module, "elim-avail-extern," FINISH_PASSES);
+
+	mirror_inlining(definitions, object);
+	err = drop_inlined(module, definitions);
+	return err ? err : module_run_passes(module, FINISH_PASSES);
+}
+
+struct error *prepare_module(LLVMModuleRef module, const struct object_code *object)
+{
+	if (LLVMGetNamedMetadata(module, PREPARED_MARK, strlen(PREPARED_MARK)))
+		return NULL;
+
+	AUTO(definitions_release)
+	struct definitions definitions = definitions_collect(module, object);
+	LLVMStripModuleDebugInfo(module);
+	struct error *err = verify(module);
+	if (err)
+		return err;
+	VEC_FOREACH(definition, &definitions.list) {
+		origin_attach(definition->function, &definition->origin);
+		LLVMRemoveEnumAttributeAtIndex(definition->function, LLVMAttributeFunctionIndex,
+					       attribute_kind("optnone"));
+	}
+	remove_unused_intrinsics(module);
+
+	err = simplify(module, &definitions, object);
+	if (err)
+		return err;
+	remove_unused_intrinsics(module);
+	remove_unused_metadata(module);
+	blank_large_data(module);
+	LLVMGetOrInsertNamedMetadata(module, PREPARED_MARK, strlen(PREPARED_MARK));
+	return NULL;
+}
