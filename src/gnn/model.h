@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "gnn/graph.h"
 
+enum {
+	GNN_MAX_NETWORKS = 256
+};
+
 struct gnn_model;
 
 /// What the model expects of one function node in a typical run.

@@ -1,0 +1,33 @@
+/// Fitting a model to measured programs. The same examples and options give the same bits.
+#pragma once
+
+#include "gnn/example.h"
+#include "gnn/model.h"
+
+enum {
+	GNN_DEFAULT_EPOCHS = 30,
+	GNN_DEFAULT_NETWORKS = 4,
+};
+
+/// Where training stands after an epoch. Networks and epochs count from 1.
+struct gnn_progress {
+	unsigned network;
+	unsigned epoch;
+	/// The mean over the epoch's examples.
+	double loss;
+};
+
+struct gnn_train_options {
+	uint64_t seed;
+	/// How often each network sees each example.
+	unsigned epochs;
+	/// How many networks are trained, from different starts, to be averaged.
+	unsigned networks;
+	/// May be NULL.
+	void (*on_epoch)(void *context, struct gnn_progress progress);
+	void *context;
+};
+
+/// There must be at least one example, and all must have one schema. The caller frees the model.
+struct gnn_model *gnn_train(const struct gnn_example *examples, size_t count,
+			    const struct gnn_train_options *options);

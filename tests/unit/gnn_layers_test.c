@@ -1,0 +1,219 @@
+/// Every backward pass against finite differences of its forward pass.
+#include <math.h>
+#include <string.h>
+
+#include "gnn/layers.h"
+#include "support.h"
+
+/// Sizes that fill the product's tiles and panels, and leave some over.
+enum {
+	ROWS = 131,
+	WIDTH = 19,
+	LINKS = 300,
+};
+
+static const float NUDGE = 1e-2F;
+
+struct fixture {
+	struct random random;
+	/// Owns the operands.
+	struct tape store;
+	struct tensor rows;
+	struct tensor operand;
+	link_list links;
+};
+
+typedef struct tensor layer_under_test(struct tape *tape, const struct fixture *fixture);
+
+/// No two values of a column are within a nudge of each other or of zero, so that no difference
+/// is taken across a kink.
+static struct tensor spaced_tensor(struct fixture *fixture, size_t rows, size_t width)
+{
+	enum {
+		PRIME_ABOVE_ROWS = 307
+	};
+	struct tensor tensor = tape_tensor(&fixture->store, rows, width);
+	for (size_t k = 0; k < width; k++) {
+		uint64_t stride = 1 + random_next(&fixture->random) % (PRIME_ABOVE_ROWS - 1);
+		for (size_t row = 0; row < rows; row++) {
+			float place = (float)((row + k) * stride % PRIME_ABOVE_ROWS);
+			tensor.values[row * width + k] = 3 * NUDGE * (place - 150.5F);
+		}
+	}
+	return tensor;
+}
+
+/// Links go from lower rows to higher ones, in order, and some are there twice.
+static void add_links(struct fixture *fixture)
+{
+	for (uint32_t l = 0; l < LINKS; l++) {
+		uint32_t from = l * (ROWS - 4) / LINKS;
+		uint32_t to = from + 1 + random_next(&fixture->random) % 3;
+		VEC_PUSH(&fixture->links, (struct link){from, to, random_unit(&fixture->random)});
+	}
+}
+
+static float output_weight(size_t index)
+{
+	return sinf((float)index);
+}
+
+/// The weighted sum of the layer's outputs, less the same sum of `base`.
+static double objective(layer_under_test *layer, const struct fixture *fixture, struct tensor base)
+{
+	AUTO(tape_release) struct tape tape = {0};
+	struct tensor out = layer(&tape, fixture);
+	double sum = 0;
+	for (size_t i = 0; i < tensor_size(out); i++)
+		if (out.values[i] != base.values[i])
+			sum += output_weight(i) * ((double)out.values[i] - base.values[i]);
+	return sum;
+}
+
+static void check_operand(layer_under_test *layer, const struct fixture *fixture,
+			  struct tensor base, struct tensor operand)
+{
+	enum {
+		SAMPLING_STEP = 7
+	};
+	double total = 0;
+	for (size_t i = 0; i < tensor_size(operand); i += SAMPLING_STEP) {
+		float value = operand.values[i];
+		operand.values[i] = value + NUDGE;
+		double above = objective(layer, fixture, base);
+		operand.values[i] = value - NUDGE;
+		double below = objective(layer, fixture, base);
+		operand.values[i] = value;
+		double expected = (above - below) / (2 * NUDGE);
+		assert_float_equal(operand.gradients[i], expected, 0.005 * (1 + fabs(expected)));
+		total += fabs(expected);
+	}
+	assert_true(tensor_size(operand) == 0 || total > 0.1);
+}
+
+static void check_layer(layer_under_test *layer, size_t operand_rows)
+{
+	struct fixture fixture = {.random = {1}, .store.is_learning = true};
+	fixture.rows = spaced_tensor(&fixture, ROWS, WIDTH);
+	fixture.operand = spaced_tensor(&fixture, operand_rows, WIDTH);
+	add_links(&fixture);
+
+	AUTO(tape_release) struct tape tape = {.is_learning = true};
+	struct tensor out = layer(&tape, &fixture);
+	for (size_t i = 0; i < tensor_size(out); i++)
+		out.gradients[i] = output_weight(i);
+	tape_backward(&tape);
+
+	check_operand(layer, &fixture, out, fixture.rows);
+	check_operand(layer, &fixture, out, fixture.operand);
+	vec_release(&fixture.links);
+	tape_release(&fixture.store);
+}
+
+static struct tensor sum_with_bias(struct tape *tape, const struct fixture *fixture)
+{
+	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
+	layer_add(tape, fixture->rows, out);
+	layer_add_bias(tape, fixture->operand, out);
+	return out;
+}
+
+static struct tensor product(struct tape *tape, const struct fixture *fixture)
+{
+	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
+	layer_add_product(tape, fixture->rows, fixture->operand, out);
+	return out;
+}
+
+static struct tensor gathered(struct tape *tape, const struct fixture *fixture)
+{
+	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
+	layer_add_gathered(tape, fixture->rows, &fixture->links, out);
+	return out;
+}
+
+static struct tensor maximum(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_maximum(tape, fixture->rows, &fixture->links, ROWS);
+}
+
+static struct tensor propagated(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_propagate(tape, fixture->rows, fixture->operand, &fixture->links);
+}
+
+static struct tensor rectified(struct tape *tape, const struct fixture *fixture)
+{
+	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
+	layer_add(tape, fixture->rows, out);
+	layer_rectify(tape, out);
+	return out;
+}
+
+static struct tensor dropped(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_dropout(tape, fixture->rows, 0.3F, &(struct random){5});
+}
+
+#define GRADIENT_TEST(layer, operand_rows)                        \
+	static void layer##_has_the_right_gradients(void **state) \
+	{                                                         \
+		(void)state;                                      \
+		check_layer(layer, operand_rows);                 \
+	}
+
+GRADIENT_TEST(sum_with_bias, 1)
+GRADIENT_TEST(product, WIDTH)
+GRADIENT_TEST(gathered, 0)
+GRADIENT_TEST(maximum, 0)
+GRADIENT_TEST(propagated, LINKS)
+GRADIENT_TEST(rectified, 0)
+GRADIENT_TEST(dropped, 0)
+
+static void product_equals_the_plain_triple_loop(void **state)
+{
+	(void)state;
+	struct fixture fixture = {.random = {2}};
+	fixture.rows = spaced_tensor(&fixture, ROWS, WIDTH);
+	fixture.operand = spaced_tensor(&fixture, WIDTH, WIDTH);
+	struct tensor out = product(&fixture.store, &fixture);
+	for (size_t i = 0; i < ROWS; i++)
+		for (size_t j = 0; j < WIDTH; j++) {
+			double sum = 0;
+			for (size_t k = 0; k < WIDTH; k++)
+				sum += (double)fixture.rows.values[i * WIDTH + k] *
+				       fixture.operand.values[k * WIDTH + j];
+			assert_float_equal(out.values[i * WIDTH + j], sum, 1e-3);
+		}
+	tape_release(&fixture.store);
+}
+
+static void propagation_multiplies_along_paths_and_adds_across_them(void **state)
+{
+	(void)state;
+	// 0 calls 1 ten times and 2 twice; 1 calls 2 three times.
+	struct link calls[] = {{0, 1, 1}, {0, 2, 1}, {1, 2, 1}};
+	link_list links = {.items = calls, .count = 3};
+	float gains[] = {logf(10), logf(2), logf(3)};
+	float sources[] = {0, -100, -100};
+	AUTO(tape_release) struct tape tape = {0};
+	struct tensor out = layer_propagate(&tape, (struct tensor){3, 1, sources, NULL},
+					    (struct tensor){3, 1, gains, NULL}, &links);
+	assert_float_equal(expf(out.values[2]), 32, 1e-3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sum_with_bias_has_the_right_gradients),
+		cmocka_unit_test(product_has_the_right_gradients),
+		cmocka_unit_test(gathered_has_the_right_gradients),
+		cmocka_unit_test(maximum_has_the_right_gradients),
+		cmocka_unit_test(propagated_has_the_right_gradients),
+		cmocka_unit_test(rectified_has_the_right_gradients),
+		cmocka_unit_test(dropped_has_the_right_gradients),
+		cmocka_unit_test(product_equals_the_plain_triple_loop),
+		cmocka_unit_test(propagation_multiplies_along_paths_and_adds_across_them),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
