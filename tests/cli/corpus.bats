@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+
+load common
+
+# Lays out a work directory in which the package "known" is already downloaded.
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	export HOTSEAT_CORPUS_DIR=$PWD/work
+	cp -r "$FIXTURES/corpus/recipes" .
+	mkdir -p work/downloads/known
+	tar -czf work/downloads/known/known_1.orig.tar.gz -C "$FIXTURES/corpus" known-1
+}
+
+corpus() {
+	"$PROJECT/scripts/corpus" --recipes recipes --labels labels \
+		--hotseat "$(command -v hotseat)" "$@"
+}
+
+need_perf() {
+	perf record --quiet --event=cpu-clock:u --output=probe.data true ||
+		skip "perf cannot sample on this machine"
+}
+
+# label SYMBOL FILE COLUMN_NUMBER
+label() {
+	awk -F '\t' -v symbol="$1" -v file="$2" -v column="$3" \
+		'$1 == symbol && $2 == file { print $column }' labels/known.phases.tsv
+}
+
+@test "samples go to the right static function, and library time to its caller" {
+	need_perf
+	run -0 corpus --plain --step label
+	# Each phase takes a third of the CPU time; a sixth is far outside sampling error.
+	total=$(sed -n 's/^# \([0-9]*\) samples.*/\1/p' labels/known.phases.tsv)
+	(($(label step main.c 3) > total / 6))
+	(($(label step other.c 3) > total / 6))
+	(($(label scan "" 4) - $(label scan "" 3) > total / 6))
+	equals "$(label never_called "" 1)" ""
+}
+
+@test "a package is built again only when its recipe changes" {
+	run -0 corpus --plain
+	contains "$output" "known: built"
+	run -0 corpus --plain
+	equals "$output" "1 of 1 packages are ready in $HOTSEAT_CORPUS_DIR"
+	sed -i 's/main.c other.c/other.c main.c/' recipes/known.toml
+	run -0 corpus --plain
+	contains "$output" "known: built"
+}
+
+@test "a package that does not build is named, and the others go on" {
+	sed 's/main.c/missing.c/' recipes/known.toml >recipes/broken.toml
+	run -1 corpus --plain
+	contains "$output" "broken: skipped: the build failed"
+	contains "$output" "known: built"
+	contains "$(cat work/plain/broken/build.log)" "missing.c"
+}
+
+@test "a group cannot lie on both sides of the split" {
+	sed 's/"train"/"test"/' recipes/known.toml >recipes/twin.toml
+	run -2 corpus --plain
+	contains "$output" "must have the same split"
+}
+
+@test "a misspelt field or name is reported" {
+	run -2 corpus --plain unknown
+	contains "$output" "no recipe for unknown"
+	sed -i 's/^program/programme/' recipes/known.toml
+	run -2 corpus --plain
+	contains "$output" "bad recipe recipes/known.toml"
+	contains "$output" "programme"
+}
+
+@test "generated inputs depend on the seed alone" {
+	generate=$PROJECT/model/corpus/generate
+	kinds=$("$generate" --help | sed -n '/^kinds:/,$s/^  \([a-z-]*\) .*/\1/p')
+	contains "$kinds" prose
+	for kind in $kinds; do
+		PYTHONHASHSEED=1 "$generate" "$kind" 8 >first
+		PYTHONHASHSEED=2 "$generate" "$kind" 8 >again
+		"$generate" "$kind" 8 --seed 2 >other
+		cmp first again
+		run -1 cmp -s first other
+	done
+}
