@@ -1,0 +1,81 @@
+/// Predicts where a program will spend its time, from its IR.
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+
+#include "base/string_table.h"
+#include "gnn/model.h"
+#include "predict/selection.h"
+
+/// The system_code of the error for inputs that carry no IR at all.
+#define PREDICT_NO_IR ENODATA
+
+struct predict_inputs {
+	/// NULL-terminated: programs, shared libraries, objects, archives, .bc and .ll files,
+	/// sources and compile_commands.json files.
+	char *const *paths;
+	/// Options for compiling bare sources; NULL-terminated, or NULL.
+	char *const *compiler_options;
+	/// Leaves out the shared libraries that the inputs link. Otherwise those with IR are
+	/// included.
+	bool without_libraries;
+	/// May be NULL. `stage` is a phrase such as "reading IR".
+	void (*on_progress)(void *context, const char *stage, size_t done, size_t total);
+	void *context;
+};
+
+enum prediction_source {
+	PREDICTED_BY_MODEL,
+	/// There was no IR for the function.
+	PREDICTED_BY_SIZE,
+};
+
+struct predicted_function {
+	/// The file that holds the function. For a program or shared library, its real path.
+	const char *module;
+	/// Index in the functions of that module's function_table, or NO_INDEX if the module is not
+	/// a program or shared library.
+	uint32_t table_index;
+	const char *symbol;
+	/// As binary_function has it; "" for a function that is not in a binary.
+	const char *unit;
+	const char *name;
+	/// NULL and 0 if unknown.
+	const char *file;
+	uint32_t line;
+	/// Of the machine code, or 0 if there is none.
+	uint64_t size_bytes;
+	enum prediction_source source;
+	double share;
+	/// NAN for a function that is ranked by size.
+	double calls;
+	bool selected;
+};
+
+/// Something that the model could not see, or saw only in part.
+struct prediction_gap {
+	/// A source, an object or a binary.
+	const char *subject;
+	const char *reason;
+	/// How many functions are ranked by size because of it. May be 0.
+	size_t function_count;
+};
+
+struct prediction {
+	/// By falling share; the shares sum to 1. For a binary, all the functions of its
+	/// function_table but for the toolchain's own, such as _start.
+	VEC(struct predicted_function) functions;
+	/// By falling count of functions.
+	VEC(struct prediction_gap) gaps;
+	size_t by_size_count;
+	size_t selected_count;
+	/// Owns the strings above.
+	struct string_table strings;
+};
+
+/// Runs helper processes, and waits for them by id. The caller frees *out with prediction_free().
+MUST_CHECK struct error *predict(const struct predict_inputs *inputs, const struct gnn_model *model,
+				 struct selection_rule rule, struct prediction **out);
+void prediction_free(struct prediction *prediction);
+DEFINE_RELEASE(prediction, prediction_free)

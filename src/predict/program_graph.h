@@ -1,0 +1,37 @@
+/// The two halves of predict() on either side of the network, for training and scoring: these then
+/// see exactly what a prediction sees.
+#pragma once
+
+#include "predict/predict.h"
+
+/// A fraction of a node's time that counts for a row. The time of a function that was inlined
+/// everywhere is spread over its callers.
+struct row_part {
+	uint32_t node;
+	uint32_t row;
+	float fraction;
+};
+
+struct program_graph {
+	struct gnn_graph graph;
+	/// The rows, in the order of the inputs. Their share, calls and selected are not set.
+	struct prediction *rows;
+	/// In order of node. The fractions of a node sum to 1, unless it is a hub.
+	VEC(struct row_part) parts;
+	/// [rows]: the node whose calls are the row's, or NO_INDEX for a row that is ranked by
+	/// size.
+	uint32_t *row_nodes;
+	/// [rows]: the share of a row that is ranked by size, and 0 for the others.
+	double *size_shares;
+	/// [nodes]: log(calls x instructions a call) by branch heuristics alone, as a baseline.
+	float *static_log_times;
+};
+
+/// The caller frees *out with program_graph_free().
+MUST_CHECK struct error *program_graph_load(const struct predict_inputs *inputs,
+					    struct program_graph **out);
+void program_graph_free(struct program_graph *program);
+DEFINE_RELEASE(program_graph, program_graph_free)
+
+/// Sets each row's share and calls from one estimate for each node. Leaves the order of the rows.
+void program_graph_apply(struct program_graph *program, const struct gnn_estimate *estimates);
