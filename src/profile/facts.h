@@ -10,6 +10,20 @@
 #define FACT_ELAPSED_NS "elapsed_ns"
 /// Text: why measuring ended before the program did. The profile then counts as cut short.
 #define FACT_STOPPED_EARLY "stopped_early"
+/// Text: the host's name, its kernel, and the start of the run in ISO 8601.
+#define FACT_HOST "host"
+#define FACT_KERNEL "kernel"
+#define FACT_DATE "date"
+#define FACT_CPU_COUNT "cpu_count"
+
+// Of a file. The reader sets these.
+
+/// Text: where and why reading stopped, if not at the end marker. The profile is then cut short.
+#define FACT_DAMAGE "damage"
+/// The bytes from that place to the end of the file.
+#define FACT_UNREAD_BYTES "unread_bytes"
+/// Chunks of a type that this version does not know.
+#define FACT_UNKNOWN_CHUNKS "unknown_chunks"
 
 // Of a trace.
 

@@ -27,6 +27,7 @@ enum metric_basis {
 	BASIS_SAMPLED,
 	BASIS_ESTIMATED,
 	BASIS_PREDICTED,
+	BASIS_COUNT,
 };
 
 struct metric {
@@ -68,6 +69,7 @@ enum fact_subject {
 	FACT_OF_RUN,
 	FACT_OF_FUNCTION,
 	FACT_OF_THREAD,
+	FACT_SUBJECT_COUNT,
 };
 
 /// A named value about the run, a function or a thread: a count of losses, a predicted share.
@@ -79,6 +81,8 @@ struct fact {
 	double number;
 	/// NULL for a fact that is a number.
 	const char *text;
+	/// Set by the profile: its `fact_revision` when the fact last changed.
+	uint64_t revision;
 };
 
 /// A zeroed profile is empty. Its strings belong to it.
@@ -94,7 +98,14 @@ struct profile {
 	VEC(struct thread) threads;
 	VEC(struct fact) facts;
 
+	/// Counts the changes to facts.
+	uint64_t fact_revision;
+
 	struct string_table strings;
+	/// What identifies each module and each function, in the order of their ids.
+	struct string_table module_keys;
+	struct string_table function_keys;
+	struct index_map fact_by_key;
 };
 
 void profile_release(struct profile *profile);
@@ -113,3 +124,18 @@ void profile_set_fact(struct profile *profile, struct fact fact);
 /// Returns NULL if there is no such fact.
 const struct fact *profile_find_fact(const struct profile *profile, enum fact_subject subject,
 				     uint32_t index, const char *name);
+/// The fact's number, or 0 if there is no such fact.
+double profile_number(const struct profile *profile, enum fact_subject subject, uint32_t index,
+		      const char *name);
+/// The same as a whole number. What is negative, not a number or beyond 2^63 gives 0.
+uint64_t profile_count(const struct profile *profile, enum fact_subject subject, uint32_t index,
+		       const char *name);
+/// The fact's text, or NULL if there is no such fact or it is a number.
+const char *profile_text(const struct profile *profile, enum fact_subject subject, uint32_t index,
+			 const char *name);
+
+/// The last name that the thread is known to have had.
+const char *profile_thread_name(const struct profile *profile, struct thread_id thread);
+
+/// Why the profile does not cover the whole run, or NULL if it does. The caller frees it.
+char *profile_cut_short_reason(const struct profile *profile);

@@ -1,4 +1,5 @@
 /// Appends to a profile file. Whatever was flushed survives a crash or a full disk.
+/// After one write has failed, every later call fails with the same error and writes nothing.
 #pragma once
 
 #include "base/error.h"
@@ -8,9 +9,11 @@ struct profile_writer;
 
 /// Starts the file with the profile's description; an existing file is kept as PATH.old.
 /// The writer borrows `profile`, and writes its new definitions and facts ahead of any record.
+/// The error's system_code is EBUSY if another writer has the file open.
 MUST_CHECK struct error *profile_writer_open(const char *path, const struct profile *profile,
 					     struct profile_writer **out);
-/// Buffers the events, and writes a chunk whenever one is full.
+/// Buffers the events, and writes a chunk whenever one is full. They must be as events.h has
+/// them, with ids that the profile defines: a reader stops at the first that is not.
 MUST_CHECK struct error *profile_writer_events(struct profile_writer *writer,
 					       const struct event_batch *batch);
 /// Hands everything so far to the kernel.

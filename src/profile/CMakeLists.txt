@@ -1,0 +1,1 @@
+hotseat_layer(profile hotseat_base dep::xxhash dep::zstd)

@@ -1,0 +1,265 @@
+#include "profile/definitions.h"
+
+enum {
+	/// A chunk is closed once its columns hold this much.
+	TARGET_CHUNK_BYTES = 1 << 20
+};
+
+enum field_kind {
+	FIELD_NONE,
+	/// A uint32_t, an id or an enumeration.
+	FIELD_INTEGER,
+	FIELD_DOUBLE,
+	FIELD_STRING,
+	FIELD_OPTIONAL_STRING,
+};
+
+struct field {
+	enum field_kind kind;
+	size_t offset;
+};
+
+/// A row of any of the tables.
+union row {
+	const char *word;
+	struct metric metric;
+	struct module module;
+	struct function function;
+	struct thread thread;
+	struct fact fact;
+};
+
+/// How one kind of definition is stored. A field's position is the tag of its column.
+struct schema {
+	size_t row_bytes;
+	struct field fields[COLUMN_TAG_LIMIT];
+	/// Returns false if the row is not valid.
+	bool (*add)(struct profile *profile, const union row *row);
+};
+
+/// The first word is the kind of run, and the others are its command line.
+static bool add_run_word(struct profile *profile, const union row *row)
+{
+	if (profile->kind)
+		string_list_add(&profile->command, row->word);
+	else
+		profile->kind = string_table_keep(&profile->strings, row->word);
+	return profile->command.count <= MAX_DEFINITIONS;
+}
+
+static bool add_metric(struct profile *profile, const union row *row)
+{
+	return row->metric.basis < BASIS_COUNT &&
+	       profile_add_metric(profile, row->metric).index < MAX_DEFINITIONS;
+}
+
+// A repeated module or function would shift the ids of all that follow it.
+
+static bool add_module(struct profile *profile, const union row *row)
+{
+	size_t next = profile->modules.count;
+	return next < MAX_DEFINITIONS && profile_intern_module(profile, row->module).index == next;
+}
+
+static bool add_function(struct profile *profile, const union row *row)
+{
+	size_t next = profile->functions.count;
+	return next < MAX_DEFINITIONS && row->function.module.index < profile->modules.count &&
+	       profile_intern_function(profile, row->function).index == next;
+}
+
+static bool add_thread(struct profile *profile, const union row *row)
+{
+	return profile_add_thread(profile, row->thread).index < MAX_DEFINITIONS;
+}
+
+static bool add_fact(struct profile *profile, const union row *row)
+{
+	const size_t subject_counts[FACT_SUBJECT_COUNT] = {
+		[FACT_OF_RUN] = 1,
+		[FACT_OF_FUNCTION] = profile->functions.count,
+		[FACT_OF_THREAD] = profile->threads.count,
+	};
+	// Later versions may state facts about other things.
+	if (row->fact.subject >= FACT_SUBJECT_COUNT)
+		return true;
+	if (row->fact.index >= subject_counts[row->fact.subject])
+		return false;
+	profile_set_fact(profile, row->fact);
+	return profile->facts.count <= MAX_DEFINITIONS;
+}
+
+// clang-format off
+static const struct schema schemas[] = {
+	[CHUNK_RUN] = {sizeof(const char *), {{FIELD_STRING, 0}}, add_run_word},
+	[CHUNK_METRICS] = {sizeof(struct metric), {
+		{FIELD_STRING, offsetof(struct metric, name)},
+		{FIELD_STRING, offsetof(struct metric, unit)},
+		{FIELD_INTEGER, offsetof(struct metric, basis)},
+	}, add_metric},
+	[CHUNK_MODULES] = {sizeof(struct module), {
+		{FIELD_STRING, offsetof(struct module, path)},
+		{FIELD_STRING, offsetof(struct module, build_id)},
+	}, add_module},
+	[CHUNK_FUNCTIONS] = {sizeof(struct function), {
+		{FIELD_INTEGER, offsetof(struct function, module)},
+		{FIELD_STRING, offsetof(struct function, symbol)},
+		{FIELD_STRING, offsetof(struct function, name)},
+		{FIELD_STRING, offsetof(struct function, file)},
+		{FIELD_INTEGER, offsetof(struct function, line)},
+		{FIELD_INTEGER, offsetof(struct function, ordinal)},
+	}, add_function},
+	[CHUNK_THREADS] = {sizeof(struct thread), {
+		{FIELD_INTEGER, offsetof(struct thread, pid)},
+		{FIELD_INTEGER, offsetof(struct thread, tid)},
+		{FIELD_STRING, offsetof(struct thread, name)},
+		{FIELD_STRING, offsetof(struct thread, program)},
+	}, add_thread},
+	[CHUNK_FACTS] = {sizeof(struct fact), {
+		{FIELD_INTEGER, offsetof(struct fact, subject)},
+		{FIELD_INTEGER, offsetof(struct fact, index)},
+		{FIELD_STRING, offsetof(struct fact, name)},
+		{FIELD_DOUBLE, offsetof(struct fact, number)},
+		{FIELD_OPTIONAL_STRING, offsetof(struct fact, text)},
+	}, add_fact},
+};
+// clang-format on
+
+static void encode_field(enum field_kind kind, const void *value, struct buffer *column)
+{
+	switch (kind) {
+	case FIELD_NONE:
+		break;
+	case FIELD_INTEGER:
+		buffer_varint(column, *(const uint32_t *)value);
+		break;
+	case FIELD_DOUBLE:
+		buffer_append(column, value, sizeof(double));
+		break;
+	case FIELD_STRING:
+		buffer_string(column, *(const char *const *)value);
+		break;
+	case FIELD_OPTIONAL_STRING: {
+		const char *text = *(const char *const *)value;
+		buffer_u8(column, text != NULL);
+		if (text)
+			buffer_string(column, text);
+		break;
+	}
+	}
+}
+
+static bool decode_field(enum field_kind kind, struct cursor *column, void *value)
+{
+	uint64_t integer;
+	uint8_t present;
+	switch (kind) {
+	case FIELD_NONE:
+		return true;
+	case FIELD_INTEGER:
+		if (!cursor_varint(column, &integer) || integer > UINT32_MAX)
+			return false;
+		*(uint32_t *)value = (uint32_t)integer;
+		return true;
+	case FIELD_DOUBLE:
+		return cursor_copy(column, sizeof(double), value);
+	case FIELD_STRING:
+		return cursor_string(column, value);
+	case FIELD_OPTIONAL_STRING:
+		return cursor_u8(column, &present) && (!present || cursor_string(column, value));
+	}
+	return false;
+}
+
+/// Writes rows from *next up to `count` as one chunk, or as many of them as fill it.
+static void encode_chunk(enum chunk_type type, const void *rows, size_t count, size_t *next,
+			 struct chunk_builder *builder)
+{
+	const struct schema *schema = &schemas[type];
+	struct buffer columns[COLUMN_TAG_LIMIT] = {0};
+	size_t first = *next;
+	for (size_t size = 0; *next < count && size < TARGET_CHUNK_BYTES; ++*next) {
+		const char *row = (const char *)rows + *next * schema->row_bytes;
+		size = 0;
+		for (size_t tag = 0; tag < COLUMN_TAG_LIMIT; tag++) {
+			struct field field = schema->fields[tag];
+			encode_field(field.kind, row + field.offset, &columns[tag]);
+			size += columns[tag].size;
+		}
+	}
+
+	chunk_begin(builder, type, *next - first);
+	for (size_t tag = 0; tag < COLUMN_TAG_LIMIT; tag++) {
+		chunk_add_column(builder, tag, CONTENT_TEXT, &columns[tag]);
+		buffer_release(&columns[tag]);
+	}
+	chunk_end(builder);
+}
+
+static void encode_rows(enum chunk_type type, const void *rows, size_t count, size_t *next,
+			struct chunk_builder *builder)
+{
+	while (*next < count)
+		encode_chunk(type, rows, count, next, builder);
+}
+
+static void encode_run(const struct profile *profile, struct chunk_builder *builder)
+{
+	AUTO(string_list_release) string_list words = {0};
+	string_list_add(&words, profile->kind ? profile->kind : "");
+	VEC_FOREACH(word, &profile->command)
+		string_list_add(&words, *word);
+	encode_rows(CHUNK_RUN, words.items, words.count, &(size_t){0}, builder);
+}
+
+static void encode_facts(const struct profile *profile, uint64_t since_revision,
+			 struct chunk_builder *builder)
+{
+	AUTO(vec_release) VEC(struct fact) changed = {0};
+	VEC_FOREACH(fact, &profile->facts)
+		if (fact->revision > since_revision)
+			VEC_PUSH(&changed, *fact);
+	encode_rows(CHUNK_FACTS, changed.items, changed.count, &(size_t){0}, builder);
+}
+
+void definitions_encode(const struct profile *profile, struct definitions_written *written,
+			struct chunk_builder *builder)
+{
+	if (!written->run)
+		encode_run(profile, builder);
+	written->run = true;
+	encode_rows(CHUNK_METRICS, profile->metrics.items, profile->metrics.count,
+		    &written->metrics, builder);
+	encode_rows(CHUNK_MODULES, profile->modules.items, profile->modules.count,
+		    &written->modules, builder);
+	encode_rows(CHUNK_FUNCTIONS, profile->functions.items, profile->functions.count,
+		    &written->functions, builder);
+	encode_rows(CHUNK_THREADS, profile->threads.items, profile->threads.count,
+		    &written->threads, builder);
+	if (written->fact_revision < profile->fact_revision)
+		encode_facts(profile, written->fact_revision, builder);
+	written->fact_revision = profile->fact_revision;
+}
+
+bool definitions_have_type(uint32_t type)
+{
+	return type < ARRAY_LENGTH(schemas) && schemas[type].add;
+}
+
+bool definitions_decode(uint32_t type, struct chunk_table *table, struct profile *profile)
+{
+	const struct schema *schema = &schemas[type];
+	for (uint64_t i = 0; i < table->row_count; i++) {
+		union row row;
+		memset(&row, 0, sizeof(row));
+		for (size_t tag = 0; tag < COLUMN_TAG_LIMIT; tag++) {
+			struct field field = schema->fields[tag];
+			if (!decode_field(field.kind, &table->columns[tag],
+					  (char *)&row + field.offset))
+				return false;
+		}
+		if (!schema->add(profile, &row))
+			return false;
+	}
+	return true;
+}

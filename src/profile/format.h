@@ -1,0 +1,65 @@
+/// The numbers of the file format, which docs/file-format.md describes. They never change.
+#pragma once
+
+#include <stdint.h>
+
+#define FORMAT_MAGIC "\x89HOTSEAT"
+
+enum {
+	FORMAT_MAGIC_BYTES = sizeof(FORMAT_MAGIC) - 1,
+	/// Raised only by a change that an older reader would misread.
+	FORMAT_VERSION = 1,
+	/// The magic and the version.
+	FORMAT_HEADER_BYTES = FORMAT_MAGIC_BYTES + sizeof(uint32_t),
+};
+
+enum chunk_type {
+	CHUNK_RUN = 1,
+	CHUNK_END = 2,
+	CHUNK_METRICS = 3,
+	CHUNK_MODULES = 4,
+	CHUNK_FUNCTIONS = 5,
+	CHUNK_THREADS = 6,
+	CHUNK_FACTS = 7,
+	CHUNK_EVENTS = 8,
+};
+
+/// Starts every chunk. `size_bytes` of payload follow.
+struct chunk_header {
+	uint32_t type;
+	uint32_t size_bytes;
+	uint64_t checksum;
+};
+
+enum column_codec {
+	CODEC_RAW,
+	CODEC_ZSTD,
+};
+
+/// The tags of the columns of CHUNK_EVENTS.
+enum event_column {
+	EVENT_COLUMN_SPANS,
+	EVENT_COLUMN_CODES,
+	EVENT_COLUMN_LARGE_CODES,
+	EVENT_COLUMN_STEPS,
+	EVENT_COLUMN_LARGE_STEPS,
+	EVENT_COLUMN_COUNT,
+};
+
+enum {
+	/// In a column of bytes: the value is this plus the next number of the column of large
+	/// ones.
+	LARGE_VALUE = 255
+};
+
+// What a reader accepts.
+enum {
+	/// Of a chunk's payload, and of each of its columns once decompressed.
+	MAX_CHUNK_BYTES = 64 << 20,
+	/// Of each of metrics, modules, functions, threads and facts.
+	MAX_DEFINITIONS = 1 << 24,
+	/// Over all threads at one time.
+	MAX_OPEN_CALLS = 1 << 25,
+};
+/// A little over two years.
+#define MAX_TIME_NS (UINT64_C(1) << 56)

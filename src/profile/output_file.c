@@ -1,0 +1,108 @@
+#include "profile/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define OTHER_PATH_HINT "choose another file with -o"
+
+static struct error *error_busy(const char *path)
+{
+	struct error *err = error_new("another hotseat is writing %s", path);
+	err->system_code = EBUSY;
+	return error_hint(err, OTHER_PATH_HINT);
+}
+
+static struct error *error_cannot_write(const char *path)
+{
+	return error_hint(error_errno("cannot write %s", path), OTHER_PATH_HINT);
+}
+
+/// False only if someone else holds the lock: some network file systems have no locks at all.
+static bool try_lock(int fd)
+{
+	return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+/// For a path that holds nothing worth keeping.
+static struct error *start_in_place(const char *path, const struct buffer *beginning, int *fd_out)
+{
+	AUTO(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+	struct stat info;
+	if (fd < 0 || fstat(fd, &info) != 0)
+		return error_cannot_write(path);
+	// Any number of writers may share /dev/null. A file with contents was filled just now.
+	if (!S_ISCHR(info.st_mode) && (!try_lock(fd) || lseek(fd, 0, SEEK_END) > 0))
+		return error_busy(path);
+	if (!fd_write_all(fd, beginning->bytes, beginning->size))
+		return error_cannot_write(path);
+	*fd_out = fd;
+	fd = -1;
+	return NULL;
+}
+
+/// Moves the file at `path` to PATH.old, and the draft into its place.
+static struct error *rotate(const char *path, const char *draft)
+{
+	AUTO(memory_release) char *old = string_format("%s.old", path);
+	if (rename(path, old) != 0)
+		return error_hint(error_errno("cannot keep %s as %s", path, old), OTHER_PATH_HINT);
+	// Another writer may have found the name free in between. NFS cannot check for that.
+	if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
+		return NULL;
+	if (errno == EEXIST)
+		return error_busy(path);
+	return rename(draft, path) == 0 ? NULL : error_cannot_write(path);
+}
+
+static bool is_at_path(int fd, const char *path)
+{
+	struct stat opened;
+	struct stat named;
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
+	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+static struct error *start_replacing(const char *path, const struct buffer *beginning, int *fd_out)
+{
+	// Opened for writing, so that a file that the user made read-only stays where it is.
+	AUTO(fd_close) int previous = open(path, O_WRONLY | O_CLOEXEC);
+	struct stat info;
+	if (previous < 0 || fstat(previous, &info) != 0)
+		return error_cannot_write(path);
+	if (!try_lock(previous) || !is_at_path(previous, path))
+		return error_busy(path);
+
+	AUTO(memory_release) char *draft = string_format("%s.%lx.tmp", path, clock_now_ns());
+	AUTO(fd_close)
+	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & DEFFILEMODE);
+	if (fd < 0)
+		return error_cannot_write(path);
+	bool written = try_lock(fd) && fd_write_all(fd, beginning->bytes, beginning->size);
+	struct error *err = written ? rotate(path, draft) : error_cannot_write(path);
+	if (err) {
+		unlink(draft);
+		return err;
+	}
+	*fd_out = fd;
+	fd = -1;
+	return NULL;
+}
+
+struct error *output_file_start(const char *path, const struct buffer *beginning, int *fd_out)
+{
+	struct stat info;
+	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
+		return start_in_place(path, beginning, fd_out);
+	if (lstat(path, &info) == 0 && !S_ISLNK(info.st_mode))
+		return start_replacing(path, beginning, fd_out);
+
+	AUTO(memory_release) char *target = realpath(path, NULL);
+	return target ? start_replacing(target, beginning, fd_out) : error_cannot_write(path);
+}

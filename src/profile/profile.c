@@ -1,0 +1,176 @@
+#include "profile/profile.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "profile/facts.h"
+
+void profile_release(struct profile *profile)
+{
+	string_list_release(&profile->command);
+	vec_release(&profile->metrics);
+	vec_release(&profile->modules);
+	vec_release(&profile->functions);
+	vec_release(&profile->threads);
+	vec_release(&profile->facts);
+	string_table_release(&profile->strings);
+	string_table_release(&profile->module_keys);
+	string_table_release(&profile->function_keys);
+	index_map_release(&profile->fact_by_key);
+	*profile = (struct profile){0};
+}
+
+/// Replaces *text with the profile's own copy, and returns the copy's index. NULL counts as "".
+static uint32_t keep(struct profile *profile, const char **text)
+{
+	uint32_t index = string_table_intern(&profile->strings, *text ? *text : "");
+	*text = profile->strings.strings.items[index];
+	return index;
+}
+
+void profile_describe_run(struct profile *profile, const char *kind, char *const *command)
+{
+	profile->kind = string_table_keep(&profile->strings, kind);
+	string_list_add_all(&profile->command, command);
+
+	struct utsname system;
+	if (uname(&system) == 0) {
+		profile_set_fact(profile,
+				 (struct fact){.name = FACT_HOST, .text = system.nodename});
+		profile_set_fact(profile,
+				 (struct fact){.name = FACT_KERNEL, .text = system.release});
+	}
+	double cpu_count = (double)sysconf(_SC_NPROCESSORS_ONLN);
+	profile_set_fact(profile, (struct fact){.name = FACT_CPU_COUNT, .number = cpu_count});
+
+	time_t now = time(NULL);
+	struct tm utc;
+	char date[sizeof("2000-01-01T00:00:00Z")];
+	if (gmtime_r(&now, &utc) && strftime(date, sizeof(date), "%FT%TZ", &utc))
+		profile_set_fact(profile, (struct fact){.name = FACT_DATE, .text = date});
+}
+
+struct metric_id profile_add_metric(struct profile *profile, struct metric metric)
+{
+	keep(profile, &metric.name);
+	keep(profile, &metric.unit);
+	VEC_PUSH(&profile->metrics, metric);
+	return (struct metric_id){profile->metrics.count - 1};
+}
+
+struct module_id profile_intern_module(struct profile *profile, struct module module)
+{
+	uint32_t path = keep(profile, &module.path);
+	uint32_t build_id = keep(profile, &module.build_id);
+	AUTO(memory_release) char *key = string_format("%x %x", path, build_id);
+	uint32_t index = string_table_intern(&profile->module_keys, key);
+	if (index == profile->modules.count)
+		VEC_PUSH(&profile->modules, module);
+	return (struct module_id){index};
+}
+
+struct function_id profile_intern_function(struct profile *profile, struct function function)
+{
+	uint32_t symbol = keep(profile, &function.symbol);
+	uint32_t name = keep(profile, &function.name);
+	uint32_t file = keep(profile, &function.file);
+	AUTO(memory_release)
+	char *key = string_format("%x %x %x %x %x %x", function.module.index, symbol, name, file,
+				  function.line, function.ordinal);
+	uint32_t index = string_table_intern(&profile->function_keys, key);
+	if (index == profile->functions.count)
+		VEC_PUSH(&profile->functions, function);
+	return (struct function_id){index};
+}
+
+struct thread_id profile_add_thread(struct profile *profile, struct thread thread)
+{
+	keep(profile, &thread.name);
+	keep(profile, &thread.program);
+	VEC_PUSH(&profile->threads, thread);
+	return (struct thread_id){profile->threads.count - 1};
+}
+
+static uint64_t fact_key(enum fact_subject subject, uint32_t index, uint32_t name_index)
+{
+	return index_pair(name_index * FACT_SUBJECT_COUNT + subject, index);
+}
+
+void profile_set_fact(struct profile *profile, struct fact fact)
+{
+	uint64_t key = fact_key(fact.subject, fact.index, keep(profile, &fact.name));
+	if (fact.text)
+		keep(profile, &fact.text);
+
+	uint32_t position = index_map_get(&profile->fact_by_key, key);
+	if (position == NO_INDEX) {
+		fact.revision = ++profile->fact_revision;
+		index_map_put(&profile->fact_by_key, key, profile->facts.count);
+		VEC_PUSH(&profile->facts, fact);
+		return;
+	}
+	struct fact *old = &profile->facts.items[position];
+	if (old->number != fact.number || old->text != fact.text) {
+		fact.revision = ++profile->fact_revision;
+		*old = fact;
+	}
+}
+
+const struct fact *profile_find_fact(const struct profile *profile, enum fact_subject subject,
+				     uint32_t index, const char *name)
+{
+	uint32_t name_index = string_table_find(&profile->strings, name);
+	if (name_index == NO_INDEX)
+		return NULL;
+	uint32_t position =
+		index_map_get(&profile->fact_by_key, fact_key(subject, index, name_index));
+	return position == NO_INDEX ? NULL : &profile->facts.items[position];
+}
+
+double profile_number(const struct profile *profile, enum fact_subject subject, uint32_t index,
+		      const char *name)
+{
+	const struct fact *fact = profile_find_fact(profile, subject, index, name);
+	return fact ? fact->number : 0;
+}
+
+uint64_t profile_count(const struct profile *profile, enum fact_subject subject, uint32_t index,
+		       const char *name)
+{
+	double number = profile_number(profile, subject, index, name);
+	return number > 0 && number < (double)INT64_MAX ? (uint64_t)number : 0;
+}
+
+const char *profile_text(const struct profile *profile, enum fact_subject subject, uint32_t index,
+			 const char *name)
+{
+	const struct fact *fact = profile_find_fact(profile, subject, index, name);
+	return fact ? fact->text : NULL;
+}
+
+const char *profile_thread_name(const struct profile *profile, struct thread_id thread)
+{
+	const char *later = profile_text(profile, FACT_OF_THREAD, thread.index, FACT_THREAD_NAME);
+	return later ? later : profile->threads.items[thread.index].name;
+}
+
+static void add_reason(struct buffer *reasons, const char *reason)
+{
+	if (reason)
+		buffer_printf(reasons, "%s%s", reasons->size ? "; " : "", reason);
+}
+
+char *profile_cut_short_reason(const struct profile *profile)
+{
+	AUTO(buffer_release) struct buffer reasons = {0};
+	int signal_number = (int)profile_count(profile, FACT_OF_RUN, 0, FACT_SIGNAL);
+	if (signal_number)
+		buffer_printf(&reasons, "the program was ended by signal %d (%s)", signal_number,
+			      strsignal(signal_number));
+	add_reason(&reasons, profile_text(profile, FACT_OF_RUN, 0, FACT_STOPPED_EARLY));
+	add_reason(&reasons, profile_text(profile, FACT_OF_RUN, 0, FACT_DAMAGE));
+	return reasons.size ? string_copy(buffer_text(&reasons)) : NULL;
+}

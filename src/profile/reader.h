@@ -1,0 +1,29 @@
+/// Reads a profile file as a stream. Memory follows the definitions, not the number of events.
+///
+/// Damage is not an error: the reader gives all that comes before it, and then sets FACT_DAMAGE and
+/// FACT_UNREAD_BYTES. What it gives is valid: ids are defined, no call ends that did not begin,
+/// times never decrease within a thread, and the limits of format.h hold.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/events.h"
+
+struct profile_reader;
+
+/// Fails if the file is not a profile, or ends before it says what it is a profile of.
+MUST_CHECK struct error *profile_reader_open(const char *path, struct profile_reader **out);
+/// The same for a stream, which the reader takes over even if it fails. `name` is for messages.
+MUST_CHECK struct error *profile_reader_adopt(FILE *stream, const char *name,
+					      struct profile_reader **out);
+
+/// The definitions so far. They grow while reading, and are complete after the last batch.
+const struct profile *profile_reader_profile(const struct profile_reader *reader);
+/// Returns false at the end. *out is not empty, and is valid until the next call.
+MUST_CHECK bool profile_reader_next(struct profile_reader *reader, struct event_batch *out);
+/// How far into the file the reader is.
+uint64_t profile_reader_offset(const struct profile_reader *reader);
+
+void profile_reader_close(struct profile_reader *reader);
+DEFINE_RELEASE(profile_reader, profile_reader_close)

@@ -1,0 +1,111 @@
+#include "profile/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "profile/definitions.h"
+#include "profile/event_codec.h"
+#include "profile/output_file.h"
+
+struct profile_writer {
+	char *path;
+	int fd;
+	/// The errno of the write that failed, or 0.
+	int failure;
+	const struct profile *profile;
+	struct definitions_written written;
+	struct event_encoder events;
+	struct chunk_builder chunks;
+};
+
+struct error *profile_writer_open(const char *path, const struct profile *profile,
+				  struct profile_writer **out)
+{
+	AUTO(profile_writer_release) struct profile_writer *writer = memory_new(1, sizeof(*writer));
+	writer->path = string_copy(path);
+	writer->fd = -1;
+	writer->profile = profile;
+
+	buffer_puts(&writer->chunks.out, FORMAT_MAGIC);
+	buffer_u32(&writer->chunks.out, FORMAT_VERSION);
+	definitions_encode(profile, &writer->written, &writer->chunks);
+	struct error *err = output_file_start(path, &writer->chunks.out, &writer->fd);
+	if (err)
+		return err;
+	writer->chunks.out.size = 0;
+	*out = TAKE(writer);
+	return NULL;
+}
+
+static struct error *failure_so_far(const struct profile_writer *writer)
+{
+	if (!writer->failure)
+		return NULL;
+	errno = writer->failure;
+	return error_hint(error_errno("cannot write %s", writer->path),
+			  "the file opens as far as it goes; make room, or choose another with -o");
+}
+
+static struct error *write_chunks(struct profile_writer *writer)
+{
+	struct buffer *out = &writer->chunks.out;
+	if (!writer->failure && !fd_write_all(writer->fd, out->bytes, out->size))
+		writer->failure = errno;
+	out->size = 0;
+	return failure_so_far(writer);
+}
+
+struct error *profile_writer_flush(struct profile_writer *writer)
+{
+	definitions_encode(writer->profile, &writer->written, &writer->chunks);
+	event_encoder_drain(&writer->events, &writer->chunks);
+	return write_chunks(writer);
+}
+
+struct error *profile_writer_events(struct profile_writer *writer, const struct event_batch *batch)
+{
+	struct error *err = failure_so_far(writer);
+	for (size_t done = 0; !err && done < batch->count;) {
+		size_t room = EVENTS_PER_CHUNK - event_encoder_count(&writer->events);
+		struct event_batch part = {
+			.thread = batch->thread,
+			.count = batch->count - done < room ? batch->count - done : room,
+			.codes = batch->codes + done,
+			.times_ns = batch->times_ns + done,
+		};
+		event_encoder_add(&writer->events, &part);
+		done += part.count;
+		if (part.count == room)
+			err = profile_writer_flush(writer);
+	}
+	return err;
+}
+
+struct error *profile_writer_finish(struct profile_writer *writer)
+{
+	struct error *err = profile_writer_flush(writer);
+	if (err)
+		return err;
+	chunk_begin(&writer->chunks, CHUNK_END, 0);
+	chunk_end(&writer->chunks);
+	err = write_chunks(writer);
+	if (err)
+		return err;
+
+	// A network file system reports a full disk only when a descriptor is closed.
+	int copy = fcntl(writer->fd, F_DUPFD_CLOEXEC, 0);
+	if (copy >= 0 && close(copy) != 0)
+		writer->failure = errno;
+	return failure_so_far(writer);
+}
+
+void profile_writer_close(struct profile_writer *writer)
+{
+	fd_close(&writer->fd);
+	event_encoder_release(&writer->events);
+	chunk_builder_release(&writer->chunks);
+	free(writer->path);
+	free(writer);
+}
