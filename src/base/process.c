@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -63,6 +64,14 @@ static bool redirect(int from, int to)
 	return from == 0 || dup2(from, to) >= 0;
 }
 
+/// A limit that is already lower stays.
+static void lower_limit(int resource, rlim_t value)
+{
+	struct rlimit limit;
+	if (getrlimit(resource, &limit) == 0 && value < limit.rlim_cur)
+		setrlimit(resource, &(struct rlimit){value, value});
+}
+
 /// Runs in the child. Returns only on failure, with errno set.
 static void exec_child(const struct process_options *options)
 {
@@ -76,6 +85,12 @@ static void exec_child(const struct process_options *options)
 		putenv(*setting);
 	if (options->signal_mask)
 		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
+	if (options->cpu_limit_s) {
+		lower_limit(RLIMIT_CPU, options->cpu_limit_s);
+		lower_limit(RLIMIT_CORE, 0);
+	}
+	if (options->memory_limit_bytes)
+		lower_limit(RLIMIT_DATA, options->memory_limit_bytes);
 	execvp(options->argv[0], options->argv);
 }
 

@@ -20,6 +20,10 @@ struct process_options {
 	int stdout_fd;
 	int stderr_fd;
 	const sigset_t *signal_mask;
+	/// The program is killed after this much CPU time, and leaves no core file.
+	unsigned cpu_limit_s;
+	/// The program's allocations fail beyond this.
+	size_t memory_limit_bytes;
 };
 
 /// Finds a program as the shell would. The caller frees *out. The error's system_code is ENOENT
