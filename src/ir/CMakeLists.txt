@@ -1,1 +1,5 @@
+if(NOT HOTSEAT_LLVM_VERSION)
+	set(HOTSEAT_LLVM_VERSION 19)
+endif()
 hotseat_layer(ir hotseat_base dep::iberty dep::xxhash dep::zstd)
+target_compile_definitions(hotseat_ir PRIVATE HOTSEAT_LLVM_VERSION="${HOTSEAT_LLVM_VERSION}")
