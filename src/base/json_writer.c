@@ -1,7 +1,9 @@
 #include "base/json_writer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -121,4 +123,16 @@ void json_put_raw(struct json_writer *json, const char *key, const char *value)
 {
 	begin_value(json, key);
 	fputs_unlocked(value, json->out);
+}
+
+char *json_quote(const char *text)
+{
+	// No byte takes more than the six characters of \u0000.
+	size_t room = strlen("\\u0000") * strlen(text) + sizeof("\"\"");
+	char *quoted = memory_new(room, 1);
+	FILE *stream = fmemopen(quoted, room, "w");
+	assert(stream);
+	write_quoted(stream, text);
+	fclose(stream);
+	return quoted;
 }

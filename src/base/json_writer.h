@@ -29,3 +29,6 @@ void json_put_bool(struct json_writer *json, const char *key, bool value);
 void json_put_null(struct json_writer *json, const char *key);
 /// Writes text that is already a JSON value.
 void json_put_raw(struct json_writer *json, const char *key, const char *value);
+
+/// `text` as a JSON string, for json_put_raw(). The caller frees it.
+char *json_quote(const char *text);
