@@ -25,6 +25,11 @@
 /// Chunks of a type that this version does not know.
 #define FACT_UNKNOWN_CHUNKS "unknown_chunks"
 
+// Of merged profiles.
+
+/// Of the run, how many files were merged. Of a function, in how many of them it was patched.
+#define FACT_FILE_COUNT "file_count"
+
 // Of a trace.
 
 /// Text: how the functions were chosen, such as "top 10% of the prediction".

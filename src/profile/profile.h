@@ -30,6 +30,9 @@ enum metric_basis {
 	BASIS_COUNT,
 };
 
+/// The metric of a trace: nanoseconds between events.
+#define METRIC_WALL_TIME "wall-time"
+
 struct metric {
 	const char *name;
 	const char *unit;

@@ -1,0 +1,1 @@
+hotseat_layer(analysis hotseat_profile)

@@ -1,0 +1,207 @@
+#include "analysis/analysis.h"
+
+#include <assert.h>
+
+#include "analysis/call_tree.h"
+#include "profile/facts.h"
+
+/// One function in one thread.
+struct tally {
+	struct call_stats stats;
+	uint32_t thread;
+	uint32_t open_calls;
+};
+
+struct frame {
+	/// On the thread's clock, which stands still during hotseat's own time.
+	uint64_t start_ns;
+	struct tally *caller;
+};
+
+struct thread_state {
+	VEC(struct frame) stack;
+	/// The innermost open call.
+	struct tally *current;
+	uint64_t last_ns;
+	uint64_t own_ns;
+	bool started;
+};
+
+struct analysis {
+	VEC(struct thread_state) threads;
+	VEC(struct tally *) tallies;
+	struct index_map tally_by_thread_and_function;
+	/// By function: the tally that it used last, which saves a look-up within a batch.
+	VEC(struct tally *) recent;
+	/// Stands for no function and no thread, and soaks up the time outside all calls.
+	struct tally outside;
+	uint64_t unwound_calls;
+	uint64_t abandoned_calls;
+	struct call_tree *tree;
+};
+
+struct analysis *analysis_new(bool with_tree)
+{
+	struct analysis *analysis = memory_new(1, sizeof(*analysis));
+	analysis->outside.thread = NO_INDEX;
+	analysis->tree = with_tree ? call_tree_new() : NULL;
+	return analysis;
+}
+
+static __attribute__((noinline)) struct tally *look_up_tally(struct analysis *analysis,
+							     uint32_t thread, uint32_t function)
+{
+	uint64_t key = index_pair(thread, function);
+	uint32_t index = index_map_get(&analysis->tally_by_thread_and_function, key);
+	if (index == NO_INDEX) {
+		struct tally *tally = memory_new(1, sizeof(*tally));
+		tally->thread = thread;
+		tally->stats.function.index = function;
+		index = analysis->tallies.count;
+		index_map_put(&analysis->tally_by_thread_and_function, key, index);
+		VEC_PUSH(&analysis->tallies, tally);
+	}
+	while (analysis->recent.count <= function)
+		VEC_PUSH(&analysis->recent, &analysis->outside);
+	analysis->recent.items[function] = analysis->tallies.items[index];
+	return analysis->recent.items[function];
+}
+
+static inline struct tally *find_tally(struct analysis *analysis, uint32_t thread,
+				       uint32_t function)
+{
+	if (function < analysis->recent.count && analysis->recent.items[function]->thread == thread)
+		return analysis->recent.items[function];
+	return look_up_tally(analysis, thread, function);
+}
+
+static inline void enter(struct thread_state *thread, struct tally *callee)
+{
+	VEC_PUSH(&thread->stack, (struct frame){thread->last_ns - thread->own_ns, thread->current});
+	thread->current = callee;
+	callee->open_calls++;
+}
+
+static inline void leave(struct thread_state *thread)
+{
+	assert(thread->stack.count > 0);
+	struct frame frame = thread->stack.items[--thread->stack.count];
+	uint64_t duration_ns = thread->last_ns - thread->own_ns - frame.start_ns;
+	struct call_stats *stats = &thread->current->stats;
+	stats->timed_calls++;
+	stats->durations_ns += (double)(int64_t)duration_ns;
+	stats->total_ns += --thread->current->open_calls == 0 ? duration_ns : 0;
+	if (duration_ns > stats->worst_ns)
+		stats->worst_ns = duration_ns;
+	thread->current = frame.caller;
+}
+
+static struct thread_state *find_thread(struct analysis *analysis, const struct event_batch *batch)
+{
+	while (analysis->threads.count <= batch->thread.index)
+		VEC_PUSH(&analysis->threads, (struct thread_state){.current = &analysis->outside});
+	struct thread_state *thread = &analysis->threads.items[batch->thread.index];
+	if (!thread->started)
+		thread->last_ns = batch->times_ns[0];
+	thread->started = true;
+	return thread;
+}
+
+void analysis_add(struct analysis *analysis, const struct event_batch *batch)
+{
+	if (batch->count == 0)
+		return;
+	if (analysis->tree)
+		call_tree_add(analysis->tree, batch);
+
+	// Local copies, which the compiler can keep in registers.
+	const struct event_batch events = *batch;
+	struct thread_state thread = *find_thread(analysis, batch);
+	for (size_t i = 0; i < events.count; i++) {
+		uint32_t code = events.codes[i];
+		uint64_t step_ns = events.times_ns[i] - thread.last_ns;
+		thread.last_ns = events.times_ns[i];
+		thread.current->stats.self_ns += step_ns;
+		if (code >= EVENT_ENTER) {
+			enter(&thread,
+			      find_tally(analysis, events.thread.index, code - EVENT_ENTER));
+		} else if (code == EVENT_LEAVE) {
+			leave(&thread);
+		} else if (code <= EVENT_ABANDON) {
+			leave(&thread);
+			analysis->unwound_calls += code == EVENT_UNWIND;
+			analysis->abandoned_calls += code == EVENT_ABANDON;
+		} else if (code == EVENT_OWN_TIME) {
+			thread.current->stats.self_ns -= step_ns;
+			thread.own_ns += step_ns;
+		}
+	}
+	analysis->threads.items[events.thread.index] = thread;
+}
+
+static void add_tally(struct summary *summary, const struct tally *tally)
+{
+	const struct call_stats *part = &tally->stats;
+	assert(part->function.index < summary->functions.count);
+	struct call_stats *whole = &summary->functions.items[part->function.index];
+	whole->timed_calls += part->timed_calls;
+	whole->self_ns += part->self_ns;
+	whole->total_ns += part->total_ns;
+	whole->durations_ns += part->durations_ns;
+	if (part->worst_ns > whole->worst_ns)
+		whole->worst_ns = part->worst_ns;
+
+	struct thread_summary *thread = &summary->threads.items[tally->thread];
+	VEC_PUSH(&thread->functions, *part);
+	thread->calls += part->timed_calls;
+	thread->traced_ns += part->self_ns;
+	summary->timed_calls += part->timed_calls;
+	summary->traced_ns += part->self_ns;
+}
+
+struct summary analysis_finish(struct analysis *analysis, const struct profile *profile)
+{
+	struct summary summary = {
+		.unwound_calls = analysis->unwound_calls,
+		.abandoned_calls = analysis->abandoned_calls,
+		.has_tree = analysis->tree != NULL,
+	};
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		uint64_t untimed = profile_count(profile, FACT_OF_FUNCTION, i, FACT_UNTIMED_CALLS);
+		VEC_PUSH(&summary.functions,
+			 (struct call_stats){.function = {i}, .untimed_calls = untimed});
+		summary.untimed_calls += untimed;
+	}
+
+	assert(analysis->threads.count <= profile->threads.count);
+	VEC_FOREACH(thread, &analysis->threads) {
+		summary.open_calls += thread->stack.count;
+		while (thread->stack.count > 0)
+			leave(thread);
+		summary.own_ns += thread->own_ns;
+		VEC_PUSH(&summary.threads, (struct thread_summary){.own_ns = thread->own_ns});
+	}
+	while (summary.threads.count < profile->threads.count)
+		VEC_PUSH(&summary.threads, (struct thread_summary){0});
+
+	VEC_FOREACH(tally, &analysis->tallies)
+		add_tally(&summary, *tally);
+	if (analysis->tree)
+		summary.tree_cut_calls = call_tree_finish(analysis->tree, &summary.tree);
+	return summary;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	VEC_FOREACH(thread, &analysis->threads)
+		vec_release(&thread->stack);
+	VEC_FOREACH(tally, &analysis->tallies)
+		free(*tally);
+	vec_release(&analysis->threads);
+	vec_release(&analysis->tallies);
+	vec_release(&analysis->recent);
+	index_map_release(&analysis->tally_by_thread_and_function);
+	if (analysis->tree)
+		call_tree_free(analysis->tree);
+	free(analysis);
+}

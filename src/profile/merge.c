@@ -1,0 +1,175 @@
+#include "profile/merge.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "profile/facts.h"
+
+static uint32_t merge_module(struct profile *whole, size_t earlier_count, struct module module)
+{
+	for (uint32_t i = 0; i < earlier_count; i++) {
+		const struct module *other = &whole->modules.items[i];
+		if (strcmp(other->path, module.path) == 0 ||
+		    (*module.build_id && strcmp(other->build_id, module.build_id) == 0))
+			return i;
+	}
+	return profile_intern_module(whole, module).index;
+}
+
+static uint32_t intern_key(struct profile_merge *merge, const struct function *function)
+{
+	AUTO(memory_release)
+	char *key = string_format("%u %zu %s%s", function->module.index, strlen(function->symbol),
+				  function->symbol, function->file);
+	return string_table_intern(&merge->keys, key);
+}
+
+static void index_whole(struct profile_merge *merge)
+{
+	size_t count = merge->whole->functions.count;
+	for (size_t i = 0; i < count; i++) {
+		VEC_PUSH(&merge->taken, false);
+		VEC_PUSH(&merge->next_alike, NO_INDEX);
+	}
+	for (size_t i = count; i-- > 0;) {
+		uint32_t key = intern_key(merge, &merge->whole->functions.items[i]);
+		merge->next_alike.items[i] = index_map_get(&merge->candidates, key);
+		index_map_put(&merge->candidates, key, i);
+	}
+	merge->earlier_modules = merge->whole->modules.count;
+	merge->indexed = true;
+}
+
+/// Among functions that are alike, the one at the same line is the best match.
+static uint32_t find_match(struct profile_merge *merge, const struct function *function)
+{
+	uint32_t match = NO_INDEX;
+	uint32_t first = index_map_get(&merge->candidates, intern_key(merge, function));
+	for (uint32_t i = first; i != NO_INDEX; i = merge->next_alike.items[i]) {
+		const struct function *other = &merge->whole->functions.items[i];
+		if (merge->taken.items[i])
+			continue;
+		if (other->line == function->line && other->ordinal == function->ordinal)
+			return i;
+		if (match == NO_INDEX)
+			match = i;
+	}
+	return match;
+}
+
+static uint32_t merge_function(struct profile_merge *merge, struct function function)
+{
+	function.module.index = merge->modules.items[function.module.index];
+	uint32_t match = find_match(merge, &function);
+	if (match != NO_INDEX) {
+		merge->taken.items[match] = true;
+		return match;
+	}
+	uint32_t next = merge->whole->functions.count;
+	while (profile_intern_function(merge->whole, function).index != next)
+		function.ordinal++;
+	return next;
+}
+
+static void merge_definitions(struct profile_merge *merge)
+{
+	const struct profile *part = merge->part;
+	if (!merge->indexed)
+		index_whole(merge);
+	for (size_t i = merge->modules.count; i < part->modules.count; i++)
+		VEC_PUSH(&merge->modules, merge_module(merge->whole, merge->earlier_modules,
+						       part->modules.items[i]));
+	for (size_t i = merge->functions.count; i < part->functions.count; i++) {
+		VEC_PUSH(&merge->functions, merge_function(merge, part->functions.items[i]));
+		merge->renumbers_functions |= merge->functions.items[i] != i;
+	}
+	for (size_t i = merge->threads.count; i < part->threads.count; i++)
+		VEC_PUSH(&merge->threads,
+			 profile_add_thread(merge->whole, part->threads.items[i]).index);
+}
+
+void profile_merge_batch(struct profile_merge *merge, struct event_batch *batch)
+{
+	merge_definitions(merge);
+	batch->thread.index = merge->threads.items[batch->thread.index];
+	if (!merge->renumbers_functions)
+		return;
+	VEC_RESERVE(&merge->codes, batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t code = batch->codes[i];
+		if (code >= EVENT_ENTER)
+			code = EVENT_ENTER + merge->functions.items[code - EVENT_ENTER];
+		merge->codes.items[i] = code;
+	}
+	batch->codes = merge->codes.items;
+}
+
+static bool adds_up(const char *fact_name)
+{
+	static const char *const names[] = {
+		FACT_ELAPSED_NS,    FACT_SETUP_NS,	    FACT_STALL_NS,
+		FACT_LOST_EVENTS,   FACT_UNMATCHED_RETURNS, FACT_UNTRACED_EXECS,
+		FACT_UNTIMED_CALLS, FACT_UNREAD_BYTES,	    FACT_UNKNOWN_CHUNKS,
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		if (strcmp(fact_name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/// Counts add up. Of other numbers the largest stands, and of texts the first.
+static void merge_fact(struct profile_merge *merge, struct fact fact)
+{
+	if (fact.subject == FACT_OF_FUNCTION)
+		fact.index = merge->functions.items[fact.index];
+	else if (fact.subject == FACT_OF_THREAD)
+		fact.index = merge->threads.items[fact.index];
+
+	const struct fact *old =
+		profile_find_fact(merge->whole, fact.subject, fact.index, fact.name);
+	if (old && old->text)
+		return;
+	if (old)
+		fact.number = adds_up(fact.name) ? old->number + fact.number
+						 : fmax(old->number, fact.number);
+	profile_set_fact(merge->whole, fact);
+}
+
+static void count_file(struct profile *whole, enum fact_subject subject, uint32_t index)
+{
+	double count = profile_number(whole, subject, index, FACT_FILE_COUNT) + 1;
+	profile_set_fact(whole, (struct fact){subject, index, FACT_FILE_COUNT, .number = count});
+}
+
+void profile_merge_finish(struct profile_merge *merge)
+{
+	struct profile *whole = merge->whole;
+	const struct profile *part = merge->part;
+	merge_definitions(merge);
+	if (!whole->kind) {
+		whole->kind = string_table_keep(&whole->strings, part->kind);
+		VEC_FOREACH(word, &part->command)
+			string_list_add(&whole->command, *word);
+		VEC_FOREACH(metric, &part->metrics)
+			profile_add_metric(whole, *metric);
+	}
+	VEC_FOREACH(fact, &part->facts)
+		merge_fact(merge, *fact);
+
+	count_file(whole, FACT_OF_RUN, 0);
+	for (uint32_t i = 0; i < part->functions.count; i++)
+		if (profile_count(part, FACT_OF_FUNCTION, i, FACT_PATCHED))
+			count_file(whole, FACT_OF_FUNCTION, merge->functions.items[i]);
+}
+
+void profile_merge_release(struct profile_merge *merge)
+{
+	vec_release(&merge->modules);
+	vec_release(&merge->functions);
+	vec_release(&merge->threads);
+	string_table_release(&merge->keys);
+	index_map_release(&merge->candidates);
+	vec_release(&merge->next_alike);
+	vec_release(&merge->taken);
+	vec_release(&merge->codes);
+}
