@@ -46,3 +46,7 @@ foreach(source IN LISTS fuzz_targets)
 	endif()
 	target_link_libraries(${name} PRIVATE ${layers})
 endforeach()
+
+# The command-line tests find this beside the bin folder.
+add_executable(write_profile tools/write_profile.c)
+target_link_libraries(write_profile PRIVATE hotseat_profile)

@@ -32,6 +32,8 @@ struct command {
 	/* Measuring */ \
 	\
 	/* Reading profiles */ \
+	X(report) \
+	X(export) \
 	\
 	/* Models */
 

@@ -1,0 +1,1 @@
+hotseat_layer(formats hotseat_profile)

@@ -1,0 +1,1 @@
+hotseat_layer(report hotseat_analysis)

@@ -1,0 +1,258 @@
+#include "report/caveats.h"
+
+#include "analysis/call_tree.h"
+#include "profile/facts.h"
+#include "report/layout.h"
+#include "report/verdict.h"
+
+enum {
+	/// A list names this many, unless the report shows all rows.
+	LISTED_NAMES = 4,
+	LISTED_NAME_WIDTH = 48,
+};
+
+/// Waiting and distortion below this share of the traced time go unmentioned in the text.
+#define NOTABLE_SHARE 0.01
+
+/// Names that share a caveat. A zeroed list is empty.
+struct name_list {
+	struct buffer text;
+	size_t count;
+};
+
+static bool has_room(const struct page *page, size_t count)
+{
+	return page->options->top == 0 || count <= LISTED_NAMES;
+}
+
+static void name_list_add(const struct page *page, struct name_list *list, const char *name)
+{
+	if (!has_room(page, ++list->count))
+		return;
+	AUTO(memory_release)
+	char *fitted = layout_name(name, page->options->wide ? SIZE_MAX : LISTED_NAME_WIDTH);
+	buffer_printf(&list->text, "%s%s", list->count > 1 ? ", " : "", fitted);
+}
+
+/// Call it once.
+static const char *name_list_finish(const struct page *page, struct name_list *list)
+{
+	if (!has_room(page, list->count))
+		buffer_printf(&list->text, " and %s more",
+			      text_count(list->count - LISTED_NAMES).text);
+	return buffer_text(&list->text);
+}
+
+static void name_list_release(struct name_list *list)
+{
+	buffer_release(&list->text);
+}
+
+/// Names by the reason that they are listed for. A zeroed one is empty.
+struct reasons {
+	struct string_table texts;
+	VEC(struct name_list) names;
+};
+
+static void reasons_add(const struct page *page, struct reasons *reasons, const char *reason,
+			const char *name)
+{
+	uint32_t index = string_table_intern(&reasons->texts, reason);
+	if (index == reasons->names.count)
+		VEC_PUSH(&reasons->names, (struct name_list){0});
+	name_list_add(page, &reasons->names.items[index], name);
+}
+
+static void reasons_release(struct reasons *reasons)
+{
+	VEC_FOREACH(list, &reasons->names)
+		name_list_release(list);
+	vec_release(&reasons->names);
+	string_table_release(&reasons->texts);
+}
+
+static uint64_t run_count(const struct page *page, const char *fact_name)
+{
+	return profile_count(page->profile, FACT_OF_RUN, 0, fact_name);
+}
+
+static void hint(const struct page *page, const char *text)
+{
+	layout_paragraph(page->out, "  hint: %s", text);
+}
+
+static void tell_cut_short(const struct page *page)
+{
+	AUTO(memory_release) char *reason = profile_cut_short_reason(page->profile);
+	if (!reason)
+		return;
+	layout_paragraph(page->out, "warning: this trace is cut short: %s", reason);
+	if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
+		hint(page,
+		     "the figures hold up to the cut. Unless the run is still going, hotseat was "
+		     "killed, the disk filled up or the file was damaged: trace again for the rest");
+	else
+		hint(page,
+		     "the figures hold up to the cut; for the rest, remove the cause and trace again");
+}
+
+static void tell_empty(const struct page *page, struct trace_counts counts)
+{
+	if (counts.hit > 0)
+		return;
+	if (counts.requested == 0) {
+		layout_paragraph(page->out,
+				 "warning: the trace is empty: no function was asked for");
+		hint(page,
+		     "`hotseat predict PROGRAM` lists the functions; choose some with -f or --top");
+	} else if (counts.patched == 0) {
+		layout_paragraph(page->out, "warning: the trace is empty: no function was patched");
+		hint(page,
+		     "choose others with -f or --top, or build the program with `hotseat build`");
+	} else {
+		layout_paragraph(page->out,
+				 "warning: the trace is empty: no patched function was called");
+		hint(page,
+		     "this input may not reach them, or they were inlined into their callers; "
+		     "choose more with --top, or the callers with -f");
+	}
+}
+
+static void tell_skipped(const struct page *page, const report_row_list *rows)
+{
+	AUTO(reasons_release) struct reasons reasons = {0};
+	VEC_FOREACH(row, rows)
+		if (row->skipped || !row->patched)
+			reasons_add(page, &reasons,
+				    row->skipped ? row->skipped : "no reason was recorded",
+				    row->function->name);
+	for (size_t i = 0; i < reasons.names.count; i++)
+		layout_paragraph(page->out, "note: skipped %s: %s",
+				 name_list_finish(page, &reasons.names.items[i]),
+				 reasons.texts.strings.items[i]);
+}
+
+static void tell_unreliable_threads(const struct page *page)
+{
+	AUTO(reasons_release) struct reasons reasons = {0};
+	for (uint32_t i = 0; i < page->profile->threads.count; i++) {
+		const char *reason =
+			profile_text(page->profile, FACT_OF_THREAD, i, FACT_UNRELIABLE);
+		if (!reason)
+			continue;
+		AUTO(memory_release)
+		char *title = thread_title(page->profile, (struct thread_id){i});
+		reasons_add(page, &reasons, reason, title);
+	}
+	for (size_t i = 0; i < reasons.names.count; i++) {
+		struct name_list *threads = &reasons.names.items[i];
+		layout_paragraph(page->out,
+				 "warning: times and nesting are unreliable in thread%s %s: %s",
+				 text_plural(threads->count), name_list_finish(page, threads),
+				 reasons.texts.strings.items[i]);
+	}
+	if (reasons.names.count > 0)
+		hint(page,
+		     "call counts still hold; `hotseat report --threads` keeps the threads apart");
+}
+
+/// A count that is worth a line unless it is zero: "SEVERITY: COUNT NOUNs TEXT".
+struct counted_caveat {
+	uint64_t count;
+	const char *severity;
+	const char *noun;
+	const char *text;
+	const char *hint;
+};
+
+static void tell_counts(const struct page *page)
+{
+	const struct summary *summary = page->summary;
+	const struct counted_caveat caveats[] = {
+		{run_count(page, FACT_LOST_EVENTS), "warning", "event",
+		 "lost, so calls are missing and times are off",
+		 "trace fewer functions, leaving out those with the most calls"},
+		{run_count(page, FACT_UNTRACED_EXECS), "warning", "program",
+		 "started by exec could not be traced, and any calls there are missing",
+		 "run `hotseat trace` on such a program itself, which also says what stands in the way"},
+		{run_count(page, FACT_UNKNOWN_CHUNKS), "warning", "chunk",
+		 "of an unknown type skipped",
+		 "a newer hotseat wrote this file, and can show more of it"},
+		{summary->untimed_calls, "note", "call",
+		 "counted but not timed; that time is in the callers' self time", NULL},
+		{summary->abandoned_calls, "note", "call",
+		 "whose end was not seen, closed at an estimated time", NULL},
+		{summary->open_calls, "note", "call",
+		 "still open at the end, closed at the thread's last event", NULL},
+		{run_count(page, FACT_UNMATCHED_RETURNS), "note", "return",
+		 "ignored, from calls that began before a fork, during a loss or on another stack",
+		 NULL},
+		{summary->unwound_calls, "note", "call",
+		 "ended by an exception, longjmp, exit or exec", NULL},
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(caveats); i++) {
+		const struct counted_caveat *caveat = &caveats[i];
+		if (caveat->count == 0)
+			continue;
+		layout_paragraph(page->out, "%s: %s %s%s %s", caveat->severity,
+				 text_count(caveat->count).text, caveat->noun,
+				 text_plural(caveat->count), caveat->text);
+		if (caveat->hint)
+			hint(page, caveat->hint);
+	}
+}
+
+static void tell_tree_cut(const struct page *page)
+{
+	uint64_t count = page->summary->tree_cut_calls;
+	if (count == 0)
+		return;
+	layout_paragraph(
+		page->out,
+		"warning: %s call%s cut from the tree, which holds %d levels and %s paths; that "
+		"time is in the self time of the callers marked [cut]",
+		text_count(count).text, text_plural(count), CALL_TREE_MAX_DEPTH,
+		text_count(CALL_TREE_MAX_NODES).text);
+	hint(page, "the table without --tree has every call");
+}
+
+static void tell_stalls(const struct page *page)
+{
+	uint64_t stall_ns = run_count(page, FACT_STALL_NS);
+	if (report_share(stall_ns, page->summary->traced_ns) < NOTABLE_SHARE)
+		return;
+	layout_paragraph(page->out, "note: threads waited %s for hotseat to take their events",
+			 text_duration((double)stall_ns).text);
+	hint(page, "trace fewer functions, or leave a core free for hotseat");
+}
+
+static void tell_distortion(const struct page *page, const report_row_list *rows)
+{
+	double cost_ns = profile_number(page->profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
+	double added_ns = 0;
+	AUTO(name_list_release) struct name_list names = {0};
+	VEC_FOREACH(row, rows) {
+		if (!trace_distorts(page->profile, row))
+			continue;
+		name_list_add(page, &names, row->function->name);
+		added_ns += cost_ns * (double)row->stats.timed_calls;
+	}
+	if (added_ns <= NOTABLE_SHARE * (double)page->summary->traced_ns)
+		return;
+	layout_paragraph(page->out,
+			 "warning: tracing adds about %s a call, which distorts the times of %s",
+			 text_duration(cost_ns).text, name_list_finish(page, &names));
+	hint(page, "the counts hold; for truer times, here and in the callers, trace without them");
+}
+
+void page_caveats(const struct page *page, const report_row_list *rows)
+{
+	tell_cut_short(page);
+	tell_empty(page, trace_counts(rows));
+	tell_unreliable_threads(page);
+	tell_tree_cut(page);
+	tell_distortion(page, rows);
+	tell_counts(page);
+	tell_stalls(page);
+	tell_skipped(page, rows);
+}

@@ -1,0 +1,105 @@
+#include "report/layout.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+
+#define ELLIPSIS "..."
+#define CONTINUATION_INDENT "    "
+
+void layout_paragraph(struct buffer *out, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO(memory_release) char *raw = string_vformat(format, arguments);
+	va_end(arguments);
+	AUTO(buffer_release) struct buffer printable = {0};
+	text_append_printable(&printable, raw);
+
+	size_t line_start = out->size;
+	for (const char *text = buffer_text(&printable); *text;) {
+		size_t gap = strspn(text, " ");
+		size_t word = strcspn(text + gap, " ");
+		if (out->size > line_start && out->size - line_start + gap + word > REPORT_WIDTH) {
+			buffer_puts(out, "\n");
+			line_start = out->size;
+			buffer_puts(out, CONTINUATION_INDENT);
+			text += gap;
+			gap = 0;
+		}
+		buffer_append(out, text, gap + word);
+		text += gap + word;
+	}
+	buffer_puts(out, "\n");
+}
+
+/// Cuts a C++ parameter list, and the qualifiers after it, off the end of a name.
+static void drop_parameters(struct buffer *name)
+{
+	const char *text = buffer_text(name);
+	const char *close = strrchr(text, ')');
+	if (!close || strchr(close, ':'))
+		return;
+	size_t depth = 0;
+	for (size_t i = close - text; i > 0; i--) {
+		depth += text[i] == ')';
+		if (text[i] == '(' && --depth == 0) {
+			name->size = i;
+			return;
+		}
+	}
+}
+
+static bool is_inside_character(const char *text)
+{
+	return ((uint8_t)*text & 0xc0) == 0x80;
+}
+
+char *layout_name(const char *name, size_t width)
+{
+	AUTO(buffer_release) struct buffer printable = {0};
+	text_append_printable(&printable, name);
+	if (printable.size > width)
+		drop_parameters(&printable);
+	const char *text = buffer_text(&printable);
+	if (printable.size <= width)
+		return string_copy(text);
+
+	// The end of a qualified name says more than its beginning.
+	size_t kept = width - strlen(ELLIPSIS);
+	size_t head = kept / 3;
+	const char *tail = text + printable.size - (kept - head);
+	while (is_inside_character(text + head))
+		head--;
+	while (is_inside_character(tail))
+		tail++;
+	return string_format("%.*s" ELLIPSIS "%s", (int)head, text, tail);
+}
+
+char *layout_source(const struct profile *profile, const struct function *function,
+		    const char *folder)
+{
+	const char *file = function->file;
+	if (!*file)
+		return string_format(
+			"[%s]",
+			path_base_name(profile->modules.items[function->module.index].path));
+	if (folder && text_starts_with(file, folder) && file[strlen(folder)] == '/')
+		file += strlen(folder) + 1;
+	return function->line ? string_format("%s:%u", file, function->line) : string_copy(file);
+}
+
+struct short_text layout_percent(double share)
+{
+	struct short_text result;
+	double percent = 100 * share;
+	if (share == 0 || share >= 1)
+		snprintf(result.text, sizeof(result.text), "%.0f%%", percent);
+	else if (percent < 0.05)
+		snprintf(result.text, sizeof(result.text), "<0.1%%");
+	else
+		snprintf(result.text, sizeof(result.text), "%.1f%%",
+			 percent < 99.9 ? percent : 99.9);
+	return result;
+}

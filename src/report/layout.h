@@ -1,0 +1,25 @@
+/// Fitting names, paths and sentences into the width of a report.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "profile/profile.h"
+
+enum {
+	REPORT_WIDTH = 100
+};
+
+/// Appends a paragraph, broken at spaces. Its later lines are indented.
+PRINTF_LIKE(2, 3) void layout_paragraph(struct buffer *out, const char *format, ...);
+
+/// A printable form of a name in at most `width` columns: the parameters go first, then the middle.
+/// The caller frees it.
+char *layout_name(const char *name, size_t width);
+
+/// "file:line", relative to `folder` (which may be NULL) if the file is below it. The module's base
+/// name stands in for an unknown file. The caller frees it.
+char *layout_source(const struct profile *profile, const struct function *function,
+		    const char *folder);
+
+/// "12.3%". Only 0 and 1 give "0%" and "100%".
+struct short_text layout_percent(double share);

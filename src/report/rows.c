@@ -1,0 +1,69 @@
+#include "report/rows.h"
+
+#include <string.h>
+
+#include "profile/facts.h"
+
+static struct report_row make_row(const struct profile *profile, const struct call_stats *stats)
+{
+	uint32_t index = stats->function.index;
+	struct report_row row = {
+		.function = &profile->functions.items[index],
+		.stats = *stats,
+		// A file that was cut short can have a function's calls but not yet the fact.
+		.patched = call_stats_calls(stats) > 0 ||
+			   profile_count(profile, FACT_OF_FUNCTION, index, FACT_PATCHED),
+		.skipped = profile_text(profile, FACT_OF_FUNCTION, index, FACT_SKIPPED),
+	};
+	const struct fact *share =
+		profile_find_fact(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_SHARE);
+	row.has_prediction = share && share->number >= 0;
+	row.predicted_share = row.has_prediction ? share->number : 0;
+	return row;
+}
+
+static int compare_by(const struct report_row *a, const struct report_row *b,
+		      enum report_order order)
+{
+	switch (order) {
+	case ORDER_SELF:
+		return COMPARE(b->stats.self_ns, a->stats.self_ns);
+	case ORDER_TOTAL:
+		return COMPARE(b->stats.total_ns, a->stats.total_ns);
+	case ORDER_CALLS:
+		return COMPARE(call_stats_calls(&b->stats), call_stats_calls(&a->stats));
+	case ORDER_MEAN:
+		return COMPARE(call_stats_mean_ns(&b->stats), call_stats_mean_ns(&a->stats));
+	case ORDER_WORST:
+		return COMPARE(b->stats.worst_ns, a->stats.worst_ns);
+	case ORDER_PREDICTED:
+		return COMPARE(b->predicted_share, a->predicted_share);
+	case ORDER_NAME:
+		return strcmp(a->function->name, b->function->name);
+	}
+	return 0;
+}
+
+static int compare_rows(const void *left, const void *right, void *order)
+{
+	const struct report_row *a = left;
+	const struct report_row *b = right;
+	int result = compare_by(a, b, *(enum report_order *)order);
+	return result ? result : COMPARE(a->stats.function.index, b->stats.function.index);
+}
+
+report_row_list report_rows(const struct profile *profile, const call_stats_list *functions,
+			    enum report_order order)
+{
+	report_row_list rows = {0};
+	VEC_FOREACH(stats, functions)
+		VEC_PUSH(&rows, make_row(profile, stats));
+	if (rows.count > 1)
+		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_rows, &order);
+	return rows;
+}
+
+double report_share(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}

@@ -1,0 +1,305 @@
+#include "report/tables.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/table.h"
+#include "report/layout.h"
+#include "report/rows.h"
+
+enum {
+	COLUMN_GAP = 2,
+	/// Sources lose their folders before names are cut below this.
+	MIN_NAME_WIDTH = 22,
+	/// Deeper levels of the tree show a number in place of more indentation.
+	MAX_INDENTED_DEPTH = 8,
+	MAX_NUMBER_COLUMNS = 7,
+};
+
+/// A row of any table here: numbers, then a function and its source.
+struct line {
+	struct short_text numbers[MAX_NUMBER_COLUMNS];
+	struct short_text indent;
+	const struct function *function;
+	/// Follows the name.
+	struct short_text remark;
+};
+
+typedef VEC(struct line) line_list;
+
+struct widths {
+	size_t name;
+	size_t source;
+	bool with_folders;
+};
+
+static size_t larger(size_t a, size_t b)
+{
+	return a > b ? a : b;
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+static size_t decoration_width(const struct line *line)
+{
+	return strlen(line->indent.text) + strlen(line->remark.text);
+}
+
+static size_t room_beside_numbers(const char *const *titles, size_t title_count,
+				  const line_list *lines)
+{
+	size_t used = COLUMN_GAP;
+	for (size_t column = 0; column < title_count; column++) {
+		size_t width = strlen(titles[column]);
+		VEC_FOREACH(line, lines)
+			width = larger(width, strlen(line->numbers[column].text));
+		used += width + COLUMN_GAP;
+	}
+	return REPORT_WIDTH - smaller(used, REPORT_WIDTH - MIN_NAME_WIDTH);
+}
+
+/// Shares `room` between the names and the sources.
+static struct widths choose_widths(const struct page *page, const line_list *lines, size_t room)
+{
+	size_t name = strlen("function");
+	size_t source = strlen("source");
+	size_t base_source = source;
+	size_t decoration = 0;
+	VEC_FOREACH(line, lines) {
+		AUTO(memory_release)
+		char *text = layout_source(page->profile, line->function, page->folder);
+		name = larger(name, decoration_width(line) + strlen(line->function->name));
+		decoration = larger(decoration, decoration_width(line));
+		source = larger(source, strlen(text));
+		base_source = larger(base_source, strlen(path_base_name(text)));
+	}
+	size_t least_name = smaller(name, decoration + MIN_NAME_WIDTH);
+	struct widths widths = {.with_folders = least_name + source <= room};
+	widths.source = widths.with_folders ? source : base_source;
+	widths.source = smaller(widths.source, larger(room - smaller(least_name, room), room / 3));
+	widths.name = room - widths.source;
+	return widths;
+}
+
+static void add_line(const struct page *page, const struct line *line, struct widths widths,
+		     struct table *table)
+{
+	size_t name_width = widths.name - smaller(decoration_width(line), widths.name);
+	AUTO(memory_release)
+	char *name = layout_name(line->function->name, larger(name_width, MIN_NAME_WIDTH / 2));
+	table_add_cell(table, "%s%s%s", line->indent.text, name, line->remark.text);
+
+	AUTO(memory_release)
+	char *source = layout_source(page->profile, line->function, page->folder);
+	AUTO(memory_release)
+	char *fitted =
+		layout_name(widths.with_folders ? source : path_base_name(source), widths.source);
+	table_add_cell(table, "%s", fitted);
+}
+
+static void render_lines(const struct page *page, const char *const *titles, size_t title_count,
+			 const line_list *lines)
+{
+	struct widths widths = {.name = SIZE_MAX, .source = SIZE_MAX, .with_folders = true};
+	if (!page->options->wide)
+		widths =
+			choose_widths(page, lines, room_beside_numbers(titles, title_count, lines));
+
+	AUTO(table_release) struct table table = {0};
+	for (size_t column = 0; column < title_count; column++)
+		table_add_column(&table, (struct table_column){titles[column], TABLE_RIGHT, 0});
+	table_add_column(&table, (struct table_column){.title = "function"});
+	table_add_column(&table, (struct table_column){.title = "source"});
+	VEC_FOREACH(line, lines) {
+		for (size_t column = 0; column < title_count; column++)
+			table_add_cell(&table, "%s", line->numbers[column].text);
+		add_line(page, line, widths, &table);
+	}
+	table_render(&table, page->out);
+}
+
+static void note_left_out(const struct page *page, size_t count, const char *noun, double share)
+{
+	if (count == 0)
+		return;
+	const char *path = page->options->path;
+	layout_paragraph(page->out, "%s more %s%s, with %s of the time: %s%s%s",
+			 text_count(count).text, noun, text_plural(count),
+			 layout_percent(share).text, path ? "hotseat report --all " : "",
+			 path ? path : "", path ? "" : "use --all");
+}
+
+static size_t row_limit(const struct page *page)
+{
+	return page->options->top ? page->options->top : SIZE_MAX;
+}
+
+static const struct short_text no_value = {"-"};
+
+static struct short_text timed(const struct call_stats *stats, double duration_ns)
+{
+	return stats->timed_calls ? text_duration(duration_ns) : no_value;
+}
+
+static struct line flat_line(const struct report_row *row, uint64_t whole_ns)
+{
+	const struct call_stats *stats = &row->stats;
+	double share = report_share(stats->self_ns, whole_ns);
+	return (struct line){
+		.numbers =
+			{
+				row->patched ? text_count(call_stats_calls(stats)) : no_value,
+				timed(stats, (double)stats->total_ns),
+				timed(stats, call_stats_mean_ns(stats)),
+				timed(stats, (double)stats->worst_ns),
+				timed(stats, (double)stats->self_ns),
+				stats->timed_calls ? layout_percent(share) : no_value,
+				row->has_prediction ? layout_percent(row->predicted_share)
+						    : no_value,
+			},
+		.function = row->function,
+	};
+}
+
+static void flat_table(const struct page *page, const call_stats_list *functions, uint64_t whole_ns)
+{
+	// The measured and the predicted share stand side by side, next to the name.
+	static const char *const titles[] = {"calls", "total", "mean", "worst",
+					     "self",  "share", "pred."};
+	AUTO(vec_release)
+	report_row_list rows = report_rows(page->profile, functions, page->options->order);
+	AUTO(vec_release) line_list lines = {0};
+	bool any_prediction = false;
+	size_t left_out = 0;
+	uint64_t left_out_ns = 0;
+	VEC_FOREACH(row, &rows) {
+		if (page->options->top && call_stats_calls(&row->stats) == 0)
+			continue;
+		if (lines.count < row_limit(page)) {
+			VEC_PUSH(&lines, flat_line(row, whole_ns));
+			any_prediction |= row->has_prediction;
+		} else {
+			left_out++;
+			left_out_ns += row->stats.self_ns;
+		}
+	}
+	if (lines.count == 0)
+		return;
+	render_lines(page, titles, ARRAY_LENGTH(titles) - !any_prediction, &lines);
+	note_left_out(page, left_out, "function", report_share(left_out_ns, whole_ns));
+	buffer_puts(page->out, "\n");
+}
+
+void page_flat_table(const struct page *page)
+{
+	flat_table(page, &page->summary->functions, page->summary->traced_ns);
+}
+
+char *thread_title(const struct profile *profile, struct thread_id id)
+{
+	const char *name = profile_thread_name(profile, id);
+	uint32_t tid = profile->threads.items[id.index].tid;
+	return *name ? string_format("%u (%s)", tid, name) : string_format("%u", tid);
+}
+
+static int compare_falling_time(const void *left, const void *right)
+{
+	const struct thread_summary *a = *(const struct thread_summary *const *)left;
+	const struct thread_summary *b = *(const struct thread_summary *const *)right;
+	return a->traced_ns == b->traced_ns ? COMPARE(a, b) : COMPARE(b->traced_ns, a->traced_ns);
+}
+
+static void thread_table(const struct page *page, const struct thread_summary *sums)
+{
+	struct thread_id id = {sums - page->summary->threads.items};
+	const struct thread *thread = &page->profile->threads.items[id.index];
+	AUTO(memory_release) char *title = thread_title(page->profile, id);
+	layout_paragraph(page->out, "Thread %s of process %u (%s): %s call%s, %s", title,
+			 thread->pid, thread->program, text_count(sums->calls).text,
+			 text_plural(sums->calls), text_duration((double)sums->traced_ns).text);
+	flat_table(page, &sums->functions, sums->traced_ns);
+}
+
+void page_thread_tables(const struct page *page)
+{
+	AUTO(vec_release) VEC(const struct thread_summary *) threads = {0};
+	VEC_FOREACH(thread, &page->summary->threads)
+		if (thread->calls > 0)
+			VEC_PUSH(&threads, thread);
+	VEC_SORT(&threads, compare_falling_time);
+
+	size_t shown = smaller(threads.count, row_limit(page));
+	uint64_t left_out_ns = page->summary->traced_ns;
+	for (size_t i = 0; i < shown; i++) {
+		thread_table(page, threads.items[i]);
+		left_out_ns -= threads.items[i]->traced_ns;
+	}
+	if (shown == threads.count)
+		return;
+	note_left_out(page, threads.count - shown, "thread",
+		      report_share(left_out_ns, page->summary->traced_ns));
+	buffer_puts(page->out, "\n");
+}
+
+static struct line tree_line(const struct page *page, const struct call_node *node)
+{
+	struct line line = {
+		.numbers =
+			{
+				text_count(node->calls),
+				text_duration((double)node->self_ns),
+				text_duration((double)node->total_ns),
+				layout_percent(
+					report_share(node->total_ns, page->summary->traced_ns)),
+			},
+		.function = &page->profile->functions.items[node->function.index],
+	};
+	int indent = 2 * (int)smaller(node->depth, MAX_INDENTED_DEPTH);
+	if (node->depth <= MAX_INDENTED_DEPTH)
+		snprintf(line.indent.text, sizeof(line.indent.text), "%*s", indent, "");
+	else
+		snprintf(line.indent.text, sizeof(line.indent.text), "%*s[%u] ", indent, "",
+			 node->depth);
+	if (node->cut_calls)
+		line.remark = (struct short_text){" [cut]"};
+	return line;
+}
+
+static int compare_falling_total(const void *left, const void *right)
+{
+	const struct call_node *a = *(const struct call_node *const *)left;
+	const struct call_node *b = *(const struct call_node *const *)right;
+	return a->total_ns == b->total_ns ? COMPARE(a, b) : COMPARE(b->total_ns, a->total_ns);
+}
+
+void page_tree(const struct page *page)
+{
+	static const char *const titles[] = {"calls", "self", "total", "share"};
+	const call_node_list *tree = &page->summary->tree;
+	if (tree->count == 0)
+		return;
+
+	// The heaviest nodes form a tree, as a parent is no lighter than its child and precedes it.
+	AUTO(vec_release) VEC(const struct call_node *) by_total = {0};
+	VEC_FOREACH(node, tree)
+		VEC_PUSH(&by_total, node);
+	VEC_SORT(&by_total, compare_falling_total);
+	const struct call_node *lightest =
+		by_total.items[smaller(tree->count, row_limit(page)) - 1];
+
+	AUTO(vec_release) line_list lines = {0};
+	uint64_t left_out_ns = 0;
+	VEC_FOREACH(node, tree) {
+		if (compare_falling_total(&node, &lightest) <= 0)
+			VEC_PUSH(&lines, tree_line(page, node));
+		else
+			left_out_ns += node->self_ns;
+	}
+	render_lines(page, titles, ARRAY_LENGTH(titles), &lines);
+	note_left_out(page, tree->count - lines.count, "path",
+		      report_share(left_out_ns, page->summary->traced_ns));
+	buffer_puts(page->out, "\n");
+}

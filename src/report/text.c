@@ -1,0 +1,115 @@
+#include <math.h>
+#include <unistd.h>
+
+#include "profile/facts.h"
+#include "report/caveats.h"
+#include "report/layout.h"
+#include "report/verdict.h"
+
+enum {
+	COMMAND_WIDTH = 50
+};
+
+static char *describe_subject(const struct page *page)
+{
+	uint64_t files = profile_count(page->profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
+	if (files > 1)
+		return string_format("%s traces together", text_count(files).text);
+
+	AUTO(buffer_release) struct buffer words = {0};
+	VEC_FOREACH(word, &page->profile->command)
+		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
+	AUTO(memory_release)
+	char *command =
+		layout_name(buffer_text(&words), page->options->wide ? SIZE_MAX : COMMAND_WIDTH);
+	return string_format("Trace of %s", command);
+}
+
+static void tell_run(const struct page *page)
+{
+	const struct summary *summary = page->summary;
+	size_t threads = 0;
+	VEC_FOREACH(thread, &summary->threads)
+		threads += thread->calls > 0;
+	uint64_t calls = summary->timed_calls + summary->untimed_calls;
+
+	AUTO(buffer_release) struct buffer details = {0};
+	buffer_printf(&details, "%s call%s", text_count(calls).text, text_plural(calls));
+	if (threads > 1)
+		buffer_printf(&details, " in %s threads", text_count(threads).text);
+	buffer_printf(&details, ", %s traced", text_duration((double)summary->traced_ns).text);
+	uint64_t elapsed_ns = profile_count(page->profile, FACT_OF_RUN, 0, FACT_ELAPSED_NS);
+	if (elapsed_ns)
+		buffer_printf(&details, ", %s elapsed", text_duration((double)elapsed_ns).text);
+	uint64_t status = profile_count(page->profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
+	if (status)
+		buffer_printf(&details, ", exit status %s", text_count(status).text);
+
+	AUTO(memory_release) char *subject = describe_subject(page);
+	layout_paragraph(page->out, "%s: %s", subject, buffer_text(&details));
+}
+
+static void tell_selection(const struct page *page, struct trace_counts counts)
+{
+	AUTO(buffer_release) struct buffer line = {0};
+	buffer_printf(&line, "Functions: %s asked for", text_count(counts.requested).text);
+	const char *selection = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SELECTION);
+	if (selection)
+		buffer_printf(&line, " (%s)", selection);
+	buffer_printf(&line, ", %s patched, %s hit", text_count(counts.patched).text,
+		      text_count(counts.hit).text);
+	layout_paragraph(page->out, "%s", buffer_text(&line));
+}
+
+static void tell_agreement(const struct page *page)
+{
+	struct agreement agreement = trace_agreement(page->profile, page->summary);
+	if (agreement.top == 0)
+		return;
+	layout_paragraph(page->out,
+			 "Prediction: its top %zu took %s of the traced time, and has %zu of the "
+			 "measured top %zu",
+			 agreement.top, layout_percent(agreement.covered_share).text,
+			 agreement.shared, agreement.top);
+}
+
+static void tell_overhead(const struct page *page)
+{
+	double overhead = trace_overhead(page->profile, page->summary);
+	if (isnan(overhead) || page->summary->timed_calls == 0)
+		return;
+	double cost_ns = profile_number(page->profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
+	AUTO(buffer_release) struct buffer line = {0};
+	buffer_printf(&line, "Overhead: an estimated %s of the run, at %s a call",
+		      layout_percent(overhead).text, text_duration(cost_ns).text);
+	uint64_t setup_ns = profile_count(page->profile, FACT_OF_RUN, 0, FACT_SETUP_NS);
+	if (setup_ns)
+		buffer_printf(&line, ", and %s to patch", text_duration((double)setup_ns).text);
+	layout_paragraph(page->out, "%s", buffer_text(&line));
+}
+
+void report_text(const struct profile *profile, const struct summary *summary,
+		 const struct report_options *options, struct buffer *out)
+{
+	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	struct page page = {profile, summary, options, folder, out};
+	AUTO(vec_release)
+	report_row_list rows = report_rows(profile, &summary->functions, ORDER_SELF);
+
+	tell_run(&page);
+	tell_selection(&page, trace_counts(&rows));
+	buffer_puts(out, "\n");
+	if (summary->has_tree)
+		page_tree(&page);
+	if (options->threads)
+		page_thread_tables(&page);
+	if (!summary->has_tree && !options->threads)
+		page_flat_table(&page);
+	tell_agreement(&page);
+	tell_overhead(&page);
+	page_caveats(&page, &rows);
+
+	// Each table ends in an empty line, which is one too many if nothing follows.
+	if (text_ends_with(buffer_text(out), "\n\n"))
+		out->size--;
+}

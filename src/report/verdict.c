@@ -1,0 +1,85 @@
+#include "report/verdict.h"
+
+#include <math.h>
+
+#include "profile/facts.h"
+
+enum {
+	AGREEMENT_TOP = 5,
+	/// Calls are too short to time if they last less than this many times their cost.
+	MIN_COSTS_PER_CALL = 4,
+};
+
+struct trace_counts trace_counts(const report_row_list *rows)
+{
+	struct trace_counts counts = {.requested = rows->count};
+	VEC_FOREACH(row, rows) {
+		counts.patched += row->patched;
+		counts.hit += call_stats_calls(&row->stats) > 0;
+	}
+	return counts;
+}
+
+double trace_overhead(const struct profile *profile, const struct summary *summary)
+{
+	const struct fact *cost = profile_find_fact(profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
+	uint64_t elapsed_ns = profile_count(profile, FACT_OF_RUN, 0, FACT_ELAPSED_NS);
+	if (!cost || elapsed_ns == 0)
+		return NAN;
+	double added_ns = cost->number * (double)summary->timed_calls;
+	double whole_ns = fmax((double)elapsed_ns, (double)summary->traced_ns);
+	return fmin(added_ns / whole_ns, 1);
+}
+
+bool trace_calls_complete(const struct profile *profile, const struct report_row *row)
+{
+	AUTO(memory_release) char *cut_short = profile_cut_short_reason(profile);
+	uint64_t files = profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
+	uint64_t patched_files = profile_count(profile, FACT_OF_FUNCTION, row->stats.function.index,
+					       FACT_FILE_COUNT);
+	return row->patched && !row->skipped && !cut_short && patched_files == files &&
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_UNTRACED_EXECS) == 0;
+}
+
+bool trace_distorts(const struct profile *profile, const struct report_row *row)
+{
+	double cost_ns = profile_number(profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
+	return (double)row->stats.self_ns <
+	       MIN_COSTS_PER_CALL * cost_ns * (double)row->stats.timed_calls;
+}
+
+static report_row_list comparable_rows(const struct profile *profile, const struct summary *summary,
+				       enum report_order order)
+{
+	report_row_list rows = report_rows(profile, &summary->functions, order);
+	size_t kept = 0;
+	VEC_FOREACH(row, &rows)
+		if (row->patched && row->has_prediction)
+			rows.items[kept++] = *row;
+	rows.count = kept;
+	return rows;
+}
+
+struct agreement trace_agreement(const struct profile *profile, const struct summary *summary)
+{
+	AUTO(vec_release) report_row_list measured = comparable_rows(profile, summary, ORDER_SELF);
+	AUTO(vec_release)
+	report_row_list predicted = comparable_rows(profile, summary, ORDER_PREDICTED);
+
+	// A top that held most of the candidates would agree with any measurement.
+	struct agreement agreement = {0};
+	while (agreement.top < AGREEMENT_TOP && agreement.top < measured.count / 2 &&
+	       measured.items[agreement.top].stats.self_ns > 0)
+		agreement.top++;
+
+	uint64_t covered_ns = 0;
+	for (size_t i = 0; i < agreement.top; i++) {
+		covered_ns += predicted.items[i].stats.self_ns;
+		for (size_t j = 0; j < agreement.top; j++)
+			agreement.shared +=
+				predicted.items[i].function == measured.items[j].function;
+	}
+	agreement.covered_share = report_share(covered_ns, summary->traced_ns);
+	return agreement;
+}
