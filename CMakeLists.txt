@@ -19,6 +19,7 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(llvm)
+add_subdirectory(runtime/capture)
 
 if(BUILD_TESTING)
 	enable_testing()

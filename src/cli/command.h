@@ -26,6 +26,8 @@ struct command {
 // clang-format off
 #define FOR_EACH_COMMAND(X) \
 	/* Building */ \
+	X(build) \
+	X(cc) \
 	\
 	/* Predicting */ \
 	\

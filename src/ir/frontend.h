@@ -8,6 +8,9 @@ struct frontend_job {
 	const struct compiler_call *call;
 	/// C, C++ or Fortran; as a rule one of the call's sources.
 	const struct compiler_source *source;
+	/// If `source` is a copy, the folder of the original, where its included files are. Or
+	/// NULL.
+	const char *original_folder;
 	/// An absolute, private folder. flang looks for modules there first and writes its own
 	/// there, so jobs that share the folder see each other's modules.
 	const char *work_folder;

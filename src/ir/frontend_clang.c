@@ -124,6 +124,8 @@ static struct error *run_attempt(const char *clang, const struct frontend_job *j
 {
 	AUTO(string_list_release) string_list command = {0};
 	string_list_add(&command, clang);
+	if (job->original_folder)
+		string_list_adopt(&command, string_format("-iquote%s", job->original_folder));
 	add_user_options(job, attempt, &command);
 	if (attempt != AS_GIVEN)
 		add_lenient_options(job, &command);

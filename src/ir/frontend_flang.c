@@ -28,6 +28,8 @@ static void add_folder(const struct compiler_call *call, const char *folder, str
 static void add_search_options(const struct frontend_job *job, string_list *command)
 {
 	const struct compiler_call *call = job->call;
+	if (job->original_folder)
+		add_folder(call, job->original_folder, command);
 	add_folder(call, call->folder, command);
 	VEC_FOREACH(option, &call->options) {
 		if (strcmp(option->name, "-I") == 0 || strcmp(option->name, "-J") == 0 ||

@@ -1,0 +1,1 @@
+hotseat_layer(capture hotseat_ir hotseat_symbols)

@@ -1,0 +1,230 @@
+#include "capture/fortran_modules.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/fortran_scan.h"
+
+/// A module file of flang is a line with a checksum, a line for each module that it needs with that
+/// one's checksum, and Fortran. flang's checksums change with private details, after which a build
+/// need not compile a module's users again. So a twin names what it needs by key instead.
+#define FLANG_HEADER_FORMAT UTF8_BYTE_ORDER_MARK "!mod$ v1 sum:%016" PRIx64 "\n"
+#define FLANG_NEED "!need$ "
+#define TWIN_NEED "!twin$ "
+
+#define FNV_OFFSET_BASIS UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+static bool make_own_folder(const char *path)
+{
+	struct stat info;
+	mkdir(path, S_IRWXU);
+	return stat(path, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
+	       access(path, W_OK) == 0;
+}
+
+/// Package builds often have no home to write to. Returns NULL if nothing will do.
+static char *cache_folder(void)
+{
+	const char *xdg = getenv("XDG_CACHE_HOME");
+	const char *home = getenv("HOME");
+	const char *temporary = getenv("TMPDIR");
+	AUTO(string_list_release) string_list parents = {0};
+	if (xdg && xdg[0] == '/')
+		string_list_add(&parents, xdg);
+	if (home && home[0] == '/')
+		string_list_adopt(&parents, string_format("%s/.cache", home));
+	string_list_adopt(&parents,
+			  string_format("%s/hotseat-cache-%u",
+					temporary && *temporary ? temporary : "/tmp", geteuid()));
+	VEC_FOREACH(parent, &parents) {
+		AUTO(memory_release) char *own = string_format("%s/hotseat", *parent);
+		AUTO(memory_release) char *folder = string_format("%s/modules", own);
+		if (make_own_folder(*parent) && make_own_folder(own) && make_own_folder(folder))
+			return TAKE(folder);
+	}
+	return NULL;
+}
+
+/// Where gfortran looks for modules and included files, in its order.
+static void add_search_folders(const struct frontend_job *job, string_list *folders)
+{
+	string_list_add(folders, job->call->folder);
+	string_list_add(folders, job->original_folder);
+	static const char *const names[] = {"-I", "-J", "-fintrinsic-modules-path", "-isystem"};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		VEC_FOREACH(option, &job->call->options)
+			if (strcmp(option->name, names[i]) == 0)
+				string_list_adopt(folders,
+						  compiler_call_path(job->call, option->value));
+}
+
+/// gfortran's file for "name" is name.mod, and for the submodule "a-b" it is a@b.smod.
+static char *find_gfortran_module(const string_list *folders, const char *name)
+{
+	const char *dash = strchr(name, '-');
+	AUTO(memory_release)
+	char *file_name = dash ? string_format("%.*s@%s.smod", (int)(dash - name), name, dash + 1)
+			       : string_format("%s.mod", name);
+	return fortran_find_file(folders, file_name);
+}
+
+/// Returns NULL if gfortran has no such module.
+static char *module_key(const string_list *folders, const char *name)
+{
+	AUTO(memory_release) char *path = find_gfortran_module(folders, name);
+	if (!path)
+		return NULL;
+	AUTO(buffer_release) struct buffer contents = {0};
+	AUTO(error_release) struct error *err = file_read(path, &contents);
+	return err ? NULL
+		   : string_format("%s-%016" PRIx64, name,
+				   (uint64_t)XXH3_64bits(contents.bytes, contents.size));
+}
+
+static const char *staged_key(const struct fortran_modules *modules, const char *name)
+{
+	VEC_FOREACH(module, &modules->staged)
+		if (strcmp(module->name, name) == 0)
+			return module->key;
+	return NULL;
+}
+
+static struct error *write_flang_module(const char *path, const char *body)
+{
+	uint64_t checksum = FNV_OFFSET_BASIS;
+	for (const char *at = body; *at; at++)
+		checksum = (checksum ^ (uint8_t)*at) * FNV_PRIME;
+	AUTO(memory_release) char *text = string_format(FLANG_HEADER_FORMAT "%s", checksum, body);
+	return file_replace(path, text, strlen(text));
+}
+
+struct staging {
+	struct fortran_modules *modules;
+	const char *work_folder;
+	char *cache;
+	string_list folders;
+};
+
+static void stage_module(struct staging *staging, const char *name, const char *known_key);
+
+static void stage_needs(struct staging *staging, const char *twin)
+{
+	for (const char *line = twin; text_starts_with(line, TWIN_NEED);) {
+		line += strlen(TWIN_NEED);
+		AUTO(memory_release) char *key = string_copy_prefix(line, strcspn(line, "\n"));
+		line += strlen(key) + (line[strlen(key)] == '\n');
+		const char *dash = strrchr(key, '-');
+		AUTO(memory_release) char *name = string_copy_prefix(key, dash ? dash - key : 0);
+		stage_module(staging, name, key);
+	}
+}
+
+/// `known_key` serves for a module that is needed only through another: gfortran copies what it
+/// needs, so such a module's file may well be out of reach.
+static void stage_module(struct staging *staging, const char *name, const char *known_key)
+{
+	struct fortran_modules *modules = staging->modules;
+	if (staged_key(modules, name) || string_list_contains(&modules->defined, name))
+		return;
+	char *key = module_key(&staging->folders, name);
+	if (!key && known_key)
+		key = string_copy(known_key);
+	if (!key)
+		return;
+	VEC_PUSH(&modules->staged, (struct staged_module){string_copy(name), key});
+
+	AUTO(memory_release) char *cached = string_format("%s/%s", staging->cache, key);
+	AUTO(buffer_release) struct buffer twin = {0};
+	AUTO(error_release) struct error *missing = file_read(cached, &twin);
+	if (missing)
+		return;
+	AUTO(memory_release) char *path = string_format("%s/%s.mod", staging->work_folder, name);
+	error_free(write_flang_module(path, buffer_text(&twin)));
+	stage_needs(staging, buffer_text(&twin));
+}
+
+void fortran_modules_stage(struct fortran_modules *modules, const struct frontend_job *job)
+{
+	struct staging staging = {.modules = modules, .work_folder = job->work_folder};
+	add_search_folders(job, &staging.folders);
+	AUTO(module_mentions_release) struct module_mentions mentions = {0};
+	fortran_scan(job->source->path, job->source->is_fixed_form, &staging.folders, &mentions);
+	VEC_FOREACH(name, &mentions.defined)
+		string_list_add(&modules->defined, *name);
+
+	staging.cache = mentions.used.count > 0 ? cache_folder() : NULL;
+	for (size_t i = 0; staging.cache && i < mentions.used.count; i++)
+		stage_module(&staging, mentions.used.items[i], NULL);
+	free(staging.cache);
+	string_list_release(&staging.folders);
+}
+
+/// Turns what flang wrote into a twin. Every module that was at hand counts as needed if flang says
+/// so, and a submodule needs its ancestors as well.
+static void make_twin(const struct fortran_modules *modules, const char *name,
+		      const string_list *lines, struct buffer *out)
+{
+	AUTO(buffer_release) struct buffer body = {0};
+	for (size_t i = 1; i < lines->count; i++) {
+		const char *line = lines->items[i];
+		if (!text_starts_with(line, FLANG_NEED)) {
+			buffer_printf(&body, "%s\n", line);
+			continue;
+		}
+		const char *key = staged_key(modules, strrchr(line, ' ') + 1);
+		if (key)
+			buffer_printf(out, TWIN_NEED "%s\n", key);
+	}
+	size_t family_length = strcspn(name, "-") + 1;
+	VEC_FOREACH(module, &modules->staged)
+		if (strchr(name, '-') && strncmp(module->name, name, family_length) == 0)
+			buffer_printf(out, TWIN_NEED "%s\n", module->key);
+	buffer_append(out, body.bytes, body.size);
+}
+
+void fortran_modules_publish(struct fortran_modules *modules, const struct compiler_call *call,
+			     const char *work_folder)
+{
+	AUTO(memory_release) char *cache = modules->defined.count > 0 ? cache_folder() : NULL;
+	if (!cache)
+		return;
+	const struct compiler_option *chosen = compiler_call_find(call, "-J");
+	AUTO(string_list_release) string_list written_to = {0};
+	string_list_adopt(&written_to, compiler_call_path(call, chosen ? chosen->value : "."));
+
+	size_t first_own = modules->staged.count;
+	VEC_FOREACH(name, &modules->defined) {
+		char *key = module_key(&written_to, *name);
+		if (key)
+			VEC_PUSH(&modules->staged, (struct staged_module){string_copy(*name), key});
+	}
+	for (size_t i = first_own; i < modules->staged.count; i++) {
+		const struct staged_module *module = &modules->staged.items[i];
+		AUTO(memory_release)
+		char *path = string_format("%s/%s.mod", work_folder, module->name);
+		AUTO(string_list_release) string_list lines = {0};
+		AUTO(error_release) struct error *unwritten = file_read_lines(path, &lines);
+		if (unwritten)
+			continue;
+		AUTO(buffer_release) struct buffer twin = {0};
+		make_twin(modules, module->name, &lines, &twin);
+		AUTO(memory_release) char *cached = string_format("%s/%s", cache, module->key);
+		error_free(file_replace(cached, twin.bytes, twin.size));
+	}
+}
+
+void fortran_modules_release(struct fortran_modules *modules)
+{
+	VEC_FOREACH(module, &modules->staged) {
+		free(module->name);
+		free(module->key);
+	}
+	vec_release(&modules->staged);
+	string_list_release(&modules->defined);
+}

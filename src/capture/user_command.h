@@ -1,0 +1,21 @@
+/// The command that makes the code: the user's own, plus patch points, minus stripping.
+#pragma once
+
+#include "ir/compiler_call.h"
+#include "wire/capture.h"
+
+struct user_command {
+	string_list argv;
+	/// hotseat asked for patch points, so it has to finish them.
+	bool has_patch_points;
+	/// The user asked to strip the output, and only its debug information is.
+	bool keeps_symbols;
+};
+
+/// `arguments` are the call's, as written. With `wants_patch_points`, they are asked for unless
+/// the compiler has none to give or the user has other plans for the start of each function.
+struct user_command user_command_make(const struct compiler_call *call, char *const *arguments,
+				      enum driver_kind driver, bool wants_patch_points);
+void user_command_release(struct user_command *command);
+/// False for a compiler that is older than the option. Runs the compiler to find out.
+bool user_compiler_has_patch_points(const struct compiler_call *call);

@@ -1,0 +1,149 @@
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "capture/build.h"
+#include "capture/child.h"
+#include "cli/message.h"
+
+enum {
+	MAX_LISTED_SOURCES = 5
+};
+
+enum source_group {
+	GROUP_WHOLE_IR,
+	GROUP_PARTIAL_IR,
+	GROUP_NO_IR,
+	GROUP_COUNT,
+};
+
+static enum source_group group_of(const struct source_outcome *source)
+{
+	if (!source->has_ir)
+		return GROUP_NO_IR;
+	return source->detail[0] ? GROUP_PARTIAL_IR : GROUP_WHOLE_IR;
+}
+
+static const char *relative_to(const char *folder, const char *path)
+{
+	bool is_inside = folder && text_starts_with(path, folder) && path[strlen(folder)] == '/';
+	return is_inside ? path + strlen(folder) + 1 : path;
+}
+
+static void list_group(const struct build_summary *summary, enum source_group group, bool lists_all)
+{
+	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	size_t count = 0;
+	VEC_FOREACH(source, &summary->sources)
+		if (group_of(source) == group && (++count <= MAX_LISTED_SOURCES || lists_all))
+			message_note("  %s: %s", relative_to(folder, source->path), source->detail);
+	if (count > MAX_LISTED_SOURCES && !lists_all)
+		message_note("  and %zu more (--verbose lists all)", count - MAX_LISTED_SOURCES);
+}
+
+static void explain_no_sources(const struct build_summary *summary)
+{
+	if (summary->link_count > 0) {
+		message_note("the build linked but compiled nothing, so no new IR was kept");
+	} else if (summary->left_alone_count > 0) {
+		message_note(
+			"the compiler ran only for probes and queries; there was no IR to keep");
+		message_note(
+			"if this step configures, run the build itself under `hotseat build` too");
+	} else {
+		message_note("no compiler call was seen, so no IR was kept");
+		message_note(
+			"if the build was up to date, clean it first (`make clean`); if it clears "
+			"its environment, set CC='hotseat cc gcc'");
+	}
+}
+
+static void print_summary(const struct build_summary *summary, bool lists_all)
+{
+	size_t counts[GROUP_COUNT] = {0};
+	VEC_FOREACH(source, &summary->sources)
+		counts[group_of(source)]++;
+	size_t total = summary->sources.count;
+	if (total == 0)
+		explain_no_sources(summary);
+	else
+		message_note("kept the IR of %zu of %zu source%s", total - counts[GROUP_NO_IR],
+			     total, text_plural(total));
+
+	if (counts[GROUP_PARTIAL_IR] > 0) {
+		message_note("%zu with parts left out of the IR:", counts[GROUP_PARTIAL_IR]);
+		list_group(summary, GROUP_PARTIAL_IR, lists_all);
+	}
+	if (counts[GROUP_NO_IR] > 0) {
+		message_note("%zu without IR, whose functions will be ranked by size:",
+			     counts[GROUP_NO_IR]);
+		list_group(summary, GROUP_NO_IR, lists_all);
+	}
+	if (summary->symbols_kept_count > 0)
+		message_note(
+			"kept the symbols of %zu file%s that the build strips: tracing needs them",
+			summary->symbols_kept_count, text_plural(summary->symbols_kept_count));
+}
+
+static int run_build(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"verbose", no_argument, NULL, 'v'},
+		{"quiet", no_argument, NULL, 'q'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
+	};
+	bool is_verbose = false, is_quiet = false;
+	for (int option; (option = getopt_long(argc, argv, "+:vqh", options, NULL)) != -1;) {
+		if (option == 'v')
+			is_verbose = true;
+		else if (option == 'q')
+			is_quiet = true;
+		else if (option == 'h')
+			return message_help(&build_command);
+		else
+			return message_usage(STATUS_OWN_FAILURE, &build_command,
+					     option_error(option, argv));
+	}
+	if (optind == argc)
+		return message_usage(
+			STATUS_OWN_FAILURE, &build_command,
+			error_new("name the build command, as in `hotseat build -- make`"));
+
+	AUTO(build_summary_release) struct build_summary summary = {0};
+	struct capture_outcome outcome;
+	struct error *err = capture_build(argv + optind, &summary, &outcome);
+	child_resume_interrupt();
+	if (err && outcome.failed_to_start)
+		return message_fail_to_start(err);
+	if (err && !outcome.has_run)
+		return message_fail(STATUS_OWN_FAILURE, err);
+	if (err)
+		message_warn(error_wrap(err, "there is no summary"));
+	else if (!is_quiet && (outcome.status == 0 || summary.sources.count > 0))
+		print_summary(&summary, is_verbose);
+	return outcome.status;
+}
+
+const struct command build_command = {
+	.name = "build",
+	.summary = "Run any build, keeping its IR and leaving patch points",
+	.help = "Usage: hotseat build [OPTION...] -- COMMAND [ARGUMENT...]\n"
+		"\n"
+		"Runs a build unchanged. Your compilers make the code; beside each call, clang or flang\n"
+		"makes LLVM IR, which travels inside the objects, libraries and programs. A source that\n"
+		"gives no IR never fails the build. The exit status is the build's.\n"
+		"\n"
+		"Only what is compiled now gets IR, so start from a clean tree.\n"
+		"\n"
+		"Options:\n"
+		"  -v, --verbose  list every source that gave no IR, or only part of it\n"
+		"  -q, --quiet    print no summary\n"
+		"\n"
+		"Examples:\n"
+		"  hotseat build -- make -j4\n"
+		"  hotseat build -- cmake --build build --clean-first\n"
+		"  hotseat build -- sh -c './configure && make'\n",
+	.run = run_build,
+};
