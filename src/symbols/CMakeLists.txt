@@ -1,1 +1,1 @@
-hotseat_layer(symbols hotseat_base dep::dw dep::elf dep::iberty)
+hotseat_layer(symbols hotseat_base dep::dw dep::elf dep::iberty dep::zydis)

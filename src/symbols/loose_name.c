@@ -121,6 +121,12 @@ char *loose_name(const char *symbol, const char *openmp_host, enum looseness loo
 	return name ? string_format("%s in parallel", name) : NULL;
 }
 
+static bool is_open(const struct loose_symbol *symbol, enum looseness looseness)
+{
+	return symbol->partner == NO_INDEX &&
+	       (looseness == LOOSE_SIGNATURE || !symbol->needs_signature);
+}
+
 /// Returns the number of pairs made.
 static size_t pair_alike(struct loose_symbol *left, size_t left_count, struct loose_symbol *right,
 			 size_t right_count, enum looseness looseness)
@@ -130,7 +136,7 @@ static size_t pair_alike(struct loose_symbol *left, size_t left_count, struct lo
 	AUTO(index_map_release) struct index_map heads = {0};
 	AUTO(memory_release) uint32_t *next = memory_new(right_count, sizeof(*next));
 	for (uint32_t i = right_count; i-- > 0;) {
-		if (right[i].partner != NO_INDEX)
+		if (!is_open(&right[i], looseness))
 			continue;
 		AUTO(memory_release)
 		char *name = loose_name(right[i].symbol, right[i].openmp_host, looseness);
@@ -144,7 +150,7 @@ static size_t pair_alike(struct loose_symbol *left, size_t left_count, struct lo
 
 	size_t pairs = 0;
 	for (uint32_t i = 0; i < left_count; i++) {
-		if (left[i].partner != NO_INDEX)
+		if (!is_open(&left[i], looseness))
 			continue;
 		AUTO(memory_release)
 		char *name = loose_name(left[i].symbol, left[i].openmp_host, looseness);

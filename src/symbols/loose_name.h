@@ -31,6 +31,8 @@ struct loose_symbol {
 	const char *symbol;
 	/// As for loose_name().
 	const char *openmp_host;
+	/// It may well have no partner, so it pairs only at LOOSE_SIGNATURE.
+	bool needs_signature;
 	/// Set by loose_name_pair(): an index in the other list, or NO_INDEX.
 	uint32_t partner;
 };
