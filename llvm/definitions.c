@@ -1,5 +1,6 @@
 #include "definitions.h"
 
+#include "base/file.h"
 #include "symbols/loose_name.h"
 
 enum {
@@ -21,16 +22,46 @@ uint32_t definitions_find(const struct definitions *definitions, LLVMValueRef fu
 	return index_map_get(&definitions->by_function, pointer_key(function));
 }
 
-static void pair_by_name(struct definitions *definitions, const struct function_table *table,
-			 LLVMValueRef global)
+struct pairing {
+	struct definitions *definitions;
+	const struct object_code *object;
+	/// The base name of the module's source.
+	const char *unit;
+};
+
+/// In a linked file, the static functions of other sources are not.
+static bool is_candidate(const struct pairing *pairing, uint32_t index)
 {
-	uint32_t index = definitions_find(definitions, value_as_function(global));
-	// The numbers of OpenMP bodies depend on the compiler's options.
-	if (index == NO_INDEX || symbol_is_openmp_body(value_name(global)))
+	const char *unit = pairing->object->table->functions.items[index].unit;
+	return !pairing->object->is_linked || !*unit ||
+	       strcmp(path_base_name(unit), pairing->unit) == 0;
+}
+
+static uint32_t find_namesake(const struct pairing *pairing, LLVMValueRef global)
+{
+	const struct function_table *table = pairing->object->table;
+	uint32_t index = function_table_find(table, value_name(global));
+	if (!pairing->object->is_linked)
+		return index;
+	for (; index != NO_INDEX; index = table->functions.items[index].next_namesake) {
+		bool is_static = *table->functions.items[index].unit;
+		if (is_candidate(pairing, index) && (is_static || !value_is_internal(global)))
+			break;
+	}
+	return index;
+}
+
+static void pair_by_name(const struct pairing *pairing, LLVMValueRef global)
+{
+	uint32_t index = definitions_find(pairing->definitions, value_as_function(global));
+	// The numbers of OpenMP bodies depend on the compiler's options. The bodies of clang's
+	// tasks, which start with a dot, have nothing else to go by.
+	const char *name = value_name(global);
+	if (index == NO_INDEX || (symbol_is_openmp_body(name) && name[0] != '.'))
 		return;
-	struct definition *definition = &definitions->list.items[index];
+	struct definition *definition = &pairing->definitions->list.items[index];
 	if (definition->compiled == NO_INDEX)
-		definition->compiled = function_table_find(table, value_name(global));
+		definition->compiled = find_namesake(pairing, global);
 }
 
 static LLVMValueRef first_user(LLVMValueRef function)
@@ -83,8 +114,10 @@ static struct loose_symbol *sorted_names(leftover_list *leftovers)
 	return names;
 }
 
-static void pair_leftovers(struct definitions *definitions, const struct function_table *table)
+static void pair_leftovers(const struct pairing *pairing)
 {
+	struct definitions *definitions = pairing->definitions;
+	const struct function_table *table = pairing->object->table;
 	AUTO(memory_release) bool *taken = memory_new(table->functions.count, sizeof(*taken));
 	AUTO(vec_release) leftover_list in_ir = {0};
 	for (uint32_t i = 0; i < definitions->list.count; i++) {
@@ -102,10 +135,12 @@ static void pair_leftovers(struct definitions *definitions, const struct functio
 	}
 	AUTO(vec_release) leftover_list in_object = {0};
 	for (uint32_t i = 0; i < table->functions.count; i++)
-		if (!taken[i])
+		if (!taken[i] && is_candidate(pairing, i))
 			VEC_PUSH(&in_object,
 				 (struct leftover){
 					 .name.symbol = table->functions.items[i].symbol,
+					 .name.needs_signature = pairing->object->is_linked &&
+								 !*table->functions.items[i].unit,
 					 .index = i,
 				 });
 
@@ -118,25 +153,22 @@ static void pair_leftovers(struct definitions *definitions, const struct functio
 				in_object.items[ir_names[i].partner].index;
 }
 
-/// clang's tasks have the same symbols in the IR and the object, but no host in the latter.
-static void pair_tasks(struct definitions *definitions, const struct function_table *table)
-{
-	VEC_FOREACH(definition, &definitions->list)
-		if (value_name(definition->function)[0] == '.')
-			definition->compiled =
-				function_table_find(table, value_name(definition->function));
-}
-
 static void pair_with_object(struct definitions *definitions, LLVMModuleRef module,
-			     const struct function_table *table)
+			     const struct object_code *object)
 {
-	pair_tasks(definitions, table);
+	AUTO(memory_release) char *source = origin_module_source(module);
+	struct pairing pairing = {
+		.definitions = definitions,
+		.object = object,
+		.unit = path_base_name(source),
+	};
 	FOR_EACH_FUNCTION(function, module)
-		pair_by_name(definitions, table, function);
+		pair_by_name(&pairing, function);
 	FOR_EACH_ALIAS(alias, module)
-		pair_by_name(definitions, table, alias);
-	pair_leftovers(definitions, table);
+		pair_by_name(&pairing, alias);
+	pair_leftovers(&pairing);
 
+	const struct function_table *table = object->table;
 	VEC_FOREACH(definition, &definitions->list) {
 		if (definition->compiled == NO_INDEX)
 			continue;
@@ -163,7 +195,7 @@ struct definitions definitions_collect(LLVMModuleRef module, const struct object
 					    });
 	}
 	if (object)
-		pair_with_object(&definitions, module, object->table);
+		pair_with_object(&definitions, module, object);
 	return definitions;
 }
 

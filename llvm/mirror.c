@@ -144,8 +144,19 @@ static void visit_from(struct mirror *mirror, uint32_t root)
 	}
 }
 
-void mirror_inlining(const struct definitions *definitions, const struct object_code *object)
+static void scan_counterparts(const struct definitions *definitions, struct object_code *object)
 {
+	AUTO(memory_release)
+	bool *wanted = memory_new(object->table->functions.count, sizeof(*wanted));
+	VEC_FOREACH(definition, &definitions->list)
+		if (definition->compiled != NO_INDEX)
+			wanted[definition->compiled] = true;
+	object_code_scan(object, wanted);
+}
+
+void mirror_inlining(const struct definitions *definitions, struct object_code *object)
+{
+	scan_counterparts(definitions, object);
 	size_t count = definitions->list.count;
 	struct mirror mirror = {
 		.definitions = definitions,

@@ -6,4 +6,4 @@
 
 /// Inlines each call that the caller's machine code does not make. Recursive calls stay, and so do
 /// calls that would make the module grow without bound.
-void mirror_inlining(const struct definitions *definitions, const struct object_code *object);
+void mirror_inlining(const struct definitions *definitions, struct object_code *object);

@@ -90,6 +90,33 @@ bool value_is_internal(LLVMValueRef global)
 	return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
 }
 
+bool type_holds_pointers(LLVMTypeRef type)
+{
+	LLVMTypeKind kind = LLVMGetTypeKind(type);
+	if (kind == LLVMArrayTypeKind)
+		return type_holds_pointers(LLVMGetElementType(type));
+	for (unsigned i = 0; kind == LLVMStructTypeKind && i < LLVMCountStructElementTypes(type);
+	     i++)
+		if (type_holds_pointers(LLVMStructGetTypeAtIndex(type, i)))
+			return true;
+	return kind == LLVMPointerTypeKind;
+}
+
+LLVMValueRef value_without_casts(LLVMValueRef value)
+{
+	while (LLVMIsACastInst(value) || LLVMIsAFreezeInst(value))
+		value = LLVMGetOperand(value, 0);
+	return value;
+}
+
+bool value_small_constant(LLVMValueRef value, int64_t *out)
+{
+	if (!LLVMIsAConstantInt(value) || LLVMGetIntTypeWidth(LLVMTypeOf(value)) > 64)
+		return false;
+	*out = LLVMConstIntGetSExtValue(value);
+	return true;
+}
+
 unsigned attribute_kind(const char *name)
 {
 	return LLVMGetEnumAttributeKindForName(name, strlen(name));

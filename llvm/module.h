@@ -39,6 +39,15 @@ const char *value_name(LLVMValueRef value);
 LLVMValueRef value_as_function(LLVMValueRef value);
 bool value_is_call(LLVMValueRef value);
 bool value_is_internal(LLVMValueRef global);
+LLVMValueRef value_without_casts(LLVMValueRef value);
+/// Reads an integer constant of at most 64 bits.
+bool value_small_constant(LLVMValueRef value, int64_t *out);
+bool type_holds_pointers(LLVMTypeRef type);
+
+static inline bool value_has_type(LLVMValueRef value, LLVMTypeKind kind)
+{
+	return LLVMGetTypeKind(LLVMTypeOf(value)) == kind;
+}
 
 /// A key for an index_map.
 static inline uint64_t pointer_key(const void *pointer)

@@ -6,6 +6,8 @@
 struct object_code {
 	struct elf_file *file;
 	struct function_table *table;
+	/// A program or library, which holds the functions of other sources too.
+	bool is_linked;
 	/// Has index_pair(from, to) for each function that calls or mentions another.
 	struct index_map references;
 	/// The undefined symbols, as external_key() spells them.
@@ -14,11 +16,14 @@ struct object_code {
 	struct index_map external_references;
 };
 
-/// Sets *out to NULL if the file holds no machine code to learn from, as with -flto.
+/// Sets *out to NULL if the file holds no machine code to learn from, as with -flto, or is
+/// stripped.
 MUST_CHECK struct error *object_code_open(const char *path, struct object_code **out);
 void object_code_close(struct object_code *object);
 DEFINE_RELEASE(object_code, object_code_close)
 
+/// Finds the references from the functions that `wanted` marks, for the queries below.
+void object_code_scan(struct object_code *object, const bool *wanted);
 /// `from` and `to` are indices in the table's functions.
 bool object_code_refers_to(const struct object_code *object, uint32_t from, uint32_t to);
 bool object_code_refers_to_external(const struct object_code *object, uint32_t from,

@@ -46,6 +46,18 @@ struct origin origin_from_debug_info(LLVMValueRef function)
 	};
 }
 
+char *origin_module_source(LLVMModuleRef module)
+{
+	// flang gives every module the same source_filename.
+	LLVMValueRef unit;
+	if (LLVMGetNamedMetadataNumOperands(module, "llvm.dbg.cu") == 1) {
+		LLVMGetNamedMetadataOperands(module, "llvm.dbg.cu", &unit);
+		return file_path(LLVMDIScopeGetFile(LLVMValueAsMetadata(unit)));
+	}
+	size_t length;
+	return string_copy(LLVMGetSourceFileName(module, &length));
+}
+
 static LLVMMetadataRef number_node(LLVMContextRef context, uint64_t number)
 {
 	return LLVMValueAsMetadata(LLVMConstInt(LLVMInt64TypeInContext(context), number, false));

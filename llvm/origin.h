@@ -16,6 +16,8 @@ struct origin {
 
 /// Reads the position from debug information. The caller releases the result.
 struct origin origin_from_debug_info(LLVMValueRef function);
+/// The path of the module's source, from debug information if there is any. The caller frees it.
+char *origin_module_source(LLVMModuleRef module);
 void origin_attach(LLVMValueRef function, const struct origin *origin);
 /// Reads what origin_attach() stored. The caller releases the result.
 struct origin origin_read(LLVMValueRef function);

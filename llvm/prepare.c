@@ -55,23 +55,11 @@ static void remove_unused_metadata(LLVMModuleRef module)
 					LLVMSetMetadata(instruction, kinds[i], NULL);
 }
 
-static bool holds_pointers(LLVMTypeRef type)
-{
-	LLVMTypeKind kind = LLVMGetTypeKind(type);
-	if (kind == LLVMArrayTypeKind)
-		return holds_pointers(LLVMGetElementType(type));
-	for (unsigned i = 0; kind == LLVMStructTypeKind && i < LLVMCountStructElementTypes(type);
-	     i++)
-		if (holds_pointers(LLVMStructGetTypeAtIndex(type, i)))
-			return true;
-	return kind == LLVMPointerTypeKind;
-}
-
 static void blank_large_data(LLVMModuleRef module)
 {
 	FOR_EACH_GLOBAL(global, module) {
 		LLVMTypeRef type = LLVMGlobalGetValueType(global);
-		if (!LLVMIsDeclaration(global) && !holds_pointers(type) &&
+		if (!LLVMIsDeclaration(global) && !type_holds_pointers(type) &&
 		    LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) > MAX_DATA_BYTES)
 			LLVMSetInitializer(global, LLVMConstNull(type));
 	}
@@ -96,7 +84,7 @@ static struct error *drop_inlined(LLVMModuleRef module, const struct definitions
 }
 
 static struct error *simplify(LLVMModuleRef module, const struct definitions *definitions,
-			      const struct object_code *object)
+			      struct object_code *object)
 {
 	struct error *err = module_run_passes(module, SIMPLIFY_PASSES);
 	if (err)
@@ -109,13 +97,15 @@ static struct error *simplify(LLVMModuleRef module, const struct definitions *de
 	return err ? err : module_run_passes(module, FINISH_PASSES);
 }
 
-struct error *prepare_module(LLVMModuleRef module, const struct object_code *object)
+struct error *prepare_module(LLVMModuleRef module, struct object_code *object)
 {
 	if (LLVMGetNamedMetadata(module, PREPARED_MARK, strlen(PREPARED_MARK)))
 		return NULL;
 
 	AUTO(definitions_release)
 	struct definitions definitions = definitions_collect(module, object);
+	AUTO(memory_release) char *source = origin_module_source(module);
+	LLVMSetSourceFileName(module, source, strlen(source));
 	LLVMStripModuleDebugInfo(module);
 	struct error *err = verify(module);
 	if (err)

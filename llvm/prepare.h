@@ -8,4 +8,4 @@
 
 /// With an object, the result has the functions that the object has, and mirrors its inlining.
 /// With NULL, every function stays. A module that is already prepared is left alone.
-MUST_CHECK struct error *prepare_module(LLVMModuleRef module, const struct object_code *object);
+MUST_CHECK struct error *prepare_module(LLVMModuleRef module, struct object_code *object);
