@@ -16,6 +16,9 @@
 #define FACT_DATE "date"
 #define FACT_CPU_COUNT "cpu_count"
 
+/// Text: what the run could not measure, a line each.
+#define FACT_WARNINGS "warnings"
+
 // Of a file. The reader sets these.
 
 /// Text: where and why reading stopped, if not at the end marker. The profile is then cut short.

@@ -166,6 +166,14 @@ bool elf_file_has_interpreter(const struct elf_file *file)
 	return false;
 }
 
+uint64_t elf_file_dynamic_address(const struct elf_file *file)
+{
+	VEC_FOREACH(segment, &file->segments)
+		if (segment->p_type == PT_DYNAMIC)
+			return segment->p_vaddr;
+	return 0;
+}
+
 bool elf_file_needs_library(const struct elf_file *file, const char *prefix)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {

@@ -24,6 +24,8 @@ const GElf_Ehdr *elf_file_header(const struct elf_file *file);
 const char *elf_file_build_id(const struct elf_file *file);
 /// True if the dynamic loader starts this file, which is what LD_PRELOAD needs.
 bool elf_file_has_interpreter(const struct elf_file *file);
+/// The address of the dynamic section, or 0.
+uint64_t elf_file_dynamic_address(const struct elf_file *file);
 /// True if the file needs a shared library whose name starts with `prefix`.
 bool elf_file_needs_library(const struct elf_file *file, const char *prefix);
 
