@@ -33,7 +33,7 @@ struct analysis {
 	struct index_map tally_by_thread_and_function;
 	/// By function: the tally that it used last, which saves a look-up within a batch.
 	VEC(struct tally *) recent;
-	/// Stands for no function and no thread, and soaks up the time outside all calls.
+	/// The caller of the outermost calls. It belongs to no thread.
 	struct tally outside;
 	uint64_t unwound_calls;
 	uint64_t abandoned_calls;
@@ -70,29 +70,41 @@ static __attribute__((noinline)) struct tally *look_up_tally(struct analysis *an
 static inline struct tally *find_tally(struct analysis *analysis, uint32_t thread,
 				       uint32_t function)
 {
-	if (function < analysis->recent.count && analysis->recent.items[function]->thread == thread)
+	if (LIKELY(function < analysis->recent.count &&
+		   analysis->recent.items[function]->thread == thread))
 		return analysis->recent.items[function];
 	return look_up_tally(analysis, thread, function);
 }
 
-static inline void enter(struct thread_state *thread, struct tally *callee)
+/// A call's time is first all its own, and is taken back from its caller. The caller's self time
+/// wraps below zero until it has ended too.
+static inline void count_call(struct tally *callee, struct tally *caller, uint64_t duration_ns)
 {
-	VEC_PUSH(&thread->stack, (struct frame){thread->last_ns - thread->own_ns, thread->current});
+	struct call_stats *stats = &callee->stats;
+	stats->timed_calls++;
+	stats->self_ns += duration_ns;
+	caller->stats.self_ns -= duration_ns;
+	if (LIKELY(callee->open_calls == 0))
+		stats->total_ns += duration_ns;
+	else
+		stats->nested_ns += (double)(int64_t)duration_ns;
+	if (!LIKELY(duration_ns <= stats->worst_ns))
+		stats->worst_ns = duration_ns;
+}
+
+static inline void enter(struct thread_state *thread, struct tally *callee, uint64_t time_ns)
+{
+	VEC_PUSH(&thread->stack, (struct frame){time_ns - thread->own_ns, thread->current});
 	thread->current = callee;
 	callee->open_calls++;
 }
 
-static inline void leave(struct thread_state *thread)
+static inline void leave(struct thread_state *thread, uint64_t time_ns)
 {
 	assert(thread->stack.count > 0);
 	struct frame frame = thread->stack.items[--thread->stack.count];
-	uint64_t duration_ns = thread->last_ns - thread->own_ns - frame.start_ns;
-	struct call_stats *stats = &thread->current->stats;
-	stats->timed_calls++;
-	stats->durations_ns += (double)(int64_t)duration_ns;
-	stats->total_ns += --thread->current->open_calls == 0 ? duration_ns : 0;
-	if (duration_ns > stats->worst_ns)
-		stats->worst_ns = duration_ns;
+	thread->current->open_calls--;
+	count_call(thread->current, frame.caller, time_ns - thread->own_ns - frame.start_ns);
 	thread->current = frame.caller;
 }
 
@@ -107,6 +119,22 @@ static struct thread_state *find_thread(struct analysis *analysis, const struct 
 	return thread;
 }
 
+static __attribute__((noinline)) void add_rare_event(struct analysis *analysis,
+						     struct thread_state *thread,
+						     const struct event_batch *batch,
+						     size_t position)
+{
+	uint32_t code = batch->codes[position];
+	uint64_t time_ns = batch->times_ns[position];
+	if (code == EVENT_OWN_TIME)
+		thread->own_ns +=
+			time_ns - (position ? batch->times_ns[position - 1] : thread->last_ns);
+	if (code == EVENT_UNWIND || code == EVENT_ABANDON)
+		leave(thread, time_ns);
+	analysis->unwound_calls += code == EVENT_UNWIND;
+	analysis->abandoned_calls += code == EVENT_ABANDON;
+}
+
 void analysis_add(struct analysis *analysis, const struct event_batch *batch)
 {
 	if (batch->count == 0)
@@ -114,29 +142,28 @@ void analysis_add(struct analysis *analysis, const struct event_batch *batch)
 	if (analysis->tree)
 		call_tree_add(analysis->tree, batch);
 
-	// Local copies, which the compiler can keep in registers.
 	const struct event_batch events = *batch;
-	struct thread_state thread = *find_thread(analysis, batch);
+	struct thread_state *thread = find_thread(analysis, batch);
 	for (size_t i = 0; i < events.count; i++) {
 		uint32_t code = events.codes[i];
-		uint64_t step_ns = events.times_ns[i] - thread.last_ns;
-		thread.last_ns = events.times_ns[i];
-		thread.current->stats.self_ns += step_ns;
 		if (code >= EVENT_ENTER) {
-			enter(&thread,
-			      find_tally(analysis, events.thread.index, code - EVENT_ENTER));
-		} else if (code == EVENT_LEAVE) {
-			leave(&thread);
-		} else if (code <= EVENT_ABANDON) {
-			leave(&thread);
-			analysis->unwound_calls += code == EVENT_UNWIND;
-			analysis->abandoned_calls += code == EVENT_ABANDON;
-		} else if (code == EVENT_OWN_TIME) {
-			thread.current->stats.self_ns -= step_ns;
-			thread.own_ns += step_ns;
+			struct tally *callee =
+				find_tally(analysis, events.thread.index, code - EVENT_ENTER);
+			// Where calls are frequent, most of them call nothing, and need no frame.
+			if (LIKELY(i + 1 < events.count && events.codes[i + 1] == EVENT_LEAVE)) {
+				count_call(callee, thread->current,
+					   events.times_ns[i + 1] - events.times_ns[i]);
+				i++;
+			} else {
+				enter(thread, callee, events.times_ns[i]);
+			}
+		} else if (LIKELY(code == EVENT_LEAVE)) {
+			leave(thread, events.times_ns[i]);
+		} else {
+			add_rare_event(analysis, thread, batch, i);
 		}
 	}
-	analysis->threads.items[events.thread.index] = thread;
+	thread->last_ns = events.times_ns[events.count - 1];
 }
 
 static void add_tally(struct summary *summary, const struct tally *tally)
@@ -147,7 +174,7 @@ static void add_tally(struct summary *summary, const struct tally *tally)
 	whole->timed_calls += part->timed_calls;
 	whole->self_ns += part->self_ns;
 	whole->total_ns += part->total_ns;
-	whole->durations_ns += part->durations_ns;
+	whole->nested_ns += part->nested_ns;
 	if (part->worst_ns > whole->worst_ns)
 		whole->worst_ns = part->worst_ns;
 
@@ -177,7 +204,7 @@ struct summary analysis_finish(struct analysis *analysis, const struct profile *
 	VEC_FOREACH(thread, &analysis->threads) {
 		summary.open_calls += thread->stack.count;
 		while (thread->stack.count > 0)
-			leave(thread);
+			leave(thread, thread->last_ns);
 		summary.own_ns += thread->own_ns;
 		VEC_PUSH(&summary.threads, (struct thread_summary){.own_ns = thread->own_ns});
 	}

@@ -15,8 +15,9 @@ struct call_stats {
 	/// Time with at least one call open, so that recursion counts once.
 	uint64_t total_ns;
 	uint64_t worst_ns;
-	/// The sum over all calls. Under recursion it exceeds the total, and can exceed 64 bits.
-	double durations_ns;
+	/// The sum over the calls that the total leaves out, as they are inside another of the same
+	/// function. It can exceed 64 bits.
+	double nested_ns;
 };
 
 static inline uint64_t call_stats_calls(const struct call_stats *stats)
@@ -27,7 +28,8 @@ static inline uint64_t call_stats_calls(const struct call_stats *stats)
 /// 0 without timed calls.
 static inline double call_stats_mean_ns(const struct call_stats *stats)
 {
-	return stats->timed_calls ? stats->durations_ns / (double)stats->timed_calls : 0;
+	double sum_ns = (double)stats->total_ns + stats->nested_ns;
+	return stats->timed_calls ? sum_ns / (double)stats->timed_calls : 0;
 }
 
 typedef VEC(struct call_stats) call_stats_list;

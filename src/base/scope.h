@@ -7,6 +7,7 @@
 #define PRINTF_LIKE(format_index, first_argument) \
 	__attribute__((format(printf, format_index, first_argument)))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 /// Calls `release(&variable)` when the variable leaves its scope.
 #define AUTO(release) __attribute__((cleanup(release)))

@@ -1,40 +1,92 @@
 #include "profile/event_codec.h"
 
-/// Kept out of line, so that the loops around it keep their variables in registers.
-static __attribute__((noinline, cold)) uint8_t put_large(struct buffer *large, uint64_t value)
+// Every traced call passes through here. Values are nearly always small, so they are taken a block
+// at a time, in loops without branches that the compiler turns into vector instructions. Only a
+// block that turns out to hold a large value is done again, one value after another.
+enum {
+	BLOCK = 32
+};
+
+/// Returns false, with `bytes` undefined, unless the block is all small values.
+static bool pack_small_codes(const uint32_t *restrict codes, uint8_t *restrict bytes)
 {
-	buffer_varint(large, value - LARGE_VALUE);
+	uint32_t all_bits = 0;
+	for (size_t i = 0; i < BLOCK; i++) {
+		bytes[i] = (uint8_t)codes[i];
+		all_bits |= codes[i] + 1;
+	}
+	return all_bits <= LARGE_VALUE;
+}
+
+/// The same for the steps between BLOCK + 1 times.
+static bool pack_small_steps(const uint64_t *restrict times_ns, uint8_t *restrict bytes)
+{
+	uint64_t all_bits = 0;
+	for (size_t i = 0; i < BLOCK; i++) {
+		uint64_t step_ns = times_ns[i + 1] - times_ns[i];
+		bytes[i] = (uint8_t)step_ns;
+		all_bits |= step_ns | (step_ns + 1);
+	}
+	return all_bits <= LARGE_VALUE;
+}
+
+static inline uint8_t pack_value(uint64_t value, uint8_t **large)
+{
+	if (value < LARGE_VALUE)
+		return (uint8_t)value;
+	*large = varint_encode(*large, value - LARGE_VALUE);
 	return LARGE_VALUE;
 }
 
-static inline uint8_t put_value(struct buffer *large, uint64_t value)
+static size_t block_end(size_t start, size_t count)
 {
-	return value < LARGE_VALUE ? (uint8_t)value : put_large(large, value);
+	return count - start < BLOCK ? count : start + BLOCK;
+}
+
+static void encode_codes(const uint32_t *codes, size_t count, struct buffer *columns)
+{
+	struct buffer *large_column = &columns[EVENT_COLUMN_LARGE_CODES];
+	uint8_t *large = buffer_reserve(large_column, count * VARINT_MAX_BYTES);
+	uint8_t *bytes = buffer_reserve(&columns[EVENT_COLUMN_CODES], count);
+	for (size_t start = 0; start < count; start += BLOCK) {
+		size_t end = block_end(start, count);
+		if (end - start == BLOCK && pack_small_codes(codes + start, bytes + start))
+			continue;
+		for (size_t i = start; i < end; i++)
+			bytes[i] = pack_value(codes[i], &large);
+	}
+	large_column->size = large - large_column->bytes;
+	columns[EVENT_COLUMN_CODES].size += count;
+}
+
+static void encode_times(uint64_t last_ns, const uint64_t *times_ns, size_t count,
+			 struct buffer *columns)
+{
+	struct buffer *large_column = &columns[EVENT_COLUMN_LARGE_STEPS];
+	uint8_t *large = buffer_reserve(large_column, count * VARINT_MAX_BYTES);
+	uint8_t *bytes = buffer_reserve(&columns[EVENT_COLUMN_STEPS], count);
+	bytes[0] = pack_value(times_ns[0] - last_ns, &large);
+	for (size_t start = 1; start < count; start += BLOCK) {
+		size_t end = block_end(start, count);
+		if (end - start == BLOCK && pack_small_steps(times_ns + start - 1, bytes + start))
+			continue;
+		for (size_t i = start; i < end; i++)
+			bytes[i] = pack_value(times_ns[i] - times_ns[i - 1], &large);
+	}
+	large_column->size = large - large_column->bytes;
+	columns[EVENT_COLUMN_STEPS].size += count;
 }
 
 void event_encoder_add(struct event_encoder *encoder, const struct event_batch *batch)
 {
-	struct buffer *columns = encoder->columns;
-	size_t count = batch->count;
 	while (encoder->last_times_ns.count <= batch->thread.index)
 		VEC_PUSH(&encoder->last_times_ns, 0);
-	buffer_varint(&columns[EVENT_COLUMN_SPANS], batch->thread.index);
-	buffer_varint(&columns[EVENT_COLUMN_SPANS], count);
-
-	const uint32_t *codes = batch->codes;
-	const uint64_t *times_ns = batch->times_ns;
-	uint8_t *code_bytes = buffer_reserve(&columns[EVENT_COLUMN_CODES], count);
-	uint8_t *step_bytes = buffer_reserve(&columns[EVENT_COLUMN_STEPS], count);
-	uint64_t last_ns = encoder->last_times_ns.items[batch->thread.index];
-	for (size_t i = 0; i < count; i++) {
-		uint64_t time_ns = times_ns[i];
-		code_bytes[i] = put_value(&columns[EVENT_COLUMN_LARGE_CODES], codes[i]);
-		step_bytes[i] = put_value(&columns[EVENT_COLUMN_LARGE_STEPS], time_ns - last_ns);
-		last_ns = time_ns;
-	}
-	encoder->last_times_ns.items[batch->thread.index] = last_ns;
-	columns[EVENT_COLUMN_CODES].size += count;
-	columns[EVENT_COLUMN_STEPS].size += count;
+	uint64_t *last_ns = &encoder->last_times_ns.items[batch->thread.index];
+	buffer_varint(&encoder->columns[EVENT_COLUMN_SPANS], batch->thread.index);
+	buffer_varint(&encoder->columns[EVENT_COLUMN_SPANS], batch->count);
+	encode_codes(batch->codes, batch->count, encoder->columns);
+	encode_times(*last_ns, batch->times_ns, batch->count, encoder->columns);
+	*last_ns = batch->times_ns[batch->count - 1];
 }
 
 void event_encoder_drain(struct event_encoder *encoder, struct chunk_builder *builder)
@@ -64,7 +116,7 @@ void event_encoder_release(struct event_encoder *encoder)
 }
 
 /// Returns `limit` for a value that is missing or too large.
-static __attribute__((noinline)) uint64_t get_large(struct cursor *large, uint64_t limit)
+static inline uint64_t get_large(struct cursor *large, uint64_t limit)
 {
 	uint64_t excess;
 	if (!cursor_varint(large, &excess) || excess >= limit - LARGE_VALUE)
@@ -74,7 +126,7 @@ static __attribute__((noinline)) uint64_t get_large(struct cursor *large, uint64
 
 static inline uint64_t get_value(uint8_t byte, struct cursor *large, uint64_t limit)
 {
-	return __builtin_expect(byte < LARGE_VALUE, 1) ? byte : get_large(large, limit);
+	return LIKELY(byte < LARGE_VALUE) ? byte : get_large(large, limit);
 }
 
 static const char *decode_codes(struct event_decoder *decoder, struct cursor bytes,

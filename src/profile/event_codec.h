@@ -24,6 +24,7 @@ static inline size_t event_encoder_count(const struct event_encoder *encoder)
 	return encoder->columns[EVENT_COLUMN_CODES].size;
 }
 
+/// The batch is not empty.
 void event_encoder_add(struct event_encoder *encoder, const struct event_batch *batch);
 /// Appends the events so far as a chunk, if there are any.
 void event_encoder_drain(struct event_encoder *encoder, struct chunk_builder *builder);
