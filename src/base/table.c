@@ -8,18 +8,10 @@
 #define ELLIPSIS "..."
 #define COLUMN_GAP "  "
 
-static size_t character_count(const char *text)
-{
-	size_t count = 0;
-	for (; *text; text += utf8_character_length(text))
-		count++;
-	return count;
-}
-
 static void cut_to_width(struct buffer *cell, size_t width)
 {
 	const char *text = buffer_text(cell);
-	if (width == 0 || character_count(text) <= width)
+	if (width == 0 || utf8_character_count(text) <= width)
 		return;
 	cell->size = 0;
 	for (size_t kept = 0; kept + strlen(ELLIPSIS) < width; kept++)
@@ -64,7 +56,7 @@ void table_render(const struct table *table, struct buffer *out)
 
 	AUTO(memory_release) size_t *widths = memory_new(column_count, sizeof(*widths));
 	for (size_t i = 0; i < table->cells.count; i++) {
-		size_t width = character_count(table->cells.items[i]);
+		size_t width = utf8_character_count(table->cells.items[i]);
 		if (width > widths[i % column_count])
 			widths[i % column_count] = width;
 	}
@@ -72,7 +64,7 @@ void table_render(const struct table *table, struct buffer *out)
 	for (size_t i = 0; i < table->cells.count; i++) {
 		size_t column = i % column_count;
 		const char *cell = table->cells.items[i];
-		int padding = (int)(widths[column] - character_count(cell));
+		int padding = (int)(widths[column] - utf8_character_count(cell));
 		if (table->columns.items[column].alignment == TABLE_RIGHT)
 			buffer_printf(out, "%*s%s" COLUMN_GAP, padding, "", cell);
 		else

@@ -39,6 +39,14 @@ size_t utf8_character_length(const char *text)
 	return in_range && !surrogate ? length : 0;
 }
 
+size_t utf8_character_count(const char *text)
+{
+	size_t count = 0;
+	for (; *text; text += utf8_character_length(text))
+		count++;
+	return count;
+}
+
 /// True for the C0 and C1 control characters and for DEL.
 static bool is_control(const char *character)
 {

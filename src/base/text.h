@@ -12,6 +12,8 @@ bool text_ends_with(const char *text, const char *suffix);
 
 /// The length of the valid UTF-8 character at the start of `text`, or 0 if there is none.
 size_t utf8_character_length(const char *text);
+/// The number of characters in `text`, which is valid UTF-8.
+size_t utf8_character_count(const char *text);
 
 /// Appends `text` with control characters and invalid UTF-8 spelled as \xNN, so that it cannot
 /// act on a terminal.
