@@ -119,6 +119,9 @@ static void tell_losses(const struct profile *profile, struct chrome_counts coun
 			profile_text(profile, FACT_OF_THREAD, i, FACT_UNRELIABLE) != NULL;
 
 	profile_input_warn_if_cut(profile);
+	AUTO(string_list_release) string_list warnings = profile_warnings(profile);
+	VEC_FOREACH(warning, &warnings)
+		message_warn(error_new("%s", *warning));
 	warn_of_count(counts.open_calls, "call", "still open, closed at the thread's last event");
 	warn_of_count(profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS), "event",
 		      "lost while tracing");

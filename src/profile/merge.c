@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "profile/facts.h"
 
 static uint32_t merge_module(struct profile *whole, size_t earlier_count, struct module module)
@@ -117,6 +118,23 @@ static bool adds_up(const char *fact_name)
 	return false;
 }
 
+static void merge_warnings(struct profile *whole, const struct profile *part)
+{
+	AUTO(string_list_release) string_list lines = profile_warnings(whole);
+	AUTO(string_list_release) string_list new_lines = profile_warnings(part);
+	size_t old_count = lines.count;
+	VEC_FOREACH(line, &new_lines)
+		if (!string_list_contains(&lines, *line))
+			string_list_add(&lines, *line);
+	if (lines.count == old_count)
+		return;
+
+	AUTO(buffer_release) struct buffer text = {0};
+	VEC_FOREACH(line, &lines)
+		buffer_printf(&text, "%s\n", *line);
+	profile_set_fact(whole, (struct fact){.name = FACT_WARNINGS, .text = buffer_text(&text)});
+}
+
 /// Counts add up. Of other numbers the largest stands, and of texts the first.
 static void merge_fact(struct profile_merge *merge, struct fact fact)
 {
@@ -153,6 +171,7 @@ void profile_merge_finish(struct profile_merge *merge)
 		VEC_FOREACH(metric, &part->metrics)
 			profile_add_metric(whole, *metric);
 	}
+	merge_warnings(whole, part);
 	VEC_FOREACH(fact, &part->facts)
 		merge_fact(merge, *fact);
 

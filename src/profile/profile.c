@@ -157,6 +157,18 @@ const char *profile_thread_name(const struct profile *profile, struct thread_id 
 	return later ? later : profile->threads.items[thread.index].name;
 }
 
+string_list profile_warnings(const struct profile *profile)
+{
+	string_list lines = {0};
+	const char *text = profile_text(profile, FACT_OF_RUN, 0, FACT_WARNINGS);
+	while (text && *(text += strspn(text, "\n"))) {
+		size_t length = strcspn(text, "\n");
+		string_list_adopt(&lines, string_copy_prefix(text, length));
+		text += length;
+	}
+	return lines;
+}
+
 static void add_reason(struct buffer *reasons, const char *reason)
 {
 	if (reason)

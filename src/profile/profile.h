@@ -140,5 +140,8 @@ const char *profile_text(const struct profile *profile, enum fact_subject subjec
 /// The last name that the thread is known to have had.
 const char *profile_thread_name(const struct profile *profile, struct thread_id thread);
 
+/// The lines of FACT_WARNINGS. Guard the result with string_list_release().
+string_list profile_warnings(const struct profile *profile);
+
 /// Why the profile does not cover the whole run, or NULL if it does. The caller frees it.
 char *profile_cut_short_reason(const struct profile *profile);

@@ -96,6 +96,13 @@ static void tell_cut_short(const struct page *page)
 		     "the figures hold up to the cut; for the rest, remove the cause and trace again");
 }
 
+static void tell_warnings(const struct page *page)
+{
+	AUTO(string_list_release) string_list warnings = profile_warnings(page->profile);
+	VEC_FOREACH(warning, &warnings)
+		layout_paragraph(page->out, "warning: %s", *warning);
+}
+
 static void tell_empty(const struct page *page, struct trace_counts counts)
 {
 	if (counts.hit > 0)
@@ -121,11 +128,16 @@ static void tell_empty(const struct page *page, struct trace_counts counts)
 static void tell_skipped(const struct page *page, const report_row_list *rows)
 {
 	AUTO(reasons_release) struct reasons reasons = {0};
-	VEC_FOREACH(row, rows)
-		if (row->skipped || !row->patched)
-			reasons_add(page, &reasons,
-				    row->skipped ? row->skipped : "no reason was recorded",
-				    row->function->name);
+	VEC_FOREACH(row, rows) {
+		if (row->patched && !row->skipped)
+			continue;
+		AUTO(memory_release)
+		char *reason = string_format(
+			"%s%s", row->skipped ? row->skipped : "no reason was recorded",
+			row->patched ? " (in part: patched elsewhere, so some calls are missing)"
+				     : "");
+		reasons_add(page, &reasons, reason, row->function->name);
+	}
 	for (size_t i = 0; i < reasons.names.count; i++)
 		layout_paragraph(page->out, "note: skipped %s: %s",
 				 name_list_finish(page, &reasons.names.items[i]),
@@ -171,7 +183,7 @@ static void tell_counts(const struct page *page)
 	const struct counted_caveat caveats[] = {
 		{run_count(page, FACT_LOST_EVENTS), "warning", "event",
 		 "lost, so calls are missing and times are off",
-		 "trace fewer functions, leaving out those with the most calls"},
+		 "raise --buffer or --max-wait, or --exclude the functions with the most calls"},
 		{run_count(page, FACT_UNTRACED_EXECS), "warning", "program",
 		 "started by exec could not be traced, and any calls there are missing",
 		 "run `hotseat trace` on such a program itself, which also says what stands in the way"},
@@ -223,7 +235,7 @@ static void tell_stalls(const struct page *page)
 		return;
 	layout_paragraph(page->out, "note: threads waited %s for hotseat to take their events",
 			 text_duration((double)stall_ns).text);
-	hint(page, "trace fewer functions, or leave a core free for hotseat");
+	hint(page, "raise --buffer, trace fewer functions, or leave a core free for hotseat");
 }
 
 static void tell_distortion(const struct page *page, const report_row_list *rows)
@@ -242,12 +254,14 @@ static void tell_distortion(const struct page *page, const report_row_list *rows
 	layout_paragraph(page->out,
 			 "warning: tracing adds about %s a call, which distorts the times of %s",
 			 text_duration(cost_ns).text, name_list_finish(page, &names));
-	hint(page, "the counts hold; for truer times, here and in the callers, trace without them");
+	hint(page,
+	     "the counts hold; for truer times, here and in the callers, trace with --exclude NAME");
 }
 
 void page_caveats(const struct page *page, const report_row_list *rows)
 {
 	tell_cut_short(page);
+	tell_warnings(page);
 	tell_empty(page, trace_counts(rows));
 	tell_unreliable_threads(page);
 	tell_tree_cut(page);

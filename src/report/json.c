@@ -100,6 +100,11 @@ static void put_quality(struct document *doc)
 	put_count(doc, "unreliable_threads", unreliable_threads);
 	if (summary->has_tree)
 		put_count(doc, "tree_cut_calls", summary->tree_cut_calls);
+	AUTO(string_list_release) string_list warnings = profile_warnings(doc->profile);
+	json_begin_array(&doc->json, "warnings");
+	VEC_FOREACH(warning, &warnings)
+		json_put_string(&doc->json, NULL, *warning);
+	json_end_array(&doc->json);
 	json_end_object(&doc->json);
 }
 

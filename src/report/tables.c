@@ -1,125 +1,14 @@
 #include "report/tables.h"
 
-#include <string.h>
+#include <sys/param.h>
 
-#include "base/file.h"
-#include "base/table.h"
 #include "report/layout.h"
 #include "report/rows.h"
 
+/// Deeper levels of the tree show a number in place of more indentation.
 enum {
-	COLUMN_GAP = 2,
-	/// Sources lose their folders before names are cut below this.
-	MIN_NAME_WIDTH = 22,
-	/// Deeper levels of the tree show a number in place of more indentation.
-	MAX_INDENTED_DEPTH = 8,
-	MAX_NUMBER_COLUMNS = 7,
+	MAX_INDENTED_DEPTH = 8
 };
-
-/// A row of any table here: numbers, then a function and its source.
-struct line {
-	struct short_text numbers[MAX_NUMBER_COLUMNS];
-	struct short_text indent;
-	const struct function *function;
-	/// Follows the name.
-	struct short_text remark;
-};
-
-typedef VEC(struct line) line_list;
-
-struct widths {
-	size_t name;
-	size_t source;
-	bool with_folders;
-};
-
-static size_t larger(size_t a, size_t b)
-{
-	return a > b ? a : b;
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
-static size_t decoration_width(const struct line *line)
-{
-	return strlen(line->indent.text) + strlen(line->remark.text);
-}
-
-static size_t room_beside_numbers(const char *const *titles, size_t title_count,
-				  const line_list *lines)
-{
-	size_t used = COLUMN_GAP;
-	for (size_t column = 0; column < title_count; column++) {
-		size_t width = strlen(titles[column]);
-		VEC_FOREACH(line, lines)
-			width = larger(width, strlen(line->numbers[column].text));
-		used += width + COLUMN_GAP;
-	}
-	return REPORT_WIDTH - smaller(used, REPORT_WIDTH - MIN_NAME_WIDTH);
-}
-
-/// Shares `room` between the names and the sources.
-static struct widths choose_widths(const struct page *page, const line_list *lines, size_t room)
-{
-	size_t name = strlen("function");
-	size_t source = strlen("source");
-	size_t base_source = source;
-	size_t decoration = 0;
-	VEC_FOREACH(line, lines) {
-		AUTO(memory_release)
-		char *text = layout_source(page->profile, line->function, page->folder);
-		name = larger(name, decoration_width(line) + strlen(line->function->name));
-		decoration = larger(decoration, decoration_width(line));
-		source = larger(source, strlen(text));
-		base_source = larger(base_source, strlen(path_base_name(text)));
-	}
-	size_t least_name = smaller(name, decoration + MIN_NAME_WIDTH);
-	struct widths widths = {.with_folders = least_name + source <= room};
-	widths.source = widths.with_folders ? source : base_source;
-	widths.source = smaller(widths.source, larger(room - smaller(least_name, room), room / 3));
-	widths.name = room - widths.source;
-	return widths;
-}
-
-static void add_line(const struct page *page, const struct line *line, struct widths widths,
-		     struct table *table)
-{
-	size_t name_width = widths.name - smaller(decoration_width(line), widths.name);
-	AUTO(memory_release)
-	char *name = layout_name(line->function->name, larger(name_width, MIN_NAME_WIDTH / 2));
-	table_add_cell(table, "%s%s%s", line->indent.text, name, line->remark.text);
-
-	AUTO(memory_release)
-	char *source = layout_source(page->profile, line->function, page->folder);
-	AUTO(memory_release)
-	char *fitted =
-		layout_name(widths.with_folders ? source : path_base_name(source), widths.source);
-	table_add_cell(table, "%s", fitted);
-}
-
-static void render_lines(const struct page *page, const char *const *titles, size_t title_count,
-			 const line_list *lines)
-{
-	struct widths widths = {.name = SIZE_MAX, .source = SIZE_MAX, .with_folders = true};
-	if (!page->options->wide)
-		widths =
-			choose_widths(page, lines, room_beside_numbers(titles, title_count, lines));
-
-	AUTO(table_release) struct table table = {0};
-	for (size_t column = 0; column < title_count; column++)
-		table_add_column(&table, (struct table_column){titles[column], TABLE_RIGHT, 0});
-	table_add_column(&table, (struct table_column){.title = "function"});
-	table_add_column(&table, (struct table_column){.title = "source"});
-	VEC_FOREACH(line, lines) {
-		for (size_t column = 0; column < title_count; column++)
-			table_add_cell(&table, "%s", line->numbers[column].text);
-		add_line(page, line, widths, &table);
-	}
-	table_render(&table, page->out);
-}
 
 static void note_left_out(const struct page *page, size_t count, const char *noun, double share)
 {
@@ -188,7 +77,7 @@ static void flat_table(const struct page *page, const call_stats_list *functions
 	}
 	if (lines.count == 0)
 		return;
-	render_lines(page, titles, ARRAY_LENGTH(titles) - !any_prediction, &lines);
+	page_lines(page, titles, ARRAY_LENGTH(titles) - !any_prediction, &lines);
 	note_left_out(page, left_out, "function", report_share(left_out_ns, whole_ns));
 	buffer_puts(page->out, "\n");
 }
@@ -231,7 +120,7 @@ void page_thread_tables(const struct page *page)
 			VEC_PUSH(&threads, thread);
 	VEC_SORT(&threads, compare_falling_time);
 
-	size_t shown = smaller(threads.count, row_limit(page));
+	size_t shown = MIN(threads.count, row_limit(page));
 	uint64_t left_out_ns = page->summary->traced_ns;
 	for (size_t i = 0; i < shown; i++) {
 		thread_table(page, threads.items[i]);
@@ -257,7 +146,7 @@ static struct line tree_line(const struct page *page, const struct call_node *no
 			},
 		.function = &page->profile->functions.items[node->function.index],
 	};
-	int indent = 2 * (int)smaller(node->depth, MAX_INDENTED_DEPTH);
+	int indent = 2 * (int)MIN(node->depth, MAX_INDENTED_DEPTH);
 	if (node->depth <= MAX_INDENTED_DEPTH)
 		snprintf(line.indent.text, sizeof(line.indent.text), "%*s", indent, "");
 	else
@@ -287,8 +176,7 @@ void page_tree(const struct page *page)
 	VEC_FOREACH(node, tree)
 		VEC_PUSH(&by_total, node);
 	VEC_SORT(&by_total, compare_falling_total);
-	const struct call_node *lightest =
-		by_total.items[smaller(tree->count, row_limit(page)) - 1];
+	const struct call_node *lightest = by_total.items[MIN(tree->count, row_limit(page)) - 1];
 
 	AUTO(vec_release) line_list lines = {0};
 	uint64_t left_out_ns = 0;
@@ -298,7 +186,7 @@ void page_tree(const struct page *page)
 		else
 			left_out_ns += node->self_ns;
 	}
-	render_lines(page, titles, ARRAY_LENGTH(titles), &lines);
+	page_lines(page, titles, ARRAY_LENGTH(titles), &lines);
 	note_left_out(page, tree->count - lines.count, "path",
 		      report_share(left_out_ns, page->summary->traced_ns));
 	buffer_puts(page->out, "\n");

@@ -1,0 +1,123 @@
+#include "report/page.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/table.h"
+#include "report/layout.h"
+
+enum {
+	COLUMN_GAP = 2,
+	/// What a name gets, however wide the numbers and the indentation are.
+	MIN_NAME_WIDTH = 16,
+};
+
+/// The end of a row, in printable text.
+struct label {
+	char *name;
+	char *source;
+};
+
+typedef VEC(struct label) label_list;
+
+static void label_list_release(label_list *labels)
+{
+	VEC_FOREACH(label, labels) {
+		free(label->name);
+		free(label->source);
+	}
+	vec_release(labels);
+}
+
+static bool label_fits(const struct label *label, size_t room)
+{
+	return utf8_character_count(label->name) + COLUMN_GAP +
+		       utf8_character_count(label->source) <=
+	       room;
+}
+
+static size_t room_beside_numbers(const char *const *titles, size_t title_count,
+				  const line_list *lines)
+{
+	size_t used = 0;
+	for (size_t column = 0; column < title_count; column++) {
+		size_t width = strlen(titles[column]);
+		VEC_FOREACH(line, lines)
+			width = MAX(width, strlen(line->numbers[column].text));
+		used += width + COLUMN_GAP;
+	}
+	return REPORT_WIDTH - MIN(used, (size_t)REPORT_WIDTH - MIN_NAME_WIDTH);
+}
+
+static struct label make_label(const struct page *page, const struct line *line, size_t room)
+{
+	size_t decoration = strlen(line->indent.text) + strlen(line->remark.text);
+	size_t name_room = room > decoration + MIN_NAME_WIDTH ? room - decoration : MIN_NAME_WIDTH;
+	AUTO(memory_release) char *name = layout_name(line->function->name, name_room);
+	AUTO(memory_release)
+	char *source = layout_source(page->profile, line->function, page->folder);
+	struct label label = {
+		.name = string_format("%s%s%s", line->indent.text, name, line->remark.text),
+		.source = layout_name(source, SIZE_MAX),
+	};
+	// A path below the current folder is worth a line of its own, as editors can follow it.
+	if (!label_fits(&label, room) &&
+	    (*source == '/' || utf8_character_count(label.source) > room)) {
+		free(label.source);
+		label.source = layout_name(path_base_name(source), room);
+	}
+	return label;
+}
+
+/// Where the sources start: after the longest name that has one beside it, if that leaves room.
+static size_t source_column(const label_list *labels, size_t room)
+{
+	size_t longest_name = strlen("function");
+	size_t longest_source = strlen("source");
+	VEC_FOREACH(label, labels) {
+		longest_source = MAX(longest_source, utf8_character_count(label->source));
+		if (label_fits(label, room))
+			longest_name = MAX(longest_name, utf8_character_count(label->name));
+	}
+	size_t latest = MAX(room - longest_source, strlen("function") + COLUMN_GAP);
+	return MIN(longest_name + COLUMN_GAP, latest);
+}
+
+static void add_label(struct table *table, const struct label *label, size_t column, size_t room)
+{
+	size_t start = MIN(column, room - utf8_character_count(label->source));
+	if (label_fits(label, room)) {
+		int padding = MAX((int)start - (int)utf8_character_count(label->name), COLUMN_GAP);
+		table_add_cell(table, "%s%*s%s", label->name, padding, "", label->source);
+		return;
+	}
+	table_add_cell(table, "%s", label->name);
+	for (size_t i = 1; i < table->columns.count; i++)
+		table_add_cell(table, "%s", "");
+	table_add_cell(table, "%*s%s", (int)start, "", label->source);
+}
+
+void page_lines(const struct page *page, const char *const *titles, size_t title_count,
+		const line_list *lines)
+{
+	size_t room =
+		page->options->wide ? SIZE_MAX : room_beside_numbers(titles, title_count, lines);
+	AUTO(label_list_release) label_list labels = {0};
+	VEC_FOREACH(line, lines)
+		VEC_PUSH(&labels, make_label(page, line, room));
+	size_t column = source_column(&labels, room);
+
+	AUTO(table_release) struct table table = {0};
+	for (size_t i = 0; i < title_count; i++)
+		table_add_column(&table, (struct table_column){titles[i], TABLE_RIGHT, 0});
+	AUTO(memory_release)
+	char *last_title = string_format("%-*ssource", (int)column, "function");
+	table_add_column(&table, (struct table_column){.title = last_title});
+	for (size_t row = 0; row < lines->count; row++) {
+		for (size_t i = 0; i < title_count; i++)
+			table_add_cell(&table, "%s", lines->items[row].numbers[i].text);
+		add_label(&table, &labels.items[row], column, room);
+	}
+	table_render(&table, page->out);
+}
