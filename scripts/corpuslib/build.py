@@ -66,7 +66,7 @@ def build_program(workspace: Workspace, recipe: Recipe, tarball: Path) -> None:
     home = workspace.home(recipe)
     (home / "built").unlink(missing_ok=True)
     unpack(tarball, workspace.source(recipe))
-    wrapper = [str(workspace.hotseat), "build", "--"] if workspace.hotseat else []
+    wrapper = [str(workspace.hotseat), "build", "-v", "--"] if workspace.hotseat else []
     run_logged("the build", [*wrapper, "sh", "-exc", recipe.build], workspace.source(recipe),
                home / "build.log", script_environment(workspace, recipe))
     if not workspace.program(recipe).exists():
