@@ -112,7 +112,10 @@ struct error *scratch_folder_new(char **out)
 	const char *parent = getenv("TMPDIR");
 	if (!parent || !*parent)
 		parent = P_tmpdir;
-	AUTO(memory_release) char *path = string_format("%s/hotseat-XXXXXX", parent);
+	// The path stays right for programs that run in another folder.
+	AUTO(memory_release) char *absolute = realpath(parent, NULL);
+	AUTO(memory_release)
+	char *path = string_format("%s/hotseat-XXXXXX", absolute ? absolute : parent);
 	if (!mkdtemp(path))
 		return error_hint(error_errno("cannot create a folder in %s", parent),
 				  "set TMPDIR to a folder that you can write to");
