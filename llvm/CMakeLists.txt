@@ -22,3 +22,5 @@ target_link_libraries(hotseat-llvm PRIVATE hotseat_symbols ${LLVM_LIBRARY})
 set_target_properties(hotseat-llvm PROPERTIES
 	CXX_STANDARD 17 RUNTIME_OUTPUT_DIRECTORY ${HOTSEAT_PRIVATE_DIR})
 add_dependencies(hotseat hotseat-llvm)
+
+add_subdirectory(flang_plugin)

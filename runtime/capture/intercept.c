@@ -54,9 +54,10 @@ __attribute__((constructor)) static void intercept(int argc, char **argv, char *
 	errno = saved_errno;
 }
 
-/// For sanitized programs that the build runs with ASAN_OPTIONS of its own.
+/// AddressSanitizer refuses to start behind a preloaded library. ASAN_OPTIONS lifts that too, but
+/// the build may well set its own.
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
-	return CAPTURE_ASAN_OPTIONS;
+	return "verify_asan_link_order=0";
 }

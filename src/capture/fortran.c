@@ -70,6 +70,6 @@ struct error *fortran_make_ir(const struct frontend_job *job, struct fortran_mod
 	struct frontend_job flang_job = *job;
 	flang_job.source = &source;
 	flang_job.original_folder = folder;
-	fortran_modules_stage(modules, &flang_job);
-	return frontend_run(&flang_job, &ir->problem);
+	struct error *err = fortran_modules_stage(modules, &flang_job);
+	return err ? err : frontend_run(&flang_job, &ir->problem);
 }

@@ -87,11 +87,12 @@ static char *module_key(const string_list *folders, const char *name)
 				   (uint64_t)XXH3_64bits(contents.bytes, contents.size));
 }
 
-static const char *staged_key(const struct fortran_modules *modules, const char *name)
+static const struct staged_module *find_staged(const struct fortran_modules *modules,
+					       const char *name)
 {
 	VEC_FOREACH(module, &modules->staged)
 		if (strcmp(module->name, name) == 0)
-			return module->key;
+			return module;
 	return NULL;
 }
 
@@ -104,12 +105,57 @@ static struct error *write_flang_module(const char *path, const char *body)
 	return file_replace(path, text, strlen(text));
 }
 
+/// Keeps the module that flang has written to the work folder, if it has. A twin needs what flang
+/// says it does, and a submodule its ancestors as well.
+static void keep_twin(const struct fortran_modules *modules, const struct staged_module *module,
+		      const char *work_folder, const char *cache)
+{
+	AUTO(memory_release) char *path = string_format("%s/%s.mod", work_folder, module->name);
+	AUTO(string_list_release) string_list lines = {0};
+	AUTO(error_release) struct error *unwritten = file_read_lines(path, &lines);
+	if (unwritten)
+		return;
+
+	AUTO(buffer_release) struct buffer twin = {0};
+	const char *dash = strchr(module->name, '-');
+	VEC_FOREACH(other, &modules->staged)
+		if (dash && strncmp(other->name, module->name, dash - module->name) == 0)
+			buffer_printf(&twin, TWIN_NEED "%s\n", other->key);
+	for (size_t i = 1; i < lines.count; i++) {
+		const char *line = lines.items[i];
+		if (!text_starts_with(line, FLANG_NEED)) {
+			buffer_printf(&twin, "%s\n", line);
+			continue;
+		}
+		const struct staged_module *needed = find_staged(modules, strrchr(line, ' ') + 1);
+		if (needed)
+			buffer_printf(&twin, TWIN_NEED "%s\n", needed->key);
+	}
+	AUTO(memory_release) char *cached = string_format("%s/%s", cache, module->key);
+	error_free(file_replace(cached, twin.bytes, twin.size));
+}
+
 struct staging {
 	struct fortran_modules *modules;
-	const char *work_folder;
+	const struct frontend_job *job;
 	char *cache;
 	string_list folders;
 };
+
+/// MPI's header has all that its module has, bar the interfaces.
+static void make_mpi_twin(const struct staging *staging, const struct staged_module *module)
+{
+	static const char text[] = "module mpi\ninclude 'mpif.h'\nend module\n";
+	AUTO(memory_release) char *path = string_format("%s/mpi.f90", staging->job->work_folder);
+	struct frontend_job job = *staging->job;
+	job.source = &(struct compiler_source){.path = path, .language = LANGUAGE_FORTRAN};
+	AUTO(memory_release) char *omissions = NULL;
+	AUTO(error_release) struct error *err = file_replace(path, text, strlen(text));
+	if (!err)
+		err = frontend_run(&job, &omissions);
+	if (!err)
+		keep_twin(staging->modules, module, job.work_folder, staging->cache);
+}
 
 static void stage_module(struct staging *staging, const char *name, const char *known_key);
 
@@ -130,28 +176,31 @@ static void stage_needs(struct staging *staging, const char *twin)
 static void stage_module(struct staging *staging, const char *name, const char *known_key)
 {
 	struct fortran_modules *modules = staging->modules;
-	if (staged_key(modules, name) || string_list_contains(&modules->defined, name))
+	if (find_staged(modules, name) || string_list_contains(&modules->defined, name))
 		return;
 	char *key = module_key(&staging->folders, name);
 	if (!key && known_key)
 		key = string_copy(known_key);
 	if (!key)
 		return;
-	VEC_PUSH(&modules->staged, (struct staged_module){string_copy(name), key});
+	VEC_PUSH(&modules->staged, (struct staged_module){string_copy(name), key, false});
 
 	AUTO(memory_release) char *cached = string_format("%s/%s", staging->cache, key);
+	if (strcmp(name, "mpi") == 0 && access(cached, F_OK) != 0)
+		make_mpi_twin(staging, &VEC_LAST(&modules->staged));
+	AUTO(memory_release)
+	char *path = string_format("%s/%s.mod", staging->job->work_folder, name);
 	AUTO(buffer_release) struct buffer twin = {0};
-	AUTO(error_release) struct error *missing = file_read(cached, &twin);
-	if (missing)
-		return;
-	AUTO(memory_release) char *path = string_format("%s/%s.mod", staging->work_folder, name);
-	error_free(write_flang_module(path, buffer_text(&twin)));
+	AUTO(error_release) struct error *err = file_read(cached, &twin);
+	if (!err)
+		err = write_flang_module(path, buffer_text(&twin));
+	VEC_LAST(&modules->staged).lacks_twin = err != NULL;
 	stage_needs(staging, buffer_text(&twin));
 }
 
-void fortran_modules_stage(struct fortran_modules *modules, const struct frontend_job *job)
+struct error *fortran_modules_stage(struct fortran_modules *modules, const struct frontend_job *job)
 {
-	struct staging staging = {.modules = modules, .work_folder = job->work_folder};
+	struct staging staging = {.modules = modules, .job = job};
 	add_search_folders(job, &staging.folders);
 	AUTO(module_mentions_release) struct module_mentions mentions = {0};
 	fortran_scan(job->source->path, job->source->is_fixed_form, &staging.folders, &mentions);
@@ -163,29 +212,14 @@ void fortran_modules_stage(struct fortran_modules *modules, const struct fronten
 		stage_module(&staging, mentions.used.items[i], NULL);
 	free(staging.cache);
 	string_list_release(&staging.folders);
-}
 
-/// Turns what flang wrote into a twin. Every module that was at hand counts as needed if flang says
-/// so, and a submodule needs its ancestors as well.
-static void make_twin(const struct fortran_modules *modules, const char *name,
-		      const string_list *lines, struct buffer *out)
-{
-	AUTO(buffer_release) struct buffer body = {0};
-	for (size_t i = 1; i < lines->count; i++) {
-		const char *line = lines->items[i];
-		if (!text_starts_with(line, FLANG_NEED)) {
-			buffer_printf(&body, "%s\n", line);
-			continue;
-		}
-		const char *key = staged_key(modules, strrchr(line, ' ') + 1);
-		if (key)
-			buffer_printf(out, TWIN_NEED "%s\n", key);
+	VEC_FOREACH(name, &mentions.used) {
+		const struct staged_module *module = find_staged(modules, *name);
+		if (module && module->lacks_twin)
+			return error_new("flang: the module %s exists only in gfortran's format",
+					 *name);
 	}
-	size_t family_length = strcspn(name, "-") + 1;
-	VEC_FOREACH(module, &modules->staged)
-		if (strchr(name, '-') && strncmp(module->name, name, family_length) == 0)
-			buffer_printf(out, TWIN_NEED "%s\n", module->key);
-	buffer_append(out, body.bytes, body.size);
+	return NULL;
 }
 
 void fortran_modules_publish(struct fortran_modules *modules, const struct compiler_call *call,
@@ -202,21 +236,11 @@ void fortran_modules_publish(struct fortran_modules *modules, const struct compi
 	VEC_FOREACH(name, &modules->defined) {
 		char *key = module_key(&written_to, *name);
 		if (key)
-			VEC_PUSH(&modules->staged, (struct staged_module){string_copy(*name), key});
+			VEC_PUSH(&modules->staged,
+				 (struct staged_module){string_copy(*name), key, false});
 	}
-	for (size_t i = first_own; i < modules->staged.count; i++) {
-		const struct staged_module *module = &modules->staged.items[i];
-		AUTO(memory_release)
-		char *path = string_format("%s/%s.mod", work_folder, module->name);
-		AUTO(string_list_release) string_list lines = {0};
-		AUTO(error_release) struct error *unwritten = file_read_lines(path, &lines);
-		if (unwritten)
-			continue;
-		AUTO(buffer_release) struct buffer twin = {0};
-		make_twin(modules, module->name, &lines, &twin);
-		AUTO(memory_release) char *cached = string_format("%s/%s", cache, module->key);
-		error_free(file_replace(cached, twin.bytes, twin.size));
-	}
+	for (size_t i = first_own; i < modules->staged.count; i++)
+		keep_twin(modules, &modules->staged.items[i], work_folder, cache);
 }
 
 void fortran_modules_release(struct fortran_modules *modules)

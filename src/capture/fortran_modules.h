@@ -10,6 +10,7 @@ struct staged_module {
 	char *name;
 	/// The twin's name in the cache.
 	char *key;
+	bool lacks_twin;
 };
 
 /// The modules in the work folder of one compiler call. Starts zeroed.
@@ -19,9 +20,10 @@ struct fortran_modules {
 	string_list defined;
 };
 
-/// Puts the twins of the modules that the job's source uses into its work folder. What is not to
-/// be had is left for flang to complain of.
-void fortran_modules_stage(struct fortran_modules *modules, const struct frontend_job *job);
+/// Puts the twins of the modules that the job's source uses into its work folder. Fails if one of
+/// gfortran's modules has none.
+MUST_CHECK struct error *fortran_modules_stage(struct fortran_modules *modules,
+					       const struct frontend_job *job);
 /// Once gfortran has finished, keeps the twins of the modules that it wrote.
 void fortran_modules_publish(struct fortran_modules *modules, const struct compiler_call *call,
 			     const char *work_folder);

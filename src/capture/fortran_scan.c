@@ -91,7 +91,8 @@ static void scan_statement(struct scan *scan, const char *text, unsigned depth)
 		if (!skip(&text, ",non_intrinsic::"))
 			skip(&text, "::");
 		AUTO(memory_release) char *name = take_name(&text);
-		add_once(&scan->mentions->used, name);
+		if (!*text || *text == ',')
+			add_once(&scan->mentions->used, name);
 	} else if (skip(&text, "module")) {
 		AUTO(memory_release) char *name = take_name(&text);
 		if (!*text)

@@ -1,11 +1,10 @@
-/// Finds the modules that a Fortran source may use and those that it defines, without parsing it.
+/// Finds the modules that a Fortran source uses and those that it defines, without parsing it.
 #pragma once
 
 #include "base/string_list.h"
 
 /// Names are in lower case. A submodule is "ancestor-name", as flang calls its file.
 struct module_mentions {
-	/// May hold words that are no modules, such as those after "use" in a comment.
 	string_list used;
 	string_list defined;
 };

@@ -9,7 +9,7 @@
 #define JOURNAL_VARIABLE "HOTSEAT_BUILD_JOURNAL"
 
 enum journal_event {
-	/// The detail says what the IR leaves out, if anything.
+	/// The detail says why the IR is approximate, if it is.
 	JOURNAL_SOURCE_WITH_IR = 'i',
 	/// The detail says why.
 	JOURNAL_SOURCE_WITHOUT_IR = 'n',

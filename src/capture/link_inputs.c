@@ -7,7 +7,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "capture/bitcode_object.h"
-#include "capture/journal.h"
 #include "capture/source_ir.h"
 #include "ir/record.h"
 #include "symbols/function_table.h"
@@ -87,9 +86,8 @@ static void carry_records(struct examination *state, struct cursor records)
 
 static void add_record(struct examination *state, struct source_ir *ir)
 {
-	source_ir_write(ir, "", NULL, state->scratch, &state->findings.records);
-	journal_report(ir->bitcode_path ? JOURNAL_SOURCE_WITH_IR : JOURNAL_SOURCE_WITHOUT_IR,
-		       ir->source, ir->problem);
+	source_ir_prepare(ir, NULL, state->scratch);
+	source_ir_write(ir, "", NULL, &state->findings.records);
 }
 
 static void examine_bitcode(struct examination *state, const char *name, struct cursor contents)
@@ -101,8 +99,8 @@ static void examine_bitcode(struct examination *state, const char *name, struct 
 	}
 	AUTO(source_ir_release)
 	struct source_ir ir = {.source = string_copy(name),
-			       .bitcode_path = string_format("%s/input.bc", state->scratch)};
-	struct error *err = file_replace(ir.bitcode_path, contents.bytes, contents.size);
+			       .input = string_format("%s/input.bc", state->scratch)};
+	struct error *err = file_replace(ir.input, contents.bytes, contents.size);
 	if (err)
 		source_ir_fail(&ir, err);
 	add_record(state, &ir);

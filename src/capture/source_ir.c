@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "capture/journal.h"
 #include "ir/record.h"
 #include "symbols/function_table.h"
 
@@ -12,13 +13,14 @@ enum {
 void source_ir_release(struct source_ir *ir)
 {
 	free(ir->source);
-	free(ir->bitcode_path);
+	free(ir->input);
+	buffer_release(&ir->packed_bitcode);
 	free(ir->problem);
 }
 
 void source_ir_fail(struct source_ir *ir, struct error *err)
 {
-	free(TAKE(ir->bitcode_path));
+	free(TAKE(ir->input));
 	free(ir->problem);
 	ir->problem = err->hint ? string_format("%s (%s)", err->message, err->hint)
 				: string_copy(err->message);
@@ -48,15 +50,20 @@ static struct error *prepare(const char *input, const char *object, const char *
 			 (int)strcspn(cause, "\n"), cause);
 }
 
-static struct error *prepare_and_pack(const char *input, const char *object, const char *scratch,
-				      struct buffer *out)
+void source_ir_prepare(struct source_ir *ir, const char *object, const char *scratch)
 {
+	if (!ir->input)
+		return;
 	AUTO(memory_release) char *prepared = string_format("%s/prepared.bc", scratch);
 	AUTO(buffer_release) struct buffer bitcode = {0};
-	struct error *err = prepare(input, object, prepared);
+	struct error *err = prepare(ir->input, object, prepared);
 	if (!err)
 		err = file_read(prepared, &bitcode);
-	return err ? err : ir_bitcode_pack(cursor_over(bitcode.bytes, bitcode.size), out);
+	if (!err)
+		err = ir_bitcode_pack(cursor_over(bitcode.bytes, bitcode.size),
+				      &ir->packed_bitcode);
+	if (err)
+		source_ir_fail(ir, err);
 }
 
 static const char *file_symbol_name(const struct elf_file *object)
@@ -75,28 +82,25 @@ static const char *file_symbol_name(const struct elf_file *object)
 	return NULL;
 }
 
-void source_ir_write(struct source_ir *ir, const char *compiler, const char *object,
-		     const char *scratch, struct buffer *out)
+void source_ir_write(const struct source_ir *ir, const char *compiler, const char *object,
+		     struct buffer *out)
 {
-	// Bitcode objects do not open, and there is nothing to learn from them.
-	AUTO(elf_file_release) struct elf_file *file = NULL;
+	journal_report(source_ir_exists(ir) ? JOURNAL_SOURCE_WITH_IR : JOURNAL_SOURCE_WITHOUT_IR,
+		       ir->source, ir->problem);
+
+	AUTO(elf_file_release) struct elf_file *opened = NULL;
 	if (object)
-		error_free(elf_file_open(object, &file));
-
-	AUTO(buffer_release) struct buffer packed = {0};
-	if (ir->bitcode_path) {
-		struct error *err =
-			prepare_and_pack(ir->bitcode_path, file ? object : NULL, scratch, &packed);
-		if (err)
-			source_ir_fail(ir, err);
-	}
-
+		error_free(elf_file_open(object, &opened));
+	// A linked file has the functions of other sources too.
+	const struct elf_file *file =
+		opened && elf_file_header(opened)->e_type == ET_REL ? opened : NULL;
 	const char *unit = file ? file_symbol_name(file) : NULL;
-	struct ir_record record = {.source = ir->source,
-				   .unit = unit ? unit : path_base_name(ir->source),
-				   .compiler = compiler,
-				   .problem = ir->problem,
-				   .packed_bitcode = cursor_over(packed.bytes, packed.size)};
+	struct ir_record record = {
+		.source = ir->source,
+		.unit = unit ? unit : path_base_name(ir->source),
+		.compiler = compiler,
+		.problem = ir->problem,
+		.packed_bitcode = cursor_over(ir->packed_bitcode.bytes, ir->packed_bitcode.size)};
 	AUTO(function_table_release)
 	struct function_table *table = file ? function_table_new(file) : NULL;
 	for (size_t i = 0; table && i < table->functions.count; i++) {

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "capture/driver_step.h"
+#include "ir/llvm_tool.h"
 
-#define PATCH_POINT_OPTION "-fpatchable-function-entry=5"
+/// With these, the user has plans of their own for the start of each function.
+#define OTHER_ENTRY_OPTIONS "-@(fpatchable-function-entry=*|mfentry|fxray-instrument|fsplit-stack)"
 
 /// Linker options that drop the names of functions, and their nearest harmless kin.
 static const struct {
@@ -60,17 +63,34 @@ static bool has_source_in(const struct compiler_call *call, enum source_language
 	return false;
 }
 
-static bool can_have_patch_points(const struct compiler_call *call, enum driver_kind driver)
+/// The plugin fits only the LLVM that it was built for, whose flang is the one that makes the IR.
+static char *flang_plugin_option(const char *compiler)
 {
-	if (compiler_call_find(
-		    call, "-@(fpatchable-function-entry=*|mfentry|fxray-instrument|fsplit-stack)"))
-		return false;
+	AUTO(memory_release) char *found = NULL;
+	AUTO(memory_release) char *own_flang = NULL;
+	AUTO(memory_release) char *plugin = NULL;
+	AUTO(error_release) struct error *err = process_find(compiler, &found);
+	if (err || (err = llvm_tool_find(LLVM_TOOL_FLANG, &own_flang)) ||
+	    (err = process_private_file("libhotseat-flang.so", &plugin)))
+		return NULL;
+	AUTO(memory_release) char *flang = realpath(found, NULL);
+	return flang && strcmp(flang, own_flang) == 0 ? string_format("-fpass-plugin=%s", plugin)
+						      : NULL;
+}
+
+/// Returns NULL if the call is to go without. The caller frees the option.
+static char *patch_point_option(const struct compiler_call *call, enum driver_kind driver)
+{
+	if (compiler_call_find(call, OTHER_ENTRY_OPTIONS))
+		return NULL;
+	if (driver == DRIVER_FLANG)
+		return has_source_in(call, LANGUAGE_FORTRAN) ? flang_plugin_option(call->compiler)
+							     : NULL;
 	// GCC makes code when it links objects compiled with -flto. Clang warns of an unused
 	// option.
-	if (driver == DRIVER_GCC)
-		return true;
-	return driver == DRIVER_CLANG &&
-	       (has_source_in(call, LANGUAGE_C) || has_source_in(call, LANGUAGE_CXX));
+	bool makes_code = driver == DRIVER_GCC || has_source_in(call, LANGUAGE_C) ||
+			  has_source_in(call, LANGUAGE_CXX);
+	return makes_code ? string_copy("-fpatchable-function-entry=5") : NULL;
 }
 
 static bool is_ordinary_link(const struct compiler_call *call)
@@ -83,17 +103,17 @@ static bool is_ordinary_link(const struct compiler_call *call)
 struct user_command user_command_make(const struct compiler_call *call, char *const *arguments,
 				      enum driver_kind driver, bool wants_patch_points)
 {
-	struct user_command command = {.has_patch_points = wants_patch_points &&
-							   can_have_patch_points(call, driver)};
+	char *option = wants_patch_points ? patch_point_option(call, driver) : NULL;
+	struct user_command command = {.patch_point_option = option};
 	// Additions come first, so that the user's own options have the last word.
 	string_list_add(&command.argv, call->compiler);
-	if (command.has_patch_points)
-		string_list_add(&command.argv, PATCH_POINT_OPTION);
+	if (option)
+		string_list_adopt(&command.argv, option);
 	if (is_ordinary_link(call))
 		string_list_add(&command.argv, "-Wl,--build-id");
 
-	bool wraps_steps = command.has_patch_points && driver == DRIVER_GCC &&
-			   call->stage == STAGE_LINK && call->sources.count > 0;
+	bool wraps_steps = option && driver == DRIVER_GCC && call->stage == STAGE_LINK &&
+			   call->sources.count > 0;
 	if (wraps_steps)
 		driver_step_add_options(&command.argv);
 
@@ -113,11 +133,25 @@ void user_command_release(struct user_command *command)
 	string_list_release(&command->argv);
 }
 
-bool user_compiler_has_patch_points(const struct compiler_call *call)
+bool user_command_lacks_patch_points(const struct user_command *command, enum driver_kind driver,
+				     const char *scratch)
 {
-	char *argv[] = {(char *)call->compiler, PATCH_POINT_OPTION, "-###", "/dev/null", NULL};
+	if (!command->patch_point_option)
+		return false;
+	bool is_flang = driver == DRIVER_FLANG;
+	const char *text = is_flang ? "end\n" : "\n";
+	AUTO(memory_release)
+	char *probe = string_format("%s/probe.%s", scratch, is_flang ? "f90" : "c");
+	char *argv[] = {command->argv.items[0],
+			(char *)command->patch_point_option,
+			"-S",
+			"-o-",
+			probe,
+			NULL};
+
 	AUTO(process_output_release) struct process_output output = {0};
-	AUTO(error_release)
-	struct error *err = process_capture(&(struct process_options){.argv = argv}, &output);
-	return err || output.status == 0;
+	AUTO(error_release) struct error *err = file_replace(probe, text, strlen(text));
+	if (!err)
+		err = process_capture(&(struct process_options){.argv = argv}, &output);
+	return !err && output.status != 0;
 }

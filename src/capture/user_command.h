@@ -6,8 +6,8 @@
 
 struct user_command {
 	string_list argv;
-	/// hotseat asked for patch points, so it has to finish them.
-	bool has_patch_points;
+	/// The word of `argv` by which hotseat asks for patch points, or NULL.
+	const char *patch_point_option;
 	/// The user asked to strip the output, and only its debug information is.
 	bool keeps_symbols;
 };
@@ -17,5 +17,7 @@ struct user_command {
 struct user_command user_command_make(const struct compiler_call *call, char *const *arguments,
 				      enum driver_kind driver, bool wants_patch_points);
 void user_command_release(struct user_command *command);
-/// False for a compiler that is older than the option. Runs the compiler to find out.
-bool user_compiler_has_patch_points(const struct compiler_call *call);
+/// True if the compiler, being too old or built otherwise, refuses the request for patch points.
+/// Runs it to find out.
+bool user_command_lacks_patch_points(const struct user_command *command, enum driver_kind driver,
+				     const char *scratch);

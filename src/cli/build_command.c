@@ -12,8 +12,8 @@ enum {
 };
 
 enum source_group {
-	GROUP_WHOLE_IR,
-	GROUP_PARTIAL_IR,
+	GROUP_EXACT_IR,
+	GROUP_APPROXIMATE_IR,
 	GROUP_NO_IR,
 	GROUP_COUNT,
 };
@@ -22,7 +22,7 @@ static enum source_group group_of(const struct source_outcome *source)
 {
 	if (!source->has_ir)
 		return GROUP_NO_IR;
-	return source->detail[0] ? GROUP_PARTIAL_IR : GROUP_WHOLE_IR;
+	return source->detail[0] ? GROUP_APPROXIMATE_IR : GROUP_EXACT_IR;
 }
 
 static const char *relative_to(const char *folder, const char *path)
@@ -71,9 +71,9 @@ static void print_summary(const struct build_summary *summary, bool lists_all)
 		message_note("kept the IR of %zu of %zu source%s", total - counts[GROUP_NO_IR],
 			     total, text_plural(total));
 
-	if (counts[GROUP_PARTIAL_IR] > 0) {
-		message_note("%zu with parts left out of the IR:", counts[GROUP_PARTIAL_IR]);
-		list_group(summary, GROUP_PARTIAL_IR, lists_all);
+	if (counts[GROUP_APPROXIMATE_IR] > 0) {
+		message_note("%zu with approximate IR:", counts[GROUP_APPROXIMATE_IR]);
+		list_group(summary, GROUP_APPROXIMATE_IR, lists_all);
 	}
 	if (counts[GROUP_NO_IR] > 0) {
 		message_note("%zu without IR, whose functions will be ranked by size:",
@@ -138,7 +138,7 @@ const struct command build_command = {
 		"Only what is compiled now gets IR, so start from a clean tree.\n"
 		"\n"
 		"Options:\n"
-		"  -v, --verbose  list every source that gave no IR, or only part of it\n"
+		"  -v, --verbose  list every source that gave no IR, or approximate IR\n"
 		"  -q, --quiet    print no summary\n"
 		"\n"
 		"Examples:\n"

@@ -83,7 +83,7 @@ static void add_user_options(const struct frontend_job *job, enum attempt attemp
 			// Past the driver, which would pick up a header that GCC precompiled.
 			string_list_add_all(command, (char *[]){"-Xclang", "-include", "-Xclang",
 								(char *)option->value, NULL});
-		} else if (matches("?(-)-std=*", option->name)) {
+		} else if (matches("?(-)-std=@(c|gnu|iso)?*", option->name)) {
 			// GCC only warns of a standard for the other language.
 			if (is_cxx == (strstr(option->name, "++") != NULL))
 				string_list_add(command, option->name);
@@ -166,7 +166,7 @@ struct error *frontend_run_clang(const struct frontend_job *job, char **out_omis
 	if (attempt_succeeds(clang, job, LENIENT))
 		return NULL;
 	if (uses_openmp(job->call) && attempt_succeeds(clang, job, WITHOUT_OPENMP)) {
-		*out_omissions = string_format("OpenMP directives (%s)", err->message);
+		*out_omissions = string_format("without OpenMP, after %s", err->message);
 		return NULL;
 	}
 	return TAKE(err);

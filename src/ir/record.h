@@ -34,7 +34,7 @@ struct ir_record {
 	const char *unit;
 	/// The compiler that made the machine code: "gfortran".
 	const char *compiler;
-	/// Without bitcode: why there is none. With bitcode: "", or what the IR leaves out.
+	/// Without bitcode: why there is none. With bitcode: "", or why the IR is approximate.
 	const char *problem;
 	/// One zstd frame, or empty.
 	struct cursor packed_bitcode;

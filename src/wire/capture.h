@@ -7,8 +7,6 @@
 /// The path of hotseat. While it is set, a compiler that starts becomes `hotseat cc COMPILER`.
 #define CAPTURE_PROGRAM_VARIABLE "HOTSEAT_CAPTURE"
 #define CAPTURE_LIBRARY_NAME "libhotseat-capture.so"
-/// AddressSanitizer otherwise refuses to run a program behind a preloaded library.
-#define CAPTURE_ASAN_OPTIONS "verify_asan_link_order=0"
 
 enum driver_kind {
 	/// Anything else, including wrappers that start a driver: mpicc, ccache.
