@@ -28,6 +28,8 @@ static volatile sig_atomic_t interrupting_signal;
 
 static struct error *check_request(const struct request *request)
 {
+	if (!request->input)
+		return error_new("export takes one profile");
 	if (!request->format)
 		return error_hint(error_new("no format was given"), "add --format chrome");
 	if (strcmp(request->format, "chrome") != 0)
@@ -57,12 +59,8 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 		else
 			return option_error(option, argv);
 	}
-	if (request->help)
-		return NULL;
-	if (argc - optind != 1)
-		return error_new("export takes one profile, and was given %d", argc - optind);
-	request->input = argv[optind];
-	return check_request(request);
+	request->input = argc - optind == 1 ? argv[optind] : NULL;
+	return NULL;
 }
 
 static bool is_same_file(const char *path, const char *other_path)
@@ -182,10 +180,12 @@ static int run(int argc, char **argv)
 {
 	struct request request = {0};
 	struct error *err = parse_arguments(argc, argv, &request);
+	if (!err && request.help)
+		return message_help(&export_command);
+	if (!err)
+		err = check_request(&request);
 	if (err)
 		return message_usage(STATUS_USAGE, &export_command, err);
-	if (request.help)
-		return message_help(&export_command);
 
 	int status = export_profile(&request);
 	if (interrupting_signal) {

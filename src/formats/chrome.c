@@ -1,5 +1,7 @@
 #include "formats/chrome.h"
 
+#include <assert.h>
+
 #include "base/buffer.h"
 #include "base/json_writer.h"
 #include "profile/facts.h"
@@ -12,11 +14,28 @@ enum {
 	MAX_TIME_CHARACTERS = 21,
 };
 
+#define OWN_TIME_NAME ",\"cat\":\"hotseat\",\"name\":\"[hotseat]\""
+#define PLAIN_ENDING "}"
+#define ENDING_THAT_SAYS(how) ",\"args\":{\"end\":\"" how "\"}}"
+
+/// A complete ("X") event. Pairs of "B" and "E" events would be simpler to stream, but Chrome's
+/// DevTools match them on one stack for all threads.
+struct slice {
+	uint64_t start_ns;
+	uint64_t end_ns;
+	/// Pieces of the event's text.
+	const char *name;
+	const char *ending;
+};
+
 struct track {
 	uint32_t tid;
-	/// How each of the thread's events starts: `{"pid":1,"tid":2,"ts":`.
+	/// How each of the thread's events starts, up to its time.
 	char *prefix;
-	uint64_t depth;
+	VEC(struct slice) open;
+	/// Slices that have just ended and cover the same time, innermost first. A viewer takes the
+	/// first of such slices for the outermost, so they wait here to be written in reverse.
+	VEC(struct slice) ended;
 	uint64_t last_ns;
 	bool started;
 };
@@ -28,8 +47,8 @@ struct chrome_writer {
 	/// By thread.
 	VEC(struct track) tracks;
 	struct index_map track_by_ids;
-	/// By function: how the event that begins a call ends.
-	string_list begin_suffixes;
+	/// By function: the `name` of its slices.
+	string_list names;
 	struct buffer event;
 	struct chrome_counts counts;
 };
@@ -55,7 +74,8 @@ static void add_track(struct chrome_writer *writer)
 	    index_map_get(&writer->track_by_ids, index_pair(thread->pid, tid)) != NO_INDEX)
 		tid = FIRST_SPARE_TID + writer->counts.renumbered_threads++;
 	index_map_put(&writer->track_by_ids, index_pair(thread->pid, tid), index);
-	char *prefix = string_format("{\"pid\":%u,\"tid\":%u,\"ts\":", thread->pid, tid);
+	char *prefix =
+		string_format("{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"ts\":", thread->pid, tid);
 	VEC_PUSH(&writer->tracks, (struct track){.tid = tid, .prefix = prefix});
 }
 
@@ -64,11 +84,10 @@ static void catch_up_with_definitions(struct chrome_writer *writer)
 	const struct profile *profile = writer->profile;
 	while (writer->tracks.count < profile->threads.count)
 		add_track(writer);
-	for (size_t i = writer->begin_suffixes.count; i < profile->functions.count; i++) {
+	for (size_t i = writer->names.count; i < profile->functions.count; i++) {
 		AUTO(memory_release) char *name = json_quote(profile->functions.items[i].name);
-		string_list_adopt(
-			&writer->begin_suffixes,
-			string_format(",\"ph\":\"B\",\"cat\":\"call\",\"name\":%s}", name));
+		string_list_adopt(&writer->names,
+				  string_format(",\"cat\":\"call\",\"name\":%s", name));
 	}
 }
 
@@ -87,26 +106,48 @@ static void append_microseconds(struct buffer *out, uint64_t time_ns)
 	buffer_append(out, start, end - start);
 }
 
-static void put_event(struct chrome_writer *writer, const struct track *track, uint64_t time_ns,
-		      const char *suffix)
+static void put_ended(struct chrome_writer *writer, struct track *track)
 {
-	writer->event.size = 0;
-	buffer_puts(&writer->event, track->prefix);
-	append_microseconds(&writer->event, time_ns);
-	buffer_puts(&writer->event, suffix);
-	json_put_raw(&writer->json, NULL, buffer_text(&writer->event));
+	struct buffer *event = &writer->event;
+	while (track->ended.count > 0) {
+		struct slice slice = track->ended.items[--track->ended.count];
+		event->size = 0;
+		buffer_puts(event, track->prefix);
+		append_microseconds(event, slice.start_ns);
+		buffer_puts(event, ",\"dur\":");
+		append_microseconds(event, slice.end_ns - slice.start_ns);
+		buffer_puts(event, slice.name);
+		buffer_puts(event, slice.ending);
+		json_put_raw(&writer->json, NULL, buffer_text(event));
+	}
 }
 
-#define END_SUFFIX ",\"ph\":\"E\"}"
-#define END_SUFFIX_SAYING(how) ",\"ph\":\"E\",\"args\":{\"end\":\"" how "\"}}"
-#define OWN_TIME_SUFFIX ",\"ph\":\"B\",\"cat\":\"hotseat\",\"name\":\"[hotseat]\"}"
+static void begin_slice(struct chrome_writer *writer, struct track *track, uint64_t time_ns,
+			const char *name)
+{
+	put_ended(writer, track);
+	VEC_PUSH(&track->open, (struct slice){.start_ns = time_ns, .name = name});
+}
+
+static void end_slice(struct chrome_writer *writer, struct track *track, uint64_t time_ns,
+		      const char *ending)
+{
+	assert(track->open.count > 0);
+	struct slice slice = track->open.items[--track->open.count];
+	slice.end_ns = time_ns;
+	slice.ending = ending;
+	if (track->ended.count > 0 && (VEC_LAST(&track->ended).start_ns != slice.start_ns ||
+				       VEC_LAST(&track->ended).end_ns != slice.end_ns))
+		put_ended(writer, track);
+	VEC_PUSH(&track->ended, slice);
+}
 
 void chrome_writer_add(struct chrome_writer *writer, const struct event_batch *batch)
 {
-	static const char *const end_suffixes[] = {
-		[EVENT_LEAVE] = END_SUFFIX,
-		[EVENT_UNWIND] = END_SUFFIX_SAYING("unwound"),
-		[EVENT_ABANDON] = END_SUFFIX_SAYING("estimated"),
+	static const char *const endings[] = {
+		[EVENT_LEAVE] = PLAIN_ENDING,
+		[EVENT_UNWIND] = ENDING_THAT_SAYS("unwound"),
+		[EVENT_ABANDON] = ENDING_THAT_SAYS("estimated"),
 	};
 	catch_up_with_definitions(writer);
 	struct track *track = &writer->tracks.items[batch->thread.index];
@@ -114,16 +155,14 @@ void chrome_writer_add(struct chrome_writer *writer, const struct event_batch *b
 		uint32_t code = batch->codes[i];
 		uint64_t time_ns = batch->times_ns[i];
 		if (code >= EVENT_ENTER) {
-			put_event(writer, track, time_ns,
-				  writer->begin_suffixes.items[code - EVENT_ENTER]);
-			track->depth++;
+			begin_slice(writer, track, time_ns,
+				    writer->names.items[code - EVENT_ENTER]);
 			writer->counts.calls++;
 		} else if (code <= EVENT_ABANDON) {
-			put_event(writer, track, time_ns, end_suffixes[code]);
-			track->depth--;
+			end_slice(writer, track, time_ns, endings[code]);
 		} else if (code == EVENT_OWN_TIME && track->started) {
-			put_event(writer, track, track->last_ns, OWN_TIME_SUFFIX);
-			put_event(writer, track, time_ns, END_SUFFIX);
+			begin_slice(writer, track, track->last_ns, OWN_TIME_NAME);
+			end_slice(writer, track, time_ns, PLAIN_ENDING);
 		}
 		track->last_ns = time_ns;
 		track->started = true;
@@ -193,9 +232,10 @@ struct chrome_counts chrome_writer_finish(struct chrome_writer *writer)
 {
 	catch_up_with_definitions(writer);
 	VEC_FOREACH(track, &writer->tracks) {
-		writer->counts.open_calls += track->depth;
-		for (; track->depth > 0; track->depth--)
-			put_event(writer, track, track->last_ns, END_SUFFIX_SAYING("cut short"));
+		writer->counts.open_calls += track->open.count;
+		while (track->open.count > 0)
+			end_slice(writer, track, track->last_ns, ENDING_THAT_SAYS("cut short"));
+		put_ended(writer, track);
 	}
 	put_names(writer);
 	json_end_array(&writer->json);
@@ -207,11 +247,14 @@ struct chrome_counts chrome_writer_finish(struct chrome_writer *writer)
 
 void chrome_writer_free(struct chrome_writer *writer)
 {
-	VEC_FOREACH(track, &writer->tracks)
+	VEC_FOREACH(track, &writer->tracks) {
 		free(track->prefix);
+		vec_release(&track->open);
+		vec_release(&track->ended);
+	}
 	vec_release(&writer->tracks);
 	index_map_release(&writer->track_by_ids);
-	string_list_release(&writer->begin_suffixes);
+	string_list_release(&writer->names);
 	buffer_release(&writer->event);
 	free(writer);
 }

@@ -14,7 +14,7 @@ checked_export() {
 	checked_export a.hot
 	holds seen.json '[.calls[] | [.name, .tid, .depth, .start, .duration]] == [
 		["main", 10, 0, 1000000, 10000000], ["solve", 10, 1, 1500000, 6500000],
-		["solve", 10, 2, 2500000, 4500000], ["dot", 11, 0, 2000001, 3000000],
+		["dot", 11, 0, 2000001, 3000000], ["solve", 10, 2, 2500000, 4500000],
 		["dot", 10, 3, 4000000, 2000000], ["[hotseat]", 10, 1, 9000000, 1000000]]'
 	holds seen.json '.process_name == ["app"] and (.thread_name | sort) == ["app", "worker"]'
 	contains "$(<messages)" "wrote 5 calls to out.json"
@@ -25,6 +25,13 @@ checked_export() {
 		write_profile a.hot
 	checked_export a.hot
 	contains "$(<seen.json)" '"start": 7, "duration": 31536000000000002'
+}
+
+@test "calls that cover the same time keep their nesting" {
+	printf '%s\n' 'module|m' 'function|outer' 'function|inner' 'thread|1|1' \
+		'0|5|0' '0|5|1' '0|9|leave' '0|9|leave' '0|9|1' '0|12|leave' | write_profile a.hot
+	checked_export a.hot
+	holds seen.json '[.calls[] | [.name, .depth]] == [["outer", 0], ["inner", 1], ["inner", 0]]'
 }
 
 @test "any bytes in names give valid JSON" {
@@ -46,10 +53,10 @@ checked_export() {
 }
 
 @test "threads with one id get tracks of their own" {
-	printf '%s\n' 'module|m' 'function|f' 'thread|1|1' 'thread|1|1' '0|5|0' '1|1|0' '0|6|unwind' \
-		'1|2|abandon' | write_profile a.hot
+	printf '%s\n' 'module|m' 'function|f' 'thread|1|1' 'thread|1|1' '0|2|0' '1|1|0' '0|6|unwind' \
+		'1|4|abandon' | write_profile a.hot
 	checked_export a.hot
-	holds seen.json '[.calls[] | [.depth, .end]] == [[0, "unwound"], [0, "estimated"]]'
+	holds seen.json '[.calls[] | [.depth, .end]] == [[0, "estimated"], [0, "unwound"]]'
 	contains "$(<messages)" "1 thread given a new id"
 }
 

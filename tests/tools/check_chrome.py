@@ -19,34 +19,39 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def nest(calls: list[dict[str, Any]]) -> None:
+    """Gives each call its depth as a viewer would, from the times and then the order alone."""
+    stacks: dict[tuple[int, int], list[int]] = defaultdict(list)
+    calls.sort(key=lambda call: (call["start"], -call["duration"]))
+    for call in calls:
+        open_ends = stacks[call["pid"], call["tid"]]
+        end = call["start"] + call["duration"]
+        while open_ends and open_ends[-1] < end:
+            if open_ends.pop() > call["start"]:
+                refuse(f"{call} overlaps the end of another call")
+        call["depth"] = len(open_ends)
+        open_ends.append(end)
+
+
 def main() -> None:
     text = Path(sys.argv[1]).read_bytes().decode("utf-8")
     document = json.loads(text, parse_float=Decimal, parse_constant=refuse,
                           object_pairs_hook=unique_keys)
-    stacks: dict[tuple[int, int], list[dict[str, Any]]] = defaultdict(list)
-    last_ns: dict[tuple[int, int], int] = defaultdict(int)
     result: dict[str, list[Any]] = {"calls": [], "process_name": [], "thread_name": []}
     for event in document["traceEvents"]:
-        track = (event["pid"], event["tid"])
+        if not event.keys() >= {"ph", "pid", "tid", "ts", "cat", "name"}:
+            refuse(f"{event} lacks a key that viewers need")
         if event["ph"] == "M":
             result[event["name"]].append(event["args"]["name"])
-            continue
-        time_ns = int(event["ts"] * 1000)
-        if time_ns < last_ns[track]:
-            refuse(f"time runs backwards at {event}")
-        last_ns[track] = time_ns
-        if event["ph"] == "B":
-            call = {"name": event["name"], "tid": event["tid"], "depth": len(stacks[track]),
-                    "start": time_ns}
-            result["calls"].append(call)
-            stacks[track].append(call)
-        elif event["ph"] == "E" and stacks[track]:
-            call = stacks[track].pop()
-            call.update(event.get("args", {}), duration=time_ns - call["start"])
+        elif event["ph"] == "X" and event["dur"] >= 0:
+            result["calls"].append({
+                "name": event["name"], "pid": event["pid"], "tid": event["tid"],
+                "start": int(event["ts"] * 1000), "duration": int(event["dur"] * 1000),
+                **event.get("args", {}),
+            })
         else:
             refuse(f"unexpected {event}")
-    if any(stacks.values()):
-        refuse("calls are left open")
+    nest(result["calls"])
     json.dump(result, sys.stdout)
 
 
