@@ -170,6 +170,7 @@ static void add_tally(struct summary *summary, const struct tally *tally)
 {
 	const struct call_stats *part = &tally->stats;
 	assert(part->function.index < summary->functions.count);
+	assert(tally->thread < summary->threads.count);
 	struct call_stats *whole = &summary->functions.items[part->function.index];
 	whole->timed_calls += part->timed_calls;
 	whole->self_ns += part->self_ns;

@@ -114,7 +114,7 @@ void page_lines(const struct page *page, const char *const *titles, size_t title
 	AUTO(memory_release)
 	char *last_title = string_format("%-*ssource", (int)column, "function");
 	table_add_column(&table, (struct table_column){.title = last_title});
-	for (size_t row = 0; row < lines->count; row++) {
+	for (size_t row = 0; row < labels.count; row++) {
 		for (size_t i = 0; i < title_count; i++)
 			table_add_cell(&table, "%s", lines->items[row].numbers[i].text);
 		add_label(&table, &labels.items[row], column, room);

@@ -173,8 +173,8 @@ void page_tree(const struct page *page)
 
 	// The heaviest nodes form a tree, as a parent is no lighter than its child and precedes it.
 	AUTO(vec_release) VEC(const struct call_node *) by_total = {0};
-	VEC_FOREACH(node, tree)
-		VEC_PUSH(&by_total, node);
+	for (size_t i = 0; i < tree->count; i++)
+		VEC_PUSH(&by_total, &tree->items[i]);
 	VEC_SORT(&by_total, compare_falling_total);
 	const struct call_node *lightest = by_total.items[MIN(tree->count, row_limit(page)) - 1];
 

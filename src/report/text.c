@@ -1,5 +1,4 @@
 #include <math.h>
-#include <unistd.h>
 
 #include "profile/facts.h"
 #include "report/caveats.h"
@@ -91,7 +90,7 @@ static void tell_overhead(const struct page *page)
 void report_text(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, struct buffer *out)
 {
-	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	AUTO(memory_release) char *folder = realpath(".", NULL);
 	struct page page = {profile, summary, options, folder, out};
 	AUTO(vec_release)
 	report_row_list rows = report_rows(profile, &summary->functions, ORDER_SELF);

@@ -168,17 +168,23 @@ says() {
 }
 
 @test "several files are added together" {
-	known_with 'run|warnings|first'
+	known_with
 	printf '%s\n' 'module|/copy/app|ab12' 'function|extra|x.c|1' 'function|dot|/lib/dot.c|9' \
-		'of-function|patched|1' 'thread|10|10' '0|0|1' '0|4000000|leave' 'run|warnings|second' |
+		'of-function|patched|1' 'thread|10|10' '0|0|1' '0|4000000|leave' |
 		write_profile b.hot
 	hotseat report --json a.hot b.hot >out.json
 	holds out.json '.functions[0] | .name == "dot" and .calls == 3 and .calls_complete and
 		.self["wall-time"] == 9000000 and .worst["wall-time"] == 4000000'
 	holds out.json '.functions[1] | .name == "solve" and (.calls_complete | not)'
-	holds out.json '.trace.requested == 6 and (.threads | length) == 3 and
-		.quality.warnings == ["first", "second"]'
+	holds out.json '.trace.requested == 6 and (.threads | length) == 3'
 	says "2 traces together: 6 calls in 3 threads" b.hot
+}
+
+@test "the warnings of several files are all kept, each once" {
+	echo 'run|warnings|first' | write_profile a.hot
+	echo 'run|warnings|second' | write_profile b.hot
+	hotseat report --json a.hot b.hot a.hot >out.json
+	holds out.json '.quality.warnings == ["first", "second"]'
 }
 
 @test "with no file the newest is opened" {
