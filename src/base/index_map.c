@@ -51,3 +51,11 @@ void index_map_release(struct index_map *map)
 	free(map->slots);
 	*map = (struct index_map){0};
 }
+
+uint32_t *indices_new(size_t count)
+{
+	uint32_t *indices = memory_new(count, sizeof(*indices));
+	for (size_t i = 0; i < count; i++)
+		indices[i] = NO_INDEX;
+	return indices;
+}

@@ -26,6 +26,9 @@ uint32_t index_map_get(const struct index_map *map, uint64_t key);
 void index_map_put(struct index_map *map, uint64_t key, uint32_t index);
 void index_map_release(struct index_map *map);
 
+/// Returns `count` times NO_INDEX, for the caller to free.
+uint32_t *indices_new(size_t count);
+
 static inline uint64_t index_pair(uint32_t first, uint32_t second)
 {
 	return (uint64_t)first << 32 | second;
