@@ -1,1 +1,1 @@
-hotseat_layer(predict hotseat_gnn hotseat_ir hotseat_symbols dep::jansson dep::xxhash m)
+hotseat_layer(predict hotseat_gnn hotseat_ir hotseat_symbols dep::jansson dep::xxhash m Threads::Threads)

@@ -48,6 +48,8 @@ struct predicted_function {
 	uint64_t size_bytes;
 	enum prediction_source source;
 	double share;
+	/// With its callees, whose time is split among their callers by branch heuristics.
+	double total_share;
 	/// NAN for a function that is ranked by size.
 	double calls;
 	bool selected;
@@ -77,5 +79,7 @@ struct prediction {
 /// Runs helper processes, and waits for them by id. The caller frees *out with prediction_free().
 MUST_CHECK struct error *predict(const struct predict_inputs *inputs, const struct gnn_model *model,
 				 struct selection_rule rule, struct prediction **out);
+/// The order of a prediction's functions, for qsort().
+int predicted_function_compare(const void *left, const void *right);
 void prediction_free(struct prediction *prediction);
 DEFINE_RELEASE(prediction, prediction_free)

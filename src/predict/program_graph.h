@@ -12,6 +12,13 @@ struct row_part {
 	float fraction;
 };
 
+/// The fraction of a node's calls that one caller makes.
+struct call_part {
+	uint32_t caller;
+	uint32_t callee;
+	float fraction;
+};
+
 struct program_graph {
 	struct gnn_graph graph;
 	/// The rows, in the order of the inputs. Their share, calls and selected are not set.
@@ -23,6 +30,10 @@ struct program_graph {
 	uint32_t *row_nodes;
 	/// [rows]: the share of a row that is ranked by size, and 0 for the others.
 	double *size_shares;
+	/// [rows]: as `row_nodes`, but with the hub that makes the calls of a row without IR.
+	uint32_t *caller_nodes;
+	/// Without the calls that close cycles, and with a node's callees before its callers.
+	VEC(struct call_part) call_parts;
 	/// [nodes]: log(calls x instructions a call) by branch heuristics alone, as a baseline.
 	float *static_log_times;
 };

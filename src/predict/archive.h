@@ -1,0 +1,17 @@
+/// The members of a static library, as files.
+#pragma once
+
+#include "base/error.h"
+#include "base/string_list.h"
+
+struct archive {
+	/// Members may share a name.
+	string_list names;
+	string_list paths;
+};
+
+/// True if a file that starts with `head` is an archive, thin or not.
+bool archive_has_magic(const char *head);
+/// Copies the members into `folder`, which it creates. Those of a thin archive stay where they are.
+MUST_CHECK struct error *archive_unpack(const char *path, const char *folder, struct archive *out);
+void archive_release(struct archive *archive);

@@ -1,0 +1,55 @@
+#include "predict/predict.h"
+
+#include <string.h>
+
+#include "predict/program_graph.h"
+
+int predicted_function_compare(const void *left_item, const void *right_item)
+{
+	const struct predicted_function *left = left_item;
+	const struct predicted_function *right = right_item;
+	if (left->share != right->share)
+		return COMPARE(right->share, left->share);
+	if (left->size_bytes != right->size_bytes)
+		return COMPARE(right->size_bytes, left->size_bytes);
+	int order = strcmp(left->symbol, right->symbol);
+	if (order == 0)
+		order = strcmp(left->module, right->module);
+	return order ? order : COMPARE(left->table_index, right->table_index);
+}
+
+struct error *predict(const struct predict_inputs *inputs, const struct gnn_model *model,
+		      struct selection_rule rule, struct prediction **out)
+{
+	AUTO(program_graph_release) struct program_graph *program = NULL;
+	struct error *err = program_graph_load(inputs, &program);
+	if (err)
+		return err;
+
+	if (inputs->on_progress)
+		inputs->on_progress(inputs->context, "running the model", 0, 0);
+	AUTO(memory_release)
+	struct gnn_estimate *estimates =
+		memory_new(program->graph.functions.count, sizeof(*estimates));
+	if (program->parts.count > 0)
+		err = gnn_model_predict(model, &program->graph, estimates);
+	if (err)
+		return err;
+	program_graph_apply(program, estimates);
+
+	struct prediction *prediction = TAKE(program->rows);
+	VEC_SORT(&prediction->functions, predicted_function_compare);
+	prediction->selected_count = selection_rule_apply(rule, prediction->functions.count);
+	for (size_t i = 0; i < prediction->selected_count; i++)
+		prediction->functions.items[i].selected = true;
+	*out = prediction;
+	return NULL;
+}
+
+void prediction_free(struct prediction *prediction)
+{
+	vec_release(&prediction->functions);
+	vec_release(&prediction->gaps);
+	string_table_release(&prediction->strings);
+	free(prediction);
+}
