@@ -30,6 +30,7 @@ struct command {
 	X(cc) \
 	\
 	/* Predicting */ \
+	X(predict) \
 	\
 	/* Measuring */ \
 	\

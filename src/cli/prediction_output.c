@@ -1,0 +1,247 @@
+#include "cli/prediction_output.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json_writer.h"
+#include "base/table.h"
+#include "report/layout.h"
+
+#define METRIC_SHARE "share"
+
+enum {
+	JSON_VERSION = 1,
+	/// Of a table that fits a screen.
+	MIN_ROWS = 10,
+	MAX_ROWS = 40,
+	MAX_GAPS = 5,
+	/// What the mark, the share and the calls take with the gaps between the columns.
+	NUMBERS_WIDTH = 21,
+	MIN_PLACE_WIDTH = 30,
+};
+
+static const char *below(const char *folder, const char *path)
+{
+	size_t length = folder ? strlen(folder) : 0;
+	return length && strncmp(path, folder, length) == 0 && path[length] == '/'
+		       ? path + length + 1
+		       : path;
+}
+
+/// The caller frees the result.
+static char *place_of(const struct predicted_function *function, const char *folder)
+{
+	if (!function->file)
+		return string_copy(path_base_name(function->module));
+	const char *file = below(folder, function->file);
+	return function->line ? string_format("%s:%u", file, function->line) : string_copy(file);
+}
+
+/// Two digits at most: the model knows the order of magnitude, if that.
+static struct short_text rough_calls(const struct predicted_function *function)
+{
+	static const char *const units[] = {"", " k", " M", " G", " T"};
+	if (function->source == PREDICTED_BY_SIZE)
+		return (struct short_text){"by size"};
+	if (function->calls < 0.5)
+		return (struct short_text){"<1"};
+
+	double step = pow(10, fmax(0, floor(log10(function->calls)) - 1));
+	double value = round(function->calls / step) * step;
+	size_t unit = 0;
+	for (; value >= 1000 && unit + 1 < ARRAY_LENGTH(units); unit++)
+		value /= 1000;
+	struct short_text text;
+	snprintf(text.text, sizeof(text.text), "%.3g%s", value, units[unit]);
+	return text;
+}
+
+static size_t printed_width(const char *text)
+{
+	AUTO(buffer_release) struct buffer printable = {0};
+	text_append_printable(&printable, text);
+	return utf8_character_count(buffer_text(&printable));
+}
+
+/// A path that is too long loses its first folders, and keeps its name and line.
+static void add_place(struct table *table, const char *place, size_t width)
+{
+	const char *rest = place;
+	if (printed_width(place) > width)
+		while (printed_width(rest) + strlen("...") > width && strchr(rest + 1, '/'))
+			rest = strchr(rest + 1, '/');
+	table_add_cell(table, "%s%s", rest == place ? "" : "...", rest);
+}
+
+static void append_table(const struct prediction *prediction, size_t count, const char *folder,
+			 struct buffer *out)
+{
+	AUTO(string_list_release) string_list places = {0};
+	size_t name_width = strlen("Function");
+	size_t place_width = strlen("Source");
+	for (size_t i = 0; i < count; i++) {
+		string_list_adopt(&places, place_of(&prediction->functions.items[i], folder));
+		size_t width = printed_width(prediction->functions.items[i].name);
+		name_width = width > name_width ? width : name_width;
+		width = printed_width(places.items[i]);
+		place_width = width > place_width ? width : place_width;
+	}
+	size_t room = REPORT_WIDTH - NUMBERS_WIDTH;
+	size_t reserved = place_width < MIN_PLACE_WIDTH ? place_width : MIN_PLACE_WIDTH;
+	name_width = name_width < room - reserved ? name_width : room - reserved;
+
+	AUTO(table_release) struct table table = {0};
+	table_add_column(&table, (struct table_column){.title = ""});
+	table_add_column(&table, (struct table_column){.title = "Share", .alignment = TABLE_RIGHT});
+	table_add_column(&table, (struct table_column){.title = "Calls", .alignment = TABLE_RIGHT});
+	table_add_column(&table, (struct table_column){.title = "Function"});
+	table_add_column(&table,
+			 (struct table_column){.title = "Source", .max_width = room - name_width});
+	for (size_t i = 0; i < count; i++) {
+		const struct predicted_function *function = &prediction->functions.items[i];
+		AUTO(memory_release) char *name = layout_name(function->name, name_width);
+		table_add_cell(&table, "%s", function->selected ? "*" : "");
+		table_add_cell(&table, "%s", layout_percent(function->share).text);
+		table_add_cell(&table, "%s", rough_calls(function).text);
+		table_add_cell(&table, "%s", name);
+		add_place(&table, places.items[i], room - name_width);
+	}
+	table_render(&table, out);
+}
+
+static void append_gaps(const struct prediction *prediction, bool everything, const char *folder,
+			struct buffer *out)
+{
+	size_t total = prediction->functions.count;
+	size_t from_ir = total - prediction->by_size_count;
+	if (prediction->by_size_count == 0)
+		layout_paragraph(out, "Every function is ranked from IR.");
+	else
+		layout_paragraph(out, "%s of %s functions (%s) are ranked from IR, and %s by size:",
+				 text_count(from_ir).text, text_count(total).text,
+				 layout_percent((double)from_ir / (double)total).text,
+				 text_count(prediction->by_size_count).text);
+
+	size_t count = everything || prediction->gaps.count <= MAX_GAPS ? prediction->gaps.count
+									: MAX_GAPS;
+	for (size_t i = 0; i < count; i++) {
+		const struct prediction_gap *gap = &prediction->gaps.items[i];
+		if (gap->function_count > 0)
+			layout_paragraph(out, "- %s in %s: %s",
+					 text_count(gap->function_count).text,
+					 below(folder, gap->subject), gap->reason);
+		else
+			layout_paragraph(out, "- %s: %s", below(folder, gap->subject), gap->reason);
+	}
+	if (count < prediction->gaps.count)
+		layout_paragraph(out, "- and %s more, which --all lists",
+				 text_count(prediction->gaps.count - count).text);
+}
+
+static size_t rows_to_show(const struct prediction *prediction, enum prediction_extent extent)
+{
+	size_t count = prediction->selected_count;
+	if (extent == EXTENT_EVERYTHING)
+		return prediction->functions.count;
+	if (extent == EXTENT_SCREEN)
+		count = count < MIN_ROWS ? MIN_ROWS : count > MAX_ROWS ? MAX_ROWS : count;
+	return count < prediction->functions.count ? count : prediction->functions.count;
+}
+
+void prediction_text(const struct prediction *prediction, enum prediction_extent extent,
+		     struct buffer *out)
+{
+	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	size_t total = prediction->functions.count;
+	size_t shown = rows_to_show(prediction, extent);
+	append_table(prediction, shown, folder, out);
+	if (shown < total)
+		buffer_printf(out, "   ... and %s more, which --all lists\n",
+			      text_count(total - shown).text);
+
+	double selected_share = 0;
+	for (size_t i = 0; i < prediction->selected_count; i++)
+		selected_share += prediction->functions.items[i].share;
+	buffer_puts(out, "\n");
+	layout_paragraph(
+		out,
+		"Predicted, not measured. Selected (*): %s of %s function%s, with %s of the time.",
+		text_count(prediction->selected_count).text, text_count(total).text,
+		text_plural(total),
+		layout_percent(prediction->selected_count == total ? 1 : selected_share).text);
+	append_gaps(prediction, extent == EXTENT_EVERYTHING, folder, out);
+}
+
+static void put_quality(struct json_writer *json, const struct prediction *prediction)
+{
+	json_begin_object(json, "quality");
+	// A prediction takes no samples, and has only functions with a symbol.
+	const char *const not_applicable[] = {"samples", "lost", "cut_stacks", "unresolved"};
+	for (size_t i = 0; i < ARRAY_LENGTH(not_applicable); i++)
+		json_put_integer(json, not_applicable[i], 0);
+	json_put_integer(json, "functions", (int64_t)prediction->functions.count);
+	json_put_integer(json, "from_ir",
+			 (int64_t)(prediction->functions.count - prediction->by_size_count));
+	json_put_integer(json, "by_size", (int64_t)prediction->by_size_count);
+	json_begin_array(json, "gaps");
+	VEC_FOREACH(gap, &prediction->gaps) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "path", gap->subject);
+		json_put_string(json, "reason", gap->reason);
+		json_put_integer(json, "functions", (int64_t)gap->function_count);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void put_share(struct json_writer *json, const char *key, double share)
+{
+	json_begin_object(json, key);
+	json_put_number(json, METRIC_SHARE, share);
+	json_end_object(json);
+}
+
+static void put_function(struct json_writer *json, const struct predicted_function *function)
+{
+	json_begin_object(json, NULL);
+	json_put_string(json, "name", function->name);
+	json_put_string(json, "symbol", function->symbol);
+	json_put_string(json, "module", path_base_name(function->module));
+	json_put_string(json, "module_path", function->module);
+	json_put_string(json, "file", function->file);
+	if (function->line)
+		json_put_integer(json, "line", function->line);
+	else
+		json_put_null(json, "line");
+	json_put_number(json, "calls", round(function->calls));
+	put_share(json, "self", function->share);
+	put_share(json, "total", function->total_share);
+	json_put_bool(json, "selected", function->selected);
+	json_put_string(json, "source", function->source == PREDICTED_BY_MODEL ? "model" : "size");
+	json_end_object(json);
+}
+
+void prediction_json(const struct prediction *prediction, FILE *out)
+{
+	struct json_writer json = {.out = out};
+	json_begin_object(&json, NULL);
+	json_put_integer(&json, "version", JSON_VERSION);
+	json_put_string(&json, "kind", "predict");
+	json_begin_array(&json, "metrics");
+	json_begin_object(&json, NULL);
+	json_put_string(&json, "name", METRIC_SHARE);
+	json_put_string(&json, "unit", "fraction");
+	json_put_string(&json, "basis", "predicted");
+	json_put_integer(&json, "total", 1);
+	json_end_object(&json);
+	json_end_array(&json);
+	put_quality(&json, prediction);
+	json_begin_array(&json, "functions");
+	VEC_FOREACH(function, &prediction->functions)
+		put_function(&json, function);
+	json_end_array(&json);
+	json_end_object(&json);
+}
