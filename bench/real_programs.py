@@ -1,0 +1,18 @@
+"""Real programs for the benchmarks, from the recipes of the training corpus."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import PROJECT
+
+CORPUS = Path(os.environ.get("HOTSEAT_CORPUS_DIR") or PROJECT / "build" / "corpus")
+
+
+def corpus_build(recipe: str, plain: bool) -> Path:
+    """Fetches and builds a package, with or without hotseat, and returns its source tree."""
+    options = ["--plain"] if plain else ["--step", "build"]
+    subprocess.run([PROJECT / "scripts" / "corpus", *options, recipe], stdout=sys.stderr,
+                   check=True)
+    return CORPUS / ("plain" if plain else "hotseat") / recipe / "source"
