@@ -17,6 +17,7 @@ include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
+add_subdirectory(runtime/trace)
 add_subdirectory(src)
 add_subdirectory(llvm)
 add_subdirectory(runtime/capture)

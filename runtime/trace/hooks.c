@@ -1,0 +1,55 @@
+#include "hooks.h"
+
+#include "ring.h"
+#include "stubs.h"
+#include "watch.h"
+
+static void count_untimed_call(uint32_t code)
+{
+	if (session_is_open())
+		session->untimed_calls[wire_code_site(code)]++;
+}
+
+/// Covers every case. Kept out of line, so that the usual one needs few registers.
+static __attribute__((noinline)) uintptr_t enter_slowly(uint32_t code, uintptr_t *return_slot)
+{
+	// A traced function jumped here, so a stub is in place already. Another one for each link
+	// would make an endless chain of tail calls use up the stubs.
+	if (stub_contains(*return_slot)) {
+		if (!ring_record(code + WIRE_TAIL_CALL, (uintptr_t)return_slot))
+			count_untimed_call(code);
+		return 0;
+	}
+
+	uintptr_t stub = stub_find_or_add(*return_slot);
+	if (stub && ring_record(code, (uintptr_t)return_slot))
+		return stub;
+	count_untimed_call(code);
+	return 0;
+}
+
+uintptr_t hook_enter(uint32_t code, uintptr_t *return_slot, const void *first_argument)
+{
+	if (__builtin_expect(code < WIRE_FIRST_SITE, false)) {
+		watch_notice(code, return_slot, first_argument);
+		return 0;
+	}
+	uintptr_t stub = stub_find_quickly(*return_slot);
+	if (__builtin_expect(stub && ring_try_record(code, (uintptr_t)return_slot), true))
+		return stub;
+	return enter_slowly(code, return_slot);
+}
+
+void hook_return(const uintptr_t *return_slot)
+{
+	if (!__builtin_expect(ring_try_record(WIRE_RETURN, (uintptr_t)return_slot), true))
+		ring_record(WIRE_RETURN, (uintptr_t)return_slot);
+}
+
+_Unwind_Reason_Code hook_unwind(int version, _Unwind_Action actions)
+{
+	(void)version;
+	if (actions & _UA_CLEANUP_PHASE)
+		ring_record(WIRE_UNWIND, 0);
+	return _URC_CONTINUE_UNWIND;
+}

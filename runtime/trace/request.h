@@ -1,0 +1,9 @@
+/// Asks hotseat how to patch a module, and waits for the answer.
+#pragma once
+
+#include <link.h>
+
+#include "wire/patch_plan.h"
+
+/// Returns NULL if there is nothing to patch. The caller detaches the plan's segment.
+struct patch_plan *request_plan(const struct link_map *module);

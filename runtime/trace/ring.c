@@ -1,0 +1,204 @@
+#include "ring.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+/// No process has this id, and neither has a forked child before it gets one.
+#define NO_PROCESS UINT32_MAX
+
+enum {
+	CLAIM_BACKOFF_EVENTS = 4096
+};
+
+_Thread_local struct thread_state this_thread = {.process_id = NO_PROCESS};
+
+/// Where this process has attached each block. Forked children inherit them.
+static struct wire_event *_Atomic blocks[MAX_RING_BLOCKS];
+
+static struct wire_event *attach_block(uint32_t index)
+{
+	if (blocks[index])
+		return blocks[index];
+	struct wire_event *block = kernel_attach(session->block_segments[index]);
+	if (!block)
+		return NULL;
+
+	size_t size = (size_t)RINGS_PER_BLOCK * session->ring_events * sizeof(*block);
+	KERNEL_CALL(SYS_madvise, block, size, MADV_DONTDUMP);
+	struct wire_event *none = NULL;
+	if (!atomic_compare_exchange_strong(&blocks[index], &none, block))
+		KERNEL_CALL(SYS_shmdt, block);
+	return blocks[index];
+}
+
+void ring_enrol_process(void)
+{
+	attach_block(0);
+}
+
+bool ring_process_is_enrolled(void)
+{
+	return blocks[0] != NULL;
+}
+
+static bool may_wait(uint64_t waited_ns)
+{
+	return !this_thread.dropping && session_is_open() && waited_ns < session->max_wait_ns;
+}
+
+/// Returns the index of the ring that was taken, or MAX_RINGS.
+static uint32_t take_free_ring(void)
+{
+	for (uint64_t waited_ns = 0;;) {
+		uint32_t supply = session->ring_supply;
+		for (uint32_t i = 0; i < session->ring_count; i++) {
+			_Atomic uint32_t *state = &session->rings[i].state;
+			uint32_t free = RING_FREE;
+			if (*state == free &&
+			    atomic_compare_exchange_strong(state, &free, RING_CLAIMED))
+				return i;
+		}
+		session_ring_doorbell();
+		if (session->rings_exhausted || !may_wait(waited_ns))
+			return MAX_RINGS;
+		waited_ns += kernel_wait(&session->ring_supply, supply);
+	}
+}
+
+static void describe_thread(struct ring *ring)
+{
+	ring->pid = KERNEL_CALL(SYS_getpid);
+	ring->tid = KERNEL_CALL(SYS_gettid);
+	ring->forked = session_process_is_forked() && ring->tid == ring->pid;
+	ring->foreign = session_process_is_foreign();
+	KERNEL_CALL(SYS_prctl, PR_GET_NAME, ring->name);
+	for (size_t i = 0; i < PROGRAM_NAME_BYTES; i++)
+		ring->program[i] = program_name[i];
+}
+
+static void record_signal_stack(void)
+{
+	ring_record(WIRE_SIGNAL_STACK_START, this_thread.signal_stack_start);
+	ring_record(WIRE_SIGNAL_STACK_END, this_thread.signal_stack_end);
+}
+
+static bool claim_ring_unsignalled(void)
+{
+	uint32_t index = take_free_ring();
+	if (index == MAX_RINGS)
+		return false;
+	struct ring *ring = &session->rings[index];
+	struct wire_event *block = attach_block(index / RINGS_PER_BLOCK);
+	if (!block) {
+		ring->state = RING_FREE;
+		return false;
+	}
+
+	this_thread.ring = ring;
+	this_thread.events = block + (size_t)(index % RINGS_PER_BLOCK) * session->ring_events;
+	this_thread.index_mask = session->ring_events - 1;
+	this_thread.limit = ring->head + session->ring_events / 2;
+	this_thread.process_id = session_process_id();
+	describe_thread(ring);
+	ring->state = RING_LIVE;
+	if (this_thread.signal_stack_end)
+		record_signal_stack();
+	return true;
+}
+
+static bool claim_ring(void)
+{
+	if (this_thread.claim_backoff > 0) {
+		this_thread.claim_backoff--;
+		return false;
+	}
+
+	const uint64_t all_signals = UINT64_MAX;
+	uint64_t blocked = 0;
+	KERNEL_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all_signals, &blocked, sizeof(blocked));
+	bool claimed = ring_is_claimed() || claim_ring_unsignalled();
+	KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof(blocked));
+	if (!claimed)
+		this_thread.claim_backoff = CLAIM_BACKOFF_EVENTS;
+	return claimed;
+}
+
+/// A quarter of the ring, so that a thread does not come back after every few events.
+static bool has_room(const struct ring *ring)
+{
+	uint64_t head = ring->head;
+	return head <= ring->tail + session->ring_events - session->ring_events / 4;
+}
+
+static bool wait_for_room(struct ring *ring)
+{
+	if (this_thread.dropping)
+		return has_room(ring);
+
+	uint64_t start_ticks = session_ticks();
+	session_ring_doorbell();
+	if (has_room(ring))
+		return true;
+	for (uint64_t waited_ns = 0; may_wait(waited_ns);) {
+		ring->waiting = true;
+		if (has_room(ring))
+			break;
+		waited_ns += kernel_wait(&ring->waiting, true);
+	}
+	session->stall_ticks += session_ticks() - start_ticks;
+	return has_room(ring);
+}
+
+static void set_dropping(bool dropping)
+{
+	this_thread.dropping = dropping;
+	if (ring_is_claimed())
+		this_thread.ring->dropping = dropping;
+}
+
+bool ring_make_room(void)
+{
+	if (!session_is_open())
+		return false;
+	uint64_t start_ticks = session_ticks();
+	if (!(ring_is_claimed() ? wait_for_room(this_thread.ring) : claim_ring())) {
+		set_dropping(true);
+		this_thread.limit = 0;
+		session->lost_events++;
+		return false;
+	}
+
+	// Come back half way at the latest, to wake the collector while there is still room.
+	uint64_t full = this_thread.ring->tail + session->ring_events;
+	uint64_t half_way = this_thread.ring->head + session->ring_events / 2;
+	this_thread.limit = half_way < full ? half_way : full;
+	if (this_thread.dropping)
+		set_dropping(!ring_try_record(WIRE_GAP, 0));
+	ring_try_record(WIRE_OWN_TIME, session_ticks() - start_ticks);
+	return true;
+}
+
+bool ring_record(uint32_t code, uint64_t operand)
+{
+	while (!ring_try_record(code, operand)) {
+		bool was_overtaken =
+			ring_is_claimed() && this_thread.ring->head < this_thread.limit;
+		if (!was_overtaken && !ring_make_room())
+			return false;
+	}
+	return true;
+}
+
+void ring_note_own_time(uint64_t start_ticks)
+{
+	if (ring_is_claimed())
+		ring_record(WIRE_OWN_TIME, session_ticks() - start_ticks);
+}
+
+void ring_note_signal_stack(uintptr_t start, uintptr_t end)
+{
+	this_thread.signal_stack_start = start;
+	this_thread.signal_stack_end = end;
+	if (ring_is_claimed())
+		record_signal_stack();
+}

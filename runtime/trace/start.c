@@ -1,0 +1,12 @@
+#include "modules.h"
+#include "session.h"
+
+/// Runs even before the C library's constructor has set `environ`. glibc passes every constructor
+/// the arguments of main().
+__attribute__((constructor)) static void start_tracing(int argc, char **argv, char **environment)
+{
+	(void)argc;
+	(void)argv;
+	if (session_join(environment))
+		modules_update();
+}

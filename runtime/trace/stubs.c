@@ -1,0 +1,35 @@
+#include "stubs.h"
+
+uintptr_t stub_returns[STUB_COUNT];
+_Atomic uint32_t stub_hash[STUB_HASH_SIZE];
+
+static _Atomic uint32_t stubs_taken;
+
+/// Returns the new stub's entry for the hash table, or 0.
+static uint32_t take_stub(uintptr_t return_address)
+{
+	if (stubs_taken >= STUB_COUNT)
+		return 0;
+	uint32_t index = stubs_taken++;
+	if (index >= STUB_COUNT)
+		return 0;
+	stub_returns[index] = return_address;
+	return index + 1;
+}
+
+uintptr_t stub_find_or_add(uintptr_t return_address)
+{
+	uint32_t own_entry = 0;
+	for (uint32_t i = stub_hash_position(return_address);; i = (i + 1) % STUB_HASH_SIZE) {
+		uint32_t entry = stub_hash[i];
+		if (!entry) {
+			own_entry = own_entry ? own_entry : take_stub(return_address);
+			if (!own_entry)
+				return 0;
+			if (atomic_compare_exchange_strong(&stub_hash[i], &entry, own_entry))
+				return stub_address(own_entry - 1);
+		}
+		if (stub_returns[entry - 1] == return_address)
+			return stub_address(entry - 1);
+	}
+}
