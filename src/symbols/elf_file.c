@@ -36,10 +36,14 @@ static struct file_head read_head(const char *path)
 	return head;
 }
 
+bool file_is_script(const char *path)
+{
+	return text_starts_with(read_head(path).text, "#!");
+}
+
 char *libtool_real_program(const char *path)
 {
-	struct file_head head = read_head(path);
-	if (!text_starts_with(head.text, "#!") || !strstr(head.text, "libtool"))
+	if (!file_is_script(path) || !strstr(read_head(path).text, "libtool"))
 		return NULL;
 
 	AUTO(memory_release) char *folder = path_folder(path);
@@ -56,7 +60,7 @@ static struct error *not_elf_error(const char *path)
 	if (real)
 		return error_hint(error_new("%s is a libtool wrapper script, not a binary", path),
 				  "the real program is %s", real);
-	if (text_starts_with(read_head(path).text, "#!"))
+	if (file_is_script(path))
 		return error_hint(error_new("%s is a script, not a binary", path),
 				  "name the compiled program that it starts");
 	return error_hint(error_new("%s is not an ELF file", path),

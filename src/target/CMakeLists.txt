@@ -1,0 +1,1 @@
+hotseat_layer(target hotseat_symbols dep::zydis Threads::Threads)

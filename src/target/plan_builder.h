@@ -1,0 +1,24 @@
+/// Composes a module's patch plan: for each patch a thunk that calls the entry hook, runs the
+/// displaced instructions and goes back into the function.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vec.h"
+#include "target/prologue.h"
+
+/// A zeroed builder is empty.
+struct plan_builder {
+	VEC(struct plan_patch) patches;
+	VEC(struct plan_fixup) fixups;
+	struct buffer code;
+	uint64_t reach_start;
+	uint64_t reach_end;
+};
+
+/// Adds a patch that passes `hook_code` to the entry hook. Add them in order of address.
+void plan_builder_add(struct plan_builder *builder, const struct prologue *prologue,
+		      uint32_t hook_code);
+size_t plan_builder_size(const struct plan_builder *builder);
+/// Writes a plan that has patches to plan_builder_size() bytes at `out`.
+void plan_builder_write(const struct plan_builder *builder, struct patch_plan *out);
+void plan_builder_release(struct plan_builder *builder);

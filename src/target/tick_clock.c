@@ -1,0 +1,91 @@
+#include "target/tick_clock.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
+/// Each end is known to about 20 ns, so this gives the rate to about ten parts in a million.
+#define LEAST_CALIBRATION_NS (3 * NS_PER_MS)
+
+enum {
+	READING_ATTEMPTS = 16,
+	READINGS_TIMED = 32
+};
+
+bool tick_clock_tsc_is_reliable(void)
+{
+	// The kernel takes a counter that drifts or jumps off this list.
+	AUTO(buffer_release) struct buffer sources = {0};
+	AUTO(error_release) struct error *err = file_read(CLOCK_SOURCES, &sources);
+	return !err && strstr(buffer_text(&sources), "tsc ");
+}
+
+uint64_t tick_clock_read(const struct tick_clock *clock)
+{
+	if (clock->uses_tsc)
+		return __rdtsc();
+	// The runtime makes the system call itself, and this stands in for it when it is timed.
+	struct timespec now = {0};
+	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/// Reads both clocks as nearly at once as several attempts allow.
+static void read_together(const struct tick_clock *clock, uint64_t *ticks, uint64_t *time_ns)
+{
+	uint64_t narrowest = UINT64_MAX;
+	for (int attempt = 0; attempt < READING_ATTEMPTS; attempt++) {
+		uint64_t before = tick_clock_read(clock);
+		uint64_t now_ns = clock_now_ns();
+		uint64_t width = tick_clock_read(clock) - before;
+		if (attempt == 0 || width < narrowest) {
+			narrowest = width;
+			*ticks = before + width / 2;
+			*time_ns = now_ns;
+		}
+	}
+}
+
+struct tick_clock tick_clock_begin(bool use_tsc)
+{
+	struct tick_clock clock = {.uses_tsc = use_tsc, .scale = UINT64_C(1) << TICK_SCALE_BITS};
+	read_together(&clock, &clock.origin_ticks, &clock.calibration_ns);
+	return clock;
+}
+
+void tick_clock_start(struct tick_clock *clock)
+{
+	uint64_t ready_ns = clock->calibration_ns + LEAST_CALIBRATION_NS;
+	struct timespec ready = {.tv_sec = (time_t)(ready_ns / NS_PER_S),
+				 .tv_nsec = (long)(ready_ns % NS_PER_S)};
+	while (clock->uses_tsc && clock_now_ns() < ready_ns)
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &ready, NULL);
+
+	uint64_t ticks = 0;
+	uint64_t now_ns = 0;
+	read_together(clock, &ticks, &now_ns);
+	unsigned __int128 elapsed_ns = now_ns - clock->calibration_ns;
+	if (clock->uses_tsc)
+		clock->scale =
+			(uint64_t)((elapsed_ns << TICK_SCALE_BITS) / (ticks - clock->origin_ticks));
+	clock->origin_ticks = ticks;
+}
+
+double tick_clock_reading_ns(const struct tick_clock *clock)
+{
+	uint64_t quickest = UINT64_MAX;
+	for (int attempt = 0; attempt < READING_ATTEMPTS; attempt++) {
+		uint64_t first = tick_clock_read(clock);
+		uint64_t last = first;
+		for (int i = 0; i < READINGS_TIMED; i++)
+			last = tick_clock_read(clock);
+		if (last - first < quickest)
+			quickest = last - first;
+	}
+	return (double)tick_clock_duration_ns(clock, quickest) / READINGS_TIMED;
+}
