@@ -50,3 +50,7 @@ endforeach()
 # The command-line tests find this beside the bin folder.
 add_executable(write_profile tools/write_profile.c)
 target_link_libraries(write_profile PRIVATE hotseat_profile)
+
+add_executable(fuzz_sample fixtures/trace/prologues.c fixtures/trace/prologues.S)
+add_dependencies(elf_fuzz fuzz_sample)
+target_compile_definitions(elf_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")

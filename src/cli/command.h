@@ -33,6 +33,7 @@ struct command {
 	X(predict) \
 	\
 	/* Measuring */ \
+	X(trace) \
 	\
 	/* Reading profiles */ \
 	X(report) \

@@ -1,0 +1,25 @@
+/// Hands predictions to the tracer, module by module, as the program loads them.
+#pragma once
+
+#include "predict/predict.h"
+#include "trace/choice.h"
+
+/// Set the first three members, and zero the rest.
+struct trace_advisor {
+	/// NULL for the built-in model.
+	const char *model_path;
+	struct selection_rule rule;
+	/// If false, predictions describe functions but select none.
+	bool selects;
+
+	/// Loaded when it is first needed.
+	struct gnn_model *model;
+	VEC(struct prediction *) predictions;
+};
+
+/// Predicts a program or library together with the libraries that it links.
+MUST_CHECK struct error *trace_advisor_predict(struct trace_advisor *advisor, const char *path);
+/// Serves as trace_choice's `advise`, with the advisor as its context.
+MUST_CHECK struct error *trace_advisor_advise(void *context, const struct elf_file *module,
+					      advice_list *out);
+void trace_advisor_release(struct trace_advisor *advisor);

@@ -1,0 +1,190 @@
+#include "base/file.h"
+#include "base/process.h"
+#include "cli/message.h"
+#include "cli/trace_advisor.h"
+#include "cli/trace_arguments.h"
+#include "profile/facts.h"
+#include "report/report.h"
+
+enum {
+	CLOSING_TABLE_ROWS = 10
+};
+
+static const char help[] =
+	"Usage: hotseat trace [OPTION...] -- PROGRAM [ARGUMENT...]\n"
+	"\n"
+	"Predicts the hot functions of a program from `hotseat build`, runs it with only those\n"
+	"patched, and records the start and end of each of their calls.\n"
+	"\n"
+	"Choosing functions:\n"
+	"      --top N|P%             trace this many of the predicted functions (default 10%)\n"
+	"  -f, --function GLOB        trace these instead, or as well if --top is given; works on\n"
+	"                             any program with symbols. GLOB@LIBRARY names one module\n"
+	"      --functions-from FILE  read such globs, one a line\n"
+	"  -x, --exclude GLOB         never trace these\n"
+	"      --fixed                keep the selection for the whole run\n"
+	"      --model FILE           predict with this model\n"
+	"      --launcher             PROGRAM only starts or loads the code to trace\n"
+	"\n"
+	"Recording:\n"
+	"  -o, --output FILE          where to write (default PROGRAM.trace.hot)\n"
+	"      --buffer SIZE          each thread's buffer (default 1M)\n"
+	"      --max-wait SECONDS     how long a thread with a full buffer waits before it drops\n"
+	"                             events (default 10)\n"
+	"      --clock tsc|system     the default is tsc where the kernel trusts it\n"
+	"  -q, --quiet                leave out the closing table\n"
+	"\n"
+	"The exit status is the program's; 125 if hotseat failed, 126 or 127 if it could not start.\n"
+	"\n"
+	"Examples:\n"
+	"  hotseat trace -- ./solver input.dat\n"
+	"  hotseat trace --top 40 -x 'vec_*' -- ./solver input.dat\n"
+	"  hotseat trace -f 'Grid::*' -f 'deflate@libz*' -- ./server\n"
+	"  hotseat trace --launcher -- ./run-tests.sh\n";
+
+static bool chooses_by_prediction(const struct trace_arguments *arguments)
+{
+	return arguments->top || arguments->choice.wanted.patterns.count == 0;
+}
+
+static struct error *explain_unusable_program(struct error *err, const char *path)
+{
+	AUTO(memory_release) char *real = libtool_real_program(path);
+	if (real)
+		return error_hint(err,
+				  "the real program is %s; add --launcher to trace it through "
+				  "the script",
+				  real);
+	if (!file_is_script(path))
+		return err;
+	return error_hint(err, "name the compiled program that it starts, or add --launcher to "
+			       "trace whatever it starts");
+}
+
+/// Finds out, before the program runs, whether there would be anything to trace.
+static struct error *prepare_program(const struct trace_arguments *arguments, const char *path,
+				     struct trace_advisor *advisor)
+{
+	if (arguments->is_launcher || (!advisor->selects && file_is_script(path)))
+		return NULL;
+	AUTO(elf_file_release) struct elf_file *program = NULL;
+	struct error *err = elf_file_open(path, &program);
+	if (err)
+		return explain_unusable_program(err, path);
+	err = trace_check_program(program);
+	if (err || !advisor->selects)
+		return err;
+
+	err = trace_advisor_predict(advisor, path);
+	if (err && err->system_code == PREDICT_NO_IR)
+		return error_hint(
+			err, "rebuild it with `hotseat build -- make`, or name functions with "
+			     "-f; add --launcher if it only starts or loads the code to trace");
+	return err;
+}
+
+static void describe_run(const struct trace_arguments *arguments, struct profile *profile)
+{
+	profile_describe_run(profile, "trace", arguments->command);
+	profile_add_metric(
+		profile, (struct metric){.name = "wall-time", .unit = "ns", .basis = BASIS_EXACT});
+
+	AUTO(buffer_release) struct buffer selection = {0};
+	if (chooses_by_prediction(arguments))
+		buffer_printf(&selection, "top %s of the prediction",
+			      arguments->top ? arguments->top : "10%");
+	if (arguments->choice.wanted.patterns.count > 0)
+		buffer_puts(&selection, selection.size ? ", and by name" : "by name");
+	profile_set_fact(profile,
+			 (struct fact){.name = FACT_SELECTION, .text = buffer_text(&selection)});
+}
+
+static void announce_waiting(void)
+{
+	message_note("the program has ended; tracing its background processes until they end, or "
+		     "until Ctrl-C");
+}
+
+static void print_closing_table(struct recording *recording, const char *output)
+{
+	AUTO(summary_release)
+	struct summary summary = analysis_finish(recording->analysis, recording->profile);
+	struct report_options options = {.top = CLOSING_TABLE_ROWS, .path = output};
+	AUTO(buffer_release) struct buffer text = {0};
+	report_text(recording->profile, &summary, &options, &text);
+	fputs(buffer_text(&text), stderr);
+}
+
+static int record(struct trace_arguments *arguments, struct tick_clock clock, const char *output)
+{
+	AUTO(profile_release) struct profile profile = {0};
+	describe_run(arguments, &profile);
+	AUTO(profile_writer_release) struct profile_writer *writer = NULL;
+	struct error *err = profile_writer_open(output, &profile, &writer);
+	if (err)
+		return message_fail(STATUS_OWN_FAILURE, err);
+
+	AUTO(analysis_release) struct analysis *analysis = analysis_new(false);
+	AUTO(recording_release)
+	struct recording recording = {.profile = &profile, .writer = writer, .analysis = analysis};
+	struct trace_options options = {
+		.argv = arguments->command,
+		.buffer_bytes = arguments->buffer_bytes,
+		.max_wait_ns = arguments->max_wait_ns,
+		.clock = clock,
+		.on_waiting = announce_waiting,
+	};
+	struct trace_outcome outcome;
+	err = trace_run(&options, &arguments->choice, &recording, &outcome);
+	if (err)
+		return outcome.is_own_failure ? message_fail(STATUS_OWN_FAILURE, err)
+					      : message_fail_to_start(err);
+
+	if (!arguments->is_quiet)
+		print_closing_table(&recording, output);
+	if (!recording.write_error)
+		return outcome.exit_status;
+	err = error_hint(
+		TAKE(recording.write_error),
+		"the file is cut short, and opens with what was written before; make room, "
+		"or choose another place with -o");
+	return message_fail(outcome.exit_status ? outcome.exit_status : STATUS_OWN_FAILURE, err);
+}
+
+static int run(int argc, char **argv)
+{
+	AUTO(trace_arguments_release) struct trace_arguments arguments;
+	struct error *err = trace_arguments_parse(argc, argv, &arguments);
+	if (err)
+		return message_usage(STATUS_OWN_FAILURE, &trace_command, err);
+	if (arguments.wants_help)
+		return message_help(&trace_command);
+	struct tick_clock clock = tick_clock_begin(arguments.uses_tsc);
+
+	AUTO(memory_release) char *path = NULL;
+	err = process_find(arguments.command[0], &path);
+	if (err)
+		return message_fail_to_start(err);
+
+	AUTO(trace_advisor_release)
+	struct trace_advisor advisor = {.model_path = arguments.model,
+					.rule = arguments.rule,
+					.selects = chooses_by_prediction(&arguments)};
+	arguments.choice.advise = trace_advisor_advise;
+	arguments.choice.context = &advisor;
+	err = prepare_program(&arguments, path, &advisor);
+	if (err)
+		return message_fail(STATUS_OWN_FAILURE, err);
+
+	AUTO(memory_release)
+	char *output = arguments.output ? string_copy(arguments.output)
+					: string_format("%s.trace.hot", path_base_name(path));
+	return record(&arguments, clock, output);
+}
+
+const struct command trace_command = {
+	.name = "trace",
+	.summary = "run a program, and time each call of its predicted hot functions",
+	.help = help,
+	.run = run,
+};

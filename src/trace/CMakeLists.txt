@@ -1,0 +1,2 @@
+hotseat_layer(trace hotseat_target hotseat_analysis hotseat_ir)
+add_dependencies(hotseat_trace hotseat-trace)

@@ -1,0 +1,339 @@
+#include "trace/collector.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "profile/facts.h"
+
+enum {
+	/// Events go through every stage in slices this small, so that they stay in the cache.
+	SLICE_EVENTS = 1024,
+	/// With fewer rings free, look for more.
+	LEAST_FREE_RINGS = RINGS_PER_BLOCK / 4,
+	EVENTS_PER_CALL = 2,
+};
+
+/// The thread that has a ring.
+struct ring_reader {
+	bool in_use;
+	uint64_t tail;
+	/// The tail at the last sweep.
+	uint64_t swept_tail;
+	struct nesting nesting;
+	/// NO_INDEX until the thread has a call to show.
+	struct thread_id thread;
+};
+
+struct collector {
+	struct session *session;
+	const site_list *sites;
+	const struct tick_clock *clock;
+	struct recording *recording;
+
+	/// By ring.
+	VEC(struct ring_reader) readers;
+	struct event_columns columns;
+	uint64_t unmatched_returns;
+	uint64_t event_count;
+	uint64_t work_ns;
+};
+
+struct collector *collector_new(struct session *session, const site_list *sites,
+				const struct tick_clock *clock, struct recording *recording)
+{
+	struct collector *collector = memory_new(1, sizeof(*collector));
+	*collector = (struct collector){
+		.session = session,
+		.sites = sites,
+		.clock = clock,
+		.recording = recording,
+	};
+	return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+	VEC_FOREACH(reader, &collector->readers)
+		nesting_release(&reader->nesting);
+	vec_release(&collector->readers);
+	event_columns_release(&collector->columns);
+	free(collector);
+}
+
+static struct ring *ring_at(const struct collector *collector, uint32_t index)
+{
+	return &collector->session->shared->rings[index];
+}
+
+static struct thread_id define_thread(struct profile *profile, const struct ring *ring)
+{
+	AUTO(memory_release) char *name = string_copy_prefix(ring->name, sizeof(ring->name));
+	AUTO(memory_release)
+	char *program = string_copy_prefix(ring->program, sizeof(ring->program));
+	return profile_add_thread(profile, (struct thread){.pid = ring->pid,
+							   .tid = ring->tid,
+							   .name = name,
+							   .program = program});
+}
+
+static void set_thread_fact(struct collector *collector, struct thread_id thread, const char *name,
+			    const char *text)
+{
+	profile_set_fact(collector->recording->profile, (struct fact){.subject = FACT_OF_THREAD,
+								      .index = thread.index,
+								      .name = name,
+								      .text = text});
+}
+
+/// Hands on what the ring's nesting has just produced.
+static void deliver(struct collector *collector, uint32_t index)
+{
+	struct ring_reader *reader = &collector->readers.items[index];
+	struct event_columns *columns = &collector->columns;
+	collector->unmatched_returns += reader->nesting.unmatched_returns;
+	reader->nesting.unmatched_returns = 0;
+
+	if (columns->count > 0) {
+		if (reader->thread.index == NO_INDEX)
+			reader->thread = define_thread(collector->recording->profile,
+						       ring_at(collector, index));
+		struct event_batch batch = {
+			.thread = reader->thread,
+			.count = columns->count,
+			.codes = columns->codes,
+			.times_ns = columns->times_ns,
+		};
+		recording_add_events(collector->recording, &batch);
+		columns->count = 0;
+	}
+	if (reader->nesting.unreliable && reader->thread.index != NO_INDEX)
+		set_thread_fact(collector, reader->thread, FACT_UNRELIABLE,
+				TAKE(reader->nesting.unreliable));
+}
+
+static void start_reading(struct collector *collector, uint32_t index)
+{
+	collector->readers.items[index] = (struct ring_reader){
+		.in_use = true,
+		.thread = {NO_INDEX},
+		.nesting = {.sites = collector->sites,
+			    .clock = collector->clock,
+			    .may_lack_calls = ring_at(collector, index)->forked},
+	};
+}
+
+static size_t smallest(size_t first, size_t second, size_t third)
+{
+	size_t least = first < second ? first : second;
+	return least < third ? least : third;
+}
+
+static void drain_ring(struct collector *collector, uint32_t index)
+{
+	struct ring *ring = ring_at(collector, index);
+	struct ring_reader *reader = &collector->readers.items[index];
+	const struct wire_event *events = session_ring_events(collector->session, index);
+	uint32_t ring_events = collector->session->ring_events;
+
+	uint64_t head = ring->head;
+	if (head - reader->tail > ring_events) {
+		recording_warn(
+			collector->recording,
+			error_new("the program overwrote hotseat's memory, so calls are missing"));
+		reader->tail = head;
+		ring->tail = head;
+	}
+	while (reader->tail != head) {
+		size_t start = reader->tail % ring_events;
+		size_t count = smallest(head - reader->tail, ring_events - start, SLICE_EVENTS);
+		nesting_add(&reader->nesting, events + start, count, &collector->columns);
+		reader->tail += count;
+		ring->tail = reader->tail;
+		collector->event_count += count;
+		deliver(collector, index);
+	}
+	if (ring->waiting) {
+		ring->waiting = false;
+		futex_wake_all(&ring->waiting);
+	}
+}
+
+/// Ends the calls of a thread that will write no more.
+static void stop_reading(struct collector *collector, uint32_t index)
+{
+	drain_ring(collector, index);
+	struct ring *ring = ring_at(collector, index);
+	struct ring_reader *reader = &collector->readers.items[index];
+	uint64_t end_ns = tick_clock_time_ns(collector->clock, ring->end_ticks);
+	// Other threads run on for a moment after one has called exit, but only an exec that failed
+	// is followed by events much later.
+	bool end_is_known = ring->end_ticks && end_ns + NS_PER_S > reader->nesting.last_ns;
+	if (ring->dropping)
+		nesting_close_all(&reader->nesting, EVENT_ABANDON, 0, &collector->columns);
+	else if (end_is_known)
+		nesting_close_all(&reader->nesting, EVENT_UNWIND, end_ns, &collector->columns);
+	else
+		nesting_close_all(&reader->nesting, EVENT_ABANDON,
+				  tick_clock_now_ns(collector->clock), &collector->columns);
+	deliver(collector, index);
+	nesting_release(&reader->nesting);
+	*reader = (struct ring_reader){0};
+}
+
+static void recycle_ring(struct collector *collector, uint32_t index)
+{
+	stop_reading(collector, index);
+	struct ring *ring = ring_at(collector, index);
+	ring->head = 0;
+	ring->tail = 0;
+	ring->end_ticks = 0;
+	ring->dropping = false;
+	ring->state = RING_FREE;
+}
+
+static bool thread_has_gone(const struct ring *ring)
+{
+	return !ring->foreign && tgkill((pid_t)ring->pid, (pid_t)ring->tid, 0) != 0 &&
+	       errno == ESRCH;
+}
+
+/// Returns how many rings were made free.
+static uint32_t recycle_rings_of_the_gone(struct collector *collector)
+{
+	uint32_t count = 0;
+	for (uint32_t i = 0; i < collector->readers.count; i++) {
+		if (collector->readers.items[i].in_use && thread_has_gone(ring_at(collector, i))) {
+			recycle_ring(collector, i);
+			count++;
+		}
+	}
+	return count;
+}
+
+static void supply_rings(struct collector *collector, uint32_t free_count)
+{
+	if (free_count >= LEAST_FREE_RINGS)
+		return;
+	// Insist on a good harvest, or each new thread would set off another search.
+	free_count += recycle_rings_of_the_gone(collector);
+	if (free_count < 2 * LEAST_FREE_RINGS) {
+		struct error *err = session_add_rings(collector->session);
+		if (err && free_count == 0)
+			recording_warn(
+				collector->recording,
+				error_wrap(err, "new threads' calls are counted but not timed"));
+		else
+			error_free(err);
+		collector->session->shared->rings_exhausted = err != NULL;
+	}
+	session_announce_rings(collector->session);
+}
+
+static uint64_t thread_cpu_ns(void)
+{
+	return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/// Returns how many rings are free.
+static uint32_t drain_rings(struct collector *collector)
+{
+	while (collector->readers.count < collector->session->ring_count)
+		VEC_PUSH(&collector->readers, (struct ring_reader){0});
+
+	uint64_t start_ns = thread_cpu_ns();
+	uint32_t free_count = 0;
+	for (uint32_t i = 0; i < collector->readers.count; i++) {
+		uint32_t state = ring_at(collector, i)->state;
+		free_count += state == RING_FREE;
+		if (state != RING_LIVE && state != RING_RETIRED)
+			continue;
+		if (!collector->readers.items[i].in_use)
+			start_reading(collector, i);
+		if (state == RING_RETIRED)
+			recycle_ring(collector, i);
+		else
+			drain_ring(collector, i);
+	}
+	collector->work_ns += thread_cpu_ns() - start_ns;
+	return free_count;
+}
+
+void collector_drain(struct collector *collector)
+{
+	supply_rings(collector, drain_rings(collector));
+}
+
+/// Threads are usually named just after they start, which may be after their first call.
+static void update_thread_name(struct collector *collector, uint32_t index)
+{
+	const struct ring *ring = ring_at(collector, index);
+	struct ring_reader *reader = &collector->readers.items[index];
+	bool was_active = reader->tail != reader->swept_tail;
+	reader->swept_tail = reader->tail;
+	if (!was_active || reader->thread.index == NO_INDEX || ring->foreign || ring->end_ticks)
+		return;
+
+	AUTO(memory_release)
+	char *path = string_format("/proc/%u/task/%u/comm", ring->pid, ring->tid);
+	AUTO(string_list_release) string_list lines = {0};
+	AUTO(error_release) struct error *err = file_read_lines(path, &lines);
+	if (!err && lines.count > 0 && strncmp(lines.items[0], ring->name, sizeof(ring->name)) != 0)
+		set_thread_fact(collector, reader->thread, FACT_THREAD_NAME, lines.items[0]);
+}
+
+static void count_untimed_calls(struct collector *collector)
+{
+	struct profile *profile = collector->recording->profile;
+	AUTO(memory_release) uint64_t *calls = memory_new(profile->functions.count, sizeof(*calls));
+	for (size_t i = 0; i < collector->sites->count; i++)
+		calls[collector->sites->items[i].function.index] +=
+			collector->session->shared->untimed_calls[i];
+	for (uint32_t i = 0; i < profile->functions.count; i++)
+		if (calls[i] > 0)
+			profile_set_fact(profile, (struct fact){.subject = FACT_OF_FUNCTION,
+								.index = i,
+								.name = FACT_UNTIMED_CALLS,
+								.number = (double)calls[i]});
+}
+
+static void count_losses(struct collector *collector)
+{
+	const struct trace_session *shared = collector->session->shared;
+	struct recording *recording = collector->recording;
+	recording_count(recording, FACT_LOST_EVENTS, (double)shared->lost_events);
+	recording_count(recording, FACT_UNMATCHED_RETURNS, (double)collector->unmatched_returns);
+	recording_count(recording, FACT_SETUP_NS,
+			(double)tick_clock_duration_ns(collector->clock, shared->setup_ticks));
+	recording_count(recording, FACT_STALL_NS,
+			(double)tick_clock_duration_ns(collector->clock, shared->stall_ticks));
+	count_untimed_calls(collector);
+}
+
+void collector_sweep(struct collector *collector)
+{
+	recycle_rings_of_the_gone(collector);
+	for (uint32_t i = 0; i < collector->readers.count; i++)
+		if (collector->readers.items[i].in_use)
+			update_thread_name(collector, i);
+	count_losses(collector);
+}
+
+void collector_finish(struct collector *collector)
+{
+	drain_rings(collector);
+	for (uint32_t i = 0; i < collector->readers.count; i++)
+		if (collector->readers.items[i].in_use)
+			stop_reading(collector, i);
+	count_losses(collector);
+}
+
+double collector_call_cost_ns(const struct collector *collector)
+{
+	// In a sparse trace the work is mostly that of waking up, which no call causes.
+	if (collector->event_count < collector->session->ring_events)
+		return 0;
+	return EVENTS_PER_CALL * (double)collector->work_ns / (double)collector->event_count;
+}

@@ -1,0 +1,24 @@
+/// Drains the threads' rings into the recording, and recycles the rings of threads that have gone.
+#pragma once
+
+#include "trace/nesting.h"
+#include "trace/recording.h"
+#include "trace/session.h"
+
+struct collector;
+
+/// Borrows its arguments. `sites` may grow.
+struct collector *collector_new(struct session *session, const site_list *sites,
+				const struct tick_clock *clock, struct recording *recording);
+void collector_free(struct collector *collector);
+DEFINE_RELEASE(collector, collector_free)
+
+/// Takes all waiting events, and sees to it that a new thread finds a ring.
+void collector_drain(struct collector *collector);
+/// The slower chores: notices threads that have gone or changed their names, and counts losses.
+void collector_sweep(struct collector *collector);
+/// Takes the last events, and ends the calls that are still open.
+void collector_finish(struct collector *collector);
+
+/// The share of the collector's own work that falls on each call.
+double collector_call_cost_ns(const struct collector *collector);

@@ -1,0 +1,122 @@
+#include "trace/pattern.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define ANONYMOUS_NAMESPACE "(anonymous namespace)"
+
+void pattern_set_add(struct pattern_set *set, const char *text)
+{
+	const char *at = strrchr(text, '@');
+	struct pattern pattern = {
+		.text = string_copy(text),
+		.name = at ? string_copy_prefix(text, at - text) : string_copy(text),
+		.module = at ? string_copy(at + 1) : NULL,
+	};
+	pattern.has_wildcard = strpbrk(pattern.name, "*?[") != NULL;
+
+	// A name such as `operator[]` or `f(char*)` is also taken literally.
+	uint32_t index = (uint32_t)set->patterns.count;
+	uint32_t name = string_table_intern(&set->names, pattern.name);
+	pattern.next_namesake = index_map_get(&set->by_name, name);
+	index_map_put(&set->by_name, name, index);
+	if (pattern.has_wildcard)
+		VEC_PUSH(&set->wildcards, index);
+	VEC_PUSH(&set->patterns, pattern);
+}
+
+void pattern_set_release(struct pattern_set *set)
+{
+	VEC_FOREACH(pattern, &set->patterns) {
+		free(pattern->text);
+		free(pattern->name);
+		free(pattern->module);
+	}
+	vec_release(&set->patterns);
+	vec_release(&set->wildcards);
+	string_table_release(&set->names);
+	index_map_release(&set->by_name);
+}
+
+bool pattern_applies_to(const struct pattern *pattern, struct pattern_module module)
+{
+	return pattern->module ? fnmatch(pattern->module, module.base_name, 0) == 0
+			       : !module.must_be_named;
+}
+
+bool pattern_set_applies_to(const struct pattern_set *set, struct pattern_module module)
+{
+	VEC_FOREACH(pattern, &set->patterns)
+		if (pattern_applies_to(pattern, module))
+			return true;
+	return false;
+}
+
+/// "void ns::Grid<int>::relax<2>(int) const" gives "ns::Grid::relax". The caller frees it.
+static char *plain_name(const char *name)
+{
+	AUTO(buffer_release) struct buffer plain = {0};
+	int nesting = 0;
+	for (const char *rest = name; *rest; rest++) {
+		if (text_starts_with(rest, ANONYMOUS_NAMESPACE)) {
+			rest += strlen(ANONYMOUS_NAMESPACE) - 1;
+		} else if (nesting == 0 && text_starts_with(rest, "operator")) {
+			size_t length = text_starts_with(rest, "operator()") ? strlen("operator()")
+									     : strcspn(rest, "(");
+			buffer_append(&plain, rest, length);
+			break;
+		} else if (*rest == '<' || *rest == '[') {
+			nesting++;
+		} else if (*rest == '>' || *rest == ']') {
+			nesting--;
+		} else if (nesting == 0 && *rest == '(') {
+			// These would be the parameters of a function around a lambda or an OpenMP
+			// region.
+			if (strstr(rest, ")::") || strstr(rest, ")._") || strstr(rest, ").omp"))
+				return string_copy(name);
+			break;
+		} else if (nesting == 0 && *rest == ' ') {
+			plain.size = 0;
+		} else if (nesting == 0) {
+			buffer_append(&plain, rest, 1);
+		}
+	}
+	return string_copy(buffer_text(&plain));
+}
+
+static bool match_spelling(struct pattern_set *set, struct pattern_module module, const char *text)
+{
+	bool matched = false;
+	uint32_t name = string_table_find(&set->names, text);
+	uint32_t index = name == NO_INDEX ? NO_INDEX : index_map_get(&set->by_name, name);
+	for (; index != NO_INDEX; index = set->patterns.items[index].next_namesake) {
+		struct pattern *pattern = &set->patterns.items[index];
+		if (pattern_applies_to(pattern, module))
+			matched = pattern->matched = true;
+	}
+	VEC_FOREACH(wildcard, &set->wildcards) {
+		struct pattern *pattern = &set->patterns.items[*wildcard];
+		if (pattern_applies_to(pattern, module) && fnmatch(pattern->name, text, 0) == 0)
+			matched = pattern->matched = true;
+	}
+	return matched;
+}
+
+bool pattern_set_match(struct pattern_set *set, struct pattern_module module, const char *symbol,
+		       const char *name)
+{
+	bool matched = match_spelling(set, module, symbol);
+	if (strcmp(name, symbol) == 0)
+		return matched;
+
+	matched |= match_spelling(set, module, name);
+	AUTO(memory_release) char *plain = plain_name(name);
+	for (const char *rest = plain; rest;) {
+		matched |= match_spelling(set, module, rest);
+		const char *separator = strstr(rest, "::");
+		rest = separator ? separator + strlen("::") : NULL;
+	}
+	return matched;
+}

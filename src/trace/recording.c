@@ -1,0 +1,59 @@
+#include "trace/recording.h"
+
+#include "base/buffer.h"
+#include "profile/facts.h"
+
+/// Keeps a program with thousands of unreadable modules from drowning the report.
+enum {
+	MAX_WARNINGS = 20
+};
+
+void recording_add_events(struct recording *recording, const struct event_batch *batch)
+{
+	analysis_add(recording->analysis, batch);
+	if (!recording->write_error)
+		recording->write_error = profile_writer_events(recording->writer, batch);
+}
+
+void recording_flush(struct recording *recording)
+{
+	if (!recording->write_error)
+		recording->write_error = profile_writer_flush(recording->writer);
+}
+
+void recording_finish(struct recording *recording)
+{
+	if (!recording->write_error)
+		recording->write_error = profile_writer_finish(recording->writer);
+}
+
+void recording_release(struct recording *recording)
+{
+	error_free(recording->write_error);
+	string_table_release(&recording->warnings);
+}
+
+void recording_count(struct recording *recording, const char *name, double count)
+{
+	if (count != 0)
+		profile_set_fact(recording->profile, (struct fact){.name = name, .number = count});
+}
+
+void recording_warn(struct recording *recording, struct error *warning)
+{
+	AUTO(error_release) struct error *owned = warning;
+	AUTO(memory_release)
+	char *line = owned->hint ? string_format("%s; %s", owned->message, owned->hint)
+				 : string_copy(owned->message);
+	string_table_intern(&recording->warnings, line);
+
+	const string_list *lines = &recording->warnings.strings;
+	AUTO(buffer_release) struct buffer text = {0};
+	for (size_t i = 0; i < lines->count && i < MAX_WARNINGS; i++)
+		buffer_printf(&text, "%s%s", i ? "\n" : "", lines->items[i]);
+	if (lines->count > MAX_WARNINGS)
+		buffer_printf(&text, "\n%zu more warnings are left out",
+			      lines->count - MAX_WARNINGS);
+	profile_set_fact(recording->profile,
+			 (struct fact){.name = FACT_WARNINGS, .text = buffer_text(&text)});
+}

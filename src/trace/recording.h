@@ -1,0 +1,27 @@
+/// Where a trace goes as it is collected: to the file, and to the sums for the closing table.
+#pragma once
+
+#include "analysis/analysis.h"
+#include "profile/writer.h"
+
+/// The caller sets the first three members and keeps owning them, and zeroes the rest.
+struct recording {
+	struct profile *profile;
+	struct profile_writer *writer;
+	struct analysis *analysis;
+
+	/// Why the file stops short, or NULL. The sums go on regardless.
+	struct error *write_error;
+	/// What the trace lacks, each said once.
+	struct string_table warnings;
+};
+
+void recording_add_events(struct recording *recording, const struct event_batch *batch);
+void recording_flush(struct recording *recording);
+void recording_finish(struct recording *recording);
+void recording_release(struct recording *recording);
+
+/// Sets a fact about the run. A count of 0 is left out.
+void recording_count(struct recording *recording, const char *name, double count);
+/// Keeps a warning with the profile, and frees it.
+void recording_warn(struct recording *recording, struct error *warning);

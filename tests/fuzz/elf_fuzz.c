@@ -1,0 +1,52 @@
+/// Reading an ELF file, naming its functions and planning their patches.
+///
+/// Random bytes are no ELF file, so the input is a list of changes to a small real one.
+#include <assert.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "symbols/source_map.h"
+#include "target/plan_builder.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void examine(const struct elf_file *file)
+{
+	AUTO(function_table_release) struct function_table *table = function_table_new(file);
+	AUTO(source_map_release) struct source_map *sources = source_map_new(file);
+	AUTO(prologue_finder_release)
+	struct prologue_finder finder = {.file = file, .table = table};
+	AUTO(plan_builder_release) struct plan_builder builder = {0};
+	elf_file_needs_library(file, "libc");
+	VEC_FOREACH(piece, &table->pieces) {
+		struct source_position position = source_map_function(sources, piece->elf_vaddr);
+		free(symbol_demangle(table->functions.items[piece->function].symbol,
+				     position.file));
+		struct prologue prologue;
+		if (!prologue_find_for_tracing(&finder, piece, &prologue))
+			plan_builder_add(&builder, &prologue, 0);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	AUTO(buffer_release) struct buffer contents = {0};
+	struct error *err = file_read(FUZZ_SAMPLE_ELF, &contents);
+	assert(!err);
+
+	struct cursor in = cursor_over(bytes, size);
+	uint32_t offset;
+	for (uint8_t value; cursor_u32(&in, &offset) && cursor_u8(&in, &value);)
+		contents.bytes[offset % contents.size] = value;
+
+	AUTO(fd_close) int fd = memfd_create("elf", MFD_CLOEXEC);
+	bool written = fd_write_all(fd, contents.bytes, contents.size);
+	assert(written);
+	AUTO(memory_release) char *path = string_format("/proc/self/fd/%d", fd);
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(path, &file));
+	if (file)
+		examine(file);
+	return 0;
+}

@@ -1,0 +1,61 @@
+#include "support.h"
+
+#include "trace/pattern.h"
+
+static bool matches(const char *text, const char *name, struct pattern_module module)
+{
+	AUTO(pattern_set_release) struct pattern_set set = {0};
+	pattern_set_add(&set, text);
+	bool matched = pattern_set_match(&set, module, "_Zsymbol", name);
+	assert_int_equal(set.patterns.items[0].matched, matched);
+	return matched;
+}
+
+static void a_name_may_be_written_in_full_or_in_part(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *pattern;
+		const char *name;
+		bool expected;
+	} cases[] = {
+		{"_Zsymbol", "Grid::relax(int)", true},
+		{"Grid::relax(int)", "Grid::relax(int)", true},
+		{"Grid::relax", "Grid::relax(int)", true},
+		{"relax", "Grid::relax(int)", true},
+		{"Grid::*", "Grid::relax(int)", true},
+		{"Grid", "Grid::relax(int)", false},
+		{"lax", "Grid::relax(int)", false},
+		{"int", "Grid::relax(int)", false},
+		{"Grid::relax", "std::vector<int> ns::Grid<a::b>::relax<2>(int) const", true},
+		{"relax", "(anonymous namespace)::relax[abi:cxx11]()", true},
+		{"operator[]", "Grid::operator[](unsigned long)", true},
+		{"operator()", "Grid::operator()(int)", true},
+		{"relax", "relax(int)::{lambda()#1}::operator()() const", false},
+		{"relax", "relax(int)._omp_fn.0", false},
+		{"relax*", "relax(int)._omp_fn.0", true},
+		{"relax", "grid::relax", true},
+	};
+	struct pattern_module program = {.base_name = "solver"};
+	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+		if (matches(cases[i].pattern, cases[i].name, program) != cases[i].expected)
+			fail_msg("%s against %s", cases[i].pattern, cases[i].name);
+}
+
+static void a_system_library_has_to_be_named(void **state)
+{
+	(void)state;
+	struct pattern_module library = {.base_name = "libz.so.1", .must_be_named = true};
+	assert_false(matches("*", "deflate", library));
+	assert_false(matches("deflate@libc*", "deflate", library));
+	assert_true(matches("deflate@libz*", "deflate", library));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_name_may_be_written_in_full_or_in_part),
+		cmocka_unit_test(a_system_library_has_to_be_named),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
