@@ -39,7 +39,9 @@ struct command {
 	X(report) \
 	X(export) \
 	\
-	/* Models */
+	/* Models */ \
+	X(train) \
+	X(eval)
 
 // clang-format on
 

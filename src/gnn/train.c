@@ -127,8 +127,7 @@ static void train_network(struct trainer *trainer, struct gnn_model *model, unsi
 	for (unsigned epoch = 1; epoch <= options->epochs; epoch++) {
 		double loss = train_epoch(trainer, &pass, &optimiser);
 		if (options->on_epoch)
-			options->on_epoch(options->context,
-					  (struct gnn_progress){network + 1, epoch, loss});
+			options->on_epoch(options->context, loss);
 	}
 }
 

@@ -9,22 +9,14 @@ enum {
 	GNN_DEFAULT_NETWORKS = 4,
 };
 
-/// Where training stands after an epoch. Networks and epochs count from 1.
-struct gnn_progress {
-	unsigned network;
-	unsigned epoch;
-	/// The mean over the epoch's examples.
-	double loss;
-};
-
 struct gnn_train_options {
 	uint64_t seed;
 	/// How often each network sees each example.
 	unsigned epochs;
 	/// How many networks are trained, from different starts, to be averaged.
 	unsigned networks;
-	/// May be NULL.
-	void (*on_epoch)(void *context, struct gnn_progress progress);
+	/// Called with the mean loss after each epoch of each network. May be NULL.
+	void (*on_epoch)(void *context, double loss);
 	void *context;
 };
 

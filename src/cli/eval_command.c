@@ -1,0 +1,119 @@
+#include <getopt.h>
+
+#include "cli/message.h"
+#include "cli/score_output.h"
+
+static const char HELP[] =
+	"Usage: hotseat eval PROGRAM RECORDING [--model FILE] [--json]\n"
+	"       hotseat eval MANIFEST [--split test|train] [--model FILE] [--json]\n"
+	"\n"
+	"Scores predictions against measurements: how much of the time is in the top 5%, 10%,\n"
+	"10 and 20 functions, beside ranking by size, by static estimates and by the measurement.\n"
+	"RECORDING is a label file, or a profile from `hotseat trace`. A trace measures only the\n"
+	"functions that it traced. MANIFEST is as for `hotseat train`.\n"
+	"\n"
+	"Options:\n"
+	"  --model FILE   score this model, not the built-in one\n"
+	"  --split NAME   which programs of the manifest to score (default: test)\n"
+	"  --json         print one JSON document\n"
+	"\n"
+	"Examples:\n"
+	"  hotseat trace --top 100% -o all.hot -- ./solver && hotseat eval ./solver all.hot\n"
+	"  hotseat eval manifest.tsv --model ours.model\n";
+
+struct eval_options {
+	const char *model_path;
+	/// NULL if not given.
+	const char *split_name;
+	enum split split;
+	bool json;
+	bool help;
+	/// A manifest and NULL, or a program and its recording.
+	char **operands;
+};
+
+static struct error *parse_options(int argc, char **argv, struct eval_options *options)
+{
+	static const struct option known[] = {
+		{"model", required_argument, NULL, 'm'},
+		{"split", required_argument, NULL, 's'},
+		{"json", no_argument, NULL, 'j'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
+	};
+	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+		switch (option) {
+		case 'm':
+			options->model_path = optarg;
+			break;
+		case 's':
+			options->split_name = optarg;
+			break;
+		case 'j':
+			options->json = true;
+			break;
+		case 'h':
+			options->help = true;
+			return NULL;
+		default:
+			return option_error(option, argv);
+		}
+	}
+	options->operands = argv + optind;
+	int count = argc - optind;
+	if (count != 1 && count != 2)
+		return error_new("expected a program and a recording, or a manifest");
+	if (count == 2 && options->split_name)
+		return error_new("--split applies only to a manifest");
+	return options->split_name ? split_parse(options->split_name, &options->split) : NULL;
+}
+
+static struct error *eval_program(const struct eval_options *options, const struct gnn_model *model)
+{
+	AUTO(subject_release) struct subject *subject = NULL;
+	struct error *err = subject_load(options->operands[0], options->operands[1], &subject);
+	if (err)
+		return err;
+	struct score score;
+	err = score_subject(subject, model, &score);
+	if (!err)
+		score_output_program(&score, options->json);
+	return err;
+}
+
+static struct error *eval_manifest(const struct eval_options *options,
+				   const struct gnn_model *model)
+{
+	AUTO(corpus_release) struct corpus corpus = {0};
+	struct error *err =
+		corpus_load_with_progress(options->operands[0], options->split, &corpus);
+	if (!err)
+		err = corpus_score(&corpus, model);
+	if (!err)
+		score_output_corpus(&corpus, split_name(options->split), options->json);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	struct eval_options options = {.split = SPLIT_TEST};
+	struct error *err = parse_options(argc, argv, &options);
+	if (err)
+		return message_usage(STATUS_USAGE, &eval_command, err);
+	if (options.help)
+		return message_help(&eval_command);
+
+	AUTO(gnn_model_release) struct gnn_model *model = NULL;
+	err = gnn_model_load(options.model_path, &model);
+	if (!err)
+		err = options.operands[1] ? eval_program(&options, model)
+					  : eval_manifest(&options, model);
+	return err ? message_fail(STATUS_FAILED, err) : message_finish_output();
+}
+
+const struct command eval_command = {
+	.name = "eval",
+	.summary = "score a prediction against a measurement",
+	.help = HELP,
+	.run = run,
+};

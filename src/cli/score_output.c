@@ -1,0 +1,234 @@
+#include "cli/score_output.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/json_writer.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/progress.h"
+
+struct heading {
+	const char *key;
+	const char *title;
+};
+
+static const struct heading CUTS[CUT_COUNT] = {
+	[CUT_5_PERCENT] = {"top5pct", "Top 5%"},
+	[CUT_10_PERCENT] = {"top10pct", "Top 10%"},
+	[CUT_10] = {"top10", "Top 10"},
+	[CUT_20] = {"top20", "Top 20"},
+};
+
+static const char *const RANKINGS[RANKING_COUNT] = {
+	[RANKING_MODEL] = "model",
+	[RANKING_SIZE] = "size",
+	[RANKING_STATIC] = "static",
+	[RANKING_ORACLE] = "oracle",
+};
+
+static void put_coverage(struct json_writer *json, const char *key, const double *coverage)
+{
+	json_begin_object(json, key);
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+		json_put_number(json, CUTS[cut].key, coverage[cut]);
+	json_end_object(json);
+}
+
+static void put_score(struct json_writer *json, const struct score *score)
+{
+	put_coverage(json, "coverage", score->coverage[RANKING_MODEL]);
+	json_begin_object(json, "baselines");
+	for (enum ranking ranking = RANKING_MODEL + 1; ranking < RANKING_COUNT; ranking++)
+		put_coverage(json, RANKINGS[ranking], score->coverage[ranking]);
+	json_end_object(json);
+
+	json_begin_object(json, "calls");
+	json_put_integer(json, "counted", score->counted_count);
+	json_put_number(json, "median_factor", score->calls.median_factor);
+	json_put_number(json, "within_tenfold", score->calls.within_tenfold);
+	json_put_number(json, "correlation", score->calls.correlation);
+	json_end_object(json);
+
+	json_begin_object(json, "quality");
+	json_put_integer(json, "functions", score->function_count);
+	json_put_integer(json, "ranked_by_size", score->by_size_count);
+	json_put_number(json, "unmatched_share", score->unmatched_share);
+	json_put_bool(json, "traced_only", score->caveats.from_trace);
+	json_put_bool(json, "incomplete", score->caveats.has_gaps);
+	json_end_object(json);
+}
+
+static struct json_writer begin_document(const struct score *score)
+{
+	struct json_writer json = {.out = stdout};
+	json_begin_object(&json, NULL);
+	json_put_integer(&json, "version", 1);
+	json_put_string(&json, "kind", "eval");
+	put_score(&json, score);
+	return json;
+}
+
+static void write_corpus_json(const struct corpus *corpus, const char *basis)
+{
+	struct score all = corpus_mean_score(corpus, NULL);
+	struct json_writer json = begin_document(&all);
+	json_put_string(&json, "scored", basis);
+
+	AUTO(string_list_release) string_list languages = {0};
+	corpus_languages(corpus, &languages);
+	json_begin_array(&json, "languages");
+	VEC_FOREACH(language, &languages) {
+		struct score mean = corpus_mean_score(corpus, *language);
+		json_begin_object(&json, NULL);
+		json_put_string(&json, "language", *language);
+		put_score(&json, &mean);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+
+	json_begin_array(&json, "programs");
+	VEC_FOREACH(program, &corpus->programs) {
+		json_begin_object(&json, NULL);
+		json_put_string(&json, "name", program->entry->name);
+		json_put_string(&json, "language", program->entry->language);
+		put_score(&json, &program->score);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+}
+
+static void add_column(struct table *table, const char *title, enum table_alignment alignment)
+{
+	table_add_column(table, (struct table_column){.title = title, .alignment = alignment});
+}
+
+static void add_percent(struct table *table, double share)
+{
+	if (isnan(share))
+		table_add_cell(table, "-");
+	else
+		table_add_cell(table, "%.1f%%", 100 * share);
+}
+
+static void print_table(const struct table *table)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	table_render(table, &text);
+	fputs(buffer_text(&text), stdout);
+}
+
+static void print_rankings(const struct score *score)
+{
+	AUTO(table_release) struct table table = {0};
+	add_column(&table, "Ranking", TABLE_LEFT);
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+		add_column(&table, CUTS[cut].title, TABLE_RIGHT);
+	for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++) {
+		table_add_cell(&table, "%s", RANKINGS[ranking]);
+		for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+			add_percent(&table, score->coverage[ranking][cut]);
+	}
+	print_table(&table);
+}
+
+static void print_notes(const struct score *score)
+{
+	printf("\nFunctions: %s, of which %s ranked by size for lack of IR.\n",
+	       text_count(score->function_count).text, text_count(score->by_size_count).text);
+	if (score->counted_count > 0)
+		printf("Calls: off by a median factor of %.1f; %.0f%% of %s counted function%s "
+		       "within a factor of 10.\n",
+		       score->calls.median_factor, 100 * score->calls.within_tenfold,
+		       text_count(score->counted_count).text, text_plural(score->counted_count));
+	if (score->unmatched_share > 0)
+		printf("Unmatched: %.2g%% of the time is under unknown names, and counts as missed.\n",
+		       100 * score->unmatched_share);
+	if (score->caveats.from_trace)
+		puts("A trace measures only the functions that it traced, each with its untraced "
+		     "callees,\nso it favours the ranking that chose them. For a fair score, trace "
+		     "with --top 100%.");
+	if (score->caveats.has_gaps)
+		puts("A trace is cut short or lacks some calls' times; `hotseat report` says why.");
+}
+
+static void add_program_row(struct table *table, const char *name, const char *language,
+			    const struct score *score)
+{
+	table_add_cell(table, "%s", name);
+	table_add_cell(table, "%s", language);
+	table_add_cell(table, "%s", text_count(score->function_count).text);
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++) {
+		AUTO(buffer_release) struct buffer cell = {0};
+		for (enum ranking ranking = RANKING_MODEL; ranking <= RANKING_SIZE; ranking++) {
+			double share = score->coverage[ranking][cut];
+			buffer_puts(&cell, ranking == RANKING_MODEL ? "" : " /");
+			if (isnan(share))
+				buffer_printf(&cell, "%4s", "-");
+			else
+				buffer_printf(&cell, "%4.0f", 100 * share);
+		}
+		table_add_cell(table, "%s", buffer_text(&cell));
+	}
+}
+
+static void print_programs(const struct corpus *corpus)
+{
+	AUTO(table_release) struct table table = {0};
+	add_column(&table, "Program", TABLE_LEFT);
+	add_column(&table, "Language", TABLE_LEFT);
+	add_column(&table, "Functions", TABLE_RIGHT);
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+		add_column(&table, CUTS[cut].title, TABLE_RIGHT);
+	VEC_FOREACH(program, &corpus->programs)
+		add_program_row(&table, program->entry->name, program->entry->language,
+				&program->score);
+
+	AUTO(string_list_release) string_list languages = {0};
+	corpus_languages(corpus, &languages);
+	VEC_FOREACH(language, &languages) {
+		struct score mean = corpus_mean_score(corpus, *language);
+		add_program_row(&table, "(mean)", *language, &mean);
+	}
+	print_table(&table);
+}
+
+void score_output_program(const struct score *score, bool as_json)
+{
+	if (as_json) {
+		struct json_writer json = begin_document(score);
+		json_end_object(&json);
+		return;
+	}
+	puts("Share of the measured time in the top functions:\n");
+	print_rankings(score);
+	print_notes(score);
+}
+
+void score_output_corpus(const struct corpus *corpus, const char *basis, bool as_json)
+{
+	if (as_json) {
+		write_corpus_json(corpus, basis);
+		return;
+	}
+	printf("Percent of the measured time in the top functions, model / size (%s):\n\n", basis);
+	print_programs(corpus);
+	printf("\nMean of %zu program%s:\n\n", corpus->programs.count,
+	       text_plural(corpus->programs.count));
+	struct score all = corpus_mean_score(corpus, NULL);
+	print_rankings(&all);
+	print_notes(&all);
+}
+
+static void show_reading(void *progress, const char *name)
+{
+	progress_update(progress, "reading %s", name);
+}
+
+struct error *corpus_load_with_progress(const char *manifest_path, enum split split,
+					struct corpus *out)
+{
+	AUTO(progress_end) struct progress progress = progress_begin();
+	return corpus_load(manifest_path, split, show_reading, &progress, out);
+}

@@ -1,0 +1,12 @@
+/// What `hotseat eval` and `hotseat train` both show: progress while a corpus loads, and scores.
+#pragma once
+
+#include "learn/corpus.h"
+
+void score_output_program(const struct score *score, bool as_json);
+/// `basis` says which programs were scored: "test", "train" or "cross-validation".
+void score_output_corpus(const struct corpus *corpus, const char *basis, bool as_json);
+
+/// corpus_load(), with a line of progress.
+MUST_CHECK struct error *corpus_load_with_progress(const char *manifest_path, enum split split,
+						   struct corpus *out);

@@ -1,0 +1,1 @@
+hotseat_layer(learn hotseat_predict hotseat_gnn hotseat_analysis m)

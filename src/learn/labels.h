@@ -1,0 +1,40 @@
+/// What was measured of each function of a program, by name.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/string_table.h"
+
+struct label {
+	/// The linkage name, without clone suffixes.
+	const char *symbol;
+	/// The base name of its source, which tells functions of one name apart; or "".
+	const char *file;
+	/// In the function itself and the library code that it calls. Any unit.
+	double time;
+	/// 0 if they were not counted.
+	double calls;
+};
+
+/// Why labels may tell less than the whole story of a run.
+struct label_caveats {
+	/// Only the traced functions were measured, each with the time of its untraced callees.
+	bool from_trace;
+	/// The trace is cut short, or has calls that were lost or not timed.
+	bool has_gaps;
+};
+
+/// A zeroed list is empty. Release it even after a failure.
+struct labels {
+	/// A function that is not here did not run, unless the labels are from a trace.
+	VEC(struct label) rows;
+	struct label_caveats caveats;
+	struct string_table strings;
+};
+
+/// Copies the label's strings.
+void labels_add(struct labels *labels, struct label label);
+/// Parses the text of a label file.
+MUST_CHECK struct error *labels_parse(const void *bytes, size_t size, struct labels *out);
+void labels_release(struct labels *labels);
