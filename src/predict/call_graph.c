@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "predict/bridges.h"
 #include "predict/candidates.h"
+#include "predict/machine_calls.h"
 
 /// The share of an indirect call that goes to functions of its type that are kept elsewhere.
 #define STRAY_SHARE 0.05f
@@ -38,8 +38,7 @@ struct builder {
 	uint32_t walked_count;
 	/// The walk is still among what the roots reach. Only there do taken addresses count.
 	bool is_live;
-	/// Made when the first bridge is walked.
-	struct digraph bridges;
+	struct digraph machine_calls;
 
 	struct candidates candidates;
 	VEC(struct indirect_call) indirect_calls;
@@ -182,15 +181,22 @@ static void walk_block(struct builder *builder, struct place place, uint32_t mod
 	}
 }
 
-static void walk_bridge(struct builder *builder, uint32_t node, uint32_t row)
+static bool has_node(const struct builder *builder, uint32_t row)
 {
-	if (!builder->bridges.starts)
-		builder->bridges = bridges_find(builder->program);
-	for (uint32_t edge = builder->bridges.starts[row]; edge < builder->bridges.starts[row + 1];
-	     edge++)
-		add_edge(builder, (struct place){node, 0},
-			 (struct call_edge){.to = row_node(builder, builder->bridges.targets[edge]),
-					    .kind = CALL_RELAYED});
+	uint32_t routine = builder->program->row_origins.items[row].routine;
+	return (routine == NO_INDEX ? builder->bridge_nodes[row]
+				    : builder->routine_nodes[routine]) != NO_INDEX;
+}
+
+static void add_machine_calls(struct builder *builder, uint32_t node, uint32_t row,
+			      bool only_to_unreached)
+{
+	const struct digraph *calls = &builder->machine_calls;
+	for (uint32_t edge = calls->starts[row]; edge < calls->starts[row + 1]; edge++)
+		if (!only_to_unreached || !has_node(builder, calls->targets[edge]))
+			add_edge(builder, (struct place){node, 0},
+				 (struct call_edge){.to = row_node(builder, calls->targets[edge]),
+						    .kind = CALL_RELAYED});
 }
 
 /// Walks the nodes that are new, which adds those that they lead to.
@@ -201,7 +207,7 @@ static void walk(struct builder *builder)
 		uint32_t index = builder->walked_count++;
 		struct call_node node = builder->graph.nodes.items[index];
 		if (node.kind == NODE_BRIDGE) {
-			walk_bridge(builder, index, node.index);
+			add_machine_calls(builder, index, node.index, false);
 			continue;
 		}
 		const struct routine *routine = &program->routines.items[node.index];
@@ -211,6 +217,21 @@ static void walk(struct builder *builder)
 		for (uint32_t block = 0; block < routine->function->blocks.count; block++)
 			walk_block(builder, (struct place){index, block}, routine->module,
 				   &blocks[block]);
+	}
+}
+
+/// What the machine code calls may run, whatever the IR says: the compiler may have merged two
+/// identical functions, or have seen other code than clang or flang did.
+static void walk_unforeseen_calls(struct builder *builder)
+{
+	for (uint32_t i = 0; i < builder->graph.nodes.count; i++) {
+		struct call_node node = builder->graph.nodes.items[i];
+		if (node.kind != NODE_ROUTINE ||
+		    builder->program->routines.items[node.index].row == NO_INDEX)
+			continue;
+		add_machine_calls(builder, i, builder->program->routines.items[node.index].row,
+				  true);
+		walk(builder);
 	}
 }
 
@@ -374,10 +395,12 @@ struct call_graph call_graph_build(const struct program *program)
 		.routine_nodes = indices_new(program->routines.count),
 		.bridge_nodes = indices_new(program->row_origins.count),
 		.tables_seen = memory_new(program->tables.count, sizeof(*builder.tables_seen)),
+		.machine_calls = machine_calls_find(program),
 		.is_live = true,
 	};
 	add_roots(&builder);
 	walk(&builder);
+	walk_unforeseen_calls(&builder);
 	connect_indirect_calls(&builder);
 	connect_escapes(&builder);
 
@@ -392,7 +415,7 @@ struct call_graph call_graph_build(const struct program *program)
 	free(builder.routine_nodes);
 	free(builder.bridge_nodes);
 	free(builder.tables_seen);
-	digraph_release(&builder.bridges);
+	digraph_release(&builder.machine_calls);
 	candidates_release(&builder.candidates);
 	vec_release(&builder.indirect_calls);
 	vec_release(&builder.escapes);

@@ -33,7 +33,7 @@ enum call_kind {
 	CALL_PARALLEL,
 	/// The address is stored, and no call that can be seen has its type.
 	CALL_ESCAPED,
-	/// From a hub or a bridge.
+	/// From a hub, or known only from the machine code.
 	CALL_RELAYED,
 	CALL_KIND_COUNT,
 };

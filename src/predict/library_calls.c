@@ -13,44 +13,53 @@ static const struct {
 } classes[] = {
 	{LIBRARY_FAILURE,
 	 "abort exit _exit _Exit quick_exit __assert* perror strerror* err errx warn warnx error "
-	 "error_at_line longjmp _longjmp siglongjmp __longjmp_chk raise __stack_chk_fail __cxa_throw "
-	 "__cxa_rethrow __cxa_*_exception __cxa_*_catch __cxa_bad_* __cxa_pure_virtual "
-	 "__cxa_call_unexpected __clang_call_terminate _ZSt*__throw_* _ZSt9terminatev _ZNSt*_error[CD]* "
-	 "_FortranAStop* _FortranAExit _FortranAAbort _FortranAReportFatal* MPI_Abort mpi_abort_ "
-	 "xerbla_"},
+	 "error_at_line longjmp _longjmp siglongjmp __longjmp_chk raise __stack_chk_fail "
+	 "__cxa_throw __cxa_rethrow __cxa_*_exception __cxa_*_catch __cxa_bad_* "
+	 "__cxa_pure_virtual __cxa_call_unexpected __clang_call_terminate _ZSt*__throw_* "
+	 "_ZSt9terminatev _ZNSt*_error[CD]* _FortranAStop* _FortranAExit _FortranAAbort "
+	 "_FortranAReportFatal* MPI_Abort mpi_abort_ xerbla_ _gfortran_*stop_* "
+	 "_gfortran_*_error* _gfortran_abort _gfortran_exit_*"},
 	{LIBRARY_SORT, "qsort qsort_r bsearch lfind lsearch tsearch tfind twalk"},
-	{LIBRARY_PARALLEL, "pthread_* sem_* thrd_* mtx_* cnd_* omp_* __kmpc_* GOMP_* MPI_* mpi_* "
-			   "_ZNSt6thread* _ZNSt18condition_variable*"},
+	{LIBRARY_PARALLEL,
+	 "pthread_* sem_* thrd_* mtx_* cnd_* omp_* __kmpc_* GOMP_* MPI_* mpi_* _ZNSt6thread* "
+	 "_ZNSt18condition_variable*"},
 	{LIBRARY_ALLOCATE,
-	 "malloc calloc realloc reallocarray aligned_alloc posix_memalign memalign "
-	 "strdup strndup mmap mmap64 _Zn[wa]m* _FortranA*Allocate*"},
+	 "malloc calloc realloc reallocarray aligned_alloc posix_memalign memalign strdup "
+	 "strndup mmap mmap64 _Zn[wa]m* _FortranA*Allocate*"},
 	{LIBRARY_FREE, "free munmap _Zd[la]Pv* _FortranA*Deallocate* _FortranADestroy*"},
 	{LIBRARY_INPUT,
-	 "read pread* readv recv* fread* __fread_chk fgets* fgetc* getc getc_unlocked getchar* ungetc "
-	 "__uflow getline getdelim *scanf ato[ifl] atoll strto[dfl] strtoul* strtol[ld] __isoc23_strto* "
-	 "feof* _ZNSi* _ZStrs* _ZSt7getline* _FortranAio*Input*"},
+	 "read pread* readv recv* fread* __fread_chk fgets* fgetc* getc getc_unlocked getchar* "
+	 "ungetc __uflow getline getdelim *scanf ato[ifl] atoll strto[dfl] strtoul* strtol[ld] "
+	 "__isoc23_strto* feof* _ZNSi* _ZStrs* _ZSt7getline* _FortranAio*Input* "
+	 "_gfortran_st_read* _gfortran_transfer_*[!e]"},
 	{LIBRARY_SYSTEM,
-	 "open* fopen* fdopen freopen* close* fclose fseek* ftell* lseek* rewind stat* fstat* lstat* "
-	 "access unlink remove rename mkdir readdir* getenv setenv getopt* setlocale *gettext "
-	 "*textdomain signal sigaction atexit __cxa_atexit __cxa_guard_* fork exec[lv]* system popen "
-	 "wait* time clock clock_gettime gettimeofday getrusage times localtime* strftime dlopen dlsym "
-	 "isatty _ZNSt8ios_base* _ZNSt6locale* _ZNSt*basic_?fstream* _ZNSt13basic_filebuf* "
-	 "_FortranAioBeginOpen* _FortranAioBeginClose* _FortranAioBeginInquire* _FortranAioSet* "
-	 "_FortranACpuTime _FortranASystemClock* _FortranADateAndTime _FortranAGet* _FortranAProgram*"},
+	 "open* fopen* fdopen freopen* close* fclose fseek* ftell* lseek* rewind stat* fstat* "
+	 "lstat* access unlink remove rename mkdir readdir* getenv setenv getopt* setlocale "
+	 "*gettext *textdomain signal sigaction atexit __cxa_atexit __cxa_guard_* fork exec[lv]* "
+	 "system popen wait* time clock clock_gettime gettimeofday getrusage times localtime* "
+	 "strftime dlopen dlsym isatty _ZNSt8ios_base* _ZNSt6locale* _ZNSt*basic_?fstream* "
+	 "_ZNSt13basic_filebuf* _FortranAioBeginOpen* _FortranAioBeginClose* "
+	 "_FortranAioBeginInquire* _FortranAioSet* _FortranACpuTime _FortranASystemClock* "
+	 "_FortranADateAndTime _FortranAGet* _FortranAProgram* _gfortran_st_open "
+	 "_gfortran_st_close _gfortran_st_inquire _gfortran_st_rewind _gfortran_set_* "
+	 "_gfortran_get* _gfortran_*_time* _gfortran_system_clock*"},
 	{LIBRARY_OUTPUT,
-	 "*printf *printf_chk puts fputs* putc* fputc* __overflow fwrite* fflush* write pwrite* writev "
-	 "send* syslog _ZNSo* _ZStls* _ZSt16__ostream_insert* _ZSt4endl* _FortranAio*Output*"},
+	 "*printf *printf_chk puts fputs* putc* fputc* __overflow fwrite* fflush* write pwrite* "
+	 "writev send* syslog _ZNSo* _ZStls* _ZSt16__ostream_insert* _ZSt4endl* "
+	 "_FortranAio*Output* _gfortran_st_write* _gfortran_transfer_*_write"},
 	{LIBRARY_MEMORY,
-	 "mem* __mem*_chk bcmp bcopy bzero str* __str*_chk stpcpy wcs* wmem* mb*towc llvm.mem* tolower "
-	 "toupper __ctype_* _ZNSt7__cxx1112basic_string* _ZNKSt7__cxx1112basic_string* _ZSt*_Rb_tree_* "
-	 "_ZSt11_Hash_bytes* _FortranAAssign* _FortranACopy* _FortranACharacter* _FortranATrim "
-	 "_FortranAIndex* _FortranAAdjust* _FortranAReshape _FortranASpread _FortranAPack "
-	 "_FortranA?*shift* _FortranATranspose"},
+	 "mem* __mem*_chk bcmp bcopy bzero str* __str*_chk stpcpy wcs* wmem* mb*towc llvm.mem* "
+	 "tolower toupper __ctype_* _ZNSt7__cxx1112basic_string* _ZNKSt7__cxx1112basic_string* "
+	 "_ZSt*_Rb_tree_* _ZSt11_Hash_bytes* _FortranAAssign* _FortranACopy* _FortranACharacter* "
+	 "_FortranATrim _FortranAIndex* _FortranAAdjust* _FortranAReshape _FortranASpread "
+	 "_FortranAPack _FortranA?*shift* _FortranATranspose _gfortran_*string* _gfortran_*pack* "
+	 "_gfortran_reshape* _gfortran_spread* _gfortran_*shift* _gfortran_adjust*"},
 	{LIBRARY_MATH,
-	 "llvm.* rand rand_r random ?rand48 __mul?c3 __div?c3 cblas_* fftw* [sdcz]gemm_ [sdcz]gemv_ "
-	 "[sdcz]axpy_ [sdcz]scal_ [sd]dot_ [sd]nrm2_ [sdcz]trsm_ _FortranAMatmul* _FortranADotProduct* "
-	 "_FortranASum* _FortranAProduct* _FortranAM??val* _FortranAM??loc* _FortranANorm2* "
-	 "_FortranAMod* _FortranARandom* _FortranA?pow*"},
+	 "llvm.* rand rand_r random ?rand48 __mul?c3 __div?c3 cblas_* fftw* [sdcz]gemm_ "
+	 "[sdcz]gemv_ [sdcz]axpy_ [sdcz]scal_ [sd]dot_ [sd]nrm2_ [sdcz]trsm_ _FortranAMatmul* "
+	 "_FortranADotProduct* _FortranASum* _FortranAProduct* _FortranAM??val* _FortranAM??loc* "
+	 "_FortranANorm2* _FortranAMod* _FortranARandom* _FortranA?pow* _gfortran_matmul_* "
+	 "_gfortran_*m??loc* _gfortran_*random* _gfortran_pow_*"},
 };
 
 /// Each also comes with "f" or "l" after it, and most with "c" before it.

@@ -171,6 +171,14 @@ static void index_bare_rows(struct linker *linker, const struct prediction *rows
 	}
 }
 
+static uint32_t find_bare_row(const struct linker *linker, const char *symbol)
+{
+	if (linker->bare_rows.count == 0)
+		return NO_INDEX;
+	AUTO(memory_release) char *name = bare_name(symbol);
+	return index_map_get(&linker->bare_rows, string_table_find(&linker->bare_names, name));
+}
+
 static struct target undefined_target(struct linker *linker, const char *symbol)
 {
 	uint32_t name = string_table_intern(&linker->names, symbol);
@@ -178,13 +186,12 @@ static struct target undefined_target(struct linker *linker, const char *symbol)
 	if (known != NO_INDEX)
 		return linker->definitions.items[known].target;
 
-	struct target target = {.index = NO_INDEX, .library_class = library_class_of(symbol)};
-	if (target.library_class == LIBRARY_OTHER && linker->bare_rows.count > 0) {
-		AUTO(memory_release) char *bare = bare_name(symbol);
-		target.index = index_map_get(&linker->bare_rows,
-					     string_table_find(&linker->bare_names, bare));
-	}
-	target.kind = target.index == NO_INDEX ? TARGET_LIBRARY : TARGET_ROW;
+	struct target target = {.library_class = library_class_of(symbol)};
+	uint32_t row = find_bare_row(linker, symbol);
+	// A static C library has rows too, but the program's own open_grid() is no system call.
+	if (row != NO_INDEX && (target.library_class == LIBRARY_OTHER ||
+				!linker->program->row_origins.items[row].is_incidental))
+		target = (struct target){.kind = TARGET_ROW, .index = row};
 	index_map_put(&linker->undefined, name, linker->definitions.count);
 	VEC_PUSH(&linker->definitions, (struct definition){.target = target});
 	return target;

@@ -36,7 +36,7 @@ enum target_kind {
 struct target {
 	enum target_kind kind;
 	uint32_t index;
-	/// For TARGET_LIBRARY and TARGET_ROW.
+	/// LIBRARY_OTHER unless the kind is TARGET_LIBRARY.
 	enum library_class library_class;
 };
 

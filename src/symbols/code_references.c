@@ -1,6 +1,7 @@
 #include "symbols/code_references.h"
 
 #include <Zydis/Zydis.h>
+#include <limits.h>
 
 enum {
 	/// A 32-bit displacement counts from its own end.
@@ -187,9 +188,13 @@ static void scan_piece(struct scan *scan, const struct code_piece *piece)
 		bool is_branch = instruction.raw.imm[0].is_relative;
 		if (!is_branch && !is_rip_relative(&instruction))
 			continue;
-		uint64_t target =
-			piece->elf_vaddr + code.offset +
-			(is_branch ? instruction.raw.imm[0].value.s : instruction.raw.disp.value);
+		int64_t displacement =
+			is_branch ? instruction.raw.imm[0].value.s : instruction.raw.disp.value;
+		bool is_short = is_branch && instruction.raw.imm[0].size == CHAR_BIT;
+		// In an object, a relocation fills that in.
+		if (scan->is_object && displacement == 0 && !is_short)
+			continue;
+		uint64_t target = piece->elf_vaddr + code.offset + displacement;
 		if (!add_place(scan, piece->function, piece->section, target) && !scan->is_object)
 			add_symbol(scan, piece->function,
 				   is_branch ? plt_symbol(scan, target)
@@ -209,6 +214,7 @@ void code_references_find(const struct elf_file *file, const struct function_tab
 		.is_object = elf_file_header(file)->e_type == ET_REL,
 	};
 	ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&scan.decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 	read_relocations(&scan);
 	VEC_FOREACH(piece, &table->pieces)
 		if (is_wanted(&scan, piece->function))

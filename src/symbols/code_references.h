@@ -14,7 +14,6 @@ struct code_reference {
 typedef VEC(struct code_reference) code_reference_list;
 
 /// Appends the references from the functions that `wanted` marks, or from all if it is NULL. Works
-/// on objects and on linked files, and follows the PLT. The list may repeat itself, and may have a
-/// reference too many from an object's function to the one after it.
+/// on objects and on linked files, and follows the PLT. The list may repeat itself.
 void code_references_find(const struct elf_file *file, const struct function_table *table,
 			  const bool *wanted, code_reference_list *out);

@@ -1,4 +1,4 @@
-#include "predict/bridges.h"
+#include "predict/machine_calls.h"
 
 #include "symbols/code_references.h"
 
@@ -28,7 +28,7 @@ static void scan_binary(struct finder *finder, const struct binary *binary,
 	size_t count = binary->table->functions.count;
 	AUTO(memory_release) bool *wanted = memory_new(count, sizeof(*wanted));
 	for (size_t i = 0; i < count; i++)
-		wanted[i] = links->rows[i] != NO_INDEX && links->routines[i] == NO_INDEX;
+		wanted[i] = links->rows[i] != NO_INDEX;
 
 	AUTO(vec_release) code_reference_list references = {0};
 	code_references_find(binary->file, binary->table, wanted, &references);
@@ -48,7 +48,7 @@ static int compare_edges(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-struct digraph bridges_find(const struct program *program)
+struct digraph machine_calls_find(const struct program *program)
 {
 	struct finder finder = {.program = program};
 	index_globals(&finder);
