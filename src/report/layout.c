@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "report/short_name.h"
 
 #define ELLIPSIS "..."
 #define CONTINUATION_INDENT "    "
@@ -34,34 +35,15 @@ void layout_paragraph(struct buffer *out, const char *format, ...)
 	buffer_puts(out, "\n");
 }
 
-/// Cuts a C++ parameter list, and the qualifiers after it, off the end of a name.
-static void drop_parameters(struct buffer *name)
-{
-	const char *text = buffer_text(name);
-	const char *close = strrchr(text, ')');
-	if (!close || strchr(close, ':'))
-		return;
-	size_t depth = 0;
-	for (size_t i = close - text; i > 0; i--) {
-		depth += text[i] == ')';
-		if (text[i] == '(' && --depth == 0) {
-			name->size = i;
-			return;
-		}
-	}
-}
-
 static bool is_inside_character(const char *text)
 {
 	return ((uint8_t)*text & 0xc0) == 0x80;
 }
 
-char *layout_name(const char *name, size_t width)
+char *layout_fit(const char *raw, size_t width)
 {
 	AUTO(buffer_release) struct buffer printable = {0};
-	text_append_printable(&printable, name);
-	if (printable.size > width)
-		drop_parameters(&printable);
+	text_append_printable(&printable, raw);
 	const char *text = buffer_text(&printable);
 	if (printable.size <= width)
 		return string_copy(text);
@@ -75,6 +57,17 @@ char *layout_name(const char *name, size_t width)
 	while (is_inside_character(tail))
 		tail++;
 	return string_format("%.*s" ELLIPSIS "%s", (int)head, text, tail);
+}
+
+char *layout_name(const char *name, size_t width)
+{
+	char *(*const steps[])(const char *) = {name_without_parameters, name_without_templates};
+	AUTO(memory_release) char *shortened = string_copy(name);
+	for (size_t i = 0; i < ARRAY_LENGTH(steps) && strlen(shortened) > width; i++) {
+		AUTO(memory_release) char *longer = shortened;
+		shortened = steps[i](longer);
+	}
+	return layout_fit(shortened, width);
 }
 
 char *layout_source(const struct profile *profile, const struct function *function,

@@ -12,8 +12,9 @@ enum {
 /// Appends a paragraph, broken at spaces. Its later lines are indented.
 PRINTF_LIKE(2, 3) void layout_paragraph(struct buffer *out, const char *format, ...);
 
-/// A printable form of a name in at most `width` columns: the parameters go first, then the middle.
-/// The caller frees it.
+/// A printable form of `raw` in at most `width` columns, cut in the middle. The caller frees it.
+char *layout_fit(const char *raw, size_t width);
+/// The same for a function's name, which first loses its parameters, then its template arguments.
 char *layout_name(const char *name, size_t width);
 
 /// "file:line", relative to `folder` (which may be NULL) if the file is below it. The module's base

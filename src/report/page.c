@@ -59,13 +59,13 @@ static struct label make_label(const struct page *page, const struct line *line,
 	char *source = layout_source(page->profile, line->function, page->folder);
 	struct label label = {
 		.name = string_format("%s%s%s", line->indent.text, name, line->remark.text),
-		.source = layout_name(source, SIZE_MAX),
+		.source = layout_fit(source, SIZE_MAX),
 	};
 	// A path below the current folder is worth a line of its own, as editors can follow it.
 	if (!label_fits(&label, room) &&
 	    (*source == '/' || utf8_character_count(label.source) > room)) {
 		free(label.source);
-		label.source = layout_name(path_base_name(source), room);
+		label.source = layout_fit(path_base_name(source), room);
 	}
 	return label;
 }

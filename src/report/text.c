@@ -20,7 +20,7 @@ static char *describe_subject(const struct page *page)
 		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	AUTO(memory_release)
 	char *command =
-		layout_name(buffer_text(&words), page->options->wide ? SIZE_MAX : COMMAND_WIDTH);
+		layout_fit(buffer_text(&words), page->options->wide ? SIZE_MAX : COMMAND_WIDTH);
 	return string_format("Trace of %s", command);
 }
 

@@ -1,0 +1,92 @@
+#include "report/short_name.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define OPERATOR "operator"
+#define ANONYMOUS "(anonymous namespace)::"
+
+/// The length of what starts `text` and must stay in one piece: an operator's name, whose brackets
+/// are not brackets, or else one byte.
+static size_t token_length(const char *text)
+{
+	static const char *const operators[] = {"()", "<=>", "<<=", ">>=", "->*", "<<",
+						">>", "<=",  ">=",  "->",  "<",	  ">"};
+	if (text_starts_with(text, OPERATOR))
+		for (size_t i = 0; i < ARRAY_LENGTH(operators); i++)
+			if (text_starts_with(text + strlen(OPERATOR), operators[i]))
+				return strlen(OPERATOR) + strlen(operators[i]);
+	return 1;
+}
+
+/// `text` starts with an opening bracket. Returns what follows its partner, or NULL.
+static const char *skip_group(const char *text, char closer)
+{
+	char opener = *text;
+	for (size_t depth = 0; *text; text += token_length(text)) {
+		depth += *text == opener;
+		if (*text == closer && --depth == 0)
+			return text + 1;
+	}
+	return NULL;
+}
+
+static const char *skip_qualifiers(const char *text)
+{
+	static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+	for (size_t i = 0; i < ARRAY_LENGTH(qualifiers); i++)
+		if (text_starts_with(text, qualifiers[i]))
+			text += strlen(qualifiers[i]);
+	return text;
+}
+
+static const char *copy_token(const char *text, struct buffer *out)
+{
+	size_t length = token_length(text);
+	buffer_append(out, text, length);
+	return text + length;
+}
+
+char *name_without_parameters(const char *name)
+{
+	AUTO(buffer_release) struct buffer out = {0};
+	for (const char *text = name; *text;) {
+		if (text_starts_with(text, ANONYMOUS)) {
+			text += strlen(ANONYMOUS);
+		} else if (*text != '(') {
+			text = copy_token(text, &out);
+		} else {
+			text = skip_group(text, ')');
+			if (!text)
+				return string_copy(name);
+			text = skip_qualifiers(text);
+		}
+	}
+	return string_copy(buffer_text(&out));
+}
+
+char *name_without_templates(const char *name)
+{
+	AUTO(buffer_release) struct buffer out = {0};
+	// Only a template's name has a return type, which ends at the last space before any
+	// operator.
+	size_t name_start = 0;
+	bool is_template = false;
+	bool in_operator = false;
+	for (const char *text = name; *text;) {
+		if (*text == '<') {
+			text = skip_group(text, '>');
+			if (!text)
+				return string_copy(name);
+			buffer_puts(&out, "<...>");
+			is_template = true;
+			continue;
+		}
+		in_operator |= text_starts_with(text, OPERATOR);
+		if (*text == ' ' && !in_operator && text[1] != '[')
+			name_start = out.size + 1;
+		text = copy_token(text, &out);
+	}
+	return string_copy(buffer_text(&out) + (is_template ? name_start : 0));
+}
