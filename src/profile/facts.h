@@ -50,6 +50,46 @@
 /// The estimated cost that tracing adds to each call.
 #define FACT_CALL_COST_NS "call_cost_ns"
 
+// Of a recording.
+
+/// Text: how samples were taken: "perf" or "ptrace".
+#define FACT_SAMPLER "sampler"
+/// Text: why a better way of sampling was not used, and what would allow it.
+#define FACT_SAMPLER_NOTE "sampler_note"
+#define FACT_FREQUENCY_HZ "frequency_hz"
+/// Samples that the kernel dropped, as hotseat did not take them in time.
+#define FACT_LOST_SAMPLES "lost_samples"
+/// Records of mappings, threads and the like that it dropped. Names may be missing because of it.
+#define FACT_LOST_RECORDS "lost_records"
+/// How often the kernel paused sampling, to limit its cost.
+#define FACT_THROTTLES "throttles"
+/// The CPU time that the program used by the kernel's own account, sampled or not.
+#define FACT_USER_NS "user_ns"
+#define FACT_SYSTEM_NS "system_ns"
+/// 1 if time in the kernel was sampled too.
+#define FACT_KERNEL_SAMPLED "kernel_sampled"
+/// Samples too deep for the kernel's copy, which were given the stack of a stop at about that
+/// time, and the number of those stops.
+#define FACT_DEEP_SAMPLES "deep_samples"
+#define FACT_DEEP_STOPS "deep_stops"
+/// Samples whose stacks were cut, by cause.
+#define FACT_CUT_NO_MEMORY "cut_no_memory"
+#define FACT_CUT_NO_REGISTER "cut_no_register"
+#define FACT_CUT_NO_RULE "cut_no_rule"
+#define FACT_CUT_CORRUPT "cut_corrupt"
+#define FACT_CUT_TOO_DEEP "cut_too_deep"
+
+// Of a module. The path of one that is no file is in brackets: [kernel], [vdso], [generated],
+// [unknown].
+
+/// Text: why names or lines are missing, and the next step.
+#define FACT_SHORTFALL "shortfall"
+
+// Of a sampled function.
+
+/// 1 if it has no name of its own, and is called after its module and address.
+#define FACT_UNRESOLVED "unresolved"
+
 // Of a function. A trace defines exactly the functions that were asked for.
 
 #define FACT_PREDICTED_SHARE "predicted_share"

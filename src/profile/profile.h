@@ -22,6 +22,14 @@ struct thread_id {
 	uint32_t index;
 };
 
+struct frame_id {
+	uint32_t index;
+};
+
+struct stack_id {
+	uint32_t index;
+};
+
 enum metric_basis {
 	BASIS_EXACT,
 	BASIS_SAMPLED,
@@ -59,6 +67,16 @@ struct function {
 	uint32_t ordinal;
 };
 
+/// A place in a function.
+struct frame {
+	struct function_id function;
+	/// Of the instruction or the call; "" and 0 if unknown.
+	const char *file;
+	uint32_t line;
+	/// The function is inlined into the next frame outwards.
+	bool inlined;
+};
+
 struct thread {
 	uint32_t pid;
 	uint32_t tid;
@@ -72,6 +90,7 @@ enum fact_subject {
 	FACT_OF_RUN,
 	FACT_OF_FUNCTION,
 	FACT_OF_THREAD,
+	FACT_OF_MODULE,
 	FACT_SUBJECT_COUNT,
 };
 

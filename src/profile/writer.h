@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "profile/events.h"
+#include "profile/stacks.h"
 
 struct profile_writer;
 
@@ -16,6 +17,9 @@ MUST_CHECK struct error *profile_writer_open(const char *path, const struct prof
 /// them, with ids that the profile defines: a reader stops at the first that is not.
 MUST_CHECK struct error *profile_writer_events(struct profile_writer *writer,
 					       const struct event_batch *batch);
+/// Buffers the weights, in any order. The next flush writes them.
+MUST_CHECK struct error *profile_writer_weights(struct profile_writer *writer,
+						const struct weight *weights, size_t count);
 /// Hands everything so far to the kernel.
 MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer);
 /// Flushes, and marks the file as complete.
