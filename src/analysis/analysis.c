@@ -12,14 +12,14 @@ struct tally {
 	uint32_t open_calls;
 };
 
-struct frame {
+struct open_call {
 	/// On the thread's clock, which stands still during hotseat's own time.
 	uint64_t start_ns;
 	struct tally *caller;
 };
 
 struct thread_state {
-	VEC(struct frame) stack;
+	VEC(struct open_call) stack;
 	/// The innermost open call.
 	struct tally *current;
 	uint64_t last_ns;
@@ -94,7 +94,7 @@ static inline void count_call(struct tally *callee, struct tally *caller, uint64
 
 static inline void enter(struct thread_state *thread, struct tally *callee, uint64_t time_ns)
 {
-	VEC_PUSH(&thread->stack, (struct frame){time_ns - thread->own_ns, thread->current});
+	VEC_PUSH(&thread->stack, (struct open_call){time_ns - thread->own_ns, thread->current});
 	thread->current = callee;
 	callee->open_calls++;
 }
@@ -102,7 +102,7 @@ static inline void enter(struct thread_state *thread, struct tally *callee, uint
 static inline void leave(struct thread_state *thread, uint64_t time_ns)
 {
 	assert(thread->stack.count > 0);
-	struct frame frame = thread->stack.items[--thread->stack.count];
+	struct open_call frame = thread->stack.items[--thread->stack.count];
 	thread->current->open_calls--;
 	count_call(thread->current, frame.caller, time_ns - thread->own_ns - frame.start_ns);
 	thread->current = frame.caller;

@@ -1,5 +1,8 @@
 #include "profile/definitions.h"
 
+#include "profile/stacks.h"
+#include "profile/steps.h"
+
 enum {
 	/// A chunk is closed once its columns hold this much.
 	TARGET_CHUNK_BYTES = 1 << 20
@@ -9,6 +12,9 @@ enum field_kind {
 	FIELD_NONE,
 	/// A uint32_t, an id or an enumeration.
 	FIELD_INTEGER,
+	/// An id, as a step from the highest in the chunk so far.
+	FIELD_NEWEST_ID,
+	FIELD_BOOL,
 	FIELD_DOUBLE,
 	FIELD_STRING,
 	FIELD_OPTIONAL_STRING,
@@ -25,6 +31,7 @@ union row {
 	struct metric metric;
 	struct module module;
 	struct function function;
+	struct frame frame;
 	struct thread thread;
 	struct fact fact;
 };
@@ -53,7 +60,7 @@ static bool add_metric(struct profile *profile, const union row *row)
 	       profile_add_metric(profile, row->metric).index < MAX_DEFINITIONS;
 }
 
-// A repeated module or function would shift the ids of all that follow it.
+// A repeated module, function or frame would shift the ids of all that follow it.
 
 static bool add_module(struct profile *profile, const union row *row)
 {
@@ -68,6 +75,13 @@ static bool add_function(struct profile *profile, const union row *row)
 	       profile_intern_function(profile, row->function).index == next;
 }
 
+static bool add_frame(struct profile *profile, const union row *row)
+{
+	size_t next = profile->frames.count;
+	return next < MAX_DEFINITIONS && row->frame.function.index < profile->functions.count &&
+	       profile_intern_frame(profile, row->frame).index == next;
+}
+
 static bool add_thread(struct profile *profile, const union row *row)
 {
 	return profile_add_thread(profile, row->thread).index < MAX_DEFINITIONS;
@@ -79,6 +93,7 @@ static bool add_fact(struct profile *profile, const union row *row)
 		[FACT_OF_RUN] = 1,
 		[FACT_OF_FUNCTION] = profile->functions.count,
 		[FACT_OF_THREAD] = profile->threads.count,
+		[FACT_OF_MODULE] = profile->modules.count,
 	};
 	// Later versions may state facts about other things.
 	if (row->fact.subject >= FACT_SUBJECT_COUNT)
@@ -109,6 +124,12 @@ static const struct schema schemas[] = {
 		{FIELD_INTEGER, offsetof(struct function, line)},
 		{FIELD_INTEGER, offsetof(struct function, ordinal)},
 	}, add_function},
+	[CHUNK_FRAMES] = {sizeof(struct frame), {
+		{FIELD_NEWEST_ID, offsetof(struct frame, function)},
+		{FIELD_STRING, offsetof(struct frame, file)},
+		{FIELD_INTEGER, offsetof(struct frame, line)},
+		{FIELD_BOOL, offsetof(struct frame, inlined)},
+	}, add_frame},
 	[CHUNK_THREADS] = {sizeof(struct thread), {
 		{FIELD_INTEGER, offsetof(struct thread, pid)},
 		{FIELD_INTEGER, offsetof(struct thread, tid)},
@@ -125,13 +146,20 @@ static const struct schema schemas[] = {
 };
 // clang-format on
 
-static void encode_field(enum field_kind kind, const void *value, struct buffer *column)
+static void encode_field(enum field_kind kind, const void *value, uint32_t *highest_id,
+			 struct buffer *column)
 {
 	switch (kind) {
 	case FIELD_NONE:
 		break;
 	case FIELD_INTEGER:
 		buffer_varint(column, *(const uint32_t *)value);
+		break;
+	case FIELD_NEWEST_ID:
+		column_put_newest(column, *(const uint32_t *)value, highest_id);
+		break;
+	case FIELD_BOOL:
+		buffer_u8(column, *(const bool *)value);
 		break;
 	case FIELD_DOUBLE:
 		buffer_append(column, value, sizeof(double));
@@ -149,10 +177,11 @@ static void encode_field(enum field_kind kind, const void *value, struct buffer 
 	}
 }
 
-static bool decode_field(enum field_kind kind, struct cursor *column, void *value)
+static bool decode_field(enum field_kind kind, struct cursor *column, uint32_t *highest_id,
+			 void *value)
 {
 	uint64_t integer;
-	uint8_t present;
+	uint8_t flag;
 	switch (kind) {
 	case FIELD_NONE:
 		return true;
@@ -161,12 +190,19 @@ static bool decode_field(enum field_kind kind, struct cursor *column, void *valu
 			return false;
 		*(uint32_t *)value = (uint32_t)integer;
 		return true;
+	case FIELD_NEWEST_ID:
+		return column_take_newest(column, highest_id, value);
+	case FIELD_BOOL:
+		if (!cursor_u8(column, &flag))
+			return false;
+		*(bool *)value = flag;
+		return true;
 	case FIELD_DOUBLE:
 		return cursor_copy(column, sizeof(double), value);
 	case FIELD_STRING:
 		return cursor_string(column, value);
 	case FIELD_OPTIONAL_STRING:
-		return cursor_u8(column, &present) && (!present || cursor_string(column, value));
+		return cursor_u8(column, &flag) && (!flag || cursor_string(column, value));
 	}
 	return false;
 }
@@ -177,13 +213,15 @@ static void encode_chunk(enum chunk_type type, const void *rows, size_t count, s
 {
 	const struct schema *schema = &schemas[type];
 	struct buffer columns[COLUMN_TAG_LIMIT] = {0};
+	uint32_t highest_ids[COLUMN_TAG_LIMIT] = {0};
 	size_t first = *next;
 	for (size_t size = 0; *next < count && size < TARGET_CHUNK_BYTES; ++*next) {
 		const char *row = (const char *)rows + *next * schema->row_bytes;
 		size = 0;
 		for (size_t tag = 0; tag < COLUMN_TAG_LIMIT; tag++) {
 			struct field field = schema->fields[tag];
-			encode_field(field.kind, row + field.offset, &columns[tag]);
+			encode_field(field.kind, row + field.offset, &highest_ids[tag],
+				     &columns[tag]);
 			size += columns[tag].size;
 		}
 	}
@@ -234,6 +272,8 @@ void definitions_encode(const struct profile *profile, struct definitions_writte
 		    &written->modules, builder);
 	encode_rows(CHUNK_FUNCTIONS, profile->functions.items, profile->functions.count,
 		    &written->functions, builder);
+	encode_rows(CHUNK_FRAMES, profile->frames.items, profile->frames.count, &written->frames,
+		    builder);
 	encode_rows(CHUNK_THREADS, profile->threads.items, profile->threads.count,
 		    &written->threads, builder);
 	if (written->fact_revision < profile->fact_revision)
@@ -249,12 +289,13 @@ bool definitions_have_type(uint32_t type)
 bool definitions_decode(uint32_t type, struct chunk_table *table, struct profile *profile)
 {
 	const struct schema *schema = &schemas[type];
+	uint32_t highest_ids[COLUMN_TAG_LIMIT] = {0};
 	for (uint64_t i = 0; i < table->row_count; i++) {
 		union row row;
 		memset(&row, 0, sizeof(row));
 		for (size_t tag = 0; tag < COLUMN_TAG_LIMIT; tag++) {
 			struct field field = schema->fields[tag];
-			if (!decode_field(field.kind, &table->columns[tag],
+			if (!decode_field(field.kind, &table->columns[tag], &highest_ids[tag],
 					  (char *)&row + field.offset))
 				return false;
 		}

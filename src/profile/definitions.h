@@ -1,4 +1,5 @@
-/// The chunks that hold a `struct profile`: the run, metrics, modules, functions, threads, facts.
+/// The chunks that hold a `struct profile`: the run, metrics, modules, functions, frames, threads
+/// and facts. Stacks have a codec of their own.
 #pragma once
 
 #include "profile/chunk.h"
@@ -10,6 +11,7 @@ struct definitions_written {
 	size_t metrics;
 	size_t modules;
 	size_t functions;
+	size_t frames;
 	size_t threads;
 	uint64_t fact_revision;
 };

@@ -22,6 +22,9 @@ enum chunk_type {
 	CHUNK_THREADS = 6,
 	CHUNK_FACTS = 7,
 	CHUNK_EVENTS = 8,
+	CHUNK_FRAMES = 9,
+	CHUNK_STACKS = 10,
+	CHUNK_WEIGHTS = 11,
 };
 
 /// Starts every chunk. `size_bytes` of payload follow.
@@ -46,6 +49,24 @@ enum event_column {
 	EVENT_COLUMN_COUNT,
 };
 
+/// The tags of the columns of CHUNK_STACKS.
+enum stack_column {
+	STACK_COLUMN_PARENTS,
+	STACK_COLUMN_CALLEES,
+	STACK_COLUMN_NEW_CALLEES,
+	STACK_COLUMN_COUNT,
+};
+
+/// The tags of the columns of CHUNK_WEIGHTS.
+enum weight_column {
+	WEIGHT_COLUMN_METRICS,
+	WEIGHT_COLUMN_THREADS,
+	WEIGHT_COLUMN_STACKS,
+	WEIGHT_COLUMN_SAMPLES,
+	WEIGHT_COLUMN_VALUES,
+	WEIGHT_COLUMN_COUNT,
+};
+
 enum {
 	/// In a column of bytes: the value is this plus the next number of the column of large
 	/// ones.
@@ -56,10 +77,14 @@ enum {
 enum {
 	/// Of a chunk's payload, and of each of its columns once decompressed.
 	MAX_CHUNK_BYTES = 64 << 20,
-	/// Of each of metrics, modules, functions, threads and facts.
+	/// Of each of metrics, modules, functions, frames, threads and facts.
 	MAX_DEFINITIONS = 1 << 24,
+	MAX_STACKS = 1 << 27,
+	MAX_WEIGHTS_PER_CHUNK = 1 << 16,
 	/// Over all threads at one time.
 	MAX_OPEN_CALLS = 1 << 25,
 };
 /// A little over two years.
 #define MAX_TIME_NS (UINT64_C(1) << 56)
+/// Of the samples and values of all weights together.
+#define MAX_WEIGHT_SUM (UINT64_C(1) << 62)

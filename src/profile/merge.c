@@ -6,6 +6,14 @@
 #include "base/buffer.h"
 #include "profile/facts.h"
 
+static uint32_t merge_metric(struct profile *whole, struct metric metric)
+{
+	VEC_FOREACH(other, &whole->metrics)
+		if (strcmp(other->name, metric.name) == 0 && strcmp(other->unit, metric.unit) == 0)
+			return other - whole->metrics.items;
+	return profile_add_metric(whole, metric).index;
+}
+
 static uint32_t merge_module(struct profile *whole, size_t earlier_count, struct module module)
 {
 	for (uint32_t i = 0; i < earlier_count; i++) {
@@ -38,6 +46,7 @@ static void index_whole(struct profile_merge *merge)
 		index_map_put(&merge->candidates, key, i);
 	}
 	merge->earlier_modules = merge->whole->modules.count;
+	merge->earlier_stacks = merge->whole->stacks.count;
 	merge->indexed = true;
 }
 
@@ -72,11 +81,31 @@ static uint32_t merge_function(struct profile_merge *merge, struct function func
 	return next;
 }
 
+static uint32_t merge_frame(struct profile_merge *merge, struct frame frame)
+{
+	frame.function.index = merge->functions.items[frame.function.index];
+	return profile_intern_frame(merge->whole, frame).index;
+}
+
+static uint32_t merge_stack(struct profile_merge *merge, struct stack stack)
+{
+	if (!stack_is_base(stack.parent))
+		stack.parent.index = merge->stacks.items[stack.parent.index];
+	stack.frame.index = merge->frames.items[stack.frame.index];
+	if (merge->earlier_stacks > 0)
+		return profile_intern_stack(merge->whole, stack.parent, stack.frame).index;
+	// The first profile has nothing to be the same as, and there can be millions.
+	VEC_PUSH(&merge->whole->stacks, stack);
+	return merge->whole->stacks.count - 1;
+}
+
 static void merge_definitions(struct profile_merge *merge)
 {
 	const struct profile *part = merge->part;
 	if (!merge->indexed)
 		index_whole(merge);
+	for (size_t i = merge->metrics.count; i < part->metrics.count; i++)
+		VEC_PUSH(&merge->metrics, merge_metric(merge->whole, part->metrics.items[i]));
 	for (size_t i = merge->modules.count; i < part->modules.count; i++)
 		VEC_PUSH(&merge->modules, merge_module(merge->whole, merge->earlier_modules,
 						       part->modules.items[i]));
@@ -84,6 +113,10 @@ static void merge_definitions(struct profile_merge *merge)
 		VEC_PUSH(&merge->functions, merge_function(merge, part->functions.items[i]));
 		merge->renumbers_functions |= merge->functions.items[i] != i;
 	}
+	for (size_t i = merge->frames.count; i < part->frames.count; i++)
+		VEC_PUSH(&merge->frames, merge_frame(merge, part->frames.items[i]));
+	for (size_t i = merge->stacks.count; i < part->stacks.count; i++)
+		VEC_PUSH(&merge->stacks, merge_stack(merge, part->stacks.items[i]));
 	for (size_t i = merge->threads.count; i < part->threads.count; i++)
 		VEC_PUSH(&merge->threads,
 			 profile_add_thread(merge->whole, part->threads.items[i]).index);
@@ -105,12 +138,25 @@ void profile_merge_batch(struct profile_merge *merge, struct event_batch *batch)
 	batch->codes = merge->codes.items;
 }
 
+void profile_merge_weights(struct profile_merge *merge, weight_list *weights)
+{
+	merge_definitions(merge);
+	VEC_FOREACH(weight, weights) {
+		weight->metric.index = merge->metrics.items[weight->metric.index];
+		weight->thread.index = merge->threads.items[weight->thread.index];
+		weight->stack.index = merge->stacks.items[weight->stack.index];
+	}
+}
+
 static bool adds_up(const char *fact_name)
 {
 	static const char *const names[] = {
-		FACT_ELAPSED_NS,    FACT_SETUP_NS,	    FACT_STALL_NS,
-		FACT_LOST_EVENTS,   FACT_UNMATCHED_RETURNS, FACT_UNTRACED_EXECS,
-		FACT_UNTIMED_CALLS, FACT_UNREAD_BYTES,	    FACT_UNKNOWN_CHUNKS,
+		FACT_ELAPSED_NS,	FACT_SETUP_NS,	      FACT_STALL_NS,	  FACT_LOST_EVENTS,
+		FACT_UNMATCHED_RETURNS, FACT_UNTRACED_EXECS,  FACT_UNTIMED_CALLS, FACT_UNREAD_BYTES,
+		FACT_UNKNOWN_CHUNKS,	FACT_LOST_SAMPLES,    FACT_LOST_RECORDS,  FACT_THROTTLES,
+		FACT_USER_NS,		FACT_SYSTEM_NS,	      FACT_DEEP_SAMPLES,  FACT_DEEP_STOPS,
+		FACT_CUT_NO_MEMORY,	FACT_CUT_NO_REGISTER, FACT_CUT_NO_RULE,	  FACT_CUT_CORRUPT,
+		FACT_CUT_TOO_DEEP,
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)
@@ -142,6 +188,8 @@ static void merge_fact(struct profile_merge *merge, struct fact fact)
 		fact.index = merge->functions.items[fact.index];
 	else if (fact.subject == FACT_OF_THREAD)
 		fact.index = merge->threads.items[fact.index];
+	else if (fact.subject == FACT_OF_MODULE)
+		fact.index = merge->modules.items[fact.index];
 
 	const struct fact *old =
 		profile_find_fact(merge->whole, fact.subject, fact.index, fact.name);
@@ -168,8 +216,6 @@ void profile_merge_finish(struct profile_merge *merge)
 		whole->kind = string_table_keep(&whole->strings, part->kind);
 		VEC_FOREACH(word, &part->command)
 			string_list_add(&whole->command, *word);
-		VEC_FOREACH(metric, &part->metrics)
-			profile_add_metric(whole, *metric);
 	}
 	merge_warnings(whole, part);
 	VEC_FOREACH(fact, &part->facts)
@@ -183,7 +229,10 @@ void profile_merge_finish(struct profile_merge *merge)
 
 void profile_merge_release(struct profile_merge *merge)
 {
+	vec_release(&merge->metrics);
 	vec_release(&merge->modules);
+	vec_release(&merge->frames);
+	vec_release(&merge->stacks);
 	vec_release(&merge->functions);
 	vec_release(&merge->threads);
 	string_table_release(&merge->keys);

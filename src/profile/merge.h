@@ -1,11 +1,12 @@
 /// Joins several profiles into one, as they are read one after another.
 ///
 /// Modules are the same if their path or their build id is. Functions are the same if their module,
-/// symbol and source file are, but two functions of one profile never become one. Threads stay
-/// apart.
+/// symbol and source file are, but two functions of one profile never become one. Metrics are
+/// the same if their name and unit are. Threads stay apart.
 #pragma once
 
 #include "profile/events.h"
+#include "profile/stacks.h"
 
 /// The joining of one profile. Set `whole` and `part`, and leave the rest zero.
 struct profile_merge {
@@ -13,13 +14,17 @@ struct profile_merge {
 	const struct profile *part;
 
 	/// The indices in `whole` of the definitions of `part`.
+	VEC(uint32_t) metrics;
 	VEC(uint32_t) modules;
 	VEC(uint32_t) functions;
+	VEC(uint32_t) frames;
+	VEC(uint32_t) stacks;
 	VEC(uint32_t) threads;
 	/// The functions that `whole` had before, by what makes them the same. `candidates` gives
 	/// the first with each key, and `next_alike` leads from each to the next.
 	bool indexed;
 	size_t earlier_modules;
+	size_t earlier_stacks;
 	struct string_table keys;
 	struct index_map candidates;
 	VEC(uint32_t) next_alike;
@@ -31,6 +36,8 @@ struct profile_merge {
 
 /// Rewrites a batch of `part` in the ids of `whole`. It is valid until the next call.
 void profile_merge_batch(struct profile_merge *merge, struct event_batch *batch);
+/// Rewrites weights of `part` in the ids of `whole`.
+void profile_merge_weights(struct profile_merge *merge, weight_list *weights);
 /// Adds the remaining definitions, and the facts. Call it when `part` is complete.
 void profile_merge_finish(struct profile_merge *merge);
 void profile_merge_release(struct profile_merge *merge);

@@ -40,6 +40,14 @@ enum metric_basis {
 
 /// The metric of a trace: nanoseconds between events.
 #define METRIC_WALL_TIME "wall-time"
+/// Metrics of a recording: nanoseconds on a CPU, and blocked.
+#define METRIC_CPU_TIME "cpu-time"
+#define METRIC_OFF_CPU_TIME "off-cpu-time"
+#define UNIT_NS "ns"
+
+/// What `struct profile` has as its `kind`.
+#define KIND_TRACE "trace"
+#define KIND_RECORD "record"
 
 struct metric {
 	const char *name;
@@ -77,6 +85,13 @@ struct frame {
 	bool inlined;
 };
 
+/// A stack is its innermost frame and the stack of that frame's caller, which has a lower id.
+struct stack {
+	/// Or STACK_ROOT, or STACK_CUT.
+	struct stack_id parent;
+	struct frame_id frame;
+};
+
 struct thread {
 	uint32_t pid;
 	uint32_t tid;
@@ -94,10 +109,10 @@ enum fact_subject {
 	FACT_SUBJECT_COUNT,
 };
 
-/// A named value about the run, a function or a thread: a count of losses, a predicted share.
+/// A named value about the run or one of its parts: a count of losses, a predicted share.
 struct fact {
 	enum fact_subject subject;
-	/// The function's or thread's index; 0 for the run.
+	/// The function's, thread's or module's index; 0 for the run.
 	uint32_t index;
 	const char *name;
 	double number;
@@ -117,6 +132,8 @@ struct profile {
 	VEC(struct metric) metrics;
 	VEC(struct module) modules;
 	VEC(struct function) functions;
+	VEC(struct frame) frames;
+	VEC(struct stack) stacks;
 	VEC(struct thread) threads;
 	VEC(struct fact) facts;
 
@@ -128,6 +145,11 @@ struct profile {
 	struct string_table module_keys;
 	struct string_table function_keys;
 	struct index_map fact_by_key;
+	struct index_map place_by_key;
+	struct index_map frame_by_key;
+	/// Has the first `indexed_stacks` of the stacks.
+	struct index_map stack_by_key;
+	size_t indexed_stacks;
 };
 
 void profile_release(struct profile *profile);

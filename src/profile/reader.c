@@ -7,8 +7,9 @@
 #include "profile/definitions.h"
 #include "profile/event_codec.h"
 #include "profile/facts.h"
+#include "profile/stack_codec.h"
 
-#define NOT_A_PROFILE_HINT "`hotseat trace` writes profiles, named PROGRAM.trace.hot by default"
+#define NOT_A_PROFILE_HINT "`hotseat trace` and `hotseat record` write profiles, named *.hot"
 
 struct profile_reader {
 	FILE *stream;
@@ -23,6 +24,8 @@ struct profile_reader {
 	/// `table` is a chunk of events.
 	bool in_events;
 	struct event_decoder events;
+	struct stack_decoder stacks;
+	struct weight_decoder weights;
 };
 
 static bool read_bytes(struct profile_reader *reader, size_t size, void *out)
@@ -118,17 +121,24 @@ static void stop_at_end_marker(struct profile_reader *reader)
 		stop_at_chunk(reader, "follows the end marker");
 }
 
+static bool is_known_type(uint32_t type)
+{
+	return type == CHUNK_EVENTS || type == CHUNK_STACKS || type == CHUNK_WEIGHTS ||
+	       definitions_have_type(type);
+}
+
 static void read_chunk(struct profile_reader *reader)
 {
 	uint32_t type;
 	reader->in_events = false;
+	reader->weights.weights.count = 0;
 	if (!load_chunk(reader, &type))
 		return;
 
 	struct cursor payload = cursor_over(reader->payload.bytes, reader->payload.size);
 	if (type == CHUNK_END) {
 		stop_at_end_marker(reader);
-	} else if (type != CHUNK_EVENTS && !definitions_have_type(type)) {
+	} else if (!is_known_type(type)) {
 		double so_far =
 			profile_number(&reader->profile, FACT_OF_RUN, 0, FACT_UNKNOWN_CHUNKS);
 		set_run_fact(reader, FACT_UNKNOWN_CHUNKS, so_far + 1, NULL);
@@ -136,6 +146,12 @@ static void read_chunk(struct profile_reader *reader)
 		stop_at_chunk(reader, "has a malformed column");
 	} else if (type == CHUNK_EVENTS) {
 		reader->in_events = true;
+	} else if (type == CHUNK_STACKS) {
+		if (!stack_decoder_read(&reader->stacks, &reader->table, &reader->profile))
+			stop_at_chunk(reader, "has a stack that is not valid");
+	} else if (type == CHUNK_WEIGHTS) {
+		if (!weight_decoder_read(&reader->weights, &reader->table, &reader->profile))
+			stop_at_chunk(reader, "has a weight that is not valid");
 	} else if (!definitions_decode(type, &reader->table, &reader->profile)) {
 		stop_at_chunk(reader, "has a definition that is not valid");
 	}
@@ -208,6 +224,16 @@ bool profile_reader_next(struct profile_reader *reader, struct event_batch *out)
 	return !problem;
 }
 
+weight_list *profile_reader_next_weights(struct profile_reader *reader)
+{
+	while (!reader->stopped) {
+		read_chunk(reader);
+		if (!reader->stopped && reader->weights.weights.count > 0)
+			return &reader->weights.weights;
+	}
+	return NULL;
+}
+
 uint64_t profile_reader_offset(const struct profile_reader *reader)
 {
 	return reader->offset;
@@ -221,5 +247,7 @@ void profile_reader_close(struct profile_reader *reader)
 	buffer_release(&reader->payload);
 	chunk_table_release(&reader->table);
 	event_decoder_release(&reader->events);
+	stack_decoder_release(&reader->stacks);
+	weight_decoder_release(&reader->weights);
 	free(reader);
 }

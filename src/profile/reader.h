@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "profile/events.h"
+#include "profile/stacks.h"
 
 struct profile_reader;
 
@@ -20,8 +21,12 @@ MUST_CHECK struct error *profile_reader_adopt(FILE *stream, const char *name,
 
 /// The definitions so far. They grow while reading, and are complete after the last batch.
 const struct profile *profile_reader_profile(const struct profile_reader *reader);
-/// Returns false at the end. *out is not empty, and is valid until the next call.
+/// Gives the next events, passing over weights. Returns false at the end. *out is not empty, and is
+/// valid until the next call.
 MUST_CHECK bool profile_reader_next(struct profile_reader *reader, struct event_batch *out);
+/// Gives the next weights, passing over events, or NULL at the end. Use only one of these two on a
+/// reader. The list is the reader's; the caller may change it, up to the next call.
+weight_list *profile_reader_next_weights(struct profile_reader *reader);
 /// How far into the file the reader is.
 uint64_t profile_reader_offset(const struct profile_reader *reader);
 

@@ -8,6 +8,12 @@
 /// What a stack is built on whose outer frames are unknown.
 #define STACK_CUT ((struct stack_id){NO_INDEX - 1})
 
+/// True for STACK_ROOT and STACK_CUT.
+static inline bool stack_is_base(struct stack_id stack)
+{
+	return stack.index >= STACK_CUT.index;
+}
+
 /// Equal frames get one id, and so do equal stacks.
 struct frame_id profile_intern_frame(struct profile *profile, struct frame frame);
 /// The stack that is `parent` with one more frame on the inside.
@@ -24,3 +30,8 @@ struct weight {
 	/// In the metric's unit.
 	uint64_t value;
 };
+
+typedef VEC(struct weight) weight_list;
+
+/// Sorts by metric, thread and stack, and adds up the weights that agree in these.
+void weight_list_compact(weight_list *weights);

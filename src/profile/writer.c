@@ -8,6 +8,7 @@
 #include "profile/definitions.h"
 #include "profile/event_codec.h"
 #include "profile/output_file.h"
+#include "profile/stack_codec.h"
 
 struct profile_writer {
 	char *path;
@@ -17,6 +18,8 @@ struct profile_writer {
 	const struct profile *profile;
 	struct definitions_written written;
 	struct event_encoder events;
+	struct stack_encoder stacks;
+	weight_list weights;
 	struct chunk_builder chunks;
 };
 
@@ -60,6 +63,8 @@ static struct error *write_chunks(struct profile_writer *writer)
 struct error *profile_writer_flush(struct profile_writer *writer)
 {
 	definitions_encode(writer->profile, &writer->written, &writer->chunks);
+	stack_encoder_drain(&writer->stacks, writer->profile, &writer->chunks);
+	weights_drain(&writer->weights, &writer->chunks);
 	event_encoder_drain(&writer->events, &writer->chunks);
 	return write_chunks(writer);
 }
@@ -81,6 +86,14 @@ struct error *profile_writer_events(struct profile_writer *writer, const struct 
 			err = profile_writer_flush(writer);
 	}
 	return err;
+}
+
+struct error *profile_writer_weights(struct profile_writer *writer, const struct weight *weights,
+				     size_t count)
+{
+	for (size_t i = 0; !writer->failure && i < count; i++)
+		VEC_PUSH(&writer->weights, weights[i]);
+	return failure_so_far(writer);
 }
 
 struct error *profile_writer_finish(struct profile_writer *writer)
@@ -105,6 +118,8 @@ void profile_writer_close(struct profile_writer *writer)
 {
 	fd_close(&writer->fd);
 	event_encoder_release(&writer->events);
+	stack_encoder_release(&writer->stacks);
+	vec_release(&writer->weights);
 	chunk_builder_release(&writer->chunks);
 	free(writer->path);
 	free(writer);
