@@ -81,6 +81,42 @@ MUST_CHECK static inline bool cursor_varint(struct cursor *in, uint64_t *out)
 	return false;
 }
 
+/// Reads a signed LEB128 number.
+MUST_CHECK static inline bool cursor_signed_varint(struct cursor *in, int64_t *out)
+{
+	size_t start = in->offset;
+	uint64_t value;
+	if (!cursor_varint(in, &value))
+		return false;
+	size_t bits = 7 * (in->offset - start);
+	if (bits < 64 && value >> (bits - 1))
+		value |= UINT64_MAX << bits;
+	*out = (int64_t)value;
+	return true;
+}
+
+/// Reads a number of 1 to 8 bytes, and extends its sign if it has one.
+MUST_CHECK static inline bool cursor_integer(struct cursor *in, size_t size, bool is_signed,
+					     uint64_t *out)
+{
+	uint64_t value = 0;
+	if (!cursor_copy(in, size, &value))
+		return false;
+	if (is_signed && size < sizeof(value) && value >> (8 * size - 1))
+		value |= UINT64_MAX << (8 * size);
+	*out = value;
+	return true;
+}
+
+/// Moves to an offset from the start.
+MUST_CHECK static inline bool cursor_seek(struct cursor *in, uint64_t offset)
+{
+	if (offset > in->size)
+		return false;
+	in->offset = offset;
+	return true;
+}
+
 /// Reads a terminated string. *out points into the cursor's bytes.
 MUST_CHECK static inline bool cursor_string(struct cursor *in, const char **out)
 {

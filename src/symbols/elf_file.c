@@ -13,9 +13,14 @@ enum {
 	HEAD_BYTES = 512
 };
 
+enum {
+	PAGE_BYTES = 4096
+};
+
 struct elf_file {
 	char *path;
-	int fd;
+	/// The contents, if they were not mapped from a file.
+	struct buffer image;
 	Elf *elf;
 	GElf_Ehdr header;
 	struct cursor contents;
@@ -103,31 +108,66 @@ static void read_build_id(struct elf_file *file)
 	buffer_text(&file->build_id);
 }
 
-struct error *elf_file_open(const char *path, struct elf_file **out)
+static struct elf_file *file_new(const char *path)
 {
-	AUTO(elf_file_release) struct elf_file *file = memory_new(1, sizeof(*file));
-	file->path = string_copy(path);
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat info;
-	if (file->fd < 0 || fstat(file->fd, &info) != 0)
-		return error_errno("cannot open %s", path);
-	if (!S_ISREG(info.st_mode) || !text_starts_with(read_head(path).text, ELFMAG))
-		return not_elf_error(path);
-
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+	struct elf_file *file = memory_new(1, sizeof(*file));
+	file->path = string_copy(path);
+	return file;
+}
+
+static struct error *read_headers(struct elf_file *file)
+{
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
-		return damaged_error(path);
+		return damaged_error(file->path);
 	if (file->header.e_machine != EM_X86_64 || gelf_getclass(file->elf) != ELFCLASS64)
-		return error_hint(error_new("%s is not x86-64 code", path),
+		return error_hint(error_new("%s is not x86-64 code", file->path),
 				  "hotseat works on 64-bit x86 programs only");
 	if (!read_layout(file))
-		return damaged_error(path);
+		return damaged_error(file->path);
 	read_build_id(file);
+	return NULL;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **out)
+{
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return error_errno("cannot open %s", path);
+	return elf_file_open_fd(fd, path, out);
+}
+
+struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **out)
+{
+	struct stat info;
+	if (fstat(fd, &info) != 0)
+		return error_errno("cannot open %s", path);
+	char magic[SELFMAG];
+	if (!S_ISREG(info.st_mode) || pread(fd, magic, SELFMAG, 0) != SELFMAG ||
+	    memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return not_elf_error(path);
+
+	AUTO(elf_file_release) struct elf_file *file = file_new(path);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	struct error *err = read_headers(file);
+	if (err)
+		return err;
 
 	// The mapping outlives the descriptor, so any number of files can be open.
 	elf_cntl(file->elf, ELF_C_FDDONE);
-	fd_close(&file->fd);
+	*out = TAKE(file);
+	return NULL;
+}
+
+struct error *elf_file_open_memory(const void *bytes, size_t size, const char *name,
+				   struct elf_file **out)
+{
+	AUTO(elf_file_release) struct elf_file *file = file_new(name);
+	buffer_append(&file->image, bytes, size);
+	file->elf = elf_memory((char *)file->image.bytes, size);
+	struct error *err = read_headers(file);
+	if (err)
+		return err;
 	*out = TAKE(file);
 	return NULL;
 }
@@ -135,7 +175,7 @@ struct error *elf_file_open(const char *path, struct elf_file **out)
 void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
-	fd_close(&file->fd);
+	buffer_release(&file->image);
 	vec_release(&file->segments);
 	buffer_release(&file->build_id);
 	free(file->path);
@@ -205,20 +245,82 @@ static bool slice_contents(const struct elf_file *file, uint64_t file_offset, ui
 	return cursor_slice(&in, file_offset, &skipped) && cursor_slice(&in, size, out);
 }
 
-bool elf_file_section(const struct elf_file *file, const char *name, struct cursor *out)
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
 	size_t names_index;
 	if (elf_getshdrstrndx(file->elf, &names_index) != 0)
-		return false;
+		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
 			continue;
-		const char *section_name = elf_strptr(file->elf, names_index, header.sh_name);
+		const char *section_name = elf_strptr(file->elf, names_index, header->sh_name);
 		if (section_name && strcmp(section_name, name) == 0)
-			return slice_contents(file, header.sh_offset, header.sh_size, out);
+			return section;
+	}
+	return NULL;
+}
+
+bool elf_file_section(const struct elf_file *file, const char *name, struct cursor *out)
+{
+	GElf_Shdr header;
+	return elf_file_find_section(file, name, &header) &&
+	       slice_contents(file, header.sh_offset, header.sh_size, out);
+}
+
+bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *out)
+{
+	VEC_FOREACH(segment, &file->segments) {
+		if (segment->p_type == type) {
+			*out = *segment;
+			return true;
+		}
 	}
 	return false;
+}
+
+bool elf_file_loaded_bytes(const struct elf_file *file, uint64_t elf_vaddr, struct cursor *out)
+{
+	VEC_FOREACH(segment, &file->segments) {
+		uint64_t skipped = elf_vaddr - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && skipped < segment->p_filesz)
+			return slice_contents(file, segment->p_offset + skipped,
+					      segment->p_filesz - skipped, out);
+	}
+	return false;
+}
+
+bool elf_file_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t *out)
+{
+	GElf_Phdr segment;
+	struct cursor in;
+	if (!elf_file_segment(file, PT_DYNAMIC, &segment) ||
+	    !slice_contents(file, segment.p_offset, segment.p_filesz, &in))
+		return false;
+	for (Elf64_Dyn entry; cursor_copy(&in, sizeof(entry), &entry) && entry.d_tag != DT_NULL;) {
+		if (entry.d_tag == tag) {
+			*out = entry.d_un.d_val;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_load_bias(const struct elf_file *file, uint64_t map_start, uint64_t map_file_offset,
+			uint64_t *out)
+{
+	// lld and mold let segments share a page of the file, so only executable ones count, and of
+	// those the last, which is the one that starts in that page.
+	bool found = false;
+	VEC_FOREACH(segment, &file->segments) {
+		uint64_t first_page = segment->p_offset - segment->p_offset % PAGE_BYTES;
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    map_file_offset < first_page ||
+		    map_file_offset >= segment->p_offset + segment->p_filesz)
+			continue;
+		*out = (map_start - map_file_offset) - (segment->p_vaddr - segment->p_offset);
+		found = true;
+	}
+	return found;
 }
 
 bool elf_file_code_segment(const struct elf_file *file, uint64_t elf_vaddr, GElf_Phdr *out)

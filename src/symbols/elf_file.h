@@ -13,6 +13,11 @@ struct elf_file;
 /// Explains what the file is if it is something else, such as a libtool script.
 /// The caller closes *out with elf_file_close().
 MUST_CHECK struct error *elf_file_open(const char *path, struct elf_file **out);
+/// The same from a descriptor, which is not needed afterwards. `path` is what to call the file.
+MUST_CHECK struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **out);
+/// The same from an image in memory, such as the vDSO. The bytes are copied.
+MUST_CHECK struct error *elf_file_open_memory(const void *bytes, size_t size, const char *name,
+					      struct elf_file **out);
 void elf_file_close(struct elf_file *file);
 DEFINE_RELEASE(elf_file, elf_file_close)
 
@@ -31,6 +36,18 @@ bool elf_file_needs_library(const struct elf_file *file, const char *prefix);
 
 /// Finds the contents of the first section called `name`.
 bool elf_file_section(const struct elf_file *file, const char *name, struct cursor *out);
+/// Finds the first section called `name` that has contents, and its header. NULL if there is none.
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/// Finds the first segment of a type, such as PT_GNU_EH_FRAME.
+bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *out);
+/// Finds what the file loads at an address, up to the end of its segment.
+bool elf_file_loaded_bytes(const struct elf_file *file, uint64_t elf_vaddr, struct cursor *out);
+/// Finds the value of the first dynamic entry with a tag, such as DT_PLTGOT.
+bool elf_file_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t *out);
+/// Given an executable mapping of the file, finds what to subtract from a run-time address to get
+/// the file's own. Returns false if the file has no code at that offset.
+bool elf_file_load_bias(const struct elf_file *file, uint64_t map_start, uint64_t map_file_offset,
+			uint64_t *out);
 /// Finds the loaded, executable segment that holds an address.
 bool elf_file_code_segment(const struct elf_file *file, uint64_t elf_vaddr, GElf_Phdr *out);
 /// Finds the machine code from an address to the end of its segment.
