@@ -1,0 +1,86 @@
+#include "symbols/unwind_table.h"
+
+#include "symbols/cfi_program.h"
+#include "symbols/unwind_rules.h"
+
+/// The cache's keys have room for this much code, which is all that the usual code models allow.
+#define MAX_CODE_BYTES (UINT32_MAX / 2)
+
+struct unwind_table {
+	struct rule_cache cache;
+	/// The address that keys count from.
+	uint64_t first_vaddr;
+	const struct elf_file *file;
+	struct cfi_section eh_frame;
+	struct cfi_section debug_frame;
+	bool has_read_debug_frame;
+};
+
+struct unwind_table *unwind_table_new(const struct elf_file *file)
+{
+	struct unwind_table *table = memory_new(1, sizeof(*table));
+	table->file = file;
+	table->eh_frame = cfi_section_eh_frame(file);
+	GElf_Phdr first;
+	if (elf_file_segment(file, PT_LOAD, &first))
+		table->first_vaddr = first.p_vaddr;
+	return table;
+}
+
+void unwind_table_free(struct unwind_table *table)
+{
+	rule_cache_release(&table->cache);
+	cfi_section_release(&table->eh_frame);
+	cfi_section_release(&table->debug_frame);
+	free(table);
+}
+
+/// Returns the section that has an entry for an address, or NULL.
+static const struct cfi_section *find_entry(struct unwind_table *table, uint64_t elf_vaddr,
+					    struct cfi_entry *out)
+{
+	if (cfi_section_find(&table->eh_frame, elf_vaddr, out))
+		return &table->eh_frame;
+	if (!table->has_read_debug_frame) {
+		table->debug_frame = cfi_section_debug_frame(table->file);
+		table->has_read_debug_frame = true;
+	}
+	return cfi_section_find(&table->debug_frame, elf_vaddr, out) ? &table->debug_frame : NULL;
+}
+
+static bool find_rules(struct unwind_table *table, struct code_point point, struct frame_rules *out)
+{
+	uint64_t elf_vaddr = code_point_address(point);
+	struct cfi_entry entry;
+	const struct cfi_section *section = find_entry(table, elf_vaddr, &entry);
+	return section && cfi_program_run(section, &entry, elf_vaddr, out);
+}
+
+const struct packed_rules *unwind_table_rules(struct unwind_table *table, struct code_point point)
+{
+	static const struct packed_rules none = {.kind = PACKED_NONE};
+	uint64_t distance = point.resume_vaddr - table->first_vaddr;
+	if (distance >= MAX_CODE_BYTES)
+		return &none;
+	uint32_t key = 1 + 2 * (uint32_t)distance + point.in_call;
+	const struct packed_rules *cached = rule_cache_find(&table->cache, key);
+	if (LIKELY(cached))
+		return cached;
+	struct frame_rules rules;
+	return rule_cache_add(&table->cache, key, find_rules(table, point, &rules) ? &rules : NULL);
+}
+
+const struct frame_rules *unwind_table_unpack(const struct unwind_table *table,
+					      const struct packed_rules *packed)
+{
+	return &table->cache.unpacked.items[packed->index];
+}
+
+bool unwind_table_function_start(struct unwind_table *table, uint64_t elf_vaddr, uint64_t *out)
+{
+	struct cfi_entry entry;
+	if (!find_entry(table, elf_vaddr, &entry))
+		return false;
+	*out = entry.start;
+	return true;
+}

@@ -1,0 +1,123 @@
+#include "symbols/unwinder.h"
+
+#include "symbols/frame_step.h"
+#include "symbols/unwind_rules.h"
+
+enum {
+	/// Steps that do not lead up the stack: off a signal stack, or out of a coroutine.
+	MAX_DESCENTS = 64
+};
+
+struct descent {
+	uint64_t rsp;
+	uint64_t rip;
+	size_t frame_count;
+};
+
+struct walk {
+	const struct address_space *space;
+	struct frame_state state;
+	/// The mapping that holds the current frame's code, or NULL.
+	const struct code_mapping *mapping;
+	/// The current frame is waiting for a call to return.
+	bool in_call;
+	code_location_list *frames;
+	struct descent *descents;
+	size_t descent_count;
+};
+
+static void find_mapping(struct walk *walk)
+{
+	uint64_t runtime_addr = walk->state.values[UNWIND_RIP] - walk->in_call;
+	const struct code_mapping *last = walk->mapping;
+	if (!last || runtime_addr < last->start || runtime_addr >= last->end)
+		walk->mapping = address_space_find(walk->space, runtime_addr);
+}
+
+/// Adds the current frame, and returns its rules, or NULL.
+static const struct packed_rules *add_frame(struct walk *walk)
+{
+	const struct code_mapping *mapping = walk->mapping;
+	struct code_point point = {
+		.resume_vaddr = walk->state.values[UNWIND_RIP] - (mapping ? mapping->load_bias : 0),
+		.in_call = walk->in_call,
+	};
+	const struct packed_rules *rules =
+		mapping && mapping->table ? unwind_table_rules(mapping->table, point) : NULL;
+	if (rules && (rules->traits & FRAME_PLANTED))
+		point.in_call = false;
+	VEC_PUSH(walk->frames,
+		 (struct code_location){.module = mapping ? mapping->module : NO_INDEX,
+					.address = code_point_address(point)});
+	return rules;
+}
+
+/// A walk can only go round in circles by making the same descent twice.
+static bool note_descent(struct walk *walk)
+{
+	struct descent descent = {.rsp = walk->state.values[UNWIND_RSP],
+				  .rip = walk->state.values[UNWIND_RIP],
+				  .frame_count = walk->frames->count};
+	for (size_t i = 0; i < walk->descent_count; i++) {
+		if (walk->descents[i].rsp == descent.rsp && walk->descents[i].rip == descent.rip) {
+			walk->frames->count = walk->descents[i].frame_count;
+			return frame_state_stop(&walk->state, UNWIND_CORRUPT);
+		}
+	}
+	if (walk->descent_count == MAX_DESCENTS)
+		return frame_state_stop(&walk->state, UNWIND_TOO_DEEP);
+	walk->descents[walk->descent_count++] = descent;
+	return true;
+}
+
+static bool apply_rules(struct walk *walk, const struct packed_rules *rules)
+{
+	switch (rules ? rules->kind : PACKED_NONE) {
+	case PACKED_FROM_RSP:
+	case PACKED_FROM_RBP:
+		return frame_step_packed(&walk->state, rules);
+	case PACKED_ELSEWHERE:
+		return frame_step(&walk->state, unwind_table_unpack(walk->mapping->table, rules),
+				  walk->mapping->load_bias);
+	case PACKED_ROOT:
+		return frame_state_stop(&walk->state, UNWIND_COMPLETE);
+	default:
+		return frame_state_stop(&walk->state, UNWIND_NO_RULE);
+	}
+}
+
+static bool step_to_caller(struct walk *walk, const struct packed_rules *rules)
+{
+	struct frame_state *state = &walk->state;
+	uint64_t callee_rsp = state->values[UNWIND_RSP];
+	if (!apply_rules(walk, rules))
+		return false;
+	walk->in_call = !(rules->traits & FRAME_INTERRUPTS);
+	find_mapping(walk);
+	if (!walk->mapping && walk->in_call)
+		return frame_state_stop(state, UNWIND_CORRUPT);
+	if (walk->frames->count == UNWIND_MAX_FRAMES)
+		return frame_state_stop(state, UNWIND_TOO_DEEP);
+	return state->values[UNWIND_RSP] > callee_rsp || note_descent(walk);
+}
+
+struct unwind_result unwind(const struct address_space *space,
+			    const struct unwind_registers *registers, struct stack_memory *memory,
+			    code_location_list *frames)
+{
+	struct descent descents[MAX_DESCENTS];
+	struct walk walk = {
+		.space = space,
+		.state = {.known = registers->known | 1 << UNWIND_RSP | 1 << UNWIND_RIP,
+			  .memory = memory,
+			  .result.reach = registers->values[UNWIND_RSP]},
+		.frames = frames,
+		.descents = descents,
+	};
+	memcpy(walk.state.values, registers->values, sizeof(walk.state.values));
+	frames->count = 0;
+	find_mapping(&walk);
+	while (step_to_caller(&walk, add_frame(&walk)))
+		continue;
+	return walk.state.result;
+}
