@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -44,6 +46,29 @@ bool fd_read_all(int fd, struct buffer *out)
 			return got == 0;
 		out->size += got;
 	}
+}
+
+static int open_in_root(int root_fd, const char *path, int flags)
+{
+	if (root_fd < 0)
+		return open(path, flags);
+	struct open_how how = {.flags = flags, .resolve = RESOLVE_IN_ROOT};
+	int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	// Before Linux 5.6, and under some seccomp filters, absolute links lead to our own root.
+	if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+		fd = openat(root_fd, path + strspn(path, "/"), flags);
+	return fd;
+}
+
+int file_open_in_root(int root_fd, const char *path)
+{
+	int fd = open_in_root(root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat info;
+	if (fd >= 0 && (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode))) {
+		fd_close(&fd);
+		errno = EINVAL;
+	}
+	return fd;
 }
 
 struct error *file_read(const char *path, struct buffer *out)

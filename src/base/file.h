@@ -14,6 +14,10 @@ MUST_CHECK bool fd_write_all(int fd, const void *bytes, size_t size);
 /// Appends everything up to the end of input, or returns false with errno set.
 MUST_CHECK bool fd_read_all(int fd, struct buffer *out);
 
+/// Opens a regular file for reading, as a process whose root folder is `root_fd` would: links do
+/// not lead out of it. -1 stands for our own root. Returns -1 on failure.
+int file_open_in_root(int root_fd, const char *path);
+
 /// Appends the whole file to `out`.
 MUST_CHECK struct error *file_read(const char *path, struct buffer *out);
 /// Appends the lines of a text file, without line endings (LF or CRLF) or a byte-order mark.
