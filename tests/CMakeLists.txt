@@ -50,6 +50,8 @@ endforeach()
 # The command-line tests find this beside the bin folder.
 add_executable(write_profile tools/write_profile.c)
 target_link_libraries(write_profile PRIVATE hotseat_profile)
+add_executable(symbolize tools/symbolize.c)
+target_link_libraries(symbolize PRIVATE hotseat_symbols)
 
 add_executable(fuzz_sample fixtures/trace/prologues.c fixtures/trace/prologues.S)
 add_dependencies(elf_fuzz fuzz_sample)

@@ -172,6 +172,16 @@ struct error *elf_file_open_memory(const void *bytes, size_t size, const char *n
 	return NULL;
 }
 
+struct elf_file *elf_file_share(const struct elf_file *file)
+{
+	struct elf_file *twin = file_new(file->path);
+	twin->elf = elf_memory((char *)file->contents.bytes, file->contents.size);
+	// These bytes have passed once. If they have changed since, the twin has nothing to give.
+	error_free(read_headers(twin));
+	buffer_text(&twin->build_id);
+	return twin;
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);

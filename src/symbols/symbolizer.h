@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "symbols/elf_file.h"
+#include "symbols/debug_file.h"
 
 struct symbolizer;
 
@@ -27,19 +27,8 @@ struct source_frame {
 
 typedef VEC(struct source_frame) source_frame_list;
 
-struct debug_search {
-	/// The module's path as its process saw it.
-	const char *path;
-	/// A descriptor of that process's root folder, borrowed for the symbolizer's life, or -1.
-	/// It is searched before our own.
-	int root_fd;
-	/// More folders to search for debug files; NULL-terminated, or NULL.
-	char *const *folders;
-	/// Ask the servers in $DEBUGINFOD_URLS for what is not on this machine.
-	bool use_debuginfod;
-};
-
-/// For an executable, a library or the vDSO. The symbolizer borrows `file`.
+/// For an executable, a library or the vDSO. The symbolizer borrows `file`, which another
+/// thread may go on using.
 struct symbolizer *symbolizer_for_file(const struct elf_file *file,
 				       const struct debug_search *search);
 /// For generated code, by run-time address, from the file /tmp/perf-PID.map that `path` leads to
@@ -47,6 +36,8 @@ struct symbolizer *symbolizer_for_file(const struct elf_file *file,
 struct symbolizer *symbolizer_for_perf_map(int root_fd, const char *path);
 /// For the running kernel and its modules.
 struct symbolizer *symbolizer_for_kernel(void);
+/// The same, from a copy of /proc/kallsyms.
+struct symbolizer *symbolizer_for_kallsyms(const char *path);
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_RELEASE(symbolizer, symbolizer_free)
 

@@ -1,0 +1,21 @@
+/// Opens the DWARF of a file with libdw. Compressed sections are unpacked here: libdw unpacks even
+/// those that nobody reads, and elfutils 0.188 takes zstd sections for missing ones.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/buffer.h"
+#include "symbols/elf_file.h"
+
+/// A zeroed image holds nothing.
+struct dwarf_image {
+	Dwarf *dwarf;
+	/// A file made of the unpacked sections, if any were packed.
+	struct buffer unpacked;
+	Elf *unpacked_elf;
+};
+
+bool file_has_dwarf(const struct elf_file *file);
+/// The image borrows `file`. Release it even after a failure.
+MUST_CHECK struct error *dwarf_image_open(struct dwarf_image *image, const struct elf_file *file);
+void dwarf_image_release(struct dwarf_image *image);

@@ -1,0 +1,303 @@
+/// Names the code of an ELF file, from its symbol tables and its DWARF.
+#include "base/file.h"
+#include "symbols/debug_info.h"
+#include "symbols/function_table.h"
+#include "symbols/symbolizer_kind.h"
+#include "symbols/unwind_table.h"
+
+struct file_symbolizer {
+	struct symbolizer common;
+	const struct elf_file *borrowed_file;
+	struct debug_search search;
+	string_list folders;
+
+	/// NULL until the first address.
+	struct elf_file *file;
+	struct function_table *functions;
+	struct unwind_table *unwind_table;
+	struct debug_info debug;
+	struct elf_file *embedded_file;
+	/// For a stripped file, from its debug file. NULL until needed.
+	struct function_table *debug_functions;
+
+	/// The functions met so far, without a place in them.
+	source_frame_list known;
+	/// To indices in `known`, from the address of a table's function or of a DWARF entry.
+	struct index_map known_by_source;
+	die_list inlined_calls;
+};
+
+/// A function of one of the two tables. `function` is NULL for none.
+struct listed_function {
+	const struct function_table *table;
+	const struct binary_function *function;
+};
+
+static void load(struct file_symbolizer *self)
+{
+	self->file = elf_file_share(self->borrowed_file);
+	self->functions = function_table_new(self->file);
+	self->unwind_table = unwind_table_new(self->file);
+	self->debug = debug_info_load(self->file, &self->search);
+	if (self->functions->stripped && !self->debug.separate_file)
+		self->embedded_file = debug_file_embedded(self->file);
+
+	if (self->debug.problem)
+		symbolizer_set_shortfall(&self->common, TAKE(self->debug.problem));
+	else if (self->debug.index)
+		return;
+	else if (self->functions->stripped && !self->debug.separate_file && !self->embedded_file)
+		symbolizer_set_shortfall(
+			&self->common,
+			error_hint(
+				error_new("it is stripped, so only exported functions have names"),
+				"install its debug package, or set DEBUGINFOD_URLS"));
+	else
+		symbolizer_set_shortfall(
+			&self->common,
+			error_hint(
+				error_new(
+					"it has no debug information, so lines and inlined functions are missing"),
+				"build it with -g, or install its debug package"));
+}
+
+static const struct elf_file *debug_symbols_file(const struct file_symbolizer *self)
+{
+	return self->debug.separate_file ? self->debug.separate_file : self->embedded_file;
+}
+
+static const struct function_table *debug_functions(struct file_symbolizer *self)
+{
+	if (!self->debug_functions && self->functions->stripped && debug_symbols_file(self))
+		self->debug_functions = function_table_new(debug_symbols_file(self));
+	return self->debug_functions;
+}
+
+static uint64_t entry_address(struct listed_function listed)
+{
+	return listed.table->pieces.items[listed.function->main_piece].elf_vaddr;
+}
+
+static struct listed_function listed_at(const struct function_table *table, uint64_t elf_vaddr)
+{
+	const struct code_piece *piece = table ? function_table_piece_at(table, elf_vaddr) : NULL;
+	return (struct listed_function){table,
+					piece ? &table->functions.items[piece->function] : NULL};
+}
+
+/// The file's own table comes first, so that a debug file never changes a function's name.
+static struct listed_function function_at(struct file_symbolizer *self, uint64_t elf_vaddr)
+{
+	struct listed_function own = listed_at(self->functions, elf_vaddr);
+	if (own.function)
+		return own;
+	struct listed_function listed = listed_at(debug_functions(self), elf_vaddr);
+	if (listed.function)
+		own = listed_at(self->functions, entry_address(listed));
+	return own.function ? own : listed;
+}
+
+static bool recall(const struct file_symbolizer *self, const void *source, struct source_frame *out)
+{
+	uint32_t index = index_map_get(&self->known_by_source, (uintptr_t)source);
+	if (index != NO_INDEX)
+		*out = self->known.items[index];
+	return index != NO_INDEX;
+}
+
+static struct source_frame remember(struct file_symbolizer *self, const void *source,
+				    struct source_frame frame)
+{
+	index_map_put(&self->known_by_source, (uintptr_t)source, (uint32_t)self->known.count);
+	VEC_PUSH(&self->known, frame);
+	return frame;
+}
+
+static uint32_t count_earlier_namesakes(struct listed_function listed)
+{
+	uint32_t count = 0;
+	for (const struct binary_function *other = listed.function;
+	     other->next_namesake != NO_INDEX;) {
+		other = &listed.table->functions.items[other->next_namesake];
+		count += strcmp(other->unit, listed.function->unit) == 0;
+	}
+	return count;
+}
+
+static struct source_frame listed_frame(struct file_symbolizer *self, struct listed_function listed)
+{
+	struct source_frame frame;
+	if (recall(self, listed.function, &frame))
+		return frame;
+
+	struct source_position position = {0};
+	Dwarf_Die die;
+	if (self->debug.index &&
+	    dwarf_index_function(self->debug.index, entry_address(listed), &die))
+		position = dwarf_index_definition(self->debug.index, &die);
+	frame = symbolizer_frame(&self->common, listed.function->symbol,
+				 position.file ? position.file : listed.function->unit,
+				 position.line);
+	// Namesakes from one line are copies of one function, such as a header's static one.
+	if (position.line == 0)
+		frame.ordinal = count_earlier_namesakes(listed);
+	return remember(self, listed.function, frame);
+}
+
+static bool is_defined_at(struct source_frame frame, struct source_position position)
+{
+	return position.file && frame.function_line == position.line &&
+	       strcmp(frame.function_file, position.file) == 0;
+}
+
+/// DWARF may give an alias of the symbol that the table goes by, as it does for constructors.
+static bool find_by_alias(struct file_symbolizer *self, const struct function_table *table,
+			  const char *symbol, struct source_position position,
+			  struct source_frame *out)
+{
+	uint32_t index = table ? function_table_find(table, symbol) : NO_INDEX;
+	if (index == NO_INDEX)
+		return false;
+	struct listed_function listed = {table, &table->functions.items[index]};
+	listed = function_at(self, entry_address(listed));
+	if (!listed.function || strcmp(listed.function->symbol, symbol) == 0)
+		return false;
+	*out = listed_frame(self, listed);
+	return is_defined_at(*out, position);
+}
+
+/// Names a function as its own machine code is named, if it has any.
+static struct source_frame describe_die(struct file_symbolizer *self, uint64_t elf_vaddr,
+					Dwarf_Die *die)
+{
+	struct dwarf_index *index = self->debug.index;
+	struct source_position position = dwarf_index_definition(index, die);
+	struct source_frame frame;
+	uint64_t own_code;
+	if (dwarf_index_own_code(index, elf_vaddr, die, &own_code)) {
+		struct listed_function listed = function_at(self, own_code);
+		if (listed.function) {
+			frame = listed_frame(self, listed);
+			if (is_defined_at(frame, position))
+				return frame;
+		}
+	}
+
+	const char *symbol = die_linkage_name(die);
+	AUTO(memory_release)
+	char *scoped_name = symbol ? NULL : dwarf_index_scoped_name(index, die);
+	if (!symbol)
+		symbol = scoped_name ? scoped_name : "{unnamed function}";
+	if (find_by_alias(self, self->functions, symbol, position, &frame) ||
+	    find_by_alias(self, debug_functions(self), symbol, position, &frame))
+		return frame;
+	return symbolizer_frame(&self->common, symbol, position.file, position.line);
+}
+
+static struct source_frame die_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
+				     Dwarf_Die *die)
+{
+	Dwarf_Die origin = die_origin(*die);
+	struct source_frame frame;
+	if (recall(self, origin.addr, &frame))
+		return frame;
+	return remember(self, origin.addr, describe_die(self, elf_vaddr, &origin));
+}
+
+/// Finds the function that has the address in machine code of its own.
+static bool find_outer_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
+			     struct source_frame *out)
+{
+	struct listed_function listed = function_at(self, elf_vaddr);
+	Dwarf_Die die;
+	if (listed.function)
+		*out = listed_frame(self, listed);
+	else if (self->debug.index && dwarf_index_function(self->debug.index, elf_vaddr, &die))
+		*out = die_frame(self, elf_vaddr, &die);
+	else
+		return false;
+	return true;
+}
+
+static void push_frame(source_frame_list *frames, struct source_frame frame,
+		       struct source_position place)
+{
+	frame.file = place.file ? place.file : "";
+	frame.line = place.line;
+	VEC_PUSH(frames, frame);
+}
+
+/// Returns the place in the outer function.
+static struct source_position push_inlined_frames(struct file_symbolizer *self, uint64_t elf_vaddr,
+						  source_frame_list *frames)
+{
+	struct dwarf_index *index = self->debug.index;
+	struct source_position place = dwarf_index_line(index, elf_vaddr);
+	dwarf_index_inlined_calls(index, elf_vaddr, &self->inlined_calls);
+	VEC_FOREACH(call, &self->inlined_calls) {
+		push_frame(frames, die_frame(self, elf_vaddr, call), place);
+		place = dwarf_index_call_site(index, call);
+	}
+
+	const char *missing = dwarf_index_missing_split_file(index);
+	if (missing && !self->common.shortfall)
+		symbolizer_set_shortfall(
+			&self->common,
+			error_hint(
+				error_new(
+					"inlined functions are missing, as %s is absent or from another build",
+					missing),
+				"keep the .dwo files where they were compiled (.dwp files are not read)"));
+	return place;
+}
+
+static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_frame_list *frames)
+{
+	struct file_symbolizer *self = (struct file_symbolizer *)symbolizer;
+	if (!self->functions)
+		load(self);
+
+	struct source_frame outer;
+	if (!find_outer_frame(self, elf_vaddr, &outer)) {
+		uint64_t start;
+		if (!unwind_table_function_start(self->unwind_table, elf_vaddr, &start))
+			start = elf_vaddr;
+		VEC_PUSH(frames, symbolizer_nameless_frame(
+					 symbolizer, path_base_name(self->search.path), start));
+		return false;
+	}
+	struct source_position place = {0};
+	if (self->debug.index)
+		place = push_inlined_frames(self, elf_vaddr, frames);
+	push_frame(frames, outer, place);
+	return true;
+}
+
+static void release(struct symbolizer *symbolizer)
+{
+	struct file_symbolizer *self = (struct file_symbolizer *)symbolizer;
+	function_table_release(&self->functions);
+	function_table_release(&self->debug_functions);
+	elf_file_release(&self->embedded_file);
+	debug_info_release(&self->debug);
+	unwind_table_release(&self->unwind_table);
+	elf_file_release(&self->file);
+	string_list_release(&self->folders);
+	vec_release(&self->known);
+	index_map_release(&self->known_by_source);
+	vec_release(&self->inlined_calls);
+}
+
+struct symbolizer *symbolizer_for_file(const struct elf_file *file,
+				       const struct debug_search *search)
+{
+	struct file_symbolizer *self = memory_new(1, sizeof(*self));
+	self->common = (struct symbolizer){.resolve = resolve, .release = release};
+	self->borrowed_file = file;
+	if (search->folders)
+		string_list_add_all(&self->folders, search->folders);
+	self->search = *search;
+	self->search.path = string_table_keep(&self->common.strings, search->path);
+	self->search.folders = self->folders.items;
+	return &self->common;
+}
