@@ -18,10 +18,14 @@ static struct index_map_slot *find_slot(const struct index_map *map, uint64_t ke
 	return &map->slots[position];
 }
 
-static void grow(struct index_map *map)
+void index_map_reserve(struct index_map *map, size_t count)
 {
+	if (2 * count <= map->capacity)
+		return;
 	struct index_map old = *map;
-	map->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
+	map->capacity = FIRST_CAPACITY;
+	while (map->capacity < 2 * count)
+		map->capacity *= 2;
 	map->slots = memory_new(map->capacity, sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].stored)
@@ -38,8 +42,7 @@ uint32_t index_map_get(const struct index_map *map, uint64_t key)
 void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
 {
 	assert(index != NO_INDEX);
-	if (2 * (map->count + 1) > map->capacity)
-		grow(map);
+	index_map_reserve(map, map->count + 1);
 	struct index_map_slot *slot = find_slot(map, key);
 	if (!slot->stored)
 		map->count++;

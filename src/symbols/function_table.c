@@ -9,6 +9,7 @@ struct symbol {
 	uint32_t unit_number;
 	const char *unit;
 	bool weak;
+	bool is_clone;
 };
 
 typedef VEC(struct symbol) symbol_list;
@@ -21,10 +22,13 @@ static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 	return NULL;
 }
 
-static uint32_t intern_original_name(struct function_table *table, const char *symbol)
+static uint32_t intern_original_name(struct function_table *table, const struct symbol *symbol)
 {
+	const char *own_name = symbol->piece.symbol;
+	if (!symbol->is_clone)
+		return string_table_intern(&table->names, own_name);
 	AUTO(memory_release)
-	char *name = string_copy_prefix(symbol, symbol_original_length(symbol));
+	char *name = string_copy_prefix(own_name, symbol_original_length(own_name));
 	return string_table_intern(&table->names, name);
 }
 
@@ -55,19 +59,20 @@ static void read_symbols(struct function_table *table, Elf *elf, symbol_list *ou
 		// Linkers make hidden functions local, but they belong to no unit.
 		bool internal = GELF_ST_BIND(entry.st_info) == STB_LOCAL && *unit &&
 				GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
+		bool is_clone = name[symbol_original_length(name)] != '\0';
 		struct code_piece piece = {
 			.elf_vaddr = entry.st_value,
 			.size_bytes = entry.st_size,
 			.section = entry.st_shndx == SHN_XINDEX ? large_index : entry.st_shndx,
-			.kind = symbol_piece_kind(name),
+			.kind = is_clone ? symbol_piece_kind(name) : PIECE_WHOLE,
 			.symbol = name,
 		};
 		VEC_PUSH(out, (struct symbol){
 				      .piece = piece,
-				      .original_name = intern_original_name(table, name),
 				      .unit_number = internal ? unit_number : 0,
 				      .unit = internal ? unit : "",
 				      .weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
+				      .is_clone = is_clone,
 			      });
 	}
 }
@@ -95,11 +100,6 @@ static int compare_symbols(const void *left_item, const void *right_item)
 	if (left->weak != right->weak)
 		return COMPARE(left->weak, right->weak);
 	return strcmp(left->piece.symbol, right->piece.symbol);
-}
-
-static bool is_clone(const struct symbol *symbol)
-{
-	return symbol->piece.symbol[symbol_original_length(symbol->piece.symbol)] != '\0';
 }
 
 /// Merges symbols into functions. A function is known by its unit's number and its name.
@@ -146,7 +146,7 @@ static uint32_t add_function(struct merger *merger, const struct symbol *origina
 static void add_piece(struct merger *merger, const struct symbol *symbol)
 {
 	struct function_table *table = merger->table;
-	const struct symbol *original = is_clone(symbol) ? find_original(merger, symbol) : symbol;
+	const struct symbol *original = symbol->is_clone ? find_original(merger, symbol) : symbol;
 	struct code_piece piece = symbol->piece;
 	piece.function = index_map_get(&merger->functions, function_key(original));
 	if (piece.function == NO_INDEX)
@@ -155,18 +155,23 @@ static void add_piece(struct merger *merger, const struct symbol *symbol)
 
 	struct binary_function *function = &table->functions.items[piece.function];
 	function->size_bytes += piece.size_bytes;
-	if (!is_clone(symbol) || piece.kind < table->pieces.items[function->main_piece].kind)
+	if (!symbol->is_clone || piece.kind < table->pieces.items[function->main_piece].kind)
 		function->main_piece = (uint32_t)table->pieces.count - 1;
 }
 
 static void merge_symbols(struct function_table *table, const symbol_list *symbols)
 {
 	struct merger merger = {.table = table, .symbols = symbols->items};
+	bool has_clones = false;
+	VEC_FOREACH(symbol, symbols)
+		has_clones |= symbol->is_clone;
+	index_map_reserve(&merger.originals, has_clones ? symbols->count : 0);
+	index_map_reserve(&merger.functions, symbols->count);
 	uint32_t best = 0;
-	for (uint32_t i = 0; i < symbols->count; i++) {
+	for (uint32_t i = 0; has_clones && i < symbols->count; i++) {
 		if (!same_place(&symbols->items[i].piece, &symbols->items[best].piece))
 			best = i;
-		if (!is_clone(&symbols->items[i]))
+		if (!symbols->items[i].is_clone)
 			index_map_put(&merger.originals, function_key(&symbols->items[i]), best);
 	}
 	VEC_FOREACH(symbol, symbols)
@@ -193,6 +198,10 @@ struct function_table *function_table_new(const struct elf_file *file)
 	struct function_table *table = memory_new(1, sizeof(*table));
 	AUTO(vec_release) symbol_list symbols = {0};
 	read_symbols(table, elf_file_handle(file), &symbols);
+	index_map_reserve(&table->names.by_hash, symbols.count);
+	index_map_reserve(&table->by_name, symbols.count);
+	VEC_FOREACH(symbol, &symbols)
+		symbol->original_name = intern_original_name(table, symbol);
 	VEC_SORT(&symbols, compare_symbols);
 	merge_symbols(table, &symbols);
 	add_aliases(table, &symbols);
