@@ -6,6 +6,7 @@
 #include "predict/binding.h"
 #include "predict/name_list.h"
 #include "symbols/source_map.h"
+#include "symbols/source_path.h"
 
 #define REASON_NOT_IN_IR "the IR has no such function; as a rule the compiler generated it"
 #define REASON_NO_RECORDS "it was not built with `hotseat build`"
@@ -62,7 +63,8 @@ static void add_row(struct lister *lister, struct predicted_function row, struct
 	row.module = keep(lister, row.module);
 	row.symbol = keep(lister, row.symbol);
 	row.unit = keep(lister, row.unit);
-	row.file = row.file ? keep(lister, row.file) : NULL;
+	AUTO(memory_release) char *file = row.file ? source_path(NULL, row.file) : NULL;
+	row.file = file ? keep(lister, file) : NULL;
 	row.calls = NAN;
 	lister->out->by_size_count += row.source == PREDICTED_BY_SIZE;
 	VEC_PUSH(&lister->out->functions, row);

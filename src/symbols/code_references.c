@@ -3,11 +3,11 @@
 #include <Zydis/Zydis.h>
 #include <limits.h>
 
+#include "symbols/plt.h"
+
 enum {
 	/// A 32-bit displacement counts from its own end.
 	DISPLACEMENT_BYTES = 4,
-	/// The jump of a PLT entry may follow an endbr64, and with mold a move as well.
-	PLT_INSTRUCTIONS = 3,
 	/// ModRM's r/m field for an address relative to the instruction pointer.
 	MODRM_RIP_RELATIVE = 5,
 };
@@ -150,15 +150,9 @@ static bool is_rip_relative(const ZydisDecodedInstruction *instruction)
 /// The symbol that the PLT entry at an address jumps to, or NO_INDEX.
 static uint32_t plt_symbol(const struct scan *scan, uint64_t elf_vaddr)
 {
-	struct cursor code;
-	if (!elf_file_code(scan->file, elf_vaddr, &code))
-		return NO_INDEX;
-	ZydisDecodedInstruction instruction;
-	for (int i = 0; i < PLT_INSTRUCTIONS && cursor_left(&code) > 0; i++)
-		if (decode(scan, &code, &instruction) && is_rip_relative(&instruction))
-			return index_map_get(&scan->slots,
-					     elf_vaddr + code.offset + instruction.raw.disp.value);
-	return NO_INDEX;
+	uint64_t slot;
+	return plt_stub_slot(scan->file, elf_vaddr, &slot) ? index_map_get(&scan->slots, slot)
+							   : NO_INDEX;
 }
 
 static bool piece_code(const struct scan *scan, const struct code_piece *piece, struct cursor *out)

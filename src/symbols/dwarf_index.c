@@ -7,10 +7,10 @@
 #include "symbols/range_map.h"
 #include "symbols/source_path.h"
 
-/// Bounds the walks through scopes and references, which a corrupt file can make endless.
+/// Bounds the walks through scopes, which a corrupt file can make endless.
 enum {
 	MAX_SCOPE_DEPTH = 1024,
-	MAX_REFERENCES = 16,
+	MAX_NAME_SCOPES = 32,
 };
 
 /// An entry, and the index of the one around it or NO_INDEX.
@@ -32,10 +32,17 @@ struct compiled_function {
 	struct die_tree inlined_calls;
 };
 
+/// Most functions are at the top of their unit, and looking into the rest costs several times more.
+enum reading {
+	READ_NOTHING,
+	READ_NAMESPACES,
+	READ_ALL_SCOPES,
+};
+
 struct unit {
 	/// For split DWARF, the skeleton, which has the lines.
 	Dwarf_Die root;
-	bool is_read;
+	enum reading reading;
 	VEC(struct compiled_function) functions;
 	struct range_map functions_by_address;
 	/// From the key of a function's origin to its index in `functions`.
@@ -63,34 +70,6 @@ struct dwarf_index {
 static uint64_t die_key(const Dwarf_Die *die)
 {
 	return (uintptr_t)die->addr;
-}
-
-static Dwarf_Die follow(Dwarf_Die die, unsigned reference)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Die target;
-	for (int i = 0; i < MAX_REFERENCES && dwarf_attr(&die, reference, &attribute) &&
-			dwarf_formref_die(&attribute, &target);
-	     i++)
-		die = target;
-	return die;
-}
-
-Dwarf_Die die_origin(Dwarf_Die die)
-{
-	return follow(die, DW_AT_abstract_origin);
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-const char *die_linkage_name(Dwarf_Die *function)
-{
-	const char *name = string_attribute(function, DW_AT_linkage_name);
-	return name ? name : string_attribute(function, DW_AT_MIPS_linkage_name);
 }
 
 /// Maps the code of an entry to `value`. Returns its first address, or 0 if it has no code.
@@ -141,35 +120,6 @@ struct dwarf_index *dwarf_index_new(Dwarf *dwarf, const struct elf_file *module)
 	return index;
 }
 
-static void die_tree_release(struct die_tree *tree)
-{
-	vec_release(&tree->dies);
-	range_map_release(&tree->by_address);
-}
-
-static void unit_free(struct unit *unit)
-{
-	VEC_FOREACH(function, &unit->functions)
-		die_tree_release(&function->inlined_calls);
-	vec_release(&unit->functions);
-	range_map_release(&unit->functions_by_address);
-	index_map_release(&unit->functions_by_origin);
-	die_tree_release(&unit->scopes);
-	free(unit);
-}
-
-void dwarf_index_free(struct dwarf_index *index)
-{
-	VEC_FOREACH(unit, &index->units)
-		unit_free(*unit);
-	vec_release(&index->units);
-	range_map_release(&index->units_by_address);
-	index_map_release(&index->units_by_handle);
-	string_table_release(&index->paths);
-	index_map_release(&index->paths_by_spelling);
-	free(index);
-}
-
 static void add_function(struct dwarf_index *index, struct unit *unit, Dwarf_Die *die)
 {
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
@@ -183,11 +133,14 @@ static void add_function(struct dwarf_index *index, struct unit *unit, Dwarf_Die
 	index_map_put(&unit->functions_by_origin, die_key(&origin), (uint32_t)number);
 }
 
-static bool can_hold_functions(int tag)
+static bool is_worth_reading(int tag, enum reading reading)
 {
-	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
-	       tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-	       tag == DW_TAG_union_type || tag == DW_TAG_lexical_block;
+	if (tag == DW_TAG_namespace || tag == DW_TAG_module)
+		return true;
+	return reading == READ_ALL_SCOPES &&
+	       (tag == DW_TAG_subprogram || tag == DW_TAG_class_type ||
+		tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+		tag == DW_TAG_lexical_block);
 }
 
 /// `end` is a key beyond those of the entries in the scope.
@@ -207,17 +160,35 @@ static void read_scope(struct dwarf_index *index, struct unit *unit, struct nest
 		more = dwarf_siblingof(&die, &child) == 0;
 		if (tag == DW_TAG_subprogram)
 			add_function(index, unit, &die);
-		if (can_hold_functions(tag))
+		if (is_worth_reading(tag, unit->reading))
 			read_scope(index, unit, (struct nested_die){die, number},
 				   more ? die_key(&child) : end, depth + 1);
 	}
 }
 
-static struct unit *read_unit(struct dwarf_index *index, struct unit *unit)
+static void die_tree_release(struct die_tree *tree)
 {
-	if (unit->is_read)
+	vec_release(&tree->dies);
+	range_map_release(&tree->by_address);
+}
+
+static void forget_contents(struct unit *unit)
+{
+	VEC_FOREACH(function, &unit->functions)
+		die_tree_release(&function->inlined_calls);
+	vec_release(&unit->functions);
+	range_map_release(&unit->functions_by_address);
+	index_map_release(&unit->functions_by_origin);
+	die_tree_release(&unit->scopes);
+	*unit = (struct unit){.root = unit->root, .discarded_end = unit->discarded_end};
+}
+
+static struct unit *read_unit(struct dwarf_index *index, struct unit *unit, enum reading reading)
+{
+	if (unit->reading >= reading)
 		return unit;
-	unit->is_read = true;
+	forget_contents(unit);
+	unit->reading = reading;
 
 	uint8_t type;
 	Dwarf_Die root;
@@ -227,9 +198,8 @@ static struct unit *read_unit(struct dwarf_index *index, struct unit *unit)
 	if (type == DW_UT_skeleton && split_root.addr) {
 		root = split_root;
 	} else if (type == DW_UT_skeleton && !index->missing_split_file) {
-		const char *name = string_attribute(&root, DW_AT_dwo_name);
-		index->missing_split_file =
-			name ? name : string_attribute(&root, DW_AT_GNU_dwo_name);
+		const char *name = die_string(&root, DW_AT_dwo_name);
+		index->missing_split_file = name ? name : die_string(&root, DW_AT_GNU_dwo_name);
 	}
 	read_scope(index, unit, (struct nested_die){root, NO_INDEX}, UINT64_MAX, 0);
 	return unit;
@@ -238,7 +208,8 @@ static struct unit *read_unit(struct dwarf_index *index, struct unit *unit)
 static struct unit *unit_at(struct dwarf_index *index, uint64_t elf_vaddr)
 {
 	uint32_t number = range_map_find(&index->units_by_address, elf_vaddr);
-	return number == NO_INDEX ? NULL : read_unit(index, index->units.items[number]);
+	return number == NO_INDEX ? NULL
+				  : read_unit(index, index->units.items[number], READ_NAMESPACES);
 }
 
 /// With LTO or dwz, it need not be a unit that has code.
@@ -246,22 +217,29 @@ static struct unit *unit_of(struct dwarf_index *index, Dwarf_Die *die)
 {
 	uint32_t number = index_map_get(&index->units_by_handle, (uintptr_t)die->cu);
 	if (number != NO_INDEX)
-		return read_unit(index, index->units.items[number]);
+		return read_unit(index, index->units.items[number], READ_ALL_SCOPES);
 	Dwarf_Die root;
-	return dwarf_diecu(die, &root, NULL, NULL) ? read_unit(index, add_unit(index, &root))
-						   : NULL;
+	return dwarf_diecu(die, &root, NULL, NULL)
+		       ? read_unit(index, add_unit(index, &root), READ_ALL_SCOPES)
+		       : NULL;
 }
 
-static struct compiled_function *function_at(struct unit *unit, uint64_t elf_vaddr)
+/// The result is valid until the next unit is read.
+static struct compiled_function *function_at(struct dwarf_index *index, struct unit *unit,
+					     uint64_t elf_vaddr)
 {
-	uint32_t number = unit ? range_map_find(&unit->functions_by_address, elf_vaddr) : NO_INDEX;
+	if (!unit)
+		return NULL;
+	if (range_map_find(&unit->functions_by_address, elf_vaddr) == NO_INDEX)
+		read_unit(index, unit, READ_ALL_SCOPES);
+	uint32_t number = range_map_find(&unit->functions_by_address, elf_vaddr);
 	return number == NO_INDEX ? NULL : &unit->functions.items[number];
 }
 
 bool dwarf_index_function(struct dwarf_index *index, uint64_t elf_vaddr, Dwarf_Die *out)
 {
 	const struct compiled_function *function =
-		function_at(unit_at(index, elf_vaddr), elf_vaddr);
+		function_at(index, unit_at(index, elf_vaddr), elf_vaddr);
 	if (function)
 		*out = function->die;
 	return function;
@@ -290,7 +268,7 @@ void dwarf_index_inlined_calls(struct dwarf_index *index, uint64_t elf_vaddr, di
 {
 	calls->count = 0;
 	struct unit *unit = unit_at(index, elf_vaddr);
-	struct compiled_function *function = function_at(unit, elf_vaddr);
+	struct compiled_function *function = function_at(index, unit, elf_vaddr);
 	if (!function)
 		return;
 	struct die_tree *tree = &function->inlined_calls;
@@ -299,9 +277,13 @@ void dwarf_index_inlined_calls(struct dwarf_index *index, uint64_t elf_vaddr, di
 				   0);
 	function->calls_are_read = true;
 
-	for (uint32_t call = range_map_find(&tree->by_address, elf_vaddr); call != NO_INDEX;
-	     call = tree->dies.items[call].parent)
-		VEC_PUSH(calls, tree->dies.items[call].die);
+	for (uint32_t number = range_map_find(&tree->by_address, elf_vaddr); number != NO_INDEX;) {
+		Dwarf_Die *call = &tree->dies.items[number].die;
+		number = tree->dies.items[number].parent;
+		if (!die_is_rejoined_part(call, number == NO_INDEX ? &function->die
+								   : &tree->dies.items[number].die))
+			VEC_PUSH(calls, *call);
+	}
 }
 
 /// `spelling` is a name from the file table of the unit at `root`.
@@ -313,7 +295,7 @@ static const char *full_path(struct dwarf_index *index, Dwarf_Die *root, const c
 	if (number == NO_INDEX) {
 		// libdw has put the unit's folder before some names. That matters if it is
 		// relative.
-		const char *folder = string_attribute(root, DW_AT_comp_dir);
+		const char *folder = die_string(root, DW_AT_comp_dir);
 		if (folder && text_starts_with(spelling, folder) && spelling[strlen(folder)] == '/')
 			folder = NULL;
 		AUTO(memory_release) char *path = source_path(folder, spelling);
@@ -355,25 +337,16 @@ static const char *file_attribute(struct dwarf_index *index, Dwarf_Die *die, uns
 	return full_path(index, &root, dwarf_filesrc(files, number, NULL, NULL));
 }
 
-static uint32_t line_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word line;
-	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &line) != 0)
-		return 0;
-	return (uint32_t)line;
-}
-
 struct source_position dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *function)
 {
 	return (struct source_position){file_attribute(index, function, DW_AT_decl_file),
-					line_attribute(function, DW_AT_decl_line)};
+					die_number(function, DW_AT_decl_line)};
 }
 
 struct source_position dwarf_index_call_site(struct dwarf_index *index, Dwarf_Die *call)
 {
 	return (struct source_position){file_attribute(index, call, DW_AT_call_file),
-					line_attribute(call, DW_AT_call_line)};
+					die_number(call, DW_AT_call_line)};
 }
 
 bool dwarf_index_own_code(struct dwarf_index *index, uint64_t elf_vaddr, Dwarf_Die *call,
@@ -381,6 +354,9 @@ bool dwarf_index_own_code(struct dwarf_index *index, uint64_t elf_vaddr, Dwarf_D
 {
 	struct unit *unit = unit_at(index, elf_vaddr);
 	Dwarf_Die origin = die_origin(*call);
+	// Lambdas and Fortran's internal procedures are inside other functions.
+	if (unit && !die_linkage_name(&origin) && !die_is_c(&origin))
+		read_unit(index, unit, READ_ALL_SCOPES);
 	uint32_t number =
 		unit ? index_map_get(&unit->functions_by_origin, die_key(&origin)) : NO_INDEX;
 	if (number != NO_INDEX)
@@ -399,8 +375,8 @@ static const char *scope_name(Dwarf_Die *scope)
 static void append_scoped_name(struct dwarf_index *index, Dwarf_Die die, unsigned depth,
 			       struct buffer *out)
 {
-	Dwarf_Die declaration = follow(die_origin(die), DW_AT_specification);
-	struct unit *unit = depth < MAX_REFERENCES ? unit_of(index, &declaration) : NULL;
+	Dwarf_Die declaration = die_declaration(die);
+	struct unit *unit = depth < MAX_NAME_SCOPES ? unit_of(index, &declaration) : NULL;
 	uint32_t number =
 		unit ? range_map_find(&unit->scopes.by_address, die_key(&declaration)) : NO_INDEX;
 	for (; number != NO_INDEX; number = unit->scopes.dies.items[number].parent) {
@@ -414,21 +390,13 @@ static void append_scoped_name(struct dwarf_index *index, Dwarf_Die die, unsigne
 	buffer_puts(out, scope_name(&die));
 }
 
-static bool is_cxx(Dwarf_Die *die)
-{
-	Dwarf_Die root;
-	int language = dwarf_diecu(die, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
-	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-}
-
 char *dwarf_index_scoped_name(struct dwarf_index *index, Dwarf_Die *function)
 {
 	const char *own_name = dwarf_diename(function);
 	if (!own_name)
 		return NULL;
 	Dwarf_Die origin = die_origin(*function);
-	if (!is_cxx(&origin) && !is_cxx(function))
+	if (!die_is_cxx(&origin))
 		return string_copy(own_name);
 	AUTO(buffer_release) struct buffer name = {0};
 	append_scoped_name(index, *function, 0, &name);
@@ -438,4 +406,18 @@ char *dwarf_index_scoped_name(struct dwarf_index *index, Dwarf_Die *function)
 const char *dwarf_index_missing_split_file(const struct dwarf_index *index)
 {
 	return index->missing_split_file;
+}
+
+void dwarf_index_free(struct dwarf_index *index)
+{
+	VEC_FOREACH(unit, &index->units) {
+		forget_contents(*unit);
+		free(*unit);
+	}
+	vec_release(&index->units);
+	range_map_release(&index->units_by_address);
+	index_map_release(&index->units_by_handle);
+	string_table_release(&index->paths);
+	index_map_release(&index->paths_by_spelling);
+	free(index);
 }

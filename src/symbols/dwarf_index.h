@@ -2,9 +2,8 @@
 /// function's inlined calls when one first falls in that.
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/vec.h"
+#include "symbols/dwarf_die.h"
 #include "symbols/elf_file.h"
 #include "symbols/source_map.h"
 
@@ -36,8 +35,3 @@ bool dwarf_index_own_code(struct dwarf_index *index, uint64_t elf_vaddr, Dwarf_D
 char *dwarf_index_scoped_name(struct dwarf_index *index, Dwarf_Die *function);
 /// The first .dwo file that was needed and could not be read, or NULL.
 const char *dwarf_index_missing_split_file(const struct dwarf_index *index);
-
-/// The entry that stands for the source function, which all its copies and inlined calls share.
-Dwarf_Die die_origin(Dwarf_Die die);
-/// NULL if there is none, as for C functions, and with GCC for C++ ones that have no linkage.
-const char *die_linkage_name(Dwarf_Die *function);

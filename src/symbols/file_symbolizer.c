@@ -1,7 +1,10 @@
-/// Names the code of an ELF file, from its symbol tables and its DWARF.
+/// Names the code of an ELF file, from its symbol tables and its DWARF, or from Go's tables.
 #include "base/file.h"
 #include "symbols/debug_info.h"
 #include "symbols/function_table.h"
+#include "symbols/go_frames.h"
+#include "symbols/labels.h"
+#include "symbols/plt.h"
 #include "symbols/symbolizer_kind.h"
 #include "symbols/unwind_table.h"
 
@@ -13,16 +16,25 @@ struct file_symbolizer {
 
 	/// NULL until the first address.
 	struct elf_file *file;
+	bool has_go_code;
+	struct go_frames go;
+	go_frame_list go_stack;
+
+	/// NULL until the first address outside Go code.
 	struct function_table *functions;
 	struct unwind_table *unwind_table;
 	struct debug_info debug;
 	struct elf_file *embedded_file;
 	/// For a stripped file, from its debug file. NULL until needed.
 	struct function_table *debug_functions;
+	struct plt plt;
+	label_list labels;
+	bool labels_are_read;
 
 	/// The functions met so far, without a place in them.
 	source_frame_list known;
-	/// To indices in `known`, from the address of a table's function or of a DWARF entry.
+	/// To indices in `known`, from the address of a table's function, a DWARF entry or a Go
+	/// name.
 	struct index_map known_by_source;
 	die_list inlined_calls;
 };
@@ -33,37 +45,40 @@ struct listed_function {
 	const struct binary_function *function;
 };
 
+static const struct elf_file *debug_symbols_file(const struct file_symbolizer *self)
+{
+	return self->debug.separate_file ? self->debug.separate_file : self->embedded_file;
+}
+
+static struct error *explain_lack(struct file_symbolizer *self)
+{
+	if (self->debug.problem)
+		return TAKE(self->debug.problem);
+	// There is nothing to be done about the vDSO.
+	if (self->debug.index ||
+	    function_table_find(self->functions, "__vdso_clock_gettime") != NO_INDEX)
+		return NULL;
+	if (self->functions->stripped && !debug_symbols_file(self))
+		return error_hint(
+			error_new("it is stripped, so only exported functions have names"),
+			"install its debug package, or set DEBUGINFOD_URLS");
+	return error_hint(
+		error_new(
+			"it has no debug information, so lines and inlined functions are missing"),
+		"build it with -g, or install its debug package");
+}
+
 static void load(struct file_symbolizer *self)
 {
-	self->file = elf_file_share(self->borrowed_file);
 	self->functions = function_table_new(self->file);
 	self->unwind_table = unwind_table_new(self->file);
 	self->debug = debug_info_load(self->file, &self->search);
 	if (self->functions->stripped && !self->debug.separate_file)
 		self->embedded_file = debug_file_embedded(self->file);
 
-	if (self->debug.problem)
-		symbolizer_set_shortfall(&self->common, TAKE(self->debug.problem));
-	else if (self->debug.index)
-		return;
-	else if (self->functions->stripped && !self->debug.separate_file && !self->embedded_file)
-		symbolizer_set_shortfall(
-			&self->common,
-			error_hint(
-				error_new("it is stripped, so only exported functions have names"),
-				"install its debug package, or set DEBUGINFOD_URLS"));
-	else
-		symbolizer_set_shortfall(
-			&self->common,
-			error_hint(
-				error_new(
-					"it has no debug information, so lines and inlined functions are missing"),
-				"build it with -g, or install its debug package"));
-}
-
-static const struct elf_file *debug_symbols_file(const struct file_symbolizer *self)
-{
-	return self->debug.separate_file ? self->debug.separate_file : self->embedded_file;
+	struct error *lack = explain_lack(self);
+	if (lack)
+		symbolizer_set_shortfall(&self->common, lack);
 }
 
 static const struct function_table *debug_functions(struct file_symbolizer *self)
@@ -144,26 +159,39 @@ static struct source_frame listed_frame(struct file_symbolizer *self, struct lis
 	return remember(self, listed.function, frame);
 }
 
-static bool is_defined_at(struct source_frame frame, struct source_position position)
+/// Linkers and compilers fold identical functions, so shared code does not prove that two are one.
+static bool is_defined_at(struct file_symbolizer *self, struct listed_function listed,
+			  struct source_position position)
 {
-	return position.file && frame.function_line == position.line &&
+	if (!listed.function || !position.file)
+		return false;
+	struct source_frame frame = listed_frame(self, listed);
+	return frame.function_line == position.line &&
 	       strcmp(frame.function_file, position.file) == 0;
 }
 
-/// DWARF may give an alias of the symbol that the table goes by, as it does for constructors.
-static bool find_by_alias(struct file_symbolizer *self, const struct function_table *table,
-			  const char *symbol, struct source_position position,
-			  struct source_frame *out)
+static struct listed_function function_named(struct file_symbolizer *self, const char *symbol)
 {
-	uint32_t index = table ? function_table_find(table, symbol) : NO_INDEX;
+	const struct function_table *table = self->functions;
+	uint32_t index = function_table_find(table, symbol);
+	if (index == NO_INDEX && debug_functions(self)) {
+		table = debug_functions(self);
+		index = function_table_find(table, symbol);
+	}
 	if (index == NO_INDEX)
-		return false;
-	struct listed_function listed = {table, &table->functions.items[index]};
-	listed = function_at(self, entry_address(listed));
-	if (!listed.function || strcmp(listed.function->symbol, symbol) == 0)
-		return false;
-	*out = listed_frame(self, listed);
-	return is_defined_at(*out, position);
+		return (struct listed_function){0};
+	return function_at(self, entry_address((struct listed_function){
+					 table, &table->functions.items[index]}));
+}
+
+/// DWARF may give an alias of the symbol that the table goes by, as it does for constructors.
+static struct listed_function find_alias(struct file_symbolizer *self, const char *symbol)
+{
+	AUTO(memory_release) char *variant = symbol_base_variant(symbol);
+	struct listed_function listed = function_named(self, variant ? variant : symbol);
+	return listed.function && strcmp(listed.function->symbol, symbol) != 0
+		       ? listed
+		       : (struct listed_function){0};
 }
 
 /// Names a function as its own machine code is named, if it has any.
@@ -172,25 +200,21 @@ static struct source_frame describe_die(struct file_symbolizer *self, uint64_t e
 {
 	struct dwarf_index *index = self->debug.index;
 	struct source_position position = dwarf_index_definition(index, die);
-	struct source_frame frame;
+	struct listed_function listed = {0};
 	uint64_t own_code;
-	if (dwarf_index_own_code(index, elf_vaddr, die, &own_code)) {
-		struct listed_function listed = function_at(self, own_code);
-		if (listed.function) {
-			frame = listed_frame(self, listed);
-			if (is_defined_at(frame, position))
-				return frame;
-		}
-	}
+	if (dwarf_index_own_code(index, elf_vaddr, die, &own_code))
+		listed = function_at(self, own_code);
+	if (is_defined_at(self, listed, position))
+		return listed_frame(self, listed);
 
 	const char *symbol = die_linkage_name(die);
 	AUTO(memory_release)
 	char *scoped_name = symbol ? NULL : dwarf_index_scoped_name(index, die);
 	if (!symbol)
 		symbol = scoped_name ? scoped_name : "{unnamed function}";
-	if (find_by_alias(self, self->functions, symbol, position, &frame) ||
-	    find_by_alias(self, debug_functions(self), symbol, position, &frame))
-		return frame;
+	listed = find_alias(self, symbol);
+	if (is_defined_at(self, listed, position))
+		return listed_frame(self, listed);
 	return symbolizer_frame(&self->common, symbol, position.file, position.line);
 }
 
@@ -204,19 +228,53 @@ static struct source_frame die_frame(struct file_symbolizer *self, uint64_t elf_
 	return remember(self, origin.addr, describe_die(self, elf_vaddr, &origin));
 }
 
+static const struct label *label_at(struct file_symbolizer *self, uint64_t elf_vaddr)
+{
+	if (!self->labels_are_read) {
+		labels_read(&self->labels, self->file, self->file);
+		if (debug_symbols_file(self))
+			labels_read(&self->labels, self->file, debug_symbols_file(self));
+	}
+	self->labels_are_read = true;
+	return labels_find(&self->labels, self->file, self->unwind_table, elf_vaddr);
+}
+
+static bool find_stub_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
+			    struct source_frame *out)
+{
+	struct plt_target target;
+	if (!plt_find(&self->plt, self->file, elf_vaddr, &target))
+		return false;
+	const struct label *resolver = target.symbol ? NULL : label_at(self, target.resolver_vaddr);
+	if (resolver)
+		target.symbol = resolver->symbol;
+	if (!target.symbol)
+		return false;
+	AUTO(memory_release) char *symbol = string_format("%s" PLT_SUFFIX, target.symbol);
+	*out = symbolizer_frame(&self->common, symbol, NULL, 0);
+	return true;
+}
+
 /// Finds the function that has the address in machine code of its own.
 static bool find_outer_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
 			     struct source_frame *out)
 {
 	struct listed_function listed = function_at(self, elf_vaddr);
-	Dwarf_Die die;
-	if (listed.function)
+	if (listed.function) {
 		*out = listed_frame(self, listed);
-	else if (self->debug.index && dwarf_index_function(self->debug.index, elf_vaddr, &die))
+		return true;
+	}
+	if (find_stub_frame(self, elf_vaddr, out))
+		return true;
+	Dwarf_Die die;
+	if (self->debug.index && dwarf_index_function(self->debug.index, elf_vaddr, &die)) {
 		*out = die_frame(self, elf_vaddr, &die);
-	else
-		return false;
-	return true;
+		return true;
+	}
+	const struct label *label = label_at(self, elf_vaddr);
+	if (label)
+		*out = symbolizer_frame(&self->common, label->symbol, NULL, 0);
+	return label;
 }
 
 static void push_frame(source_frame_list *frames, struct source_frame frame,
@@ -251,9 +309,49 @@ static struct source_position push_inlined_frames(struct file_symbolizer *self, 
 	return place;
 }
 
+/// Go's tables have no file for a function, so it is that of the first place seen in it. A wrapper
+/// that the compiler made has the name of the function that it calls, but is another one.
+static struct source_frame go_function_frame(struct file_symbolizer *self,
+					     const struct go_frame *go)
+{
+	const char *symbol = string_table_keep(&self->common.strings, go->name);
+	bool has_source = *go->file && strcmp(go->file, "<autogenerated>") != 0;
+	struct source_frame frame;
+	if (has_source && recall(self, symbol, &frame))
+		return frame;
+	AUTO(memory_release) char *name = go_readable_name(symbol);
+	frame = (struct source_frame){.symbol = symbol,
+				      .name = string_table_keep(&self->common.strings, name),
+				      .function_file = go->file,
+				      .function_line = go->start_line};
+	return has_source ? remember(self, symbol, frame) : frame;
+}
+
+static bool push_go_frames(struct file_symbolizer *self, uint64_t elf_vaddr,
+			   source_frame_list *frames)
+{
+	if (!self->has_go_code || !go_frames_find(&self->go, elf_vaddr, &self->go_stack))
+		return false;
+	VEC_FOREACH(go, &self->go_stack)
+		push_frame(frames, go_function_frame(self, go),
+			   (struct source_position){go->file, go->line});
+	if (self->go.has_lost_calls && !self->common.shortfall)
+		symbolizer_set_shortfall(
+			&self->common,
+			error_hint(error_new("its table of inlined Go functions cannot be read"),
+				   "build it with -gcflags=-l to see every function"));
+	return true;
+}
+
 static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_frame_list *frames)
 {
 	struct file_symbolizer *self = (struct file_symbolizer *)symbolizer;
+	if (!self->file) {
+		self->file = elf_file_share(self->borrowed_file);
+		self->has_go_code = go_frames_open(self->file, &self->go);
+	}
+	if (push_go_frames(self, elf_vaddr, frames))
+		return true;
 	if (!self->functions)
 		load(self);
 
@@ -283,6 +381,9 @@ static void release(struct symbolizer *symbolizer)
 	unwind_table_release(&self->unwind_table);
 	elf_file_release(&self->file);
 	string_list_release(&self->folders);
+	plt_release(&self->plt);
+	vec_release(&self->labels);
+	vec_release(&self->go_stack);
 	vec_release(&self->known);
 	index_map_release(&self->known_by_source);
 	vec_release(&self->inlined_calls);

@@ -16,8 +16,9 @@ static const char *const fortran_extensions[] = {
 	".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08", ".f18",
 };
 
-/// What GCC, clang and flang append to the name of a function for its OpenMP regions.
-static const char *const openmp_markers[] = {"._omp_fn", ".omp_outlined", "..omp_par"};
+/// What GCC, clang and flang append to the name of a function for its OpenMP regions, and hotseat
+/// for its stub.
+static const char *const markers[] = {"._omp_fn", ".omp_outlined", "..omp_par", PLT_SUFFIX};
 
 /// True if `dot` points at ".WORD", followed by another dot or the end.
 static bool is_suffix(const char *dot, const char *word)
@@ -37,18 +38,40 @@ static bool has_suffix(const char *symbol, const char *word)
 
 size_t symbol_original_length(const char *symbol)
 {
+	// In a Rust name, ".." stands for "::".
 	for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
 		for (size_t i = 0; i < ARRAY_LENGTH(clone_suffixes); i++)
-			if (dot > symbol && is_suffix(dot, clone_suffixes[i]))
+			if (dot > symbol && dot[-1] != '.' && is_suffix(dot, clone_suffixes[i]))
 				return dot - symbol;
 	return strlen(symbol);
 }
 
 enum piece_kind symbol_piece_kind(const char *symbol)
 {
+	symbol += symbol_original_length(symbol);
 	if (has_suffix(symbol, "cold"))
 		return PIECE_COLD;
 	return has_suffix(symbol, "part") ? PIECE_PART : PIECE_WHOLE;
+}
+
+char *symbol_base_variant(const char *symbol)
+{
+	if (!strstr(symbol, "C4") && !strstr(symbol, "D4"))
+		return NULL;
+	bool is_constructor = is_gnu_v3_mangled_ctor(symbol) == gnu_v3_unified_ctor;
+	if (!is_constructor && is_gnu_v3_mangled_dtor(symbol) != gnu_v3_unified_dtor)
+		return NULL;
+
+	// The same two characters may also be part of a name.
+	AUTO(memory_release) char *variant = string_copy(symbol);
+	for (char *at = variant; (at = strstr(at, is_constructor ? "C4" : "D4")); at++) {
+		at[1] = '2';
+		if (is_gnu_v3_mangled_ctor(variant) == gnu_v3_base_object_ctor ||
+		    is_gnu_v3_mangled_dtor(variant) == gnu_v3_base_object_dtor)
+			return TAKE(variant);
+		at[1] = '4';
+	}
+	return NULL;
 }
 
 static bool is_fortran_file(const char *path)
@@ -122,8 +145,8 @@ static char *demangle_function(const char *symbol, const char *source_file)
 
 char *symbol_demangle(const char *symbol, const char *source_file)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(openmp_markers); i++) {
-		const char *marker = strstr(symbol, openmp_markers[i]);
+	for (size_t i = 0; i < ARRAY_LENGTH(markers); i++) {
+		const char *marker = strstr(symbol, markers[i]);
 		if (!marker || marker == symbol)
 			continue;
 		AUTO(memory_release) char *host = string_copy_prefix(symbol, marker - symbol);

@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/// Ends the symbol that hotseat gives a PLT stub.
+#define PLT_SUFFIX "@plt"
+
 /// How a piece of machine code relates to the source function that it was made from.
 enum piece_kind {
 	/// The function, or a specialised copy (.isra, .constprop): entering it is a call.
@@ -16,6 +19,10 @@ enum piece_kind {
 /// The length of `symbol` without the suffixes that compilers give clones.
 size_t symbol_original_length(const char *symbol);
 enum piece_kind symbol_piece_kind(const char *symbol);
+
+/// GCC's DWARF has one "unified" symbol for a C++ constructor or destructor, which no code bears.
+/// Returns that of its base variant for the caller to free, or NULL for any other symbol.
+char *symbol_base_variant(const char *symbol);
 
 /// The name as the source has it: C++, Rust, gfortran and flang names are demangled, and other
 /// symbols are returned as they are. `source_file` may be NULL; it tells the Fortran procedure

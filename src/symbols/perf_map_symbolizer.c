@@ -37,7 +37,7 @@ static struct error *explain_miss(const struct perf_map_symbolizer *map)
 			error_new("generated code has no names, as there is no %s to read",
 				  map->path),
 			"have the runtime write it (node --perf-basic-prof, python -X perf, "
-			"java -XX:+DumpPerfMapAtExit)");
+			"or a perf map agent for Java)");
 	if (map->bad_lines > 0)
 		return error_hint(error_new("%s has lines that cannot be read", map->path),
 				  "each must be START SIZE NAME, with the numbers in hexadecimal");

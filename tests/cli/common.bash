@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 PROJECT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 export FIXTURES=$PROJECT/tests/fixtures
 export PATH=${HOTSEAT_BIN:-$PROJECT/build/bin}:$PATH
+unset DEBUGINFOD_URLS
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "symbols/source_map.h"
+#include "symbols/symbolizer.h"
 #include "target/plan_builder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -29,6 +30,21 @@ static void examine(const struct elf_file *file)
 	}
 }
 
+static void symbolize(const struct elf_file *file)
+{
+	enum {
+		CODE_BYTES = 4096,
+		STEP_BYTES = 13,
+	};
+	struct debug_search search = {.path = elf_file_path(file), .root_fd = -1};
+	AUTO(symbolizer_release) struct symbolizer *symbolizer = symbolizer_for_file(file, &search);
+	AUTO(vec_release) source_frame_list frames = {0};
+	GElf_Shdr first_code;
+	if (elf_file_find_section(file, ".init", &first_code))
+		for (uint64_t offset = 0; offset < CODE_BYTES; offset += STEP_BYTES)
+			symbolizer_resolve(symbolizer, first_code.sh_addr + offset, &frames);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	AUTO(buffer_release) struct buffer contents = {0};
@@ -46,7 +62,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	AUTO(memory_release) char *path = string_format("/proc/self/fd/%d", fd);
 	AUTO(elf_file_release) struct elf_file *file = NULL;
 	error_free(elf_file_open(path, &file));
-	if (file)
+	if (file) {
 		examine(file);
+		symbolize(file);
+	}
 	return 0;
 }

@@ -16,14 +16,15 @@ from collections import defaultdict
 from typing import NamedTuple
 
 CLONE_SUFFIX = re.compile(r"\.(cold|constprop|isra|llvm|localalias|lto_priv|part)\b.*")
-SHOWN_FAULTS = 10
+STRUCTOR_VARIANT = re.compile(r"(?<=[CD])[0-4](?=[EIB])")
+SHOWN_FAULTS = 3
 
 
 class Frame(NamedTuple):
     symbol: str
     place: str
-    name: str = ""
-    definition: str = ""
+    name: str
+    first_line: str
 
 
 def output(command: list[str], text: str = "") -> str:
@@ -51,7 +52,8 @@ def our_frames(tool: str, binary: str, addresses: str) -> dict[int, list[Frame]]
     frames = defaultdict(list)
     for line in output([tool, binary], addresses).splitlines():
         fields = line.split("\t")
-        frames[int(fields[0], 16)].append(Frame(*fields[1:5]))
+        first_line = fields[4].split(":")[-1]
+        frames[int(fields[0], 16)].append(Frame(fields[1], fields[2], fields[3], first_line))
     return frames
 
 
@@ -63,14 +65,27 @@ def llvm_frames(binary: str, addresses: str) -> dict[int, list[Frame]]:
         for frame in answer["Symbol"]:
             path = os.path.normpath(frame["FileName"]) if frame["Line"] else ""
             symbol = CLONE_SUFFIX.sub("", frame["FunctionName"])
-            frames[int(answer["Address"], 16)].append(Frame(symbol, f"{path}:{frame['Line']}"))
+            place = f"{path}:{frame['Line']}"
+            first_line = str(frame["StartLine"])
+            frames[int(answer["Address"], 16)].append(Frame(symbol, place, "", first_line))
     return frames
+
+
+def without_rejoined_parts(frames: list[Frame]) -> list[Frame]:
+    """Where GCC inlined a part of a function into the rest, llvm-symbolizer shows two frames."""
+    return frames[:1] + [
+        outer
+        for inner, outer in zip(frames, frames[1:])
+        if outer.symbol != inner.symbol or outer.place.split(":")[-1] != outer.first_line
+    ]
 
 
 def agrees(ours: Frame, theirs: Frame, aliases: list[set[str]]) -> bool:
     if ours.place != theirs.place and not (ours.place.endswith(":0") and theirs.place == ":0"):
         return False
-    if ours.symbol == theirs.symbol or any({ours.symbol, theirs.symbol} <= s for s in aliases):
+    if STRUCTOR_VARIANT.sub("", ours.symbol) == STRUCTOR_VARIANT.sub("", theirs.symbol):
+        return True
+    if any({ours.symbol, theirs.symbol} <= s for s in aliases):
         return True
     # Where DWARF has no linkage name, llvm-symbolizer gives the bare name.
     return not theirs.symbol.startswith("_Z") and theirs.symbol.split("<")[0] in ours.name
@@ -85,12 +100,13 @@ def main() -> int:
     text = "".join(f"{address:#x}\n" for address in addresses)
     ours, theirs = our_frames(tool, binary, text), llvm_frames(reference, text)
 
-    faults = [
-        f"{at:#x}:\n  ours {ours[at]}\n  llvm {theirs[at]}"
-        for at in addresses
-        if len(ours[at]) != len(theirs[at])
-        or not all(agrees(mine, other, aliases) for mine, other in zip(ours[at], theirs[at]))
-    ]
+    faults = []
+    for address in addresses:
+        mine, other = ours[address], theirs[address]
+        if len(mine) != len(other):
+            mine, other = without_rejoined_parts(mine), without_rejoined_parts(other)
+        if len(mine) != len(other) or not all(agrees(a, b, aliases) for a, b in zip(mine, other)):
+            faults.append(f"{address:#x}:\n  ours {mine}\n  llvm {other}")
     if faults:
         print("\n".join(faults[:SHOWN_FAULTS]), f"{len(faults)} of {len(addresses)} differ")
         return 1
