@@ -1,8 +1,8 @@
 /// Chooses the functions of a module to trace, and defines them in the profile.
 #pragma once
 
+#include "base/pattern.h"
 #include "symbols/function_table.h"
-#include "trace/pattern.h"
 #include "trace/recording.h"
 
 /// What was predicted of one function.

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "trace/pattern.h"
+#include "base/pattern.h"
 
 static bool matches(const char *text, const char *name, struct pattern_module module)
 {

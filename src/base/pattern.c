@@ -1,4 +1,4 @@
-#include "trace/pattern.h"
+#include "base/pattern.h"
 
 #include <fnmatch.h>
 #include <string.h>
