@@ -2,20 +2,26 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/analysis.h"
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
-#include "profile/merge.h"
 #include "report/report.h"
 
 enum {
-	DEFAULT_TOP = 20
+	DEFAULT_TOP = 20,
+	/// A recording's stacks are deep, so its tree is limited by share first.
+	DEFAULT_PATHS = 200,
 };
+
+#define DEFAULT_LEAST_PATH_SHARE 0.01
 
 struct request {
 	struct report_options options;
-	bool tree;
+	/// --top or --all was given.
+	bool has_top;
+	struct view_request views;
+	struct stack_filter filter;
+	const char *metric;
 	bool json;
 	bool help;
 	string_list paths;
@@ -23,6 +29,7 @@ struct request {
 
 static void request_release(struct request *request)
 {
+	stack_filter_release(&request->filter);
 	string_list_release(&request->paths);
 }
 
@@ -52,103 +59,192 @@ static struct error *parse_top(const char *word, size_t *out)
 	return NULL;
 }
 
-static struct error *check_metric(const char *name)
+static struct error *apply_option(int option, char **argv, struct request *request)
 {
-	if (strcmp(name, METRIC_WALL_TIME) == 0)
+	switch (option) {
+	case 'a':
+		request->has_top = true;
+		request->options.top = 0;
 		return NULL;
-	return error_hint(error_new("a trace has no metric '%s'", name),
-			  "its one metric is " METRIC_WALL_TIME);
+	case 'n':
+		request->has_top = true;
+		return parse_top(optarg, &request->options.top);
+	case 's':
+		return parse_order(optarg, &request->options.order);
+	case 'f':
+		string_list_add(&request->filter.focus, optarg);
+		return NULL;
+	case 'i':
+		string_list_add(&request->filter.ignore, optarg);
+		return NULL;
+	case 'm':
+		request->metric = optarg;
+		return NULL;
+	case 'c':
+		request->views.callers = optarg;
+		return NULL;
+	case 'C':
+		request->views.callees = optarg;
+		return NULL;
+	case 'S':
+		request->views.source = optarg;
+		return NULL;
+	case 'h':
+		request->help = true;
+		return NULL;
+	case 'j':
+		request->json = true;
+		return NULL;
+	case 'l':
+		request->views.lines = true;
+		return NULL;
+	case 'M':
+		request->views.modules = true;
+		return NULL;
+	case 't':
+		request->views.tree = true;
+		return NULL;
+	case 'T':
+		request->views.threads = true;
+		return NULL;
+	case 'w':
+		request->options.wide = true;
+		return NULL;
+	default:
+		return option_error(option, argv);
+	}
 }
 
 static struct error *parse_arguments(int argc, char **argv, struct request *request)
 {
 	static const struct option options[] = {
-		{"all", no_argument, NULL, 'a'},	{"help", no_argument, NULL, 'h'},
-		{"json", no_argument, NULL, 'j'},	{"metric", required_argument, NULL, 'm'},
-		{"sort", required_argument, NULL, 's'}, {"threads", no_argument, NULL, 'T'},
-		{"top", required_argument, NULL, 'n'},	{"tree", no_argument, NULL, 't'},
-		{"wide", no_argument, NULL, 'w'},	{0},
+		{"all", no_argument, NULL, 'a'},
+		{"callees", required_argument, NULL, 'C'},
+		{"callers", required_argument, NULL, 'c'},
+		{"focus", required_argument, NULL, 'f'},
+		{"help", no_argument, NULL, 'h'},
+		{"ignore", required_argument, NULL, 'i'},
+		{"json", no_argument, NULL, 'j'},
+		{"lines", no_argument, NULL, 'l'},
+		{"metric", required_argument, NULL, 'm'},
+		{"modules", no_argument, NULL, 'M'},
+		{"sort", required_argument, NULL, 's'},
+		{"source", required_argument, NULL, 'S'},
+		{"threads", no_argument, NULL, 'T'},
+		{"top", required_argument, NULL, 'n'},
+		{"tree", no_argument, NULL, 't'},
+		{"wide", no_argument, NULL, 'w'},
+		{0},
 	};
-	struct error *err = NULL;
-	for (int option; !err && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-		switch (option) {
-		case 'a':
-			request->options.top = 0;
-			break;
-		case 'h':
-			request->help = true;
-			break;
-		case 'j':
-			request->json = true;
-			break;
-		case 'm':
-			err = check_metric(optarg);
-			break;
-		case 'n':
-			err = parse_top(optarg, &request->options.top);
-			break;
-		case 's':
-			err = parse_order(optarg, &request->options.order);
-			break;
-		case 't':
-			request->tree = true;
-			break;
-		case 'T':
-			request->options.threads = true;
-			break;
-		case 'w':
-			request->options.wide = true;
-			break;
-		default:
-			err = option_error(option, argv);
-		}
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		struct error *err = apply_option(option, argv, request);
+		if (err)
+			return err;
 	}
-	if (!err)
-		string_list_add_all(&request->paths, argv + optind);
-	return err;
-}
-
-static struct error *read_into(const char *path, struct profile *whole, struct analysis *analysis)
-{
-	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
-	struct error *err = profile_input_open(path, &reader);
-	if (err)
-		return err;
-
-	AUTO(profile_merge_release)
-	struct profile_merge merge = {.whole = whole, .part = profile_reader_profile(reader)};
-	AUTO(progress_end) struct progress progress = progress_begin();
-	struct event_batch batch;
-	while (profile_reader_next(reader, &batch)) {
-		profile_merge_batch(&merge, &batch);
-		analysis_add(analysis, &batch);
-		profile_input_show_progress(&progress, path, reader);
-	}
-	profile_merge_finish(&merge);
+	string_list_add_all(&request->paths, argv + optind);
 	return NULL;
 }
 
-static int print_report(const struct request *request)
+/// The views that a trace gets from the paths of its call tree.
+static struct view_request views_of_paths(const struct view_request *all)
 {
-	AUTO(profile_release) struct profile profile = {0};
-	AUTO(analysis_release) struct analysis *analysis = analysis_new(request->tree);
+	return (struct view_request){
+		.modules = all->modules, .callers = all->callers, .callees = all->callees};
+}
+
+static struct error *check_fits_trace(const struct request *request)
+{
+	if (request->views.lines || request->views.source)
+		return error_hint(error_new("a trace has no times by line"),
+				  "--lines and --source need a profile from `hotseat record`");
+	if (stack_filter_is_set(&request->filter))
+		return error_hint(
+			error_new("the calls of a trace cannot be filtered by stack"),
+			"use --callees NAME, or `hotseat export --format svg --focus NAME`");
+	return NULL;
+}
+
+static struct error *check_fits_recording(const struct request *request)
+{
+	enum report_order order = request->options.order;
+	if (order == ORDER_SELF || order == ORDER_TOTAL || order == ORDER_NAME)
+		return NULL;
+	return error_hint(error_new("a recording has no calls or predictions to sort by"),
+			  "choose self, total or name");
+}
+
+static struct error *show_trace(const struct request *request, const struct profile_input *input,
+				struct buffer *text)
+{
+	struct report_options options = request->options;
+	options.tree = request->views.tree;
+	options.threads = request->views.threads;
+	AUTO(views_release) struct views views = {0};
+	struct view_request wanted = views_of_paths(&request->views);
+	if (view_request_is_set(&wanted)) {
+		struct error *err = views_compute(&input->stacks, &wanted, &views);
+		if (err)
+			return err;
+		options.views = &views;
+	}
+	if (request->json)
+		report_json(&input->stacks.profile, &input->summary, &options, stdout);
+	else
+		report_text(&input->stacks.profile, &input->summary, &options, text);
+	return NULL;
+}
+
+static struct error *show_recording(const struct request *request, const struct stack_set *stacks,
+				    struct buffer *text)
+{
+	struct report_options options = request->options;
+	if (!request->has_top) {
+		options.top_paths = DEFAULT_PATHS;
+		options.least_path_share = DEFAULT_LEAST_PATH_SHARE;
+	}
+	struct view_request wanted = request->views;
+	wanted.modules |= request->json;
+	AUTO(views_release) struct views views = {0};
+	struct error *err = views_compute(stacks, &wanted, &views);
+	if (err)
+		return err;
+	if (request->json)
+		report_recording_json(&views, &options, stdout);
+	else
+		report_recording_text(&views, &options, text);
+	return NULL;
+}
+
+static int print_report(struct request *request)
+{
+	struct view_request of_paths = views_of_paths(&request->views);
+	AUTO(profile_input_release)
+	struct profile_input input = {.with_tree = request->views.tree ||
+						   view_request_is_set(&of_paths)};
 	VEC_FOREACH(path, &request->paths) {
-		struct error *err = read_into(*path, &profile, analysis);
+		struct error *err = profile_input_add(&input, *path);
 		if (err)
 			return message_fail(STATUS_FAILED, err);
 	}
-	AUTO(summary_release) struct summary summary = analysis_finish(analysis, &profile);
+	struct error *err =
+		input.analysis ? check_fits_trace(request) : check_fits_recording(request);
+	if (!err)
+		err = stack_set_find_metric(&input.stacks, request->metric,
+					    &request->options.metric);
+	if (err)
+		return message_fail(
+			input.stacks.profile.metrics.count ? STATUS_USAGE : STATUS_FAILED, err);
+	profile_input_finish(&input, &request->filter);
 
 	// The text says so itself, but may be on its way to a file or a filter.
 	if (request->json || !isatty(STDOUT_FILENO))
-		profile_input_warn_if_cut(&profile);
-	if (request->json) {
-		report_json(&profile, &summary, request->options.order, stdout);
-	} else {
-		AUTO(buffer_release) struct buffer text = {0};
-		report_text(&profile, &summary, &request->options, &text);
-		fputs(buffer_text(&text), stdout);
-	}
+		profile_input_warn_if_cut(&input.stacks.profile);
+	AUTO(buffer_release) struct buffer text = {0};
+	err = input.analysis ? show_trace(request, &input, &text)
+			     : show_recording(request, &input.stacks, &text);
+	if (err)
+		return message_fail(STATUS_FAILED, err);
+	fputs(buffer_text(&text), stdout);
 	return message_finish_output();
 }
 
@@ -173,24 +269,39 @@ static int run(int argc, char **argv)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "show a trace as a table, a call tree, thread by thread, or as JSON",
+	.summary = "show where the time of a trace or a recording went",
 	.help = "Usage: hotseat report [OPTION...] [FILE...]\n"
 		"\n"
-		"Shows where the time of a trace went. With no FILE, opens the newest *.hot in this\n"
-		"folder. Several files are added together.\n"
+		"Shows a trace or a recording as a table of functions. With no FILE, opens the newest\n"
+		"*.hot in this folder. Several files are added together.\n"
+		"\n"
+		"Other views:\n"
+		"  --tree          the call tree\n"
+		"  --callers NAME  who called a function; NAME is GLOB or GLOB@MODULE\n"
+		"  --callees NAME  what it called\n"
+		"  --threads       a table for each thread\n"
+		"  --modules       a row for the program and for each library\n"
+		"\n"
+		"For recordings only:\n"
+		"  --lines         a row for each source line\n"
+		"  --source NAME   a function's source, with the time of each line\n"
+		"  --focus NAME    keep only the stacks that have such a function; may be repeated\n"
+		"  --ignore NAME   leave out the stacks that have one; may be repeated\n"
 		"\n"
 		"Options:\n"
-		"  --tree         show the call tree\n"
-		"  --threads      show a table for each thread\n"
-		"  --top N        show N rows of each table (default: 20)\n"
-		"  --all          show every row, and the functions that were never called\n"
-		"  --sort KEY     self (default), total, calls, mean, worst, predicted or name\n"
-		"  --wide         do not shorten names and paths to fit 100 columns\n"
-		"  --metric NAME  the metric to show; a trace has " METRIC_WALL_TIME "\n"
-		"  --json         print one JSON document with every row\n"
+		"  --top N         show N rows of each table (default: 20)\n"
+		"  --all           show every row\n"
+		"  --sort KEY      self (default), total or name; for a trace also calls, mean, worst\n"
+		"                  or predicted\n"
+		"  --wide          do not shorten names and paths to fit 100 columns\n"
+		"  --metric NAME   the metric to show, such as " METRIC_OFF_CPU_TIME
+		" (default: the first)\n"
+		"  --json          print one JSON document with every row\n"
 		"\n"
 		"Examples:\n"
 		"  hotseat report --tree\n"
+		"  hotseat report --callers memcpy solver.record.hot\n"
+		"  hotseat report --focus 'Grid::*' --lines\n"
 		"  hotseat report --sort calls --top 5 solver.trace.hot\n"
 		"  hotseat report --json | jq '.functions[0]'\n",
 	.run = run,

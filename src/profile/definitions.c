@@ -57,7 +57,7 @@ static bool add_run_word(struct profile *profile, const union row *row)
 static bool add_metric(struct profile *profile, const union row *row)
 {
 	return row->metric.basis < BASIS_COUNT &&
-	       profile_add_metric(profile, row->metric).index < MAX_DEFINITIONS;
+	       profile_add_metric(profile, row->metric).index < MAX_METRICS;
 }
 
 // A repeated module, function or frame would shift the ids of all that follow it.

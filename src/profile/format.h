@@ -77,7 +77,8 @@ enum {
 enum {
 	/// Of a chunk's payload, and of each of its columns once decompressed.
 	MAX_CHUNK_BYTES = 64 << 20,
-	/// Of each of metrics, modules, functions, frames, threads and facts.
+	MAX_METRICS = 64,
+	/// Of each of modules, functions, frames, threads and facts.
 	MAX_DEFINITIONS = 1 << 24,
 	MAX_STACKS = 1 << 27,
 	MAX_WEIGHTS_PER_CHUNK = 1 << 16,

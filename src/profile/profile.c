@@ -174,6 +174,11 @@ string_list profile_warnings(const struct profile *profile)
 	return lines;
 }
 
+const char *profile_noun(const struct profile *profile)
+{
+	return strcmp(profile->kind, KIND_RECORD) == 0 ? "recording" : profile->kind;
+}
+
 static void add_reason(struct buffer *reasons, const char *reason)
 {
 	if (reason)

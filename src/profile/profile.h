@@ -184,5 +184,8 @@ const char *profile_thread_name(const struct profile *profile, struct thread_id 
 /// The lines of FACT_WARNINGS. Guard the result with string_list_release().
 string_list profile_warnings(const struct profile *profile);
 
+/// "trace" or "recording": what to call the profile in a sentence.
+const char *profile_noun(const struct profile *profile);
+
 /// Why the profile does not cover the whole run, or NULL if it does. The caller frees it.
 char *profile_cut_short_reason(const struct profile *profile);

@@ -1,1 +1,1 @@
-hotseat_layer(report hotseat_analysis)
+hotseat_layer(report hotseat_analysis m)

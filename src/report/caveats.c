@@ -3,6 +3,7 @@
 #include "analysis/call_tree.h"
 #include "profile/facts.h"
 #include "report/layout.h"
+#include "report/remarks.h"
 #include "report/verdict.h"
 
 enum {
@@ -71,38 +72,6 @@ static void reasons_release(struct reasons *reasons)
 	string_table_release(&reasons->texts);
 }
 
-static uint64_t run_count(const struct page *page, const char *fact_name)
-{
-	return profile_count(page->profile, FACT_OF_RUN, 0, fact_name);
-}
-
-static void hint(const struct page *page, const char *text)
-{
-	layout_paragraph(page->out, "  hint: %s", text);
-}
-
-static void tell_cut_short(const struct page *page)
-{
-	AUTO(memory_release) char *reason = profile_cut_short_reason(page->profile);
-	if (!reason)
-		return;
-	layout_paragraph(page->out, "warning: this trace is cut short: %s", reason);
-	if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
-		hint(page,
-		     "the figures hold up to the cut. Unless the run is still going, hotseat was "
-		     "killed, the disk filled up or the file was damaged: trace again for the rest");
-	else
-		hint(page,
-		     "the figures hold up to the cut; for the rest, remove the cause and trace again");
-}
-
-static void tell_warnings(const struct page *page)
-{
-	AUTO(string_list_release) string_list warnings = profile_warnings(page->profile);
-	VEC_FOREACH(warning, &warnings)
-		layout_paragraph(page->out, "warning: %s", *warning);
-}
-
 static void tell_empty(const struct page *page, struct trace_counts counts)
 {
 	if (counts.hit > 0)
@@ -110,18 +79,20 @@ static void tell_empty(const struct page *page, struct trace_counts counts)
 	if (counts.requested == 0) {
 		layout_paragraph(page->out,
 				 "warning: the trace is empty: no function was asked for");
-		hint(page,
-		     "`hotseat predict PROGRAM` lists the functions; choose some with -f or --top");
+		page_hint(
+			page,
+			"`hotseat predict PROGRAM` lists the functions; choose some with -f or --top");
 	} else if (counts.patched == 0) {
 		layout_paragraph(page->out, "warning: the trace is empty: no function was patched");
-		hint(page,
-		     "choose others with -f or --top, or build the program with `hotseat build`");
+		page_hint(
+			page,
+			"choose others with -f or --top, or build the program with `hotseat build`");
 	} else {
 		layout_paragraph(page->out,
 				 "warning: the trace is empty: no patched function was called");
-		hint(page,
-		     "this input may not reach them, or they were inlined into their callers; "
-		     "choose more with --top, or the callers with -f");
+		page_hint(page,
+			  "this input may not reach them, or they were inlined into their callers; "
+			  "choose more with --top, or the callers with -f");
 	}
 }
 
@@ -164,54 +135,34 @@ static void tell_unreliable_threads(const struct page *page)
 				 reasons.texts.strings.items[i]);
 	}
 	if (reasons.names.count > 0)
-		hint(page,
-		     "call counts still hold; `hotseat report --threads` keeps the threads apart");
+		page_hint(
+			page,
+			"call counts still hold; `hotseat report --threads` keeps the threads apart");
 }
-
-/// A count that is worth a line unless it is zero: "SEVERITY: COUNT NOUNs TEXT".
-struct counted_caveat {
-	uint64_t count;
-	const char *severity;
-	const char *noun;
-	const char *text;
-	const char *hint;
-};
 
 static void tell_counts(const struct page *page)
 {
 	const struct summary *summary = page->summary;
 	const struct counted_caveat caveats[] = {
-		{run_count(page, FACT_LOST_EVENTS), "warning", "event",
+		{page_run_count(page, FACT_LOST_EVENTS), "warning", "event",
 		 "lost, so calls are missing and times are off",
 		 "raise --buffer or --max-wait, or --exclude the functions with the most calls"},
-		{run_count(page, FACT_UNTRACED_EXECS), "warning", "program",
+		{page_run_count(page, FACT_UNTRACED_EXECS), "warning", "program",
 		 "started by exec could not be traced, and any calls there are missing",
 		 "run `hotseat trace` on such a program itself, which also says what stands in the way"},
-		{run_count(page, FACT_UNKNOWN_CHUNKS), "warning", "chunk",
-		 "of an unknown type skipped",
-		 "a newer hotseat wrote this file, and can show more of it"},
 		{summary->untimed_calls, "note", "call",
 		 "counted but not timed; that time is in the callers' self time", NULL},
 		{summary->abandoned_calls, "note", "call",
 		 "whose end was not seen, closed at an estimated time", NULL},
 		{summary->open_calls, "note", "call",
 		 "still open at the end, closed at the thread's last event", NULL},
-		{run_count(page, FACT_UNMATCHED_RETURNS), "note", "return",
+		{page_run_count(page, FACT_UNMATCHED_RETURNS), "note", "return",
 		 "ignored, from calls that began before a fork, during a loss or on another stack",
 		 NULL},
 		{summary->unwound_calls, "note", "call",
 		 "ended by an exception, longjmp, exit or exec", NULL},
 	};
-	for (size_t i = 0; i < ARRAY_LENGTH(caveats); i++) {
-		const struct counted_caveat *caveat = &caveats[i];
-		if (caveat->count == 0)
-			continue;
-		layout_paragraph(page->out, "%s: %s %s%s %s", caveat->severity,
-				 text_count(caveat->count).text, caveat->noun,
-				 text_plural(caveat->count), caveat->text);
-		if (caveat->hint)
-			hint(page, caveat->hint);
-	}
+	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
 }
 
 static void tell_tree_cut(const struct page *page)
@@ -225,17 +176,17 @@ static void tell_tree_cut(const struct page *page)
 		"time is in the self time of the callers marked [cut]",
 		text_count(count).text, text_plural(count), CALL_TREE_MAX_DEPTH,
 		text_count(CALL_TREE_MAX_NODES).text);
-	hint(page, "the table without --tree has every call");
+	page_hint(page, "the table without --tree has every call");
 }
 
 static void tell_stalls(const struct page *page)
 {
-	uint64_t stall_ns = run_count(page, FACT_STALL_NS);
+	uint64_t stall_ns = page_run_count(page, FACT_STALL_NS);
 	if (report_share(stall_ns, page->summary->traced_ns) < NOTABLE_SHARE)
 		return;
 	layout_paragraph(page->out, "note: threads waited %s for hotseat to take their events",
 			 text_duration((double)stall_ns).text);
-	hint(page, "raise --buffer, trace fewer functions, or leave a core free for hotseat");
+	page_hint(page, "raise --buffer, trace fewer functions, or leave a core free for hotseat");
 }
 
 static void tell_distortion(const struct page *page, const report_row_list *rows)
@@ -254,14 +205,14 @@ static void tell_distortion(const struct page *page, const report_row_list *rows
 	layout_paragraph(page->out,
 			 "warning: tracing adds about %s a call, which distorts the times of %s",
 			 text_duration(cost_ns).text, name_list_finish(page, &names));
-	hint(page,
-	     "the counts hold; for truer times, here and in the callers, trace with --exclude NAME");
+	page_hint(
+		page,
+		"the counts hold; for truer times, here and in the callers, trace with --exclude NAME");
 }
 
 void page_caveats(const struct page *page, const report_row_list *rows)
 {
-	tell_cut_short(page);
-	tell_warnings(page);
+	page_run_caveats(page);
 	tell_empty(page, trace_counts(rows));
 	tell_unreliable_threads(page);
 	tell_tree_cut(page);

@@ -70,17 +70,29 @@ char *layout_name(const char *name, size_t width)
 	return layout_fit(shortened, width);
 }
 
+const char *layout_path(const char *path, const char *folder)
+{
+	bool below = folder && text_starts_with(path, folder) && path[strlen(folder)] == '/';
+	return below ? path + strlen(folder) + 1 : path;
+}
+
 char *layout_source(const struct profile *profile, const struct function *function,
 		    const char *folder)
 {
 	const char *file = function->file;
-	if (!*file)
-		return string_format(
-			"[%s]",
-			path_base_name(profile->modules.items[function->module.index].path));
-	if (folder && text_starts_with(file, folder) && file[strlen(folder)] == '/')
-		file += strlen(folder) + 1;
+	if (!*file) {
+		const char *module =
+			path_base_name(profile->modules.items[function->module.index].path);
+		return *module == '[' ? string_copy(module) : string_format("[%s]", module);
+	}
+	file = layout_path(file, folder);
 	return function->line ? string_format("%s:%u", file, function->line) : string_copy(file);
+}
+
+struct short_text layout_value(const struct metric *metric, uint64_t value)
+{
+	return strcmp(metric->unit, UNIT_NS) == 0 ? text_duration((double)value)
+						  : text_count(value);
 }
 
 struct short_text layout_percent(double share)

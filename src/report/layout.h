@@ -17,10 +17,14 @@ char *layout_fit(const char *raw, size_t width);
 /// The same for a function's name, which first loses its parameters, then its template arguments.
 char *layout_name(const char *name, size_t width);
 
-/// "file:line", relative to `folder` (which may be NULL) if the file is below it. The module's base
-/// name stands in for an unknown file. The caller frees it.
+/// `path` relative to `folder` (which may be NULL) if it is below it.
+const char *layout_path(const char *path, const char *folder);
+/// "file:line", shortened in the same way. The module's base name stands in for an unknown file.
+/// The caller frees it.
 char *layout_source(const struct profile *profile, const struct function *function,
 		    const char *folder);
 
+/// A duration or a count, as the metric's unit has it.
+struct short_text layout_value(const struct metric *metric, uint64_t value);
 /// "12.3%". Only 0 and 1 give "0%" and "100%".
 struct short_text layout_percent(double share);

@@ -11,7 +11,25 @@ enum {
 	COLUMN_GAP = 2,
 	/// What a name gets, however wide the numbers and the indentation are.
 	MIN_NAME_WIDTH = 16,
+	/// Deeper levels of a tree show a number in place of more indentation.
+	MAX_INDENTED_DEPTH = 8,
 };
+
+size_t page_row_limit(const struct page *page)
+{
+	return page->options->top ? page->options->top : SIZE_MAX;
+}
+
+struct short_text page_indent(uint32_t depth)
+{
+	struct short_text indent;
+	int spaces = 2 * (int)MIN(depth, MAX_INDENTED_DEPTH);
+	if (depth <= MAX_INDENTED_DEPTH)
+		snprintf(indent.text, sizeof(indent.text), "%*s", spaces, "");
+	else
+		snprintf(indent.text, sizeof(indent.text), "%*s[%u] ", spaces, "", depth);
+	return indent;
+}
 
 /// The end of a row, in printable text.
 struct label {
@@ -52,6 +70,8 @@ static size_t room_beside_numbers(const char *const *titles, size_t title_count,
 
 static struct label make_label(const struct page *page, const struct line *line, size_t room)
 {
+	if (!line->function)
+		return (struct label){string_copy(line->remark.text), string_copy("")};
 	size_t decoration = strlen(line->indent.text) + strlen(line->remark.text);
 	size_t name_room = room > decoration + MIN_NAME_WIDTH ? room - decoration : MIN_NAME_WIDTH;
 	AUTO(memory_release) char *name = layout_name(line->function->name, name_room);

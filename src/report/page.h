@@ -6,6 +6,7 @@
 
 struct page {
 	const struct profile *profile;
+	/// NULL for a recording.
 	const struct summary *summary;
 	const struct report_options *options;
 	/// The current folder, or NULL.
@@ -23,10 +24,16 @@ struct line {
 	/// What goes before and after the name.
 	struct short_text indent;
 	struct short_text remark;
+	/// NULL for a row that is only its remark.
 	const struct function *function;
 };
 
 typedef VEC(struct line) line_list;
+
+/// How many rows a table may have.
+size_t page_row_limit(const struct page *page);
+/// What goes before a name at this depth of a tree.
+struct short_text page_indent(uint32_t depth);
 
 /// Appends a table with a column of numbers for each title. A source that does not fit beside its
 /// function goes on the next line.

@@ -1,9 +1,10 @@
-/// A trace's summary for people, and for programs.
+/// Traces and recordings for people, and for programs.
 #pragma once
 
 #include <stdio.h>
 
 #include "analysis/summary.h"
+#include "analysis/views.h"
 #include "base/buffer.h"
 
 enum report_order {
@@ -21,19 +22,38 @@ struct report_options {
 	/// called.
 	size_t top;
 	enum report_order order;
-	/// Shows each thread in place of the flat table.
+	/// For a trace: what to show in place of the flat table. The first needs a summary with a
+	/// tree, and the last is that tree added up in other ways, or NULL.
+	bool tree;
 	bool threads;
+	const struct views *views;
+	/// The metric that views are shown and sorted by.
+	struct metric_id metric;
+	/// A recording's tree has at most this many rows, or if 0 as many as `top` says, and leaves
+	/// out the paths with a smaller share than the next.
+	size_t top_paths;
+	double least_path_share;
 	/// Shortens no name or path, however wide the table gets.
 	bool wide;
 	/// The profile's file, for the line that says how to see more. May be NULL.
 	const char *path;
 };
 
-/// Appends the whole report: the counts, the tables, and all that limits them. If the summary has
-/// a tree, it is shown in place of the flat table. The text is harmless to a terminal.
+/// Appends the whole report: the counts, the tables, and all that limits them. The text is
+/// harmless to a terminal.
 void report_text(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, struct buffer *out);
 
 /// Writes the document of docs/json.md, with every row. The caller checks the stream for errors.
 void report_json(const struct profile *profile, const struct summary *summary,
-		 enum report_order order, FILE *out);
+		 const struct report_options *options, FILE *out);
+
+/// The same two for a recording, with the views that were computed. The orders that they know are
+/// self, total and name.
+void report_recording_text(const struct views *views, const struct report_options *options,
+			   struct buffer *out);
+void report_recording_json(const struct views *views, const struct report_options *options,
+			   FILE *out);
+/// Appends only the warnings and notes of report_recording_text().
+void report_recording_caveats(const struct stack_set *stacks, struct metric_id metric,
+			      struct buffer *out);

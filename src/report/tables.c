@@ -3,28 +3,8 @@
 #include <sys/param.h>
 
 #include "report/layout.h"
+#include "report/remarks.h"
 #include "report/rows.h"
-
-/// Deeper levels of the tree show a number in place of more indentation.
-enum {
-	MAX_INDENTED_DEPTH = 8
-};
-
-static void note_left_out(const struct page *page, size_t count, const char *noun, double share)
-{
-	if (count == 0)
-		return;
-	const char *path = page->options->path;
-	layout_paragraph(page->out, "%s more %s%s, with %s of the time: %s%s%s",
-			 text_count(count).text, noun, text_plural(count),
-			 layout_percent(share).text, path ? "hotseat report --all " : "",
-			 path ? path : "", path ? "" : "use --all");
-}
-
-static size_t row_limit(const struct page *page)
-{
-	return page->options->top ? page->options->top : SIZE_MAX;
-}
 
 static const struct short_text no_value = {"-"};
 
@@ -67,7 +47,7 @@ static void flat_table(const struct page *page, const call_stats_list *functions
 	VEC_FOREACH(row, &rows) {
 		if (page->options->top && call_stats_calls(&row->stats) == 0)
 			continue;
-		if (lines.count < row_limit(page)) {
+		if (lines.count < page_row_limit(page)) {
 			VEC_PUSH(&lines, flat_line(row, whole_ns));
 			any_prediction |= row->has_prediction;
 		} else {
@@ -78,7 +58,7 @@ static void flat_table(const struct page *page, const call_stats_list *functions
 	if (lines.count == 0)
 		return;
 	page_lines(page, titles, ARRAY_LENGTH(titles) - !any_prediction, &lines);
-	note_left_out(page, left_out, "function", report_share(left_out_ns, whole_ns));
+	page_note_left_out(page, left_out, "function", report_share(left_out_ns, whole_ns));
 	buffer_puts(page->out, "\n");
 }
 
@@ -120,7 +100,7 @@ void page_thread_tables(const struct page *page)
 			VEC_PUSH(&threads, thread);
 	VEC_SORT(&threads, compare_falling_time);
 
-	size_t shown = MIN(threads.count, row_limit(page));
+	size_t shown = MIN(threads.count, page_row_limit(page));
 	uint64_t left_out_ns = page->summary->traced_ns;
 	for (size_t i = 0; i < shown; i++) {
 		thread_table(page, threads.items[i]);
@@ -128,8 +108,8 @@ void page_thread_tables(const struct page *page)
 	}
 	if (shown == threads.count)
 		return;
-	note_left_out(page, threads.count - shown, "thread",
-		      report_share(left_out_ns, page->summary->traced_ns));
+	page_note_left_out(page, threads.count - shown, "thread",
+			   report_share(left_out_ns, page->summary->traced_ns));
 	buffer_puts(page->out, "\n");
 }
 
@@ -144,14 +124,9 @@ static struct line tree_line(const struct page *page, const struct call_node *no
 				layout_percent(
 					report_share(node->total_ns, page->summary->traced_ns)),
 			},
+		.indent = page_indent(node->depth),
 		.function = &page->profile->functions.items[node->function.index],
 	};
-	int indent = 2 * (int)MIN(node->depth, MAX_INDENTED_DEPTH);
-	if (node->depth <= MAX_INDENTED_DEPTH)
-		snprintf(line.indent.text, sizeof(line.indent.text), "%*s", indent, "");
-	else
-		snprintf(line.indent.text, sizeof(line.indent.text), "%*s[%u] ", indent, "",
-			 node->depth);
 	if (node->cut_calls)
 		line.remark = (struct short_text){" [cut]"};
 	return line;
@@ -176,7 +151,8 @@ void page_tree(const struct page *page)
 	for (size_t i = 0; i < tree->count; i++)
 		VEC_PUSH(&by_total, &tree->items[i]);
 	VEC_SORT(&by_total, compare_falling_total);
-	const struct call_node *lightest = by_total.items[MIN(tree->count, row_limit(page)) - 1];
+	const struct call_node *lightest =
+		by_total.items[MIN(tree->count, page_row_limit(page)) - 1];
 
 	AUTO(vec_release) line_list lines = {0};
 	uint64_t left_out_ns = 0;
@@ -187,7 +163,7 @@ void page_tree(const struct page *page)
 			left_out_ns += node->self_ns;
 	}
 	page_lines(page, titles, ARRAY_LENGTH(titles), &lines);
-	note_left_out(page, tree->count - lines.count, "path",
-		      report_share(left_out_ns, page->summary->traced_ns));
+	page_note_left_out(page, tree->count - lines.count, "path",
+			   report_share(left_out_ns, page->summary->traced_ns));
 	buffer_puts(page->out, "\n");
 }

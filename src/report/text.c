@@ -3,26 +3,9 @@
 #include "profile/facts.h"
 #include "report/caveats.h"
 #include "report/layout.h"
+#include "report/remarks.h"
 #include "report/verdict.h"
-
-enum {
-	COMMAND_WIDTH = 50
-};
-
-static char *describe_subject(const struct page *page)
-{
-	uint64_t files = profile_count(page->profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
-	if (files > 1)
-		return string_format("%s traces together", text_count(files).text);
-
-	AUTO(buffer_release) struct buffer words = {0};
-	VEC_FOREACH(word, &page->profile->command)
-		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
-	AUTO(memory_release)
-	char *command =
-		layout_fit(buffer_text(&words), page->options->wide ? SIZE_MAX : COMMAND_WIDTH);
-	return string_format("Trace of %s", command);
-}
+#include "report/view_tables.h"
 
 static void tell_run(const struct page *page)
 {
@@ -37,15 +20,7 @@ static void tell_run(const struct page *page)
 	if (threads > 1)
 		buffer_printf(&details, " in %s threads", text_count(threads).text);
 	buffer_printf(&details, ", %s traced", text_duration((double)summary->traced_ns).text);
-	uint64_t elapsed_ns = profile_count(page->profile, FACT_OF_RUN, 0, FACT_ELAPSED_NS);
-	if (elapsed_ns)
-		buffer_printf(&details, ", %s elapsed", text_duration((double)elapsed_ns).text);
-	uint64_t status = profile_count(page->profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
-	if (status)
-		buffer_printf(&details, ", exit status %s", text_count(status).text);
-
-	AUTO(memory_release) char *subject = describe_subject(page);
-	layout_paragraph(page->out, "%s: %s", subject, buffer_text(&details));
+	page_heading(page, buffer_text(&details));
 }
 
 static void tell_selection(const struct page *page, struct trace_counts counts)
@@ -98,17 +73,16 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	tell_run(&page);
 	tell_selection(&page, trace_counts(&rows));
 	buffer_puts(out, "\n");
-	if (summary->has_tree)
+	if (options->tree)
 		page_tree(&page);
 	if (options->threads)
 		page_thread_tables(&page);
-	if (!summary->has_tree && !options->threads)
+	if (options->views)
+		page_views(&page, options->views);
+	if (!options->tree && !options->threads && !options->views)
 		page_flat_table(&page);
 	tell_agreement(&page);
 	tell_overhead(&page);
 	page_caveats(&page, &rows);
-
-	// Each table ends in an empty line, which is one too many if nothing follows.
-	if (text_ends_with(buffer_text(out), "\n\n"))
-		out->size--;
+	page_end(&page);
 }

@@ -203,6 +203,7 @@ says() {
 	contains "$output" "script.hot is not a hotseat profile"
 	run -1 hotseat report missing.hot
 	contains "$output" "No such file"
+	write_profile app.hot </dev/null
 	for options in "--top 0" "--top x" "--sort size" "--metric cycles" --top --nonsense; do
 		# shellcheck disable=SC2086 # the words are meant to split
 		run -2 hotseat report $options

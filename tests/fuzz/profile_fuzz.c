@@ -159,9 +159,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		assert(stats->self_ns <= stats->total_ns && stats->total_ns <= summary.traced_ns);
 
 	AUTO(buffer_release) struct buffer text = {0};
-	report_text(&profile, &summary, &(struct report_options){.threads = true}, &text);
+	report_text(&profile, &summary, &(struct report_options){.tree = true, .threads = true},
+		    &text);
 	assert(!strchr(buffer_text(&text), '\033'));
-	report_json(&profile, &summary, ORDER_MEAN, sink);
+	report_json(&profile, &summary, &(struct report_options){.order = ORDER_MEAN, .tree = true},
+		    sink);
 	fclose(sink);
 	return 0;
 }

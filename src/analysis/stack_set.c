@@ -1,0 +1,186 @@
+#include "analysis/stack_set.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/pattern.h"
+#include "profile/facts.h"
+
+enum {
+	/// Fewer weights than this are not worth sorting to save memory.
+	MIN_COMPACTED_WEIGHTS = 1 << 21
+};
+
+/// What is true of a stack if it is of any of its frames.
+enum stack_trait {
+	TRAIT_CUT = 1 << 0,
+	TRAIT_FOCUSED = 1 << 1,
+	TRAIT_IGNORED = 1 << 2,
+};
+
+void stack_filter_release(struct stack_filter *filter)
+{
+	string_list_release(&filter->focus);
+	string_list_release(&filter->ignore);
+}
+
+void stack_set_add(struct stack_set *stacks, const weight_list *weights)
+{
+	VEC_FOREACH(weight, weights)
+		VEC_PUSH(&stacks->weights, *weight);
+	if (stacks->weights.count < MIN_COMPACTED_WEIGHTS + 2 * stacks->compacted_count)
+		return;
+	weight_list_compact(&stacks->weights);
+	stacks->compacted_count = stacks->weights.count;
+}
+
+void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tree)
+{
+	struct profile *profile = &stacks->profile;
+	AUTO(vec_release) VEC(struct stack_id) ids = {0};
+	VEC_RESERVE(&ids, tree->count);
+	VEC_FOREACH(node, tree) {
+		struct frame_id frame =
+			profile_intern_frame(profile, (struct frame){.function = node->function});
+		struct stack_id parent =
+			node->parent == NO_INDEX ? STACK_ROOT : ids.items[node->parent];
+		VEC_PUSH(&ids, profile_intern_stack(profile, parent, frame));
+		VEC_PUSH(&stacks->weights,
+			 (struct weight){.stack = VEC_LAST(&ids), .value = node->self_ns});
+	}
+}
+
+bool *functions_matching(const struct profile *profile, const string_list *patterns,
+			 string_list *idle)
+{
+	bool *matches = memory_new(profile->functions.count, sizeof(*matches));
+	if (patterns->count == 0)
+		return matches;
+	AUTO(pattern_set_release) struct pattern_set set = {0};
+	VEC_FOREACH(text, patterns)
+		pattern_set_add(&set, *text);
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		const char *path = profile->modules.items[function->module.index].path;
+		struct pattern_module module = {.base_name = path_base_name(path)};
+		matches[i] = pattern_set_match(&set, module, function->symbol, function->name);
+	}
+	VEC_FOREACH(pattern, &set.patterns)
+		if (!pattern->matched)
+			string_list_add(idle, pattern->text);
+	return matches;
+}
+
+/// By stack. The caller frees the result.
+static uint8_t *find_traits(struct stack_set *stacks)
+{
+	const struct profile *profile = &stacks->profile;
+	const struct stack_filter *filter = stacks->filter;
+	AUTO(memory_release)
+	bool *focused = functions_matching(profile, &filter->focus, &stacks->idle_patterns);
+	AUTO(memory_release)
+	bool *ignored = functions_matching(profile, &filter->ignore, &stacks->idle_patterns);
+
+	AUTO(memory_release) uint8_t *of_frame = memory_new(profile->frames.count, 1);
+	for (size_t i = 0; i < profile->frames.count; i++) {
+		uint32_t function = profile->frames.items[i].function.index;
+		if (focused[function] || filter->focus.count == 0)
+			of_frame[i] |= TRAIT_FOCUSED;
+		if (ignored[function])
+			of_frame[i] |= TRAIT_IGNORED;
+	}
+
+	uint8_t *traits = memory_new(profile->stacks.count, 1);
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct stack stack = profile->stacks.items[i];
+		traits[i] = of_frame[stack.frame.index];
+		if (!stack_is_base(stack.parent))
+			traits[i] |= traits[stack.parent.index];
+		else if (stack.parent.index == STACK_CUT.index)
+			traits[i] |= TRAIT_CUT;
+	}
+	return traits;
+}
+
+static void count_unresolved(struct stack_set *stacks)
+{
+	const struct profile *profile = &stacks->profile;
+	AUTO(memory_release)
+	uint64_t *by_frame = memory_new(profile->frames.count, sizeof(*by_frame));
+	VEC_FOREACH(weight, &stacks->weights)
+		by_frame[profile->stacks.items[weight->stack.index].frame.index] += weight->samples;
+
+	stacks->unresolved_by_module = memory_new(profile->modules.count, sizeof(uint64_t));
+	for (size_t i = 0; i < profile->frames.count; i++) {
+		uint32_t function = profile->frames.items[i].function.index;
+		if (!by_frame[i] ||
+		    !profile_count(profile, FACT_OF_FUNCTION, function, FACT_UNRESOLVED))
+			continue;
+		uint32_t module = profile->functions.items[function].module.index;
+		stacks->unresolved_by_module[module] += by_frame[i];
+		stacks->unresolved_samples += by_frame[i];
+	}
+}
+
+static bool is_doubtful(const struct stack_filter *filter, uint8_t traits)
+{
+	if (!(traits & TRAIT_CUT) || traits & TRAIT_IGNORED)
+		return false;
+	return !(traits & TRAIT_FOCUSED) || filter->ignore.count > 0;
+}
+
+void stack_set_settle(struct stack_set *stacks, const struct stack_filter *filter)
+{
+	size_t metric_count = stacks->profile.metrics.count;
+	stacks->filter = filter;
+	stacks->recorded = memory_new(metric_count, sizeof(struct amount));
+	stacks->kept = memory_new(metric_count, sizeof(struct amount));
+	count_unresolved(stacks);
+
+	AUTO(memory_release) uint8_t *all_traits = find_traits(stacks);
+	size_t kept_count = 0;
+	VEC_FOREACH(weight, &stacks->weights) {
+		uint8_t traits = all_traits[weight->stack.index];
+		amount_add(&stacks->recorded[weight->metric.index], weight_amount(weight));
+		stacks->samples += weight->samples;
+		if (traits & TRAIT_CUT)
+			stacks->cut_samples += weight->samples;
+		if (is_doubtful(filter, traits))
+			stacks->doubtful_samples += weight->samples;
+		if ((traits & (TRAIT_FOCUSED | TRAIT_IGNORED)) != TRAIT_FOCUSED)
+			continue;
+		amount_add(&stacks->kept[weight->metric.index], weight_amount(weight));
+		stacks->weights.items[kept_count++] = *weight;
+	}
+	stacks->weights.count = kept_count;
+}
+
+void stack_set_release(struct stack_set *stacks)
+{
+	profile_release(&stacks->profile);
+	vec_release(&stacks->weights);
+	free(stacks->recorded);
+	free(stacks->kept);
+	free(stacks->unresolved_by_module);
+	string_list_release(&stacks->idle_patterns);
+}
+
+struct error *stack_set_find_metric(const struct stack_set *stacks, const char *name,
+				    struct metric_id *out)
+{
+	const struct profile *profile = &stacks->profile;
+	if (profile->metrics.count == 0)
+		return error_hint(error_new("the profile ends before it says what was measured"),
+				  "copy the file again, or repeat the run");
+	AUTO(buffer_release) struct buffer names = {0};
+	for (uint32_t i = 0; i < profile->metrics.count; i++) {
+		if (!name || strcmp(name, profile->metrics.items[i].name) == 0) {
+			out->index = i;
+			return NULL;
+		}
+		buffer_printf(&names, "%s%s", i ? ", " : "", profile->metrics.items[i].name);
+	}
+	return error_hint(error_new("the profile has no metric '%s'", name), "it has %s",
+			  buffer_text(&names));
+}

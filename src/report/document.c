@@ -1,0 +1,105 @@
+#include "report/document.h"
+
+#include <math.h>
+
+#include "base/file.h"
+#include "profile/facts.h"
+
+enum {
+	JSON_VERSION = 1
+};
+
+void document_count(struct document *doc, const char *key, uint64_t count)
+{
+	json_put_integer(&doc->json, key, count > INT64_MAX ? INT64_MAX : (int64_t)count);
+}
+
+void document_run_count(struct document *doc, const char *name)
+{
+	document_count(doc, name, profile_count(doc->profile, FACT_OF_RUN, 0, name));
+}
+
+void document_run_fact(struct document *doc, const char *name)
+{
+	const struct fact *fact = profile_find_fact(doc->profile, FACT_OF_RUN, 0, name);
+	if (fact && !fact->text)
+		json_put_number(&doc->json, name, fact->number);
+	else
+		json_put_string(&doc->json, name, fact ? fact->text : NULL);
+}
+
+void document_strings(struct document *doc, const char *key, const string_list *strings)
+{
+	json_begin_array(&doc->json, key);
+	VEC_FOREACH(text, strings)
+		json_put_string(&doc->json, NULL, *text);
+	json_end_array(&doc->json);
+}
+
+void document_begin(struct document *doc)
+{
+	json_begin_object(&doc->json, NULL);
+	document_count(doc, "version", JSON_VERSION);
+	json_put_string(&doc->json, "kind", doc->profile->kind);
+
+	json_begin_object(&doc->json, "run");
+	document_strings(doc, "command", &doc->profile->command);
+	const char *const names[] = {
+		FACT_DATE,	  FACT_HOST,   FACT_KERNEL,	FACT_CPU_COUNT,
+		FACT_EXIT_STATUS, FACT_SIGNAL, FACT_ELAPSED_NS,
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		document_run_fact(doc, names[i]);
+	json_end_object(&doc->json);
+}
+
+void document_end(struct document *doc)
+{
+	// A profile without ranks has an empty list.
+	json_begin_array(&doc->json, "ranks");
+	json_end_array(&doc->json);
+	json_end_object(&doc->json);
+}
+
+void document_run_quality(struct document *doc)
+{
+	AUTO(memory_release) char *cut_short = profile_cut_short_reason(doc->profile);
+	json_put_bool(&doc->json, "cut_short", cut_short != NULL);
+	json_put_string(&doc->json, "cut_short_reason", cut_short);
+	document_run_count(doc, FACT_UNREAD_BYTES);
+	document_run_count(doc, FACT_UNKNOWN_CHUNKS);
+	AUTO(string_list_release) string_list warnings = profile_warnings(doc->profile);
+	document_strings(doc, "warnings", &warnings);
+}
+
+void document_reference(struct document *doc, struct function_id id)
+{
+	document_count(doc, "id", id.index);
+	json_put_string(&doc->json, "name", doc->profile->functions.items[id.index].name);
+}
+
+void document_place(struct document *doc, const char *file, uint32_t line)
+{
+	json_put_string(&doc->json, "file", *file ? file : NULL);
+	json_put_number(&doc->json, "line", line ? (double)line : NAN);
+}
+
+void document_function(struct document *doc, struct function_id id)
+{
+	const struct function *function = &doc->profile->functions.items[id.index];
+	const char *module_path = doc->profile->modules.items[function->module.index].path;
+	document_reference(doc, id);
+	json_put_string(&doc->json, "symbol", function->symbol);
+	json_put_string(&doc->json, "module", path_base_name(module_path));
+	json_put_string(&doc->json, "module_path", module_path);
+	document_place(doc, function->file, function->line);
+}
+
+void document_thread(struct document *doc, struct thread_id id)
+{
+	const struct thread *thread = &doc->profile->threads.items[id.index];
+	document_count(doc, "pid", thread->pid);
+	document_count(doc, "tid", thread->tid);
+	json_put_string(&doc->json, "name", profile_thread_name(doc->profile, id));
+	json_put_string(&doc->json, "program", thread->program);
+}

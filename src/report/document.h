@@ -1,0 +1,34 @@
+/// A JSON report in the making, and the parts that every kind of profile has.
+#pragma once
+
+#include "analysis/summary.h"
+#include "base/json_writer.h"
+
+struct document {
+	struct json_writer json;
+	const struct profile *profile;
+	/// NULL for a recording.
+	const struct summary *summary;
+};
+
+/// Opens the document with its version, its kind and the run.
+void document_begin(struct document *doc);
+void document_end(struct document *doc);
+
+void document_count(struct document *doc, const char *key, uint64_t count);
+void document_strings(struct document *doc, const char *key, const string_list *strings);
+/// Writes a count of the run under the fact's own name. One that is absent is 0.
+void document_run_count(struct document *doc, const char *name);
+/// Writes a fact of the run under its own name. One that is absent is null.
+void document_run_fact(struct document *doc, const char *name);
+
+// The rest add members to the open object.
+
+/// Whether the profile is cut short or damaged, and its warnings.
+void document_run_quality(struct document *doc);
+/// A function's id and name.
+void document_reference(struct document *doc, struct function_id id);
+/// The same with its symbol, module and place.
+void document_function(struct document *doc, struct function_id id);
+void document_place(struct document *doc, const char *file, uint32_t line);
+void document_thread(struct document *doc, struct thread_id id);

@@ -1,0 +1,84 @@
+#include "profile/facts.h"
+#include "report/sampling_caveats.h"
+#include "report/view_json.h"
+
+static void put_metrics(struct document *doc, const struct stack_set *stacks)
+{
+	static const char *const basis_names[BASIS_COUNT] = {
+		[BASIS_EXACT] = "exact",
+		[BASIS_SAMPLED] = "sampled",
+		[BASIS_ESTIMATED] = "estimated",
+		[BASIS_PREDICTED] = "predicted",
+	};
+	json_begin_array(&doc->json, "metrics");
+	for (size_t i = 0; i < doc->profile->metrics.count; i++) {
+		const struct metric *metric = &doc->profile->metrics.items[i];
+		json_begin_object(&doc->json, NULL);
+		json_put_string(&doc->json, "name", metric->name);
+		json_put_string(&doc->json, "unit", metric->unit);
+		json_put_string(&doc->json, "basis", basis_names[metric->basis]);
+		document_count(doc, "total", stacks->kept[i].value);
+		document_count(doc, "samples", stacks->kept[i].samples);
+		document_count(doc, "left_out", stacks->recorded[i].value - stacks->kept[i].value);
+		json_end_object(&doc->json);
+	}
+	json_end_array(&doc->json);
+}
+
+static void put_quality(struct document *doc, const struct stack_set *stacks)
+{
+	json_begin_object(&doc->json, "quality");
+	document_count(doc, "samples", stacks->samples);
+	document_count(doc, "lost", profile_count(doc->profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES));
+	document_count(doc, "cut_stacks", stacks->cut_samples);
+	document_count(doc, "unresolved", stacks->unresolved_samples);
+	for (size_t i = 0; i < CUT_CAUSE_COUNT; i++)
+		document_run_count(doc, cut_causes[i].fact_name);
+	const char *const names[] = {FACT_LOST_RECORDS, FACT_THROTTLES, FACT_DEEP_SAMPLES,
+				     FACT_DEEP_STOPS};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		document_run_count(doc, names[i]);
+	document_run_quality(doc);
+	json_end_object(&doc->json);
+}
+
+static void put_record(struct document *doc)
+{
+	json_begin_object(&doc->json, "record");
+	const char *const names[] = {FACT_SAMPLER, FACT_SAMPLER_NOTE, FACT_FREQUENCY_HZ,
+				     FACT_USER_NS, FACT_SYSTEM_NS};
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		document_run_fact(doc, names[i]);
+	json_put_bool(&doc->json, FACT_KERNEL_SAMPLED,
+		      profile_count(doc->profile, FACT_OF_RUN, 0, FACT_KERNEL_SAMPLED));
+	json_end_object(&doc->json);
+}
+
+static void put_filter(struct document *doc, const struct stack_set *stacks)
+{
+	json_begin_object(&doc->json, "filter");
+	document_strings(doc, "focus", &stacks->filter->focus);
+	document_strings(doc, "ignore", &stacks->filter->ignore);
+	document_strings(doc, "unmatched", &stacks->idle_patterns);
+	document_count(doc, "doubtful_samples", stacks->doubtful_samples);
+	json_end_object(&doc->json);
+}
+
+void report_recording_json(const struct views *views, const struct report_options *options,
+			   FILE *out)
+{
+	const struct stack_set *stacks = views->stacks;
+	struct document doc = {.json.out = out, .profile = &stacks->profile};
+	document_begin(&doc);
+	put_metrics(&doc, stacks);
+	put_quality(&doc, stacks);
+	put_record(&doc);
+	if (stack_filter_is_set(stacks->filter))
+		put_filter(&doc, stacks);
+	document_view_functions(&doc, views, options);
+	document_view_threads(&doc, views, options);
+	document_views(&doc, views, options);
+	if (views->request.tree)
+		document_view_tree(&doc, views, options);
+	document_end(&doc);
+}

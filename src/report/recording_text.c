@@ -1,0 +1,79 @@
+#include "profile/facts.h"
+#include "report/layout.h"
+#include "report/remarks.h"
+#include "report/sampling_caveats.h"
+#include "report/view_tables.h"
+
+static void tell_run(const struct page *page, const struct stack_set *stacks)
+{
+	const struct metric *metric = &page->profile->metrics.items[page->options->metric.index];
+	struct amount recorded = stacks->recorded[page->options->metric.index];
+	AUTO(memory_release)
+	char *details =
+		string_format("%s %s", layout_value(metric, recorded.value).text, metric->name);
+	page_heading(page, details);
+}
+
+static void tell_samples(const struct page *page, const struct views *views)
+{
+	uint32_t metric = page->options->metric.index;
+	uint64_t samples = views->stacks->kept[metric].samples;
+	size_t threads = 0;
+	VEC_FOREACH(thread, &views->threads)
+		threads += thread->sums[metric].samples > 0;
+
+	AUTO(buffer_release) struct buffer line = {0};
+	buffer_printf(&line, "Samples: %s", text_count(samples).text);
+	if (stack_filter_is_set(views->stacks->filter))
+		buffer_printf(&line, " of %s",
+			      text_count(views->stacks->recorded[metric].samples).text);
+	if (threads > 1)
+		buffer_printf(&line, " in %s threads", text_count(threads).text);
+	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
+	if (sampler)
+		buffer_printf(&line, ", by %s", sampler);
+	uint64_t frequency_hz = page_run_count(page, FACT_FREQUENCY_HZ);
+	if (frequency_hz)
+		buffer_printf(&line, " at %s Hz", text_count(frequency_hz).text);
+	if (views->stacks->samples > 0 && views->stacks->cut_samples == 0)
+		buffer_puts(&line, "; every stack is whole");
+	layout_paragraph(page->out, "%s", buffer_text(&line));
+}
+
+static void tell_other_metrics(const struct page *page, const struct stack_set *stacks)
+{
+	for (size_t i = 0; i < page->profile->metrics.count; i++) {
+		const struct metric *metric = &page->profile->metrics.items[i];
+		if (i != page->options->metric.index)
+			layout_paragraph(page->out, "Also recorded: %s %s; see it with --metric %s",
+					 layout_value(metric, stacks->recorded[i].value).text,
+					 metric->name, metric->name);
+	}
+}
+
+void report_recording_text(const struct views *views, const struct report_options *options,
+			   struct buffer *out)
+{
+	const struct stack_set *stacks = views->stacks;
+	AUTO(memory_release) char *folder = realpath(".", NULL);
+	struct page page = {&stacks->profile, NULL, options, folder, out};
+
+	tell_run(&page, stacks);
+	tell_samples(&page, views);
+	AUTO(memory_release) char *filter = describe_filter(stacks, options->metric);
+	if (filter)
+		layout_paragraph(out, "Filter: %s, which the shares are of", filter);
+	tell_other_metrics(&page, stacks);
+	buffer_puts(out, "\n");
+	page_views(&page, views);
+	page_sampling_caveats(&page, stacks);
+	page_end(&page);
+}
+
+void report_recording_caveats(const struct stack_set *stacks, struct metric_id metric,
+			      struct buffer *out)
+{
+	struct report_options options = {.top = 1, .metric = metric};
+	struct page page = {&stacks->profile, NULL, &options, NULL, out};
+	page_sampling_caveats(&page, stacks);
+}

@@ -1,0 +1,121 @@
+#include "report/remarks.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "profile/facts.h"
+#include "report/layout.h"
+
+enum {
+	COMMAND_WIDTH = 50
+};
+
+uint64_t page_run_count(const struct page *page, const char *fact_name)
+{
+	return profile_count(page->profile, FACT_OF_RUN, 0, fact_name);
+}
+
+char *profile_title(const struct profile *profile, size_t command_width)
+{
+	const char *noun = profile_noun(profile);
+	uint64_t files = profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
+	if (files > 1)
+		return string_format("%s %ss together", text_count(files).text, noun);
+
+	AUTO(buffer_release) struct buffer words = {0};
+	VEC_FOREACH(word, &profile->command)
+		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
+	AUTO(memory_release) char *command = layout_fit(buffer_text(&words), command_width);
+	char *title = string_format("%s of %s", noun, command);
+	*title = (char)toupper((unsigned char)*title);
+	return title;
+}
+
+void page_heading(const struct page *page, const char *details)
+{
+	AUTO(memory_release)
+	char *title = profile_title(page->profile, page->options->wide ? SIZE_MAX : COMMAND_WIDTH);
+	AUTO(buffer_release) struct buffer ending = {0};
+	uint64_t elapsed_ns = page_run_count(page, FACT_ELAPSED_NS);
+	if (elapsed_ns)
+		buffer_printf(&ending, ", %s elapsed", text_duration((double)elapsed_ns).text);
+	uint64_t status = page_run_count(page, FACT_EXIT_STATUS);
+	if (status)
+		buffer_printf(&ending, ", exit status %s", text_count(status).text);
+	layout_paragraph(page->out, "%s: %s%s", title, details, buffer_text(&ending));
+}
+
+void page_note_left_out(const struct page *page, size_t count, const char *noun, double share)
+{
+	if (count == 0)
+		return;
+	const struct profile *profile = page->profile;
+	uint32_t metric = page->options->metric.index;
+	bool is_time = metric >= profile->metrics.count ||
+		       strcmp(profile->metrics.items[metric].unit, UNIT_NS) == 0;
+	const char *path = page->options->path;
+	layout_paragraph(page->out, "%s more %s%s, with %s of the %s: %s%s", text_count(count).text,
+			 noun, text_plural(count), layout_percent(share).text,
+			 is_time ? "time" : profile->metrics.items[metric].name,
+			 path ? "hotseat report --all " : "use --all", path ? path : "");
+}
+
+void page_hint(const struct page *page, const char *text)
+{
+	layout_paragraph(page->out, "  hint: %s", text);
+}
+
+void page_counted_caveats(const struct page *page, const struct counted_caveat *caveats,
+			  size_t count)
+{
+	for (const struct counted_caveat *caveat = caveats; caveat < caveats + count; caveat++) {
+		if (caveat->count == 0)
+			continue;
+		layout_paragraph(page->out, "%s: %s %s%s %s", caveat->severity,
+				 text_count(caveat->count).text, caveat->noun,
+				 text_plural(caveat->count), caveat->text);
+		if (caveat->hint)
+			page_hint(page, caveat->hint);
+	}
+}
+
+static void tell_cut_short(const struct page *page)
+{
+	AUTO(memory_release) char *reason = profile_cut_short_reason(page->profile);
+	if (!reason)
+		return;
+	layout_paragraph(page->out, "warning: this %s is cut short: %s",
+			 profile_noun(page->profile), reason);
+	const char *command = page->profile->kind;
+	if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
+		layout_paragraph(page->out,
+				 "  hint: the figures hold up to the cut. Unless the run is still "
+				 "going, hotseat was killed, the disk filled up or the file was "
+				 "damaged: %s again for the rest",
+				 command);
+	else
+		layout_paragraph(page->out,
+				 "  hint: the figures hold up to the cut; for the rest, remove the "
+				 "cause and %s again",
+				 command);
+}
+
+void page_run_caveats(const struct page *page)
+{
+	tell_cut_short(page);
+	AUTO(string_list_release) string_list warnings = profile_warnings(page->profile);
+	VEC_FOREACH(warning, &warnings)
+		layout_paragraph(page->out, "warning: %s", *warning);
+	const struct counted_caveat unknown_chunks = {
+		page_run_count(page, FACT_UNKNOWN_CHUNKS), "warning", "chunk",
+		"of an unknown type skipped",
+		"a newer hotseat wrote this file, and can show more of it"};
+	page_counted_caveats(page, &unknown_chunks, 1);
+}
+
+void page_end(const struct page *page)
+{
+	// Each table ends in an empty line, which is one too many if nothing follows.
+	if (text_ends_with(buffer_text(page->out), "\n\n"))
+		page->out->size--;
+}

@@ -1,0 +1,267 @@
+#include "report/sampling_caveats.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "profile/facts.h"
+#include "report/layout.h"
+#include "report/remarks.h"
+#include "report/rows.h"
+
+enum {
+	/// With fewer, the 95 % interval of a share can be wider than five points either way.
+	TRUSTED_SAMPLES = 400,
+	LISTED_MODULES = 3,
+};
+
+/// A gap below this share of the samples is a note rather than a warning, and gets no details.
+#define NOTABLE_SHARE 0.01
+/// Sampled time may differ from the kernel's account by this share, and by this much in any case.
+#define ACCOUNT_TOLERANCE 0.05
+#define ACCOUNT_SLACK_NS (20 * NS_PER_MS)
+#define NORMAL_95_PERCENT 1.96
+
+const struct cut_cause cut_causes[CUT_CAUSE_COUNT] = {
+	{FACT_CUT_NO_MEMORY, "the outer part of the stack could not be read",
+	 "deep stacks are read with ptrace, so start the program with `hotseat record --`, outside "
+	 "any debugger"},
+	{FACT_CUT_NO_RULE, "a function has neither unwind tables nor a frame pointer",
+	 "`hotseat report --tree` shows it below [cut]; build it with -fasynchronous-unwind-tables"},
+	{FACT_CUT_NO_REGISTER, "a caller can only be found from a register that was not saved",
+	 "`hotseat report --tree` shows the function below [cut]"},
+	{FACT_CUT_CORRUPT, "the unwind tables lead to no caller",
+	 "`hotseat report --tree` shows the function below [cut]; assembly code and switching "
+	 "stacks are the usual causes"},
+	{FACT_CUT_TOO_DEEP, "the stack has more frames than hotseat follows",
+	 "look for runaway recursion below [cut] in `hotseat report --tree`"},
+};
+
+static const char *severity_of(double share)
+{
+	return share < NOTABLE_SHARE ? "note" : "warning";
+}
+
+static void append_patterns(struct buffer *out, const char *option, const string_list *patterns)
+{
+	VEC_FOREACH(pattern, patterns)
+		buffer_printf(out, "%s%s '%s'", out->size ? " " : "", option, *pattern);
+}
+
+char *describe_filter(const struct stack_set *stacks, struct metric_id id)
+{
+	if (!stack_filter_is_set(stacks->filter))
+		return NULL;
+	AUTO(buffer_release) struct buffer options = {0};
+	append_patterns(&options, "--focus", &stacks->filter->focus);
+	append_patterns(&options, "--ignore", &stacks->filter->ignore);
+	const struct metric *metric = &stacks->profile.metrics.items[id.index];
+	uint64_t recorded = stacks->recorded[id.index].value;
+	uint64_t kept = stacks->kept[id.index].value;
+	return string_format("%s left out %s (%s) and kept %s", buffer_text(&options),
+			     layout_value(metric, recorded - kept).text,
+			     layout_percent(report_share(recorded - kept, recorded)).text,
+			     layout_value(metric, kept).text);
+}
+
+static void tell_filter_doubts(const struct page *page, const struct stack_set *stacks)
+{
+	VEC_FOREACH(pattern, &stacks->idle_patterns)
+		layout_paragraph(page->out, "warning: no function matches '%s'", *pattern);
+	if (stacks->idle_patterns.count > 0)
+		page_hint(page,
+			  "`hotseat report --all` lists the functions; a * stands for any text");
+	const struct counted_caveat doubtful = {
+		stacks->doubtful_samples, "note", "sample",
+		"with a cut stack, which the filter could judge only by the part that is known",
+		NULL};
+	page_counted_caveats(page, &doubtful, 1);
+}
+
+static void tell_too_few(const struct page *page, const struct stack_set *stacks)
+{
+	uint32_t metric = page->options->metric.index;
+	uint64_t samples = stacks->kept[metric].samples;
+	if (stacks->recorded[metric].samples == 0) {
+		layout_paragraph(page->out, "warning: the recording has no samples of %s",
+				 page->profile->metrics.items[metric].name);
+		page_hint(page, "the program ended too soon, or only waited: give it more work, or "
+				"record with a higher -F or with --off-cpu");
+	} else if (samples > 0 && samples < TRUSTED_SAMPLES) {
+		// The interval is widest for a share of one half.
+		double margin = NORMAL_95_PERCENT * 0.5 / sqrt((double)samples);
+		layout_paragraph(page->out,
+				 "note: with only %s sample%s, a share can be off by %.0f points",
+				 text_count(samples).text, text_plural(samples), 100 * margin);
+		page_hint(page, "record a longer run, or with a higher -F");
+	}
+}
+
+static void tell_cut_stacks(const struct page *page, const struct stack_set *stacks)
+{
+	if (stacks->cut_samples == 0)
+		return;
+	double share = report_share(stacks->cut_samples, stacks->samples);
+	AUTO(buffer_release) struct buffer causes = {0};
+	const struct cut_cause *chief = NULL;
+	uint64_t chief_count = 0;
+	for (const struct cut_cause *cause = cut_causes; cause < cut_causes + CUT_CAUSE_COUNT;
+	     cause++) {
+		uint64_t count = page_run_count(page, cause->fact_name);
+		if (count > 0)
+			buffer_printf(&causes, "%s in %s, %s", causes.size ? ";" : ":",
+				      text_count(count).text, cause->text);
+		if (count > chief_count) {
+			chief = cause;
+			chief_count = count;
+		}
+	}
+	layout_paragraph(page->out,
+			 "%s: the stack is cut in %s sample%s (%s), which the totals of the outer "
+			 "callers lack%s",
+			 severity_of(share), text_count(stacks->cut_samples).text,
+			 text_plural(stacks->cut_samples), layout_percent(share).text,
+			 buffer_text(&causes));
+	if (chief && share >= NOTABLE_SHARE)
+		page_hint(page, chief->hint);
+}
+
+static void tell_losses(const struct page *page, const struct stack_set *stacks)
+{
+	uint64_t lost = page_run_count(page, FACT_LOST_SAMPLES);
+	double share = report_share(lost, lost + stacks->samples);
+	AUTO(memory_release)
+	char *lost_text = string_format("(%s) lost, as hotseat did not take them in time",
+					layout_percent(share).text);
+	uint64_t stops = page_run_count(page, FACT_DEEP_STOPS);
+	AUTO(memory_release)
+	char *deep_text = string_format("too deep for the kernel's copy of the stack, placed by %s "
+					"stop%s of the thread, so those shares are coarser",
+					text_count(stops).text, text_plural(stops));
+	const struct counted_caveat caveats[] = {
+		{lost, severity_of(share), "sample", lost_text,
+		 "record with a lower -F, or leave a core free for hotseat"},
+		{page_run_count(page, FACT_LOST_RECORDS), "warning", "record",
+		 "of libraries and threads lost, so names may be missing",
+		 "record with a lower -F, or leave a core free for hotseat"},
+		{page_run_count(page, FACT_THROTTLES), "warning", "pause",
+		 "in sampling, which the kernel made to limit its cost, so time is missing",
+		 "record with a lower -F"},
+		{page_run_count(page, FACT_DEEP_SAMPLES), "note", "sample", deep_text, NULL},
+	};
+	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
+}
+
+static int compare_falling_count(const void *left, const void *right, void *context)
+{
+	const uint64_t *counts = context;
+	uint32_t a = *(const uint32_t *)left;
+	uint32_t b = *(const uint32_t *)right;
+	return counts[a] == counts[b] ? COMPARE(a, b) : COMPARE(counts[b], counts[a]);
+}
+
+static void tell_unresolved(const struct page *page, const struct stack_set *stacks)
+{
+	const struct profile *profile = page->profile;
+	AUTO(vec_release) VEC(uint32_t) modules = {0};
+	for (uint32_t i = 0; i < profile->modules.count; i++)
+		if (stacks->unresolved_by_module[i] > 0)
+			VEC_PUSH(&modules, i);
+	if (modules.count > 1)
+		qsort_r(modules.items, modules.count, sizeof(*modules.items), compare_falling_count,
+			stacks->unresolved_by_module);
+
+	uint64_t rest = stacks->unresolved_samples;
+	size_t listed = 0;
+	VEC_FOREACH(module, &modules) {
+		uint64_t count = stacks->unresolved_by_module[*module];
+		double share = report_share(count, stacks->samples);
+		if (page->options->top && (listed == LISTED_MODULES || share < NOTABLE_SHARE))
+			break;
+		layout_paragraph(page->out, "%s: %s sample%s (%s) in code without a name in %s",
+				 severity_of(share), text_count(count).text, text_plural(count),
+				 layout_percent(share).text,
+				 path_base_name(profile->modules.items[*module].path));
+		const char *shortfall =
+			profile_text(profile, FACT_OF_MODULE, *module, FACT_SHORTFALL);
+		if (shortfall)
+			page_hint(page, shortfall);
+		rest -= count;
+		listed++;
+	}
+	if (rest > 0)
+		layout_paragraph(
+			page->out,
+			"note: %s %ssample%s (%s) in code without a name; --all says where",
+			text_count(rest).text, listed ? "more " : "", text_plural(rest),
+			layout_percent(report_share(rest, stacks->samples)).text);
+}
+
+static void tell_sampler(const struct page *page)
+{
+	const char *note = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER_NOTE);
+	if (note)
+		layout_paragraph(page->out, "note: %s", note);
+}
+
+static void tell_missing_time(const struct page *page, uint64_t missing_ns, uint64_t used_ns)
+{
+	uint64_t system_ns = page_run_count(page, FACT_SYSTEM_NS);
+	bool kernel_explains =
+		!page_run_count(page, FACT_KERNEL_SAMPLED) && system_ns >= missing_ns / 2;
+	AUTO(buffer_release) struct buffer cause = {0};
+	if (kernel_explains)
+		buffer_printf(&cause, "; %s was in the kernel, which could not be sampled",
+			      text_duration((double)system_ns).text);
+	layout_paragraph(
+		page->out,
+		"warning: the program used %s of CPU time, and %s (%s) is in no sample%s",
+		text_duration((double)used_ns).text, text_duration((double)missing_ns).text,
+		layout_percent(report_share(missing_ns, used_ns)).text, buffer_text(&cause));
+	page_hint(page, kernel_explains
+				? "sampling the kernel takes root, or `sudo sysctl "
+				  "kernel.perf_event_paranoid=1`"
+				: "threads and processes that live for less than the time between "
+				  "samples are missed; try a higher -F");
+}
+
+/// Compares the sampled CPU time with the kernel's own account.
+static void tell_account(const struct page *page, const struct stack_set *stacks)
+{
+	uint32_t metric = page->options->metric.index;
+	uint64_t used_ns =
+		page_run_count(page, FACT_USER_NS) + page_run_count(page, FACT_SYSTEM_NS);
+	// A file that is damaged has the two up to different times.
+	if (used_ns == 0 || profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE) ||
+	    strcmp(page->profile->metrics.items[metric].name, METRIC_CPU_TIME) != 0)
+		return;
+	uint64_t sampled_ns = stacks->recorded[metric].value;
+	uint64_t tolerance_ns =
+		MAX((uint64_t)(ACCOUNT_TOLERANCE * (double)used_ns), ACCOUNT_SLACK_NS);
+	if (sampled_ns + tolerance_ns < used_ns) {
+		tell_missing_time(page, used_ns - sampled_ns, used_ns);
+	} else if (sampled_ns > used_ns + tolerance_ns) {
+		layout_paragraph(
+			page->out,
+			"warning: the samples add up to %s, but the kernel counts %s of CPU "
+			"time",
+			text_duration((double)sampled_ns).text,
+			text_duration((double)used_ns).text);
+		page_hint(page, "the kernel leaves out children that nobody waited for, and time "
+				"that a hypervisor took away");
+	}
+}
+
+void page_sampling_caveats(const struct page *page, const struct stack_set *stacks)
+{
+	page_run_caveats(page);
+	tell_filter_doubts(page, stacks);
+	tell_too_few(page, stacks);
+	tell_cut_stacks(page, stacks);
+	tell_losses(page, stacks);
+	tell_account(page, stacks);
+	tell_unresolved(page, stacks);
+	tell_sampler(page);
+}

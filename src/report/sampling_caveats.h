@@ -1,0 +1,22 @@
+/// All that limits a recording, in plain words and with the next step.
+#pragma once
+
+#include "report/page.h"
+
+struct cut_cause {
+	const char *fact_name;
+	/// Completes "N samples ...".
+	const char *text;
+	const char *hint;
+};
+
+enum {
+	CUT_CAUSE_COUNT = 5
+};
+
+extern const struct cut_cause cut_causes[CUT_CAUSE_COUNT];
+
+/// What the filter kept of the metric, or NULL if there is no filter. The caller frees it.
+char *describe_filter(const struct stack_set *stacks, struct metric_id metric);
+
+void page_sampling_caveats(const struct page *page, const struct stack_set *stacks);

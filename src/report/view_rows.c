@@ -1,0 +1,60 @@
+#include "report/view_rows.h"
+
+#include <string.h>
+
+#include "base/file.h"
+
+#define NO_CALLER_NAME "[root]"
+
+struct ordering {
+	struct metric_id metric;
+	enum report_order order;
+};
+
+static struct view_row describe_key(const struct profile *profile, enum key_kind kind, uint32_t key)
+{
+	struct view_row row = {.key = key, .function = {NO_INDEX}};
+	if (kind == KEYS_MODULES) {
+		row.name = path_base_name(profile->modules.items[key].path);
+	} else if (kind == KEYS_CALLERS && key < CALLER_FUNCTION) {
+		row.name = key == CALLER_CUT ? CUT_NAME : NO_CALLER_NAME;
+	} else {
+		if (kind == KEYS_FRAMES)
+			row.function = profile->frames.items[key].function;
+		else
+			row.function.index = kind == KEYS_CALLERS ? key - CALLER_FUNCTION : key;
+		row.name = profile->functions.items[row.function.index].name;
+	}
+	return row;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct view_row *a = left;
+	const struct view_row *b = right;
+	const struct ordering *ordering = context;
+	const struct usage *of_a = &a->usages[ordering->metric.index];
+	const struct usage *of_b = &b->usages[ordering->metric.index];
+	int result = 0;
+	if (ordering->order == ORDER_SELF)
+		result = COMPARE(of_b->self.value, of_a->self.value);
+	if (!result && ordering->order != ORDER_NAME)
+		result = COMPARE(of_b->total.value, of_a->total.value);
+	if (!result)
+		result = strcmp(a->name, b->name);
+	return result ? result : COMPARE(a->key, b->key);
+}
+
+view_row_list view_rows(const struct profile *profile, const struct usage_table *table,
+			enum key_kind kind, struct metric_id metric, enum report_order order)
+{
+	view_row_list rows = {0};
+	for (size_t i = 0; i < table->keys.count; i++) {
+		VEC_PUSH(&rows, describe_key(profile, kind, table->keys.items[i]));
+		VEC_LAST(&rows).usages = usage_at(table, i, (struct metric_id){0});
+	}
+	if (rows.count > 1)
+		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_rows,
+			&(struct ordering){metric, order});
+	return rows;
+}

@@ -1,0 +1,33 @@
+/// The rows of a view in order, each with what its key stands for.
+#pragma once
+
+#include "report/report.h"
+
+/// What the keys of a usage table are.
+enum key_kind {
+	KEYS_FUNCTIONS,
+	KEYS_MODULES,
+	KEYS_FRAMES,
+	KEYS_CALLERS,
+};
+
+struct view_row {
+	uint32_t key;
+	/// NO_INDEX for a module, and for a caller that is no function.
+	struct function_id function;
+	const char *name;
+	/// By metric.
+	const struct usage *usages;
+};
+
+typedef VEC(struct view_row) view_row_list;
+
+/// The rows borrow from the table. Guard the result with vec_release().
+view_row_list view_rows(const struct profile *profile, const struct usage_table *table,
+			enum key_kind kind, struct metric_id metric, enum report_order order);
+
+/// Callers and callees go by their totals, unless the order is by name.
+static inline enum report_order closeup_order(enum report_order order)
+{
+	return order == ORDER_NAME ? ORDER_NAME : ORDER_TOTAL;
+}

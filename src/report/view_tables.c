@@ -1,0 +1,339 @@
+#include "report/view_tables.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/table.h"
+#include "report/annotation.h"
+#include "report/layout.h"
+#include "report/remarks.h"
+#include "report/rows.h"
+#include "report/tables.h"
+#include "report/view_rows.h"
+
+enum {
+	HEADING_NAME_WIDTH = 56,
+	/// A heading names this many of the functions that a pattern matches.
+	LISTED_MATCHES = 3,
+	MODULE_PATH_WIDTH = 50,
+};
+
+static const struct short_text inlined_remark = {" (inlined)"};
+
+/// A page with the metric that it shows, and the value that its shares are of.
+struct sheet {
+	const struct page *page;
+	const struct views *views;
+	struct metric_id metric;
+	uint64_t whole;
+};
+
+static struct short_text value_text(const struct sheet *sheet, uint64_t value)
+{
+	if (value == 0)
+		return (struct short_text){"-"};
+	return layout_value(&sheet->page->profile->metrics.items[sheet->metric.index], value);
+}
+
+static struct short_text share_text(const struct sheet *sheet, uint64_t value)
+{
+	return value ? layout_percent(report_share(value, sheet->whole)) : (struct short_text){"-"};
+}
+
+/// The last is left out for a trace, which takes no samples.
+static const char *const usage_titles[] = {"self", "share", "total", "share", "samples"};
+
+static size_t usage_title_count(const struct sheet *sheet)
+{
+	return ARRAY_LENGTH(usage_titles) - (sheet->page->summary != NULL);
+}
+
+/// The samples are those behind the value that the table is about.
+static struct line usage_line(const struct sheet *sheet, const struct usage *usage,
+			      enum report_order order)
+{
+	uint64_t samples = order == ORDER_TOTAL ? usage->total.samples : usage->self.samples;
+	return (struct line){.numbers = {
+				     value_text(sheet, usage->self.value),
+				     share_text(sheet, usage->self.value),
+				     value_text(sheet, usage->total.value),
+				     share_text(sheet, usage->total.value),
+				     text_count(samples),
+			     }};
+}
+
+/// The rows that a table shows, and what it leaves out.
+struct selection {
+	view_row_list rows;
+	enum report_order order;
+	size_t left_out;
+	uint64_t left_out_value;
+};
+
+static void selection_release(struct selection *selection)
+{
+	vec_release(&selection->rows);
+}
+
+/// The self values of most tables add up to the whole. Of callers and callees, the totals do.
+static struct selection select_rows(const struct sheet *sheet, const struct usage_table *table,
+				    enum key_kind kind, bool totals_add_up)
+{
+	enum report_order order = sheet->page->options->order;
+	struct selection selection = {.order = totals_add_up ? closeup_order(order) : order};
+	selection.rows =
+		view_rows(sheet->page->profile, table, kind, sheet->metric, selection.order);
+	size_t shown = 0;
+	VEC_FOREACH(row, &selection.rows) {
+		const struct usage *usage = &row->usages[sheet->metric.index];
+		if (usage->total.value == 0)
+			continue;
+		if (shown < page_row_limit(sheet->page)) {
+			selection.rows.items[shown++] = *row;
+			continue;
+		}
+		selection.left_out++;
+		selection.left_out_value += totals_add_up ? usage->total.value : usage->self.value;
+	}
+	selection.rows.count = shown;
+	return selection;
+}
+
+static void end_table(const struct sheet *sheet, size_t left_out, const char *noun, uint64_t value)
+{
+	// Under recursion, one sample can be in the totals of several callers.
+	page_note_left_out(sheet->page, left_out, noun, fmin(report_share(value, sheet->whole), 1));
+	buffer_puts(sheet->page->out, "\n");
+}
+
+/// `noun` is what a row is, for the line that says how many are left out.
+static void function_table(const struct sheet *sheet, const struct selection *selection,
+			   enum key_kind kind, const char *noun)
+{
+	const struct profile *profile = sheet->page->profile;
+	if (selection->rows.count == 0)
+		return;
+	AUTO(memory_release)
+	struct function *shown = memory_new(selection->rows.count, sizeof(*shown));
+	AUTO(vec_release) line_list lines = {0};
+	VEC_FOREACH(row, &selection->rows) {
+		struct line line =
+			usage_line(sheet, &row->usages[sheet->metric.index], selection->order);
+		if (row->function.index == NO_INDEX) {
+			snprintf(line.remark.text, sizeof(line.remark.text), "%s", row->name);
+			VEC_PUSH(&lines, line);
+			continue;
+		}
+		struct function *function = &shown[lines.count];
+		*function = profile->functions.items[row->function.index];
+		if (kind == KEYS_FRAMES) {
+			function->file = profile->frames.items[row->key].file;
+			function->line = profile->frames.items[row->key].line;
+		}
+		if (sheet->views->only_inlined[row->function.index])
+			line.remark = inlined_remark;
+		line.function = function;
+		VEC_PUSH(&lines, line);
+	}
+	page_lines(sheet->page, usage_titles, usage_title_count(sheet), &lines);
+	end_table(sheet, selection->left_out, noun, selection->left_out_value);
+}
+
+static void flat_table(const struct sheet *sheet, const struct usage_table *table,
+		       enum key_kind kind, const char *noun)
+{
+	AUTO(selection_release) struct selection selection = select_rows(sheet, table, kind, false);
+	function_table(sheet, &selection, kind, noun);
+}
+
+static void module_table(const struct sheet *sheet)
+{
+	const struct page *page = sheet->page;
+	AUTO(selection_release)
+	struct selection selection =
+		select_rows(sheet, &sheet->views->modules, KEYS_MODULES, false);
+	if (selection.rows.count == 0)
+		return;
+	AUTO(table_release) struct table table = {0};
+	for (size_t i = 0; i < usage_title_count(sheet); i++)
+		table_add_column(&table, (struct table_column){usage_titles[i], TABLE_RIGHT, 0});
+	table_add_column(&table, (struct table_column){.title = "module"});
+	VEC_FOREACH(row, &selection.rows) {
+		struct line line =
+			usage_line(sheet, &row->usages[sheet->metric.index], selection.order);
+		for (size_t i = 0; i < usage_title_count(sheet); i++)
+			table_add_cell(&table, "%s", line.numbers[i].text);
+		const char *path = page->profile->modules.items[row->key].path;
+		AUTO(memory_release)
+		char *fitted = layout_fit(layout_path(path, page->folder),
+					  page->options->wide ? SIZE_MAX : MODULE_PATH_WIDTH);
+		table_add_cell(&table, "%s", fitted);
+	}
+	table_render(&table, page->out);
+	end_table(sheet, selection.left_out, "module", selection.left_out_value);
+}
+
+static int compare_threads(const void *left, const void *right, void *context)
+{
+	const struct thread_view *a = left;
+	const struct thread_view *b = right;
+	uint32_t metric = ((const struct metric_id *)context)->index;
+	int order = COMPARE(b->sums[metric].value, a->sums[metric].value);
+	return order ? order : COMPARE(a->thread.index, b->thread.index);
+}
+
+static void thread_table(const struct sheet *sheet, const struct thread_view *view)
+{
+	const struct page *page = sheet->page;
+	const struct thread *thread = &page->profile->threads.items[view->thread.index];
+	struct amount sum = view->sums[sheet->metric.index];
+	AUTO(memory_release) char *title = thread_title(page->profile, view->thread);
+	layout_paragraph(page->out, "Thread %s of process %u (%s): %s sample%s, %s, %s of all",
+			 title, thread->pid, thread->program, text_count(sum.samples).text,
+			 text_plural(sum.samples), value_text(sheet, sum.value).text,
+			 share_text(sheet, sum.value).text);
+	struct sheet of_thread = *sheet;
+	of_thread.whole = sum.value;
+	flat_table(&of_thread, &view->functions, KEYS_FUNCTIONS, "function");
+}
+
+static void thread_tables(const struct sheet *sheet)
+{
+	struct metric_id metric = sheet->metric;
+	AUTO(vec_release) VEC(struct thread_view) threads = {0};
+	VEC_FOREACH(thread, &sheet->views->threads)
+		if (thread->sums[metric.index].value > 0)
+			VEC_PUSH(&threads, *thread);
+	if (threads.count > 1)
+		qsort_r(threads.items, threads.count, sizeof(*threads.items), compare_threads,
+			&metric);
+
+	size_t shown = MIN(threads.count, page_row_limit(sheet->page));
+	uint64_t left_out_value = sheet->whole;
+	for (size_t i = 0; i < shown; i++) {
+		thread_table(sheet, &threads.items[i]);
+		left_out_value -= threads.items[i].sums[metric.index].value;
+	}
+	if (shown < threads.count)
+		end_table(sheet, threads.count - shown, "thread", left_out_value);
+}
+
+static struct line tree_line(const struct sheet *sheet, const struct path_values *values,
+			     uint32_t index)
+{
+	const struct path_node *node = &sheet->views->tree.nodes.items[index];
+	struct line line = {
+		.numbers = {value_text(sheet, values->self[index]),
+			    value_text(sheet, values->total[index]),
+			    share_text(sheet, values->total[index])},
+		.indent = page_indent(node->depth),
+	};
+	if (node->function.index == NO_INDEX)
+		line.remark = (struct short_text){CUT_NAME};
+	else
+		line.function = &sheet->page->profile->functions.items[node->function.index];
+	if (node->inlined)
+		line.remark = inlined_remark;
+	return line;
+}
+
+static void tree_table(const struct sheet *sheet)
+{
+	static const char *const titles[] = {"self", "total", "share"};
+	const struct path_tree *tree = &sheet->views->tree;
+	AUTO(path_values_release)
+	struct path_values values =
+		path_tree_values(tree, &sheet->views->stacks->weights, sheet->metric);
+	uint64_t least = (uint64_t)(sheet->page->options->least_path_share * (double)sheet->whole);
+	size_t limit = sheet->page->options->top_paths;
+	AUTO(vec_release)
+	path_list shown = path_tree_heaviest(tree, &values, sheet->whole, MAX(least, 1),
+					     limit ? limit : page_row_limit(sheet->page));
+	path_tree_walk(tree, &shown);
+
+	AUTO(vec_release) line_list lines = {0};
+	uint64_t left_out_value = sheet->whole;
+	VEC_FOREACH(node, &shown) {
+		VEC_PUSH(&lines, tree_line(sheet, &values, *node));
+		left_out_value -= values.self[*node];
+	}
+	size_t path_count = 0;
+	for (size_t i = 0; i < tree->nodes.count; i++)
+		path_count += values.total[i] > 0;
+	if (lines.count > 0)
+		page_lines(sheet->page, titles, ARRAY_LENGTH(titles), &lines);
+	end_table(sheet, path_count - lines.count, "path", left_out_value);
+}
+
+static char *describe_matches(const struct page *page, const struct closeup *closeup)
+{
+	size_t count = closeup->functions.count;
+	size_t listed = page->options->top ? MIN(count, LISTED_MATCHES) : count;
+	AUTO(buffer_release) struct buffer text = {0};
+	if (count > 1)
+		buffer_printf(&text, "the %s functions that match '%s' (", text_count(count).text,
+			      closeup->pattern);
+	for (size_t i = 0; i < listed; i++) {
+		const struct function *function =
+			&page->profile->functions.items[closeup->functions.items[i].index];
+		AUTO(memory_release)
+		char *name = layout_name(function->name,
+					 page->options->wide ? SIZE_MAX : HEADING_NAME_WIDTH);
+		buffer_printf(&text, "%s%s", i ? ", " : "", name);
+	}
+	if (count > 1)
+		buffer_puts(&text, listed < count ? ", ...)" : ")");
+	return string_copy(buffer_text(&text));
+}
+
+static void closeup_heading(const struct sheet *sheet, const char *title,
+			    const struct closeup *closeup)
+{
+	const struct metric *metric = &sheet->page->profile->metrics.items[sheet->metric.index];
+	const struct usage *usage = usage_at(&closeup->whole, 0, sheet->metric);
+	AUTO(memory_release) char *subject = describe_matches(sheet->page, closeup);
+	layout_paragraph(sheet->page->out, "%s of %s: %s (%s) in total, %s (%s) self", title,
+			 subject, layout_value(metric, usage->total.value).text,
+			 layout_percent(report_share(usage->total.value, sheet->whole)).text,
+			 layout_value(metric, usage->self.value).text,
+			 layout_percent(report_share(usage->self.value, sheet->whole)).text);
+}
+
+static void neighbour_table(const struct sheet *sheet, const struct closeup *closeup,
+			    enum key_kind kind)
+{
+	const char *noun = kind == KEYS_CALLERS ? "caller" : "callee";
+	closeup_heading(sheet, kind == KEYS_CALLERS ? "Callers" : "Callees", closeup);
+	AUTO(selection_release)
+	struct selection selection = select_rows(sheet, &closeup->rows, kind, true);
+	if (selection.rows.count == 0)
+		buffer_printf(sheet->page->out, "No %s was seen.\n\n", noun);
+	function_table(sheet, &selection, kind, noun);
+}
+
+void page_views(const struct page *page, const struct views *views)
+{
+	struct metric_id metric = page->options->metric;
+	const struct sheet sheet = {page, views, metric, views->stacks->kept[metric.index].value};
+	const struct view_request *request = &views->request;
+	if (sheet.whole == 0)
+		return;
+	if (!view_request_is_set(request))
+		flat_table(&sheet, &views->functions, KEYS_FUNCTIONS, "function");
+	if (request->tree)
+		tree_table(&sheet);
+	if (request->modules)
+		module_table(&sheet);
+	if (request->lines)
+		flat_table(&sheet, &views->lines, KEYS_FRAMES, "line");
+	if (request->threads)
+		thread_tables(&sheet);
+	if (request->callers)
+		neighbour_table(&sheet, &views->callers, KEYS_CALLERS);
+	if (request->callees)
+		neighbour_table(&sheet, &views->callees, KEYS_FUNCTIONS);
+	if (request->source) {
+		closeup_heading(&sheet, "Source", &views->source);
+		page_annotation(page, &views->source, sheet.whole);
+	}
+}
