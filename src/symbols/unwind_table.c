@@ -1,6 +1,10 @@
 #include "symbols/unwind_table.h"
 
 #include "symbols/cfi_program.h"
+#include "symbols/derived_rules.h"
+#include "symbols/go_rules.h"
+#include "symbols/machine_code.h"
+#include "symbols/system_code.h"
 #include "symbols/unwind_rules.h"
 
 /// The cache's keys have room for this much code, which is all that the usual code models allow.
@@ -14,6 +18,8 @@ struct unwind_table {
 	struct cfi_section eh_frame;
 	struct cfi_section debug_frame;
 	bool has_read_debug_frame;
+	struct go_table go;
+	bool has_go;
 };
 
 struct unwind_table *unwind_table_new(const struct elf_file *file)
@@ -21,6 +27,7 @@ struct unwind_table *unwind_table_new(const struct elf_file *file)
 	struct unwind_table *table = memory_new(1, sizeof(*table));
 	table->file = file;
 	table->eh_frame = cfi_section_eh_frame(file);
+	table->has_go = go_table_open(file, &table->go);
 	GElf_Phdr first;
 	if (elf_file_segment(file, PT_LOAD, &first))
 		table->first_vaddr = first.p_vaddr;
@@ -48,12 +55,36 @@ static const struct cfi_section *find_entry(struct unwind_table *table, uint64_t
 	return cfi_section_find(&table->debug_frame, elf_vaddr, out) ? &table->debug_frame : NULL;
 }
 
+/// Go's table also lists C functions that its linker has taken in, but without frame sizes.
+static bool find_go_function(const struct unwind_table *table, uint64_t elf_vaddr,
+			     struct go_function *out)
+{
+	return table->has_go && go_table_find(&table->go, elf_vaddr, out) && out->frame_sizes != 0;
+}
+
 static bool find_rules(struct unwind_table *table, struct code_point point, struct frame_rules *out)
 {
+	const struct elf_file *file = table->file;
 	uint64_t elf_vaddr = code_point_address(point);
+	struct go_function function;
+	if (find_go_function(table, elf_vaddr, &function))
+		return system_code_rules(file, point, NULL, out) ||
+		       go_rules_find(&table->go, &function, point, out);
+
 	struct cfi_entry entry;
 	const struct cfi_section *section = find_entry(table, elf_vaddr, &entry);
-	return section && cfi_program_run(section, &entry, elf_vaddr, out);
+	if (system_code_rules(file, point, section ? &entry : NULL, out))
+		return true;
+	if (section)
+		return !system_code_is_changing_context(file, point, &entry) &&
+		       cfi_program_run(section, &entry, elf_vaddr, out);
+
+	if (system_code_is_after_clone(file, point)) {
+		*out = frame_rules_plain(UNWIND_RSP, WORD_BYTES);
+		out->traits = FRAME_DERIVED | FRAME_AFTER_CLONE;
+		return true;
+	}
+	return derived_rules_find(file, point, out);
 }
 
 const struct packed_rules *unwind_table_rules(struct unwind_table *table, struct code_point point)
@@ -76,11 +107,22 @@ const struct frame_rules *unwind_table_unpack(const struct unwind_table *table,
 	return &table->cache.unpacked.items[packed->index];
 }
 
+bool unwind_table_is_return_address(struct unwind_table *table, uint64_t elf_vaddr)
+{
+	struct code_point point = {.resume_vaddr = elf_vaddr, .in_call = true};
+	return machine_code_follows_call(table->file, elf_vaddr) ||
+	       (unwind_table_rules(table, point)->traits & FRAME_PLANTED);
+}
+
 bool unwind_table_function_start(struct unwind_table *table, uint64_t elf_vaddr, uint64_t *out)
 {
+	struct go_function function;
 	struct cfi_entry entry;
-	if (!find_entry(table, elf_vaddr, &entry))
+	if (find_go_function(table, elf_vaddr, &function))
+		*out = function.start;
+	else if (find_entry(table, elf_vaddr, &entry))
+		*out = entry.start;
+	else
 		return false;
-	*out = entry.start;
 	return true;
 }

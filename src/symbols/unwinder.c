@@ -5,7 +5,11 @@
 
 enum {
 	/// Steps that do not lead up the stack: off a signal stack, or out of a coroutine.
-	MAX_DESCENTS = 64
+	MAX_DESCENTS = 64,
+	/// The caller's rbp and the return address, which a frame pointer points at.
+	FRAME_RECORD_BYTES = 2 * WORD_BYTES,
+	/// A return address that is further from a frame which may switch stacks is on another one.
+	MAX_SWITCHING_FRAME_BYTES = 256,
 };
 
 struct descent {
@@ -72,7 +76,7 @@ static bool note_descent(struct walk *walk)
 
 static bool apply_rules(struct walk *walk, const struct packed_rules *rules)
 {
-	switch (rules ? rules->kind : PACKED_NONE) {
+	switch (rules->kind) {
 	case PACKED_FROM_RSP:
 	case PACKED_FROM_RBP:
 		return frame_step_packed(&walk->state, rules);
@@ -86,16 +90,81 @@ static bool apply_rules(struct walk *walk, const struct packed_rules *rules)
 	}
 }
 
-static bool step_to_caller(struct walk *walk, const struct packed_rules *rules)
+static bool move_to_caller(struct walk *walk, const struct packed_rules *rules)
 {
-	struct frame_state *state = &walk->state;
-	uint64_t callee_rsp = state->values[UNWIND_RSP];
 	if (!apply_rules(walk, rules))
 		return false;
 	walk->in_call = !(rules->traits & FRAME_INTERRUPTS);
 	find_mapping(walk);
-	if (!walk->mapping && walk->in_call)
-		return frame_state_stop(state, UNWIND_CORRUPT);
+	return walk->mapping || !walk->in_call || frame_state_stop(&walk->state, UNWIND_CORRUPT);
+}
+
+/// A thread whose rax is not known is blocked, and a child has had no chance to block yet.
+static bool is_child_of_clone(const struct frame_state *state)
+{
+	struct frame_state copy = *state;
+	uint64_t result;
+	return frame_state_register(&copy, UNWIND_RAX, &result) && result == 0;
+}
+
+/// For rules that were worked out from the code: the caller has to bear them out.
+static bool move_to_verified_caller(struct walk *walk, const struct packed_rules *rules)
+{
+	struct frame_state *state = &walk->state;
+	bool needs_rbp = rules->traits & FRAME_NEEDS_FRAME_POINTER;
+	bool uses_rbp = needs_rbp || rules->kind == PACKED_FROM_RBP;
+	uint64_t rbp = 0;
+	if (needs_rbp && !frame_state_register(state, UNWIND_RBP, &rbp))
+		return false;
+	if (!move_to_caller(walk, rules))
+		return false;
+
+	const struct code_mapping *mapping = walk->mapping;
+	if ((needs_rbp && state->values[UNWIND_RSP] - rbp != FRAME_RECORD_BYTES) ||
+	    !mapping->table ||
+	    !unwind_table_is_return_address(mapping->table,
+					    state->values[UNWIND_RIP] - mapping->load_bias))
+		return frame_state_stop(state, UNWIND_NO_RULE);
+	state->result.frame_pointer_steps += uses_rbp;
+	return true;
+}
+
+static bool move_across_stacks(struct walk *walk, const struct packed_rules *rules)
+{
+	struct frame_state *state = &walk->state;
+	uint64_t reach = state->result.reach;
+	if (move_to_caller(walk, rules))
+		return true;
+	if (state->result.end == UNWIND_NO_MEMORY &&
+	    state->result.reach - state->values[UNWIND_RSP] > MAX_SWITCHING_FRAME_BYTES) {
+		state->result.end = UNWIND_COMPLETE;
+		state->result.reach = reach;
+	}
+	return false;
+}
+
+static bool move_by_traits(struct walk *walk, const struct packed_rules *rules)
+{
+	if (LIKELY(!(rules->traits &
+		     (FRAME_AFTER_CLONE | FRAME_DERIVED | FRAME_MAY_SWITCH_STACKS))))
+		return move_to_caller(walk, rules);
+	if ((rules->traits & FRAME_AFTER_CLONE) && is_child_of_clone(&walk->state))
+		return frame_state_stop(&walk->state, UNWIND_COMPLETE);
+	if (rules->traits & FRAME_DERIVED)
+		return move_to_verified_caller(walk, rules);
+	if (rules->traits & FRAME_MAY_SWITCH_STACKS)
+		return move_across_stacks(walk, rules);
+	return move_to_caller(walk, rules);
+}
+
+static bool step_to_caller(struct walk *walk, const struct packed_rules *rules)
+{
+	struct frame_state *state = &walk->state;
+	uint64_t callee_rsp = state->values[UNWIND_RSP];
+	if (!rules)
+		return frame_state_stop(state, UNWIND_NO_RULE);
+	if (!move_by_traits(walk, rules))
+		return false;
 	if (walk->frames->count == UNWIND_MAX_FRAMES)
 		return frame_state_stop(state, UNWIND_TOO_DEEP);
 	return state->values[UNWIND_RSP] > callee_rsp || note_descent(walk);

@@ -1,0 +1,107 @@
+#include "symbols/machine_code.h"
+
+#include "symbols/unwinder.h"
+
+static enum control_flow classify(const struct machine_instruction *instruction)
+{
+	switch (instruction->decoded.mnemonic) {
+	case ZYDIS_MNEMONIC_CALL:
+		return FLOW_CALL;
+	case ZYDIS_MNEMONIC_RET:
+		return FLOW_RETURN;
+	case ZYDIS_MNEMONIC_JMP:
+		return instruction->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE
+			       ? FLOW_JUMP
+			       : FLOW_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return FLOW_TRAP;
+	default:
+		return instruction->decoded.meta.category == ZYDIS_CATEGORY_COND_BR ? FLOW_BRANCH
+										    : FLOW_NEXT;
+	}
+}
+
+bool machine_code_decode(const struct elf_file *file, uint64_t elf_vaddr,
+			 struct machine_instruction *out)
+{
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	struct cursor code;
+	if (!elf_file_code(file, elf_vaddr, &code) ||
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &out->decoded,
+					       out->operands)))
+		return false;
+	out->flow = classify(out);
+	out->next_vaddr = elf_vaddr + out->decoded.length;
+	if (out->flow == FLOW_NEXT || out->decoded.operand_count_visible == 0 ||
+	    ZYAN_FAILED(ZydisCalcAbsoluteAddress(&out->decoded, &out->operands[0], elf_vaddr,
+						 &out->target_vaddr)))
+		out->target_vaddr = 0;
+	return true;
+}
+
+bool machine_code_matches(const struct elf_file *file, uint64_t elf_vaddr, const void *bytes,
+			  size_t size)
+{
+	struct cursor code;
+	return elf_file_code(file, elf_vaddr, &code) && code.size >= size &&
+	       memcmp(code.bytes, bytes, size) == 0;
+}
+
+uint64_t machine_code_skip_landing(const struct elf_file *file, uint64_t elf_vaddr)
+{
+	static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+	return machine_code_matches(file, elf_vaddr, endbr64, sizeof(endbr64))
+		       ? elf_vaddr + sizeof(endbr64)
+		       : elf_vaddr;
+}
+
+bool machine_code_follows_call(const struct elf_file *file, uint64_t elf_vaddr)
+{
+	// The lengths that a call has without its prefixes, the most common first.
+	static const uint8_t lengths[] = {5, 2, 6, 3, 4, 7};
+	for (size_t i = 0; i < ARRAY_LENGTH(lengths); i++) {
+		struct machine_instruction before;
+		if (machine_code_decode(file, elf_vaddr - lengths[i], &before) &&
+		    before.flow == FLOW_CALL && before.next_vaddr == elf_vaddr)
+			return true;
+	}
+	return false;
+}
+
+uint8_t machine_register_number(ZydisRegister name)
+{
+	static const uint8_t first_eight[] = {UNWIND_RAX, UNWIND_RCX, UNWIND_RDX, UNWIND_RBX,
+					      UNWIND_RSP, UNWIND_RBP, UNWIND_RSI, UNWIND_RDI};
+	if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15)
+		return NOT_A_REGISTER;
+	uint8_t encoding = (uint8_t)(name - ZYDIS_REGISTER_RAX);
+	return encoding < ARRAY_LENGTH(first_eight) ? first_eight[encoding] : encoding;
+}
+
+uint8_t machine_operand_register(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+		       ? machine_register_number(operand->reg.value)
+		       : NOT_A_REGISTER;
+}
+
+uint32_t machine_instruction_writes(const struct machine_instruction *instruction)
+{
+	uint32_t written = 0;
+	for (size_t i = 0; i < instruction->decoded.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		uint8_t number = machine_register_number(ZydisRegisterGetLargestEnclosing(
+			ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value));
+		if (number != NOT_A_REGISTER)
+			written |= 1U << number;
+	}
+	return written;
+}
