@@ -133,7 +133,7 @@ bool system_code_is_changing_context(const struct elf_file *file, struct code_po
 	// It has saved a whole context by then, and its rules have not changed since its start.
 	struct cursor code;
 	if (point.in_call || point.resume_vaddr - entry->start < MAX_STUB_BYTES ||
-	    entry->instructions.size >= WORD_BYTES ||
+	    cursor_left(&entry->instructions) >= WORD_BYTES ||
 	    !elf_file_code(file, point.resume_vaddr - MAX_STUB_BYTES, &code))
 		return false;
 	size_t window = MAX_STUB_BYTES + sizeof(LOAD_CONTEXT) - 1;
