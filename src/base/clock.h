@@ -13,6 +13,12 @@ static inline uint64_t clock_read_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+static inline struct timespec clock_timespec(uint64_t time_ns)
+{
+	return (struct timespec){.tv_sec = (time_t)(time_ns / NS_PER_S),
+				 .tv_nsec = (long)(time_ns % NS_PER_S)};
+}
+
 static inline uint64_t clock_now_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);

@@ -125,3 +125,24 @@ bool text_parse_count(const char *text, uint64_t limit, uint64_t *out)
 	*out = value;
 	return true;
 }
+
+bool text_parse_duration(const char *text, uint64_t *out_ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}};
+	const double longest_ns = 1e18;
+
+	char *unit;
+	double number = strtod(text, &unit);
+	for (size_t i = 0; i < ARRAY_LENGTH(units) && unit != text; i++) {
+		double duration_ns = number * units[i].ns;
+		if (strcmp(unit, units[i].name) == 0 && duration_ns >= 0 &&
+		    duration_ns <= longest_ns) {
+			*out_ns = (uint64_t)duration_ns;
+			return true;
+		}
+	}
+	return false;
+}

@@ -33,5 +33,7 @@ struct short_text text_size(double size_bytes);
 /// "" for one, "s" otherwise.
 const char *text_plural(uint64_t count);
 
+/// Parses a whole string as a time: "1.5" and "1.5s" are seconds, and "ms", "m" and "h" work too.
+MUST_CHECK bool text_parse_duration(const char *text, uint64_t *out_ns);
 /// Parses a whole string as a decimal number of at most `limit`.
 MUST_CHECK bool text_parse_count(const char *text, uint64_t limit, uint64_t *out);

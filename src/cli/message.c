@@ -70,6 +70,14 @@ int message_fail_to_start(struct error *err)
 	return message_fail(err->system_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, err);
 }
 
+int message_fail_cut_short(int program_status, struct error *err)
+{
+	err = error_hint(
+		err,
+		"the file is cut short, and opens with what was written before; make room, or choose another place with -o");
+	return message_fail(program_status ? program_status : STATUS_OWN_FAILURE, err);
+}
+
 int message_usage(int status, const struct command *command, struct error *err)
 {
 	if (!err->hint)

@@ -15,6 +15,9 @@ void message_warn(struct error *err);
 int message_fail(int status, struct error *err);
 /// Reports that the user's program could not be started, and returns 126 or 127.
 int message_fail_to_start(struct error *err);
+/// Reports that a profile could not be written to its end. Returns the program's exit status if
+/// that is a failure, and otherwise 125.
+int message_fail_cut_short(int program_status, struct error *err);
 /// Reports a mistake in a command's arguments, points at its help, and returns `status`.
 int message_usage(int status, const struct command *command, struct error *err);
 /// Prints a command's help on standard output, and returns the exit status.

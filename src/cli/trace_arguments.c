@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/message.h"
 
 enum {
@@ -90,11 +91,8 @@ static struct error *parse_buffer_size(const char *text, size_t *out)
 
 static struct error *parse_max_wait(const char *text, uint64_t *out)
 {
-	char *end;
-	double seconds = strtod(text, &end);
-	if (end == text || *end || !(seconds >= 0 && seconds <= LONGEST_MAX_WAIT_S))
+	if (!text_parse_duration(text, out))
 		return error_new("--max-wait takes a number of seconds, not '%s'", text);
-	*out = (uint64_t)(seconds * NS_PER_S);
 	return NULL;
 }
 

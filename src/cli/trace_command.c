@@ -144,11 +144,7 @@ static int record(struct trace_arguments *arguments, struct tick_clock clock, co
 		print_closing_table(&recording, output);
 	if (!recording.write_error)
 		return outcome.exit_status;
-	err = error_hint(
-		TAKE(recording.write_error),
-		"the file is cut short, and opens with what was written before; make room, "
-		"or choose another place with -o");
-	return message_fail(outcome.exit_status ? outcome.exit_status : STATUS_OWN_FAILURE, err);
+	return message_fail_cut_short(outcome.exit_status, TAKE(recording.write_error));
 }
 
 static int run(int argc, char **argv)

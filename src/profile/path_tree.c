@@ -104,16 +104,6 @@ void path_values_release(struct path_values *values)
 	free(values->total);
 }
 
-path_list path_tree_at_least(const struct path_tree *tree, const struct path_values *values,
-			     uint64_t least)
-{
-	path_list nodes = {0};
-	for (uint32_t i = 0; i < tree->nodes.count; i++)
-		if (values->total[i] >= least)
-			VEC_PUSH(&nodes, i);
-	return nodes;
-}
-
 /// A parent is no lighter than its child, and has the lower index.
 static int compare_falling_total(const void *left, const void *right, void *context)
 {
@@ -132,8 +122,10 @@ path_list path_tree_heaviest(const struct path_tree *tree, const struct path_val
 	uint64_t bar = whole / limit;
 	do {
 		bar = MAX(bar / bar_divisor, least);
-		vec_release(&nodes);
-		nodes = path_tree_at_least(tree, values, bar);
+		nodes.count = 0;
+		for (uint32_t i = 0; i < tree->nodes.count; i++)
+			if (values->total[i] >= bar)
+				VEC_PUSH(&nodes, i);
 	} while (nodes.count < limit && bar > least);
 
 	if (nodes.count > 1)

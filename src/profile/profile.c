@@ -6,15 +6,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "profile/facts.h"
-
-bool module_is_program(const struct module *module)
-{
-	const char *name = path_base_name(module->path);
-	return *name != '[' && !text_ends_with(name, ".so") && !strstr(name, ".so.");
-}
 
 void profile_release(struct profile *profile)
 {
@@ -130,6 +122,18 @@ void profile_set_fact(struct profile *profile, struct fact fact)
 		fact.revision = ++profile->fact_revision;
 		*old = fact;
 	}
+}
+
+void profile_set_count(struct profile *profile, const char *name, uint64_t count)
+{
+	if (count != 0)
+		profile_set_fact(profile, (struct fact){.name = name, .number = (double)count});
+}
+
+void profile_set_text(struct profile *profile, const char *name, const char *text)
+{
+	if (text)
+		profile_set_fact(profile, (struct fact){.name = name, .text = text});
 }
 
 const struct fact *profile_find_fact(const struct profile *profile, enum fact_subject subject,

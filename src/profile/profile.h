@@ -61,12 +61,6 @@ struct module {
 	const char *build_id;
 };
 
-/// The path of the module that kernel frames are in.
-#define MODULE_KERNEL "[kernel]"
-
-/// False for a shared library, going by its name, and for what is no file.
-bool module_is_program(const struct module *module);
-
 struct function {
 	struct module_id module;
 	/// The linkage name.
@@ -171,6 +165,9 @@ struct thread_id profile_add_thread(struct profile *profile, struct thread threa
 
 /// Replaces any fact with the same subject, index and name.
 void profile_set_fact(struct profile *profile, struct fact fact);
+/// Sets a fact about the run. A count of 0 and a NULL text are left out.
+void profile_set_count(struct profile *profile, const char *name, uint64_t count);
+void profile_set_text(struct profile *profile, const char *name, const char *text);
 /// Returns NULL if there is no such fact.
 const struct fact *profile_find_fact(const struct profile *profile, enum fact_subject subject,
 				     uint32_t index, const char *name);

@@ -1,53 +1,103 @@
 #include "target/supervisor.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "target/proc.h"
 #include "target/segment.h"
 
 static const int stopping_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static const int other_signals[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
 
 struct supervisor {
-	pid_t pid;
-	_Atomic uint32_t *doorbell;
-	sigset_t watched;
-	pthread_t watcher;
-	int wait_status;
+	int signal_fd;
+	sigset_t original_mask;
+	pid_t program;
+	struct program_end end;
 	atomic_bool ended;
 	atomic_bool interrupted;
+
+	/// NULL unless there is a watcher.
+	_Atomic uint32_t *doorbell;
+	pthread_t watcher;
 	atomic_bool closing;
 };
 
-/// Returns 0 if the process has gone.
-static pid_t parent_of(pid_t pid)
+struct error *supervisor_new(struct supervisor **out)
 {
-	AUTO(memory_release) char *path = string_format("/proc/%d/status", pid);
-	AUTO(buffer_release) struct buffer status = {0};
-	AUTO(error_release) struct error *err = file_read(path, &status);
-	const char *field = err ? NULL : strstr(buffer_text(&status), "\nPPid:");
-	return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
+	sigset_t watched;
+	sigemptyset(&watched);
+	for (size_t i = 0; i < ARRAY_LENGTH(stopping_signals); i++)
+		sigaddset(&watched, stopping_signals[i]);
+	for (size_t i = 0; i < ARRAY_LENGTH(other_signals); i++)
+		sigaddset(&watched, other_signals[i]);
+	int signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (signal_fd < 0)
+		return error_errno("cannot watch for signals");
+
+	struct supervisor *supervisor = memory_new(1, sizeof(*supervisor));
+	supervisor->signal_fd = signal_fd;
+	// With these two blocked, a write that cannot succeed fails and does not kill.
+	sigset_t blocked = watched;
+	sigaddset(&blocked, SIGPIPE);
+	sigaddset(&blocked, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &blocked, &supervisor->original_mask);
+	// While SIGCHLD is ignored, the kernel discards exit statuses.
+	signal(SIGCHLD, SIG_DFL);
+	*out = supervisor;
+	return NULL;
 }
 
-/// When a terminal closes, the kernel tells only the leader of its session.
-static bool is_hangup_of_leader(const siginfo_t *signal)
+void supervisor_free(struct supervisor *supervisor)
 {
-	return signal->si_signo == SIGHUP && getsid(0) == getpid();
+	if (supervisor->doorbell) {
+		supervisor->closing = true;
+		pthread_kill(supervisor->watcher, SIGCHLD);
+		pthread_join(supervisor->watcher, NULL);
+	}
+	fd_close(&supervisor->signal_fd);
+	free(supervisor);
+}
+
+struct error *supervisor_start(struct supervisor *supervisor, char *const *argv,
+			       char *const *settings)
+{
+	struct process_options options = {
+		.argv = argv,
+		.settings = settings,
+		.signal_mask = &supervisor->original_mask,
+	};
+	return process_start(&options, &supervisor->program);
+}
+
+pid_t supervisor_program(const struct supervisor *supervisor)
+{
+	return supervisor->program;
+}
+
+int supervisor_fd(const struct supervisor *supervisor)
+{
+	return supervisor->signal_fd;
 }
 
 /// The terminal signals the whole process group, and so does a program that signals its own. The
-/// program has then had its copy.
-static bool is_for_program(const struct supervisor *supervisor, const siginfo_t *signal)
+/// program has then had its copy. But of a hangup, only the leader of the session is told.
+static bool is_for_program(const struct supervisor *supervisor,
+			   const struct signalfd_siginfo *signal)
 {
-	if (signal->si_code == SI_KERNEL)
-		return signal->si_signo == SIGALRM || is_hangup_of_leader(signal);
-	for (pid_t sender = signal->si_pid; sender > 0; sender = parent_of(sender))
-		if (sender == supervisor->pid)
+	if (signal->ssi_code == SI_KERNEL)
+		return signal->ssi_signo == SIGALRM ||
+		       (signal->ssi_signo == SIGHUP && getsid(0) == getpid());
+	for (pid_t sender = (pid_t)signal->ssi_pid; sender > 0;
+	     sender = (pid_t)proc_status_number(sender, "PPid"))
+		if (sender == supervisor->program)
 			return false;
 	return true;
 }
@@ -63,90 +113,74 @@ static bool asks_to_stop(int number)
 	return false;
 }
 
-static void handle_signal(struct supervisor *supervisor, const siginfo_t *signal)
+static uint64_t timeval_ns(struct timeval time)
 {
-	if (asks_to_stop(signal->si_signo))
-		supervisor->interrupted = true;
-	// Only this thread reaps, so the id cannot have gone to another process.
-	if (supervisor->ended)
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * (NS_PER_MS / 1000);
+}
+
+static void reap_if_ended(struct supervisor *supervisor)
+{
+	// Look first: waiting would also take the news of a stop under ptrace.
+	siginfo_t news = {0};
+	if (waitid(P_PID, (id_t)supervisor->program, &news, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+	    news.si_pid == 0 || news.si_code == CLD_TRAPPED)
 		return;
-	if (signal->si_signo == SIGCHLD)
-		supervisor->ended = waitpid(supervisor->pid, &supervisor->wait_status, WNOHANG) ==
-				    supervisor->pid;
-	else if (is_for_program(supervisor, signal))
-		kill(supervisor->pid, signal->si_signo);
+
+	struct rusage usage = {0};
+	wait4(supervisor->program, &supervisor->end.wait_status, 0, &usage);
+	supervisor->end.user_ns = timeval_ns(usage.ru_utime);
+	supervisor->end.system_ns = timeval_ns(usage.ru_stime);
+	supervisor->ended = true;
+}
+
+void supervisor_handle_signals(struct supervisor *supervisor)
+{
+	struct signalfd_siginfo signal;
+	while (read(supervisor->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		int number = (int)signal.ssi_signo;
+		if (number != SIGCHLD && asks_to_stop(number))
+			supervisor->interrupted = true;
+		// Nobody else reaps the program, so its id cannot have gone to another process.
+		if (!supervisor->program || supervisor->ended)
+			continue;
+		if (number == SIGCHLD)
+			reap_if_ended(supervisor);
+		else if (is_for_program(supervisor, &signal))
+			kill(supervisor->program, number);
+	}
+}
+
+void supervisor_await_signals(struct supervisor *supervisor)
+{
+	poll(&(struct pollfd){.fd = supervisor->signal_fd, .events = POLLIN}, 1, -1);
+	supervisor_handle_signals(supervisor);
 }
 
 static void *watch(void *argument)
 {
 	struct supervisor *supervisor = argument;
 	while (!supervisor->closing) {
-		siginfo_t signal;
-		if (sigwaitinfo(&supervisor->watched, &signal) < 0)
-			continue;
-		handle_signal(supervisor, &signal);
+		supervisor_await_signals(supervisor);
 		++*supervisor->doorbell;
 		futex_wake_all(supervisor->doorbell);
 	}
 	return NULL;
 }
 
-static void block_signals(struct supervisor *supervisor, sigset_t *original_mask)
+struct error *supervisor_ring_on_signals(struct supervisor *supervisor, _Atomic uint32_t *doorbell)
 {
-	sigemptyset(&supervisor->watched);
-	for (size_t i = 0; i < ARRAY_LENGTH(stopping_signals); i++)
-		sigaddset(&supervisor->watched, stopping_signals[i]);
-	for (size_t i = 0; i < ARRAY_LENGTH(other_signals); i++)
-		sigaddset(&supervisor->watched, other_signals[i]);
-
-	// With these two blocked, a write that cannot succeed fails and does not kill.
-	sigset_t blocked = supervisor->watched;
-	sigaddset(&blocked, SIGPIPE);
-	sigaddset(&blocked, SIGXFSZ);
-	pthread_sigmask(SIG_BLOCK, &blocked, original_mask);
-	// While SIGCHLD is ignored, the kernel discards exit statuses.
-	signal(SIGCHLD, SIG_DFL);
-}
-
-struct error *supervisor_start(char *const *argv, char *const *settings, _Atomic uint32_t *doorbell,
-			       struct supervisor **out)
-{
-	AUTO(memory_release) struct supervisor *supervisor = memory_new(1, sizeof(*supervisor));
 	supervisor->doorbell = doorbell;
-	sigset_t original_mask;
-	block_signals(supervisor, &original_mask);
-
-	struct process_options options = {
-		.argv = argv,
-		.settings = settings,
-		.signal_mask = &original_mask,
-	};
-	struct error *err = process_start(&options, &supervisor->pid);
-	if (err)
-		return err;
-
 	errno = pthread_create(&supervisor->watcher, NULL, watch, supervisor);
-	if (errno)
-		return error_hint(error_errno("cannot start a thread to watch %s", argv[0]),
-				  "it runs on as process %d; see `ulimit -u`", supervisor->pid);
-	*out = TAKE(supervisor);
-	return NULL;
+	if (!errno)
+		return NULL;
+	supervisor->doorbell = NULL;
+	return error_hint(error_errno("cannot start a thread to watch the program"),
+			  "it runs on as process %d; see `ulimit -u`", supervisor->program);
 }
 
-void supervisor_free(struct supervisor *supervisor)
+const struct program_end *supervisor_program_end(const struct supervisor *supervisor)
 {
-	supervisor->closing = true;
-	pthread_kill(supervisor->watcher, SIGCHLD);
-	pthread_join(supervisor->watcher, NULL);
-	free(supervisor);
-}
-
-bool supervisor_has_ended(const struct supervisor *supervisor, int *wait_status)
-{
-	if (!supervisor->ended)
-		return false;
-	*wait_status = supervisor->wait_status;
-	return true;
+	return supervisor->ended ? &supervisor->end : NULL;
 }
 
 bool supervisor_was_interrupted(const struct supervisor *supervisor)

@@ -1,7 +1,6 @@
-/// Runs the measured program as hotseat's child. From supervisor_start() on, signals that would end
+/// Takes over hotseat's signals, and runs the measured program as its child. Signals that would end
 /// hotseat no longer do: those meant for the program are passed on, and hotseat outlives it to
-/// finish the profile. The program starts with the signal mask and dispositions that hotseat was
-/// given.
+/// finish the profile. The program starts with the signal mask that hotseat was given.
 #pragma once
 
 #include <stdatomic.h>
@@ -11,15 +10,37 @@
 
 struct supervisor;
 
-/// Starts the program. `doorbell` is a futex, increased and woken when the program ends or a
-/// signal comes. The caller frees *out with supervisor_free().
-MUST_CHECK struct error *supervisor_start(char *const *argv, char *const *settings,
-					  _Atomic uint32_t *doorbell, struct supervisor **out);
-/// Stops watching. The program is left as it is.
+struct program_end {
+	/// As waitpid() gives it.
+	int wait_status;
+	/// Of the program and the descendants that it waited for.
+	uint64_t user_ns;
+	uint64_t system_ns;
+};
+
+/// Call this before starting any thread. The caller frees *out with supervisor_free().
+MUST_CHECK struct error *supervisor_new(struct supervisor **out);
+/// Stops watching. The program is left as it is, and the signals stay blocked.
 void supervisor_free(struct supervisor *supervisor);
 DEFINE_RELEASE(supervisor, supervisor_free)
 
-/// Returns true once the program has ended, with its status as waitpid() gives it.
-bool supervisor_has_ended(const struct supervisor *supervisor, int *wait_status);
+MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor, char *const *argv,
+					  char *const *settings);
+/// 0 if no program was started.
+pid_t supervisor_program(const struct supervisor *supervisor);
+
+/// Readable when there is a signal for supervisor_handle_signals(). A stop of a traced thread is
+/// one too.
+int supervisor_fd(const struct supervisor *supervisor);
+void supervisor_handle_signals(struct supervisor *supervisor);
+/// Sleeps until there is a signal, and handles it.
+void supervisor_await_signals(struct supervisor *supervisor);
+/// For a caller that sleeps on a futex and so cannot poll: a thread handles the signals from now
+/// on, and each time adds one to `doorbell` and wakes it.
+MUST_CHECK struct error *supervisor_ring_on_signals(struct supervisor *supervisor,
+						    _Atomic uint32_t *doorbell);
+
+/// NULL until the program has ended.
+const struct program_end *supervisor_program_end(const struct supervisor *supervisor);
 /// True once hotseat has been asked to stop: by Ctrl-C, SIGTERM, SIGHUP or SIGQUIT.
 bool supervisor_was_interrupted(const struct supervisor *supervisor);

@@ -61,8 +61,7 @@ struct tick_clock tick_clock_begin(bool use_tsc)
 void tick_clock_start(struct tick_clock *clock)
 {
 	uint64_t ready_ns = clock->calibration_ns + LEAST_CALIBRATION_NS;
-	struct timespec ready = {.tv_sec = (time_t)(ready_ns / NS_PER_S),
-				 .tv_nsec = (long)(ready_ns % NS_PER_S)};
+	struct timespec ready = clock_timespec(ready_ns);
 	while (clock->uses_tsc && clock_now_ns() < ready_ns)
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &ready, NULL);
 

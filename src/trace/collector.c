@@ -303,12 +303,12 @@ static void count_losses(struct collector *collector)
 {
 	const struct trace_session *shared = collector->session->shared;
 	struct recording *recording = collector->recording;
-	recording_count(recording, FACT_LOST_EVENTS, (double)shared->lost_events);
-	recording_count(recording, FACT_UNMATCHED_RETURNS, (double)collector->unmatched_returns);
-	recording_count(recording, FACT_SETUP_NS,
-			(double)tick_clock_duration_ns(collector->clock, shared->setup_ticks));
-	recording_count(recording, FACT_STALL_NS,
-			(double)tick_clock_duration_ns(collector->clock, shared->stall_ticks));
+	profile_set_count(recording->profile, FACT_LOST_EVENTS, shared->lost_events);
+	profile_set_count(recording->profile, FACT_UNMATCHED_RETURNS, collector->unmatched_returns);
+	profile_set_count(recording->profile, FACT_SETUP_NS,
+			  tick_clock_duration_ns(collector->clock, shared->setup_ticks));
+	profile_set_count(recording->profile, FACT_STALL_NS,
+			  tick_clock_duration_ns(collector->clock, shared->stall_ticks));
 	count_untimed_calls(collector);
 }
 

@@ -33,12 +33,6 @@ void recording_release(struct recording *recording)
 	string_table_release(&recording->warnings);
 }
 
-void recording_count(struct recording *recording, const char *name, double count)
-{
-	if (count != 0)
-		profile_set_fact(recording->profile, (struct fact){.name = name, .number = count});
-}
-
 void recording_warn(struct recording *recording, struct error *warning)
 {
 	AUTO(error_release) struct error *owned = warning;
@@ -54,6 +48,5 @@ void recording_warn(struct recording *recording, struct error *warning)
 	if (lines->count > MAX_WARNINGS)
 		buffer_printf(&text, "\n%zu more warnings are left out",
 			      lines->count - MAX_WARNINGS);
-	profile_set_fact(recording->profile,
-			 (struct fact){.name = FACT_WARNINGS, .text = buffer_text(&text)});
+	profile_set_text(recording->profile, FACT_WARNINGS, buffer_text(&text));
 }

@@ -21,7 +21,5 @@ void recording_flush(struct recording *recording);
 void recording_finish(struct recording *recording);
 void recording_release(struct recording *recording);
 
-/// Sets a fact about the run. A count of 0 is left out.
-void recording_count(struct recording *recording, const char *name, double count);
 /// Keeps a warning with the profile, and frees it.
 void recording_warn(struct recording *recording, struct error *warning);

@@ -70,9 +70,9 @@ static void note_progress(struct tracer *tracer)
 	planner_note_outcomes(tracer->planner);
 	tracer->untraced_execs +=
 		session_take_untraced_execs(tracer->session, !tracer->session->open);
-	recording_count(tracer->recording, FACT_UNTRACED_EXECS, (double)tracer->untraced_execs);
-	recording_count(tracer->recording, FACT_ELAPSED_NS,
-			(double)tick_clock_now_ns(&tracer->clock));
+	profile_set_count(tracer->recording->profile, FACT_UNTRACED_EXECS, tracer->untraced_execs);
+	profile_set_count(tracer->recording->profile, FACT_ELAPSED_NS,
+			  tick_clock_now_ns(&tracer->clock));
 }
 
 /// Does what is waiting to be done, then sleeps until there is more, for `wait_ns` at most.
@@ -95,9 +95,9 @@ static int follow_program(struct tracer *tracer)
 {
 	for (;;) {
 		uint32_t doorbell = tracer->session->shared->doorbell;
-		int wait_status;
-		if (supervisor_has_ended(tracer->supervisor, &wait_status))
-			return wait_status;
+		const struct program_end *end = supervisor_program_end(tracer->supervisor);
+		if (end)
+			return end->wait_status;
 		serve(tracer, doorbell, IDLE_WAIT_NS);
 	}
 }
@@ -133,7 +133,7 @@ static void note_end_of_program(struct tracer *tracer, int wait_status)
 			 (struct fact){.name = FACT_EXIT_STATUS,
 				       .number = process_shell_status(wait_status)});
 	if (WIFSIGNALED(wait_status))
-		recording_count(tracer->recording, FACT_SIGNAL, WTERMSIG(wait_status));
+		profile_set_count(tracer->recording->profile, FACT_SIGNAL, WTERMSIG(wait_status));
 	// If the program was killed, its open calls end now, and not when its descendants do.
 	collector_drain(tracer->collector);
 	collector_sweep(tracer->collector);
@@ -146,9 +146,9 @@ static void finish(struct tracer *tracer, const struct trace_choice *choice)
 	session_end(tracer->session);
 	collector_finish(tracer->collector);
 	note_progress(tracer);
-	recording_count(recording, FACT_CALL_COST_NS,
-			2 * tick_clock_reading_ns(&tracer->clock) + HOOK_COST_NS +
-				collector_call_cost_ns(tracer->collector));
+	profile_set_count(recording->profile, FACT_CALL_COST_NS,
+			  2 * tick_clock_reading_ns(&tracer->clock) + HOOK_COST_NS +
+				  collector_call_cost_ns(tracer->collector));
 
 	if (shared->process_count == 0)
 		recording_warn(recording,
@@ -193,10 +193,15 @@ struct error *trace_run(const struct trace_options *options, struct trace_choice
 	tracer.collector = collector_new(tracer.session, planner_sites(tracer.planner),
 					 &tracer.clock, recording);
 
+	err = supervisor_new(&tracer.supervisor);
+	if (err)
+		return err;
 	tick_clock_start(&tracer.clock);
-	out->is_own_failure = false;
-	err = supervisor_start(options->argv, settings.items, &tracer.session->shared->doorbell,
-			       &tracer.supervisor);
+	err = supervisor_start(tracer.supervisor, options->argv, settings.items);
+	out->is_own_failure = !err;
+	if (!err)
+		err = supervisor_ring_on_signals(tracer.supervisor,
+						 &tracer.session->shared->doorbell);
 	if (err)
 		return err;
 

@@ -5,7 +5,7 @@
 /// its last user, however that ends. Words that are waited on are futexes.
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,0 +1,70 @@
+/// The perf events that sample some threads and all that they start, with a pair of rings for each
+/// CPU: one for samples, and one for news of mappings and threads, which a flood of samples must
+/// not crowd out.
+#pragma once
+
+#include "base/index_map.h"
+#include "target/perf_event.h"
+#include "target/perf_ring.h"
+
+/// The registers in each sample, by perf's numbering: all but the flags and the segments.
+#define PERF_SAMPLED_REGISTERS UINT64_C(0xff01ff)
+
+struct perf_request {
+	const struct event_kind *const *events;
+	size_t event_count;
+	uint32_t frequency_hz;
+	/// If not 0, events other than CPU time are sampled once in this many.
+	uint64_t period;
+	/// Sample the kernel too, where that is permitted.
+	bool wants_kernel;
+};
+
+/// One event, opened on one thread and CPU. Those that inherit it have the same id.
+struct perf_source {
+	int fd;
+	int cpu;
+	/// Index in the request's events, or NO_INDEX for the source of news.
+	uint32_t event;
+	/// What each sample stands for, or 0 if the samples say.
+	uint64_t period;
+};
+
+struct perf_cpu {
+	int number;
+	struct perf_ring samples;
+	struct perf_ring news;
+};
+
+struct perf_group {
+	struct perf_request request;
+	/// What the kernel turned out to allow.
+	bool samples_kernel;
+	bool has_build_ids;
+	bool counts_losses;
+	uint32_t stack_copy_bytes;
+
+	VEC(struct perf_cpu) cpus;
+	VEC(struct perf_source) sources;
+	/// From an event's id to its index in `sources`.
+	struct index_map by_id;
+};
+
+/// Makes the rings, as large as the limit on locked memory allows. The request is borrowed.
+MUST_CHECK struct error *perf_group_open(const struct perf_request *request,
+					 struct perf_group **out);
+void perf_group_close(struct perf_group *group);
+DEFINE_RELEASE(perf_group, perf_group_close)
+
+/// True if the rings are too small for full copies of the stack.
+bool perf_group_is_cramped(const struct perf_group *group);
+
+/// Samples the next program that the calling thread starts, from its exec on.
+MUST_CHECK struct error *perf_group_add_next_child(struct perf_group *group);
+/// Samples a thread from now on. That it has just ended is no error.
+MUST_CHECK struct error *perf_group_add_thread(struct perf_group *group, pid_t tid);
+void perf_group_stop(struct perf_group *group);
+
+/// Reads the kernel's own counts of dropped records, which also cover those that no later record
+/// announced. Kernels before 6.0 give 0.
+void perf_group_losses(const struct perf_group *group, uint64_t *samples, uint64_t *news);

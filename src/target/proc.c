@@ -1,0 +1,161 @@
+#include "target/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+enum {
+	PROC_PATH_BYTES = 128
+};
+
+static PRINTF_LIKE(2, 3) bool read_path(struct buffer *out, const char *format, ...)
+{
+	char path[PROC_PATH_BYTES];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+
+	out->size = 0;
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool succeeded = fd >= 0 && fd_read_all(fd, out);
+	buffer_text(out);
+	return succeeded;
+}
+
+bool proc_read(pid_t pid, const char *name, struct buffer *out)
+{
+	return read_path(out, "/proc/%d/%s", pid, name);
+}
+
+uint64_t proc_status_number(pid_t pid, const char *field)
+{
+	AUTO(buffer_release) struct buffer status = {0};
+	AUTO(memory_release) char *label = string_format("\n%s:", field);
+	char *rest = proc_read(pid, "status", &status) ? strstr((char *)status.bytes, label) : NULL;
+	uint64_t number = 0;
+	for (rest = rest ? rest + strlen(label) : NULL; rest && *rest == '\t';)
+		number = strtoull(rest + 1, &rest, 10);
+	return number;
+}
+
+bool proc_setting(const char *name, long *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!read_path(&text, "/proc/sys/%s", name))
+		return false;
+	*out = strtol(buffer_text(&text), NULL, 10);
+	return true;
+}
+
+static void list_ids(const char *path, pid_list *out)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+		if (id > 0)
+			VEC_PUSH(out, id);
+	}
+	closedir(folder);
+}
+
+void proc_list_processes(pid_list *out)
+{
+	list_ids("/proc", out);
+}
+
+void proc_list_threads(pid_t pid, pid_list *out)
+{
+	AUTO(memory_release) char *path = string_format("/proc/%d/task", pid);
+	list_ids(path, out);
+}
+
+pid_t proc_newest_id(void)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	const char *last =
+		read_path(&text, "/proc/loadavg") ? strrchr(buffer_text(&text), ' ') : NULL;
+	return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+bool proc_task_status(pid_t pid, pid_t tid, struct task_status *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!(tid ? read_path(&text, "/proc/%d/task/%d/stat", pid, tid)
+		  : proc_read(pid, "stat", &text)))
+		return false;
+
+	// The name may hold anything, parentheses included.
+	const char *name = strchr(buffer_text(&text), '(');
+	const char *name_end = strrchr(buffer_text(&text), ')');
+	uint64_t user_ticks;
+	uint64_t system_ticks;
+	if (!name || !name_end ||
+	    sscanf(name_end, ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64,
+		   &out->state, &out->parent, &user_ticks, &system_ticks) != 4)
+		return false;
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)(name_end - name - 1), name + 1);
+	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+	out->user_ns = user_ticks * tick_ns;
+	out->system_ns = system_ticks * tick_ns;
+	return true;
+}
+
+bool proc_thread_activity(pid_t tid, struct thread_activity *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	return proc_read(tid, "schedstat", &text) &&
+	       sscanf(buffer_text(&text), "%" SCNu64 " %*s %" SCNu64, &out->cpu_ns, &out->runs) ==
+		       2;
+}
+
+bool proc_blocked_thread(pid_t tid, struct blocked_thread *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!proc_read(tid, "syscall", &text))
+		return false;
+
+	char *rest;
+	*out = (struct blocked_thread){.system_call = strtol(buffer_text(&text), &rest, 10)};
+	if (rest == buffer_text(&text))
+		return false;
+	for (size_t i = 0; i < SYSTEM_CALL_ARGUMENTS && out->system_call >= 0; i++)
+		out->arguments[i] = strtoull(rest, &rest, 16);
+	out->stack_pointer = strtoull(rest, &rest, 16);
+	out->instruction_pointer = strtoull(rest, &rest, 16);
+	return out->instruction_pointer != 0;
+}
+
+bool proc_next_mapping(char **text, struct mapping_news *out)
+{
+	for (const char *line; (line = strsep(text, "\n"));) {
+		char rights[sizeof("r-xp")];
+		int path_offset = 0;
+		*out = (struct mapping_news){.build_id = ""};
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+			   &out->start, &out->end, rights, &out->file_offset, &out->inode,
+			   &path_offset) == 5 &&
+		    strchr(rights, 'x')) {
+			out->path = line + path_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t proc_read_memory(pid_t tid, uint64_t runtime_addr, size_t size, void *out)
+{
+	struct iovec local = {.iov_base = out, .iov_len = size};
+	struct iovec remote = {.iov_base = (void *)runtime_addr, .iov_len = size};
+	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+	return got > 0 ? (size_t)got : 0;
+}

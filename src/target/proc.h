@@ -1,0 +1,86 @@
+/// What /proc says about other processes. They may end at any moment, so a failure is no error:
+/// it gives false, 0 or nothing.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+enum {
+	TASK_NAME_BYTES = 16,
+	SYSTEM_CALL_ARGUMENTS = 6
+};
+
+typedef VEC(pid_t) pid_list;
+
+/// Replaces *out with the contents of /proc/PID/NAME. A thread's id will do for PID.
+bool proc_read(pid_t pid, const char *name, struct buffer *out);
+/// The last number in a line of /proc/PID/status, such as "PPid" or "NSpid".
+uint64_t proc_status_number(pid_t pid, const char *field);
+/// The number in a file of /proc/sys, such as "kernel/perf_event_paranoid".
+bool proc_setting(const char *name, long *out);
+
+/// These append.
+void proc_list_processes(pid_list *out);
+void proc_list_threads(pid_t pid, pid_list *out);
+/// The id of the newest process or thread on the machine.
+pid_t proc_newest_id(void);
+
+struct task_status {
+	char name[TASK_NAME_BYTES];
+	/// As ps shows it: R, S, D, T, t, Z and so on.
+	char state;
+	pid_t parent;
+	uint64_t user_ns;
+	uint64_t system_ns;
+};
+
+static inline bool task_status_has_ended(const struct task_status *status)
+{
+	return status->state == 'Z' || status->state == 'X';
+}
+
+/// With `tid` 0, the times are those of the whole process.
+bool proc_task_status(pid_t pid, pid_t tid, struct task_status *out);
+
+struct thread_activity {
+	/// While the thread runs on another CPU, this lags by up to a tick of the kernel's.
+	uint64_t cpu_ns;
+	/// How often it has been given a CPU.
+	uint64_t runs;
+};
+
+bool proc_thread_activity(pid_t tid, struct thread_activity *out);
+
+struct blocked_thread {
+	/// -1 if it is blocked outside any, as in a page fault.
+	long system_call;
+	uint64_t arguments[SYSTEM_CALL_ARGUMENTS];
+	uint64_t stack_pointer;
+	uint64_t instruction_pointer;
+};
+
+/// Returns false if the thread is not blocked. Needs the right to ptrace it.
+bool proc_blocked_thread(pid_t tid, struct blocked_thread *out);
+
+/// An executable mapping, as /proc or a perf event describes it.
+struct mapping_news {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	/// As the process sees it. For memory that is no file, anything that is not an absolute
+	/// path.
+	const char *path;
+	/// What identifies the file: its build id in hexadecimal, or where that is "", its inode.
+	const char *build_id;
+	uint64_t inode;
+	uint64_t inode_generation;
+};
+
+/// Takes the next executable mapping from the text of /proc/PID/maps, which it cuts up.
+bool proc_next_mapping(char **text, struct mapping_news *out);
+
+/// Reads another process's memory, and returns how many bytes it got.
+size_t proc_read_memory(pid_t tid, uint64_t runtime_addr, size_t size, void *out);

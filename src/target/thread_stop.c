@@ -1,0 +1,167 @@
+#include "target/thread_stop.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/process.h"
+
+/// The kernel's own code for "restart, unless a signal handler runs" (include/linux/errno.h).
+enum {
+	ERESTARTNOHAND = 514
+};
+enum {
+	EVENT_SHIFT = 8,
+	YAMA_DESCENDANTS = 1
+};
+
+static struct error *denial(pid_t pid)
+{
+	struct error *err = error_errno("ptrace is denied");
+	long scope = 0;
+	uint64_t tracer = proc_status_number(pid, "TracerPid");
+	if (tracer)
+		return error_hint(err, "process %d is tracing it already", (int)tracer);
+	if (proc_setting("kernel/yama/ptrace_scope", &scope) && scope >= YAMA_DESCENDANTS)
+		return error_hint(err,
+				  "kernel.yama.ptrace_scope is %ld; `sudo sysctl "
+				  "kernel.yama.ptrace_scope=0` allows it",
+				  scope);
+	return error_hint(err, "the process must be yours, and no seccomp filter may forbid it (in "
+			       "Docker, add --cap-add SYS_PTRACE)");
+}
+
+static struct error *check_own_child(void)
+{
+	int ends[2];
+	if (pipe(ends) != 0)
+		return error_errno("cannot test ptrace");
+	AUTO(fd_close) int reader = ends[0];
+	AUTO(fd_close) int writer = ends[1];
+	pid_t child = fork();
+	if (child < 0)
+		return error_errno("cannot test ptrace");
+	if (child == 0) {
+		fd_close(&writer);
+		_exit((int)read(reader, &child, 1));
+	}
+
+	struct error *err = ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0 ? NULL : denial(child);
+	kill(child, SIGKILL);
+	process_wait(child);
+	return err;
+}
+
+struct error *thread_stop_check(pid_t pid)
+{
+	// Reading memory takes the same right as attaching, and disturbs nothing. Nothing is mapped
+	// at address 0.
+	char byte;
+	errno = 0;
+	if (pid && ((proc_read_memory(pid, 0, 1, &byte) == 0 && errno != EFAULT) ||
+		    (proc_status_number(pid, "TracerPid") && (errno = EPERM))))
+		return denial(pid);
+	return check_own_child();
+}
+
+bool thread_stop_request(pid_t tid)
+{
+	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
+		return false;
+	// If this fails the thread is ending, and that is reported in place of the stop.
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	return true;
+}
+
+static struct unwind_registers in_dwarf_order(const struct user_regs_struct *from)
+{
+	return (struct unwind_registers){
+		.values = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi,
+			   from->rbp, from->rsp, from->r8, from->r9, from->r10, from->r11,
+			   from->r12, from->r13, from->r14, from->r15, from->rip},
+		.known = (1U << UNWIND_REGISTER_COUNT) - 1,
+	};
+}
+
+/// A mere stop makes epoll_wait() and a few others fail with EINTR (ptrace(2), BUGS). With this
+/// code the kernel restarts them, and still gives EINTR if a real signal's handler is due. close()
+/// has done its work whatever it returns.
+static void undo_interruption(pid_t tid, struct user_regs_struct *registers)
+{
+	long system_call = (long)registers->orig_rax;
+	if (system_call < 0 || system_call == SYS_close || (long)registers->rax != -EINTR)
+		return;
+	registers->rax = (unsigned long long)-ERESTARTNOHAND;
+	ptrace(PTRACE_SETREGS, tid, NULL, registers);
+}
+
+bool thread_stop_next(pid_t own_child, struct stopped_thread *out)
+{
+	for (;;) {
+		// A stop is only looked at. If we collected it and then died, its signal would be
+		// lost.
+		siginfo_t news = {0};
+		if (waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
+		    news.si_pid == 0)
+			return false;
+
+		*out = (struct stopped_thread){.tid = news.si_pid,
+					       .alive = news.si_code == CLD_TRAPPED};
+		if (!out->alive)
+			return out->tid != own_child && waitpid(out->tid, NULL, __WALL) == out->tid;
+
+		struct user_regs_struct registers;
+		if (ptrace(PTRACE_GETREGS, out->tid, NULL, &registers) != 0)
+			continue;
+		out->registers = in_dwarf_order(&registers);
+		if (news.si_status >> EVENT_SHIFT == 0)
+			out->signal = news.si_status;
+		// In a job-control stop, EINTR is what the program would see without us.
+		if (out->signal || news.si_status == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP))
+			undo_interruption(out->tid, &registers);
+		return true;
+	}
+}
+
+void thread_stop_resume(const struct stopped_thread *thread)
+{
+	ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(long)thread->signal);
+}
+
+bool thread_stop_is_transparent(const struct blocked_thread *blocked)
+{
+	enum {
+		EPOLL_TIMEOUT_ARGUMENT = 3
+	};
+	switch (blocked->system_call) {
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_clock_nanosleep:
+	case SYS_fcntl:
+	case SYS_flock:
+	case SYS_futex:
+	case SYS_nanosleep:
+	case SYS_pause:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_pselect6:
+	case SYS_read:
+	case SYS_restart_syscall:
+	case SYS_rt_sigsuspend:
+	case SYS_select:
+	case SYS_wait4:
+	case SYS_waitid:
+		return true;
+	case SYS_epoll_pwait:
+	case SYS_epoll_wait:
+		// A restart would begin the timeout anew.
+		return (int)blocked->arguments[EPOLL_TIMEOUT_ARGUMENT] < 0;
+	default:
+		return false;
+	}
+}

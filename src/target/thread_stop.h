@@ -1,0 +1,32 @@
+/// Stops a thread of another process for a moment, under ptrace. The thread is traced only from the
+/// request until it is resumed, and the kernel resumes it if hotseat dies. Call all of these from
+/// one thread. SIGCHLD announces each stop.
+#pragma once
+
+#include "base/error.h"
+#include "symbols/unwinder.h"
+#include "target/proc.h"
+
+struct stopped_thread {
+	/// After an exec, this may be another id than the one that was asked for.
+	pid_t tid;
+	/// False if it ended instead.
+	bool alive;
+	struct unwind_registers registers;
+	/// The signal that it was about to receive, or 0.
+	int signal;
+};
+
+/// Says why threads cannot be stopped: those of `pid`, or if that is 0, of a child of ours.
+MUST_CHECK struct error *thread_stop_check(pid_t pid);
+
+/// Returns false if the thread has gone, or cannot be traced.
+bool thread_stop_request(pid_t tid);
+/// Finds a thread that has stopped or ended since it was asked to. The end of `own_child` is left
+/// for its supervisor to collect.
+bool thread_stop_next(pid_t own_child, struct stopped_thread *out);
+/// Lets a live thread go on as if it had never stopped.
+void thread_stop_resume(const struct stopped_thread *thread);
+
+/// True if a stop cannot change what the blocked system call returns, or when.
+bool thread_stop_is_transparent(const struct blocked_thread *blocked);
