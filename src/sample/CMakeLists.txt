@@ -1,0 +1,1 @@
+hotseat_layer(sample hotseat_target)

@@ -1,0 +1,221 @@
+#include "sample/deep.h"
+
+#include "base/clock.h"
+
+/// A stop stands for no sample that is further from it in time.
+#define WINDOW_NS (100 * NS_PER_MS)
+/// The pause after a stop that found the thread deep, and after one that did not.
+#define PAUSE_AFTER_HIT_NS (10 * NS_PER_MS)
+#define PAUSE_AFTER_MISS_NS (2 * NS_PER_MS)
+
+enum {
+	CALLERS_COMPARED = 16
+};
+
+struct held_sample {
+	struct deep_shortfall shortfall;
+	code_location_list frames;
+};
+
+struct deep_stop {
+	uint64_t time_ns;
+	uint64_t stack_pointer;
+	uint64_t reach;
+	enum unwind_end end;
+	code_location_list frames;
+};
+
+struct deep_state {
+	/// Both oldest first.
+	VEC(struct held_sample) held;
+	VEC(struct deep_stop) stops;
+	/// When the thread was last asked to stop, and when it may be again.
+	uint64_t asked_ns;
+	uint64_t next_stop_ns;
+};
+
+static bool hit_limit(const struct deep_shortfall *shortfall)
+{
+	return shortfall->copy_bytes == shortfall->copy_limit_bytes;
+}
+
+/// The kernel's copy also ends at a page that was never touched. Reading the page maps the shared
+/// zero page there, which costs the program no memory, and later copies go through.
+static void fill_gap(struct sampling *sampling, const struct task *task,
+		     const struct deep_shortfall *shortfall)
+{
+	if (hit_limit(shortfall) || shortfall->missing < shortfall->copy_end)
+		return;
+	uint64_t size = shortfall->missing - shortfall->copy_end + 1;
+	if (size > shortfall->copy_limit_bytes)
+		size = shortfall->copy_limit_bytes;
+	proc_read_memory(task->thread.tid, shortfall->copy_end, size,
+			 buffer_reserve(&sampling->stack_copy, size));
+}
+
+void deep_hold(struct sampling *sampling, struct task *task, const struct deep_shortfall *shortfall)
+{
+	if (!task->deep)
+		task->deep = memory_new(1, sizeof(*task->deep));
+	struct held_sample held = {.shortfall = *shortfall};
+	code_locations_copy(&sampling->frames, &held.frames);
+	VEC_PUSH(&task->deep->held, held);
+	sampling->held_samples++;
+	fill_gap(sampling, task, shortfall);
+}
+
+static uint64_t distance_ns(const struct deep_stop *stop, const struct held_sample *held)
+{
+	uint64_t sample_ns = held->shortfall.time_ns;
+	return stop->time_ns > sample_ns ? stop->time_ns - sample_ns : sample_ns - stop->time_ns;
+}
+
+/// True if the kernel's copy would have failed at the stop as it did for the sample. Any other stop
+/// is in code that is sampled well enough already, and would count twice.
+static bool can_stand_for(const struct deep_stop *stop, const struct held_sample *held)
+{
+	const struct deep_shortfall *shortfall = &held->shortfall;
+	if (distance_ns(stop, held) > WINDOW_NS || stop->reach < stop->stack_pointer)
+		return false;
+	if (hit_limit(shortfall))
+		return stop->reach - stop->stack_pointer >= shortfall->copy_limit_bytes;
+	return stop->stack_pointer <= shortfall->copy_end && stop->reach >= shortfall->copy_end;
+}
+
+/// How many of the innermost callers agree. Threads stop more often at some places than they run
+/// there, such as at system calls. Choosing a stop that looks like the sample corrects for that.
+static size_t likeness(const struct deep_stop *stop, const struct held_sample *held)
+{
+	const struct code_location *own = held->frames.items + held->shortfall.kernel_frames;
+	size_t count = held->frames.count - held->shortfall.kernel_frames;
+	size_t next = 1;
+	while (next <= CALLERS_COMPARED && next < count && next < stop->frames.count &&
+	       code_location_equals(own[next], stop->frames.items[next]))
+		next++;
+	return next - 1;
+}
+
+/// Returns NULL if none will do.
+static const struct deep_stop *best_stop(const struct deep_state *deep,
+					 const struct held_sample *held)
+{
+	const struct deep_stop *best = NULL;
+	size_t best_likeness = 0;
+	VEC_FOREACH(stop, &deep->stops) {
+		if (!can_stand_for(stop, held))
+			continue;
+		size_t score = likeness(stop, held);
+		if (!best || score > best_likeness ||
+		    (score == best_likeness && distance_ns(stop, held) < distance_ns(best, held))) {
+			best = stop;
+			best_likeness = score;
+		}
+	}
+	return best;
+}
+
+static void settle(struct sampling *sampling, const struct task *task, struct held_sample *held)
+{
+	const struct deep_stop *stop = best_stop(task->deep, held);
+	sampling_emit(sampling, task, stop ? &stop->frames : &held->frames,
+		      (struct sample){.metric = held->shortfall.metric,
+				      .count = 1,
+				      .value = held->shortfall.value,
+				      .end = stop ? stop->end : UNWIND_NO_MEMORY});
+	sampling->counts.deep_samples += stop != NULL;
+	sampling->held_samples--;
+	vec_release(&held->frames);
+}
+
+/// Settles the samples from before a time, and drops the stops that no later sample can use.
+static void settle_before(struct sampling *sampling, struct task *task, uint64_t before_ns)
+{
+	struct deep_state *deep = task->deep;
+	size_t kept = 0;
+	VEC_FOREACH(held, &deep->held) {
+		if (held->shortfall.time_ns < before_ns)
+			settle(sampling, task, held);
+		else
+			deep->held.items[kept++] = *held;
+	}
+	deep->held.count = kept;
+
+	kept = 0;
+	VEC_FOREACH(stop, &deep->stops) {
+		if (stop->time_ns + WINDOW_NS < before_ns)
+			vec_release(&stop->frames);
+		else
+			deep->stops.items[kept++] = *stop;
+	}
+	deep->stops.count = kept;
+}
+
+/// True if there is a sample from after the last stop that found the thread deep.
+static bool wants_stop(const struct deep_state *deep)
+{
+	return deep->held.count > 0 &&
+	       (deep->stops.count == 0 ||
+		VEC_LAST(&deep->stops).time_ns < VEC_LAST(&deep->held).shortfall.time_ns);
+}
+
+static void stop_if_running(struct task *task, uint64_t now_ns)
+{
+	struct task_status status;
+	task->deep->asked_ns = now_ns;
+	task->deep->next_stop_ns = now_ns + PAUSE_AFTER_MISS_NS;
+	if (proc_task_status(task->thread.pid, task->thread.tid, &status) && status.state == 'R' &&
+	    !task_request_stop(task, STOP_FOR_DEEP_STACK))
+		task->deep->next_stop_ns = now_ns + WINDOW_NS;
+}
+
+uint64_t deep_serve(struct sampling *sampling, uint64_t now_ns)
+{
+	uint64_t next_ns = UINT64_MAX;
+	for (size_t i = 0; i < sampling->tasks.tasks.count && sampling->held_samples > 0; i++) {
+		struct task *task = sampling->tasks.tasks.items[i];
+		struct deep_state *deep = task->deep;
+		// A thread that waits for a CPU stops once it gets one, just where it was.
+		if (!deep || task->stop_reasons)
+			continue;
+		settle_before(sampling, task, now_ns - WINDOW_NS);
+		if (wants_stop(deep) && now_ns >= deep->next_stop_ns)
+			stop_if_running(task, now_ns);
+		if (deep->held.count > 0 && deep->next_stop_ns > now_ns &&
+		    deep->next_stop_ns < next_ns)
+			next_ns = deep->next_stop_ns;
+	}
+	return next_ns;
+}
+
+void deep_take_stop(struct sampling *sampling, struct task *task, uint64_t stack_pointer,
+		    struct unwind_result result)
+{
+	struct deep_state *deep = task->deep;
+	struct deep_stop stop = {
+		// The thread has not run since it was asked to stop.
+		.time_ns = deep->asked_ns,
+		.stack_pointer = stack_pointer,
+		.reach = result.reach,
+		.end = result.end,
+	};
+	bool is_of_use = false;
+	VEC_FOREACH(held, &deep->held)
+		is_of_use |= can_stand_for(&stop, held);
+	if (!is_of_use)
+		return;
+
+	code_locations_copy(&sampling->frames, &stop.frames);
+	VEC_PUSH(&deep->stops, stop);
+	sampling->counts.deep_stops++;
+	deep->next_stop_ns = clock_now_ns() + PAUSE_AFTER_HIT_NS;
+}
+
+void deep_end(struct sampling *sampling, struct task *task)
+{
+	if (!task->deep)
+		return;
+	settle_before(sampling, task, UINT64_MAX);
+	vec_release(&task->deep->held);
+	vec_release(&task->deep->stops);
+	free(task->deep);
+}

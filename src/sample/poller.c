@@ -1,0 +1,189 @@
+#include "sample/poller.h"
+
+#include "base/clock.h"
+#include "target/thread_stop.h"
+
+/// With many threads the period is stretched, to keep looking under this share of one CPU.
+enum {
+	LOOKING_SHARE_DIVISOR = 20
+};
+
+static bool is_only_source(const struct poller *poller)
+{
+	return poller->cpu_metric != NO_INDEX;
+}
+
+void poller_start(struct poller *poller, struct sampling *sampling)
+{
+	poller->last_ns = clock_now_ns();
+	poller->next_ns = poller->last_ns + poller->period_ns;
+	VEC_FOREACH(task, &sampling->tasks.tasks) {
+		struct poll_state *poll = &(*task)->poll;
+		proc_thread_activity((*task)->thread.tid, &poll->activity);
+		poll->sampled_cpu_ns = poll->activity.cpu_ns;
+	}
+}
+
+static void pay_off_cpu(const struct poller *poller, struct sampling *sampling, struct task *task)
+{
+	struct poll_state *poll = &task->poll;
+	if (poll->owed_samples == 0)
+		return;
+	sampling_emit(sampling, task, &poll->blocked_frames,
+		      (struct sample){.metric = poller->off_cpu_metric,
+				      .count = poll->owed_samples,
+				      .value = poll->owed_ns,
+				      .end = poll->blocked_end});
+	poll->owed_samples = 0;
+	poll->owed_ns = 0;
+}
+
+/// Returns false if the thread woke up meanwhile, so that what was read may be of two stacks.
+static bool read_blocked_stack(const struct poller *poller, struct sampling *sampling,
+			       struct task *task)
+{
+	struct poll_state *poll = &task->poll;
+	struct blocked_thread blocked;
+	if (!proc_blocked_thread(task->thread.tid, &blocked))
+		return false;
+	if (is_only_source(poller))
+		tasks_read_maps(&sampling->tasks, task);
+	struct unwind_registers registers = {
+		.values = {[UNWIND_RSP] = blocked.stack_pointer,
+			   [UNWIND_RIP] = blocked.instruction_pointer},
+		.known = 1U << UNWIND_RSP | 1U << UNWIND_RIP,
+	};
+	struct unwind_result result = sampling_unwind_live(sampling, task, &registers);
+	struct thread_activity after;
+	if (!proc_thread_activity(task->thread.tid, &after) || after.runs != poll->activity.runs)
+		return false;
+
+	code_locations_copy(&sampling->frames, &poll->blocked_frames);
+	poll->blocked_end = result.end;
+	poll->blocked_call = blocked;
+	poll->blocked_runs = after.runs;
+	// /proc gives no frame pointer. Only a stop does.
+	if (result.end == UNWIND_NO_REGISTER && thread_stop_is_transparent(&blocked))
+		task_request_stop(task, STOP_FOR_BLOCKED_STACK);
+	return true;
+}
+
+/// Our own stop gives the thread a turn, after which it blocks as before.
+static bool is_blocked_as_before(struct task *task)
+{
+	struct poll_state *poll = &task->poll;
+	if (!poll->is_blocked || poll->activity.runs == poll->blocked_runs)
+		return poll->is_blocked;
+
+	struct blocked_thread now;
+	bool is_same = poll->was_stopped && poll->activity.runs == poll->blocked_runs + 1 &&
+		       proc_blocked_thread(task->thread.tid, &now) &&
+		       now.stack_pointer == poll->blocked_call.stack_pointer &&
+		       now.instruction_pointer == poll->blocked_call.instruction_pointer;
+	poll->was_stopped = false;
+	poll->blocked_runs = poll->activity.runs;
+	return is_same;
+}
+
+/// Returns false if the thread has ended.
+static bool look_at_running(struct sampling *sampling, struct task *task)
+{
+	struct task_status status;
+	if (!proc_task_status(task->thread.pid, task->thread.tid, &status) ||
+	    task_status_has_ended(&status))
+		return false;
+	// A main thread's new name mostly comes from exec.
+	if (task->thread.tid == task->thread.pid && strcmp(task->thread.name, status.name) != 0)
+		tasks_note_program(&sampling->tasks, task, status.name);
+	tasks_note_name(task, status.name);
+
+	if (status.state == 'R' && !task_request_stop(task, STOP_FOR_CPU_TIME))
+		sampling->counts.lost_samples++;
+	return true;
+}
+
+/// Returns false if the thread has ended.
+static bool look_at(const struct poller *poller, struct sampling *sampling, struct task *task,
+		    uint64_t elapsed_ns)
+{
+	struct poll_state *poll = &task->poll;
+	if (task->stop_reasons)
+		return true;
+	struct thread_activity before = poll->activity;
+	if (!proc_thread_activity(task->thread.tid, &poll->activity))
+		return false;
+	bool has_run = poll->activity.runs != before.runs || poll->activity.cpu_ns != before.cpu_ns;
+
+	if (poller->off_cpu_metric != NO_INDEX) {
+		poll->is_blocked =
+			is_blocked_as_before(task) || read_blocked_stack(poller, sampling, task);
+		poll->owed_samples += poll->is_blocked;
+		poll->owed_ns += poll->is_blocked ? elapsed_ns : 0;
+		if (!task->stop_reasons)
+			pay_off_cpu(poller, sampling, task);
+	}
+	return !is_only_source(poller) || !has_run || look_at_running(sampling, task);
+}
+
+static void find_new_threads(struct poller *poller, struct sampling *sampling)
+{
+	pid_t newest_id = proc_newest_id();
+	if (newest_id == poller->newest_id && newest_id != 0)
+		return;
+	poller->newest_id = newest_id;
+	AUTO(vec_release) pid_list added = {0};
+	tasks_scan_family(&sampling->tasks, &added);
+}
+
+uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t now_ns)
+{
+	if (now_ns < poller->next_ns)
+		return poller->next_ns;
+	uint64_t start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (is_only_source(poller))
+		find_new_threads(poller, sampling);
+	struct task_table *tasks = &sampling->tasks;
+	for (size_t i = tasks->tasks.count; i-- > 0;) {
+		struct task *task = tasks->tasks.items[i];
+		if (!look_at(poller, sampling, task, now_ns - poller->last_ns) &&
+		    is_only_source(poller))
+			tasks_remove(tasks, task);
+	}
+
+	// The pause varies by a quarter each way, so as not to fall in step with the program.
+	uint64_t pause_ns = poller->period_ns * 3 / 4 + now_ns * 7919 % (poller->period_ns / 2);
+	uint64_t least_ns =
+		(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns) * LOOKING_SHARE_DIVISOR;
+	poller->last_ns = now_ns;
+	poller->next_ns = now_ns + (pause_ns > least_ns ? pause_ns : least_ns);
+	return poller->next_ns;
+}
+
+void poller_take_stop(const struct poller *poller, struct sampling *sampling, struct task *task,
+		      const struct thread_activity *activity, enum unwind_end end)
+{
+	struct poll_state *poll = &task->poll;
+	// Stopping is one turn. With more, the thread went on before it was asked.
+	if ((task->stop_reasons & STOP_FOR_BLOCKED_STACK) &&
+	    activity->runs == poll->blocked_runs + 1) {
+		code_locations_copy(&sampling->frames, &poll->blocked_frames);
+		poll->blocked_end = end;
+		poll->blocked_runs = activity->runs;
+		poll->was_stopped = true;
+	}
+	pay_off_cpu(poller, sampling, task);
+
+	if ((task->stop_reasons & STOP_FOR_CPU_TIME) && activity->cpu_ns > poll->sampled_cpu_ns) {
+		sampling_emit(sampling, task, &sampling->frames,
+			      (struct sample){.metric = poller->cpu_metric,
+					      .count = 1,
+					      .value = activity->cpu_ns - poll->sampled_cpu_ns,
+					      .end = end});
+		poll->sampled_cpu_ns = activity->cpu_ns;
+	}
+}
+
+void poller_end(const struct poller *poller, struct sampling *sampling, struct task *task)
+{
+	pay_off_cpu(poller, sampling, task);
+}

@@ -1,0 +1,71 @@
+#include "sample/state.h"
+
+#include "target/thread_stop.h"
+
+enum {
+	FIRST_READ_BYTES = 16 * 1024,
+	LARGEST_READ_BYTES = 128 * 1024
+};
+
+bool task_request_stop(struct task *task, unsigned reason)
+{
+	if (!task->stop_reasons && !thread_stop_request(task->thread.tid))
+		return false;
+	task->stop_reasons |= reason;
+	return true;
+}
+
+struct live_stack {
+	pid_t tid;
+	struct buffer *copy;
+	/// Grows, so that a shallow stack costs little and a deep one few reads.
+	size_t read_bytes;
+};
+
+static bool fetch(struct stack_memory *memory, uint64_t runtime_addr)
+{
+	struct live_stack *stack = memory->context;
+	uint8_t *bytes = buffer_reserve(stack->copy, LARGEST_READ_BYTES);
+	memory->start = runtime_addr;
+	memory->bytes = bytes;
+	memory->size = proc_read_memory(stack->tid, runtime_addr, stack->read_bytes, bytes);
+	if (stack->read_bytes < LARGEST_READ_BYTES)
+		stack->read_bytes *= 2;
+	return memory->size >= sizeof(uint64_t);
+}
+
+struct unwind_result sampling_unwind_live(struct sampling *sampling, const struct task *task,
+					  const struct unwind_registers *registers)
+{
+	struct live_stack stack = {
+		.tid = task->thread.tid,
+		.copy = &sampling->stack_copy,
+		.read_bytes = FIRST_READ_BYTES,
+	};
+	struct stack_memory memory = {.fetch = fetch, .context = &stack};
+	fetch(&memory, registers->values[UNWIND_RSP]);
+	return unwind(&task->process->space, registers, &memory, &sampling->frames);
+}
+
+void sampling_emit(struct sampling *sampling, const struct task *task,
+		   const code_location_list *frames, struct sample sample)
+{
+	sample.thread = &task->thread;
+	sample.frames = frames->items;
+	sample.frame_count = frames->count;
+	sampling->sink.take(sampling->sink.context, &sample);
+}
+
+void code_locations_copy(const code_location_list *from, code_location_list *to)
+{
+	VEC_RESERVE(to, from->count);
+	memcpy(to->items, from->items, from->count * sizeof(*from->items));
+	to->count = from->count;
+}
+
+void sampling_release(struct sampling *sampling)
+{
+	tasks_release(&sampling->tasks);
+	vec_release(&sampling->frames);
+	buffer_release(&sampling->stack_copy);
+}

@@ -1,0 +1,30 @@
+/// What the parts of the sampler share.
+#pragma once
+
+#include "sample/tasks.h"
+
+struct sampling {
+	struct sample_sink sink;
+	struct task_table tasks;
+	struct sampler_counts counts;
+	/// Samples that wait for a stop to give them a whole stack.
+	size_t held_samples;
+
+	/// The last stack that was unwound.
+	code_location_list frames;
+	struct buffer stack_copy;
+};
+
+/// Asks a thread to stop, unless it has been asked already. Returns false if it cannot be.
+bool task_request_stop(struct task *task, unsigned reason);
+
+/// Unwinds a thread that is not running into `sampling->frames`, reading its stack as needed.
+struct unwind_result sampling_unwind_live(struct sampling *sampling, const struct task *task,
+					  const struct unwind_registers *registers);
+
+/// Hands on a sample of a task, filling in the thread and the frames.
+void sampling_emit(struct sampling *sampling, const struct task *task,
+		   const code_location_list *frames, struct sample sample);
+
+void code_locations_copy(const code_location_list *from, code_location_list *to);
+void sampling_release(struct sampling *sampling);
