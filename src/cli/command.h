@@ -34,6 +34,7 @@ struct command {
 	\
 	/* Measuring */ \
 	X(trace) \
+	X(record) \
 	\
 	/* Reading profiles */ \
 	X(report) \

@@ -232,7 +232,8 @@ static int print_report(struct request *request)
 		err = stack_set_find_metric(&input.stacks, request->metric,
 					    &request->options.metric);
 	if (err)
-		return profile_input_fail(&input, err);
+		return message_fail(
+			input.stacks.profile.metrics.count ? STATUS_USAGE : STATUS_FAILED, err);
 	profile_input_finish(&input, &request->filter);
 
 	// The text says so itself, but may be on its way to a file or a filter.

@@ -5,6 +5,7 @@
 
 struct cut_cause {
 	const char *fact_name;
+	/// Completes "N samples ...".
 	const char *text;
 	const char *hint;
 };

@@ -1,0 +1,190 @@
+"""Whole stacks, overhead and file size of sampling, beside perf's two modes.
+
+Usage: scripts/bench record [stacks|overhead|size|threads|memory]...
+"""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from harness import (HOTSEAT, PROJECT, Command, interleave, peak_memory_bytes, print_table, ratio,
+                     run, workspace)
+
+FIXTURES = PROJECT / "tests" / "fixtures" / "record"
+PROGRAMS = PROJECT / "bench" / "programs"
+PERF_MODES = {"perf, frame pointers": "fp", "perf, DWARF": "dwarf"}
+TOOLS = ["hotseat", *PERF_MODES]
+# perf does not say whether a stack is whole. It is, if one of its outermost frames is one of these.
+ENTRIES = ("_start", "__libc_start_main", "_dl_start", "clone", "start_thread", "runtime.goexit",
+           "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack")
+
+SQL = """
+with recursive n(i) as (select 1 union all select i + 1 from n where i < {})
+select count(*), sum(length(k)) from (select printf('%x', i * 2654435761 % 100003) as k, max(i)
+                                      from n group by k order by 2);
+"""
+PYTHON = """
+import json, re
+for i in range({}):
+    text = json.dumps([dict(a=j, b=str(j) * 3) for j in range(2000)])
+    sorted(re.findall(r"[0-9]+", text), key=int) and json.loads(text)
+"""
+PERL = """
+for my $i (1 .. {}) {{ my %h; $h{{$_ % 997}} .= sprintf "%x", $_ for 1 .. 20000;
+                       s/a+/b/g for sort values %h; }}
+"""
+
+
+@dataclass(frozen=True)
+class Recording:
+    samples: int
+    whole: int
+    lost: int
+    size_bytes: int
+    sampled_ns: int
+    stdout: str
+
+
+def programs(folder: Path, scale: float) -> dict[str, Command]:
+    """At scale 1, each runs for about three seconds."""
+    def command(*argv: str | Path) -> Command:
+        return Command(argv, cwd=folder)
+
+    def amount(at_scale_one: int) -> int:
+        return max(1, round(at_scale_one * scale))
+
+    text = folder / "numbers"
+    text.write_text("".join(f"{i * i % 1000003} {i:x}\n" for i in range(amount(350_000))))
+    sources = [PROGRAMS / "templates.cc"] * amount(1)
+    milliseconds = str(amount(3000))
+    return {
+        "sqlite3": command("/usr/bin/sqlite3", ":memory:", SQL.format(amount(2_500_000))),
+        "python3": command("/usr/bin/python3", "-c", PYTHON.format(amount(500))),
+        "xz": command("/usr/bin/xz", "-6", "-T1", "-c", text),
+        "perl": command("/usr/bin/perl", "-e", PERL.format(amount(600))),
+        "clang": command("clang++-19", "-O2", "-c", *sources),
+        "cc1plus": command("g++", "-O2", "-c", *sources),
+        "Go": command(folder / "pool", str(amount(100))),
+        "1,000 frames deep": command(folder / "shapes", "deep", milliseconds),
+        "32 kB untouched": command(folder / "shapes", "untouched", milliseconds),
+    }
+
+
+def under(tool: str, command: Command) -> Command:
+    if tool == "hotseat":
+        prefix: list[str | Path] = [HOTSEAT, "record", "-o", "run.hot", "--"]
+    else:
+        prefix = ["perf", "record", "-q", "--no-buildid-cache", "-e", "task-clock", "-c", "1000000",
+                  "--call-graph", PERF_MODES[tool], "-o", "perf.data", "--"]
+    return replace(command, argv=[*prefix, *command.argv],
+                   prepare=lambda: (command.cwd / "perf.data").unlink(missing_ok=True))
+
+
+def hotseat_report(folder: Path) -> Any:
+    return json.loads(run(Command([HOTSEAT, "report", "--json", "run.hot"], cwd=folder)).stdout)
+
+
+def record(tool: str, command: Command, with_stacks: bool = False) -> Recording:
+    stdout = run(under(tool, command)).stdout
+    folder = command.cwd
+    if tool == "hotseat":
+        report = hotseat_report(folder)
+        quality = report["quality"]
+        return Recording(quality["samples"], quality["samples"] - quality["cut_stacks"],
+                         quality["lost"], (folder / "run.hot").stat().st_size,
+                         report["metrics"][0]["total"], stdout)
+
+    def script(*options: str) -> str:
+        return run(Command(["perf", "script", *options], cwd=folder)).stdout
+
+    lines = script("-G", "-F", "tid", "--show-lost-events").splitlines()
+    losses = [int(line.split()[-1]) for line in lines if "PERF_RECORD_LOST" in line]
+    samples = len(lines) - len(losses)
+    stacks = script("-F", "ip,sym", "--no-inline", "--max-stack", "2000") if with_stacks else ""
+    whole = sum(any(entry in frame for frame in stack.splitlines()[-2:] for entry in ENTRIES)
+                for stack in stacks.split("\n\n"))
+    return Recording(samples, whole, sum(losses), (folder / "perf.data").stat().st_size,
+                     samples * 1_000_000, stdout)
+
+
+def stacks(folder: Path) -> None:
+    rows = []
+    for name, command in programs(folder, 1).items():
+        results = [record(tool, command, with_stacks=True) for tool in TOOLS]
+        rows.append([name, f"{results[0].samples:,}",
+                     *(f"{100 * result.whole / result.samples:.2f} %" for result in results)])
+    print_table(["Stacks that reach the entry point", "Samples", *TOOLS], rows)
+
+    result = record("hotseat", Command([folder / "shapes", "look-alike", "5000"], cwd=folder))
+    folded = run(Command([HOTSEAT, "export", "run.hot", "--format", "folded", "-o", "-"],
+                         cwd=folder)).stdout.splitlines()
+    wrong = sum(("first_path" in line and "leaf_of_second" in line)
+                or ("second_path" in line and "leaf_of_first" in line) for line in folded)
+    print_table(["Two look-alike deep paths", "Samples", "Whole", "Stacks with a wrong caller"],
+                [["hotseat", f"{result.samples:,}", f"{100 * result.whole / result.samples:.2f} %",
+                  wrong]])
+
+
+def overhead(folder: Path) -> None:
+    """Wall time, which includes starting, naming the addresses, writing and the closing table."""
+    rows = []
+    for name in ("sqlite3", "clang"):
+        command = programs(folder, 2)[name]
+        times = interleave({"plain": command} | {tool: under(tool, command) for tool in TOOLS}, 8)
+        rows.append([name, f"{min(times['plain']):.1f} s",
+                     *(ratio(times[tool], times["plain"]).format("{:.3f}") for tool in TOOLS)])
+    print_table(["Run time at 1 kHz, against a plain run", "Plain", *TOOLS], rows)
+
+
+def size(folder: Path) -> None:
+    rows = []
+    for name in ("python3", "clang"):
+        command = programs(folder, 10)[name]
+        results = [record("hotseat", command)]
+        # perf's size a sample does not depend on the length of the run.
+        results += [record(tool, programs(folder, 1)[name]) for tool in PERF_MODES]
+        rows.append([name, f"{results[0].samples:,}",
+                     *(f"{result.size_bytes / result.samples:,.1f}" for result in results)])
+    print_table(["Bytes a sample", "Samples", *TOOLS], rows)
+
+
+def threads(folder: Path) -> None:
+    command = Command([folder / "workers", "64", "200"], cwd=folder, cpus=2)
+    results = {tool: record(tool, command) for tool in TOOLS}
+    print_table(["64 busy threads on two CPUs", "Samples", "Lost", "Sampled time over getrusage"],
+                [[tool, f"{result.samples:,}",
+                  f"{100 * result.lost / (result.samples + result.lost):.2f} %",
+                  f"{result.sampled_ns / int(result.stdout):.3f}"]
+                 for tool, result in results.items()])
+
+
+def memory(folder: Path) -> None:
+    rows = []
+    for seconds in (2, 20):
+        command = Command([folder / "shapes", "fibonacci", str(1000 * seconds)], cwd=folder)
+        rows.append([f"{seconds} s", f"{peak_memory_bytes(under('hotseat', command)) / 1e6:.1f} MB",
+                     f"{(folder / 'run.hot').stat().st_size / 1e3:.1f} kB"])
+    print_table(["Length of the run", "hotseat's peak memory", "File"], rows)
+
+
+TABLES = {table.__name__: table for table in (stacks, overhead, size, threads, memory)}
+
+
+def main() -> None:
+    unknown = set(sys.argv[1:]) - set(TABLES)
+    if unknown:
+        sys.exit(f"there is no table '{unknown.pop()}'; the tables are {', '.join(TABLES)}")
+    subprocess.run([PROJECT / "scripts" / "setup", "bench-record"], stdout=sys.stderr, check=True)
+    folder = workspace("record")
+    for name in ("shapes", "workers"):
+        run(Command(["gcc", "-O2", "-g", FIXTURES / f"{name}.c", "-o", name], cwd=folder))
+    run(Command(["go", "build", "-o", "pool", FIXTURES / "pool.go"], cwd=folder))
+    for name in sys.argv[1:] or TABLES:
+        TABLES[name](folder)
+
+
+if __name__ == "__main__":
+    main()

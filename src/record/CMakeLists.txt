@@ -1,0 +1,1 @@
+hotseat_layer(record hotseat_sample hotseat_profile)

@@ -1,0 +1,236 @@
+#include "record/record.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/facts.h"
+#include "record/scribe.h"
+
+#define FLUSH_PERIOD_NS NS_PER_S
+/// Samples that wait for a scribe that is held up, as by a download, are dropped beyond this.
+#define LARGEST_BATCH_BYTES ((size_t)256 << 20)
+
+struct recorder {
+	const struct record_options *options;
+	struct profile profile;
+	struct profile_writer *writer;
+	struct supervisor *supervisor;
+	struct sampler *sampler;
+	struct scribe *scribe;
+
+	uint64_t start_ns;
+	struct sample_batch batch;
+	/// From a thread's serial to the revision that the scribe has been sent.
+	struct index_map sent_threads;
+	uint32_t sent_modules;
+	uint64_t dropped_samples;
+	/// An attached process's, from before sampling began.
+	struct task_status times_before;
+};
+
+static void recorder_release(struct recorder *recorder)
+{
+	// The scribe uses the sampler's modules, and the sampler still adds to the batch.
+	scribe_release(&recorder->scribe);
+	sampler_release(&recorder->sampler);
+	supervisor_release(&recorder->supervisor);
+	profile_writer_release(&recorder->writer);
+	profile_release(&recorder->profile);
+	sample_batch_release(&recorder->batch);
+	index_map_release(&recorder->sent_threads);
+}
+
+static void take_sample(void *context, const struct sample *sample)
+{
+	struct recorder *recorder = context;
+	if (sample_batch_bytes(&recorder->batch) > LARGEST_BATCH_BYTES) {
+		recorder->dropped_samples += sample->count;
+		return;
+	}
+	const struct sampled_thread *thread = sample->thread;
+	if (index_map_get(&recorder->sent_threads, thread->serial) != thread->revision) {
+		index_map_put(&recorder->sent_threads, thread->serial, thread->revision);
+		VEC_PUSH(&recorder->batch.threads, *thread);
+	}
+	sample_batch_add(&recorder->batch, sample);
+}
+
+static struct sample_batch *complete_batch(struct recorder *recorder)
+{
+	struct sample_batch *batch = &recorder->batch;
+	while (recorder->sent_modules < sampler_module_count(recorder->sampler))
+		VEC_PUSH(&batch->modules,
+			 sampler_module(recorder->sampler, recorder->sent_modules++));
+	batch->counts = sampler_counts(recorder->sampler);
+	batch->counts.lost_samples += recorder->dropped_samples;
+	batch->elapsed_ns = clock_now_ns() - recorder->start_ns;
+	return batch;
+}
+
+static void read_command_line(pid_t pid, string_list *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	proc_read(pid, "cmdline", &text);
+	struct cursor in = cursor_over(text.bytes, text.size + 1);
+	for (const char *word; cursor_left(&in) > 1 && cursor_string(&in, &word);)
+		string_list_add(out, word);
+}
+
+static void describe_run(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct profile *profile = &recorder->profile;
+	AUTO(string_list_release) string_list command = {0};
+	string_list_add_all(&command, options->argv);
+	if (!options->argv)
+		read_command_line(options->sampler.pid, &command);
+	profile_describe_run(profile, KIND_RECORD, command.items);
+
+	for (size_t i = 0; i < options->sampler.event_count; i++) {
+		const struct event_kind *event = options->sampler.events[i];
+		profile_add_metric(profile,
+				   (struct metric){event->name, event->unit, BASIS_SAMPLED});
+	}
+	if (options->sampler.off_cpu)
+		profile_add_metric(profile,
+				   (struct metric){METRIC_OFF_CPU_TIME, UNIT_NS, BASIS_SAMPLED});
+
+	struct sampler_method method = sampler_method(recorder->sampler);
+	profile_set_text(profile, FACT_SAMPLER, method.uses_ptrace ? "ptrace" : "perf");
+	profile_set_text(profile, FACT_SAMPLER_NOTE, method.note);
+	profile_set_count(profile, FACT_FREQUENCY_HZ, method.frequency_hz);
+	profile_set_count(profile, FACT_KERNEL_SAMPLED, method.samples_kernel);
+}
+
+static struct error *prepare(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct error *err = supervisor_new(&recorder->supervisor);
+	if (err)
+		return err;
+	struct sample_sink sink = {.take = take_sample, .context = recorder};
+	err = sampler_new(&options->sampler, sink, recorder->supervisor, &recorder->sampler);
+	if (err)
+		return err;
+	if (!options->argv)
+		proc_task_status(options->sampler.pid, 0, &recorder->times_before);
+
+	describe_run(recorder);
+	err = profile_writer_open(options->output, &recorder->profile, &recorder->writer);
+	if (err)
+		return err;
+	recorder->scribe = scribe_new(&recorder->profile, recorder->writer, options->debug_folders,
+				      options->use_debuginfod);
+	return NULL;
+}
+
+static bool is_over(const struct recorder *recorder)
+{
+	if (recorder->options->argv)
+		return supervisor_program_end(recorder->supervisor) != NULL;
+	return supervisor_was_interrupted(recorder->supervisor) ||
+	       !sampler_has_process(recorder->sampler, recorder->options->sampler.pid);
+}
+
+static void sample(struct recorder *recorder)
+{
+	uint64_t duration_ns = recorder->options->duration_ns;
+	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
+	uint64_t next_flush_ns = recorder->start_ns + FLUSH_PERIOD_NS;
+	sampler_begin(recorder->sampler);
+	while (!is_over(recorder) && clock_now_ns() < end_ns) {
+		sampler_run(recorder->sampler, next_flush_ns < end_ns ? next_flush_ns : end_ns);
+		if (clock_now_ns() >= next_flush_ns) {
+			scribe_offer(recorder->scribe, complete_batch(recorder));
+			next_flush_ns = clock_now_ns() + FLUSH_PERIOD_NS;
+		}
+	}
+}
+
+/// What the kernel says that the program used while it was sampled, where that is known.
+struct cpu_account {
+	uint64_t user_ns;
+	uint64_t system_ns;
+};
+
+static struct cpu_account read_account(const struct recorder *recorder)
+{
+	const struct program_end *end = supervisor_program_end(recorder->supervisor);
+	if (end)
+		return (struct cpu_account){end->user_ns, end->system_ns};
+
+	const struct task_status *before = &recorder->times_before;
+	pid_t pid = recorder->options->argv ? supervisor_program(recorder->supervisor)
+					    : recorder->options->sampler.pid;
+	struct task_status now;
+	if (!proc_task_status(pid, 0, &now) || now.user_ns < before->user_ns ||
+	    now.system_ns < before->system_ns)
+		return (struct cpu_account){0};
+	return (struct cpu_account){now.user_ns - before->user_ns,
+				    now.system_ns - before->system_ns};
+}
+
+static void note_end_of_program(struct recorder *recorder, size_t processes_left)
+{
+	struct profile *profile = &recorder->profile;
+	const struct program_end *end = supervisor_program_end(recorder->supervisor);
+	if (!end)
+		return;
+	profile_set_fact(profile, (struct fact){.name = FACT_EXIT_STATUS,
+						.number = process_shell_status(end->wait_status)});
+	// Ctrl-C is how a recording of a server ends, and does not cut it short.
+	if (WIFSIGNALED(end->wait_status) && !supervisor_was_interrupted(recorder->supervisor))
+		profile_set_count(profile, FACT_SIGNAL, WTERMSIG(end->wait_status));
+	if (processes_left == 0)
+		return;
+	AUTO(memory_release)
+	char *warning =
+		string_format("the program left %zu process%s running, which is not sampled from "
+			      "then on; attach with `hotseat record -p PID`",
+			      processes_left, processes_left == 1 ? "" : "es");
+	profile_set_text(profile, FACT_WARNINGS, warning);
+}
+
+static struct error *finish(struct recorder *recorder)
+{
+	struct cpu_account account = read_account(recorder);
+	size_t processes_left = sampler_finish(recorder->sampler);
+	struct error *err = scribe_finish(recorder->scribe, complete_batch(recorder));
+	if (err)
+		return err;
+	profile_set_count(&recorder->profile, FACT_USER_NS, account.user_ns);
+	profile_set_count(&recorder->profile, FACT_SYSTEM_NS, account.system_ns);
+	note_end_of_program(recorder, processes_left);
+	return profile_writer_finish(recorder->writer);
+}
+
+/// The duration may have ended before the program does.
+static int await_program(struct supervisor *supervisor)
+{
+	while (!supervisor_program_end(supervisor))
+		supervisor_await_signals(supervisor);
+	return process_shell_status(supervisor_program_end(supervisor)->wait_status);
+}
+
+struct error *record_run(const struct record_options *options, struct record_outcome *out)
+{
+	*out = (struct record_outcome){.stage = RECORD_NOT_BEGUN};
+	AUTO(recorder_release) struct recorder recorder = {.options = options};
+	struct error *err = prepare(&recorder);
+	if (err)
+		return err;
+
+	options->on_ready(options, sampler_method(recorder.sampler));
+	recorder.start_ns = clock_now_ns();
+	err = options->argv ? supervisor_start(recorder.supervisor, options->argv, NULL) : NULL;
+	out->stage = err ? RECORD_START_FAILED : RECORD_MADE;
+	if (err)
+		return err;
+
+	sample(&recorder);
+	err = finish(&recorder);
+	if (options->argv)
+		out->exit_status = await_program(recorder.supervisor);
+	return err;
+}

@@ -1,0 +1,156 @@
+#include "record/resolver.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "profile/facts.h"
+
+#define UNKNOWN "[unknown]"
+#define UNREADABLE \
+	"it was deleted or replaced, cannot be read, or is not 64-bit ELF; keep it in place while recording"
+
+static const char *const kernel_stack_replacers[] = {"do_exit", "load_elf_binary"};
+
+void resolver_add_module(struct resolver *resolver, const struct sampled_module *module)
+{
+	VEC_PUSH(&resolver->modules, (struct resolver_module){.sampled = module});
+}
+
+static struct symbolizer *open_symbolizer(const struct resolver *resolver,
+					  const struct sampled_module *module)
+{
+	if (module->kind == MODULE_KERNEL)
+		return symbolizer_for_kernel();
+	if (module->kind == MODULE_GENERATED) {
+		AUTO(memory_release)
+		char *path = string_format("/tmp/perf-%d.map", module->own_pid);
+		return symbolizer_for_perf_map(module->root_fd, path);
+	}
+	struct debug_search search = {
+		.path = module->path,
+		.root_fd = module->root_fd,
+		.folders = resolver->debug_folders,
+		.use_debuginfod = resolver->use_debuginfod,
+	};
+	return module->file ? symbolizer_for_file(module->file, &search) : NULL;
+}
+
+static void open_module(struct resolver *resolver, struct resolver_module *module)
+{
+	const struct sampled_module *sampled = module->sampled;
+	struct module described = {
+		.path = sampled ? sampled->path : UNKNOWN,
+		.build_id = sampled && sampled->file ? elf_file_build_id(sampled->file) : "",
+	};
+	module->id = profile_intern_module(resolver->profile, described);
+	module->symbolizer = sampled ? open_symbolizer(resolver, sampled) : NULL;
+	module->is_open = true;
+}
+
+static void add_frame(struct resolver *resolver, struct module_id module,
+		      const struct source_frame *source, bool is_inlined, bool is_named)
+{
+	struct function function = {
+		.module = module,
+		.symbol = source->symbol,
+		.name = source->name,
+		.file = source->function_file,
+		.line = source->function_line,
+		.ordinal = source->ordinal,
+	};
+	struct frame frame = {
+		.function = profile_intern_function(resolver->profile, function),
+		.file = source->file,
+		.line = source->line,
+		.inlined = is_inlined,
+	};
+	if (!is_named)
+		profile_set_fact(resolver->profile, (struct fact){.subject = FACT_OF_FUNCTION,
+								  .index = frame.function.index,
+								  .name = FACT_UNRESOLVED,
+								  .number = 1});
+	VEC_PUSH(&resolver->frames, profile_intern_frame(resolver->profile, frame));
+}
+
+/// Without a file nothing tells one function from the next, so the module counts as one.
+static void add_nameless_frame(struct resolver *resolver, const struct resolver_module *module)
+{
+	AUTO(memory_release)
+	char *name = module->sampled ? string_format("[%s]", path_base_name(module->sampled->path))
+				     : string_copy(UNKNOWN);
+	struct source_frame source = {
+		.symbol = name, .name = name, .function_file = "", .file = ""};
+	add_frame(resolver, module->id, &source, false, false);
+}
+
+static bool replaces_user_stack(const char *symbol)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(kernel_stack_replacers); i++)
+		if (strcmp(symbol, kernel_stack_replacers[i]) == 0)
+			return true;
+	return false;
+}
+
+static struct resolved_location resolve(struct resolver *resolver, struct resolver_module *module,
+					uint64_t address)
+{
+	struct resolved_location location = {.first_frame = (uint32_t)resolver->frames.count};
+	if (!module->is_open)
+		open_module(resolver, module);
+	if (module->symbolizer) {
+		source_frame_list *found = &resolver->found;
+		bool is_named = symbolizer_resolve(module->symbolizer, address, found);
+		for (size_t i = found->count; i-- > 0;)
+			add_frame(resolver, module->id, &found->items[i], i + 1 < found->count,
+				  is_named);
+		location.is_in_kernel = module->sampled->kind == MODULE_KERNEL;
+		location.replaces_user_stack =
+			location.is_in_kernel && replaces_user_stack(VEC_LAST(found).symbol);
+	} else {
+		add_nameless_frame(resolver, module);
+	}
+	location.frame_count = (uint32_t)resolver->frames.count - location.first_frame;
+	return location;
+}
+
+struct resolved_location resolver_find(struct resolver *resolver, struct code_location location)
+{
+	struct resolver_module *module = location.module == NO_INDEX
+						 ? &resolver->unknown
+						 : &resolver->modules.items[location.module];
+	uint32_t index = index_map_get(&module->by_address, location.address);
+	if (index == NO_INDEX) {
+		index = (uint32_t)resolver->locations.count;
+		VEC_PUSH(&resolver->locations, resolve(resolver, module, location.address));
+		index_map_put(&module->by_address, location.address, index);
+	}
+	return resolver->locations.items[index];
+}
+
+void resolver_note_shortfalls(struct resolver *resolver)
+{
+	VEC_FOREACH(module, &resolver->modules) {
+		if (!module->is_open)
+			continue;
+		const char *shortfall =
+			module->symbolizer ? symbolizer_shortfall(module->symbolizer) : UNREADABLE;
+		if (shortfall)
+			profile_set_fact(resolver->profile, (struct fact){.subject = FACT_OF_MODULE,
+									  .index = module->id.index,
+									  .name = FACT_SHORTFALL,
+									  .text = shortfall});
+	}
+}
+
+void resolver_release(struct resolver *resolver)
+{
+	VEC_FOREACH(module, &resolver->modules) {
+		symbolizer_release(&module->symbolizer);
+		index_map_release(&module->by_address);
+	}
+	index_map_release(&resolver->unknown.by_address);
+	vec_release(&resolver->modules);
+	vec_release(&resolver->locations);
+	vec_release(&resolver->frames);
+	vec_release(&resolver->found);
+}

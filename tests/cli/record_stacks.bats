@@ -1,0 +1,126 @@
+#!/usr/bin/env bats
+# Stacks are whole and right, or marked cut.
+
+load common
+load record
+
+setup_file() {
+	build shapes
+	build deny
+}
+
+check_shares() {
+	recorded "$@" -- "$(program shapes)" shares 600
+	equals "$recorded_status $(<recorded.out)" "0 done"
+	stacks_are_whole
+	share_is 68 82 '^_start;.*;main;shares;heavy'
+	share_is 18 32 '^_start;.*;main;shares;light'
+}
+
+@test "time is shared out as it was spent, on stacks that reach the entry point" {
+	check_shares
+	holds report.json '.kind == "record" and .metrics[0].name == "cpu-time"'
+	holds report.json '.functions[] | select(.name == "heavy") | (.file | endswith("shapes.c")) and .line == 8'
+	contains "$(<recorded.err)" heavy
+}
+
+@test "an ordinary user gets the same" {
+	become_unprivileged
+	check_shares
+}
+
+@test "where perf events are denied, ptrace gives the same, and the faster way is named" {
+	runner="$(program deny) perf"
+	check_shares
+	contains "$(<recorded.err)" "under ptrace"
+	contains "$(<recorded.err)" "perf events are denied"
+}
+
+@test "every linker's layout gives the same stacks, as a PIE and not" {
+	for linker in bfd gold lld-19 mold; do
+		for layout in -pie -no-pie -static; do
+			clang-19 -O2 -fuse-ld=$linker $layout "$SOURCES/shapes.c" -o shapes
+			recorded -- ./shapes shares 120
+			share_is 85 100 '^_start;.*main;shares;(heavy|light)'
+		done
+	done
+}
+
+@test "the vDSO, a signal handler and recursion all unwind" {
+	become_unprivileged
+	recorded -- "$(program shapes)" clock 300
+	stacks_are_whole
+	share_is 95 100 '^_start;.*;main;read_clock'
+	recorded -- "$(program shapes)" handler 300
+	stacks_are_whole
+	share_is 95 100 '^_start;.*;main;.*raise;.*busy_handler'
+	recorded -- "$(program shapes)" fibonacci 300
+	stacks_are_whole
+	share_is 95 100 '^_start;.*;main;fibonacci;fibonacci'
+	holds report.json '.metrics[0].total as $all | all(.functions[]; .total."cpu-time" <= $all)'
+}
+
+@test "a stack of twice the kernel's copy is whole, to the frame" {
+	become_unprivileged
+	recorded -- "$(program shapes)" deep 600
+	stacks_are_whole
+	share_is 95 100 '^_start;.*;main;descend;.*;bottom'
+	equals "$(grep '^_start.*;bottom' stacks.txt | awk '{ print gsub(/;descend/, "") }' | sort -u)" 1000
+}
+
+@test "an untouched buffer on the stack hides no caller" {
+	become_unprivileged
+	recorded -- "$(program shapes)" untouched 400
+	stacks_are_whole
+	share_is 95 100 '^_start;.*;main;untouched;bottom'
+}
+
+@test "of two look-alike deep paths, no sample has the other's caller" {
+	recorded -- "$(program shapes)" look-alike 1500
+	share_is 0 0 'second_path' 'leaf_of_first'
+	share_is 0 0 'first_path' 'leaf_of_second'
+	share_is 10 90 'first_path' 'leaf_of'
+	# The stops must not take time from the shallow code, nor give it any.
+	share_is 40 60 ';look_alike;shallow'
+	share_is 90 100 '^_start'
+}
+
+@test "where threads cannot be stopped, deep stacks are marked cut and counted" {
+	needs_perf
+	runner="$(program deny) ptrace"
+	recorded -- "$(program shapes)" deep 300
+	share_is 90 100 '^\\[cut\\];descend'
+	share_is 0 0 '^descend'
+	holds report.json '.quality | .cut_stacks > .samples * 0.9'
+	contains "$(<recorded.err)" "cut"
+}
+
+@test "code without unwinding rules is never given a wrong caller" {
+	gcc -O2 -fno-asynchronous-unwind-tables -fomit-frame-pointer "$SOURCES/shapes.c" -o shapes
+	recorded -- ./shapes shares 200
+	share_is 100 100 '^\\[cut\\];heavy|;main;shares;heavy' 'heavy'
+}
+
+@test "a Go program unwinds to its goroutines' entries, stripped too" {
+	export GOCACHE=${GOCACHE:-$PROJECT/build/go-cache}
+	for flags in "" "-s -w"; do
+		go build -ldflags "$flags" -o pool "$SOURCES/pool.go"
+		recorded -- ./pool 10
+		stacks_are_whole
+		share_is 98 100 '^runtime.goexit;.*main.work;main.fibonacci' 'main.fibonacci'
+	done
+}
+
+@test "a stock program's stacks are whole, and its nameless code is counted" {
+	# shellcheck disable=SC2016 # for perl
+	recorded -- perl -e 'my %h; $h{$_ % 5000} .= "x" for 1 .. 3000000; print scalar(keys %h)'
+	equals "$(<recorded.out)" 5000
+	stacks_are_whole
+	share_is 90 100 'perl_run'
+
+	strip "$(program shapes)" -o stripped
+	recorded -- ./stripped shares 200
+	stacks_are_whole
+	holds report.json '.quality | .unresolved > .samples * 0.8'
+	contains "$(<recorded.err)" "stripped"
+}
