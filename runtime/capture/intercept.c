@@ -18,7 +18,7 @@ static char *find_hotseat(char **environment)
 	return NULL;
 }
 
-static bool is_compiler(void)
+static bool is_intercepted(void)
 {
 	char path[PATH_MAX];
 	ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - 1);
@@ -26,7 +26,7 @@ static bool is_compiler(void)
 		return false;
 	path[length] = '\0';
 	const char *slash = strrchr(path, '/');
-	return slash && driver_kind_of(slash + 1) != DRIVER_NONE;
+	return slash && (driver_kind_of(slash + 1) != DRIVER_NONE || tool_is_strip(slash + 1));
 }
 
 static void become_hotseat_cc(char *hotseat, int argc, char **argv, char **environment)
@@ -49,7 +49,7 @@ __attribute__((constructor)) static void intercept(int argc, char **argv, char *
 {
 	int saved_errno = errno;
 	char *hotseat = find_hotseat(environment);
-	if (hotseat && is_compiler())
+	if (hotseat && is_intercepted())
 		become_hotseat_cc(hotseat, argc, argv, environment);
 	errno = saved_errno;
 }

@@ -6,10 +6,11 @@
 
 #include "base/text.h"
 
-/// Where autoconf, CMake, Meson, Waf and SCons try things out.
+/// Where autoconf, config.guess, CMake, Meson, Waf and SCons try things out.
 static const char *const probe_patterns[] = {
 	"*/conftest*([0-9]).*",
 	"*/conftest*([0-9]).dir/*",
+	"*/cg+([[:alnum:]-])/dummy.c",
 	"*/CMakeFiles/@(CMakeTmp|CMakeScratch|FortranCInterface|_CMakeLTOTest-*)/*",
 	"*/CMakeFiles/*/CompilerId*/*",
 	"*/cmTC_+([0-9a-f])?(.dir/*)",

@@ -76,6 +76,7 @@ static struct error *run_frontend(struct compilation *job, size_t index, struct 
 		.original_folder = source.path == job->input_copy ? job->call->folder : NULL,
 		.work_folder = job->scratch,
 		.output = ir->input,
+		.must_be_whole = job->driver == DRIVER_GCC,
 	};
 	if (source.language == LANGUAGE_FORTRAN && job->driver == DRIVER_GCC)
 		return fortran_make_ir(&frontend, &job->modules, ir);

@@ -9,6 +9,7 @@
 #include "capture/child.h"
 #include "capture/driver_step.h"
 #include "capture/outputs.h"
+#include "capture/strip.h"
 
 /// A Fortran source may need the modules that the compiler is making from an earlier one.
 static bool can_overlap(const struct compiler_call *call)
@@ -58,7 +59,7 @@ static struct error *make_code_and_ir(struct compilation *job, struct capture_ou
 	return err;
 }
 
-static struct error *run_unchanged(char *const *argv, struct capture_outcome *out)
+static struct error *replace_process(char *const *argv, struct capture_outcome *out)
 {
 	execvp(argv[0], argv);
 	out->failed_to_start = true;
@@ -75,7 +76,7 @@ static struct error *give_up(struct compilation *job, struct error *err,
 	}
 	error_free(err);
 	scratch_folder_release(&job->scratch);
-	return run_unchanged(job->argv, out);
+	return replace_process(job->argv, out);
 }
 
 static struct error *compile(struct compilation *job, struct capture_outcome *out)
@@ -116,7 +117,7 @@ struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 	AUTO(compilation_release) struct compilation job = {.argv = argv};
 	error_free(compiler_call_parse(argv, NULL, &job.call));
 	if (!job.call)
-		return run_unchanged(argv, out);
+		return replace_process(argv, out);
 	while (strcmp(job.argv[0], job.call->compiler) != 0)
 		job.argv++;
 
@@ -128,6 +129,10 @@ struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 	}
 	AUTO(memory_release) char *real_path = realpath(path, NULL);
 	const char *driver_name = path_base_name(real_path ? real_path : path);
+	if (tool_is_strip(driver_name)) {
+		strip_command_soften(argv, &job.command.argv);
+		return replace_process(job.command.argv.items, out);
+	}
 	job.driver = driver_kind_of(driver_name);
 	if (job.driver == DRIVER_NONE || is_script(path))
 		return capture_build(job.argv, NULL, out);
@@ -139,6 +144,6 @@ struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 		return give_up(&job, error_new("not compiled for x86-64 Linux"), out);
 	default:
 		journal_report(JOURNAL_LEFT_ALONE, path, NULL);
-		return run_unchanged(job.argv, out);
+		return replace_process(job.argv, out);
 	}
 }

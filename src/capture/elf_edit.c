@@ -164,6 +164,8 @@ static struct error *empty_patch_tables(struct elf_edit *edit)
 		if (is_named(edit, section, ".rela" PATCH_TABLE_NAME)) {
 			section->sh_size = 0;
 		} else if (is_named(edit, section, PATCH_TABLE_NAME)) {
+			// GNU ld goes by the name, so it loses its underscores.
+			section->sh_name += strspn(PATCH_TABLE_NAME, "_");
 			section->sh_size = 0;
 			section->sh_link = SHN_UNDEF;
 			section->sh_flags = (section->sh_flags & SHF_GROUP) | SHF_EXCLUDE;

@@ -105,8 +105,16 @@ static struct error *write_flang_module(const char *path, const char *body)
 	return file_replace(path, text, strlen(text));
 }
 
-/// Keeps the module that flang has written to the work folder, if it has. A twin needs what flang
-/// says it does, and a submodule its ancestors as well.
+/// flang's own list leaves out the modules that only interfaces use. A submodule needs its
+/// ancestors as well.
+static bool is_needed(const char *other, const char *name, const struct module_mentions *mentions)
+{
+	const char *dash = strchr(name, '-');
+	return string_list_contains(&mentions->used, other) ||
+	       (dash && strncmp(other, name, dash - name) == 0);
+}
+
+/// Keeps the module that flang has written to the work folder, if it has.
 static void keep_twin(const struct fortran_modules *modules, const struct staged_module *module,
 		      const char *work_folder, const char *cache)
 {
@@ -116,21 +124,21 @@ static void keep_twin(const struct fortran_modules *modules, const struct staged
 	if (unwritten)
 		return;
 
-	AUTO(buffer_release) struct buffer twin = {0};
-	const char *dash = strchr(module->name, '-');
-	VEC_FOREACH(other, &modules->staged)
-		if (dash && strncmp(other->name, module->name, dash - module->name) == 0)
-			buffer_printf(&twin, TWIN_NEED "%s\n", other->key);
+	AUTO(module_mentions_release) struct module_mentions mentions = {0};
+	fortran_scan(path, false, &(string_list){0}, &mentions);
+	AUTO(buffer_release) struct buffer body = {0};
 	for (size_t i = 1; i < lines.count; i++) {
-		const char *line = lines.items[i];
-		if (!text_starts_with(line, FLANG_NEED)) {
-			buffer_printf(&twin, "%s\n", line);
-			continue;
-		}
-		const struct staged_module *needed = find_staged(modules, strrchr(line, ' ') + 1);
-		if (needed)
-			buffer_printf(&twin, TWIN_NEED "%s\n", needed->key);
+		if (text_starts_with(lines.items[i], FLANG_NEED))
+			string_list_add(&mentions.used, strrchr(lines.items[i], ' ') + 1);
+		else
+			buffer_printf(&body, "%s\n", lines.items[i]);
 	}
+
+	AUTO(buffer_release) struct buffer twin = {0};
+	VEC_FOREACH(other, &modules->staged)
+		if (is_needed(other->name, module->name, &mentions))
+			buffer_printf(&twin, TWIN_NEED "%s\n", other->key);
+	buffer_append(&twin, body.bytes, body.size);
 	AUTO(memory_release) char *cached = string_format("%s/%s", cache, module->key);
 	error_free(file_replace(cached, twin.bytes, twin.size));
 }

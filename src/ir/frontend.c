@@ -49,6 +49,11 @@ struct error *frontend_process_failure(const char *name, struct process_output *
 	return error_new("%s failed with status %d", name, output->status);
 }
 
+bool frontend_uses_openmp(const struct compiler_call *call)
+{
+	return compiler_call_enables(call, "-fopenmp?(=*)", "-fno-openmp");
+}
+
 void frontend_add_wrapper_folders(const struct compiler_call *call, string_list *command)
 {
 	if (!text_starts_with(path_base_name(call->compiler), "mpi"))

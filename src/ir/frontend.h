@@ -17,6 +17,8 @@ struct frontend_job {
 	/// The absolute path of the bitcode to write. It is unoptimised and has line tables;
 	/// `hotseat-llvm prepare` takes it from there.
 	const char *output;
+	/// The caller has another way to whole IR, so fail rather than leave OpenMP out.
+	bool must_be_whole;
 };
 
 /// On success *out_omissions is NULL, or says what had to be left out; the caller frees it.

@@ -69,11 +69,6 @@ static bool is_kept(const char *name, enum attempt attempt)
 	       (attempt == AS_GIVEN || !text_starts_with(name, "-march="));
 }
 
-static bool uses_openmp(const struct compiler_call *call)
-{
-	return compiler_call_enables(call, "-fopenmp?(=*)", "-fno-openmp");
-}
-
 static void add_user_options(const struct frontend_job *job, enum attempt attempt,
 			     string_list *command)
 {
@@ -93,7 +88,7 @@ static void add_user_options(const struct frontend_job *job, enum attempt attemp
 				string_list_add(command, option->value);
 		}
 	}
-	if (attempt != WITHOUT_OPENMP && uses_openmp(job->call))
+	if (attempt != WITHOUT_OPENMP && frontend_uses_openmp(job->call))
 		string_list_add(command, "-fopenmp=libomp");
 	frontend_add_wrapper_folders(job->call, command);
 }
@@ -165,7 +160,8 @@ struct error *frontend_run_clang(const struct frontend_job *job, char **out_omis
 		return TAKE(err);
 	if (attempt_succeeds(clang, job, LENIENT))
 		return NULL;
-	if (uses_openmp(job->call) && attempt_succeeds(clang, job, WITHOUT_OPENMP)) {
+	if (!job->must_be_whole && frontend_uses_openmp(job->call) &&
+	    attempt_succeeds(clang, job, WITHOUT_OPENMP)) {
 		*out_omissions = string_format("without OpenMP, after %s", err->message);
 		return NULL;
 	}

@@ -15,8 +15,8 @@ static const struct {
 	{"-fbackslash", "-fbackslash"},
 	{"-fno-automatic", "-fno-automatic"},
 	{"-fno-underscoring", "-fno-underscoring"},
-	{"-fdec", "-flogical-abbreviations"},
-	{"-fdec", "-fxor-operator"},
+	{"-f@(dec|logical-abbreviations)", "-flogical-abbreviations"},
+	{"-f@(dec|xor-operator)", "-fxor-operator"},
 };
 
 static void add_folder(const struct compiler_call *call, const char *folder, string_list *command)
@@ -64,30 +64,46 @@ static void add_dialect_options(const struct frontend_job *job, string_list *com
 						length->name + strlen("-ffixed-line-length=")));
 }
 
-struct error *frontend_run_flang(const struct frontend_job *job, char **out_omissions)
+static struct error *run_attempt(const char *flang, const struct frontend_job *job,
+				 bool with_openmp)
 {
-	(void)out_omissions;
-	AUTO(memory_release) char *flang = NULL;
-	struct error *err = llvm_tool_find(LLVM_TOOL_FLANG, &flang);
-	if (err)
-		return err;
-
 	// -fc1 is the front end itself; going through the driver would load LLVM twice.
 	AUTO(string_list_release) string_list command = {0};
-	string_list_add_all(&command, (char *[]){flang, "-fc1", "-emit-llvm-bc", "-w",
+	string_list_add_all(&command, (char *[]){(char *)flang, "-fc1", "-emit-llvm-bc", "-w",
 						 "-debug-info-kind=line-tables-only",
 						 "-falternative-parameter-statement", "-o",
 						 (char *)job->output, NULL});
 	add_search_options(job, &command);
+	// For omp_lib.h.
+	AUTO(memory_release) char *bin = path_folder(flang);
+	string_list_adopt(&command, string_format("-I%s/../include/flang", bin));
 	add_dialect_options(job, &command);
-	if (compiler_call_enables(job->call, "-fopenmp?(=*)", "-fno-openmp"))
+	if (with_openmp)
 		string_list_add(&command, "-fopenmp");
 	string_list_add_all(&command, (char *[]){"-x", "f95-cpp-input", NULL});
 	string_list_adopt(&command, compiler_call_path(job->call, job->source->path));
 
 	AUTO(process_output_release) struct process_output output = {0};
-	err = frontend_process_run(&command, job->work_folder, &output);
+	struct error *err = frontend_process_run(&command, job->work_folder, &output);
 	if (err)
 		return err;
 	return output.status == 0 ? NULL : frontend_process_failure("flang", &output);
+}
+
+struct error *frontend_run_flang(const struct frontend_job *job, char **out_omissions)
+{
+	AUTO(memory_release) char *flang = NULL;
+	struct error *missing = llvm_tool_find(LLVM_TOOL_FLANG, &flang);
+	if (missing)
+		return missing;
+
+	bool uses_openmp = frontend_uses_openmp(job->call);
+	AUTO(error_release) struct error *err = run_attempt(flang, job, uses_openmp);
+	if (!err || !uses_openmp || job->must_be_whole)
+		return TAKE(err);
+	AUTO(error_release) struct error *again = run_attempt(flang, job, false);
+	if (again)
+		return TAKE(err);
+	*out_omissions = string_format("without OpenMP, after %s", err->message);
+	return NULL;
 }

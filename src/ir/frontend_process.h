@@ -13,5 +13,6 @@ MUST_CHECK struct error *frontend_process_run(const string_list *command, const 
 /// Says in one line why a run of the front end `name` failed.
 MUST_CHECK struct error *frontend_process_failure(const char *name, struct process_output *output);
 
+bool frontend_uses_openmp(const struct compiler_call *call);
 /// Appends the -I options that an MPI wrapper adds, if the call's compiler is one.
 void frontend_add_wrapper_folders(const struct compiler_call *call, string_list *command);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-/// The path of hotseat. While it is set, a compiler that starts becomes `hotseat cc COMPILER`.
+/// The path of hotseat. While it is set, a compiler or strip that starts becomes `hotseat cc`.
 #define CAPTURE_PROGRAM_VARIABLE "HOTSEAT_CAPTURE"
 #define CAPTURE_LIBRARY_NAME "libhotseat-capture.so"
 
@@ -16,33 +16,34 @@ enum driver_kind {
 	DRIVER_FLANG,
 };
 
-/// The length of a program's name without a version such as "-12" or "-19.1".
-static inline size_t driver_unversioned_length(const char *name)
+/// True for `tool` with any target before it and any version after it: "x86_64-linux-gnu-g++-12".
+static inline bool tool_is_named(const char *name, const char *tool)
 {
 	size_t length = strlen(name);
 	while (length > 0 && strchr("0123456789.-", name[length - 1]))
 		length--;
-	return length;
+	size_t wanted = strlen(tool);
+	return length >= wanted && memcmp(name + length - wanted, tool, wanted) == 0 &&
+	       (length == wanted || name[length - wanted - 1] == '-');
 }
 
-/// Tells a compiler driver by its file's own name, with links followed: "x86_64-linux-gnu-g++-12".
+/// Tells a compiler driver by the name of its file, with links followed.
 static inline enum driver_kind driver_kind_of(const char *name)
 {
-	static const struct {
-		const char *name;
-		enum driver_kind kind;
-	} drivers[] = {
-		{"gcc", DRIVER_GCC},	     {"g++", DRIVER_GCC},     {"c++", DRIVER_GCC},
-		{"gfortran", DRIVER_GCC},    {"clang", DRIVER_CLANG}, {"clang++", DRIVER_CLANG},
-		{"flang-new", DRIVER_FLANG}, {"flang", DRIVER_FLANG},
-	};
-	size_t length = driver_unversioned_length(name);
-	for (size_t i = 0; i < sizeof(drivers) / sizeof(drivers[0]); i++) {
-		size_t wanted = strlen(drivers[i].name);
-		if (length < wanted || memcmp(name + length - wanted, drivers[i].name, wanted) != 0)
-			continue;
-		if (length == wanted || name[length - wanted - 1] == '-')
-			return drivers[i].kind;
-	}
+	if (tool_is_named(name, "gcc") || tool_is_named(name, "g++") ||
+	    tool_is_named(name, "c++") || tool_is_named(name, "gfortran"))
+		return DRIVER_GCC;
+	if (tool_is_named(name, "clang") || tool_is_named(name, "clang++"))
+		return DRIVER_CLANG;
+	if (tool_is_named(name, "flang") || tool_is_named(name, "flang-new"))
+		return DRIVER_FLANG;
 	return DRIVER_NONE;
+}
+
+/// Binutils' strip for this system. Other programs of that name take other options.
+static inline bool tool_is_strip(const char *name)
+{
+	return strcmp(name, "strip") == 0 ||
+	       (strncmp(name, "x86_64-", strlen("x86_64-")) == 0 && strstr(name, "linux") &&
+		tool_is_named(name, "strip"));
 }
