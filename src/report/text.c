@@ -104,6 +104,8 @@ void report_text(const struct profile *profile, const struct summary *summary,
 		page_thread_tables(&page);
 	if (!summary->has_tree && !options->threads)
 		page_flat_table(&page);
+	if (summary->timed_calls > 0)
+		buffer_puts(out, "Self time includes the callees that were not traced.\n");
 	tell_agreement(&page);
 	tell_overhead(&page);
 	page_caveats(&page, &rows);

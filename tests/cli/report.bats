@@ -26,6 +26,7 @@ says() {
 			    2  6.50 ms  5.50 ms  6.50 ms  4.50 ms  37.5%  50.0%  solve     src/solve.c:40
 			    1  9.00 ms  9.00 ms  9.00 ms  2.50 ms  20.8%  30.0%  main      src/main.c:3
 
+			Self time includes the callees that were not traced.
 			Prediction: its top 2 took 58.3% of the traced time, and has 1 of the measured top 2
 			Overhead: an estimated 0.1% of the run, at 1.20 us a call
 			note: skipped tiny: too small to patch
