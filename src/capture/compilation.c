@@ -1,5 +1,6 @@
 #include "capture/compilation.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,8 +9,13 @@
 #include "capture/child.h"
 #include "capture/fortran.h"
 #include "capture/gcc_fallback.h"
+#include "symbols/function_table.h"
 
 #define INPUT_NAME "<stdin>"
+/// gfortran generates these for derived types, where flang calls its run-time library.
+#define GFORTRAN_HELPERS "?(*_MOD_)__@(copy|final|deallocate)_*"
+/// The body that the ENTRY points of a procedure share.
+#define GFORTRAN_ENTRY_BODIES "master.+([0-9]).*"
 
 void compilation_release(struct compilation *job)
 {
@@ -96,42 +102,76 @@ void compilation_run_frontends(struct compilation *job)
 	}
 }
 
-static void fall_back_on_gcc(struct compilation *job, size_t index, const char *object)
+static bool can_ask_gcc(const struct compilation *job, size_t index)
 {
-	struct source_ir *ir = &job->irs.items[index];
 	struct compiler_source source = readable_source(job, index);
 	bool is_translatable = source.language == LANGUAGE_C || source.language == LANGUAGE_CXX ||
 			       source.language == LANGUAGE_FORTRAN;
-	if (job->driver != DRIVER_GCC || !is_translatable || !can_be_read_twice(source.path) ||
-	    child_was_interrupted())
-		return;
+	return job->driver == DRIVER_GCC && is_translatable && can_be_read_twice(source.path) &&
+	       !child_was_interrupted();
+}
 
-	AUTO(source_ir_release)
-	struct source_ir translated = {.input = string_format("%s/%zu.ll", job->scratch, index)};
+/// The prepared IR of the source's functions whose symbols match `wanted`.
+static struct source_ir ask_gcc(const struct compilation *job, size_t index, const char *wanted,
+				const char *object)
+{
+	struct compiler_source source = readable_source(job, index);
+	struct source_ir ir = {.source = string_copy(job->irs.items[index].source),
+			       .input = string_format("%s/%zu.ll", job->scratch, index)};
 	struct frontend_job fallback = {.call = job->call,
 					.source = &source,
 					.work_folder = job->scratch,
-					.output = translated.input};
-	struct error *err = gcc_fallback_run(&fallback, ir->source);
+					.output = ir.input};
+	struct error *err = gcc_fallback_run(&fallback, ir.source, wanted);
 	if (err)
-		source_ir_fail(&translated, err);
-	source_ir_prepare(&translated, object, job->scratch);
+		source_ir_fail(&ir, err);
+	source_ir_prepare(&ir, object, job->scratch);
+	return ir;
+}
 
-	AUTO(memory_release) char *complaint = TAKE(ir->problem);
-	if (source_ir_exists(&translated))
-		ir->problem = string_format("translated from GCC's own IR, after %s", complaint);
-	else
-		ir->problem = string_format("%s; then %s", complaint, translated.problem);
-	buffer_append(&ir->packed_bitcode, translated.packed_bitcode.bytes,
-		      translated.packed_bitcode.size);
+static void fall_back_on_gcc(struct compilation *job, size_t index, const char *object)
+{
+	struct source_ir *ir = &job->irs.items[index];
+	AUTO(source_ir_release) struct source_ir refused = *ir;
+	*ir = ask_gcc(job, index, "*", object);
+	AUTO(memory_release) char *trouble = ir->problem;
+	ir->problem = source_ir_exists(ir) ? string_format("translated from GCC's own IR, after %s",
+							   refused.problem)
+					   : string_format("%s; then %s", refused.problem, trouble);
+}
+
+static bool object_defines(const char *object, const char *pattern)
+{
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(object, &file));
+	if (!file)
+		return false;
+	AUTO(function_table_release) struct function_table *table = function_table_new(file);
+	VEC_FOREACH(function, &table->functions)
+		if (fnmatch(pattern, function->symbol, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
 }
 
 void compilation_write_record(struct compilation *job, size_t source_index, const char *object,
 			      struct buffer *out)
 {
 	struct source_ir *ir = &job->irs.items[source_index];
+	bool is_from_gfortran = object && can_ask_gcc(job, source_index) &&
+				job->call->sources.items[source_index].language == LANGUAGE_FORTRAN;
+	if (is_from_gfortran && object_defines(object, GFORTRAN_ENTRY_BODIES))
+		source_ir_fail(ir, error_new("flang: it has no shared body for ENTRY points"));
 	source_ir_prepare(ir, object, job->scratch);
-	if (!source_ir_exists(ir))
+	bool is_from_frontend = source_ir_exists(ir);
+	if (!is_from_frontend && can_ask_gcc(job, source_index))
 		fall_back_on_gcc(job, source_index, object);
 	source_ir_write(ir, path_base_name(job->call->compiler), object, out);
+	source_ir_report(ir);
+
+	if (!is_from_gfortran || !is_from_frontend || !object_defines(object, GFORTRAN_HELPERS))
+		return;
+	AUTO(source_ir_release)
+	struct source_ir helpers = ask_gcc(job, source_index, GFORTRAN_HELPERS, object);
+	if (source_ir_exists(&helpers))
+		source_ir_write(&helpers, "gfortran's helpers", NULL, out);
 }

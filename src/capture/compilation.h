@@ -25,7 +25,7 @@ void compilation_release(struct compilation *job);
 MUST_CHECK struct error *compilation_copy_input(struct compilation *job);
 /// Runs clang or flang on every source. Trouble becomes the source's problem.
 void compilation_run_frontends(struct compilation *job);
-/// Finishes the IR of one source, appends its record to `out`, and reports how it fared. `object`
+/// Finishes the IR of one source, appends its records to `out`, and reports how it fared. `object`
 /// holds the source's machine code, or is NULL.
 void compilation_write_record(struct compilation *job, size_t source_index, const char *object,
 			      struct buffer *out);

@@ -13,7 +13,8 @@
 /// Those that write files, or add code that is not the source's.
 #define DROPPED_OPTIONS                                                                       \
 	"-f@(dump*|lto*|profile*|test-coverage|stack-usage|callgraph-info*|opt-info*|save-*|" \
-	"sanitize*|instrument*|check?(=*)|bounds-check|plugin*|*prefix-map=*|compare-debug*|deps-*)"
+	"sanitize*|instrument*|check?(=*)|bounds-check|plugin*|*prefix-map=*|compare-debug*|" \
+	"deps-*|diagnostics*|modules*|module-@(mapper|header|only)*)"
 
 static bool matches(const char *pattern, const char *name)
 {
@@ -71,7 +72,8 @@ static struct error *run_gcc(const struct frontend_job *job, const char *dump, c
 	return err || result.status == 0 ? err : error_new("GCC could not compile it again");
 }
 
-struct error *gcc_fallback_run(const struct frontend_job *job, const char *source)
+struct error *gcc_fallback_run(const struct frontend_job *job, const char *source,
+			       const char *wanted)
 {
 	AUTO(memory_release) char *dump_path = string_format("%s/gimple.txt", job->work_folder);
 	AUTO(memory_release) char *assembly_path = string_format("%s/gimple.s", job->work_folder);
@@ -90,6 +92,7 @@ struct error *gcc_fallback_run(const struct frontend_job *job, const char *sourc
 	AUTO(gcc_assembly_release) struct gcc_assembly assembly = {0};
 	AUTO(buffer_release) struct buffer ir = {0};
 	gimple_dump_parse(buffer_text(&dump_text), &dump);
+	gimple_dump_keep(&dump, wanted);
 	gcc_assembly_parse(buffer_text(&assembly_text), &assembly);
 	gimple_ir_write(&dump, &assembly, source, job->call->folder, &ir);
 	return file_replace(job->output, ir.bytes, ir.size);

@@ -212,15 +212,31 @@ static void block_release(struct gimple_block *block)
 	vec_release(&block->successors);
 }
 
+static void function_release(struct gimple_function *function)
+{
+	VEC_FOREACH(block, &function->blocks)
+		block_release(block);
+	vec_release(&function->blocks);
+	vec_release(&function->variables);
+	string_table_release(&function->variable_names);
+}
+
+void gimple_dump_keep(struct gimple_dump *dump, const char *pattern)
+{
+	size_t kept_count = 0;
+	VEC_FOREACH(function, &dump->functions) {
+		if (fnmatch(pattern, function->symbol, FNM_EXTMATCH) == 0)
+			dump->functions.items[kept_count++] = *function;
+		else
+			function_release(function);
+	}
+	dump->functions.count = kept_count;
+}
+
 void gimple_dump_release(struct gimple_dump *dump)
 {
-	VEC_FOREACH(function, &dump->functions) {
-		VEC_FOREACH(block, &function->blocks)
-			block_release(block);
-		vec_release(&function->blocks);
-		vec_release(&function->variables);
-		string_table_release(&function->variable_names);
-	}
+	VEC_FOREACH(function, &dump->functions)
+		function_release(function);
 	vec_release(&dump->functions);
 	string_table_release(&dump->strings);
 }

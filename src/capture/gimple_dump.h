@@ -52,6 +52,8 @@ struct gimple_dump {
 };
 
 void gimple_dump_parse(const char *text, struct gimple_dump *out);
+/// Drops the functions whose symbols do not match a shell pattern.
+void gimple_dump_keep(struct gimple_dump *dump, const char *pattern);
 void gimple_dump_release(struct gimple_dump *dump);
 
 /// The length of the text up to the first `stop` that is outside all brackets and quotes.

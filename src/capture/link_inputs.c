@@ -88,6 +88,7 @@ static void add_record(struct examination *state, struct source_ir *ir)
 {
 	source_ir_prepare(ir, NULL, state->scratch);
 	source_ir_write(ir, "", NULL, &state->findings.records);
+	source_ir_report(ir);
 }
 
 static void examine_bitcode(struct examination *state, const char *name, struct cursor contents)

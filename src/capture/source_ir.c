@@ -85,9 +85,6 @@ static const char *file_symbol_name(const struct elf_file *object)
 void source_ir_write(const struct source_ir *ir, const char *compiler, const char *object,
 		     struct buffer *out)
 {
-	journal_report(source_ir_exists(ir) ? JOURNAL_SOURCE_WITH_IR : JOURNAL_SOURCE_WITHOUT_IR,
-		       ir->source, ir->problem);
-
 	AUTO(elf_file_release) struct elf_file *opened = NULL;
 	if (object)
 		error_free(elf_file_open(object, &opened));
@@ -111,4 +108,10 @@ void source_ir_write(const struct source_ir *ir, const char *compiler, const cha
 	}
 	ir_record_write(&record, out);
 	vec_release(&record.functions);
+}
+
+void source_ir_report(const struct source_ir *ir)
+{
+	journal_report(source_ir_exists(ir) ? JOURNAL_SOURCE_WITH_IR : JOURNAL_SOURCE_WITHOUT_IR,
+		       ir->source, ir->problem);
 }

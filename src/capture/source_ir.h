@@ -30,6 +30,8 @@ static inline bool source_ir_exists(const struct source_ir *ir)
 	return ir->packed_bitcode.size > 0;
 }
 
-/// Appends the record to `out`, and reports it to the build's journal.
+/// Appends the record to `out`.
 void source_ir_write(const struct source_ir *ir, const char *compiler, const char *object,
 		     struct buffer *out);
+/// Tells the build's journal how the source fared.
+void source_ir_report(const struct source_ir *ir);

@@ -1,5 +1,6 @@
 /// How IR travels: as records in the section `.hotseat.ir`, which is not loaded at run time and
-/// which linkers concatenate in link order. One record describes one compiled source.
+/// which linkers concatenate in link order. One record describes one compiled source; a Fortran
+/// source has a second if gfortran generated helpers for its types.
 ///
 /// This is a stored format. A record is
 ///

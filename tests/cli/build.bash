@@ -17,7 +17,7 @@ records() {
 
 # sources_with_ir FILE: those whose IR is exact, in link order, relative to the current folder.
 sources_with_ir() {
-	records "$1" "[.[] | select(.ir and .problem == \"\") | .source | ltrimstr(\"$PWD/\")] | join(\" \")"
+	records "$1" "[.[] | select(.ir and .problem == \"\" and (.compiler // \"\" | test(\"helpers\") | not)) | .source | ltrimstr(\"$PWD/\")] | join(\" \")"
 }
 
 # stored_ir FILE: the IR of the first record, as text.

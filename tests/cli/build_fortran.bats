@@ -106,7 +106,7 @@ load build
 	mkdir source include
 	printf '      USE\n     &  BASE\n' >source/uses.inc
 	echo '#define PASTE(a, b) a/**/b' >include/paste.h
-	cat >source/legacy.F <<-END
+	cat >source/legacy.F <<-SOURCE
 		#include "paste.h"
 		C     USE NOTHING
 		      SUBROUTINE PASTE(OLD,STYLE)(X)
@@ -119,7 +119,7 @@ load build
 		      DO 10 I = 1, 3
 		   10 X = MAX(X, $(printf '%70s' '') 1.0)
 		      END
-	END
+	SOURCE
 	hotseat cc gfortran -std=legacy -fdefault-real-8 -ffixed-line-length-132 -Iinclude -DLEVEL=2 \
 		-c source/legacy.F
 	equals "$(sources_with_ir legacy.o)" source/legacy.F
@@ -183,4 +183,16 @@ load build
 	contains "$(problem_of program options.f90)" iargc
 	contains "$(problem_of program main.f90)" "mpi_f08 exists only in gfortran's format"
 	equals "$(./program a b)" 2
+}
+
+@test "every function of a gfortran program is ranked from IR, generated ones too" {
+	write_fortran_program
+	sed -i 's/integer :: value/&\nreal, allocatable :: extra(:)/' base.f90
+	printf 'subroutine first(x)\nx = 0\nentry second(x)\ndo i = 1, 9\ncall other(x)\nend do\nend\n' >old.f90
+	printf 'subroutine other(x)\nprint *, x, iargc()\nend\n' >other.f90
+	hotseat cc gfortran base.f90 doubling.f90 main.f90 old.f90 other.f90 -o program
+	hotseat predict --json program >prediction.json
+	holds prediction.json 'any(.functions[]; .symbol | test("__final_"))'
+	holds prediction.json 'any(.functions[]; .symbol | test("^master"))'
+	equals "$(jq -c '[.functions[] | select(.source != "model") | .symbol]' prediction.json)" "[]"
 }
