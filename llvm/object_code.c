@@ -5,13 +5,6 @@
 #include "symbols/code_references.h"
 #include "symbols/loose_name.h"
 
-/// One spelling for the variants of a constructor, which compilers choose among differently.
-static char *external_key(const char *symbol)
-{
-	char *key = loose_name(symbol, NULL, LOOSE_SIGNATURE);
-	return key ? key : string_copy(symbol);
-}
-
 void object_code_scan(struct object_code *object, const bool *wanted)
 {
 	AUTO(vec_release) code_reference_list references = {0};
@@ -26,7 +19,7 @@ void object_code_scan(struct object_code *object, const bool *wanted)
 		}
 		uint32_t external = index_map_get(&keys, (uintptr_t)reference->symbol);
 		if (external == NO_INDEX) {
-			AUTO(memory_release) char *key = external_key(reference->symbol);
+			AUTO(memory_release) char *key = loose_name(reference->symbol);
 			external = string_table_intern(&object->externals, key);
 			index_map_put(&keys, (uintptr_t)reference->symbol, external);
 		}
@@ -71,7 +64,7 @@ bool object_code_refers_to(const struct object_code *object, uint32_t from, uint
 
 static uint32_t find_external(const struct object_code *object, const char *symbol)
 {
-	AUTO(memory_release) char *key = external_key(symbol);
+	AUTO(memory_release) char *key = loose_name(symbol);
 	return string_table_find(&object->externals, key);
 }
 

@@ -10,7 +10,7 @@ struct object_code {
 	bool is_linked;
 	/// Has index_pair(from, to) for each function that calls or mentions another.
 	struct index_map references;
-	/// The undefined symbols, as external_key() spells them.
+	/// The undefined symbols, as loose_name() spells them.
 	struct string_table externals;
 	/// Has index_pair(function, index in `externals`).
 	struct index_map external_references;

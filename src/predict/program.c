@@ -153,19 +153,13 @@ static void mark_duplicates(struct linker *linker)
 }
 
 /// gfortran's symbol for a procedure is not the one that flang's IR calls.
-static char *bare_name(const char *symbol)
-{
-	char *name = loose_name(symbol, NULL, LOOSE_SIGNATURE);
-	return name ? name : string_copy(symbol);
-}
-
 static void index_bare_rows(struct linker *linker, const struct prediction *rows)
 {
 	for (uint32_t row = rows->functions.count; row-- > 0;) {
 		const struct predicted_function *function = &rows->functions.items[row];
 		if (function->source != PREDICTED_BY_SIZE || *function->unit)
 			continue;
-		AUTO(memory_release) char *name = bare_name(function->symbol);
+		AUTO(memory_release) char *name = loose_name(function->symbol);
 		index_map_put(&linker->bare_rows, string_table_intern(&linker->bare_names, name),
 			      row);
 	}
@@ -175,7 +169,7 @@ static uint32_t find_bare_row(const struct linker *linker, const char *symbol)
 {
 	if (linker->bare_rows.count == 0)
 		return NO_INDEX;
-	AUTO(memory_release) char *name = bare_name(symbol);
+	AUTO(memory_release) char *name = loose_name(symbol);
 	return index_map_get(&linker->bare_rows, string_table_find(&linker->bare_names, name));
 }
 

@@ -10,6 +10,19 @@
 
 #define STATIC_INITIALIZER "_GLOBAL__sub_I_"
 
+/// How much of a name is kept, from most to least.
+enum looseness {
+	/// Scopes, template arguments and parameters.
+	LOOSE_SIGNATURE,
+	/// The same, but all the lambdas of a function are alike.
+	LOOSE_ANY_LAMBDA,
+	/// Scopes and template arguments.
+	LOOSE_NO_PARAMETERS,
+	/// For C++, the scopes alone. For Fortran, the procedure's own name.
+	LOOSE_BARE,
+	LOOSENESS_COUNT,
+};
+
 static const char *const body_markers[] = {"._omp_fn", ".omp_outlined", "..omp_par",
 					   ".omp_task_entry"};
 
@@ -60,7 +73,73 @@ static const char *read_lambda(const char *text, unsigned long *number)
 	return end;
 }
 
-static char *loose_cxx_name(const char *symbol, enum looseness looseness)
+/// GCC numbers the lambdas of a function in the order of the source, and clang as it comes to them.
+struct lambda_order {
+	/// "HOST" and "HOST$NUMBER", where HOST is a function's own name.
+	struct string_table keys;
+	/// From a host to its count of lambdas, and from a lambda to its place among them.
+	struct index_map numbers;
+};
+
+static bool is_word_character(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
+}
+
+/// The bare name of the function in which a lambda stands: "f" in "A::f<int>(char) const::$_0".
+static char *lambda_host(const char *name, const char *lambda)
+{
+	size_t end = lambda - name;
+	const size_t qualifier_length = strlen(" const::");
+	if (end >= qualifier_length && text_starts_with(lambda - qualifier_length, " const::"))
+		end -= qualifier_length;
+	for (int depth = 0; end > 0 && (depth > 0 || !is_word_character(name[end - 1])); end--)
+		depth += (strchr(")>]", name[end - 1]) != NULL) -
+			 (strchr("(<[", name[end - 1]) != NULL);
+	size_t start = end;
+	while (start > 0 && is_word_character(name[start - 1]))
+		start--;
+	return string_copy_prefix(name + start, end - start);
+}
+
+/// Takes note of `symbol` if it is the body of one of clang's lambdas.
+static void lambda_order_learn(struct lambda_order *order, const char *symbol)
+{
+	AUTO(memory_release)
+	char *name = strstr(symbol, "$_") ? cplus_demangle_v3(symbol, DMGL_ANSI) : NULL;
+	for (const char *rest = name; rest && *rest;) {
+		unsigned long number;
+		const char *end = *rest == '$' ? read_lambda(rest, &number) : NULL;
+		if (end && text_starts_with(end, "::operator()")) {
+			AUTO(memory_release) char *host = lambda_host(name, rest);
+			AUTO(memory_release) char *lambda = string_format("%s$%lu", host, number);
+			uint32_t host_key = string_table_intern(&order->keys, host);
+			uint32_t key = string_table_intern(&order->keys, lambda);
+			uint32_t count = index_map_get(&order->numbers, host_key);
+			count = count == NO_INDEX ? 0 : count;
+			if (index_map_get(&order->numbers, key) == NO_INDEX) {
+				index_map_put(&order->numbers, key, count);
+				index_map_put(&order->numbers, host_key, count + 1);
+			}
+		}
+		rest = *rest == '<' ? skip_brackets(rest, '<', '>') : rest + 1;
+	}
+}
+
+/// What GCC would number the lambda that has `number` in `name`.
+static unsigned long lambda_order_place(const struct lambda_order *order, const char *name,
+					const char *lambda, unsigned long number)
+{
+	if (!order || *lambda != '$')
+		return number;
+	AUTO(memory_release) char *host = lambda_host(name, lambda);
+	AUTO(memory_release) char *key = string_format("%s$%lu", host, number);
+	uint32_t place = index_map_get(&order->numbers, string_table_find(&order->keys, key));
+	return place == NO_INDEX ? number : place;
+}
+
+static char *loose_cxx_name(const char *symbol, enum looseness looseness,
+			    const struct lambda_order *order)
 {
 	int options =
 		DMGL_ANSI | DMGL_RET_DROP | (looseness < LOOSE_NO_PARAMETERS ? DMGL_PARAMS : 0);
@@ -76,7 +155,10 @@ static char *loose_cxx_name(const char *symbol, enum looseness looseness)
 		unsigned long number;
 		const char *lambda_end = read_lambda(rest, &number);
 		if (lambda_end) {
-			buffer_printf(&out, "$%lu", looseness == LOOSE_SIGNATURE ? number : 0);
+			buffer_printf(&out, "$%lu",
+				      looseness == LOOSE_SIGNATURE
+					      ? lambda_order_place(order, name, rest, number)
+					      : 0);
 			rest = lambda_end;
 		} else if (text_starts_with(rest, "[abi:")) {
 			rest = skip_brackets(rest, '[', ']');
@@ -89,12 +171,13 @@ static char *loose_cxx_name(const char *symbol, enum looseness looseness)
 	return string_copy(buffer_text(&out));
 }
 
-static char *loose_function_name(const char *symbol, enum looseness looseness)
+static char *loose_function_name(const char *symbol, enum looseness looseness,
+				 const struct lambda_order *order)
 {
 	if (text_starts_with(symbol, STATIC_INITIALIZER))
 		return string_copy(STATIC_INITIALIZER);
 	if (text_starts_with(symbol, "_Z"))
-		return loose_cxx_name(symbol, looseness);
+		return loose_cxx_name(symbol, looseness, order);
 	if (looseness != LOOSE_BARE)
 		return symbol_demangle(symbol, NULL);
 
@@ -105,11 +188,12 @@ static char *loose_function_name(const char *symbol, enum looseness looseness)
 	return string_copy_prefix(own_name, strcspn(own_name, "."));
 }
 
-char *loose_name(const char *symbol, const char *openmp_host, enum looseness looseness)
+static char *spell(const char *symbol, const char *openmp_host, enum looseness looseness,
+		   const struct lambda_order *order)
 {
 	const char *marker = find_body_marker(symbol);
 	if (!marker)
-		return loose_function_name(symbol, looseness);
+		return loose_function_name(symbol, looseness, order);
 	if (marker == symbol && openmp_host) {
 		symbol = openmp_host;
 		marker = find_body_marker(symbol);
@@ -117,8 +201,14 @@ char *loose_name(const char *symbol, const char *openmp_host, enum looseness loo
 	AUTO(memory_release)
 	char *host =
 		string_copy_prefix(symbol, marker ? (size_t)(marker - symbol) : strlen(symbol));
-	AUTO(memory_release) char *name = loose_function_name(host, looseness);
+	AUTO(memory_release) char *name = loose_function_name(host, looseness, order);
 	return name ? string_format("%s in parallel", name) : NULL;
+}
+
+char *loose_name(const char *symbol)
+{
+	char *name = spell(symbol, NULL, LOOSE_SIGNATURE, NULL);
+	return name ? name : string_copy(symbol);
 }
 
 static bool is_open(const struct loose_symbol *symbol, enum looseness looseness)
@@ -129,7 +219,8 @@ static bool is_open(const struct loose_symbol *symbol, enum looseness looseness)
 
 /// Returns the number of pairs made.
 static size_t pair_alike(struct loose_symbol *left, size_t left_count, struct loose_symbol *right,
-			 size_t right_count, enum looseness looseness)
+			 size_t right_count, enum looseness looseness,
+			 const struct lambda_order *order)
 {
 	// For each name, a queue of the unpaired symbols on the right.
 	AUTO(string_table_release) struct string_table names = {0};
@@ -139,7 +230,7 @@ static size_t pair_alike(struct loose_symbol *left, size_t left_count, struct lo
 		if (!is_open(&right[i], looseness))
 			continue;
 		AUTO(memory_release)
-		char *name = loose_name(right[i].symbol, right[i].openmp_host, looseness);
+		char *name = spell(right[i].symbol, right[i].openmp_host, looseness, order);
 		if (!name)
 			continue;
 		uint32_t key = string_table_intern(&names, name);
@@ -153,7 +244,7 @@ static size_t pair_alike(struct loose_symbol *left, size_t left_count, struct lo
 		if (!is_open(&left[i], looseness))
 			continue;
 		AUTO(memory_release)
-		char *name = loose_name(left[i].symbol, left[i].openmp_host, looseness);
+		char *name = spell(left[i].symbol, left[i].openmp_host, looseness, order);
 		uint32_t key = name ? string_table_find(&names, name) : NO_INDEX;
 		uint32_t head = index_map_get(&heads, key);
 		if (head == NO_INDEX || right[head].partner != NO_INDEX)
@@ -175,6 +266,11 @@ void loose_name_pair(struct loose_symbol *left, size_t left_count, struct loose_
 		right[i].partner = NO_INDEX;
 
 	size_t missing = left_count < right_count ? left_count : right_count;
+	struct lambda_order order = {0};
+	for (size_t i = 0; missing > 0 && i < left_count; i++)
+		lambda_order_learn(&order, left[i].symbol);
 	for (enum looseness level = 0; level < LOOSENESS_COUNT && missing > 0; level++)
-		missing -= pair_alike(left, left_count, right, right_count, level);
+		missing -= pair_alike(left, left_count, right, right_count, level, &order);
+	string_table_release(&order.keys);
+	index_map_release(&order.numbers);
 }
