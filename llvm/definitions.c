@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "symbols/loose_name.h"
 
+/// What flang calls every source in the symbol table.
+#define FLANG_UNIT "FIRModule"
+
 enum {
 	/// How deeply tasks may nest and still be traced back to their function.
 	MAX_TASK_NESTING = 16
@@ -33,7 +36,7 @@ struct pairing {
 static bool is_candidate(const struct pairing *pairing, uint32_t index)
 {
 	const char *unit = pairing->object->table->functions.items[index].unit;
-	return !pairing->object->is_linked || !*unit ||
+	return !pairing->object->is_linked || !*unit || strcmp(unit, FLANG_UNIT) == 0 ||
 	       strcmp(path_base_name(unit), pairing->unit) == 0;
 }
 

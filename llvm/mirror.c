@@ -15,6 +15,8 @@ enum {
 	/// A callee much larger than its caller cannot be inside it: the call was dead code.
 	MAX_CALLEE_RATIO = 3,
 	CALLEE_SLACK_BYTES = 128,
+	/// The most instructions of a function that every optimising compiler inlines.
+	WRAPPER_SIZE = 30,
 };
 
 enum visit_state {
@@ -92,6 +94,16 @@ static bool was_inlined(const struct object_code *object, const struct definitio
 	return caller_exists && !object_code_refers_to_external(object, caller->compiled, symbol);
 }
 
+static bool should_inline(const struct mirror *mirror, const struct definition *caller,
+			  uint32_t callee_index)
+{
+	const struct definition *callee = &mirror->definitions->list.items[callee_index];
+	if (mirror->object)
+		return was_inlined(mirror->object, caller, callee);
+	return mirror->sizes[callee_index] <= WRAPPER_SIZE &&
+	       strstr(callee->origin.file, "/include/c++/");
+}
+
 static void inline_into(struct mirror *mirror, uint32_t index)
 {
 	const struct definition *caller = &mirror->definitions->list.items[index];
@@ -104,7 +116,7 @@ static void inline_into(struct mirror *mirror, uint32_t index)
 		const struct definition *callee = &mirror->definitions->list.items[callee_index];
 		size_t size = mirror->sizes[callee_index];
 		if (mirror->states[callee_index] != FINISHED || size > budget ||
-		    size > mirror->module_budget || !was_inlined(mirror->object, caller, callee))
+		    size > mirror->module_budget || !should_inline(mirror, caller, callee_index))
 			continue;
 
 		// The callee is a call's last operand. It may have been an alias.
@@ -156,7 +168,8 @@ static void scan_counterparts(const struct definitions *definitions, struct obje
 
 void mirror_inlining(const struct definitions *definitions, struct object_code *object)
 {
-	scan_counterparts(definitions, object);
+	if (object)
+		scan_counterparts(definitions, object);
 	size_t count = definitions->list.count;
 	struct mirror mirror = {
 		.definitions = definitions,
@@ -169,7 +182,7 @@ void mirror_inlining(const struct definitions *definitions, struct object_code *
 		mirror.module_budget +=
 			MODULE_GROWTH_FACTOR * instruction_count(definition->function);
 	for (uint32_t i = 0; i < count; i++)
-		if (definitions->list.items[i].compiled != NO_INDEX)
+		if (!object || definitions->list.items[i].compiled != NO_INDEX)
 			visit_from(&mirror, i);
 	free(mirror.states);
 	free(mirror.sizes);

@@ -3,6 +3,8 @@
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include "wire/ir_summary.h"
+
 static bool is_bitcode(struct cursor bytes)
 {
 	return bytes.size >= 4 && memcmp(bytes.bytes, "BC\xc0\xde", 4) == 0;
@@ -16,8 +18,9 @@ static struct error *parse_error(struct cursor bytes, const char *message)
 	if (is_bitcode(bytes))
 		return error_new("the bitcode is damaged, or newer than LLVM 19: %.*s", length,
 				 cause);
-	// The message starts with the buffer's name, which is empty, and then ":LINE:COLUMN".
-	unsigned long line = message[0] == ':' ? strtoul(message + 1, NULL, 10) : 0;
+	// The message starts with "NAME:LINE:COLUMN".
+	const char *colon = strchr(message, ':');
+	unsigned long line = colon ? strtoul(colon + 1, NULL, 10) : 0;
 	return error_new("not IR that LLVM 19 reads: line %lu: %.*s", line, length, cause);
 }
 
@@ -30,7 +33,7 @@ struct error *module_parse(struct cursor bytes, LLVMModuleRef *out)
 	// Textual IR needs the names of its values.
 	LLVMContextSetDiscardValueNames(context, is_bitcode(bytes));
 	LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(
-		(const char *)bytes.bytes, bytes.size, "");
+		(const char *)bytes.bytes, bytes.size, IR_UNKNOWN_SOURCE);
 	char *message = NULL;
 	LLVMModuleRef module;
 	if (LLVMParseIRInContext(context, copy, &module, &message)) {

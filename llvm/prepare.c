@@ -89,11 +89,9 @@ static struct error *simplify(LLVMModuleRef module, const struct definitions *de
 	struct error *err = module_run_passes(module, SIMPLIFY_PASSES);
 	if (err)
 		return err;
-	if (!object)
-		return module_run_passes(module, "elim-avail-extern," FINISH_PASSES);
-
 	mirror_inlining(definitions, object);
-	err = drop_inlined(module, definitions);
+	err = object ? drop_inlined(module, definitions)
+		     : module_run_passes(module, "elim-avail-extern");
 	return err ? err : module_run_passes(module, FINISH_PASSES);
 }
 

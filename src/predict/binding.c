@@ -10,8 +10,7 @@ enum round {
 	SAME_UNIT_AND_SIZE,
 	SAME_SIZE,
 	SAME_UNIT,
-	STRONG_GLOBAL,
-	WEAK_GLOBAL,
+	GLOBAL,
 	/// Link-time optimisation hides which source a static function came from.
 	ANY_STATIC,
 	ROUND_COUNT,
@@ -77,9 +76,7 @@ static bool takes_part(const struct program *program, const struct routine *rout
 	case SAME_UNIT_AND_SIZE:
 	case SAME_SIZE:
 		return is_mirrored;
-	case STRONG_GLOBAL:
-		return !(flags & (SYMBOL_INTERNAL | SYMBOL_WEAK));
-	case WEAK_GLOBAL:
+	case GLOBAL:
 		return !(flags & SYMBOL_INTERNAL);
 	default:
 		return true;
@@ -93,6 +90,25 @@ static void claim(struct binder *binder, uint32_t routine, uint32_t function)
 		binder->owners[function] = routine;
 }
 
+static void claim_next(struct binder *binder, enum round round, struct queues *queues,
+		       uint32_t index)
+{
+	const struct program *program = binder->program;
+	const struct routine *routine = &program->routines.items[index];
+	const char *symbol = expected_symbol(program, routine);
+	if (routine->compiled != NO_INDEX || !symbol || !takes_part(program, routine, round))
+		return;
+	bool by_unit = round == SAME_UNIT_AND_SIZE || round == SAME_UNIT;
+	const char *unit =
+		by_unit ? record_unit(program->inputs->modules.items[routine->module].record) : "";
+	uint64_t key = round_key(round, symbol, unit, routine->function->object_bytes);
+	uint32_t head = index_map_get(&queues->heads, key);
+	if (head != NO_INDEX && binder->owners[head] == NO_INDEX) {
+		claim(binder, index, head);
+		index_map_put(&queues->heads, key, queues->next[head]);
+	}
+}
+
 static void bind_round(struct binder *binder, enum round round)
 {
 	size_t count = binder->table->functions.count;
@@ -104,25 +120,13 @@ static void bind_round(struct binder *binder, enum round round)
 			    (*binder->table->functions.items[i].unit == '\0') == is_global)
 				enqueue(binder, round, i, &queues);
 
+	// As for the linker, a strong definition goes before the weak ones.
 	const struct program *program = binder->program;
-	for (uint32_t i = binder->first; i < binder->end && queues.heads.count > 0; i++) {
-		const struct routine *routine = &program->routines.items[i];
-		const char *symbol = expected_symbol(program, routine);
-		if (routine->compiled != NO_INDEX || !symbol ||
-		    !takes_part(program, routine, round))
-			continue;
-		bool by_unit = round == SAME_UNIT_AND_SIZE || round == SAME_UNIT;
-		const char *unit =
-			by_unit ? record_unit(
-					  program->inputs->modules.items[routine->module].record)
-				: "";
-		uint64_t key = round_key(round, symbol, unit, routine->function->object_bytes);
-		uint32_t head = index_map_get(&queues.heads, key);
-		if (head != NO_INDEX && binder->owners[head] == NO_INDEX) {
-			claim(binder, i, head);
-			index_map_put(&queues.heads, key, queues.next[head]);
-		}
-	}
+	for (uint32_t weak = 0; weak <= SYMBOL_WEAK; weak += SYMBOL_WEAK)
+		for (uint32_t i = binder->first; i < binder->end; i++)
+			if ((routine_symbol(program, &program->routines.items[i])->flags &
+			     SYMBOL_WEAK) == weak)
+				claim_next(binder, round, &queues, i);
 	index_map_release(&queues.heads);
 	free(queues.next);
 }

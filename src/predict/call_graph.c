@@ -259,8 +259,10 @@ static bool is_entry(const struct program *program, const bool *has_main, uint32
 	uint32_t group = group_of(program, inputs->modules.items[module].binary);
 	if (has_main[group] || (entry->flags & SYMBOL_INTERNAL))
 		return false;
-	return group == inputs->binaries.count ||
-	       (!(entry->flags & SYMBOL_HIDDEN) && !inputs->binaries.items[group].is_dependency);
+	// Whoever uses an inline function of a source has a copy of it.
+	if (group == inputs->binaries.count)
+		return !(entry->flags & SYMBOL_WEAK);
+	return !(entry->flags & SYMBOL_HIDDEN) && !inputs->binaries.items[group].is_dependency;
 }
 
 static void add_constructors(struct builder *builder, struct address_table table)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "predict/binding.h"
 #include "predict/name_list.h"
 #include "symbols/source_map.h"
@@ -23,6 +24,8 @@ static const char support_symbols[] =
 	"atexit at_quick_exit pthread_atfork __pthread_atfork stat stat64 fstat fstat64 lstat lstat64 "
 	"__mul?c3 __div?c3 __powi?f2 __*ti3 __*ti4 __*tf2 __*tf3 __float* __fix* __popcount* "
 	"__sfp_handle_exceptions __cpu_indicator_init";
+/// The rest of flang's runtime: these, and the static functions of its C++ sources.
+static const char flang_symbols[] = "Convert*Decimal* *PointerPayload _Z*St*";
 
 /// Traces the functions of one binary that have no IR to the modules that they came from.
 struct tracer {
@@ -74,7 +77,7 @@ static void set_position(const struct program *program, const struct routine *ro
 {
 	const char *source = program_summary(program, routine->module)->source;
 	const char *file = *routine->function->file ? routine->function->file : source;
-	row->file = *file ? file : NULL;
+	row->file = *file && strcmp(file, IR_UNKNOWN_SOURCE) != 0 ? file : NULL;
 	row->line = routine->function->line;
 }
 
@@ -135,6 +138,16 @@ static uint32_t trace_to_module(const struct tracer *tracer, const struct predic
 	return module;
 }
 
+/// For a function that comes from none of the build's sources.
+static bool is_support_code(const struct binary *binary, const struct predicted_function *row)
+{
+	if (name_list_matches(support_symbols, row->symbol))
+		return true;
+	return function_table_find(binary->table, "_FortranAProgramStart") != NO_INDEX &&
+	       (text_ends_with(row->unit, ".cpp.o") ||
+		name_list_matches(flang_symbols, row->symbol));
+}
+
 /// Returns false for a function of the toolchain. Counts one that it cannot trace in *untraced.
 static bool describe_bare(struct lister *lister, const struct tracer *tracer,
 			  struct predicted_function *row, struct row_origin *origin,
@@ -151,7 +164,7 @@ static bool describe_bare(struct lister *lister, const struct tracer *tracer,
 		row->line = position.line;
 	}
 	uint32_t module = trace_to_module(tracer, row);
-	if (module == NO_INDEX && name_list_matches(support_symbols, row->symbol))
+	if (module == NO_INDEX && is_support_code(binary, row))
 		return false;
 	if (module == NO_INDEX && tracer->unlisted.count == 1 && !*row->unit)
 		module = tracer->unlisted.items[0];

@@ -17,6 +17,9 @@
 /// function's signature. A slot says where a function pointer is kept.
 #pragma once
 
+/// The source-name of a module that gives none.
+#define IR_UNKNOWN_SOURCE "<unknown>"
+
 enum summary_status {
 	SUMMARY_OK,
 	SUMMARY_FAILED,
