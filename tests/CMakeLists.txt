@@ -54,3 +54,6 @@ target_link_libraries(write_profile PRIVATE hotseat_profile)
 add_executable(fuzz_sample fixtures/trace/prologues.c fixtures/trace/prologues.S)
 add_dependencies(elf_fuzz fuzz_sample)
 target_compile_definitions(elf_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")
+
+add_executable(dump_call_graph tools/dump_call_graph.c)
+target_link_libraries(dump_call_graph PRIVATE hotseat_predict)
