@@ -2,10 +2,20 @@
 
 import json
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .commands import CorpusError, output_of
 from .functions import Function, FunctionTable
+
+ENTRY_POINT = "_start"
+
+
+@dataclass
+class Calls:
+    counts: Counter[Function] = field(default_factory=Counter)
+    #: Symbols that could not be traced, or whose count fits several static functions.
+    unmeasured: set[str] = field(default_factory=set)
 
 
 def trace_command(hotseat: Path, recording: Path) -> list[str]:
@@ -13,13 +23,18 @@ def trace_command(hotseat: Path, recording: Path) -> list[str]:
     return [str(hotseat), "trace", "--fixed", "-f", "*", "-o", str(recording), "--"]
 
 
-def read_calls(hotseat: Path, recording: Path, functions: FunctionTable) -> Counter[Function]:
+def read_calls(hotseat: Path, recording: Path, functions: FunctionTable) -> Calls:
     report = json.loads(output_of([hotseat, "report", recording, "--json"]))
-    if lost := report["quality"]["lost"]:
-        raise CorpusError(f"the trace lost {lost} events, so its call counts are not exact")
-    calls: Counter[Function] = Counter()
+    quality = report["quality"]
+    if quality["lost"] or quality["cut_short"]:
+        raise CorpusError("the trace lost events or was cut short, so its counts are not exact")
+    calls = Calls()
     for row in report["functions"]:
+        if row["calls"] == 0 or row["symbol"] == ENTRY_POINT:
+            continue
         function = functions.named(row["symbol"], row["file"] or "")
-        if function and row["calls"]:
-            calls[function] += row["calls"]
+        if function and row["calls_complete"]:
+            calls.counts[function] += row["calls"]
+        else:
+            calls.unmeasured.add(row["symbol"])
     return calls

@@ -1,10 +1,8 @@
 """Measures a workload and writes its labels file."""
 
-from collections import Counter
-
-from .calls import read_calls, trace_command
+from .calls import Calls, read_calls, trace_command
 from .commands import CorpusError
-from .functions import Function, FunctionTable
+from .functions import FunctionTable
 from .recipe import COMPILERS, Recipe, Workload
 from .samples import FREQUENCY_HZ, Samples, read_samples, record_command
 from .workload import Outputs, differing_files, run_workload
@@ -34,7 +32,7 @@ def measure_samples(workspace: Workspace, recipe: Recipe, workload: Workload,
 
 
 def measure_calls(workspace: Workspace, recipe: Recipe, workload: Workload,
-                  functions: FunctionTable, untraced: Outputs) -> Counter[Function]:
+                  functions: FunctionTable, untraced: Outputs) -> Calls:
     assert workspace.hotseat
     home = workspace.home(recipe)
     recording = home / "calls.hot"
@@ -49,18 +47,19 @@ def measure_calls(workspace: Workspace, recipe: Recipe, workload: Workload,
         recording.unlink(missing_ok=True)
 
 
-def format_labels(recipe: Recipe, workload: Workload, samples: Samples,
-                  calls: Counter[Function]) -> str:
+def format_labels(recipe: Recipe, workload: Workload, samples: Samples, calls: Calls) -> str:
     compiler = COMPILERS[recipe.compiler][COMPILER_VARIABLE[recipe.language]]
     lines = [
         f"# {recipe.package} {recipe.version}, built by {compiler}, workload {workload.name}",
         f"# {samples.total} samples at {FREQUENCY_HZ} Hz: {samples.own.total()} in the program, "
         f"{samples.credited.total()} credited to it",
-        "symbol\tfile\tself\tcredited\tcalls",
     ]
-    for function in sorted({*samples.credited, *calls}):
+    if calls.unmeasured:
+        lines.append(f"# calls not measured: {' '.join(sorted(calls.unmeasured))}")
+    lines.append("symbol\tfile\tself\tcredited\tcalls")
+    for function in sorted({*samples.credited, *calls.counts}):
         lines.append(f"{function.symbol}\t{function.file}\t{samples.own[function]}\t"
-                     f"{samples.credited[function]}\t{calls[function] or ''}")
+                     f"{samples.credited[function]}\t{calls.counts[function] or ''}")
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -71,10 +70,10 @@ def label_workload(workspace: Workspace, recipe: Recipe, workload: Workload,
     samples, outputs = measure_samples(workspace, recipe, workload, functions)
     summary = (f"{samples.total} samples, {samples.own.total() / samples.total:.0%} in the "
                f"program, {samples.credited.total() / samples.total:.0%} credited")
-    calls: Counter[Function] = Counter()
+    calls = Calls()
     if with_calls:
         calls = measure_calls(workspace, recipe, workload, functions, outputs)
-        summary += f", {calls.total():,} calls of {len(calls)} functions"
+        summary += f", {calls.counts.total():,} calls of {len(calls.counts)} functions"
     write_atomically(workspace.labels_file(recipe, workload),
                      format_labels(recipe, workload, samples, calls))
     return summary
