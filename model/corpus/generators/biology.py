@@ -72,6 +72,15 @@ def protein_family(rng: Random, size: int) -> bytes:
     return fasta(family)
 
 
+def aligned_family(rng: Random, size: int) -> bytes:
+    """SIZE related proteins that are already aligned, as FASTA."""
+    family = [rng.choices(AMINO_ACIDS, k=PROTEIN_LENGTH)]
+    while len(family) < size:
+        family.append([rng.choice(f"{AMINO_ACIDS}-") if rng.random() < 0.15 else letter
+                       for letter in rng.choice(family)])
+    return fasta(["".join(letters) for letters in family])
+
+
 def backbone(rng: Random, size: int) -> bytes:
     """A compact chain of SIZE alpha carbons, as PDB."""
     radius = 3.5 * size ** (1 / 3)

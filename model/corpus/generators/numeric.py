@@ -10,6 +10,7 @@ from random import Random
 from . import join_lines
 
 HARDEST_CLAUSES_PER_VARIABLE = 4.26
+NOISE_PERIOD = 10007
 SAMPLE_RATE_HZ = 44100
 NOTES_PER_SECOND = 4
 DISTINCT_NOTES = 24
@@ -55,6 +56,12 @@ def linear_program(rng: Random, size: int) -> bytes:
         terms = (f"{rng.uniform(1, 9):.3f} x{item}" for item in rng.sample(range(products), 12))
         lines.append(f" r{resource}: {' + '.join(terms)} <= {rng.randint(20, 90)}")
     return join_lines([*lines, "Bounds", *(f" x{item} <= 10" for item in range(products)), "End"])
+
+
+def signal(rng: Random, size: int) -> bytes:
+    """SIZE single-precision numbers: a stretch of noise, repeated."""
+    noise = array("f", (rng.gauss(0, 1) for _ in range(NOISE_PERIOD)))
+    return (noise * (size // NOISE_PERIOD + 1))[:size].tobytes()
 
 
 def plucked_note(rng: Random) -> bytes:
