@@ -124,6 +124,31 @@ static void add_call_parts(const struct call_graph *calls, const struct estimate
 	}
 }
 
+static struct call_bound *bound_calls(const struct call_graph *calls,
+				      const struct estimates *estimates)
+{
+	struct call_bound *bounds = memory_new(calls->nodes.count, sizeof(*bounds));
+	for (size_t i = 0; i < calls->nodes.count; i++) {
+		uint32_t from = estimates->order[i];
+		struct call_node node = calls->nodes.items[from];
+		const struct node_estimate *estimate = &estimates->nodes[from];
+		bounds[from].surely_runs = node.is_started_once;
+		bounds[from].most_calls += node.is_started_once;
+		if (node.is_address_taken || node.is_root != node.is_started_once ||
+		    estimate->is_in_cycle || !estimate->is_reachable)
+			bounds[from].most_calls = INFINITY;
+		for (uint32_t k = calls->shape.starts[from];
+		     estimate->is_reachable && k < calls->shape.starts[from + 1]; k++) {
+			const struct call_edge *edge = &calls->edges.items[k];
+			bool is_single = edge->kind == CALL_DIRECT &&
+					 estimates_flow(estimates, from, edge->block)->depth == 0;
+			bounds[edge->to].most_calls +=
+				is_single ? bounds[from].most_calls : INFINITY;
+		}
+	}
+	return bounds;
+}
+
 /// The functions without IR get the share that they have of the machine code.
 static void share_by_size(const struct program *program, double *shares)
 {
@@ -151,6 +176,7 @@ void attribute_nodes(const struct program *program, const struct call_graph *cal
 {
 	add_parts(program, calls, estimates, out);
 	add_call_parts(calls, estimates, out);
+	out->call_bounds = bound_calls(calls, estimates);
 	out->row_nodes = indices_new(program->row_origins.count);
 	out->caller_nodes = indices_new(program->row_origins.count);
 	for (uint32_t node = 0; node < calls->nodes.count; node++) {

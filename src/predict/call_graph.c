@@ -235,9 +235,10 @@ static void walk_unforeseen_calls(struct builder *builder)
 	}
 }
 
-static void add_root(struct builder *builder, uint32_t node)
+static void add_start(struct builder *builder, uint32_t node)
 {
 	builder->graph.nodes.items[node].is_root = true;
+	builder->graph.nodes.items[node].is_started_once = true;
 }
 
 /// The inputs that may have a main: each program or library, and all the loose ones together.
@@ -273,7 +274,7 @@ static void add_constructors(struct builder *builder, struct address_table table
 		struct target target = program->targets[table.module][reference->symbol];
 		if (target.kind == TARGET_ROUTINE &&
 		    program->routines.items[target.index].row != NO_INDEX)
-			add_root(builder, routine_node(builder, target.index));
+			add_start(builder, routine_node(builder, target.index));
 	}
 }
 
@@ -286,14 +287,16 @@ static void add_roots(struct builder *builder)
 		struct row_origin origin = program->row_origins.items[row];
 		if (strcmp(program->rows->functions.items[row].symbol, "main") == 0) {
 			has_main[group_of(program, origin.binary)] = true;
-			add_root(builder, row_node(builder, row));
+			add_start(builder, row_node(builder, row));
 		}
 	}
 	for (uint32_t i = 0; i < program->routines.count; i++) {
 		const struct routine *routine = &program->routines.items[i];
 		if (routine->row != NO_INDEX &&
-		    is_entry(program, has_main, routine->module, routine->function->symbol))
-			add_root(builder, routine_node(builder, i));
+		    is_entry(program, has_main, routine->module, routine->function->symbol)) {
+			uint32_t node = routine_node(builder, i);
+			builder->graph.nodes.items[node].is_root = true;
+		}
 	}
 	for (uint32_t i = 0; i < program->tables.count; i++) {
 		struct address_table table = program->tables.items[i];

@@ -21,6 +21,8 @@ struct call_node {
 	uint32_t index;
 	/// main, a constructor, or what a library without main exports.
 	bool is_root;
+	/// A root that the system calls once: main or a constructor.
+	bool is_started_once;
 	bool is_address_taken;
 };
 

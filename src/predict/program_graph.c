@@ -58,6 +58,7 @@ void program_graph_free(struct program_graph *program)
 	prediction_release(&program->rows);
 	vec_release(&program->parts);
 	vec_release(&program->call_parts);
+	free(program->call_bounds);
 	free(program->row_nodes);
 	free(program->caller_nodes);
 	free(program->size_shares);
@@ -83,6 +84,12 @@ static void add_up_totals(struct program_graph *program)
 	}
 }
 
+static double expected_calls(struct gnn_estimate estimate, struct call_bound bound)
+{
+	return fmin(fmax(estimate.calls, 1), bound.most_calls) *
+	       (bound.surely_runs ? 1 : estimate.runs);
+}
+
 void program_graph_apply(struct program_graph *program, const struct gnn_estimate *estimates)
 {
 	struct predicted_function *rows = program->rows->functions.items;
@@ -90,8 +97,9 @@ void program_graph_apply(struct program_graph *program, const struct gnn_estimat
 	double by_size = 0;
 	for (size_t row = 0; row < count; row++) {
 		uint32_t node = program->row_nodes[row];
-		rows[row].calls =
-			node == NO_INDEX ? NAN : estimates[node].calls * estimates[node].runs;
+		rows[row].calls = node == NO_INDEX ? NAN
+						   : expected_calls(estimates[node],
+								    program->call_bounds[node]);
 		rows[row].share = program->size_shares[row];
 		by_size += program->size_shares[row];
 	}

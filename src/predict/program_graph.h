@@ -19,6 +19,13 @@ struct call_part {
 	float fraction;
 };
 
+/// What the program's structure says of a node's calls, whatever the model expects.
+struct call_bound {
+	bool surely_runs;
+	/// INFINITY unless every way to it is free of loops, cycles and pointers.
+	float most_calls;
+};
+
 struct program_graph {
 	struct gnn_graph graph;
 	/// The rows, in the order of the inputs. Their share, calls and selected are not set.
@@ -34,6 +41,8 @@ struct program_graph {
 	uint32_t *caller_nodes;
 	/// Without the calls that close cycles, and with a node's callees before its callers.
 	VEC(struct call_part) call_parts;
+	/// [nodes]
+	struct call_bound *call_bounds;
 	/// [nodes]: log(calls x instructions a call) by branch heuristics alone, as a baseline.
 	float *static_log_times;
 };

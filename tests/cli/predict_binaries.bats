@@ -21,7 +21,8 @@ nm_functions() {
 		equals "$(names .selected)" relax
 		equals "$(place relax)" "$(at solver.c "void relax")"
 		holds p.json '.quality.by_size == 0 and .quality.gaps == []'
-		holds p.json 'INDEX(.functions[]; .name) | .relax.calls > .complain.calls
+		holds p.json 'INDEX(.functions[]; .name) | .main.calls == 1 and .complain.calls <= 1
+			and .relax.calls > 1
 			and .main.total.share > .relax.self.share'
 	done
 }
