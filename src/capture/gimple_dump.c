@@ -35,14 +35,14 @@ size_t gimple_span_until(const char *text, char stop)
 	bool in_quotes = false;
 	const char *at = text;
 	for (; *at && (in_quotes || depth > 0 || *at != stop); at++) {
-		if (in_quotes && at[0] == '\\' && at[1])
+		bool starts_pair =
+			in_quotes ? at[0] == '\\' && at[1] : at[0] == '-' && at[1] == '>';
+		if (starts_pair)
 			at++;
 		else if (*at == '"')
 			in_quotes = !in_quotes;
 		else if (in_quotes)
 			continue;
-		else if (at[0] == '-' && at[1] == '>')
-			at++;
 		else if (strchr("([{<", *at))
 			depth++;
 		else if (strchr(")]}>", *at) && depth > 0)

@@ -121,8 +121,11 @@ struct user_command user_command_make(const struct compiler_call *call, char *co
 	command.keeps_symbols = call->stage == STAGE_LINK && keep_symbols(call, &kept);
 	// GCC wraps only the first program of a pipe.
 	bool drops_pipe = wraps_steps && compiler_call_find(call, "-pipe");
-	for (char *const *word = command.keeps_symbols || drops_pipe ? kept.items : arguments;
-	     *word; word++)
+	if (!command.keeps_symbols && !drops_pipe) {
+		string_list_add_all(&command.argv, arguments);
+		return command;
+	}
+	VEC_FOREACH(word, &kept)
 		if (!drops_pipe || strcmp(*word, "-pipe") != 0)
 			string_list_add(&command.argv, *word);
 	return command;

@@ -1,6 +1,5 @@
 #include <getopt.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "capture/build.h"
@@ -33,7 +32,7 @@ static const char *relative_to(const char *folder, const char *path)
 
 static void list_group(const struct build_summary *summary, enum source_group group, bool lists_all)
 {
-	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	AUTO(memory_release) char *folder = realpath(".", NULL);
 	size_t count = 0;
 	VEC_FOREACH(source, &summary->sources)
 		if (group_of(source) == group && (++count <= MAX_LISTED_SOURCES || lists_all))
@@ -128,12 +127,13 @@ static int run_build(int argc, char **argv)
 
 const struct command build_command = {
 	.name = "build",
-	.summary = "Run any build, keeping its IR and leaving patch points",
+	.summary = "run any build, keeping its IR and leaving patch points",
 	.help = "Usage: hotseat build [OPTION...] -- COMMAND [ARGUMENT...]\n"
 		"\n"
-		"Runs a build unchanged. Your compilers make the code; beside each call, clang or flang\n"
-		"makes LLVM IR, which travels inside the objects, libraries and programs. A source that\n"
-		"gives no IR never fails the build. The exit status is the build's.\n"
+		"Runs a build unchanged. Your compilers make the code; beside each call, clang\n"
+		"or flang makes LLVM IR, which travels inside the objects, libraries and\n"
+		"programs. A source that gives no IR never fails the build. The exit status is\n"
+		"the build's.\n"
 		"\n"
 		"Only what is compiled now gets IR, so start from a clean tree.\n"
 		"\n"

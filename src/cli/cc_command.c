@@ -42,15 +42,16 @@ static int run_cc(int argc, char **argv)
 
 const struct command cc_command = {
 	.name = "cc",
-	.summary = "Run one compiler call, keeping its IR and leaving patch points",
+	.summary = "run one compiler call, keeping its IR and leaving patch points",
 	.help = "Usage: hotseat cc COMPILER [ARGUMENT...]\n"
 		"\n"
-		"Runs the compiler as asked, and stores the LLVM IR of each source in what it writes.\n"
-		"The status, the diagnostics and the files are the compiler's own. `hotseat build` does\n"
-		"this for a whole build; use `hotseat cc` to make it part of a build tree for good.\n"
+		"Runs the compiler as asked, and stores the LLVM IR of each source in what it\n"
+		"writes. The status, the diagnostics and the files are the compiler's own.\n"
+		"`hotseat build` does this for a whole build; use `hotseat cc` to make it part\n"
+		"of a build tree for good.\n"
 		"\n"
-		"COMPILER is gcc, g++, gfortran, clang, clang++ or flang under any of their names, or a\n"
-		"wrapper of one, such as mpicc.\n"
+		"COMPILER is gcc, g++, gfortran, clang, clang++ or flang under any of their\n"
+		"names, or a wrapper of one, such as mpicc.\n"
 		"\n"
 		"Examples:\n"
 		"  hotseat cc gcc -O2 solver.c -o solver -lm\n"

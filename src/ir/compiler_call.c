@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -105,7 +104,8 @@ static const struct {
 static const char launchers[] = "ccache sccache distcc icecc";
 static const char codeless_options[] =
 	"-E -M -MM -fsyntax-only -### --version --help --target-help -dumpversion -dumpmachine "
-	"-dumpfullversion -dumpspecs --analyze --precompile --preprocess -emit-ast -cc1 -cc1as -fc1";
+	"-dumpfullversion -dumpspecs --analyze --precompile --preprocess -emit-ast "
+	"-cc1 -cc1as -fc1";
 
 /// True if `word` is one of the space-separated `words`.
 static bool is_among(const char *word, const char *words)
@@ -312,7 +312,7 @@ struct error *compiler_call_parse(char *const *argv, const char *folder, struct 
 		argv++;
 
 	AUTO(compiler_call_release) struct compiler_call *call = memory_new(1, sizeof(*call));
-	AUTO(memory_release) char *current = getcwd(NULL, 0);
+	AUTO(memory_release) char *current = realpath(".", NULL);
 	if (!current)
 		return error_errno("cannot find the current folder");
 	call->folder = current;
