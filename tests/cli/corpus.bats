@@ -38,6 +38,33 @@ label() {
 	equals "$(label never_called "" 1)" ""
 }
 
+@test "labels have exact calls, and the manifest lists them" {
+	need_perf
+	run -0 corpus
+	equals "$(label seven_times "" 5)" 7
+	equals "$(label step other.c 5)" "$(label other_step "" 5)"
+	equals "$(label never_called "" 1)" ""
+	equals "$(tail -n +2 work/manifest.tsv | tr '\t' ' ')" \
+		"known.phases known known c train $PWD/work/hotseat/known/source/known $PWD/labels/known.phases.tsv"
+}
+
+@test "a workload whose traced run writes something else gets no labels" {
+	need_perf
+	echo 'args = "process:"' >>recipes/known.toml
+	run -1 corpus
+	contains "$output" "wrote a different standard-output when traced"
+	[[ ! -e labels/known.phases.tsv ]]
+	sed -i "1i volatile = '^process:'" recipes/known.toml
+	run -0 corpus
+}
+
+@test "every workload of the corpus has labels, and every labels file a workload" {
+	cd "$PROJECT/model"
+	equals "$(cd labels && printf '%s\n' *.tsv | sort)" \
+		"$(cd corpus/recipes && grep '^\[workloads' ./*.toml |
+			sed -E 's|^./(.*)toml:\[workloads.(.*)]|\1\2.tsv|' | sort)"
+}
+
 @test "a package is built again only when its recipe changes" {
 	run -0 corpus --plain
 	contains "$output" "known: built"
