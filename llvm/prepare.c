@@ -16,7 +16,10 @@
 enum {
 	/// Larger tables of plain data are blanked: nothing reads them, and they would be stored
 	/// twice.
-	MAX_DATA_BYTES = 1024
+	MAX_DATA_BYTES = 1024,
+	/// Putting variables in registers takes time in proportion to variables times blocks: some
+	/// seconds for this many.
+	MAX_PROMOTION_WORK = 100000000,
 };
 
 static const char *const unused_intrinsics[] = {"llvm.lifetime.", "llvm.assume",
@@ -32,6 +35,21 @@ static struct error *verify(LLVMModuleRef module)
 		err = error_new("the IR is not valid: %.*s", (int)strcspn(message, "\n"), message);
 	LLVMDisposeMessage(message);
 	return err;
+}
+
+/// Passes leave a function with "optnone" alone, which clang -O0 puts on all of them.
+static void choose_whether_to_simplify(LLVMValueRef function)
+{
+	uint64_t variables = 0;
+	FOR_EACH_INSTRUCTION(instruction, LLVMGetEntryBasicBlock(function))
+		variables += LLVMIsAAllocaInst(instruction) != NULL;
+	unsigned optnone = attribute_kind("optnone");
+	LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+	if (variables * LLVMCountBasicBlocks(function) > MAX_PROMOTION_WORK)
+		LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+					LLVMCreateEnumAttribute(context, optnone, 0));
+	else
+		LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, optnone);
 }
 
 static void remove_unused_intrinsics(LLVMModuleRef module)
@@ -110,8 +128,7 @@ struct error *prepare_module(LLVMModuleRef module, struct object_code *object)
 		return err;
 	VEC_FOREACH(definition, &definitions.list) {
 		origin_attach(definition->function, &definition->origin);
-		LLVMRemoveEnumAttributeAtIndex(definition->function, LLVMAttributeFunctionIndex,
-					       attribute_kind("optnone"));
+		choose_whether_to_simplify(definition->function);
 	}
 	remove_unused_intrinsics(module);
 

@@ -11,6 +11,8 @@ enum {
 #define INCIDENTAL_WEIGHT 0.05
 /// The most that the functions without IR get together, as long as any function has IR.
 #define MAX_SIZE_SHARE 0.5
+/// A block with this chance is bypassed only by failures and by loops of no trips.
+#define SURE_CHANCE 0.9f
 /// What a function that was never compiled is taken to measure.
 #define BYTES_PER_BLOCK 20.0
 
@@ -132,7 +134,7 @@ static struct call_bound *bound_calls(const struct call_graph *calls,
 		uint32_t from = estimates->order[i];
 		struct call_node node = calls->nodes.items[from];
 		const struct node_estimate *estimate = &estimates->nodes[from];
-		bounds[from].surely_runs = node.is_started_once;
+		bounds[from].surely_runs |= node.is_started_once;
 		bounds[from].most_calls += node.is_started_once;
 		if (node.is_address_taken || node.is_root != node.is_started_once ||
 		    estimate->is_in_cycle || !estimate->is_reachable)
@@ -140,8 +142,12 @@ static struct call_bound *bound_calls(const struct call_graph *calls,
 		for (uint32_t k = calls->shape.starts[from];
 		     estimate->is_reachable && k < calls->shape.starts[from + 1]; k++) {
 			const struct call_edge *edge = &calls->edges.items[k];
-			bool is_single = edge->kind == CALL_DIRECT &&
-					 estimates_flow(estimates, from, edge->block)->depth == 0;
+			const struct block_flow *flow =
+				estimates_flow(estimates, from, edge->block);
+			bool is_single = edge->kind == CALL_DIRECT && flow->depth == 0;
+			bool is_sure =
+				edge->kind == CALL_DIRECT && expf(flow->log_chance) > SURE_CHANCE;
+			bounds[edge->to].surely_runs |= is_sure && bounds[from].surely_runs;
 			bounds[edge->to].most_calls +=
 				is_single ? bounds[from].most_calls : INFINITY;
 		}

@@ -171,8 +171,11 @@ static void bind_loosely(struct binder *binder)
 		const struct binary_function *function = &binder->table->functions.items[i];
 		if (binder->owners[i] != NO_INDEX)
 			continue;
+		// gfortran numbers its internal procedures, which link-time optimisation leaves
+		// without a unit.
+		bool is_static = *function->unit || strchr(function->symbol, '.');
 		VEC_PUSH(&in_binary, (struct loose_symbol){.symbol = function->symbol,
-							   .needs_signature = !*function->unit});
+							   .needs_signature = !is_static});
 		VEC_PUSH(&functions, i);
 	}
 	loose_name_pair(in_ir.items, in_ir.count, in_binary.items, in_binary.count);

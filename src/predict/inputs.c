@@ -50,9 +50,11 @@ static struct error *read_magic(const char *path, struct magic *out)
 {
 	*out = (struct magic){0};
 	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0 || pread(fd, out->text, SARMAG, 0) < 0)
-		return error_errno("cannot read %s", path);
-	return NULL;
+	if (fd >= 0 && pread(fd, out->text, SARMAG, 0) >= 0)
+		return NULL;
+	if (errno == ESPIPE)
+		return error_hint(error_new("%s is a pipe", path), "save its contents in a file");
+	return error_errno("cannot read %s", path);
 }
 
 static bool is_new(struct loader *loader, const char *real_path)
@@ -260,7 +262,7 @@ static struct error *check_usable(const struct inputs *inputs)
 	if (stripped && !has_functions)
 		return error_hint(
 			error_new("%s is stripped, so its functions cannot be found", first),
-			"use the copy in the build folder, or link without -s");
+			"use the copy in the build folder, from before `strip` or `install -s`");
 	return NULL;
 }
 

@@ -65,9 +65,18 @@ nm_functions() {
 	equals "$(place grid::relax)" grid.f90:4
 	equals "$(place inner)" "driver.f90:5 grid.f90:14"
 	equals "$(place legacy)" driver.f90:1
+	equals "$(names '.calls == 1 and (.name | test("MAIN|legacy|main"))')" "MAIN legacy main"
 	graph driver
 	equals "$(callees MAIN)" "grid::relax legacy"
 	equals "$(callees grid::relax parallel)" grid::relax._omp_fn.0
+}
+
+@test "Fortran is matched after link-time optimisation too" {
+	hotseat cc gfortran -O1 -fno-inline -flto -c "$SOURCES/grid.f90" "$SOURCES/driver.f90"
+	hotseat cc gfortran -O1 -fno-inline -flto grid.o driver.o -o driver
+	predict driver
+	equals "$(names '.source == "size"')" ""
+	equals "$(place grid::relax)" grid.f90:4
 }
 
 @test "flang's runtime is no part of the ranking" {

@@ -139,6 +139,16 @@ load predict
 	equals "$(callees main)" only_gcc_calls
 }
 
+@test "a function too large to simplify keeps its loops" {
+	{
+		echo 'volatile int sink; int main(void) {'
+		seq 6000 | sed 's/.*/for (int i = 0; i < 5; i++) sink = &;/'
+		echo '}'
+	} >huge.c
+	graph huge.c
+	equals "$(node main '[(.loops | length), any(.loops[]; .constant)]')" "[6000,false]"
+}
+
 @test "a function of any size and nesting is read" {
 	{
 		echo 'volatile int sink; int main(void) {'

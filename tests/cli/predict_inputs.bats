@@ -193,7 +193,7 @@ load predict
 	hotseat cc gcc "$SOURCES/solver.c" -o built
 	strip built -o stripped
 	refuses "stripped is stripped" stripped
-	contains "$(cat stderr.txt)" "link without -s"
+	contains "$(cat stderr.txt)" "the copy in the build folder"
 	head -c 5000 built >short
 	refuses "short is a damaged or incomplete ELF file" short
 }
@@ -220,6 +220,8 @@ load predict
 @test "other wrong inputs say what is wrong" {
 	refuses "cannot read missing.c" missing.c
 	refuses "is a folder with no compile_commands.json" .
+	mkfifo pipe
+	refuses "pipe is a pipe" pipe
 	echo hello >notes.txt
 	refuses "notes.txt is not a program" notes.txt
 	echo '[{' >broken.json
