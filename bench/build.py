@@ -2,11 +2,12 @@
 
 import re
 import statistics
+import sys
 
 from harness import interleave_runs, print_table, ratio, workspace
 from packages import Package
 
-RECIPES = ["lua", "lzip", "pugixml", "minpack"]
+RECIPES = ["lua", "lzip", "minpack"]
 ROUNDS = 3
 
 
@@ -25,4 +26,4 @@ def measure(name: str) -> list[str]:
 
 if __name__ == "__main__":
     print_table(["Package", "Sources with IR", "Plain", "With hotseat", "Ratio", "Program size"],
-                [measure(name) for name in RECIPES])
+                [measure(name) for name in sys.argv[1:] or RECIPES])
