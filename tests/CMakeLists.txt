@@ -64,3 +64,6 @@ target_compile_options(unwind_sample PRIVATE -g -fno-asynchronous-unwind-tables)
 target_link_libraries(unwind_sample PRIVATE Threads::Threads)
 add_dependencies(unwind_fuzz unwind_sample)
 target_compile_definitions(unwind_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:unwind_sample>")
+
+add_executable(dump_call_graph tools/dump_call_graph.c)
+target_link_libraries(dump_call_graph PRIVATE hotseat_predict)

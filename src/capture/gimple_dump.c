@@ -35,14 +35,14 @@ size_t gimple_span_until(const char *text, char stop)
 	bool in_quotes = false;
 	const char *at = text;
 	for (; *at && (in_quotes || depth > 0 || *at != stop); at++) {
-		if (in_quotes && at[0] == '\\' && at[1])
+		bool starts_pair =
+			in_quotes ? at[0] == '\\' && at[1] : at[0] == '-' && at[1] == '>';
+		if (starts_pair)
 			at++;
 		else if (*at == '"')
 			in_quotes = !in_quotes;
 		else if (in_quotes)
 			continue;
-		else if (at[0] == '-' && at[1] == '>')
-			at++;
 		else if (strchr("([{<", *at))
 			depth++;
 		else if (strchr(")]}>", *at) && depth > 0)
@@ -212,15 +212,31 @@ static void block_release(struct gimple_block *block)
 	vec_release(&block->successors);
 }
 
+static void function_release(struct gimple_function *function)
+{
+	VEC_FOREACH(block, &function->blocks)
+		block_release(block);
+	vec_release(&function->blocks);
+	vec_release(&function->variables);
+	string_table_release(&function->variable_names);
+}
+
+void gimple_dump_keep(struct gimple_dump *dump, const char *pattern)
+{
+	size_t kept_count = 0;
+	VEC_FOREACH(function, &dump->functions) {
+		if (fnmatch(pattern, function->symbol, FNM_EXTMATCH) == 0)
+			dump->functions.items[kept_count++] = *function;
+		else
+			function_release(function);
+	}
+	dump->functions.count = kept_count;
+}
+
 void gimple_dump_release(struct gimple_dump *dump)
 {
-	VEC_FOREACH(function, &dump->functions) {
-		VEC_FOREACH(block, &function->blocks)
-			block_release(block);
-		vec_release(&function->blocks);
-		vec_release(&function->variables);
-		string_table_release(&function->variable_names);
-	}
+	VEC_FOREACH(function, &dump->functions)
+		function_release(function);
 	vec_release(&dump->functions);
 	string_table_release(&dump->strings);
 }

@@ -81,6 +81,8 @@ void report_text(const struct profile *profile, const struct summary *summary,
 		page_views(&page, options->views);
 	if (!options->tree && !options->threads && !options->views)
 		page_flat_table(&page);
+	if (summary->timed_calls > 0)
+		buffer_puts(out, "Self time includes the callees that were not traced.\n");
 	tell_agreement(&page);
 	tell_overhead(&page);
 	page_caveats(&page, &rows);
