@@ -63,6 +63,7 @@ static bool describe_module(struct plan_request *request, const struct link_map 
 	file.st_ino = 0;
 	if (KERNEL_CALL(SYS_stat, is_executable ? OWN_EXECUTABLE : module->l_name, &file) != 0)
 		return false;
+	request->pid = session_process_is_foreign() ? 0 : (int32_t)KERNEL_CALL(SYS_getpid);
 	request->device = file.st_dev;
 	request->inode = file.st_ino;
 	request->dynamic_elf_vaddr = (uintptr_t)module->l_ld - module->l_addr;

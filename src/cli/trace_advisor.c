@@ -2,13 +2,14 @@
 
 #include "cli/progress.h"
 #include "ir/record.h"
+#include "target/proc.h"
 
 static void show_progress(void *context, const char *stage, size_t done, size_t total)
 {
 	progress_update(context, "%s (%zu of %zu)", stage, done, total);
 }
 
-struct error *trace_advisor_predict(struct trace_advisor *advisor, const char *path)
+struct error *trace_advisor_predict(struct trace_advisor *advisor, char *const *paths)
 {
 	struct error *err =
 		advisor->model ? NULL : gnn_model_load(advisor->model_path, &advisor->model);
@@ -17,7 +18,7 @@ struct error *trace_advisor_predict(struct trace_advisor *advisor, const char *p
 
 	AUTO(progress_end) struct progress progress = progress_begin();
 	struct predict_inputs inputs = {
-		.paths = (char *[]){(char *)path, NULL},
+		.paths = paths,
 		.on_progress = show_progress,
 		.context = &progress,
 	};
@@ -47,16 +48,44 @@ static void collect_advice(const struct trace_advisor *advisor, const char *path
 	}
 }
 
-struct error *trace_advisor_advise(void *context, const struct elf_file *module, advice_list *out)
+static bool has_ir(const struct elf_file *module)
+{
+	struct cursor ir;
+	return elf_file_section(module, IR_SECTION_NAME, &ir);
+}
+
+/// Adds the process's other modules that have IR and no prediction yet. They may be libraries that
+/// only its own environment leads to, as under a libtool script.
+static void add_companions(const struct trace_advisor *advisor, pid_t pid, string_list *paths)
+{
+	AUTO(buffer_release) struct buffer maps = {0};
+	char *rest = pid && proc_read(pid, "maps", &maps) ? (char *)maps.bytes : NULL;
+	for (struct mapping_news mapping; proc_next_mapping(&rest, &mapping);) {
+		AUTO(vec_release) advice_list known = {0};
+		collect_advice(advisor, mapping.path, &known);
+		if (mapping.path[0] != '/' || known.count > 0 ||
+		    string_list_contains(paths, mapping.path))
+			continue;
+		AUTO(elf_file_release) struct elf_file *file = NULL;
+		error_free(elf_file_open(mapping.path, &file));
+		if (file && has_ir(file))
+			string_list_add(paths, mapping.path);
+	}
+}
+
+struct error *trace_advisor_advise(void *context, const struct elf_file *module, pid_t pid,
+				   advice_list *out)
 {
 	struct trace_advisor *advisor = context;
 	const char *path = elf_file_path(module);
-	struct cursor ir;
 	collect_advice(advisor, path, out);
-	if (out->count > 0 || !elf_file_section(module, IR_SECTION_NAME, &ir))
+	if (out->count > 0 || !has_ir(module))
 		return NULL;
 
-	struct error *err = trace_advisor_predict(advisor, path);
+	AUTO(string_list_release) string_list paths = {0};
+	string_list_add(&paths, path);
+	add_companions(advisor, pid, &paths);
+	struct error *err = trace_advisor_predict(advisor, paths.items);
 	if (err && advisor->selects)
 		return err;
 	// Functions that are chosen by name can do without a prediction.

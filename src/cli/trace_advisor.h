@@ -17,9 +17,10 @@ struct trace_advisor {
 	VEC(struct prediction *) predictions;
 };
 
-/// Predicts a program or library together with the libraries that it links.
-MUST_CHECK struct error *trace_advisor_predict(struct trace_advisor *advisor, const char *path);
+/// Predicts programs and libraries as one whole, with the libraries that they link. `paths` is
+/// NULL-terminated.
+MUST_CHECK struct error *trace_advisor_predict(struct trace_advisor *advisor, char *const *paths);
 /// Serves as trace_choice's `advise`, with the advisor as its context.
 MUST_CHECK struct error *trace_advisor_advise(void *context, const struct elf_file *module,
-					      advice_list *out);
+					      pid_t pid, advice_list *out);
 void trace_advisor_release(struct trace_advisor *advisor);

@@ -75,7 +75,7 @@ static struct error *prepare_program(const struct trace_arguments *arguments, co
 	if (err || !advisor->selects)
 		return err;
 
-	err = trace_advisor_predict(advisor, path);
+	err = trace_advisor_predict(advisor, (char *[]){(char *)path, NULL});
 	if (err && err->system_code == PREDICT_NO_IR)
 		return error_hint(
 			err, "rebuild it with `hotseat build -- make`, or name functions with "

@@ -114,10 +114,10 @@ static void consider(struct chooser *chooser, uint32_t index, const struct funct
 }
 
 struct module_choice choice_make(struct trace_choice *choice, const struct elf_file *file,
-				 struct recording *recording)
+				 pid_t pid, struct recording *recording)
 {
 	AUTO(vec_release) advice_list advice = {0};
-	struct error *err = choice->advise(choice->context, file, &advice);
+	struct error *err = choice->advise(choice->context, file, pid, &advice);
 	if (err)
 		recording_warn(recording,
 			       error_wrap(err, "nothing is predicted of %s", elf_file_path(file)));

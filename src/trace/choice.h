@@ -26,7 +26,9 @@ struct trace_choice {
 
 	/// Appends what is predicted of a module, hottest first. The strings must outlive the
 	/// trace.
-	struct error *(*advise)(void *context, const struct elf_file *module, advice_list *out);
+	/// `pid` is the process that has loaded it, or 0.
+	struct error *(*advise)(void *context, const struct elf_file *module, pid_t pid,
+				advice_list *out);
 	void *context;
 };
 
@@ -43,7 +45,7 @@ struct module_choice {
 
 /// The result borrows `file`.
 struct module_choice choice_make(struct trace_choice *choice, const struct elf_file *file,
-				 struct recording *recording);
+				 pid_t pid, struct recording *recording);
 void module_choice_release(struct module_choice *chosen);
 
 /// Warns of each pattern that never matched.

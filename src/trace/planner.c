@@ -187,18 +187,19 @@ static struct error *publish_plan(struct planner *planner, const struct function
 }
 
 static struct error *plan_module(struct planner *planner, const char *path,
-				 uint64_t dynamic_elf_vaddr, struct planned_module *module)
+				 const struct plan_request *request, struct planned_module *module)
 {
 	AUTO(elf_file_release) struct elf_file *file = NULL;
 	struct error *err = elf_file_open(path, &file);
 	if (err || watch_list_is_own(file))
 		return err;
-	if (elf_file_dynamic_address(file) != dynamic_elf_vaddr)
+	if (elf_file_dynamic_address(file) != request->dynamic_elf_vaddr)
 		return error_hint(error_new("it is not the file that the process loaded"),
 				  "start programs directly, not through the dynamic loader");
 
 	AUTO(module_choice_release)
-	struct module_choice chosen = choice_make(planner->choice, file, planner->recording);
+	struct module_choice chosen =
+		choice_make(planner->choice, file, request->pid, planner->recording);
 	if (chosen.functions.count == 0 && !watch_list_of(file))
 		return NULL;
 	if (!chosen.table)
@@ -247,8 +248,7 @@ static int32_t answer(struct planner *planner, const struct plan_request *reques
 	const struct planned_module *module = find_plan(planner, &file);
 	if (!module) {
 		struct planned_module planned = {.file = file};
-		struct error *err =
-			plan_module(planner, path, request->dynamic_elf_vaddr, &planned);
+		struct error *err = plan_module(planner, path, request, &planned);
 		if (err)
 			recording_warn(planner->recording,
 				       error_wrap(err, "%s is not traced", path));

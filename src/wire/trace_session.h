@@ -78,6 +78,8 @@ struct plan_request {
 	_Atomic uint32_t state;
 	/// The answer: the segment that holds the plan, or NO_SEGMENT.
 	int32_t plan_segment;
+	/// Who asks, or 0 from another PID namespace.
+	int32_t pid;
 	/// These three make sure that hotseat finds at `path` the file that the process loaded.
 	uint64_t device;
 	uint64_t inode;

@@ -94,6 +94,23 @@ build_libraries() {
 	nothing_is_lost
 }
 
+@test "a library that only the launcher leads to is predicted with its program, as one whole" {
+	build_libraries hotseat cc gcc
+	mkdir elsewhere
+	mv "plug ins/liblinked.so" elsewhere
+	sums_to_one() {
+		holds report.json '[.functions[] | select(.module != "libplugin.so") | .predicted_share]
+			| add - 1 | fabs < 1e-6'
+	}
+	traced_like_plain --launcher --top 100% -- env LD_LIBRARY_PATH=elsewhere ./loader
+	calls_are linked_leaf=11
+	sums_to_one
+	# One that the program finds by itself is not counted twice.
+	mv elsewhere/liblinked.so "plug ins"
+	traced_like_plain --launcher --top 100% -- env ./loader
+	sums_to_one
+}
+
 @test "a system library is traced only when it is named" {
 	traced_like_plain -f 'pthread_cre*' -- "$BATS_FILE_TMPDIR/threads" in-turn 3 1
 	holds report.json '.trace.requested == 0'
