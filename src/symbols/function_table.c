@@ -108,7 +108,9 @@ struct merger {
 	/// From a function's key to the symbol that names it, where it exists other than as clones.
 	struct index_map originals;
 	/// From a function's key to its index in the table.
-	struct index_map functions;
+	struct index_map local_functions;
+	/// The same by name alone, which is quicker for the many functions of a large library.
+	uint32_t *global_functions;
 	const struct symbol *symbols;
 };
 
@@ -136,10 +138,13 @@ static uint32_t add_function(struct merger *merger, const struct symbol *origina
 			 .symbol = table->names.strings.items[original->original_name],
 			 .unit = original->unit,
 			 .main_piece = (uint32_t)table->pieces.count,
-			 .next_namesake = index_map_get(&table->by_name, original->original_name),
+			 .next_namesake = table->by_name[original->original_name],
 		 });
-	index_map_put(&table->by_name, original->original_name, index);
-	index_map_put(&merger->functions, function_key(original), index);
+	table->by_name[original->original_name] = index;
+	if (original->unit_number == 0)
+		merger->global_functions[original->original_name] = index;
+	else
+		index_map_put(&merger->local_functions, function_key(original), index);
 	return index;
 }
 
@@ -148,7 +153,9 @@ static void add_piece(struct merger *merger, const struct symbol *symbol)
 	struct function_table *table = merger->table;
 	const struct symbol *original = symbol->is_clone ? find_original(merger, symbol) : symbol;
 	struct code_piece piece = symbol->piece;
-	piece.function = index_map_get(&merger->functions, function_key(original));
+	piece.function = original->unit_number == 0
+				 ? merger->global_functions[original->original_name]
+				 : index_map_get(&merger->local_functions, function_key(original));
 	if (piece.function == NO_INDEX)
 		piece.function = add_function(merger, original);
 	VEC_PUSH(&table->pieces, piece);
@@ -161,12 +168,14 @@ static void add_piece(struct merger *merger, const struct symbol *symbol)
 
 static void merge_symbols(struct function_table *table, const symbol_list *symbols)
 {
-	struct merger merger = {.table = table, .symbols = symbols->items};
+	struct merger merger = {.table = table,
+				.global_functions = indices_new(table->names.strings.count),
+				.symbols = symbols->items};
 	bool has_clones = false;
 	VEC_FOREACH(symbol, symbols)
 		has_clones |= symbol->is_clone;
 	index_map_reserve(&merger.originals, has_clones ? symbols->count : 0);
-	index_map_reserve(&merger.functions, symbols->count);
+
 	uint32_t best = 0;
 	for (uint32_t i = 0; has_clones && i < symbols->count; i++) {
 		if (!same_place(&symbols->items[i].piece, &symbols->items[best].piece))
@@ -179,7 +188,8 @@ static void merge_symbols(struct function_table *table, const symbol_list *symbo
 		    !same_place(&symbol->piece, &VEC_LAST(&table->pieces)))
 			add_piece(&merger, symbol);
 	index_map_release(&merger.originals);
-	index_map_release(&merger.functions);
+	index_map_release(&merger.local_functions);
+	free(merger.global_functions);
 }
 
 static void add_aliases(struct function_table *table, const symbol_list *symbols)
@@ -188,8 +198,8 @@ static void add_aliases(struct function_table *table, const symbol_list *symbols
 	VEC_FOREACH(symbol, symbols) {
 		if (!same_place(&symbol->piece, piece))
 			piece++;
-		if (index_map_get(&table->by_name, symbol->original_name) == NO_INDEX)
-			index_map_put(&table->by_name, symbol->original_name, piece->function);
+		if (table->by_name[symbol->original_name] == NO_INDEX)
+			table->by_name[symbol->original_name] = piece->function;
 	}
 }
 
@@ -199,9 +209,9 @@ struct function_table *function_table_new(const struct elf_file *file)
 	AUTO(vec_release) symbol_list symbols = {0};
 	read_symbols(table, elf_file_handle(file), &symbols);
 	index_map_reserve(&table->names.by_hash, symbols.count);
-	index_map_reserve(&table->by_name, symbols.count);
 	VEC_FOREACH(symbol, &symbols)
 		symbol->original_name = intern_original_name(table, symbol);
+	table->by_name = indices_new(table->names.strings.count);
 	VEC_SORT(&symbols, compare_symbols);
 	merge_symbols(table, &symbols);
 	add_aliases(table, &symbols);
@@ -213,14 +223,14 @@ void function_table_free(struct function_table *table)
 	vec_release(&table->functions);
 	vec_release(&table->pieces);
 	string_table_release(&table->names);
-	index_map_release(&table->by_name);
+	free(table->by_name);
 	free(table);
 }
 
 uint32_t function_table_find(const struct function_table *table, const char *symbol)
 {
 	uint32_t name = string_table_find(&table->names, symbol);
-	return name == NO_INDEX ? NO_INDEX : index_map_get(&table->by_name, name);
+	return name == NO_INDEX ? NO_INDEX : table->by_name[name];
 }
 
 const struct code_piece *function_table_piece_at(const struct function_table *table,

@@ -44,7 +44,7 @@ struct function_table {
 
 	struct string_table names;
 	/// From an index in `names` to the first function with that linkage name or alias.
-	struct index_map by_name;
+	uint32_t *by_name;
 };
 
 /// The table borrows strings from `file`. The caller frees it with function_table_free().

@@ -136,9 +136,9 @@ static const struct kernel_symbol *find_symbol(const struct kernel_symbolizer *k
 		return NULL;
 
 	const struct kernel_symbol *best = &symbols[next - 1];
-	for (size_t i = next - 1; i-- > 0 && symbols[i].address == best->address;)
-		if (is_better_name(kernel, &symbols[i], best))
-			best = &symbols[i];
+	for (size_t i = next - 1; i > 0 && symbols[i - 1].address == best->address; i--)
+		if (is_better_name(kernel, &symbols[i - 1], best))
+			best = &symbols[i - 1];
 	// There are no sizes. A function reaches to its module's next one, and the last is trusted
 	// only to the end of its page.
 	bool has_end = next < kernel->symbols.count && symbols[next].module == best->module &&

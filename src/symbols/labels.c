@@ -8,7 +8,9 @@
 
 enum {
 	/// How far code is followed from a label.
-	MAX_FOLLOWED_BYTES = 1 << 16
+	MAX_FOLLOWED_BYTES = 1 << 16,
+	/// An endbr64 and a jump.
+	MAX_FORWARDER_BYTES = 9,
 };
 
 static bool decode_at(const struct elf_file *module, uint64_t elf_vaddr,
@@ -87,7 +89,10 @@ void labels_read(label_list *labels, const struct elf_file *module, const struct
 		GElf_Sym symbol;
 		for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 			GElf_Phdr segment;
-			if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
+			bool is_plain_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+						 symbol.st_size > MAX_FORWARDER_BYTES;
+			if (is_plain_function || symbol.st_shndx == SHN_UNDEF ||
+			    symbol.st_shndx == SHN_ABS ||
 			    !elf_file_code_segment(module, symbol.st_value, &segment))
 				continue;
 			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);

@@ -15,7 +15,7 @@ static bool read_more(struct line_reader *reader)
 {
 	struct buffer *pending = &reader->pending;
 	pending->size -= reader->offset;
-	if (reader->offset > 0)
+	if (pending->bytes)
 		memmove(pending->bytes, pending->bytes + reader->offset, pending->size);
 	reader->offset = 0;
 	if (pending->size > LINE_READER_MAX_BYTES) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Names, lines and inlined frames, from each compiler.
+# shellcheck disable=SC2154 # bats sets $stderr.
 
 load common
 load symbols
