@@ -58,9 +58,11 @@ static inline void close_below(struct nesting *nesting, uint64_t place, enum eve
 static void close_tail_cycle(struct nesting *nesting, uint64_t place, uint32_t site,
 			     struct event_columns *out)
 {
-	for (size_t i = nesting->calls.count; i-- > 0 && nesting->calls.items[i].place == place;) {
-		if (nesting->calls.items[i].site == site) {
-			while (nesting->calls.count > i)
+	const struct open_call *calls = nesting->calls.items;
+	for (size_t depth = nesting->calls.count; depth > 0 && calls[depth - 1].place == place;
+	     depth--) {
+		if (calls[depth - 1].site == site) {
+			while (nesting->calls.count >= depth)
 				close_innermost(nesting, EVENT_LEAVE, out);
 			return;
 		}

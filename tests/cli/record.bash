@@ -6,7 +6,6 @@
 # set amounts of CPU time, so a busy machine changes no share. Tolerances are many times that error.
 
 export SOURCES=$FIXTURES/record
-unset DEBUGINFOD_URLS
 
 # build NAME [FLAG...]: compiles a fixture for all the tests of a file, without frame pointers.
 build() {

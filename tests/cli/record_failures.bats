@@ -42,7 +42,6 @@ setup_file() {
 
 @test "while hotseat is paused, the samples that the kernel drops are counted" {
 	needs_perf
-	# shellcheck disable=SC2016 # for the inner shell
 	recorded -- sh -c 'kill -STOP $PPID; "$0" shares 1000; kill -CONT $PPID' "$(program shapes)"
 	holds report.json '.quality | .lost > 500 and .lost + .samples > 950 and .lost + .samples < 1100'
 	contains "$(<recorded.err)" "lost"
@@ -60,7 +59,6 @@ setup_file() {
 }
 
 @test "a crash is passed on, with the samples so far" {
-	# shellcheck disable=SC2016 # for the inner shell
 	recorded -- sh -c '"$0" shares 200; kill -9 $$' "$(program shapes)"
 	equals "$recorded_status" 137
 	holds report.json '.quality.cut_short and .quality.samples > 20'

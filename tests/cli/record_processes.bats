@@ -174,7 +174,6 @@ has_samples() {
 @test "a program in another root, or deleted as it runs, still has its names" {
 	unshare --mount true || skip "mount namespaces need privilege"
 	mkdir private
-	# shellcheck disable=SC2016 # for the inner shell
 	recorded -- unshare --mount sh -c 'mount -t tmpfs none private && cp "$0" private &&
 		exec private/workers 1 300' "$(program workers)"
 	share_is 80 100 ';work'

@@ -10,7 +10,7 @@ setup_file() {
 }
 
 check_shares() {
-	recorded "$@" -- "$(program shapes)" shares 600
+	recorded -- "$(program shapes)" shares 600
 	equals "$recorded_status $(<recorded.out)" "0 done"
 	stacks_are_whole
 	share_is 68 82 '^_start;.*;main;shares;heavy'
@@ -112,7 +112,6 @@ check_shares() {
 }
 
 @test "a stock program's stacks are whole, and its nameless code is counted" {
-	# shellcheck disable=SC2016 # for perl
 	recorded -- perl -e 'my %h; $h{$_ % 5000} .= "x" for 1 .. 3000000; print scalar(keys %h)'
 	equals "$(<recorded.out)" 5000
 	stacks_are_whole

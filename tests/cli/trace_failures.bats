@@ -121,7 +121,6 @@ is_stopped() {
 }
 
 @test "a signal ends the wait for background processes, and leaves them running" {
-	# shellcheck disable=SC2016 # for the inner shell
 	in_background -f leaf --launcher -- sh -c '"$0" calls 5 pid pid await go calls 3000000 say finished &
 		until [ -s pid ]; do sleep 0.01; done' "$STEPS"
 	wait_until grep -q "background processes" traced.err

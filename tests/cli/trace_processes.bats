@@ -60,7 +60,6 @@ setup_file() {
 }
 
 @test "a thousand short children in turn are all traced" {
-	# shellcheck disable=SC2016 # for the inner shell
 	traced -f after_exec --launcher -- sh -c 'for i in $(seq 1000); do "$0" executed; done' \
 		"$BATS_FILE_TMPDIR/processes"
 	calls_are after_exec=10000
@@ -72,7 +71,6 @@ build_libraries() {
 	mkdir -p "plug ins"
 	"$@" -O2 -fPIC -shared -DNAME=linked "$SOURCES/library.c" -o "plug ins/liblinked.so"
 	"$@" -O2 -fPIC -shared -DNAME=plugin "$SOURCES/library.c" -o "plug ins/libplugin.so"
-	# shellcheck disable=SC2016 # for the loader
 	"$@" -O2 "$SOURCES/loader.c" -o loader -L"plug ins" -llinked -Wl,-rpath,'$ORIGIN/plug ins'
 }
 

@@ -26,7 +26,6 @@ names_in() {
 @test "the closing table has calls and times, and how many were asked for, patched and hit" {
 	run -7 --separate-stderr hotseat trace --fixed -f leaf -f never_called -- "$BUILT"
 	equals "$output" "$("$BUILT")"
-	# shellcheck disable=SC2154 # set by run
 	for part in "2 asked for" "2 patched" "1 hit" calls self total mean worst 2,000 calls.c:4; do
 		contains "$stderr" "$part"
 	done
