@@ -5,7 +5,9 @@ load common
 @test "every command in the overview has help with an example" {
 	run -0 hotseat --help
 	contains "$output" "Usage: hotseat COMMAND"
-	for name in $(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' <<<"$output"); do
+	mapfile -t names < <(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' <<<"$output")
+	contains "${names[*]}" "build cc predict trace"
+	for name in "${names[@]}"; do
 		run -0 hotseat "$name" --help
 		contains "$output" "Usage: hotseat $name"
 		contains "$output" "Example"
