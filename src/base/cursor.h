@@ -89,7 +89,8 @@ MUST_CHECK static inline bool cursor_signed_varint(struct cursor *in, int64_t *o
 	if (!cursor_varint(in, &value))
 		return false;
 	size_t bits = 7 * (in->offset - start);
-	if (bits < 64 && value >> (bits - 1))
+	bool is_negative = in->bytes[in->offset - 1] & 0x40;
+	if (bits < 64 && is_negative)
 		value |= UINT64_MAX << bits;
 	*out = (int64_t)value;
 	return true;

@@ -155,7 +155,7 @@ static bool visit(struct search *search, const struct path *path)
 {
 	struct symbolic_value rsp = path->state.registers[UNWIND_RSP];
 	uint32_t index = index_map_get(&search->visited, path->elf_vaddr);
-	if (index == NO_INDEX) {
+	if (index >= search->visited_rsp.count) {
 		index_map_put(&search->visited, path->elf_vaddr,
 			      (uint32_t)search->visited_rsp.count);
 		VEC_PUSH(&search->visited_rsp, rsp);

@@ -1,5 +1,6 @@
 #include "symbols/go_rules.h"
 
+#include "base/text.h"
 #include "symbols/machine_code.h"
 
 enum {
@@ -156,6 +157,15 @@ static struct stack_fact survey_function(const struct go_table *table,
 	return facts[wanted_vaddr - function->start];
 }
 
+/// Go marks neither the entry points, which jump to rt0_go, nor the code that sigtramp returns to.
+static bool is_root(const struct go_function *function)
+{
+	return (function->flags & GO_FUNCTION_TOP_FRAME) ||
+	       strcmp(function->name, "_rt0_amd64_linux") == 0 ||
+	       strcmp(function->name, "_rt0_amd64") == 0 ||
+	       text_starts_with(function->name, "runtime.sigreturn");
+}
+
 /// Go preserves no register across a call.
 static struct frame_rules go_frame(uint8_t cfa_base, int64_t cfa_offset, uint8_t traits)
 {
@@ -171,7 +181,7 @@ bool go_rules_find(const struct go_table *table, const struct go_function *funct
 		   struct code_point point, struct frame_rules *out)
 {
 	struct stack_fact fact = {.position = STACK_AS_IN_TABLE};
-	if (function->flags & GO_FUNCTION_TOP_FRAME)
+	if (is_root(function))
 		fact.position = STACK_SWITCHED;
 	else if (function->flags & GO_FUNCTION_WRITES_SP)
 		fact = survey_function(table, function, point.resume_vaddr);

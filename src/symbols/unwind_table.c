@@ -68,8 +68,7 @@ static bool find_rules(struct unwind_table *table, struct code_point point, stru
 	uint64_t elf_vaddr = code_point_address(point);
 	struct go_function function;
 	if (find_go_function(table, elf_vaddr, &function))
-		return system_code_rules(file, point, NULL, out) ||
-		       go_rules_find(&table->go, &function, point, out);
+		return go_rules_find(&table->go, &function, point, out);
 
 	struct cfi_entry entry;
 	const struct cfi_section *section = find_entry(table, elf_vaddr, &entry);

@@ -11,9 +11,9 @@
 #define STRIPPED " -s"
 
 /// The argument that has the fixture use signals, coroutines, threads and vfork() as well.
-static char EVERYTHING[] = "everything";
+static const char EVERYTHING[] = "everything";
 
-static struct stepping_result build_and_step(const char *command, char *argument,
+static struct stepping_result build_and_step(const char *command, const char *argument,
 					     struct stepping_options options)
 {
 	AUTO(scratch_folder_release) char *folder = NULL;
@@ -26,7 +26,7 @@ static struct stepping_result build_and_step(const char *command, char *argument
 	assert_int_equal(process_wait(pid), 0);
 
 	AUTO(memory_release) char *program = string_format("%s/program", folder);
-	options.argv = (char *[]){program, argument, NULL};
+	options.argv = (char *[]){program, (char *)argument, NULL};
 	struct stepping_result result = step_through(&options);
 	print_message("%zu of %zu stacks cut: %s\n", result.cut, result.steps, command);
 	return result;
