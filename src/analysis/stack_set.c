@@ -106,20 +106,24 @@ static uint8_t *find_traits(struct stack_set *stacks)
 static void count_unresolved(struct stack_set *stacks)
 {
 	const struct profile *profile = &stacks->profile;
-	AUTO(memory_release)
-	uint64_t *by_frame = memory_new(profile->frames.count, sizeof(*by_frame));
-	VEC_FOREACH(weight, &stacks->weights)
-		by_frame[profile->stacks.items[weight->stack.index].frame.index] += weight->samples;
-
-	stacks->unresolved_by_module = memory_new(profile->modules.count, sizeof(uint64_t));
+	// By frame: its module if its function has no name.
+	AUTO(memory_release) uint32_t *modules = indices_new(profile->frames.count);
 	for (size_t i = 0; i < profile->frames.count; i++) {
 		uint32_t function = profile->frames.items[i].function.index;
-		if (!by_frame[i] ||
-		    !profile_count(profile, FACT_OF_FUNCTION, function, FACT_UNRESOLVED))
+		if (profile_count(profile, FACT_OF_FUNCTION, function, FACT_UNRESOLVED))
+			modules[i] = profile->functions.items[function].module.index;
+	}
+
+	for (size_t i = 0; i < profile->metrics.count; i++)
+		stacks->sums[i].unresolved_by_module =
+			memory_new(profile->modules.count, sizeof(struct amount));
+	VEC_FOREACH(weight, &stacks->weights) {
+		uint32_t module = modules[profile->stacks.items[weight->stack.index].frame.index];
+		if (module == NO_INDEX)
 			continue;
-		uint32_t module = profile->functions.items[function].module.index;
-		stacks->unresolved_by_module[module] += by_frame[i];
-		stacks->unresolved_samples += by_frame[i];
+		struct metric_sums *sums = &stacks->sums[weight->metric.index];
+		amount_add(&sums->unresolved, weight_amount(weight));
+		amount_add(&sums->unresolved_by_module[module], weight_amount(weight));
 	}
 }
 
@@ -132,25 +136,23 @@ static bool is_doubtful(const struct stack_filter *filter, uint8_t traits)
 
 void stack_set_settle(struct stack_set *stacks, const struct stack_filter *filter)
 {
-	size_t metric_count = stacks->profile.metrics.count;
 	stacks->filter = filter;
-	stacks->recorded = memory_new(metric_count, sizeof(struct amount));
-	stacks->kept = memory_new(metric_count, sizeof(struct amount));
+	stacks->sums = memory_new(stacks->profile.metrics.count, sizeof(*stacks->sums));
 	count_unresolved(stacks);
 
 	AUTO(memory_release) uint8_t *all_traits = find_traits(stacks);
 	size_t kept_count = 0;
 	VEC_FOREACH(weight, &stacks->weights) {
 		uint8_t traits = all_traits[weight->stack.index];
-		amount_add(&stacks->recorded[weight->metric.index], weight_amount(weight));
-		stacks->samples += weight->samples;
+		struct metric_sums *sums = &stacks->sums[weight->metric.index];
+		amount_add(&sums->recorded, weight_amount(weight));
 		if (traits & TRAIT_CUT)
-			stacks->cut_samples += weight->samples;
+			amount_add(&sums->cut, weight_amount(weight));
 		if (is_doubtful(filter, traits))
 			stacks->doubtful_samples += weight->samples;
 		if ((traits & (TRAIT_FOCUSED | TRAIT_IGNORED)) != TRAIT_FOCUSED)
 			continue;
-		amount_add(&stacks->kept[weight->metric.index], weight_amount(weight));
+		amount_add(&sums->kept, weight_amount(weight));
 		stacks->weights.items[kept_count++] = *weight;
 	}
 	stacks->weights.count = kept_count;
@@ -158,11 +160,11 @@ void stack_set_settle(struct stack_set *stacks, const struct stack_filter *filte
 
 void stack_set_release(struct stack_set *stacks)
 {
+	for (size_t i = 0; stacks->sums && i < stacks->profile.metrics.count; i++)
+		free(stacks->sums[i].unresolved_by_module);
+	free(stacks->sums);
 	profile_release(&stacks->profile);
 	vec_release(&stacks->weights);
-	free(stacks->recorded);
-	free(stacks->kept);
-	free(stacks->unresolved_by_module);
 	string_list_release(&stacks->idle_patterns);
 }
 

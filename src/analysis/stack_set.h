@@ -19,6 +19,17 @@ static inline bool stack_filter_is_set(const struct stack_filter *filter)
 
 void stack_filter_release(struct stack_filter *filter);
 
+struct metric_sums {
+	struct amount recorded;
+	/// The part that the filter keeps.
+	struct amount kept;
+	/// These are parts of `recorded`, kept or not.
+	struct amount cut;
+	/// The innermost function has no name.
+	struct amount unresolved;
+	struct amount *unresolved_by_module;
+};
+
 /// Start with a zeroed one. Fill the profile and add weights, then settle it.
 struct stack_set {
 	struct profile profile;
@@ -31,16 +42,8 @@ struct stack_set {
 
 	/// Borrowed.
 	const struct stack_filter *filter;
-	/// By metric: all that was recorded, and the part that the filter keeps.
-	struct amount *recorded;
-	struct amount *kept;
-	/// These count samples of any metric, kept or not.
-	uint64_t samples;
-	uint64_t cut_samples;
-	/// The innermost function has no name.
-	uint64_t unresolved_samples;
-	/// The same by module.
-	uint64_t *unresolved_by_module;
+	/// By metric.
+	struct metric_sums *sums;
 	/// Cut stacks that the filter might have judged otherwise, had they been whole.
 	uint64_t doubtful_samples;
 	/// The filter's patterns that match no function.

@@ -124,6 +124,12 @@ void profile_input_finish(struct profile_input *input, const struct stack_filter
 	stack_set_settle(&input->stacks, filter);
 }
 
+int profile_input_fail(const struct profile_input *input, struct error *err)
+{
+	return message_fail(input->stacks.profile.metrics.count ? STATUS_USAGE : STATUS_FAILED,
+			    err);
+}
+
 void profile_input_release(struct profile_input *input)
 {
 	analysis_release(&input->analysis);

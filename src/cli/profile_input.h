@@ -30,4 +30,6 @@ struct profile_input {
 MUST_CHECK struct error *profile_input_add(struct profile_input *input, const char *path);
 /// Call it once, after the last file. Borrows the filter.
 void profile_input_finish(struct profile_input *input, const struct stack_filter *filter);
+/// Reports an error, and returns the exit status. If the files were read, the options are to blame.
+int profile_input_fail(const struct profile_input *input, struct error *err);
 void profile_input_release(struct profile_input *input);

@@ -1,7 +1,9 @@
 #include "cli/recording_output.h"
 
+#include "base/draft_file.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
+#include "report/flame_graph.h"
 #include "report/report.h"
 
 enum {
@@ -22,6 +24,17 @@ static struct error *print_table(const struct stack_set *stacks, const char *pat
 	return NULL;
 }
 
+static struct error *write_flame_graph(const struct stack_set *stacks, const char *path,
+				       struct metric_id metric)
+{
+	AUTO(draft_file_release) struct draft_file file = {0};
+	struct error *err = draft_file_open(&file, path);
+	if (err)
+		return err;
+	flame_graph_write(stacks, metric, file.stream);
+	return draft_file_commit(&file);
+}
+
 struct error *recording_print_closing(const char *path, const char *flame_path)
 {
 	const struct stack_filter keep_all = {0};
@@ -33,6 +46,14 @@ struct error *recording_print_closing(const char *path, const char *flame_path)
 	if (err)
 		return err;
 	profile_input_finish(&input, &keep_all);
-	(void)flame_path;
-	return print_table(&input.stacks, path, metric);
+	err = print_table(&input.stacks, path, metric);
+	if (err || !flame_path)
+		return err;
+
+	err = write_flame_graph(&input.stacks, flame_path, metric);
+	if (err)
+		return error_hint(
+			err, "the recording is safe: hotseat export %s --format svg -o OUT", path);
+	message_note("wrote the flame graph %s", flame_path);
+	return NULL;
 }

@@ -232,8 +232,7 @@ static int print_report(struct request *request)
 		err = stack_set_find_metric(&input.stacks, request->metric,
 					    &request->options.metric);
 	if (err)
-		return message_fail(
-			input.stacks.profile.metrics.count ? STATUS_USAGE : STATUS_FAILED, err);
+		return profile_input_fail(&input, err);
 	profile_input_finish(&input, &request->filter);
 
 	// The text says so itself, but may be on its way to a file or a filter.

@@ -150,7 +150,7 @@ static void print_notes(const struct score *score)
 		     "callees,\nso it favours the ranking that chose them. For a fair score, trace "
 		     "with --top 100%.");
 	if (score->caveats.has_gaps)
-		puts("A trace is cut short or lacks some calls' times; `hotseat report` says why.");
+		puts("A profile is cut short or lacks some of the time; `hotseat report` says why.");
 }
 
 static void add_program_row(struct table *table, const char *name, const char *language,

@@ -21,7 +21,7 @@ struct label {
 struct label_caveats {
 	/// Only the traced functions were measured, each with the time of its untraced callees.
 	bool from_trace;
-	/// The trace is cut short, or has calls that were lost or not timed.
+	/// The profile is cut short, or has calls or samples that were lost or not timed.
 	bool has_gaps;
 };
 

@@ -3,5 +3,6 @@
 
 #include "learn/labels.h"
 
-/// Reads a label file or a profile from `hotseat trace`, told apart by their contents.
+/// Reads a label file or a profile from `hotseat trace` or `hotseat record`, told apart by their
+/// contents.
 MUST_CHECK struct error *recording_read(const char *path, struct labels *out);

@@ -104,6 +104,16 @@ void path_values_release(struct path_values *values)
 	free(values->total);
 }
 
+path_list path_tree_at_least(const struct path_tree *tree, const struct path_values *values,
+			     uint64_t least)
+{
+	path_list nodes = {0};
+	for (uint32_t i = 0; i < tree->nodes.count; i++)
+		if (values->total[i] >= least)
+			VEC_PUSH(&nodes, i);
+	return nodes;
+}
+
 /// A parent is no lighter than its child, and has the lower index.
 static int compare_falling_total(const void *left, const void *right, void *context)
 {
@@ -122,10 +132,8 @@ path_list path_tree_heaviest(const struct path_tree *tree, const struct path_val
 	uint64_t bar = whole / limit;
 	do {
 		bar = MAX(bar / bar_divisor, least);
-		nodes.count = 0;
-		for (uint32_t i = 0; i < tree->nodes.count; i++)
-			if (values->total[i] >= bar)
-				VEC_PUSH(&nodes, i);
+		vec_release(&nodes);
+		nodes = path_tree_at_least(tree, values, bar);
 	} while (nodes.count < limit && bar > least);
 
 	if (nodes.count > 1)

@@ -45,13 +45,16 @@ void path_values_release(struct path_values *values);
 
 typedef VEC(uint32_t) path_list;
 
+/// The nodes with a total of at least `least`, each after its parent.
+path_list path_tree_at_least(const struct path_tree *tree, const struct path_values *values,
+			     uint64_t least);
 /// The `limit` nodes with the largest totals, of those with at least `least`. Each comes after its
 /// parent, which is among them. `whole` is the sum of the self values.
 path_list path_tree_heaviest(const struct path_tree *tree, const struct path_values *values,
 			     uint64_t whole, uint64_t least, size_t limit);
 /// Puts the nodes in the order of a walk down the tree that takes siblings in their present order.
-/// Each must come after its parent.
+/// The parent of each must be among them.
 void path_tree_walk(const struct path_tree *tree, path_list *nodes);
-/// The same, taking siblings by name, and with parents anywhere in the list.
+/// The same, taking siblings by name.
 void path_tree_walk_by_name(const struct path_tree *tree, const struct profile *profile,
 			    path_list *nodes);

@@ -6,7 +6,15 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "profile/facts.h"
+
+bool module_is_program(const struct module *module)
+{
+	const char *name = path_base_name(module->path);
+	return *name != '[' && !text_ends_with(name, ".so") && !strstr(name, ".so.");
+}
 
 void profile_release(struct profile *profile)
 {

@@ -61,6 +61,12 @@ struct module {
 	const char *build_id;
 };
 
+/// The path of the module that kernel frames are in.
+#define MODULE_KERNEL "[kernel]"
+
+/// False for a shared library, going by its name, and for what is no file.
+bool module_is_program(const struct module *module);
+
 struct function {
 	struct module_id module;
 	/// The linkage name.

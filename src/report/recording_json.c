@@ -17,9 +17,12 @@ static void put_metrics(struct document *doc, const struct stack_set *stacks)
 		json_put_string(&doc->json, "name", metric->name);
 		json_put_string(&doc->json, "unit", metric->unit);
 		json_put_string(&doc->json, "basis", basis_names[metric->basis]);
-		document_count(doc, "total", stacks->kept[i].value);
-		document_count(doc, "samples", stacks->kept[i].samples);
-		document_count(doc, "left_out", stacks->recorded[i].value - stacks->kept[i].value);
+		document_count(doc, "total", stacks->sums[i].kept.value);
+		document_count(doc, "samples", stacks->sums[i].kept.samples);
+		document_count(doc, "left_out",
+			       stacks->sums[i].recorded.value - stacks->sums[i].kept.value);
+		document_count(doc, "cut", stacks->sums[i].cut.value);
+		document_count(doc, "unresolved", stacks->sums[i].unresolved.value);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);
@@ -27,11 +30,17 @@ static void put_metrics(struct document *doc, const struct stack_set *stacks)
 
 static void put_quality(struct document *doc, const struct stack_set *stacks)
 {
+	struct metric_sums all = {0};
+	for (size_t i = 0; i < doc->profile->metrics.count; i++) {
+		amount_add(&all.recorded, stacks->sums[i].recorded);
+		amount_add(&all.cut, stacks->sums[i].cut);
+		amount_add(&all.unresolved, stacks->sums[i].unresolved);
+	}
 	json_begin_object(&doc->json, "quality");
-	document_count(doc, "samples", stacks->samples);
+	document_count(doc, "samples", all.recorded.samples);
 	document_count(doc, "lost", profile_count(doc->profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES));
-	document_count(doc, "cut_stacks", stacks->cut_samples);
-	document_count(doc, "unresolved", stacks->unresolved_samples);
+	document_count(doc, "cut_stacks", all.cut.samples);
+	document_count(doc, "unresolved", all.unresolved.samples);
 	for (size_t i = 0; i < CUT_CAUSE_COUNT; i++)
 		document_run_count(doc, cut_causes[i].fact_name);
 	const char *const names[] = {FACT_LOST_RECORDS, FACT_THROTTLES, FACT_DEEP_SAMPLES,

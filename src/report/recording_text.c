@@ -7,7 +7,7 @@
 static void tell_run(const struct page *page, const struct stack_set *stacks)
 {
 	const struct metric *metric = &page->profile->metrics.items[page->options->metric.index];
-	struct amount recorded = stacks->recorded[page->options->metric.index];
+	struct amount recorded = stacks->sums[page->options->metric.index].recorded;
 	AUTO(memory_release)
 	char *details =
 		string_format("%s %s", layout_value(metric, recorded.value).text, metric->name);
@@ -17,7 +17,7 @@ static void tell_run(const struct page *page, const struct stack_set *stacks)
 static void tell_samples(const struct page *page, const struct views *views)
 {
 	uint32_t metric = page->options->metric.index;
-	uint64_t samples = views->stacks->kept[metric].samples;
+	uint64_t samples = views->stacks->sums[metric].kept.samples;
 	size_t threads = 0;
 	VEC_FOREACH(thread, &views->threads)
 		threads += thread->sums[metric].samples > 0;
@@ -26,7 +26,7 @@ static void tell_samples(const struct page *page, const struct views *views)
 	buffer_printf(&line, "Samples: %s", text_count(samples).text);
 	if (stack_filter_is_set(views->stacks->filter))
 		buffer_printf(&line, " of %s",
-			      text_count(views->stacks->recorded[metric].samples).text);
+			      text_count(views->stacks->sums[metric].recorded.samples).text);
 	if (threads > 1)
 		buffer_printf(&line, " in %s threads", text_count(threads).text);
 	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
@@ -35,7 +35,7 @@ static void tell_samples(const struct page *page, const struct views *views)
 	uint64_t frequency_hz = page_run_count(page, FACT_FREQUENCY_HZ);
 	if (frequency_hz)
 		buffer_printf(&line, " at %s Hz", text_count(frequency_hz).text);
-	if (views->stacks->samples > 0 && views->stacks->cut_samples == 0)
+	if (samples > 0 && views->stacks->sums[metric].cut.samples == 0)
 		buffer_puts(&line, "; every stack is whole");
 	layout_paragraph(page->out, "%s", buffer_text(&line));
 }
@@ -46,7 +46,7 @@ static void tell_other_metrics(const struct page *page, const struct stack_set *
 		const struct metric *metric = &page->profile->metrics.items[i];
 		if (i != page->options->metric.index)
 			layout_paragraph(page->out, "Also recorded: %s %s; see it with --metric %s",
-					 layout_value(metric, stacks->recorded[i].value).text,
+					 layout_value(metric, stacks->sums[i].recorded.value).text,
 					 metric->name, metric->name);
 	}
 }
@@ -62,7 +62,7 @@ void report_recording_text(const struct views *views, const struct report_option
 	tell_samples(&page, views);
 	AUTO(memory_release) char *filter = describe_filter(stacks, options->metric);
 	if (filter)
-		layout_paragraph(out, "Filter: %s, which the shares are of", filter);
+		layout_paragraph(out, "Filter: %s; shares are of that", filter);
 	tell_other_metrics(&page, stacks);
 	buffer_puts(out, "\n");
 	page_views(&page, views);

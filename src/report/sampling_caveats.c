@@ -58,8 +58,8 @@ char *describe_filter(const struct stack_set *stacks, struct metric_id id)
 	append_patterns(&options, "--focus", &stacks->filter->focus);
 	append_patterns(&options, "--ignore", &stacks->filter->ignore);
 	const struct metric *metric = &stacks->profile.metrics.items[id.index];
-	uint64_t recorded = stacks->recorded[id.index].value;
-	uint64_t kept = stacks->kept[id.index].value;
+	uint64_t recorded = stacks->sums[id.index].recorded.value;
+	uint64_t kept = stacks->sums[id.index].kept.value;
 	return string_format("%s left out %s (%s) and kept %s", buffer_text(&options),
 			     layout_value(metric, recorded - kept).text,
 			     layout_percent(report_share(recorded - kept, recorded)).text,
@@ -83,8 +83,8 @@ static void tell_filter_doubts(const struct page *page, const struct stack_set *
 static void tell_too_few(const struct page *page, const struct stack_set *stacks)
 {
 	uint32_t metric = page->options->metric.index;
-	uint64_t samples = stacks->kept[metric].samples;
-	if (stacks->recorded[metric].samples == 0) {
+	uint64_t samples = stacks->sums[metric].kept.samples;
+	if (stacks->sums[metric].recorded.samples == 0) {
 		layout_paragraph(page->out, "warning: the recording has no samples of %s",
 				 page->profile->metrics.items[metric].name);
 		page_hint(page, "the program ended too soon, or only waited: give it more work, or "
@@ -99,39 +99,50 @@ static void tell_too_few(const struct page *page, const struct stack_set *stacks
 	}
 }
 
-static void tell_cut_stacks(const struct page *page, const struct stack_set *stacks)
+/// Appends the causes of cuts, and returns the most frequent, or NULL if none is known.
+static const struct cut_cause *describe_cut_causes(const struct page *page, struct buffer *out)
 {
-	if (stacks->cut_samples == 0)
-		return;
-	double share = report_share(stacks->cut_samples, stacks->samples);
-	AUTO(buffer_release) struct buffer causes = {0};
-	const struct cut_cause *chief = NULL;
-	uint64_t chief_count = 0;
-	for (const struct cut_cause *cause = cut_causes; cause < cut_causes + CUT_CAUSE_COUNT;
-	     cause++) {
-		uint64_t count = page_run_count(page, cause->fact_name);
-		if (count > 0)
-			buffer_printf(&causes, "%s in %s, %s", causes.size ? ";" : ":",
-				      text_count(count).text, cause->text);
-		if (count > chief_count) {
-			chief = cause;
-			chief_count = count;
-		}
+	uint64_t counts[CUT_CAUSE_COUNT];
+	uint64_t sum = 0;
+	size_t chief = 0;
+	for (size_t i = 0; i < CUT_CAUSE_COUNT; i++) {
+		counts[i] = page_run_count(page, cut_causes[i].fact_name);
+		sum += counts[i];
+		if (counts[i] > counts[chief])
+			chief = i;
 	}
+	for (size_t i = 0; i < CUT_CAUSE_COUNT; i++) {
+		if (counts[i] == 0)
+			continue;
+		buffer_printf(out, "%s %s", out->size ? ";" : ":", cut_causes[i].text);
+		if (counts[i] < sum)
+			buffer_printf(out, " (%s of the cuts)",
+				      layout_percent(report_share(counts[i], sum)).text);
+	}
+	return sum ? &cut_causes[chief] : NULL;
+}
+
+static void tell_cut_stacks(const struct page *page, const struct metric_sums *sums)
+{
+	if (sums->cut.samples == 0)
+		return;
+	double share = report_share(sums->cut.value, sums->recorded.value);
+	AUTO(buffer_release) struct buffer causes = {0};
+	const struct cut_cause *chief = describe_cut_causes(page, &causes);
 	layout_paragraph(page->out,
-			 "%s: the stack is cut in %s sample%s (%s), which the totals of the outer "
-			 "callers lack%s",
-			 severity_of(share), text_count(stacks->cut_samples).text,
-			 text_plural(stacks->cut_samples), layout_percent(share).text,
+			 "%s: the stack is cut in %s sample%s (%s), so outer callers' totals are "
+			 "too low%s",
+			 severity_of(share), text_count(sums->cut.samples).text,
+			 text_plural(sums->cut.samples), layout_percent(share).text,
 			 buffer_text(&causes));
 	if (chief && share >= NOTABLE_SHARE)
 		page_hint(page, chief->hint);
 }
 
-static void tell_losses(const struct page *page, const struct stack_set *stacks)
+static void tell_losses(const struct page *page, const struct metric_sums *sums)
 {
 	uint64_t lost = page_run_count(page, FACT_LOST_SAMPLES);
-	double share = report_share(lost, lost + stacks->samples);
+	double share = report_share(lost, lost + sums->recorded.samples);
 	AUTO(memory_release)
 	char *lost_text = string_format("(%s) lost, as hotseat did not take them in time",
 					layout_percent(share).text);
@@ -154,49 +165,52 @@ static void tell_losses(const struct page *page, const struct stack_set *stacks)
 	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
 }
 
-static int compare_falling_count(const void *left, const void *right, void *context)
+static int compare_falling_value(const void *left, const void *right, void *context)
 {
-	const uint64_t *counts = context;
+	const struct amount *amounts = context;
 	uint32_t a = *(const uint32_t *)left;
 	uint32_t b = *(const uint32_t *)right;
-	return counts[a] == counts[b] ? COMPARE(a, b) : COMPARE(counts[b], counts[a]);
+	int order = COMPARE(amounts[b].value, amounts[a].value);
+	return order ? order : COMPARE(a, b);
 }
 
-static void tell_unresolved(const struct page *page, const struct stack_set *stacks)
+static void tell_unresolved(const struct page *page, const struct metric_sums *sums)
 {
 	const struct profile *profile = page->profile;
 	AUTO(vec_release) VEC(uint32_t) modules = {0};
 	for (uint32_t i = 0; i < profile->modules.count; i++)
-		if (stacks->unresolved_by_module[i] > 0)
+		if (sums->unresolved_by_module[i].samples > 0)
 			VEC_PUSH(&modules, i);
 	if (modules.count > 1)
-		qsort_r(modules.items, modules.count, sizeof(*modules.items), compare_falling_count,
-			stacks->unresolved_by_module);
+		qsort_r(modules.items, modules.count, sizeof(*modules.items), compare_falling_value,
+			sums->unresolved_by_module);
 
-	uint64_t rest = stacks->unresolved_samples;
+	struct amount rest = {0};
 	size_t listed = 0;
 	VEC_FOREACH(module, &modules) {
-		uint64_t count = stacks->unresolved_by_module[*module];
-		double share = report_share(count, stacks->samples);
-		if (page->options->top && (listed == LISTED_MODULES || share < NOTABLE_SHARE))
-			break;
+		struct amount amount = sums->unresolved_by_module[*module];
+		double share = report_share(amount.value, sums->recorded.value);
+		if (page->options->top && (listed == LISTED_MODULES || share < NOTABLE_SHARE)) {
+			amount_add(&rest, amount);
+			continue;
+		}
 		layout_paragraph(page->out, "%s: %s sample%s (%s) in code without a name in %s",
-				 severity_of(share), text_count(count).text, text_plural(count),
-				 layout_percent(share).text,
+				 severity_of(share), text_count(amount.samples).text,
+				 text_plural(amount.samples), layout_percent(share).text,
 				 path_base_name(profile->modules.items[*module].path));
 		const char *shortfall =
 			profile_text(profile, FACT_OF_MODULE, *module, FACT_SHORTFALL);
 		if (shortfall)
 			page_hint(page, shortfall);
-		rest -= count;
 		listed++;
 	}
-	if (rest > 0)
+	if (rest.samples > 0)
 		layout_paragraph(
 			page->out,
-			"note: %s %ssample%s (%s) in code without a name; --all says where",
-			text_count(rest).text, listed ? "more " : "", text_plural(rest),
-			layout_percent(report_share(rest, stacks->samples)).text);
+			"note: %s %ssample%s (%s) in code without a name; `hotseat report --all` says where",
+			text_count(rest.samples).text, listed ? "more " : "",
+			text_plural(rest.samples),
+			layout_percent(report_share(rest.value, sums->recorded.value)).text);
 }
 
 static void tell_sampler(const struct page *page)
@@ -237,7 +251,7 @@ static void tell_account(const struct page *page, const struct stack_set *stacks
 	if (used_ns == 0 || profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE) ||
 	    strcmp(page->profile->metrics.items[metric].name, METRIC_CPU_TIME) != 0)
 		return;
-	uint64_t sampled_ns = stacks->recorded[metric].value;
+	uint64_t sampled_ns = stacks->sums[metric].recorded.value;
 	uint64_t tolerance_ns =
 		MAX((uint64_t)(ACCOUNT_TOLERANCE * (double)used_ns), ACCOUNT_SLACK_NS);
 	if (sampled_ns + tolerance_ns < used_ns) {
@@ -256,12 +270,13 @@ static void tell_account(const struct page *page, const struct stack_set *stacks
 
 void page_sampling_caveats(const struct page *page, const struct stack_set *stacks)
 {
+	const struct metric_sums *sums = &stacks->sums[page->options->metric.index];
 	page_run_caveats(page);
 	tell_filter_doubts(page, stacks);
 	tell_too_few(page, stacks);
-	tell_cut_stacks(page, stacks);
-	tell_losses(page, stacks);
+	tell_cut_stacks(page, sums);
+	tell_losses(page, sums);
 	tell_account(page, stacks);
-	tell_unresolved(page, stacks);
+	tell_unresolved(page, sums);
 	tell_sampler(page);
 }

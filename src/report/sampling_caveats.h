@@ -5,7 +5,6 @@
 
 struct cut_cause {
 	const char *fact_name;
-	/// Completes "N samples ...".
 	const char *text;
 	const char *hint;
 };

@@ -40,7 +40,10 @@ static void put_module(struct document *doc, const struct views *views, const st
 	json_put_string(&doc->json, "name", row->name);
 	json_put_string(&doc->json, "path", module->path);
 	json_put_string(&doc->json, "build_id", *module->build_id ? module->build_id : NULL);
-	document_count(doc, "unresolved", views->stacks->unresolved_by_module[row->key]);
+	uint64_t unresolved = 0;
+	for (size_t i = 0; i < doc->profile->metrics.count; i++)
+		unresolved += views->stacks->sums[i].unresolved_by_module[row->key].samples;
+	document_count(doc, "unresolved", unresolved);
 	json_put_string(&doc->json, "shortfall",
 			profile_text(doc->profile, FACT_OF_MODULE, row->key, FACT_SHORTFALL));
 }

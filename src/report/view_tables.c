@@ -314,7 +314,8 @@ static void neighbour_table(const struct sheet *sheet, const struct closeup *clo
 void page_views(const struct page *page, const struct views *views)
 {
 	struct metric_id metric = page->options->metric;
-	const struct sheet sheet = {page, views, metric, views->stacks->kept[metric.index].value};
+	const struct sheet sheet = {page, views, metric,
+				    views->stacks->sums[metric.index].kept.value};
 	const struct view_request *request = &views->request;
 	if (sheet.whole == 0)
 		return;

@@ -51,3 +51,35 @@ known_script() {
 flowing() {
 	tr -s ' \n' ' ' <<<"$1"
 }
+
+# 1,000 samples. main calls solve, which calls itself, the inlined dot and memcpy. A second thread
+# runs memcpy, and code without a name on a stack that is cut. main also waits for 3 s.
+known_recording() {
+	cat <<-END
+		metric|off-cpu-time|ns
+		module|/opt/app|ab12
+		function|main|$PWD/app.c|20
+		function|solve(int)|$PWD/app.c|5|_Z5solvei
+		function|dot|$PWD/app.c|1
+		function|worker|$PWD/app.c|30
+		module|/lib/libc.so.6|cd34
+		of-module|shortfall|install libc6-dbg
+		function|memcpy||0
+		function|libc.so.6+0x1234||0
+		of-function|unresolved|1
+		thread|10|10|app
+		thread|10|11|helper
+		sample|0|0|50|0:22
+		sample|0|0|100|0:23 1:7
+		sample|0|0|200|0:23 1:9 1:9 1:7
+		sample|0|0|400|0:23 1:9 1:8 2:2i
+		flush
+		sample|0|0|70|0:23 1:10 4
+		sample|1|0|150|3:31 4
+		sample|1|0|30|cut 5
+		sample|0|1|3000|0:24
+		run|sampler|perf
+		run|frequency_hz|1000
+		run|cut_no_rule|30
+	END
+}

@@ -1,0 +1,19 @@
+/// Writes folded stacks, which flamegraph.pl, inferno and speedscope read: a line for each path of
+/// functions, outermost first and joined by semicolons, then a space and its value.
+#pragma once
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "profile/stacks.h"
+
+struct folded_counts {
+	uint64_t lines;
+	/// Functions on those lines whose names had to be changed.
+	uint64_t changed_names;
+};
+
+/// Gives up once *stop is set, or `out` has an error. The caller checks both.
+struct folded_counts folded_write(const struct profile *profile, const weight_list *weights,
+				  struct metric_id metric, const volatile sig_atomic_t *stop,
+				  FILE *out);
