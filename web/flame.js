@@ -1,5 +1,4 @@
 // Zooming and searching for the flame graph that src/report/flame_graph.c writes.
-"use strict";
 
 const SVG = "http://www.w3.org/2000/svg";
 const HTML = "http://www.w3.org/1999/xhtml";

@@ -48,8 +48,7 @@ static struct error *check_request(const struct request *request)
 	if (!request->input)
 		return error_new("export takes one profile");
 	if (!request->format)
-		return error_hint(error_new("no format was given"),
-				  "add --format and one of " FORMAT_NAMES);
+		return error_hint(error_new("no format was given"), "add --format " FORMAT_NAMES);
 	if (!is_format(request, "chrome") && !is_format(request, "folded") &&
 	    !is_format(request, "svg"))
 		return error_hint(error_new("unknown format '%s'", request->format),

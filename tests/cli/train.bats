@@ -185,3 +185,26 @@ refuses_manifest() {
 	run -2 hotseat eval
 	contains "$output" "expected a program and a recording"
 }
+
+@test "a recording charges inlined and library code to the function that holds it" {
+	load report
+	write_profile --record sampled.hot <<-END
+		module|$CORPUS/one|ab12
+		function|main|one.c|1
+		function|kernel_1|one.c|3
+		function|chore_24|one.c|9
+		function|printf@plt||0
+		module|/lib/libc.so.6|cd34
+		function|printf||0
+		thread|1|1|one
+		sample|0|0|600|0 1
+		sample|0|0|300|0 1 2i
+		sample|0|0|60|0 2 4
+		sample|0|0|40|0 2 3
+	END
+	labels "kernel_1||900||" "chore_24||100||" >same.tsv
+	hotseat eval --json "$CORPUS/one" sampled.hot >sampled.json
+	hotseat eval --json "$CORPUS/one" same.tsv >same.json
+	equals "$(jq -c '[.coverage, .quality]' sampled.json)" "$(jq -c '[.coverage, .quality]' same.json)"
+	holds sampled.json '.quality.unmatched_share == 0'
+}
