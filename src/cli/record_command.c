@@ -235,7 +235,8 @@ static int record(const struct record_arguments *arguments)
 	if (err)
 		return message_fail_cut_short(outcome.exit_status, err);
 
-	err = recording_print_closing(arguments->options.output, arguments->flame);
+	err = recording_print_closing(arguments->options.output, !arguments->is_quiet,
+				      arguments->flame);
 	if (err)
 		return message_fail(outcome.exit_status ? outcome.exit_status : STATUS_OWN_FAILURE,
 				    err);

@@ -17,7 +17,8 @@ static struct error *print_table(const struct stack_set *stacks, const char *pat
 	struct error *err = views_compute(stacks, &(struct view_request){0}, &views);
 	if (err)
 		return err;
-	struct report_options options = {.top = CLOSING_TABLE_ROWS, .metric = metric, .path = path};
+	struct report_options options = {
+		.top = CLOSING_TABLE_ROWS, .self_only = true, .metric = metric, .path = path};
 	AUTO(buffer_release) struct buffer text = {0};
 	report_recording_text(&views, &options, &text);
 	fputs(buffer_text(&text), stderr);
@@ -35,8 +36,10 @@ static struct error *write_flame_graph(const struct stack_set *stacks, const cha
 	return draft_file_commit(&file);
 }
 
-struct error *recording_print_closing(const char *path, const char *flame_path)
+struct error *recording_print_closing(const char *path, bool with_table, const char *flame_path)
 {
+	if (!with_table && !flame_path)
+		return NULL;
 	const struct stack_filter keep_all = {0};
 	AUTO(profile_input_release) struct profile_input input = {0};
 	struct metric_id metric;
@@ -46,7 +49,8 @@ struct error *recording_print_closing(const char *path, const char *flame_path)
 	if (err)
 		return err;
 	profile_input_finish(&input, &keep_all);
-	err = print_table(&input.stacks, path, metric);
+	if (with_table)
+		err = print_table(&input.stacks, path, metric);
 	if (err || !flame_path)
 		return err;
 
@@ -54,6 +58,7 @@ struct error *recording_print_closing(const char *path, const char *flame_path)
 	if (err)
 		return error_hint(
 			err, "the recording is safe: hotseat export %s --format svg -o OUT", path);
-	message_note("wrote the flame graph %s", flame_path);
+	if (with_table)
+		message_note("wrote the flame graph %s", flame_path);
 	return NULL;
 }

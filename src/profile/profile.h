@@ -62,7 +62,7 @@ struct module {
 };
 
 /// The path of the module that kernel frames are in.
-#define MODULE_KERNEL "[kernel]"
+#define KERNEL_MODULE_PATH "[kernel]"
 
 /// False for a shared library, going by its name, and for what is no file.
 bool module_is_program(const struct module *module);

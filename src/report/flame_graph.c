@@ -126,7 +126,7 @@ static enum box_kind *classify_modules(const struct profile *profile)
 	enum box_kind *kinds = memory_new(profile->modules.count, sizeof(*kinds));
 	for (size_t i = 0; i < profile->modules.count; i++) {
 		const struct module *module = &profile->modules.items[i];
-		if (strcmp(module->path, MODULE_KERNEL) == 0)
+		if (strcmp(module->path, KERNEL_MODULE_PATH) == 0)
 			kinds[i] = BOX_KERNEL;
 		else
 			kinds[i] = module_is_program(module) ? BOX_PROGRAM : BOX_LIBRARY;
@@ -248,18 +248,27 @@ struct box {
 	uint64_t self;
 };
 
+static void put_value(const struct flame *flame, uint64_t value)
+{
+	const struct metric *metric = &flame->stacks->profile.metrics.items[flame->metric.index];
+	AUTO(memory_release)
+	char *text = string_format("%s (%s)", layout_value(metric, value).text,
+				   layout_percent(report_share(value, flame->whole)).text);
+	put_text(flame, text);
+}
+
 static void put_tooltip(const struct flame *flame, const struct box *box)
 {
 	const struct profile *profile = &flame->stacks->profile;
-	const struct metric *metric = &profile->metrics.items[flame->metric.index];
 	AUTO(memory_release) char *name = layout_name(box->name, MAX_NAME_LENGTH);
 	fputs("<title>", flame->out);
 	put_text(flame, name);
-	fprintf(flame->out, "\n%s (%s)", layout_value(metric, box->total).text,
-		layout_percent(report_share(box->total, flame->whole)).text);
-	if (box->self)
-		fprintf(flame->out, ", self %s (%s)", layout_value(metric, box->self).text,
-			layout_percent(report_share(box->self, flame->whole)).text);
+	fputs("\n", flame->out);
+	put_value(flame, box->total);
+	if (box->self) {
+		fputs(", self ", flame->out);
+		put_value(flame, box->self);
+	}
 	if (box->function) {
 		AUTO(memory_release) char *source = layout_source(profile, box->function, NULL);
 		AUTO(memory_release) char *fitted = layout_fit(source, MAX_LABEL_LENGTH);

@@ -21,6 +21,8 @@ struct report_options {
 	/// The most rows that a table shows. 0 shows all, with the functions that were never
 	/// called.
 	size_t top;
+	/// Views pass over the rows that have no self value.
+	bool self_only;
 	enum report_order order;
 	/// For a trace: what to show in place of the flat table. The first needs a summary with a
 	/// tree, and the last is that tree added up in other ways, or NULL.

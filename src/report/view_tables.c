@@ -86,7 +86,7 @@ static struct selection select_rows(const struct sheet *sheet, const struct usag
 	size_t shown = 0;
 	VEC_FOREACH(row, &selection.rows) {
 		const struct usage *usage = &row->usages[sheet->metric.index];
-		if (usage->total.value == 0)
+		if ((sheet->page->options->self_only ? usage->self : usage->total).value == 0)
 			continue;
 		if (shown < page_row_limit(sheet->page)) {
 			selection.rows.items[shown++] = *row;
