@@ -81,13 +81,16 @@ static bool is_start_context(const struct elf_file *file, uint64_t elf_vaddr)
 				    sizeof(START_CONTEXT));
 }
 
+/// While the kernel carries out the system call, rip is already past it.
 static bool is_signal_return(const struct elf_file *file, struct code_point point)
 {
-	uint64_t syscall_offset = sizeof(SIGNAL_RETURN) - SYSCALL_BYTES;
-	return machine_code_matches(file, point.resume_vaddr, SIGNAL_RETURN,
-				    sizeof(SIGNAL_RETURN)) ||
-	       (!point.in_call && machine_code_matches(file, point.resume_vaddr - syscall_offset,
-						       SIGNAL_RETURN, sizeof(SIGNAL_RETURN)));
+	static const uint8_t offsets[] = {0, sizeof(SIGNAL_RETURN) - SYSCALL_BYTES,
+					  sizeof(SIGNAL_RETURN)};
+	for (size_t i = 0; i < (point.in_call ? 1 : ARRAY_LENGTH(offsets)); i++)
+		if (machine_code_matches(file, point.resume_vaddr - offsets[i], SIGNAL_RETURN,
+					 sizeof(SIGNAL_RETURN)))
+			return true;
+	return false;
 }
 
 /// Once the handler has returned, rsp points at the kernel's ucontext.

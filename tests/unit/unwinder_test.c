@@ -1,5 +1,6 @@
 /// The unwinder on made-up stacks: where and why it stops, expressions, and the address space.
 #include <dwarf.h>
+#include <ucontext.h>
 
 #include "support.h"
 #include "symbols/cfi_expression.h"
@@ -14,9 +15,11 @@ __asm__(".pushsection .text\n"
 	".cfi_startproc; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16; nop\n"
 	".cfi_def_cfa_offset 8; place after_pop; nop; .cfi_endproc\n"
 	".cfi_startproc; nop; .cfi_offset rbp, -16; place in_red_zone; nop; .cfi_endproc\n"
+	"nop; place signal_return; mov $15, %rax; syscall; place after_signal_return; hlt\n"
 	"place without_rules; ret\n"
 	".popsection");
 extern const char in_root[], in_plain[], in_framed[], after_pop[], in_red_zone[], without_rules[];
+extern const char signal_return[], after_signal_return[];
 extern const char executable_start[] __asm__("__executable_start");
 
 enum {
@@ -111,6 +114,17 @@ static void derived_caller_has_to_follow_a_call(void **state)
 	EXPECT_WALK(without_rules, NO_RBP, stack, UNWIND_NO_RULE, 1);
 }
 
+static void signal_return_needs_no_rules_even_in_its_system_call(void **state)
+{
+	const size_t registers = offsetof(ucontext_t, uc_mcontext.gregs) / WORD_BYTES;
+	const void *in_handler[32] = {signal_return};
+	in_handler[1 + registers + REG_RIP] = in_root;
+	EXPECT_WALK(in_plain, NO_RBP, in_handler, UNWIND_COMPLETE, 3);
+	const void *in_kernel[32] = {0};
+	in_kernel[registers + REG_RIP] = in_root;
+	EXPECT_WALK(after_signal_return, NO_RBP, in_kernel, UNWIND_COMPLETE, 2);
+}
+
 static void circular_frame_pointers_end_the_walk(void **state)
 {
 	const void *stack[] = {(void *)STACK, in_framed};
@@ -203,6 +217,7 @@ int main(void)
 		cmocka_unit_test(slot_below_rsp_is_popped_unless_in_the_red_zone),
 		cmocka_unit_test(return_to_nowhere_is_not_a_frame),
 		cmocka_unit_test(derived_caller_has_to_follow_a_call),
+		cmocka_unit_test(signal_return_needs_no_rules_even_in_its_system_call),
 		cmocka_unit_test(circular_frame_pointers_end_the_walk),
 		cmocka_unit_test(endless_recursion_stops_at_the_limit),
 		cmocka_unit_test(expressions_follow_the_standard),
