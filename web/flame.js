@@ -8,7 +8,13 @@ const SPAN_PERCENT = 98;
 const CHARACTER_WIDTH = 6.65;
 const LABEL_INSET = 4;
 const MIN_LABEL_LENGTH = 3;
+const LABEL_BASELINE = 13;
+const HEADER_HEIGHT = 92;
+const ROW_HEIGHT = 18;
+const MARGIN = 12;
+const VISIBLE_PART = 1000;
 
+const ROWS_BELOW_FOCUS = 4;
 const BAR_TOP = 56;
 const BAR_HEIGHT = 30;
 
@@ -69,10 +75,16 @@ function overlap(box, other) {
  */
 function draw(boxes, focus) {
 	const pageWidth = document.documentElement.getBoundingClientRect().width;
-	for (const box of boxes) {
-		const hidden = !overlap(box, focus);
-		box.group.classList.toggle("hidden", hidden);
-		if (hidden) continue;
+	const visible = boxes.filter((box) => {
+		const shown = overlap(box, focus) && box.value * VISIBLE_PART >= focus.value;
+		box.group.classList.toggle("hidden", !shown);
+		return shown;
+	});
+	const topRow = Math.max(...visible.map((box) => box.row));
+	const height = HEADER_HEIGHT + (topRow + 1) * ROW_HEIGHT + MARGIN;
+	document.documentElement.setAttribute("height", `${height}`);
+	for (const box of visible) {
+		const y = HEADER_HEIGHT + (topRow - box.row) * ROW_HEIGHT;
 		const outer = box.row < focus.row;
 		const start = outer ? 0 : (box.start - focus.start) / focus.value;
 		const width = SPAN_PERCENT * (outer ? 1 : box.value / focus.value);
@@ -80,7 +92,9 @@ function draw(boxes, focus) {
 		box.group.classList.toggle("outer", outer);
 		box.rectangle.setAttribute("x", x);
 		box.rectangle.setAttribute("width", `${width}%`);
+		box.rectangle.setAttribute("y", `${y}`);
 		box.text.setAttribute("x", x);
+		box.text.setAttribute("y", `${y + LABEL_BASELINE}`);
 		box.text.textContent = fit(box.label, (pageWidth * width) / 100);
 	}
 }
@@ -159,6 +173,9 @@ function start(boxes) {
 		focus = box;
 		reset.hidden = focus === whole;
 		draw(boxes, focus);
+		// The widest boxes are at the bottom, which a deep graph would leave out of sight.
+		const overhang = focus.group.getBoundingClientRect().bottom - innerHeight;
+		scrollBy(0, overhang + ROWS_BELOW_FOCUS * ROW_HEIGHT);
 	};
 	const find = () => {
 		const percent = (100 * search(boxes, input.value)) / whole.value;
@@ -168,7 +185,7 @@ function start(boxes) {
 	for (const box of boxes) box.group.addEventListener("click", () => zoom(box));
 	reset.addEventListener("click", () => zoom(whole));
 	input.addEventListener("input", find);
-	addEventListener("resize", () => zoom(focus));
+	addEventListener("resize", () => draw(boxes, focus));
 	addEventListener("keydown", (event) => {
 		if (event.key === "Escape") {
 			input.value = "";
@@ -182,8 +199,6 @@ function start(boxes) {
 	document.documentElement.setAttribute("width", "100%");
 	zoom(whole);
 	find();
-	// The widest boxes are at the bottom, which a deep graph would leave out of sight.
-	whole.group.scrollIntoView({ block: "nearest" });
 }
 
 const groups = /** @type {NodeListOf<SVGElement>} */ (document.querySelectorAll("#boxes > g"));

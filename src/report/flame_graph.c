@@ -50,6 +50,8 @@ enum {
 	SHADE_COUNT = 4,
 	/// A path with less than this part of the whole gets no box.
 	NARROWEST_PART = 100000,
+	/// A box with less than this part of the width is hidden until a zoom widens it.
+	VISIBLE_PART = 1000,
 };
 
 enum box_kind {
@@ -73,6 +75,7 @@ struct flame {
 	struct path_values values;
 	/// The nodes that get a box, in the order of a walk.
 	path_list boxes;
+	/// The highest row with a box that is not hidden.
 	uint32_t depth;
 	struct flame_counts counts;
 	/// By module.
@@ -110,6 +113,11 @@ static bool choose_boxes(struct flame *flame, enum path_recursion recursion)
 	return fits;
 }
 
+static bool is_visible(const struct flame *flame, uint64_t total)
+{
+	return (double)total * VISIBLE_PART >= (double)flame->whole;
+}
+
 static void arrange(struct flame *flame)
 {
 	if (!choose_boxes(flame, RECURSION_KEPT)) {
@@ -118,7 +126,8 @@ static void arrange(struct flame *flame)
 	}
 	path_tree_walk_by_name(&flame->tree, &flame->stacks->profile, &flame->boxes);
 	VEC_FOREACH(box, &flame->boxes)
-		flame->depth = MAX(flame->depth, flame->tree.nodes.items[*box].depth + 1);
+		if (is_visible(flame, flame->values.total[*box]))
+			flame->depth = MAX(flame->depth, flame->tree.nodes.items[*box].depth + 1);
 }
 
 static enum box_kind *classify_modules(const struct profile *profile)
@@ -307,20 +316,21 @@ static void put_box(const struct flame *flame, const struct box *box)
 	double x_percent =
 		(100 - SPAN_PERCENT) / 2 + SPAN_PERCENT * report_share(box->start, flame->whole);
 	double width_percent = SPAN_PERCENT * report_share(box->total, flame->whole);
-	unsigned y = HEADER_HEIGHT + (flame->depth - box->row) * ROW_HEIGHT;
+	int y = HEADER_HEIGHT + ((int)flame->depth - (int)box->row) * ROW_HEIGHT;
 	unsigned shade = XXH3_64bits(box->name, strlen(box->name)) % SHADE_COUNT;
 	AUTO(memory_release) char *label = label_of(box->name);
 
 	fprintf(flame->out,
-		"<g class=\"%s s%u\" data-start=\"%" PRIu64 "\" data-value=\"%" PRIu64
+		"<g class=\"%s s%u%s\" data-start=\"%" PRIu64 "\" data-value=\"%" PRIu64
 		"\" data-row=\"%u\" data-label=\"",
-		box->kind_name, shade, box->start, box->total, box->row);
+		box->kind_name, shade, is_visible(flame, box->total) ? "" : " hidden", box->start,
+		box->total, box->row);
 	put_text(flame, label);
 	fputs("\">", flame->out);
 	put_tooltip(flame, box);
 	fprintf(flame->out,
-		"<rect x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\" rx=\"2\"/>"
-		"<text x=\"%.3f%%\" dx=\"%d\" y=\"%u\">",
+		"<rect x=\"%.3f%%\" y=\"%d\" width=\"%.3f%%\" height=\"%d\" rx=\"2\"/>"
+		"<text x=\"%.3f%%\" dx=\"%d\" y=\"%d\">",
 		x_percent, y, width_percent, ROW_HEIGHT - 1, x_percent, LABEL_INSET,
 		y + LABEL_BASELINE);
 	put_fitted_label(flame, label, width_percent);

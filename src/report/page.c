@@ -12,7 +12,8 @@ enum {
 	/// What a name gets, however wide the numbers and the indentation are.
 	MIN_NAME_WIDTH = 16,
 	/// Deeper levels of a tree show a number in place of more indentation.
-	MAX_INDENTED_DEPTH = 8,
+	MAX_INDENTED_CALLS = 8,
+	MAX_INDENTED_FRAMES = 18,
 };
 
 size_t page_row_limit(const struct page *page)
@@ -20,11 +21,14 @@ size_t page_row_limit(const struct page *page)
 	return page->options->top ? page->options->top : SIZE_MAX;
 }
 
-struct short_text page_indent(uint32_t depth)
+struct short_text page_indent(const struct page *page, uint32_t depth)
 {
+	// A recording has every frame, so its tree is much deeper than a trace's.
+	uint32_t step = page->summary ? 2 : 1;
+	uint32_t deepest = page->summary ? MAX_INDENTED_CALLS : MAX_INDENTED_FRAMES;
+	int spaces = (int)(step * MIN(depth, deepest));
 	struct short_text indent;
-	int spaces = 2 * (int)MIN(depth, MAX_INDENTED_DEPTH);
-	if (depth <= MAX_INDENTED_DEPTH)
+	if (depth <= deepest)
 		snprintf(indent.text, sizeof(indent.text), "%*s", spaces, "");
 	else
 		snprintf(indent.text, sizeof(indent.text), "%*s[%u] ", spaces, "", depth);
@@ -90,18 +94,31 @@ static struct label make_label(const struct page *page, const struct line *line,
 	return label;
 }
 
-/// Where the sources start: after the longest name that has one beside it, if that leaves room.
+static size_t earliest_source_column(const struct label *label)
+{
+	return MAX(utf8_character_count(label->name), strlen("function")) + COLUMN_GAP;
+}
+
+/// Where the sources start: the first column that suits the most rows.
 static size_t source_column(const label_list *labels, size_t room)
 {
-	size_t longest_name = strlen("function");
-	size_t longest_source = strlen("source");
-	VEC_FOREACH(label, labels) {
-		longest_source = MAX(longest_source, utf8_character_count(label->source));
-		if (label_fits(label, room))
-			longest_name = MAX(longest_name, utf8_character_count(label->name));
+	size_t best = strlen("function") + COLUMN_GAP;
+	if (room > REPORT_WIDTH) {
+		VEC_FOREACH(label, labels)
+			best = MAX(best, earliest_source_column(label));
+		return best;
 	}
-	size_t latest = MAX(room - longest_source, strlen("function") + COLUMN_GAP);
-	return MIN(longest_name + COLUMN_GAP, latest);
+	size_t suited[REPORT_WIDTH + 1] = {0};
+	VEC_FOREACH(label, labels) {
+		size_t length = MAX(utf8_character_count(label->source), strlen("source"));
+		for (size_t column = earliest_source_column(label); column + length <= room;
+		     column++)
+			suited[column]++;
+	}
+	for (size_t column = best; column <= room; column++)
+		if (suited[column] > suited[best])
+			best = column;
+	return best;
 }
 
 static void add_label(struct table *table, const struct label *label, size_t column, size_t room)

@@ -33,7 +33,7 @@ typedef VEC(struct line) line_list;
 /// How many rows a table may have.
 size_t page_row_limit(const struct page *page);
 /// What goes before a name at this depth of a tree.
-struct short_text page_indent(uint32_t depth);
+struct short_text page_indent(const struct page *page, uint32_t depth);
 
 /// Appends a table with a column of numbers for each title. A source that does not fit beside its
 /// function goes on the next line.

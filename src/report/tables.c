@@ -124,7 +124,7 @@ static struct line tree_line(const struct page *page, const struct call_node *no
 				layout_percent(
 					report_share(node->total_ns, page->summary->traced_ns)),
 			},
-		.indent = page_indent(node->depth),
+		.indent = page_indent(page, node->depth),
 		.function = &page->profile->functions.items[node->function.index],
 	};
 	if (node->cut_calls)

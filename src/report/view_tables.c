@@ -226,7 +226,7 @@ static struct line tree_line(const struct sheet *sheet, const struct path_values
 		.numbers = {value_text(sheet, values->self[index]),
 			    value_text(sheet, values->total[index]),
 			    share_text(sheet, values->total[index])},
-		.indent = page_indent(node->depth),
+		.indent = page_indent(sheet->page, node->depth),
 	};
 	if (node->function.index == NO_INDEX)
 		line.remark = (struct short_text){CUT_NAME};

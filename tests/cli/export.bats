@@ -115,8 +115,8 @@ checked_export() {
 @test "mistakes in the arguments are explained" {
 	run -2 hotseat export a.hot -o out.json
 	contains "$output" "--format chrome"
-	run -2 hotseat export a.hot --format svg -o out.json
-	contains "$output" "unknown format 'svg'"
+	run -2 hotseat export a.hot --format bitmap -o out.json
+	contains "$output" "unknown format 'bitmap'"
 	run -2 hotseat export a.hot --format chrome
 	contains "$output" "-o FILE"
 	run -2 hotseat export --format chrome -o out.json

@@ -157,3 +157,23 @@ rows() {
 	run -2 hotseat report --focus main trace.hot
 	run -2 hotseat report --sort calls app.hot
 }
+
+@test "a real recording has its time at the right caller and line" {
+	cat >real.c <<-'END'
+		static volatile double sink;
+		__attribute__((noinline)) void work(long steps)
+		{
+			while (steps--) sink = sink / 3 + 1;
+		}
+		__attribute__((noinline)) void often(void) { work(30000000); sink++; }
+		__attribute__((noinline)) void seldom(void) { work(3000000); sink++; }
+		int main(void) { often(); seldom(); return 0; }
+	END
+	gcc -O2 -g real.c -o real
+	run -0 hotseat record -q -o real.hot --flame real.svg -- ./real
+	equals "$output" ""
+	contains "$(<real.svg)" 'data-label="often"'
+	hotseat report --json --callers work --source work real.hot >out.json
+	holds out.json '.functions[0].name == "work" and [.callers.rows[].name] == ["often", "seldom"]'
+	holds out.json '.source.files[0].lines | max_by(.self."cpu-time") | .line == 4 and (.text | test("while"))'
+}
