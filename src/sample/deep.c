@@ -9,7 +9,8 @@
 #define PAUSE_AFTER_MISS_NS (2 * NS_PER_MS)
 
 enum {
-	CALLERS_COMPARED = 16
+	CALLERS_COMPARED = 16,
+	PREPARED_BYTES = 252 * 1024
 };
 
 struct held_sample {
@@ -39,18 +40,11 @@ static bool hit_limit(const struct deep_shortfall *shortfall)
 	return shortfall->copy_bytes == shortfall->copy_limit_bytes;
 }
 
-/// The kernel's copy also ends at a page that was never touched. Reading the page maps the shared
-/// zero page there, which costs the program no memory, and later copies go through.
-static void fill_gap(struct sampling *sampling, const struct task *task,
-		     const struct deep_shortfall *shortfall)
+void deep_prepare(struct task *task, uint64_t stack_pointer)
 {
-	if (hit_limit(shortfall) || shortfall->missing < shortfall->copy_end)
-		return;
-	uint64_t size = shortfall->missing - shortfall->copy_end + 1;
-	if (size > shortfall->copy_limit_bytes)
-		size = shortfall->copy_limit_bytes;
-	proc_read_memory(task->thread.tid, shortfall->copy_end, size,
-			 buffer_reserve(&sampling->stack_copy, size));
+	if (!task->stack_is_prepared && stack_pointer > PREPARED_BYTES)
+		proc_touch_pages(task->thread.tid, stack_pointer, stack_pointer - PREPARED_BYTES);
+	task->stack_is_prepared = true;
 }
 
 void deep_hold(struct sampling *sampling, struct task *task, const struct deep_shortfall *shortfall)
@@ -61,7 +55,8 @@ void deep_hold(struct sampling *sampling, struct task *task, const struct deep_s
 	code_locations_copy(&sampling->frames, &held.frames);
 	VEC_PUSH(&task->deep->held, held);
 	sampling->held_samples++;
-	fill_gap(sampling, task, shortfall);
+	if (!hit_limit(shortfall) && shortfall->missing >= shortfall->copy_end)
+		proc_touch_pages(task->thread.tid, shortfall->copy_end, shortfall->missing);
 }
 
 static uint64_t distance_ns(const struct deep_stop *stop, const struct held_sample *held)

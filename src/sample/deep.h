@@ -23,6 +23,9 @@ struct deep_shortfall {
 	size_t kernel_frames;
 };
 
+/// The kernel's copy also ends at a page that was never touched. So the first time that a thread is
+/// seen on a whole stack, the pages that it is likely to grow into are read.
+void deep_prepare(struct task *task, uint64_t stack_pointer);
 /// Takes over the sample whose cut stack is in `sampling->frames`.
 void deep_hold(struct sampling *sampling, struct task *task,
 	       const struct deep_shortfall *shortfall);

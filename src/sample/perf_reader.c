@@ -56,6 +56,9 @@ static void take_sample(struct perf_reader *reader, struct sampling *sampling,
 	uint32_t metric = reader->group->sources.items[sample->source].event;
 	struct unwind_result result = unwind_copy(sampling, task, sample);
 
+	if (result.end == UNWIND_COMPLETE)
+		deep_prepare(task, sample->registers.values[UNWIND_RSP]);
+
 	code_location_list *frames = &reader->with_kernel;
 	frames->count = 0;
 	add_kernel_frames(sampling, sample->kernel_chain, frames);

@@ -159,3 +159,24 @@ size_t proc_read_memory(pid_t tid, uint64_t runtime_addr, size_t size, void *out
 	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 	return got > 0 ? (size_t)got : 0;
 }
+
+void proc_touch_pages(pid_t tid, uint64_t first_runtime_addr, uint64_t last_runtime_addr)
+{
+	enum {
+		PAGE_BYTES = 4096,
+		MOST_PAGES = 64
+	};
+	uint64_t page = first_runtime_addr / PAGE_BYTES;
+	uint64_t last_page = last_runtime_addr / PAGE_BYTES;
+	struct iovec remote[MOST_PAGES];
+	size_t count = 0;
+	for (bool is_last = false; !is_last && count < MOST_PAGES;
+	     page += page < last_page ? 1 : -1) {
+		remote[count++] =
+			(struct iovec){.iov_base = (void *)(page * PAGE_BYTES), .iov_len = 1};
+		is_last = page == last_page;
+	}
+	char bytes[MOST_PAGES];
+	process_vm_readv(tid, &(struct iovec){.iov_base = bytes, .iov_len = count}, 1, remote,
+			 count, 0);
+}

@@ -82,5 +82,10 @@ struct mapping_news {
 /// Takes the next executable mapping from the text of /proc/PID/maps, which it cuts up.
 bool proc_next_mapping(char **text, struct mapping_news *out);
 
+/// Reads a byte of each page from one address to another, in that order, until one cannot be read,
+/// and of 64 pages at most.
+/// Where a page of a stack was never touched, that maps the shared zero page, at no cost in memory.
+void proc_touch_pages(pid_t tid, uint64_t first_runtime_addr, uint64_t last_runtime_addr);
+
 /// Reads another process's memory, and returns how many bytes it got.
 size_t proc_read_memory(pid_t tid, uint64_t runtime_addr, size_t size, void *out);
