@@ -52,15 +52,20 @@ static bool has_short_stubs(const struct elf_file *file, const GElf_Shdr *sectio
 		memcmp(stub + sizeof(stub) - sizeof(padding), padding, sizeof(padding)) == 0);
 }
 
-static bool find_stub(const struct elf_file *file, uint64_t elf_vaddr, uint64_t *start)
+static bool find_stub(struct plt *plt, const struct elf_file *file, uint64_t elf_vaddr,
+		      uint64_t *start)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(stub_sections); i++) {
-		GElf_Shdr section;
-		if (!elf_file_find_section(file, stub_sections[i], &section) ||
-		    elf_vaddr - section.sh_addr >= section.sh_size)
+	GElf_Shdr header;
+	for (size_t i = 0; i < ARRAY_LENGTH(stub_sections) && !plt->has_sections; i++)
+		if (elf_file_find_section(file, stub_sections[i], &header))
+			VEC_PUSH(&plt->sections, header);
+	plt->has_sections = true;
+
+	VEC_FOREACH(section, &plt->sections) {
+		if (elf_vaddr - section->sh_addr >= section->sh_size)
 			continue;
-		uint64_t size = has_short_stubs(file, &section) ? SHORT_STUB_BYTES : STUB_BYTES;
-		*start = elf_vaddr - (elf_vaddr - section.sh_addr) % size;
+		uint64_t size = has_short_stubs(file, section) ? SHORT_STUB_BYTES : STUB_BYTES;
+		*start = elf_vaddr - (elf_vaddr - section->sh_addr) % size;
 		return true;
 	}
 	return false;
@@ -94,7 +99,7 @@ bool plt_find(struct plt *plt, const struct elf_file *file, uint64_t elf_vaddr,
 {
 	uint64_t start;
 	uint64_t slot;
-	if (!find_stub(file, elf_vaddr, &start) || !plt_stub_slot(file, start, &slot))
+	if (!find_stub(plt, file, elf_vaddr, &start) || !plt_stub_slot(file, start, &slot))
 		return false;
 
 	Elf *elf = elf_file_handle(file);
@@ -113,6 +118,7 @@ bool plt_find(struct plt *plt, const struct elf_file *file, uint64_t elf_vaddr,
 
 void plt_release(struct plt *plt)
 {
+	vec_release(&plt->sections);
 	vec_release(&plt->targets);
 	index_map_release(&plt->by_slot);
 }

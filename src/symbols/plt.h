@@ -16,6 +16,8 @@ struct plt_target {
 
 /// Start with a zeroed one. It serves one file.
 struct plt {
+	bool has_sections;
+	VEC(GElf_Shdr) sections;
 	bool is_read;
 	VEC(struct plt_target) targets;
 	/// From the address of a GOT entry to an index in `targets`.
