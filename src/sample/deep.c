@@ -4,9 +4,11 @@
 
 /// A stop stands for no sample that is further from it in time.
 #define WINDOW_NS (100 * NS_PER_MS)
-/// The pause after a stop that found the thread deep, and after one that did not.
-#define PAUSE_AFTER_HIT_NS (10 * NS_PER_MS)
-#define PAUSE_AFTER_MISS_NS (2 * NS_PER_MS)
+/// The mean pause between stops: for a thread that is always deep, and at the least.
+#define LONGEST_PAUSE_NS (10 * NS_PER_MS)
+#define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
+/// With less deep time than this in the window, one stop that will do is enough.
+#define LITTLE_DEEP_NS (10 * NS_PER_MS)
 
 enum {
 	CALLERS_COMPARED = 16,
@@ -145,22 +147,45 @@ static void settle_before(struct sampling *sampling, struct task *task, uint64_t
 	deep->stops.count = kept;
 }
 
-/// True if there is a sample from after the last stop that found the thread deep.
-static bool wants_stop(const struct deep_state *deep)
+static uint64_t held_time_ns(const struct deep_state *deep)
 {
-	return deep->held.count > 0 &&
-	       (deep->stops.count == 0 ||
-		VEC_LAST(&deep->stops).time_ns < VEC_LAST(&deep->held).shortfall.time_ns);
+	uint64_t sum_ns = 0;
+	VEC_FOREACH(held, &deep->held)
+		sum_ns += held->shortfall.value;
+	return sum_ns;
 }
 
-static void stop_if_running(struct task *task, uint64_t now_ns)
+static bool wants_stop(const struct deep_state *deep)
 {
+	if (held_time_ns(deep) >= LITTLE_DEEP_NS)
+		return true;
+	VEC_FOREACH(held, &deep->held)
+		if (!best_stop(deep, held))
+			return true;
+	return false;
+}
+
+/// The pause does not depend on what the last stop found, or stops would gather where deep phases
+/// begin. Its mean follows the share of time that is deep, to find the thread so at a steady rate.
+static uint64_t next_pause_ns(struct sampling *sampling, const struct deep_state *deep)
+{
+	uint64_t mean_ns = LONGEST_PAUSE_NS * held_time_ns(deep) / WINDOW_NS;
+	mean_ns = mean_ns < SHORTEST_PAUSE_NS ? SHORTEST_PAUSE_NS : mean_ns;
+	return sampling_random_pause_ns(sampling,
+					mean_ns < LONGEST_PAUSE_NS ? mean_ns : LONGEST_PAUSE_NS);
+}
+
+static void stop_if_due(struct sampling *sampling, struct task *task, uint64_t now_ns)
+{
+	struct deep_state *deep = task->deep;
+	if (now_ns < deep->next_stop_ns || !wants_stop(deep))
+		return;
 	struct task_status status;
-	task->deep->asked_ns = now_ns;
-	task->deep->next_stop_ns = now_ns + PAUSE_AFTER_MISS_NS;
+	deep->asked_ns = now_ns;
+	deep->next_stop_ns = now_ns + next_pause_ns(sampling, deep);
 	if (proc_task_status(task->thread.pid, task->thread.tid, &status) && status.state == 'R' &&
 	    !task_request_stop(task, STOP_FOR_DEEP_STACK))
-		task->deep->next_stop_ns = now_ns + WINDOW_NS;
+		deep->next_stop_ns = now_ns + WINDOW_NS;
 }
 
 uint64_t deep_serve(struct sampling *sampling, uint64_t now_ns)
@@ -173,8 +198,7 @@ uint64_t deep_serve(struct sampling *sampling, uint64_t now_ns)
 		if (!deep || task->stop_reasons)
 			continue;
 		settle_before(sampling, task, now_ns - WINDOW_NS);
-		if (wants_stop(deep) && now_ns >= deep->next_stop_ns)
-			stop_if_running(task, now_ns);
+		stop_if_due(sampling, task, now_ns);
 		if (deep->held.count > 0 && deep->next_stop_ns > now_ns &&
 		    deep->next_stop_ns < next_ns)
 			next_ns = deep->next_stop_ns;
@@ -202,7 +226,6 @@ void deep_take_stop(struct sampling *sampling, struct task *task, uint64_t stack
 	code_locations_copy(&sampling->frames, &stop.frames);
 	VEC_PUSH(&deep->stops, stop);
 	sampling->counts.deep_stops++;
-	deep->next_stop_ns = clock_now_ns() + PAUSE_AFTER_HIT_NS;
 }
 
 void deep_end(struct sampling *sampling, struct task *task)

@@ -150,8 +150,7 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 			tasks_remove(tasks, task);
 	}
 
-	// The pause varies by a quarter each way, so as not to fall in step with the program.
-	uint64_t pause_ns = poller->period_ns * 3 / 4 + now_ns * 7919 % (poller->period_ns / 2);
+	uint64_t pause_ns = sampling_random_pause_ns(sampling, poller->period_ns);
 	uint64_t least_ns =
 		(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns) * LOOKING_SHARE_DIVISOR;
 	poller->last_ns = now_ns;

@@ -15,6 +15,11 @@ bool task_request_stop(struct task *task, unsigned reason)
 	return true;
 }
 
+uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns)
+{
+	return (uint64_t)(2 * erand48(sampling->random_state) * (double)mean_ns);
+}
+
 struct live_stack {
 	pid_t tid;
 	struct buffer *copy;

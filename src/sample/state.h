@@ -10,6 +10,9 @@ struct sampling {
 	/// Samples that wait for a stop to give them a whole stack.
 	size_t held_samples;
 
+	/// For erand48().
+	unsigned short random_state[3];
+
 	/// The last stack that was unwound.
 	code_location_list frames;
 	struct buffer stack_copy;
@@ -17,6 +20,9 @@ struct sampling {
 
 /// Asks a thread to stop, unless it has been asked already. Returns false if it cannot be.
 bool task_request_stop(struct task *task, unsigned reason);
+
+/// A pause of random length, so that looking never falls in step with a periodic program.
+uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns);
 
 /// Unwinds a thread that is not running into `sampling->frames`, reading its stack as needed.
 struct unwind_result sampling_unwind_live(struct sampling *sampling, const struct task *task,

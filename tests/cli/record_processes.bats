@@ -60,7 +60,7 @@ check_family() {
 start_server() {
 	"$(program server)" >server.out 3>&- &
 	server=$!
-	wait_until grep -q ready server.out
+	wait_until grep -qs ready server.out
 }
 
 server_is_as_it_was() {
@@ -180,7 +180,7 @@ has_samples() {
 
 	cp "$(program server)" doomed
 	./doomed >server.out 3>&- &
-	wait_until grep -q ready server.out
+	wait_until grep -qs ready server.out
 	rm doomed
 	recorded -p $! --duration 0.7
 	share_is 20 100 ';main;compute'

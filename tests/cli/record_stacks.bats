@@ -21,7 +21,7 @@ check_shares() {
 	check_shares
 	holds report.json '.kind == "record" and .metrics[0].name == "cpu-time"'
 	holds report.json '.functions[] | select(.name == "heavy") | (.file | endswith("shapes.c")) and .line == 8'
-	contains "$(<recorded.err)" heavy
+	contains "$(<recorded.err)" spin_ms
 }
 
 @test "an ordinary user gets the same" {
@@ -79,7 +79,8 @@ check_shares() {
 	recorded -- "$(program shapes)" look-alike 1500
 	share_is 0 0 'second_path' 'leaf_of_first'
 	share_is 0 0 'first_path' 'leaf_of_second'
-	share_is 10 90 'first_path' 'leaf_of'
+	# The program has a period of 12 ms, with which the stops must not fall in step.
+	share_is 35 65 'first_path' 'leaf_of'
 	# The stops must not take time from the shallow code, nor give it any.
 	share_is 40 60 ';look_alike;shallow'
 	share_is 90 100 '^_start'
