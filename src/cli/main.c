@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
@@ -40,8 +42,21 @@ static bool asks_for_help(const char *word)
 	return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+/// Keeps our own files and pipes from taking the numbers of closed standard streams. The stand-ins
+/// cannot be read or written, and the programs that we start find the streams closed.
+static void reserve_standard_descriptors(void)
+{
+	int fd;
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
 int main(int argc, char **argv)
 {
+	reserve_standard_descriptors();
 	if (argc < 2) {
 		print_overview(stderr);
 		return STATUS_USAGE;
