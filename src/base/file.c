@@ -78,6 +78,14 @@ struct error *file_read_lines(const char *path, string_list *out)
 	return NULL;
 }
 
+bool file_is_same(const char *path, const char *other_path)
+{
+	struct stat a;
+	struct stat b;
+	return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 struct error *file_replace(const char *path, const void *bytes, size_t size)
 {
 	AUTO(memory_release) char *draft = string_format("%s.%d.tmp", path, getpid());

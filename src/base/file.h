@@ -14,6 +14,8 @@ MUST_CHECK bool fd_write_all(int fd, const void *bytes, size_t size);
 /// Appends everything up to the end of input, or returns false with errno set.
 MUST_CHECK bool fd_read_all(int fd, struct buffer *out);
 
+/// Whether both paths lead to one existing file.
+bool file_is_same(const char *path, const char *other_path);
 /// Appends the whole file to `out`.
 MUST_CHECK struct error *file_read(const char *path, struct buffer *out);
 /// Appends the lines of a text file, without line endings (LF or CRLF) or a byte-order mark.

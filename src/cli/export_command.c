@@ -1,9 +1,9 @@
 #include <getopt.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/draft_file.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
@@ -61,14 +61,6 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 	}
 	request->input = argc - optind == 1 ? argv[optind] : NULL;
 	return NULL;
-}
-
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat a;
-	struct stat b;
-	return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
 }
 
 static void note_signal(int number)
@@ -138,7 +130,7 @@ static void tell_losses(const struct profile *profile, struct chrome_counts coun
 static struct error *export_to_file(const struct request *request, struct profile_reader *reader,
 				    struct chrome_counts *out)
 {
-	if (is_same_file(request->input, request->output))
+	if (file_is_same(request->input, request->output))
 		return error_hint(error_new("%s is the profile itself", request->output),
 				  "choose another file with -o");
 	catch_interruptions();

@@ -65,6 +65,9 @@ static struct error *explain_unusable_program(struct error *err, const char *pat
 static struct error *prepare_program(const struct trace_arguments *arguments, const char *path,
 				     struct trace_advisor *advisor)
 {
+	if (arguments->output && file_is_same(arguments->output, path))
+		return error_hint(error_new("%s is the program itself", arguments->output),
+				  "choose another file with -o");
 	if (arguments->is_launcher || (!advisor->selects && file_is_script(path)))
 		return NULL;
 	AUTO(elf_file_release) struct elf_file *program = NULL;
