@@ -78,6 +78,10 @@ void watch_notice(enum wire_watch watch, uintptr_t *return_slot, const void *fir
 		if (ring_is_claimed())
 			ring_record(WIRE_LONGJMP, longjmp_stack_pointer(first_argument));
 		break;
+	case WATCH_LANDING:
+		if (ring_is_claimed())
+			ring_record(WIRE_LONGJMP, (uintptr_t)(return_slot + 1));
+		break;
 	case WATCH_STACK_SWITCH:
 		if (ring_is_claimed())
 			ring_record(WIRE_STACK_SWITCH, 0);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define JUMPS "calls left by longjmp end at estimated times"
+#define THREAD_ENDS "calls left by pthread_exit or cancellation end at estimated times"
 #define COROUTINES "coroutines may go unnoticed"
 #define ENDS "calls open at exit or exec end at estimated times"
 #define SEARCH "a tail call to it from a traced function may search other paths"
@@ -11,6 +12,8 @@
 static const struct watched_function in_c_library[] = {
 	{"siglongjmp", WATCH_LONGJMP, JUMPS},
 	{"__longjmp_chk", WATCH_LONGJMP, JUMPS},
+	{"__call_tls_dtors", WATCH_LANDING, THREAD_ENDS},
+	{"__pthread_unwind_next", WATCH_LANDING, THREAD_ENDS},
 	{"swapcontext", WATCH_STACK_SWITCH, COROUTINES},
 	{"sigaltstack", WATCH_SIGALTSTACK, "handlers on an alternate stack may be nested wrongly"},
 	{"vfork", WATCH_VFORK, "calls after it may be lost"},

@@ -39,6 +39,8 @@ enum {
 /// passes the entry hook either one of these or wire_site_code().
 enum wire_watch {
 	WATCH_LONGJMP,
+	/// Called where pthread_exit() or cancellation has jumped to, by a longjmp() of their own.
+	WATCH_LANDING,
 	WATCH_STACK_SWITCH,
 	WATCH_SIGALTSTACK,
 	WATCH_VFORK,

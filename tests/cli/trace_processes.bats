@@ -37,6 +37,21 @@ setup_file() {
 	done
 }
 
+@test "the function that a thread starts in ends at pthread_exit" {
+	cat >exits.c <<-'EOF'
+		#include <pthread.h>
+		#include <unistd.h>
+		void *work(void *result) { pthread_exit(result); }
+		// Outlasts the thread, or exit would end the call.
+		int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); usleep(400000); }
+	EOF
+	gcc exits.c -o exits
+	traced -f work -- ./exits
+	calls_are work=1
+	holds report.json '.quality.unwound_calls == 1'
+	nothing_is_lost
+}
+
 @test "fork, raw fork, vfork, posix_spawn and exec are followed" {
 	traced_like_plain -f '*' -- "$BATS_FILE_TMPDIR/processes" family
 	calls_are in_parent=200005 in_child=200000 after_exec=30 split=2 become=2 main=4
