@@ -47,6 +47,8 @@
 #define FACT_UNMATCHED_RETURNS "unmatched_returns"
 /// Programs started by exec that could not be traced.
 #define FACT_UNTRACED_EXECS "untraced_execs"
+/// 1 if a warning tells of calls that may have gone uncounted.
+#define FACT_CALLS_MISSING "calls_missing"
 /// The estimated cost that tracing adds to each call.
 #define FACT_CALL_COST_NS "call_cost_ns"
 

@@ -38,7 +38,8 @@ bool trace_calls_complete(const struct profile *profile, const struct report_row
 	uint64_t patched_files = profile_count(profile, FACT_OF_FUNCTION, row->stats.function.index,
 					       FACT_FILE_COUNT);
 	return row->patched && !row->skipped && !cut_short &&
-	       !profile_text(profile, FACT_OF_RUN, 0, FACT_WARNINGS) && patched_files == files &&
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
+	       patched_files == files &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_UNTRACED_EXECS) == 0;
 }

@@ -140,7 +140,7 @@ static void drain_ring(struct collector *collector, uint32_t index)
 
 	uint64_t head = ring->head;
 	if (head - reader->tail > ring_events) {
-		recording_warn(
+		recording_warn_of_missing_calls(
 			collector->recording,
 			error_new("the program overwrote hotseat's memory, so calls are missing"));
 		reader->tail = head;

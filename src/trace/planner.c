@@ -70,9 +70,10 @@ static void note_obstacle(struct planner *planner, struct patch_purpose purpose,
 			  const char *obstacle)
 {
 	if (purpose.watched)
-		recording_warn(planner->recording,
-			       error_new("%s cannot be watched, as %s; %s", purpose.watched->symbol,
-					 obstacle, purpose.watched->purpose));
+		recording_warn_of_missing_calls(planner->recording,
+						error_new("%s cannot be watched, as %s; %s",
+							  purpose.watched->symbol, obstacle,
+							  purpose.watched->purpose));
 	else
 		profile_set_fact(planner->recording->profile,
 				 (struct fact){.subject = FACT_OF_FUNCTION,
@@ -236,7 +237,7 @@ static int32_t answer(struct planner *planner, const struct plan_request *reques
 	struct stat file;
 	if (!path || stat(path, &file) != 0 || file.st_dev != request->device ||
 	    file.st_ino != request->inode) {
-		recording_warn(
+		recording_warn_of_missing_calls(
 			planner->recording,
 			error_new(
 				"%s is not traced: it was deleted, or only the program can see it",
@@ -250,8 +251,8 @@ static int32_t answer(struct planner *planner, const struct plan_request *reques
 		struct error *err =
 			plan_module(planner, path, request->dynamic_elf_vaddr, &planned);
 		if (err)
-			recording_warn(planner->recording,
-				       error_wrap(err, "%s is not traced", path));
+			recording_warn_of_missing_calls(planner->recording,
+							error_wrap(err, "%s is not traced", path));
 		VEC_PUSH(&planner->modules, planned);
 		module = &VEC_LAST(&planner->modules);
 	}

@@ -57,3 +57,9 @@ void recording_warn(struct recording *recording, struct error *warning)
 	profile_set_fact(recording->profile,
 			 (struct fact){.name = FACT_WARNINGS, .text = buffer_text(&text)});
 }
+
+void recording_warn_of_missing_calls(struct recording *recording, struct error *warning)
+{
+	recording_count(recording, FACT_CALLS_MISSING, 1);
+	recording_warn(recording, warning);
+}

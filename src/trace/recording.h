@@ -25,3 +25,5 @@ void recording_release(struct recording *recording);
 void recording_count(struct recording *recording, const char *name, double count);
 /// Keeps a warning with the profile, and frees it.
 void recording_warn(struct recording *recording, struct error *warning);
+/// The same, for one that means that any function's count may be too low.
+void recording_warn_of_missing_calls(struct recording *recording, struct error *warning);

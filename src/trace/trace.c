@@ -157,7 +157,7 @@ static void finish(struct tracer *tracer, const struct trace_choice *choice)
 	else
 		choice_warn_of_unmatched(choice, recording);
 	if (shared->missed_modules > 0)
-		recording_warn(
+		recording_warn_of_missing_calls(
 			recording,
 			error_new("%u modules are not traced: their process could not attach "
 				  "hotseat's shared memory, or has too many",

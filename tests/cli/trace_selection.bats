@@ -80,6 +80,19 @@ names_in() {
 	contains "$(hotseat report trace.hot 2>&1)" "no function matches 'no_such_function'"
 }
 
+@test "a pattern that matches nothing leaves the other counts complete" {
+	traced -f leaf -f no_such_function -- "$BUILT"
+	row_holds leaf '.calls == 2000 and .calls_complete'
+}
+
+@test "a copy of the program that cannot be patched makes the counts incomplete" {
+	cp "$BUILT" copy
+	# shellcheck disable=SC2016 # for the inner shell
+	traced -f leaf --launcher -- sh -c '"$0"; exec 7<copy; rm copy; /proc/self/fd/7' "$BUILT"
+	contains "$(<traced.err)" "is not traced"
+	row_holds leaf '.calls == 2000 and (.calls_complete | not)'
+}
+
 @test "a binary with no IR is not run, and the message says what to do" {
 	gcc -O2 "$SOURCES/steps.c" -o steps
 	run -125 hotseat trace -- ./steps pid started
@@ -124,6 +137,21 @@ names_in() {
 	contains "$output" "unknown option --bogus"
 	run -125 hotseat trace
 	contains "$output" "no program"
+}
+
+@test "the trace never takes the program's place" {
+	cp "$BUILT" calls
+	run -125 hotseat trace -o calls -- ./calls
+	contains "$output" "calls is the program itself"
+	cmp calls "$BUILT"
+}
+
+@test "with standard streams closed, the program's output and the trace hold nothing else" {
+	hotseat trace -o trace.hot -- "$BUILT" >traced.out <&- 2>&- || equals $? 7
+	equals "$(<traced.out)" "$("$BUILT")"
+	hotseat trace -f leaf -o trace.hot -- "$BUILT" >traced.out 2>&- || equals $? 7
+	read_report
+	holds report.json '.quality | .unread_bytes == 0 and (.cut_short | not)'
 }
 
 @test "the previous trace is kept" {
