@@ -131,6 +131,19 @@ setup_file() {
 	holds score.json '.quality.unmatched_share == 0 and .coverage.top5pct == 1'
 }
 
+@test "a trace can be scored, and is said to measure only what it traced" {
+	hotseat trace --fixed -f '*' -o run.hot -- "$CORPUS/unseen" >/dev/null
+	hotseat eval "$CORPUS/unseen" run.hot --model "$CORPUS/trained.model" --json >score.json
+	holds score.json '.quality | .traced_only and (.incomplete | not) and .unmatched_share == 0'
+	holds score.json '.calls.counted == 3 and .baselines.oracle.top10pct > 0.999'
+	run -0 hotseat eval "$CORPUS/unseen" run.hot
+	contains "$output" "only the functions that it traced"
+
+	truncate -s -1 run.hot
+	hotseat eval "$CORPUS/unseen" run.hot --json >score.json
+	holds score.json '.quality.incomplete'
+}
+
 # refuses_labels MESSAGE ROW...
 refuses_labels() {
 	labels "${@:2}" >labels.tsv

@@ -1,0 +1,107 @@
+"""How much of the time the built-in model's top functions hold, in programs that it never saw."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import HOTSEAT, PROJECT, Command, differences, mean, print_table, run
+
+Score = dict[str, Any]
+
+CORPUS = Path(os.environ.get("HOTSEAT_CORPUS_DIR") or PROJECT / "build" / "corpus")
+CUTS = {"top5pct": "Top 5 %", "top10pct": "Top 10 %", "top10": "Top 10", "top20": "Top 20"}
+RANKINGS = {"model": "Model", "size": "Size", "static": "Static estimate", "oracle": "Oracle"}
+FOLDS = 4
+
+
+def hotseat_json(*arguments: str | Path) -> Score:
+    document: Score = json.loads(run(Command([HOTSEAT, *arguments, "--json"], cpus=2)).stdout)
+    return document
+
+
+def by_package(document: Score) -> dict[str, list[Score]]:
+    """A package counts once, however many workloads it has. They are named PACKAGE.WORKLOAD."""
+    packages = defaultdict(list)
+    for workload in document["programs"]:
+        packages[workload["name"].partition(".")[0]].append(workload)
+    return packages
+
+
+def percent(workloads: Sequence[Score], ranking: str, cut: str) -> float:
+    tables = [w["coverage"] if ranking == "model" else w["baselines"][ranking] for w in workloads]
+    return 100 * statistics.fmean(table[cut] for table in tables)
+
+
+def print_means(title: str, packages: Sequence[list[Score]]) -> None:
+    def column(ranking: str, cut: str) -> list[float]:
+        return [percent(workloads, ranking, cut) for workloads in packages]
+
+    rows = [[name, *(f"{statistics.fmean(column(ranking, cut)):.1f}" for cut in CUTS)]
+            for ranking, name in RANKINGS.items()]
+    leads = [mean(differences(column("model", cut), column("size", cut))) for cut in CUTS]
+    rows.append(["Model less size", *(lead.format("{:+.0f}") for lead in leads)])
+    print_table([f"{title}, {len(packages)} packages", *CUTS.values()], rows)
+
+
+def print_details(title: str, groups: dict[str, list[list[Score]]]) -> None:
+    """Each group of packages gets a row of means."""
+    def cell(packages: list[list[Score]], cut: str) -> str:
+        return " / ".join(
+            f"{statistics.fmean(percent(workloads, ranking, cut) for workloads in packages):.0f}"
+            for ranking in ("model", "size"))
+
+    print_table([f"{title}: model / size", *CUTS.values()],
+                [[name, *(cell(packages, cut) for cut in CUTS)]
+                 for name, packages in groups.items()])
+
+
+def group_by(packages: dict[str, list[Score]],
+             key: Callable[[str, Score], str]) -> dict[str, list[list[Score]]]:
+    groups = defaultdict(list)
+    for name, workloads in packages.items():
+        groups[key(name, workloads[0])].append(workloads)
+    return dict(sorted(groups.items()))
+
+
+def language_of(_name: str, score: Score) -> str:
+    return f"All {score['language']}"
+
+
+def describe_package(name: str, score: Score) -> str:
+    return f"{name} ({score['language']}, {score['quality']['functions']:,} functions)"
+
+
+def print_calls(documents: dict[str, Score]) -> None:
+    print_table(["Calls", "Functions", "Median factor", "Within 10×", "Correlation of logs"],
+                [[title, f"{calls['counted']:,}", f"{calls['median_factor']:.0f}",
+                  f"{100 * calls['within_tenfold']:.0f} %", f"{calls['correlation']:.2f}"]
+                 for title, document in documents.items()
+                 if (calls := document["calls"])["counted"]])
+
+
+def main() -> None:
+    manifest = CORPUS / "manifest.tsv"
+    if not manifest.exists():
+        subprocess.run([PROJECT / "scripts" / "corpus"], stdout=sys.stderr, check=True)
+
+    test = hotseat_json("eval", manifest)
+    packages = by_package(test)
+    print_means("Test split", list(packages.values()))
+    print_details("Test split",
+                  group_by(packages, describe_package) | group_by(packages, language_of))
+
+    folded = hotseat_json("train", manifest, "--folds", str(FOLDS))
+    packages = by_package(folded)
+    print_means("Cross-validation", list(packages.values()))
+    print_details("Cross-validation", group_by(packages, language_of))
+    print_calls({"Test split": test, "Cross-validation": folded})
+
+
+if __name__ == "__main__":
+    main()
