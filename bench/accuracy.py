@@ -1,7 +1,6 @@
 """How much of the time the built-in model's top functions hold, in programs that it never saw."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -11,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from harness import HOTSEAT, PROJECT, Command, differences, mean, print_table, run
+from real_programs import CORPUS
 
 Score = dict[str, Any]
 
-CORPUS = Path(os.environ.get("HOTSEAT_CORPUS_DIR") or PROJECT / "build" / "corpus")
 CUTS = {"top5pct": "Top 5 %", "top10pct": "Top 10 %", "top10": "Top 10", "top20": "Top 20"}
 RANKINGS = {"model": "Model", "size": "Size", "static": "Static estimate", "oracle": "Oracle"}
 FOLDS = 4

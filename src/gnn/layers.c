@@ -219,21 +219,25 @@ void layer_rectify(struct tape *tape, struct tensor tensor)
 	tape_record(tape, (struct tape_step){.backward = rectify_backward, .out = tensor});
 }
 
+/// 0 with probability `rate`, and 1 on average.
+static float dropout_factor(float rate, struct random *random)
+{
+	return (float)(random_unit(random) >= rate) / (1 - rate);
+}
+
 static void dropout_backward(const struct tape_step *step);
 
 struct tensor layer_dropout(struct tape *tape, struct tensor in, float rate, struct random *random)
 {
-	struct tensor mask = tape_tensor(tape, in.rows, in.width);
-	struct tensor out = tape_tensor(tape, in.rows, in.width);
-	float boost = 1 / (1 - rate);
+	struct tensor mask = tape_constant(tape, in.rows, in.width);
+	struct tensor out = in.gradients ? tape_tensor(tape, in.rows, in.width)
+					 : tape_constant(tape, in.rows, in.width);
 	for (size_t i = 0; i < tensor_size(in); i++) {
-		mask.values[i] = boost * (float)(random_unit(random) >= rate);
+		mask.values[i] = dropout_factor(rate, random);
 		out.values[i] = mask.values[i] * in.values[i];
 	}
 	if (in.gradients)
 		tape_record(tape, (struct tape_step){dropout_backward, in, mask, out, NULL});
-	else
-		out.gradients = NULL;
 	return out;
 }
 
@@ -241,4 +245,19 @@ static void dropout_backward(const struct tape_step *step)
 {
 	for (size_t i = 0; i < tensor_size(step->in); i++)
 		step->in.gradients[i] += step->operand.values[i] * step->out.gradients[i];
+}
+
+struct tensor layer_drop_columns(struct tape *tape, struct tensor in, float rate,
+				 struct random *random)
+{
+	assert(!in.gradients);
+	struct tensor mask = tape_constant(tape, 1, in.width);
+	for (size_t k = 0; k < in.width; k++)
+		mask.values[k] = dropout_factor(rate, random);
+	struct tensor out = tape_constant(tape, in.rows, in.width);
+	for (size_t row = 0; row < in.rows; row++)
+		for (size_t k = 0; k < in.width; k++)
+			out.values[row * in.width + k] =
+				mask.values[k] * in.values[row * in.width + k];
+	return out;
 }

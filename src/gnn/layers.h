@@ -33,3 +33,6 @@ struct tensor layer_propagate(struct tape *tape, struct tensor sources, struct t
 void layer_rectify(struct tape *tape, struct tensor tensor);
 /// Returns a copy in which values are zero with probability `rate`, and the rest larger to match.
 struct tensor layer_dropout(struct tape *tape, struct tensor in, float rate, struct random *random);
+/// The same for whole columns. `in` must need no gradients, and the copy has none.
+struct tensor layer_drop_columns(struct tape *tape, struct tensor in, float rate,
+				 struct random *random);

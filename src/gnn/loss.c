@@ -5,10 +5,10 @@
 #include "gnn/network.h"
 
 /// The weights of the loss's terms.
-static const double SHARE_WEIGHT = 0.5;
+static const double SHARE_WEIGHT = 1;
 static const double SOFT_SHARE_WEIGHT = 1;
-static const double CALLS_WEIGHT = 1;
-static const double RUNS_WEIGHT = 1;
+static const double CALLS_WEIGHT = 0.5;
+static const double RUNS_WEIGHT = 0.5;
 /// A few functions hold most of a program's time, and a loss on plain shares learns from those
 /// alone. Raising both predicted and measured shares to this power gives the lukewarm ones a say.
 static const double SOFT_POWER = 0.5;

@@ -178,9 +178,24 @@ static struct tensor apply(const struct run *run, struct affine affine, struct t
 
 static struct tensor drop(const struct run *run, struct tensor in)
 {
-	if (run->pass->dropout == 0)
+	if (run->pass->dropout.values == 0)
 		return in;
-	return layer_dropout(run->tape, in, run->pass->dropout, run->pass->random);
+	return layer_dropout(run->tape, in, run->pass->dropout.values, run->pass->random);
+}
+
+static struct tensor features_of(const struct run *run, enum node_kind kind)
+{
+	struct network_dropout dropout = run->pass->dropout;
+	float rate = kind == NODE_BLOCK ? dropout.block_columns : dropout.other_columns;
+	if (rate == 0)
+		return run->input->features[kind];
+	return layer_drop_columns(run->tape, run->input->features[kind], rate, run->pass->random);
+}
+
+static bool drops_call_round(const struct network_pass *pass)
+{
+	return pass->dropout.call_rounds > 0 &&
+	       random_unit(pass->random) < pass->dropout.call_rounds;
 }
 
 /// out += (the rows of `in`, gathered along the links) x matrix. The two steps commute, so the
@@ -210,7 +225,7 @@ static void add_strongest(const struct run *run, struct tensor in, const link_li
 static struct tensor read_blocks(const struct run *run)
 {
 	const struct input *input = run->input;
-	struct tensor blocks = apply(run, run->weights.block_input, input->features[NODE_BLOCK]);
+	struct tensor blocks = apply(run, run->weights.block_input, features_of(run, NODE_BLOCK));
 	layer_rectify(run->tape, blocks);
 	for (size_t i = 0; i < run->pass->shape.block_rounds; i++) {
 		const struct block_round *round = &run->weights.block_rounds[i];
@@ -301,15 +316,16 @@ struct tensor network_forward(const struct network_pass *pass, const struct inpu
 	struct run run = {pass, input, tape, allot_weights(&(struct allotment){.pass = pass})};
 
 	struct tensor blocks = read_blocks(&run);
-	struct tensor features = drop(&run, input->features[NODE_FUNCTION]);
+	struct tensor features = drop(&run, features_of(&run, NODE_FUNCTION));
 	struct tensor functions = pool_blocks(&run, features, blocks);
 
-	struct tensor sites = apply(&run, run.weights.call_input, input->features[NODE_CALL]);
+	struct tensor sites = apply(&run, run.weights.call_input, features_of(&run, NODE_CALL));
 	add_messages(&run, blocks, &input->block_to_call, run.weights.block_to_call, sites);
 	struct tensor calls = sites;
 	for (size_t i = 0; i < pass->shape.call_rounds; i++) {
 		calls = read_calls(&run, &run.weights.call_rounds[i], sites, functions);
-		functions = hear_calls(&run, &run.weights.call_rounds[i], calls, functions);
+		if (!drops_call_round(pass))
+			functions = hear_calls(&run, &run.weights.call_rounds[i], calls, functions);
 	}
 	return read_outputs(&run, features, functions, carry_counts(&run, calls, functions));
 }

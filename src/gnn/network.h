@@ -46,6 +46,19 @@ static inline double network_log_calls(float output)
 	return LOG_CALLS_CENTRE + LOG_CALLS_SCALE * output;
 }
 
+/// The probabilities with which a training pass does without things, so that the network does not
+/// learn its few programs by heart. All zero to predict.
+struct network_dropout {
+	/// Single values of a function's features and states.
+	float values;
+	/// A feature, in all the blocks of the program.
+	float block_columns;
+	/// A feature, in all its functions or calls.
+	float other_columns;
+	/// A round of messages between functions.
+	float call_rounds;
+};
+
 /// One pass of one network.
 struct network_pass {
 	struct network_shape shape;
@@ -53,8 +66,8 @@ struct network_pass {
 	float *weights;
 	/// While the tape is learning: where tape_backward() adds the weights' gradients.
 	float *gradients;
-	/// The probability of dropping a value, and the source of that chance. 0 to predict.
-	float dropout;
+	struct network_dropout dropout;
+	/// May be NULL if nothing is dropped.
 	struct random *random;
 };
 

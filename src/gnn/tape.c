@@ -11,10 +11,14 @@ static float *take_zeros(struct tape *tape, size_t count)
 	return memset(block->items, 0, count * sizeof(float));
 }
 
+struct tensor tape_constant(struct tape *tape, size_t rows, size_t width)
+{
+	return (struct tensor){rows, width, .values = take_zeros(tape, rows * width)};
+}
+
 struct tensor tape_tensor(struct tape *tape, size_t rows, size_t width)
 {
-	struct tensor tensor = {.rows = rows, .width = width};
-	tensor.values = take_zeros(tape, rows * width);
+	struct tensor tensor = tape_constant(tape, rows, width);
 	if (tape->is_learning)
 		tensor.gradients = take_zeros(tape, rows * width);
 	return tensor;

@@ -47,6 +47,8 @@ struct tape {
 
 /// A tensor of zeros, valid until the tape is rewound.
 struct tensor tape_tensor(struct tape *tape, size_t rows, size_t width);
+/// The same, for values that need no gradients.
+struct tensor tape_constant(struct tape *tape, size_t rows, size_t width);
 void tape_record(struct tape *tape, struct tape_step step);
 /// Spreads the gradients that the caller put on the outputs back to the weights.
 void tape_backward(const struct tape *tape);

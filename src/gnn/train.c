@@ -10,14 +10,18 @@
 static const uint32_t BLOCK_STATE = 16;
 static const uint32_t CALL_STATE = 16;
 static const uint32_t FUNCTION_STATE = 32;
-static const uint32_t BLOCK_ROUNDS = 2;
-static const uint32_t CALL_ROUNDS = 2;
+static const uint32_t BLOCK_ROUNDS = 1;
+static const uint32_t CALL_ROUNDS = 1;
 
-static const float DROPOUT = 0.15F;
+static const float VALUE_DROPOUT = 0.15F;
+static const float BLOCK_COLUMN_DROPOUT = 0.15F;
+static const float OTHER_COLUMN_DROPOUT = 0.3F;
+static const float CALL_ROUND_DROPOUT = 0.5F;
+
 static const double PEAK_RATE = 0.005;
 /// The share of the steps over which the rate rises to its peak. It then falls to zero.
 static const double WARM_UP = 0.05;
-static const double WEIGHT_DECAY = 0.1;
+static const double WEIGHT_DECAY = 2;
 /// One odd program must not throw the weights far.
 static const double MAX_GRADIENT_NORM = 2;
 
@@ -120,7 +124,8 @@ static void train_network(struct trainer *trainer, struct gnn_model *model, unsi
 		.shape = model->shape,
 		.weights = model->weights + network * count,
 		.gradients = gradients,
-		.dropout = DROPOUT,
+		.dropout = {VALUE_DROPOUT, BLOCK_COLUMN_DROPOUT, OTHER_COLUMN_DROPOUT,
+			    CALL_ROUND_DROPOUT},
 		.random = &trainer->random,
 	};
 	network_initialise(&pass);

@@ -5,8 +5,8 @@
 #include "gnn/model.h"
 
 enum {
-	GNN_DEFAULT_EPOCHS = 30,
-	GNN_DEFAULT_NETWORKS = 4,
+	GNN_DEFAULT_EPOCHS = 12,
+	GNN_DEFAULT_NETWORKS = 6,
 };
 
 struct gnn_train_options {

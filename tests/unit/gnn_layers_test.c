@@ -202,6 +202,24 @@ static void propagation_multiplies_along_paths_and_adds_across_them(void **state
 	assert_float_equal(expf(out.values[2]), 32, 1e-3);
 }
 
+static void dropping_columns_zeroes_whole_ones_and_scales_the_rest(void **state)
+{
+	(void)state;
+	struct fixture fixture = {.random = {3}};
+	struct tensor in = spaced_tensor(&fixture, ROWS, WIDTH);
+	struct tensor out = layer_drop_columns(&fixture.store, in, 0.5F, &fixture.random);
+	size_t dropped_count = 0;
+	for (size_t k = 0; k < WIDTH; k++) {
+		float factor = out.values[k] == 0 ? 0 : 2;
+		dropped_count += factor == 0;
+		for (size_t row = 0; row < ROWS; row++)
+			assert_true(out.values[row * WIDTH + k] ==
+				    factor * in.values[row * WIDTH + k]);
+	}
+	assert_in_range(dropped_count, 1, WIDTH - 1);
+	tape_release(&fixture.store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -212,6 +230,7 @@ int main(void)
 		cmocka_unit_test(propagated_has_the_right_gradients),
 		cmocka_unit_test(rectified_has_the_right_gradients),
 		cmocka_unit_test(dropped_has_the_right_gradients),
+		cmocka_unit_test(dropping_columns_zeroes_whole_ones_and_scales_the_rest),
 		cmocka_unit_test(product_equals_the_plain_triple_loop),
 		cmocka_unit_test(propagation_multiplies_along_paths_and_adds_across_them),
 	};
