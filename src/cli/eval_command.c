@@ -29,7 +29,8 @@ struct eval_options {
 	bool json;
 	bool help;
 	/// A manifest and NULL, or a program and its recording.
-	char **operands;
+	const char *input_path;
+	const char *recording_path;
 };
 
 static struct error *parse_options(int argc, char **argv, struct eval_options *options)
@@ -59,10 +60,11 @@ static struct error *parse_options(int argc, char **argv, struct eval_options *o
 			return option_error(option, argv);
 		}
 	}
-	options->operands = argv + optind;
 	int count = argc - optind;
 	if (count != 1 && count != 2)
 		return error_new("expected a program and a recording, or a manifest");
+	options->input_path = argv[optind];
+	options->recording_path = argv[optind + 1];
 	if (count == 2 && options->split_name)
 		return error_new("--split applies only to a manifest");
 	return options->split_name ? split_parse(options->split_name, &options->split) : NULL;
@@ -71,7 +73,7 @@ static struct error *parse_options(int argc, char **argv, struct eval_options *o
 static struct error *eval_program(const struct eval_options *options, const struct gnn_model *model)
 {
 	AUTO(subject_release) struct subject *subject = NULL;
-	struct error *err = subject_load(options->operands[0], options->operands[1], &subject);
+	struct error *err = subject_load(options->input_path, options->recording_path, &subject);
 	if (err)
 		return err;
 	struct score score;
@@ -85,8 +87,7 @@ static struct error *eval_manifest(const struct eval_options *options,
 				   const struct gnn_model *model)
 {
 	AUTO(corpus_release) struct corpus corpus = {0};
-	struct error *err =
-		corpus_load_with_progress(options->operands[0], options->split, &corpus);
+	struct error *err = corpus_load_with_progress(options->input_path, options->split, &corpus);
 	if (!err)
 		err = corpus_score(&corpus, model);
 	if (!err)
@@ -106,8 +107,8 @@ static int run(int argc, char **argv)
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
 	err = gnn_model_load(options.model_path, &model);
 	if (!err)
-		err = options.operands[1] ? eval_program(&options, model)
-					  : eval_manifest(&options, model);
+		err = options.recording_path ? eval_program(&options, model)
+					     : eval_manifest(&options, model);
 	return err ? message_fail(STATUS_FAILED, err) : message_finish_output();
 }
 

@@ -14,7 +14,7 @@ write_program() {
 		for chore in {1..24}; do
 			echo "KEEP void chore_$chore(int n) {"
 			for ((step = 0; step < chore + 8; step++)); do
-				echo "printf(\"%d\\n\", n + $((step * $2)));"
+				echo "printf(\"%d \", n + $((step * $2)));"
 			done
 			echo '}'
 		done
@@ -55,6 +55,12 @@ setup_file() {
 	holds score.json '.coverage.top5pct >= 0.9 and .baselines.size.top20 == 0.07'
 	holds score.json '.calls.counted == 3 and .calls.within_tenfold == 1'
 	holds score.json '.languages[0].coverage == .coverage'
+}
+
+@test "the built-in model is under 2 MB, and finds the small hot function too" {
+	hotseat eval "$CORPUS/manifest.tsv" --json >score.json
+	holds score.json '.coverage.top5pct >= 0.9'
+	(($(stat -c %s "$PROJECT/model/weights") < 2000000))
 }
 
 @test "the oracle covers the hottest functions by credited time" {
@@ -144,11 +150,18 @@ setup_file() {
 	holds score.json '.quality.incomplete'
 }
 
+# refuses MESSAGE ARGUMENT...: hotseat fails with status 1, and says this.
+refuses() {
+	local exit_status=0
+	hotseat "${@:2}" 2>message || exit_status=$?
+	equals "$exit_status" 1
+	contains "$(<message)" "$1"
+}
+
 # refuses_labels MESSAGE ROW...
 refuses_labels() {
 	labels "${@:2}" >labels.tsv
-	run -1 hotseat eval "$CORPUS/one" labels.tsv
-	contains "$output" "$1"
+	refuses "$1" eval "$CORPUS/one" labels.tsv
 }
 
 @test "bad labels are refused with the line and the cause" {
@@ -165,8 +178,7 @@ refuses_labels() {
 # refuses_manifest MESSAGE ROW...
 refuses_manifest() {
 	manifest "${@:2}" >manifest.tsv
-	run -1 hotseat train manifest.tsv -o model
-	contains "$output" "$1"
+	refuses "$1" train manifest.tsv -o model
 	[[ ! -e model ]]
 }
 

@@ -257,6 +257,34 @@ static void a_saved_model_predicts_the_same(void **state)
 	gnn_graph_release(&puzzle.graph);
 }
 
+/// Users keep model files. If this fails, the change needs a new format, and a reader for this one.
+static void a_file_of_format_1_keeps_its_meaning(void **state)
+{
+	(void)state;
+	enum {
+		NUMBERS = 867
+	};
+	static const uint32_t header[] = {1, 7, 2, 1, 1, 5, 4, 6, 2, 2, 1};
+	AUTO(buffer_release) struct buffer file = {0};
+	buffer_puts(&file, "HOTMODEL");
+	buffer_append(&file, header, sizeof(header));
+	struct random random = {1};
+	for (size_t i = 0; i < NUMBERS; i++)
+		buffer_append(&file, &(float){random_unit(&random) - 0.45F}, sizeof(float));
+	buffer_u64(&file, XXH3_64bits(file.bytes, file.size));
+	AUTO(gnn_model_release) struct gnn_model *model = NULL;
+	assert_ok(gnn_model_decode(file.bytes, file.size, &model));
+
+	struct puzzle puzzle = make_puzzle(1);
+	tangle(&puzzle.graph, 2);
+	struct gnn_estimate estimates[FUNCTIONS];
+	assert_ok(gnn_model_predict(model, &puzzle.graph, estimates));
+	assert_float_equal(estimates[3].share, 0.057736, 1e-5);
+	assert_float_equal(log(estimates[3].calls), 7.230289, 1e-4);
+	assert_float_equal(estimates[3].runs, 0.151288, 1e-5);
+	gnn_graph_release(&puzzle.graph);
+}
+
 /// Decodes the file with one word changed, and the checksum made to match.
 static struct error *decode_forged(struct buffer file, size_t offset, uint32_t word)
 {
@@ -301,6 +329,7 @@ int main(void)
 		cmocka_unit_test(shares_sum_to_one_on_an_empty_graph_and_a_deep_one),
 		cmocka_unit_test(the_seed_decides_every_bit),
 		cmocka_unit_test(a_saved_model_predicts_the_same),
+		cmocka_unit_test(a_file_of_format_1_keeps_its_meaning),
 		cmocka_unit_test(a_bad_model_file_is_refused_with_its_cause),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
