@@ -113,6 +113,35 @@ static void consider(struct chooser *chooser, uint32_t index, const struct funct
 								 .number = advice->share});
 }
 
+/// True for `NAME.lto_priv.N` and `NAME.llvm.N`, but not for their clones and parts.
+static bool is_renamed_static(const char *symbol)
+{
+	const char *suffix = symbol + symbol_original_length(symbol);
+	return (text_starts_with(suffix, ".lto_priv.") || text_starts_with(suffix, ".llvm.")) &&
+	       strchr(suffix + 1, '.') == strrchr(suffix, '.');
+}
+
+/// Link-time optimisation hides which source a static function is from, so namesakes share a row.
+static void warn_of_joined_namesakes(const struct module_choice *chosen,
+				     struct recording *recording)
+{
+	const struct function_table *table = chosen->table;
+	AUTO(memory_release)
+	uint32_t *namesakes = memory_new(table->functions.count, sizeof(*namesakes));
+	VEC_FOREACH(piece, &table->pieces)
+		namesakes[piece->function] += is_renamed_static(piece->symbol);
+	VEC_FOREACH(function, &chosen->functions)
+		if (namesakes[function->table_index] > 1)
+			recording_warn(
+				recording,
+				error_hint(
+					error_new("several static functions named %s count as one",
+						  recording->profile->functions
+							  .items[function->id.index]
+							  .name),
+					"build without -flto to tell them apart"));
+}
+
 struct module_choice choice_make(struct trace_choice *choice, const struct elf_file *file,
 				 struct recording *recording)
 {
@@ -145,6 +174,7 @@ struct module_choice choice_make(struct trace_choice *choice, const struct elf_f
 		if (!chooser.considered[i])
 			consider(&chooser, i, NULL);
 
+	warn_of_joined_namesakes(&chooser.chosen, recording);
 	free(chooser.named_by_alias);
 	free(chooser.considered);
 	index_map_release(&chooser.defined);

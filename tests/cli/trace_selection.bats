@@ -59,7 +59,7 @@ names_in() {
 	contains "$output" "list names no function"
 }
 
-@test "static functions of one name in files of one name stay apart" {
+@test "static functions of one name in files of one name stay apart, or a warning says why not" {
 	mkdir a b
 	for part in a:3 b:5; do
 		echo "static __attribute__((noipa)) int step(int x) { return x * 1000 + 1; }
@@ -70,6 +70,12 @@ names_in() {
 	gcc -O1 a/util.c b/util.c main.c -o program
 	traced -f step -- ./program
 	holds report.json '[.functions[].calls] | sort == [3, 5]'
+	nothing_is_lost
+
+	gcc -O1 -flto a/util.c b/util.c main.c -o program
+	traced -f step -- ./program
+	calls_are step=8
+	contains "$(jq -r '.quality.warnings[]' report.json)" "several static functions named step"
 }
 
 @test "an empty trace is valid, and explained" {
