@@ -18,6 +18,8 @@ MUST_CHECK bool fd_read_all(int fd, struct buffer *out);
 /// not lead out of it. -1 stands for our own root. Returns -1 on failure.
 int file_open_in_root(int root_fd, const char *path);
 
+/// Whether both paths lead to one existing file.
+bool file_is_same(const char *path, const char *other_path);
 /// Appends the whole file to `out`.
 MUST_CHECK struct error *file_read(const char *path, struct buffer *out);
 /// Appends the lines of a text file, without line endings (LF or CRLF) or a byte-order mark.

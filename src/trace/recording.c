@@ -50,3 +50,9 @@ void recording_warn(struct recording *recording, struct error *warning)
 			      lines->count - MAX_WARNINGS);
 	profile_set_text(recording->profile, FACT_WARNINGS, buffer_text(&text));
 }
+
+void recording_warn_of_missing_calls(struct recording *recording, struct error *warning)
+{
+	recording_count(recording, FACT_CALLS_MISSING, 1);
+	recording_warn(recording, warning);
+}
