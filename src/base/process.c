@@ -83,6 +83,8 @@ static void exec_child(const struct process_options *options)
 		return;
 	for (char *const *setting = options->settings; setting && *setting; setting++)
 		putenv(*setting);
+	if (options->ignored_signal)
+		signal(options->ignored_signal, SIG_IGN);
 	if (options->signal_mask)
 		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
 	if (options->cpu_limit_s) {

@@ -20,6 +20,8 @@ struct process_options {
 	int stdout_fd;
 	int stderr_fd;
 	const sigset_t *signal_mask;
+	/// A signal for the program to ignore.
+	int ignored_signal;
 	/// The program is killed after this much CPU time, and leaves no core file.
 	unsigned cpu_limit_s;
 	/// The program's allocations fail beyond this.

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define COLOR_RED "\033[1;31m"
@@ -106,4 +107,11 @@ struct error *option_error(int result, char **argv)
 	if (optopt && !text_starts_with(word, "--"))
 		return error_new("unknown option -%c", optopt);
 	return error_new("unknown option %s", word);
+}
+
+struct error *option_check_output(const char *output, const char *program)
+{
+	if (!output || !file_is_same(output, program))
+		return NULL;
+	return error_hint(error_new("%s is the program itself", output), "choose another file");
 }

@@ -31,3 +31,5 @@ bool message_wants_color(FILE *stream);
 /// Explains why getopt_long() returned '?' or ':'. The option string must start with ':' (after
 /// any '+'), which also keeps getopt itself quiet.
 MUST_CHECK struct error *option_error(int result, char **argv);
+/// Refuses an output, which may be NULL, that would replace the program to be measured.
+MUST_CHECK struct error *option_check_output(const char *output, const char *program);

@@ -243,10 +243,17 @@ static int record(const struct record_arguments *arguments)
 	return outcome.exit_status;
 }
 
-static struct error *check_writable(const char *path)
+/// `program` is NULL if hotseat attaches.
+static struct error *check_outputs(const struct record_arguments *arguments, const char *program)
 {
+	struct error *err =
+		program ? option_check_output(arguments->options.output, program) : NULL;
+	if (!err && program)
+		err = option_check_output(arguments->flame, program);
+	if (err || !arguments->flame)
+		return err;
 	AUTO(draft_file_release) struct draft_file draft = {0};
-	return draft_file_open(&draft, path);
+	return draft_file_open(&draft, arguments->flame);
 }
 
 static int run(int argc, char **argv)
@@ -269,7 +276,7 @@ static int run(int argc, char **argv)
 	if (err)
 		return message_fail_to_start(err);
 
-	err = arguments.flame ? check_writable(arguments.flame) : NULL;
+	err = check_outputs(&arguments, path);
 	if (err)
 		return message_fail(STATUS_OWN_FAILURE, err);
 

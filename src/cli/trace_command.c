@@ -65,13 +65,13 @@ static struct error *explain_unusable_program(struct error *err, const char *pat
 static struct error *prepare_program(const struct trace_arguments *arguments, const char *path,
 				     struct trace_advisor *advisor)
 {
-	if (arguments->output && file_is_same(arguments->output, path))
-		return error_hint(error_new("%s is the program itself", arguments->output),
-				  "choose another file with -o");
+	struct error *err = option_check_output(arguments->output, path);
+	if (err)
+		return err;
 	if (arguments->is_launcher || (!advisor->selects && file_is_script(path)))
 		return NULL;
 	AUTO(elf_file_release) struct elf_file *program = NULL;
-	struct error *err = elf_file_open(path, &program);
+	err = elf_file_open(path, &program);
 	if (err)
 		return explain_unusable_program(err, path);
 	err = trace_check_program(program);

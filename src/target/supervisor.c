@@ -19,6 +19,7 @@ static const int other_signals[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
 struct supervisor {
 	int signal_fd;
 	sigset_t original_mask;
+	int ignored_signal;
 	pid_t program;
 	struct program_end end;
 	atomic_bool ended;
@@ -50,7 +51,7 @@ struct error *supervisor_new(struct supervisor **out)
 	sigaddset(&blocked, SIGXFSZ);
 	pthread_sigmask(SIG_BLOCK, &blocked, &supervisor->original_mask);
 	// While SIGCHLD is ignored, the kernel discards exit statuses.
-	signal(SIGCHLD, SIG_DFL);
+	supervisor->ignored_signal = signal(SIGCHLD, SIG_DFL) == SIG_IGN ? SIGCHLD : 0;
 	*out = supervisor;
 	return NULL;
 }
@@ -73,6 +74,7 @@ struct error *supervisor_start(struct supervisor *supervisor, char *const *argv,
 		.argv = argv,
 		.settings = settings,
 		.signal_mask = &supervisor->original_mask,
+		.ignored_signal = supervisor->ignored_signal,
 	};
 	return process_start(&options, &supervisor->program);
 }

@@ -53,6 +53,6 @@ void recording_warn(struct recording *recording, struct error *warning)
 
 void recording_warn_of_missing_calls(struct recording *recording, struct error *warning)
 {
-	recording_count(recording, FACT_CALLS_MISSING, 1);
+	profile_set_count(recording->profile, FACT_CALLS_MISSING, 1);
 	recording_warn(recording, warning);
 }

@@ -28,7 +28,8 @@ contains() {
 
 # holds JSON_FILE JQ_CONDITION
 holds() {
-	jq -e "$2" "$1" >/dev/null && return
+	# jq -e alone passes when the condition gives nothing, as after a select that finds nothing.
+	[[ $(jq "[$2] | length > 0 and all" "$1") == true ]] && return
 	printf 'does not hold: %s\nin: %s\n' "$2" "$(head -c 4000 "$1")" >&2
 	return 1
 }

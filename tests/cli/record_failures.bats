@@ -87,6 +87,9 @@ setup_file() {
 	contains "$output" "-F takes a number"
 	run -125 hotseat record --duration soon -- true
 	contains "$output" "not 'soon'"
+	cp "$(program shapes)" .
+	run -125 hotseat record -o shapes -- ./shapes shares 1
+	contains "$output" "the program itself"
 	run -125 hotseat record -o missing/run.hot -- touch started
 	run -125 hotseat record --flame missing/flame.svg -- touch started
 	[[ ! -e started ]]

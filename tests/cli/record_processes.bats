@@ -82,7 +82,7 @@ server_is_as_it_was() {
 }
 
 has_samples() {
-	hotseat report --json run.hot 2>/dev/null | jq -e '.quality.samples > 10' >/dev/null
+	{ hotseat report --json run.hot >report.json && holds report.json '.quality.samples > 10'; } 2>/dev/null
 }
 
 @test "a signal ends an attachment with a complete profile" {

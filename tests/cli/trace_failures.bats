@@ -34,7 +34,7 @@ has_said() {
 }
 
 has_flushed_calls() {
-	read_report && jq -e ".trace.calls >= $1" report.json >/dev/null
+	read_report && holds report.json ".trace.calls >= $1" 2>/dev/null
 }
 
 is_stopped() {
@@ -152,6 +152,12 @@ is_stopped() {
 	echo input | hotseat trace -q --launcher -o trace.hot -- sh -c "$look" >traced.out 2>traced.err
 	cmp plain.out traced.out
 	cmp plain.err traced.err
+}
+
+@test "a program that is started with SIGCHLD ignored still finds it so" {
+	look=(grep ^SigIgn /proc/self/status)
+	equals "$(env --ignore-signal=CHLD hotseat trace -q --launcher -- "${look[@]}")" \
+		"$(env --ignore-signal=CHLD "${look[@]}")"
 }
 
 @test "hotseat works from a folder with a space in its name" {
