@@ -49,14 +49,16 @@ function readBox(group) {
 }
 
 /**
- * As much of a label as fits in so many pixels.
+ * As much of a label as fits in so many pixels. Its scopes go first.
  * @param {string} label
  * @param {number} width
  */
 function fit(label, width) {
 	const room = Math.floor((width - 2 * LABEL_INSET) / CHARACTER_WIDTH);
-	const characters = [...label];
-	if (characters.length <= room) return label;
+	const scopes = label.split("::");
+	while (scopes.length > 1 && [...scopes.join("::")].length > room) scopes.shift();
+	const characters = [...scopes.join("::")];
+	if (characters.length <= room) return characters.join("");
 	return room < MIN_LABEL_LENGTH ? "" : `${characters.slice(0, room - 1).join("")}…`;
 }
 

@@ -4,6 +4,10 @@
 // total of exactly the counting stacks on its way down, so only these are visited, and each of them
 // once for a table.
 
+enum {
+	WORD_BITS = 64
+};
+
 struct usage_adder {
 	const struct profile *profile;
 	/// The stacks in the order of a walk down their tree.
@@ -20,9 +24,9 @@ struct usage_adder {
 	uint32_t *rows;
 	/// By stack: what it has yet to pass down.
 	struct amount *pending;
-	bool *reached;
-	/// The stacks that were reached, each after those below it.
-	VEC(uint32_t) visits;
+	/// A bit for each stack that has something pending.
+	uint64_t *reached;
+	size_t reached_words;
 };
 
 void usage_table_release(struct usage_table *table)
@@ -63,7 +67,8 @@ struct usage_adder *usage_adder_new(const struct profile *profile)
 	adder->keys = memory_new(count, sizeof(*adder->keys));
 	adder->counting = memory_new(count, sizeof(*adder->counting));
 	adder->pending = memory_new(count, sizeof(*adder->pending));
-	adder->reached = memory_new(count, sizeof(*adder->reached));
+	adder->reached_words = count / WORD_BITS + 1;
+	adder->reached = memory_new(adder->reached_words, sizeof(*adder->reached));
 	plan_walk(adder);
 	return adder;
 }
@@ -109,20 +114,12 @@ static struct usage *find_usage(struct usage_adder *adder, struct usage_table *t
 	return usage_at(table, adder->rows[key], metric);
 }
 
-/// Adds to the visits the counting stacks from `stack` down that are not there yet.
-static void reach(struct usage_adder *adder, uint32_t stack)
+static void add_pending(struct usage_adder *adder, uint32_t stack, struct amount amount)
 {
-	size_t first = adder->visits.count;
-	for (; stack != NO_INDEX && !adder->reached[stack]; stack = counting_below(adder, stack)) {
-		adder->reached[stack] = true;
-		VEC_PUSH(&adder->visits, stack);
-	}
-	uint32_t *visits = adder->visits.items;
-	for (size_t end = adder->visits.count; first + 1 < end; first++, end--) {
-		uint32_t upper = visits[first];
-		visits[first] = visits[end - 1];
-		visits[end - 1] = upper;
-	}
+	if (stack == NO_INDEX)
+		return;
+	amount_add(&adder->pending[stack], amount);
+	adder->reached[stack / WORD_BITS] |= UINT64_C(1) << stack % WORD_BITS;
 }
 
 static void add_weight(struct usage_adder *adder, struct usage_table *table,
@@ -132,24 +129,23 @@ static void add_weight(struct usage_adder *adder, struct usage_table *table,
 	if (key != NO_INDEX)
 		amount_add(&find_usage(adder, table, key, weight->metric)->self,
 			   weight_amount(weight));
-	uint32_t stack = adder->counting[weight->stack.index];
-	if (stack == NO_INDEX)
-		return;
-	amount_add(&adder->pending[stack], weight_amount(weight));
-	reach(adder, stack);
+	add_pending(adder, adder->counting[weight->stack.index], weight_amount(weight));
 }
 
+/// Takes the stacks by falling id, which puts each before those below it.
 static void pass_down(struct usage_adder *adder, struct usage_table *table, struct metric_id metric)
 {
-	while (adder->visits.count > 0) {
-		uint32_t stack = adder->visits.items[--adder->visits.count];
-		struct amount amount = adder->pending[stack];
-		adder->pending[stack] = (struct amount){0};
-		adder->reached[stack] = false;
-		amount_add(&find_usage(adder, table, adder->keys[stack], metric)->total, amount);
-		uint32_t below = counting_below(adder, stack);
-		if (below != NO_INDEX)
-			amount_add(&adder->pending[below], amount);
+	for (size_t word = adder->reached_words; word-- > 0;) {
+		while (adder->reached[word]) {
+			unsigned bit = WORD_BITS - 1 - __builtin_clzl(adder->reached[word]);
+			adder->reached[word] ^= UINT64_C(1) << bit;
+			uint32_t stack = word * WORD_BITS + bit;
+			struct amount amount = adder->pending[stack];
+			adder->pending[stack] = (struct amount){0};
+			amount_add(&find_usage(adder, table, adder->keys[stack], metric)->total,
+				   amount);
+			add_pending(adder, counting_below(adder, stack), amount);
+		}
 	}
 }
 
@@ -177,6 +173,5 @@ void usage_adder_free(struct usage_adder *adder)
 	free(adder->rows);
 	free(adder->pending);
 	free(adder->reached);
-	vec_release(&adder->visits);
 	free(adder);
 }

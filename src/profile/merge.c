@@ -87,16 +87,27 @@ static uint32_t merge_frame(struct profile_merge *merge, struct frame frame)
 	return profile_intern_frame(merge->whole, frame).index;
 }
 
-static uint32_t merge_stack(struct profile_merge *merge, struct stack stack)
+/// The stacks of the first profile keep their ids, which saves looking up millions.
+static struct stack_id stack_in_whole(const struct profile_merge *merge, struct stack_id stack)
 {
-	if (!stack_is_base(stack.parent))
-		stack.parent.index = merge->stacks.items[stack.parent.index];
-	stack.frame.index = merge->frames.items[stack.frame.index];
-	if (merge->earlier_stacks > 0)
-		return profile_intern_stack(merge->whole, stack.parent, stack.frame).index;
-	// The first profile has nothing to be the same as, and there can be millions.
-	VEC_PUSH(&merge->whole->stacks, stack);
-	return merge->whole->stacks.count - 1;
+	if (merge->earlier_stacks > 0 && !stack_is_base(stack))
+		stack.index = merge->stacks.items[stack.index];
+	return stack;
+}
+
+static void merge_stacks(struct profile_merge *merge)
+{
+	struct profile *whole = merge->whole;
+	size_t done = merge->earlier_stacks > 0 ? merge->stacks.count : whole->stacks.count;
+	for (size_t i = done; i < merge->part->stacks.count; i++) {
+		struct stack stack = merge->part->stacks.items[i];
+		struct stack_id parent = stack_in_whole(merge, stack.parent);
+		struct frame_id frame = {merge->frames.items[stack.frame.index]};
+		if (merge->earlier_stacks > 0)
+			VEC_PUSH(&merge->stacks, profile_intern_stack(whole, parent, frame).index);
+		else
+			VEC_PUSH(&whole->stacks, (struct stack){parent, frame});
+	}
 }
 
 static void merge_definitions(struct profile_merge *merge)
@@ -115,8 +126,7 @@ static void merge_definitions(struct profile_merge *merge)
 	}
 	for (size_t i = merge->frames.count; i < part->frames.count; i++)
 		VEC_PUSH(&merge->frames, merge_frame(merge, part->frames.items[i]));
-	for (size_t i = merge->stacks.count; i < part->stacks.count; i++)
-		VEC_PUSH(&merge->stacks, merge_stack(merge, part->stacks.items[i]));
+	merge_stacks(merge);
 	for (size_t i = merge->threads.count; i < part->threads.count; i++)
 		VEC_PUSH(&merge->threads,
 			 profile_add_thread(merge->whole, part->threads.items[i]).index);
@@ -144,7 +154,7 @@ void profile_merge_weights(struct profile_merge *merge, weight_list *weights)
 	VEC_FOREACH(weight, weights) {
 		weight->metric.index = merge->metrics.items[weight->metric.index];
 		weight->thread.index = merge->threads.items[weight->thread.index];
-		weight->stack.index = merge->stacks.items[weight->stack.index];
+		weight->stack = stack_in_whole(merge, weight->stack);
 	}
 }
 

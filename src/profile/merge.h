@@ -18,6 +18,7 @@ struct profile_merge {
 	VEC(uint32_t) modules;
 	VEC(uint32_t) functions;
 	VEC(uint32_t) frames;
+	/// Empty if `whole` had no stacks before.
 	VEC(uint32_t) stacks;
 	VEC(uint32_t) threads;
 	/// The functions that `whole` had before, by what makes them the same. `candidates` gives

@@ -295,10 +295,13 @@ static char *label_of(const char *name)
 	return layout_fit(plain, MAX_LABEL_LENGTH);
 }
 
-/// Writes as much of the label as fits, as fit() in flame.js does.
+/// Writes as much of the label as fits, giving up scopes first, as fit() in flame.js does.
 static void put_fitted_label(const struct flame *flame, const char *label, double width_percent)
 {
 	double room = (WIDTH * width_percent / 100 - 2 * LABEL_INSET) / CHARACTER_WIDTH;
+	for (const char *separator;
+	     (double)utf8_character_count(label) > room && (separator = strstr(label, "::"));)
+		label = separator + strlen("::");
 	if ((double)utf8_character_count(label) <= room) {
 		put_text(flame, label);
 	} else if (room >= MIN_LABEL_LENGTH) {

@@ -94,6 +94,12 @@ static struct label make_label(const struct page *page, const struct line *line,
 	return label;
 }
 
+/// An absolute path gives way to its base name rather than break the column.
+static const char *shortest_source(const struct label *label)
+{
+	return *label->source == '/' ? path_base_name(label->source) : label->source;
+}
+
 static size_t earliest_source_column(const struct label *label)
 {
 	return MAX(utf8_character_count(label->name), strlen("function")) + COLUMN_GAP;
@@ -110,7 +116,7 @@ static size_t source_column(const label_list *labels, size_t room)
 	}
 	size_t suited[REPORT_WIDTH + 1] = {0};
 	VEC_FOREACH(label, labels) {
-		size_t length = MAX(utf8_character_count(label->source), strlen("source"));
+		size_t length = MAX(utf8_character_count(shortest_source(label)), strlen("source"));
 		for (size_t column = earliest_source_column(label); column + length <= room;
 		     column++)
 			suited[column]++;
@@ -123,16 +129,18 @@ static size_t source_column(const label_list *labels, size_t room)
 
 static void add_label(struct table *table, const struct label *label, size_t column, size_t room)
 {
-	size_t start = MIN(column, room - utf8_character_count(label->source));
+	bool has_room = column + utf8_character_count(label->source) <= room;
+	const char *source = has_room ? label->source : shortest_source(label);
+	size_t start = MIN(column, room - utf8_character_count(source));
 	if (label_fits(label, room)) {
 		int padding = MAX((int)start - (int)utf8_character_count(label->name), COLUMN_GAP);
-		table_add_cell(table, "%s%*s%s", label->name, padding, "", label->source);
+		table_add_cell(table, "%s%*s%s", label->name, padding, "", source);
 		return;
 	}
 	table_add_cell(table, "%s", label->name);
 	for (size_t i = 1; i < table->columns.count; i++)
 		table_add_cell(table, "%s", "");
-	table_add_cell(table, "%*s%s", (int)start, "", label->source);
+	table_add_cell(table, "%*s%s", (int)start, "", source);
 }
 
 void page_lines(const struct page *page, const char *const *titles, size_t title_count,
