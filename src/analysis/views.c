@@ -109,6 +109,7 @@ static void add_up_threads(const struct computation *work)
 {
 	struct views *views = work->views;
 	size_t thread_count = work->profile->threads.count;
+	VEC_RESERVE(&views->threads, thread_count);
 	for (uint32_t i = 0; i < thread_count; i++) {
 		struct amount *sums = memory_new(work->profile->metrics.count, sizeof(*sums));
 		VEC_PUSH(&views->threads, (struct thread_view){.thread = {i}, .sums = sums});

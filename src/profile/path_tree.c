@@ -52,6 +52,8 @@ struct path_tree path_tree_build(const struct profile *profile, enum path_recurs
 	struct builder builder = {.tree.node_of_stack =
 					  memory_new(profile->stacks.count, sizeof(uint32_t))};
 	struct path_tree *tree = &builder.tree;
+	VEC_RESERVE(&tree->nodes, profile->stacks.count + 1);
+	VEC_RESERVE(&builder.first_children, profile->stacks.count + 1);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		struct stack stack = profile->stacks.items[i];
 		const struct frame *frame = &profile->frames.items[stack.frame.index];

@@ -16,6 +16,6 @@ enum {
 extern const struct cut_cause cut_causes[CUT_CAUSE_COUNT];
 
 /// What the filter kept of the metric, or NULL if there is no filter. The caller frees it.
-char *describe_filter(const struct stack_set *stacks, struct metric_id metric);
+char *describe_filter(const struct stack_set *stacks, struct metric_id id);
 
 void page_sampling_caveats(const struct page *page, const struct stack_set *stacks);

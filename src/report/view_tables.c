@@ -208,11 +208,14 @@ static void thread_tables(const struct sheet *sheet)
 		qsort_r(threads.items, threads.count, sizeof(*threads.items), compare_threads,
 			&metric);
 
-	size_t shown = MIN(threads.count, page_row_limit(sheet->page));
+	size_t shown = 0;
 	uint64_t left_out_value = sheet->whole;
-	for (size_t i = 0; i < shown; i++) {
-		thread_table(sheet, &threads.items[i]);
-		left_out_value -= threads.items[i].sums[metric.index].value;
+	VEC_FOREACH(thread, &threads) {
+		if (shown == page_row_limit(sheet->page))
+			break;
+		thread_table(sheet, thread);
+		left_out_value -= thread->sums[metric.index].value;
+		shown++;
 	}
 	if (shown < threads.count)
 		end_table(sheet, threads.count - shown, "thread", left_out_value);
