@@ -3,9 +3,10 @@
 import json
 import os
 import random
+import sys
 from pathlib import Path
 
-from harness import (HOTSEAT, Command, interleave, mean, peak_memory_bytes, print_table, run,
+from harness import (HOTSEAT, Command, interleave_runs, mean, peak_memory_bytes, print_table, run,
                      workspace)
 from real_programs import corpus_build
 
@@ -17,6 +18,8 @@ FUNCTIONS_PER_FILE = 100
 HANDLER_SPACING = 10
 MAX_NESTING = 3
 ROUNDS = 4
+TITLES = ["Program", "Functions", "Code MB", "Seconds, 1 CPU", "Seconds, 2 CPUs", "CPU seconds",
+          "Peak MB"]
 
 HEADER = """#include <math.h>
 #include <stdio.h>
@@ -116,11 +119,13 @@ def build_generated(function_count: int) -> Path:
 def measure(name: str, program: Path) -> list[object]:
     argv: list[str | Path] = [HOTSEAT, "predict", "--json", program]
     quality = json.loads(run(Command(argv)).stdout)["quality"]
+    if quality["by_size"] > 0:
+        sys.exit(f"{program} lacks some of its IR, so its time would mean little")
     code_bytes = int(run(Command(["size", program])).stdout.splitlines()[1].split()[0])
-    times = interleave({"one": Command(argv), "two": Command(argv, cpus=2)}, ROUNDS)
-    return [name, f"{quality['functions']:,}", f"{quality['from_ir']:,}", f"{code_bytes / 1e6:.1f}",
-            mean(times["one"]).format(), mean(times["two"]).format(),
-            f"{mean(times['one']).value / quality['functions'] * 1e6:.0f}",
+    runs = interleave_runs({"one": Command(argv), "two": Command(argv, cpus=2)}, ROUNDS)
+    cpu_s = mean([result.cpu_s for result in runs["one"]])
+    walls = [mean([result.wall_s for result in runs[cpus]]).format() for cpus in ("one", "two")]
+    return [name, f"{quality['from_ir']:,}", f"{code_bytes / 1e6:.1f}", *walls, cpu_s.format(),
             f"{peak_memory_bytes(Command(argv)) / 1e6:.0f}"]
 
 
@@ -128,8 +133,7 @@ def main() -> None:
     rows = [measure("generated", build_generated(size)) for size in SIZES]
     rows += [measure(recipe, corpus_build(recipe, plain=False) / program)
              for recipe, program in REAL_PROGRAMS.items()]
-    print_table(["Program", "Functions", "From IR", "Code, MB", "1 CPU, s", "2 CPUs, s",
-                 "µs a function, 1 CPU", "Peak memory, MB"], rows)
+    print_table(TITLES, rows)
 
 
 if __name__ == "__main__":
