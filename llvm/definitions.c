@@ -1,5 +1,7 @@
 #include "definitions.h"
 
+#include <assert.h>
+
 #include "base/file.h"
 #include "symbols/loose_name.h"
 
@@ -62,6 +64,7 @@ static void pair_by_name(const struct pairing *pairing, LLVMValueRef global)
 	const char *name = value_name(global);
 	if (index == NO_INDEX || (symbol_is_openmp_body(name) && name[0] != '.'))
 		return;
+	assert(index < pairing->definitions->list.count);
 	struct definition *definition = &pairing->definitions->list.items[index];
 	if (definition->compiled == NO_INDEX)
 		definition->compiled = find_namesake(pairing, global);
@@ -146,6 +149,9 @@ static void pair_leftovers(const struct pairing *pairing)
 								 !*table->functions.items[i].unit,
 					 .index = i,
 				 });
+
+	if (in_ir.count == 0 || in_object.count == 0)
+		return;
 
 	AUTO(memory_release) struct loose_symbol *ir_names = sorted_names(&in_ir);
 	AUTO(memory_release) struct loose_symbol *object_names = sorted_names(&in_object);

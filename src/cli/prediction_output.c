@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/json_writer.h"
@@ -117,7 +116,11 @@ static void append_gaps(const struct prediction *prediction, bool everything, co
 	size_t total = prediction->functions.count;
 	size_t from_ir = total - prediction->by_size_count;
 	if (prediction->by_size_count == 0)
-		layout_paragraph(out, "Every function is ranked from IR.");
+		layout_paragraph(
+			out, "%s",
+			prediction->gaps.count == 0
+				? "Every function is ranked from IR."
+				: "The functions that were found are ranked from IR, but note:");
 	else
 		layout_paragraph(out, "%s of %s functions (%s) are ranked from IR, and %s by size:",
 				 text_count(from_ir).text, text_count(total).text,
@@ -153,7 +156,7 @@ static size_t rows_to_show(const struct prediction *prediction, enum prediction_
 void prediction_text(const struct prediction *prediction, enum prediction_extent extent,
 		     struct buffer *out)
 {
-	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	AUTO(memory_release) char *folder = realpath(".", NULL);
 	size_t total = prediction->functions.count;
 	size_t shown = rows_to_show(prediction, extent);
 	append_table(prediction, shown, folder, out);

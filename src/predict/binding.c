@@ -178,6 +178,8 @@ static void bind_loosely(struct binder *binder)
 							   .needs_signature = !is_static});
 		VEC_PUSH(&functions, i);
 	}
+	if (routines.count == 0 || functions.count == 0)
+		return;
 	loose_name_pair(in_ir.items, in_ir.count, in_binary.items, in_binary.count);
 	for (size_t i = 0; i < in_ir.count; i++)
 		if (in_ir.items[i].partner != NO_INDEX)

@@ -1,5 +1,6 @@
 #include "predict/call_graph.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "predict/candidates.h"
@@ -237,6 +238,7 @@ static void walk_unforeseen_calls(struct builder *builder)
 
 static void add_start(struct builder *builder, uint32_t node)
 {
+	assert(node < builder->graph.nodes.count);
 	builder->graph.nodes.items[node].is_root = true;
 	builder->graph.nodes.items[node].is_started_once = true;
 }

@@ -129,9 +129,10 @@ static bool look_up(const struct linker *linker, uint32_t scope, const char *nam
 {
 	uint64_t key = index_pair(scope, string_table_find(&linker->names, name));
 	uint32_t index = index_map_get(&linker->scopes, key);
-	if (index != NO_INDEX)
-		*out = linker->definitions.items[index].target;
-	return index != NO_INDEX;
+	if (index >= linker->definitions.count)
+		return false;
+	*out = linker->definitions.items[index].target;
+	return true;
 }
 
 /// Strong duplicates among loose inputs all stay: they are most likely of different programs.

@@ -43,6 +43,8 @@ struct lister {
 	struct prediction *out;
 	/// [modules]: the number of functions that are ranked by size.
 	size_t *size_counts;
+	/// From a path with dots to the real one, both as indices in the prediction's strings.
+	struct index_map real_paths;
 };
 
 static const char *keep(struct lister *lister, const char *text)
@@ -50,10 +52,25 @@ static const char *keep(struct lister *lister, const char *text)
 	return string_table_keep(&lister->out->strings, text);
 }
 
+/// Builds name their sources as "obj/../src/grid.c". A file that is gone keeps its spelling.
+static const char *keep_path(struct lister *lister, const char *path)
+{
+	if (path[0] != '/' || (!strstr(path, "/../") && !strstr(path, "/./")))
+		return keep(lister, path);
+	struct string_table *strings = &lister->out->strings;
+	uint32_t written = string_table_intern(strings, path);
+	if (index_map_get(&lister->real_paths, written) == NO_INDEX) {
+		AUTO(memory_release) char *real = realpath(path, NULL);
+		index_map_put(&lister->real_paths, written,
+			      real ? string_table_intern(strings, real) : written);
+	}
+	return strings->strings.items[index_map_get(&lister->real_paths, written)];
+}
+
 static void add_gap(struct lister *lister, const char *subject, const char *reason, size_t count)
 {
 	VEC_PUSH(&lister->out->gaps,
-		 (struct prediction_gap){keep(lister, subject), keep(lister, reason), count});
+		 (struct prediction_gap){keep_path(lister, subject), keep(lister, reason), count});
 }
 
 static void add_row(struct lister *lister, struct predicted_function row, struct row_origin origin)
@@ -65,7 +82,7 @@ static void add_row(struct lister *lister, struct predicted_function row, struct
 	row.module = keep(lister, row.module);
 	row.symbol = keep(lister, row.symbol);
 	row.unit = keep(lister, row.unit);
-	row.file = row.file ? keep(lister, row.file) : NULL;
+	row.file = row.file ? keep_path(lister, row.file) : NULL;
 	row.calls = NAN;
 	lister->out->by_size_count += row.source == PREDICTED_BY_SIZE;
 	VEC_PUSH(&lister->out->functions, row);
@@ -265,9 +282,14 @@ static void add_gaps(struct lister *lister)
 		add_gap(lister, gap->subject, gap->reason, 0);
 	for (size_t i = 0; i < inputs->modules.count; i++) {
 		const struct module *module = &inputs->modules.items[i];
-		if (module->problem || lister->size_counts[i] > 0)
+		const char *reason = module->problem ? module->problem : REASON_NOT_IN_IR;
+		// As with hand-written assembly whose symbols have no type or size.
+		AUTO(memory_release)
+		char *unranked = string_format("%s; none of its code is ranked", reason);
+		if (lister->size_counts[i] > 0 || module->problem)
 			add_gap(lister, module->subject,
-				module->problem ? module->problem : REASON_NOT_IN_IR,
+				lister->size_counts[i] > 0 || module->has_summary ? reason
+										  : unranked,
 				lister->size_counts[i]);
 	}
 	VEC_SORT(&lister->out->gaps, compare_gaps);
@@ -293,4 +315,5 @@ void rows_add(struct program *program)
 	for (uint32_t i = 0; i < program->routines.count; i++)
 		add_routine_row(&lister, i);
 	add_gaps(&lister);
+	index_map_release(&lister.real_paths);
 }

@@ -125,6 +125,16 @@ nm_functions() {
 	contains "$output" "1 in fast.s: "
 }
 
+@test "assembly without function symbols is named as unranked" {
+	printf '%s\n' '.text' '.globl bare' 'bare: ret' '.section .note.GNU-stack, "", @progbits' >bare.s
+	hotseat cc gcc -c bare.s "$SOURCES/solver.c"
+	hotseat cc gcc bare.o solver.o -o program
+	predict program
+	holds p.json '.quality.gaps[0] | (.path | endswith("bare.s")) and (.reason | test("none of its code"))'
+	run -0 hotseat predict program
+	[[ $output != *"Every function"* ]]
+}
+
 @test "link-time optimisation leaves the functions that remain" {
 	for compiler in gcc "clang-19 -fuse-ld=lld"; do
 		# shellcheck disable=SC2086

@@ -117,6 +117,11 @@ load predict
 	run -0 hotseat predict --all src/shapes.cc
 	contains "$output" " src/$(at shapes.cc "int main")"
 	(($(wc -L <<<"$output") <= 100))
+
+	mkdir objects
+	(cd objects && hotseat cc g++ -c ../src/shapes.cc)
+	run -0 hotseat predict --all objects/shapes.o
+	contains "$output" " src/$(at shapes.cc "int main")"
 }
 
 @test "strange names stay text" {
