@@ -23,7 +23,7 @@ static const char toolchain_symbols[] =
 static const char support_symbols[] =
 	"atexit at_quick_exit pthread_atfork __pthread_atfork stat stat64 fstat fstat64 lstat lstat64 "
 	"__mul?c3 __div?c3 __powi?f2 __*ti3 __*ti4 __*tf2 __*tf3 __float* __fix* __popcount* "
-	"__sfp_handle_exceptions __cpu_indicator_init";
+	"__trunc?f?f2 __extend?f?f2 __sfp_handle_exceptions __cpu_indicator_init";
 /// The rest of flang's runtime: these, and the static functions of its C++ sources.
 static const char flang_symbols[] = "Convert*Decimal* *PointerPayload _Z*St*";
 
@@ -201,6 +201,22 @@ static bool describe_bare(struct lister *lister, const struct tracer *tracer,
 	return true;
 }
 
+static void note_joined_namesakes(struct lister *lister, const struct binary *binary)
+{
+	AUTO(memory_release) uint32_t *counts = function_table_count_joined(binary->table);
+	for (size_t i = 0; i < binary->table->functions.count; i++) {
+		if (counts[i] <= 1)
+			continue;
+		AUTO(memory_release)
+		char *name = symbol_demangle(binary->table->functions.items[i].symbol, NULL);
+		AUTO(memory_release)
+		char *reason = string_format(
+			"%u static functions named %s share one row; build without -flto to tell them apart",
+			counts[i], name);
+		add_gap(lister, binary->path, reason, 0);
+	}
+}
+
 static void add_binary_rows(struct lister *lister, uint32_t index, struct span modules)
 {
 	struct program *program = lister->program;
@@ -208,6 +224,7 @@ static void add_binary_rows(struct lister *lister, uint32_t index, struct span m
 	struct binary_links *links = &program->links[index];
 	links->rows = indices_new(binary->table->functions.count);
 	AUTO(tracer_end) struct tracer tracer = tracer_begin(program->inputs, index, modules);
+	note_joined_namesakes(lister, binary);
 	size_t untraced = 0;
 	for (uint32_t i = 0; i < binary->table->functions.count; i++) {
 		const struct binary_function *function = &binary->table->functions.items[i];

@@ -1,5 +1,7 @@
 #include "symbols/function_table.h"
 
+#include "base/text.h"
+
 /// A defined function symbol, before aliases and clones are merged.
 struct symbol {
 	struct code_piece piece;
@@ -230,4 +232,20 @@ const struct code_piece *function_table_piece_at(const struct function_table *ta
 		return NULL;
 	const struct code_piece *piece = &table->pieces.items[low - 1];
 	return elf_vaddr - piece->elf_vaddr < piece->size_bytes ? piece : NULL;
+}
+
+/// True for `NAME.lto_priv.N` and `NAME.llvm.N`, but not for their clones and parts.
+static bool is_renamed_static(const char *symbol)
+{
+	const char *suffix = symbol + symbol_original_length(symbol);
+	return (text_starts_with(suffix, ".lto_priv.") || text_starts_with(suffix, ".llvm.")) &&
+	       strchr(suffix + 1, '.') == strrchr(suffix, '.');
+}
+
+uint32_t *function_table_count_joined(const struct function_table *table)
+{
+	uint32_t *counts = memory_new(table->functions.count, sizeof(*counts));
+	VEC_FOREACH(piece, &table->pieces)
+		counts[piece->function] += is_renamed_static(piece->symbol);
+	return counts;
 }

@@ -57,3 +57,6 @@ uint32_t function_table_find(const struct function_table *table, const char *sym
 /// The piece of a linked file that holds an address, or NULL.
 const struct code_piece *function_table_piece_at(const struct function_table *table,
 						 uint64_t elf_vaddr);
+/// For each function, how many static functions that link-time optimisation renamed it stands for.
+/// More than one cannot be told apart. The caller frees the result.
+uint32_t *function_table_count_joined(const struct function_table *table);

@@ -96,6 +96,11 @@ static char *demangle_flang(const char *symbol)
 /// External procedures end in "_", and gfortran's internal ones in ".N".
 static char *demangle_plain_fortran(const char *symbol)
 {
+	// The body that a procedure shares with its ENTRY statements is "master.N.NAME_".
+	const char *last_dot = strrchr(symbol, '.');
+	if (text_starts_with(symbol, "master.") && text_ends_with(symbol, "_"))
+		return string_format("%.*s.master", (int)strlen(last_dot) - 2, last_dot + 1);
+
 	size_t length = strcspn(symbol, ".");
 	if (symbol[length] == '.')
 		return isdigit((unsigned char)symbol[length + 1])

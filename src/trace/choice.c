@@ -113,23 +113,11 @@ static void consider(struct chooser *chooser, uint32_t index, const struct funct
 								 .number = advice->share});
 }
 
-/// True for `NAME.lto_priv.N` and `NAME.llvm.N`, but not for their clones and parts.
-static bool is_renamed_static(const char *symbol)
-{
-	const char *suffix = symbol + symbol_original_length(symbol);
-	return (text_starts_with(suffix, ".lto_priv.") || text_starts_with(suffix, ".llvm.")) &&
-	       strchr(suffix + 1, '.') == strrchr(suffix, '.');
-}
-
 /// Link-time optimisation hides which source a static function is from, so namesakes share a row.
 static void warn_of_joined_namesakes(const struct module_choice *chosen,
 				     struct recording *recording)
 {
-	const struct function_table *table = chosen->table;
-	AUTO(memory_release)
-	uint32_t *namesakes = memory_new(table->functions.count, sizeof(*namesakes));
-	VEC_FOREACH(piece, &table->pieces)
-		namesakes[piece->function] += is_renamed_static(piece->symbol);
+	AUTO(memory_release) uint32_t *namesakes = function_table_count_joined(chosen->table);
 	VEC_FOREACH(function, &chosen->functions)
 		if (namesakes[function->table_index] > 1)
 			recording_warn(

@@ -148,6 +148,24 @@ nm_functions() {
 	done
 }
 
+@test "static namesakes that link-time optimisation joins are pointed out" {
+	for side in a b; do
+		echo "volatile int $side; __attribute__((noinline)) static void step(void) { $side++; }
+			void from_$side(void) { step(); }" >$side.c
+	done
+	echo 'void from_a(void), from_b(void); int main(void) { from_a(); from_b(); }' >main.c
+	hotseat cc gcc -O2 -flto a.c b.c main.c -o program
+	predict program
+	holds p.json 'any(.quality.gaps[]; .reason | test("2 static functions named step share one row"))'
+}
+
+@test "the body that ENTRY statements share is named after its procedure" {
+	printf '%s\n' 'subroutine first(x)' 'x = 1' 'entry second(x)' 'x = x + 1' 'end' >entry.f90
+	hotseat cc gfortran -c entry.f90
+	predict entry.o
+	equals "$(names)" "first first.master second"
+}
+
 @test "the share of a function that the linker inlined goes to its caller" {
 	printf '%s\n' 'volatile int sink;' 'void kernel(int n) { for (int i = 0; i < n; i++)' \
 		'for (int j = 0; j < n; j++) sink += i * j; }' >kernel.c
