@@ -24,7 +24,7 @@ static const char toolchain_symbols[] =
 static const char support_symbols[] =
 	"atexit at_quick_exit pthread_atfork __pthread_atfork stat stat64 fstat fstat64 lstat lstat64 "
 	"__mul?c3 __div?c3 __powi?f2 __*ti3 __*ti4 __*tf2 __*tf3 __float* __fix* __popcount* "
-	"__sfp_handle_exceptions __cpu_indicator_init";
+	"__trunc?f?f2 __extend?f?f2 __sfp_handle_exceptions __cpu_indicator_init";
 /// The rest of flang's runtime: these, and the static functions of its C++ sources.
 static const char flang_symbols[] = "Convert*Decimal* *PointerPayload _Z*St*";
 
@@ -51,10 +51,17 @@ static const char *keep(struct lister *lister, const char *text)
 	return string_table_keep(&lister->out->strings, text);
 }
 
+/// Builds name their sources as "obj/../src/grid.c".
+static const char *keep_path(struct lister *lister, const char *path)
+{
+	AUTO(memory_release) char *tidy = source_path(NULL, path);
+	return keep(lister, tidy);
+}
+
 static void add_gap(struct lister *lister, const char *subject, const char *reason, size_t count)
 {
 	VEC_PUSH(&lister->out->gaps,
-		 (struct prediction_gap){keep(lister, subject), keep(lister, reason), count});
+		 (struct prediction_gap){keep_path(lister, subject), keep(lister, reason), count});
 }
 
 static void add_row(struct lister *lister, struct predicted_function row, struct row_origin origin)
@@ -66,8 +73,7 @@ static void add_row(struct lister *lister, struct predicted_function row, struct
 	row.module = keep(lister, row.module);
 	row.symbol = keep(lister, row.symbol);
 	row.unit = keep(lister, row.unit);
-	AUTO(memory_release) char *file = row.file ? source_path(NULL, row.file) : NULL;
-	row.file = file ? keep(lister, file) : NULL;
+	row.file = row.file ? keep_path(lister, row.file) : NULL;
 	row.calls = NAN;
 	lister->out->by_size_count += row.source == PREDICTED_BY_SIZE;
 	VEC_PUSH(&lister->out->functions, row);
@@ -186,6 +192,22 @@ static bool describe_bare(struct lister *lister, const struct tracer *tracer,
 	return true;
 }
 
+static void note_joined_namesakes(struct lister *lister, const struct binary *binary)
+{
+	AUTO(memory_release) uint32_t *counts = function_table_count_joined(binary->table);
+	for (size_t i = 0; i < binary->table->functions.count; i++) {
+		if (counts[i] <= 1)
+			continue;
+		AUTO(memory_release)
+		char *name = symbol_demangle(binary->table->functions.items[i].symbol, NULL);
+		AUTO(memory_release)
+		char *reason = string_format(
+			"%u static functions named %s share one row; build without -flto to tell them apart",
+			counts[i], name);
+		add_gap(lister, binary->path, reason, 0);
+	}
+}
+
 static void add_binary_rows(struct lister *lister, uint32_t index, struct span modules)
 {
 	struct program *program = lister->program;
@@ -193,6 +215,7 @@ static void add_binary_rows(struct lister *lister, uint32_t index, struct span m
 	struct binary_links *links = &program->links[index];
 	links->rows = indices_new(binary->table->functions.count);
 	AUTO(tracer_end) struct tracer tracer = tracer_begin(program->inputs, index, modules);
+	note_joined_namesakes(lister, binary);
 	size_t untraced = 0;
 	for (uint32_t i = 0; i < binary->table->functions.count; i++) {
 		const struct binary_function *function = &binary->table->functions.items[i];
@@ -267,9 +290,14 @@ static void add_gaps(struct lister *lister)
 		add_gap(lister, gap->subject, gap->reason, 0);
 	for (size_t i = 0; i < inputs->modules.count; i++) {
 		const struct module *module = &inputs->modules.items[i];
-		if (module->problem || lister->size_counts[i] > 0)
+		const char *reason = module->problem ? module->problem : REASON_NOT_IN_IR;
+		// As with hand-written assembly whose symbols have no type or size.
+		AUTO(memory_release)
+		char *unranked = string_format("%s; none of its code is ranked", reason);
+		if (lister->size_counts[i] > 0 || module->problem)
 			add_gap(lister, module->subject,
-				module->problem ? module->problem : REASON_NOT_IN_IR,
+				lister->size_counts[i] > 0 || module->has_summary ? reason
+										  : unranked,
 				lister->size_counts[i]);
 	}
 	VEC_SORT(&lister->out->gaps, compare_gaps);

@@ -125,6 +125,16 @@ nm_functions() {
 	contains "$output" "1 in fast.s: "
 }
 
+@test "assembly without function symbols is named as unranked" {
+	printf '%s\n' '.text' '.globl bare' 'bare: ret' '.section .note.GNU-stack, "", @progbits' >bare.s
+	hotseat cc gcc -c bare.s "$SOURCES/solver.c"
+	hotseat cc gcc bare.o solver.o -o program
+	predict program
+	holds p.json '.quality.gaps[0] | (.path | endswith("bare.s")) and (.reason | test("none of its code"))'
+	run -0 hotseat predict program
+	[[ $output != *"Every function"* ]]
+}
+
 @test "link-time optimisation leaves the functions that remain" {
 	for compiler in gcc "clang-19 -fuse-ld=lld"; do
 		# shellcheck disable=SC2086
@@ -136,6 +146,24 @@ nm_functions() {
 		predict solver
 		equals "$(names '.source == "model"')" "$(nm_functions solver)"
 	done
+}
+
+@test "static namesakes that link-time optimisation joins are pointed out" {
+	for side in a b; do
+		echo "volatile int $side; __attribute__((noinline)) static void step(void) { $side++; }
+			void from_$side(void) { step(); }" >$side.c
+	done
+	echo 'void from_a(void), from_b(void); int main(void) { from_a(); from_b(); }' >main.c
+	hotseat cc gcc -O2 -flto a.c b.c main.c -o program
+	predict program
+	holds p.json 'any(.quality.gaps[]; .reason | test("2 static functions named step share one row"))'
+}
+
+@test "the body that ENTRY statements share is named after its procedure" {
+	printf '%s\n' 'subroutine first(x)' 'x = 1' 'entry second(x)' 'x = x + 1' 'end' >entry.f90
+	hotseat cc gfortran -c entry.f90
+	predict entry.o
+	equals "$(names)" "first first.master second"
 }
 
 @test "the share of a function that the linker inlined goes to its caller" {
