@@ -4,6 +4,11 @@
 #include "stubs.h"
 #include "watch.h"
 
+static inline __attribute__((always_inline)) bool record_quickly(uint32_t code, uint64_t operand)
+{
+	return ticks_are_tsc && ring_try_record(code, operand, true);
+}
+
 static void count_untimed_call(uint32_t code)
 {
 	if (session_is_open())
@@ -35,14 +40,14 @@ uintptr_t hook_enter(uint32_t code, uintptr_t *return_slot, const void *first_ar
 		return 0;
 	}
 	uintptr_t stub = stub_find_quickly(*return_slot);
-	if (__builtin_expect(stub && ring_try_record(code, (uintptr_t)return_slot), true))
+	if (__builtin_expect(stub && record_quickly(code, (uintptr_t)return_slot), true))
 		return stub;
 	return enter_slowly(code, return_slot);
 }
 
 void hook_return(const uintptr_t *return_slot)
 {
-	if (!__builtin_expect(ring_try_record(WIRE_RETURN, (uintptr_t)return_slot), true))
+	if (!__builtin_expect(record_quickly(WIRE_RETURN, (uintptr_t)return_slot), true))
 		ring_record(WIRE_RETURN, (uintptr_t)return_slot);
 }
 

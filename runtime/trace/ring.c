@@ -173,14 +173,14 @@ bool ring_make_room(void)
 	uint64_t half_way = this_thread.ring->head + session->ring_events / 2;
 	this_thread.limit = half_way < full ? half_way : full;
 	if (this_thread.dropping)
-		set_dropping(!ring_try_record(WIRE_GAP, 0));
-	ring_try_record(WIRE_OWN_TIME, session_ticks() - start_ticks);
+		set_dropping(!ring_try_record(WIRE_GAP, 0, ticks_are_tsc));
+	ring_try_record(WIRE_OWN_TIME, session_ticks() - start_ticks, ticks_are_tsc);
 	return true;
 }
 
 bool ring_record(uint32_t code, uint64_t operand)
 {
-	while (!ring_try_record(code, operand)) {
+	while (!ring_try_record(code, operand, ticks_are_tsc)) {
 		bool was_overtaken =
 			ring_is_claimed() && this_thread.ring->head < this_thread.limit;
 		if (!was_overtaken && !ring_make_room())

@@ -71,8 +71,10 @@ static inline bool advance_head(struct ring *ring, uint64_t head)
 }
 
 /// One attempt to append an event. It fails if the thread has no ring, has reached its limit, or
-/// was overtaken by a signal handler.
-static inline bool ring_try_record(uint32_t code, uint64_t operand)
+/// was overtaken by a signal handler. `by_tsc` is `ticks_are_tsc`: where the compiler knows it to
+/// be true, no registers go to a system call.
+static inline __attribute__((always_inline)) bool ring_try_record(uint32_t code, uint64_t operand,
+								  bool by_tsc)
 {
 	if (!ring_is_claimed())
 		return false;
@@ -85,6 +87,7 @@ static inline bool ring_try_record(uint32_t code, uint64_t operand)
 	    head != atomic_load_explicit(&ring->head, memory_order_acquire))
 		return false;
 	// A handler that runs from here on takes this slot, so one of the swaps fails.
-	struct wire_event event = {.ticks = session_ticks(), .what = wire_pack(code, operand)};
+	struct wire_event event = {.ticks = session_read_ticks(by_tsc),
+				   .what = wire_pack(code, operand)};
 	return swap_event(slot, stale, event) && advance_head(ring, head);
 }

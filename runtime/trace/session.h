@@ -33,7 +33,12 @@ bool session_process_is_foreign(void);
 /// Tells the collector that this process is about to exit, or to become another program.
 void session_note_end(bool by_exec);
 
+static inline uint64_t session_read_ticks(bool by_tsc)
+{
+	return by_tsc ? __builtin_ia32_rdtsc() : kernel_now_ns();
+}
+
 static inline uint64_t session_ticks(void)
 {
-	return __builtin_expect(ticks_are_tsc, true) ? __builtin_ia32_rdtsc() : kernel_now_ns();
+	return session_read_ticks(ticks_are_tsc);
 }

@@ -54,6 +54,12 @@ static bool has_ir(const struct elf_file *module)
 	return elf_file_section(module, IR_SECTION_NAME, &ir);
 }
 
+static bool has_debug_info(const struct elf_file *module)
+{
+	struct cursor info;
+	return elf_file_section(module, ".debug_info", &info);
+}
+
 /// Adds the process's other modules that have IR and no prediction yet. They may be libraries that
 /// only its own environment leads to, as under a libtool script.
 static void add_companions(const struct trace_advisor *advisor, pid_t pid, string_list *paths)
@@ -79,7 +85,8 @@ struct error *trace_advisor_advise(void *context, const struct elf_file *module,
 	struct trace_advisor *advisor = context;
 	const char *path = elf_file_path(module);
 	collect_advice(advisor, path, out);
-	if (out->count > 0 || !has_ir(module))
+	// For functions that are chosen by name, a prediction is only a slow way to their lines.
+	if (out->count > 0 || !has_ir(module) || (!advisor->selects && has_debug_info(module)))
 		return NULL;
 
 	AUTO(string_list_release) string_list paths = {0};

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum {
-	TICK_SCALE_BITS = 32
+	TICK_SCALE_BITS = 56
 };
 
 struct tick_clock {
@@ -32,7 +32,9 @@ double tick_clock_reading_ns(const struct tick_clock *clock);
 
 static inline uint64_t tick_clock_duration_ns(const struct tick_clock *clock, uint64_t ticks)
 {
-	return (uint64_t)((unsigned __int128)ticks * clock->scale >> TICK_SCALE_BITS);
+	// Shifting first leaves just the upper half of a product, and room for months of ticks.
+	return (uint64_t)((unsigned __int128)(ticks << (64 - TICK_SCALE_BITS)) * clock->scale >>
+			  64);
 }
 
 /// Nanoseconds since the start.

@@ -183,9 +183,16 @@ static void add_any_event(struct nesting *nesting, struct wire_event event,
 		add_rare_event(nesting, event.what, previous_ns, out);
 }
 
-/// Does what add_any_event() would for plain calls and returns, but faster, since its state is in
-/// registers. Returns how many events it took before one of another kind.
-static size_t add_plain_events(struct nesting *nesting, const struct wire_event *events,
+/// True for a tail call that is the first of its chain, and no cycle.
+static inline bool starts_chain(const struct open_call *calls, size_t depth, uint32_t site)
+{
+	return calls[depth - 1].site != site &&
+	       (depth == 1 || calls[depth - 2].place != calls[depth - 1].place);
+}
+
+/// Does what add_any_event() would for the usual calls and returns, but faster, since its state is
+/// in registers. Returns how many events it took before one of another kind.
+static size_t add_usual_events(struct nesting *nesting, const struct wire_event *events,
 			       size_t count, struct event_columns *out)
 {
 	const struct tick_clock clock = *nesting->clock;
@@ -194,39 +201,46 @@ static size_t add_plain_events(struct nesting *nesting, const struct wire_event 
 	size_t depth = nesting->calls.count;
 	uint64_t innermost = innermost_place(nesting);
 	uint64_t last_ns = nesting->last_ns;
-	uint32_t *codes = out->codes + out->count;
-	uint64_t *times_ns = out->times_ns + out->count;
+	struct event_columns columns = *out;
+	const uint64_t signal_stack_start = nesting->signal_stack_start;
+	const uint64_t signal_stack_bytes = nesting->signal_stack_end - signal_stack_start;
 
-	size_t taken = 0;
-	for (; taken < count; taken++) {
-		struct wire_event event = events[taken];
-		uint32_t code = wire_code_of(event.what);
-		uint64_t place = wire_operand_of(event.what);
+	const struct wire_event *event = events;
+	for (; event < events + count; event++) {
+		uint64_t what = event->what;
+		uint32_t code = wire_code_of(what);
+		uint64_t place = wire_operand_of(what);
+		uint64_t time_ns = time_after(&clock, event->ticks, last_ns);
 		if (code == WIRE_RETURN) {
-			if (place != innermost || !calls[depth - 1].is_plain)
+			if (place != innermost)
 				break;
-			depth--;
-			innermost = depth ? calls[depth - 1].place : UINT64_MAX;
-			codes[taken] = EVENT_LEAVE;
+			do {
+				if (!calls[--depth].continues)
+					emit(&columns, EVENT_LEAVE, time_ns);
+				innermost = depth ? calls[depth - 1].place : UINT64_MAX;
+			} while (innermost == place);
 		} else {
 			uint32_t site = wire_code_site(code);
-			if (site >= sites.count || code != wire_site_code(site) ||
-			    place >= innermost || sites.items[site].is_part ||
-			    place != place_of(nesting, place))
+			bool nests =
+				code & WIRE_TAIL_CALL
+					? place == innermost && starts_chain(calls, depth, site)
+					: place < innermost;
+			if (site >= sites.count || !nests || sites.items[site].is_part ||
+			    place - signal_stack_start < signal_stack_bytes)
 				break;
-			calls[depth++] =
-				(struct open_call){.place = place, .site = site, .is_plain = true};
+			calls[depth].place = place;
+			calls[depth].site = site;
+			calls[depth++].continues = false;
 			innermost = place;
-			codes[taken] = EVENT_ENTER + sites.items[site].function.index;
+			emit(&columns, EVENT_ENTER + sites.items[site].function.index, time_ns);
 		}
-		last_ns = time_after(&clock, event.ticks, last_ns);
-		times_ns[taken] = last_ns;
+		last_ns = time_ns;
 	}
 
 	nesting->calls.count = depth;
 	nesting->last_ns = last_ns;
-	out->count += taken;
-	return taken;
+	out->count = columns.count;
+	return event - events;
 }
 
 void nesting_add(struct nesting *nesting, const struct wire_event *events, size_t count,
@@ -235,7 +249,7 @@ void nesting_add(struct nesting *nesting, const struct wire_event *events, size_
 	reserve_columns(out, nesting->calls.count + MOST_EVENTS_FROM_ONE * count);
 	VEC_RESERVE(&nesting->calls, nesting->calls.count + count);
 	for (size_t i = 0; i < count;) {
-		i += add_plain_events(nesting, events + i, count - i, out);
+		i += add_usual_events(nesting, events + i, count - i, out);
 		if (i < count)
 			add_any_event(nesting, events[i++], out);
 	}

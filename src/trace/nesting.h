@@ -24,8 +24,6 @@ struct open_call {
 	uint32_t site;
 	/// It goes on with the call below it, and has no events of its own.
 	bool continues;
-	/// It has its place to itself, and is no continuation.
-	bool is_plain;
 };
 
 /// Events that are ready for the profile. The caller takes them and resets `count`.
