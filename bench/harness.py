@@ -154,6 +154,16 @@ def ratio(values: Sequence[float], baselines: Sequence[float]) -> Estimate:
     return Estimate(math.exp(logs.value), math.exp(logs.low), math.exp(logs.high))
 
 
+def median_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estimate:
+    """The median of the ratios, round by round, for many short rounds of which a few are disturbed.
+
+    The interval is that of the order statistics, and assumes no distribution.
+    """
+    ratios = sorted(value / base for value, base in zip(values, baselines, strict=True))
+    low = max(0, math.floor((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2) - 1)
+    return Estimate(statistics.median(ratios), ratios[low], ratios[-1 - low])
+
+
 def show_progress(text: str) -> None:
     if sys.stderr.isatty():
         print(f"\r\033[K{text[:78]}", end="", file=sys.stderr, flush=True)

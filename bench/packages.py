@@ -32,9 +32,3 @@ class Package:
         return Command([*wrapper, "sh", "-ec", self.recipe.build], cwd=source,
                        env=build.script_environment(self.workspace, self.recipe),
                        prepare=lambda: build.unpack(self.tarball, source))
-
-    def workload_command(self, name: str) -> Command:
-        """The package must have been built."""
-        build.prepare_inputs(self.workspace, self.recipe)
-        workload = next(each for each in self.recipe.workloads if each.name == name)
-        return Command([self.program, *workload.arguments], cwd=self.workspace.inputs(self.recipe))

@@ -9,14 +9,8 @@ from harness import (HOTSEAT, PROJECT, Command, differences, interleave, mean, p
                      run, workspace)
 from real_programs import corpus_build
 
+PROGRAMS = PROJECT / "bench" / "programs"
 EMPTY_CALLS = 10_000_000
-LUA_SCRIPT = """
-local function fibonacci(n) if n < 2 then return n end return fibonacci(n-1) + fibonacci(n-2) end
-local words = {}
-for i = 1, 60000 do words[i] = string.format("%x", i * 2654435761 % 1000003) end
-table.sort(words)
-print(fibonacci(27), #table.concat(words):gsub("%d+", string.reverse))
-"""
 ROUNDS = 12
 # Library calls and scheduling events are work that hotseat does not do.
 UFTRACE: list[str | Path] = ["uftrace", "record", "--no-libcall", "--no-event"]
@@ -35,7 +29,7 @@ class Subject:
 
 def empty_calls() -> Subject:
     folder = workspace("trace-empty")
-    source = PROJECT / "bench" / "programs" / "empty_calls.c"
+    source = PROGRAMS / "empty_calls.c"
 
     def build(name: str, *compiler: str | Path) -> Path:
         run(Command([*compiler, "-O2", source, "-o", name], cwd=folder))
@@ -51,14 +45,13 @@ def empty_calls() -> Subject:
 
 def lua() -> Subject:
     folder = workspace("trace-lua")
-    (folder / "work.lua").write_text(LUA_SCRIPT)
     plain = corpus_build("lua", plain=True)
     shutil.copytree(plain / "src", folder / "src", ignore=shutil.ignore_patterns("*.o", "*.a"))
     sources = sorted(path for path in (folder / "src").glob("*.c") if path.name != "luac.c")
     run(Command(["gcc", "-std=gnu99", "-O2", "-pg", "-DLUA_USE_LINUX", *sources, "-o", "pg", "-lm"],
                 cwd=folder))
-    return Subject("Every call of Lua", folder, ["work.lua"], plain / "src" / "lua",
-                   corpus_build("lua", plain=False) / "src" / "lua",
+    return Subject("Every call of Lua", folder, [str(PROGRAMS / "calls.lua"), "10"],
+                   plain / "src" / "lua", corpus_build("lua", plain=False) / "src" / "lua",
                    {"-pg": ([], folder / "pg")})
 
 
