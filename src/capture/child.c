@@ -4,6 +4,8 @@ static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 static volatile sig_atomic_t running_pid;
 static volatile sig_atomic_t caught_signal;
+/// What hotseat was started with, and passes on.
+static int ignored_signal;
 
 static void pass_on(int number, siginfo_t *info, void *context)
 {
@@ -24,9 +26,12 @@ struct error *child_start(const struct process_options *options, pid_t *out)
 			sigaction(ending_signals[i], &action, NULL);
 	}
 	// An ignored SIGCHLD, which is inherited, would make the status unknowable.
-	signal(SIGCHLD, SIG_DFL);
+	if (signal(SIGCHLD, SIG_DFL) == SIG_IGN)
+		ignored_signal = SIGCHLD;
 
-	struct error *err = process_start(options, out);
+	struct process_options as_given = *options;
+	as_given.ignored_signal = ignored_signal;
+	struct error *err = process_start(&as_given, out);
 	if (err)
 		return err;
 	running_pid = *out;

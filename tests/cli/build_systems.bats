@@ -156,3 +156,9 @@ write_makefile() {
 	TMPDIR=../temporary "$home/bin/hotseat" build -- gcc main.c twice.c -o program
 	equals "$(sources_with_ir program)" "main.c twice.c"
 }
+
+@test "a build that is started with SIGCHLD ignored still finds it so" {
+	look=(grep ^SigIgn /proc/self/status)
+	equals "$(env --ignore-signal=CHLD hotseat build -- "${look[@]}")" \
+		"$(env --ignore-signal=CHLD "${look[@]}")"
+}
