@@ -21,6 +21,9 @@ TOOLS = ["hotseat", *PERF_MODES]
 ENTRIES = ("_start", "__libc_start_main", "_dl_start", "clone", "start_thread", "runtime.goexit",
            "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack")
 
+# What makes each of these run for about 30 seconds.
+LONG_SCALES = {"python3": 10, "clang": 7}
+
 SQL = """
 with recursive n(i) as (select 1 union all select i + 1 from n where i < {})
 select count(*), sum(length(k)) from (select printf('%x', i * 2654435761 % 100003) as k, max(i)
@@ -46,6 +49,8 @@ class Recording:
     size_bytes: int
     sampled_ns: int
     stdout: str
+    # The tool's own CPU time, where the program's is known.
+    own_cpu_s: float = 0
 
 
 def programs(folder: Path, scale: float) -> dict[str, Command]:
@@ -63,7 +68,7 @@ def programs(folder: Path, scale: float) -> dict[str, Command]:
     return {
         "sqlite3": command("/usr/bin/sqlite3", ":memory:", SQL.format(amount(2_500_000))),
         "python3": command("/usr/bin/python3", "-c", PYTHON.format(amount(500))),
-        "xz": command("/usr/bin/xz", "-6", "-T1", "-c", text),
+        "xz": command("/usr/bin/xz", "-6", "-T1", "-k", "-f", text),
         "perl": command("/usr/bin/perl", "-e", PERL.format(amount(600))),
         "clang": command("clang++-19", "-O2", "-c", *sources),
         "cc1plus": command("g++", "-O2", "-c", *sources),
@@ -88,14 +93,16 @@ def hotseat_report(folder: Path) -> Any:
 
 
 def record(tool: str, command: Command, with_stacks: bool = False) -> Recording:
-    stdout = run(under(tool, command)).stdout
+    result = run(under(tool, command))
     folder = command.cwd
     if tool == "hotseat":
         report = hotseat_report(folder)
         quality = report["quality"]
+        program_ns = report["record"]["user_ns"] + report["record"]["system_ns"]
         return Recording(quality["samples"], quality["samples"] - quality["cut_stacks"],
                          quality["lost"], (folder / "run.hot").stat().st_size,
-                         report["metrics"][0]["total"], stdout)
+                         report["metrics"][0]["total"], result.stdout,
+                         result.cpu_s - program_ns / 1e9)
 
     def script(*options: str) -> str:
         return run(Command(["perf", "script", *options], cwd=folder)).stdout
@@ -107,7 +114,7 @@ def record(tool: str, command: Command, with_stacks: bool = False) -> Recording:
     whole = sum(any(entry in frame for frame in stack.splitlines()[-2:] for entry in ENTRIES)
                 for stack in stacks.split("\n\n"))
     return Recording(samples, whole, sum(losses), (folder / "perf.data").stat().st_size,
-                     samples * 1_000_000, stdout)
+                     samples * 1_000_000, result.stdout)
 
 
 def stacks(folder: Path) -> None:
@@ -132,23 +139,28 @@ def overhead(folder: Path) -> None:
     """Wall time, which includes starting, naming the addresses, writing and the closing table."""
     rows = []
     for name in ("sqlite3", "clang"):
-        command = programs(folder, 2)[name]
-        times = interleave({"plain": command} | {tool: under(tool, command) for tool in TOOLS}, 8)
+        command = programs(folder, 1)[name]
+        times = interleave({"plain": command} | {tool: under(tool, command) for tool in TOOLS}, 4)
         rows.append([name, f"{min(times['plain']):.1f} s",
-                     *(ratio(times[tool], times["plain"]).format("{:.3f}") for tool in TOOLS)])
+                     *(ratio(times[tool], times["plain"]).format("{:.2f}") for tool in TOOLS)])
     print_table(["Run time at 1 kHz, against a plain run", "Plain", *TOOLS], rows)
+
+
+def own_cpu_share(result: Recording) -> str:
+    return f"{100 * result.own_cpu_s / (result.sampled_ns / 1e9):.1f} %"
 
 
 def size(folder: Path) -> None:
     rows = []
-    for name in ("python3", "clang"):
-        command = programs(folder, 10)[name]
+    for name in LONG_SCALES:
+        command = programs(folder, LONG_SCALES[name])[name]
         results = [record("hotseat", command)]
         # perf's size a sample does not depend on the length of the run.
         results += [record(tool, programs(folder, 1)[name]) for tool in PERF_MODES]
         rows.append([name, f"{results[0].samples:,}",
-                     *(f"{result.size_bytes / result.samples:,.1f}" for result in results)])
-    print_table(["Bytes a sample", "Samples", *TOOLS], rows)
+                     *(f"{result.size_bytes / result.samples:,.1f}" for result in results),
+                     own_cpu_share(results[0])])
+    print_table(["Bytes a sample", "Samples", *TOOLS, "hotseat's own CPU time"], rows)
 
 
 def threads(folder: Path) -> None:
