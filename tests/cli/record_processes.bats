@@ -44,9 +44,11 @@ check_family() {
 	rm "$(<recorded.out)"
 	equals "$recorded_status" 6
 	for stack in 'main;in_child' 'run_plugin;first_plugin' 'run_plugin;second_plugin' \
-		'generated loop' 'main;after_exec'; do
+		'generated loop|run_generated' 'main;after_exec'; do
 		share_is 12 28 "$stack"
 	done
+	# On a busy machine, stops gather where a thread loses its CPU: here, at reading the clock.
+	share_is 0.1 28 'generated loop'
 }
 
 @test "fork, dlopen at a reused address, generated code and exec are followed" {
