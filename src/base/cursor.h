@@ -101,7 +101,7 @@ MUST_CHECK static inline bool cursor_integer(struct cursor *in, size_t size, boo
 					     uint64_t *out)
 {
 	uint64_t value = 0;
-	if (!cursor_copy(in, size, &value))
+	if (size == 0 || size > sizeof(value) || !cursor_copy(in, size, &value))
 		return false;
 	if (is_signed && size < sizeof(value) && value >> (8 * size - 1))
 		value |= UINT64_MAX << (8 * size);

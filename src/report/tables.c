@@ -98,6 +98,8 @@ void page_thread_tables(const struct page *page)
 	VEC_FOREACH(thread, &page->summary->threads)
 		if (thread->calls > 0)
 			VEC_PUSH(&threads, thread);
+	if (threads.count == 0)
+		return;
 	VEC_SORT(&threads, compare_falling_time);
 
 	size_t shown = MIN(threads.count, page_row_limit(page));
