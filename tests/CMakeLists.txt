@@ -29,6 +29,10 @@ if(BATS)
 		add_test(NAME cli.${name} COMMAND ${BATS} --print-output-on-failure ${script})
 		set_tests_properties(cli.${name} PROPERTIES
 			TIMEOUT 900 ENVIRONMENT "HOTSEAT_BIN=${HOTSEAT_BIN_DIR}")
+		# Sampling by stops needs a free CPU to be even.
+		if(name MATCHES "^record_")
+			set_tests_properties(cli.${name} PROPERTIES RUN_SERIAL ON)
+		endif()
 	endforeach()
 else()
 	message(STATUS "Command-line tests are left out: install bats")

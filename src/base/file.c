@@ -14,7 +14,7 @@
 #include "base/text.h"
 
 enum {
-	READ_STEP_BYTES = 64 * 1024,
+	READ_STEP_BYTES = 2048,
 	OPEN_FOLDER_LIMIT = 16
 };
 

@@ -196,6 +196,8 @@ string_list profile_warnings(const struct profile *profile)
 
 const char *profile_noun(const struct profile *profile)
 {
+	if (!profile->kind)
+		return "profile";
 	return strcmp(profile->kind, KIND_RECORD) == 0 ? "recording" : profile->kind;
 }
 

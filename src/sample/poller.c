@@ -3,10 +3,9 @@
 #include "base/clock.h"
 #include "target/thread_stop.h"
 
-/// With many threads the period is stretched, to keep looking under this share of one CPU.
-enum {
-	LOOKING_SHARE_DIVISOR = 20
-};
+/// With many threads the period is stretched to this for each, about twenty times what a look
+/// costs.
+#define LEAST_PERIOD_A_THREAD_NS (NS_PER_MS / 10)
 
 static bool is_only_source(const struct poller *poller)
 {
@@ -139,7 +138,6 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 {
 	if (now_ns < poller->next_ns)
 		return poller->next_ns;
-	uint64_t start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (is_only_source(poller))
 		find_new_threads(poller, sampling);
 	struct task_table *tasks = &sampling->tasks;
@@ -150,11 +148,10 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 			tasks_remove(tasks, task);
 	}
 
-	uint64_t pause_ns = sampling_random_pause_ns(sampling, poller->period_ns);
-	uint64_t least_ns =
-		(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns) * LOOKING_SHARE_DIVISOR;
+	uint64_t least_ns = tasks->tasks.count * LEAST_PERIOD_A_THREAD_NS;
+	uint64_t period_ns = poller->period_ns > least_ns ? poller->period_ns : least_ns;
 	poller->last_ns = now_ns;
-	poller->next_ns = now_ns + (pause_ns > least_ns ? pause_ns : least_ns);
+	poller->next_ns = now_ns + sampling_random_pause_ns(sampling, period_ns);
 	return poller->next_ns;
 }
 

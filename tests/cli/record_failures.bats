@@ -10,6 +10,8 @@ setup_file() {
 }
 
 @test "if nothing works, the cause is given and the program is not started" {
+	# In a sanitizer build, the search for leaks needs ptrace too.
+	export ASAN_OPTIONS=detect_leaks=0
 	run -125 "$(program deny)" both hotseat record -- touch started
 	contains "$output" "perf events are denied"
 	contains "$output" "ptrace is denied"

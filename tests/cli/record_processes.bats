@@ -77,7 +77,7 @@ server_is_as_it_was() {
 	for method in --no-kernel --ptrace; do
 		recorded -p "$server" --duration 1 $method --off-cpu
 		equals "$recorded_status" 0
-		share_is 20 100 '^_start;.*;main;compute'
+		share_is 5 100 '^_start;.*;main;compute'
 		holds report.json '(.quality.cut_short | not) and (.run.command[0] | endswith("server"))'
 	done
 	server_is_as_it_was

@@ -88,7 +88,7 @@ check_shares() {
 
 @test "where threads cannot be stopped, deep stacks are marked cut and counted" {
 	needs_perf
-	runner="$(program deny) ptrace"
+	runner="env ASAN_OPTIONS=detect_leaks=0 $(program deny) ptrace"
 	recorded -- "$(program shapes)" deep 300
 	share_is 90 100 '^\\[cut\\];descend'
 	share_is 0 0 '^descend'
