@@ -11,7 +11,7 @@ from real_programs import corpus_build
 
 PROGRAMS = PROJECT / "bench" / "programs"
 EMPTY_CALLS = 10_000_000
-ROUNDS = 12
+ROUNDS = 16
 # Library calls and scheduling events are work that hotseat does not do.
 UFTRACE: list[str | Path] = ["uftrace", "record", "--no-libcall", "--no-event"]
 
