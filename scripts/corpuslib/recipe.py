@@ -1,14 +1,17 @@
 """Reads the recipes in model/corpus/recipes."""
 
+import hashlib
 import shlex
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .commands import CorpusError
 
 LANGUAGES = ("c", "c++", "fortran")
 SPLITS = ("train", "test")
+# A quarter of the values of a byte.
+TEST_HASH_LIMIT = 64
 COMPILERS = {
     "gcc": {"CC": "gcc", "CXX": "g++", "FC": "gfortran"},
     "clang": {"CC": "clang-19", "CXX": "clang++-19", "FC": "flang-new-19"},
@@ -38,17 +41,20 @@ class Recipe:
     version: str
     language: str
     group: str
-    split: str
     build: str
     program: str
     workloads: list[Workload]
+    #: Empty until load_recipes() has applied the rule.
+    split: str = ""
     prepare: str = ""
     compiler: str = "gcc"
     depends: list[str] = field(default_factory=list)
     volatile: str | None = None
 
     def __post_init__(self) -> None:
-        choices = {"language": LANGUAGES, "split": SPLITS, "compiler": tuple(COMPILERS)}
+        choices = {"language": LANGUAGES, "compiler": tuple(COMPILERS)}
+        if self.split:
+            choices["split"] = SPLITS
         for key, allowed in choices.items():
             if getattr(self, key) not in allowed:
                 raise ValueError(f"{key} must be one of {', '.join(allowed)}")
@@ -69,15 +75,22 @@ def load_recipe(path: Path) -> Recipe:
         raise CorpusError(f"bad recipe {path}: {error}") from error
 
 
+def split_by_hash(group: str) -> str:
+    """Sends a quarter of all names to the test set, so that nobody chooses what goes there."""
+    return "test" if hashlib.sha256(group.encode()).digest()[0] < TEST_HASH_LIMIT else "train"
+
+
 def load_recipes(directory: Path) -> list[Recipe]:
-    """Loads every recipe, and checks that no group has a package on each side of the split."""
+    """Loads every recipe, and puts each group on one side of the split."""
     recipes = [load_recipe(path) for path in sorted(directory.glob("*.toml"))]
     if not recipes:
         raise CorpusError(f"there is no recipe (NAME.toml) in {directory}")
     first_of_group: dict[str, Recipe] = {}
-    for recipe in recipes:
+    for recipe in (recipe for recipe in recipes if recipe.split):
         first = first_of_group.setdefault(recipe.group, recipe)
         if first.split != recipe.split:
             raise CorpusError(f"{first.name} and {recipe.name} are both in the group "
                               f"{recipe.group}, so they must have the same split")
-    return recipes
+    stated = {group: first.split for group, first in first_of_group.items()}
+    return [replace(recipe, split=stated.get(recipe.group) or split_by_hash(recipe.group))
+            for recipe in recipes]
