@@ -8,6 +8,7 @@
 #include "mirror.h"
 
 #define PREPARED_MARK "hotseat.prepared"
+#define BLANKED_MARK "hotseat.blanked"
 /// instcombine is left out: it turns accesses to fields into byte offsets, and is slow.
 #define SIMPLIFY_PASSES "function(lower-expect,sroa,early-cse,simplifycfg)"
 #define FINISH_PASSES \
@@ -77,10 +78,18 @@ static void blank_large_data(LLVMModuleRef module)
 {
 	FOR_EACH_GLOBAL(global, module) {
 		LLVMTypeRef type = LLVMGlobalGetValueType(global);
-		if (!LLVMIsDeclaration(global) && !type_holds_pointers(type) &&
-		    LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) > MAX_DATA_BYTES)
-			LLVMSetInitializer(global, LLVMConstNull(type));
+		if (LLVMIsDeclaration(global) || LLVMIsNull(LLVMGetInitializer(global)) ||
+		    type_holds_pointers(type) ||
+		    LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) <= MAX_DATA_BYTES)
+			continue;
+		LLVMSetInitializer(global, LLVMConstNull(type));
+		LLVMGetOrInsertNamedMetadata(module, BLANKED_MARK, strlen(BLANKED_MARK));
 	}
+}
+
+bool prepare_blanked_data(LLVMModuleRef module)
+{
+	return LLVMGetNamedMetadata(module, BLANKED_MARK, strlen(BLANKED_MARK)) != NULL;
 }
 
 /// Drops what nothing refers to, except for the functions that the object has.
@@ -137,7 +146,8 @@ struct error *prepare_module(LLVMModuleRef module, struct object_code *object)
 		return err;
 	remove_unused_intrinsics(module);
 	remove_unused_metadata(module);
-	blank_large_data(module);
+	if (!getenv(KEEP_DATA_VARIABLE))
+		blank_large_data(module);
 	LLVMGetOrInsertNamedMetadata(module, PREPARED_MARK, strlen(PREPARED_MARK));
 	return NULL;
 }

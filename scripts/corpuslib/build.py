@@ -22,6 +22,7 @@ def script_environment(workspace: Workspace, recipe: Recipe) -> dict[str, str]:
         "CFLAGS": FLAGS,
         "CXXFLAGS": FLAGS,
         "FFLAGS": FLAGS,
+        "HOTSEAT_KEEP_DATA": "1",
         "DRIVERS": str(CORPUS / "drivers"),
         "GENERATE": str(CORPUS / "generate"),
         "SOURCE": str(workspace.source(recipe)),
