@@ -19,10 +19,22 @@ equals() {
 	return 1
 }
 
+# has_part TEXT PART: also where a line is wrapped in it, as pids and times move the breaks.
+has_part() {
+	[[ $1 == *"$2"* || $(sed -z 's/\n */ /g' <<<"$1") == *"$2"* ]]
+}
+
 # contains TEXT PART
 contains() {
-	[[ $1 == *"$2"* ]] && return
+	has_part "$1" "$2" && return
 	printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# lacks TEXT PART
+lacks() {
+	has_part "$1" "$2" || return 0
+	printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2
 	return 1
 }
 
