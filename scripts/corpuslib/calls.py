@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .commands import CorpusError, output_of
 from .functions import Function, FunctionTable
@@ -23,13 +24,18 @@ def trace_command(hotseat: Path, recording: Path) -> list[str]:
     return [str(hotseat), "trace", "--fixed", "-f", "*", "-o", str(recording), "--"]
 
 
-def read_calls(hotseat: Path, recording: Path, functions: FunctionTable) -> Calls:
+def read_rows(hotseat: Path, recording: Path) -> list[dict[str, Any]]:
     report = json.loads(output_of([hotseat, "report", recording, "--json"]))
     quality = report["quality"]
     if quality["lost"] or quality["cut_short"]:
         raise CorpusError("the trace lost events or was cut short, so its counts are not exact")
+    return list(report["functions"])
+
+
+def read_calls(hotseat: Path, recordings: list[Path], functions: FunctionTable) -> Calls:
+    """Sums the calls of all threads in all of the recordings."""
     calls = Calls()
-    for row in report["functions"]:
+    for row in (row for recording in recordings for row in read_rows(hotseat, recording)):
         if row["calls"] == 0 or row["symbol"] == ENTRY_POINT:
             continue
         function = functions.named(row["symbol"], row["file"] or "")

@@ -5,7 +5,7 @@ from .commands import CorpusError
 from .functions import FunctionTable
 from .recipe import COMPILERS, Recipe, Workload
 from .samples import FREQUENCY_HZ, Samples, read_samples, record_command
-from .workload import Outputs, differing_files, run_workload
+from .workload import RANK, Outputs, differing_files, rank_files, run_workload
 from .workspace import Workspace, write_atomically
 
 MIN_CREDITED_SHARE = 0.7
@@ -15,12 +15,14 @@ COMPILER_VARIABLE = {"c": "CC", "c++": "CXX", "fortran": "FC"}
 
 def measure_samples(workspace: Workspace, recipe: Recipe, workload: Workload,
                     functions: FunctionTable) -> tuple[Samples, Outputs]:
-    recording = workspace.home(recipe) / "perf.data"
+    recording = workspace.home(recipe) / f"perf.{RANK}.data"
+    recordings = rank_files(recording, workload)
     try:
         outputs = run_workload(workspace, recipe, workload, "perf", record_command(recording))
-        samples = read_samples(recording, workspace.program(recipe), functions)
+        samples = read_samples(recordings, workspace.program(recipe), functions)
     finally:
-        recording.unlink(missing_ok=True)
+        for path in recordings:
+            path.unlink(missing_ok=True)
     if samples.total < MIN_SAMPLES:
         raise CorpusError(f"{workload.name} gave {samples.total} samples, and {MIN_SAMPLES} are "
                           "needed; make it run longer")
@@ -35,16 +37,18 @@ def measure_calls(workspace: Workspace, recipe: Recipe, workload: Workload,
                   functions: FunctionTable, untraced: Outputs) -> Calls:
     assert workspace.hotseat
     home = workspace.home(recipe)
-    recording = home / "calls.hot"
+    recording = home / f"calls.{RANK}.hot"
+    recordings = rank_files(recording, workload)
     try:
         traced = run_workload(workspace, recipe, workload, "trace",
                               trace_command(workspace.hotseat, recording))
         if changed := differing_files(untraced, traced):
             raise CorpusError(f"{workload.name} wrote a different {', '.join(changed)} when "
                               f"traced; compare {home}/run.perf with run.trace")
-        return read_calls(workspace.hotseat, recording, functions)
+        return read_calls(workspace.hotseat, recordings, functions)
     finally:
-        recording.unlink(missing_ok=True)
+        for path in recordings:
+            path.unlink(missing_ok=True)
 
 
 def format_labels(recipe: Recipe, workload: Workload, samples: Samples, calls: Calls) -> str:

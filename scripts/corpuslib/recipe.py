@@ -26,6 +26,8 @@ class Workload:
     args: str = ""
     stdin: str | None = None
     status: int = 0
+    threads: int = 1
+    ranks: int = 1
 
     @property
     def arguments(self) -> list[str]:

@@ -46,7 +46,8 @@ def count_samples(script: str, program: Path, functions: FunctionTable) -> Sampl
     return samples
 
 
-def read_samples(recording: Path, program: Path, functions: FunctionTable) -> Samples:
-    script = output_of(["perf", "script", f"--input={recording}", "--fields=tid,ip,dso",
-                        "--no-inline", f"--max-stack={MAX_FRAMES}"])
-    return count_samples(script, program.resolve(), functions)
+def read_samples(recordings: list[Path], program: Path, functions: FunctionTable) -> Samples:
+    """Sums the samples of all threads in all of the recordings."""
+    scripts = (output_of(["perf", "script", f"--input={recording}", "--fields=tid,ip,dso",
+                          "--no-inline", f"--max-stack={MAX_FRAMES}"]) for recording in recordings)
+    return count_samples("\n\n".join(scripts), program.resolve(), functions)

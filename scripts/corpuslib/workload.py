@@ -13,6 +13,10 @@ from .recipe import Recipe, Workload
 from .workspace import Workspace
 
 STDOUT_NAME = "standard-output"
+#: Stands for the rank's number in the words of a tool's command.
+RANK = "{rank}"
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+          "--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1")
 
 #: A digest of each file that a run left behind, its standard output among them.
 Outputs = dict[str, str]
@@ -26,6 +30,25 @@ def digest_file(path: Path, volatile: str | None) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def for_rank(word: str | Path, rank: int) -> str:
+    return str(word).replace(RANK, str(rank))
+
+
+def rank_files(pattern: Path, workload: Workload) -> list[Path]:
+    """Returns the file of each rank, for a path with RANK in it."""
+    return [Path(for_rank(pattern, rank)) for rank in range(workload.ranks)]
+
+
+def launch_command(tool: Sequence[str | Path], program: Path, workload: Workload) -> list[str]:
+    """Returns a command that runs each rank under a copy of `tool`."""
+    commands = [[*(for_rank(word, rank) for word in tool), str(program), *workload.arguments]
+                for rank in range(workload.ranks)]
+    if workload.ranks == 1:
+        return commands[0]
+    contexts = [word for command in commands for word in (":", "-n", "1", *command)]
+    return [*MPIRUN, *contexts[1:]]
+
+
 def run_workload(workspace: Workspace, recipe: Recipe, workload: Workload, tool_name: str,
                  tool: Sequence[str | Path]) -> Outputs:
     """Runs the workload under `tool`, and keeps its files in the directory run.TOOL_NAME."""
@@ -36,8 +59,10 @@ def run_workload(workspace: Workspace, recipe: Recipe, workload: Workload, tool_
         shutil.rmtree(directory)
     shutil.copytree(workspace.inputs(recipe), directory)
 
-    command = [*tool, workspace.program(recipe), *workload.arguments]
-    environment = {**os.environ, "LC_ALL": "C", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    command = launch_command(tool, workspace.program(recipe), workload)
+    # Idle threads sleep, since the time that they would spin depends on the machine's load.
+    environment = {**os.environ, "LC_ALL": "C", "OMP_NUM_THREADS": str(workload.threads),
+                   "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
     with (open(directory / workload.stdin if workload.stdin else os.devnull, "rb") as stdin,
           open(directory / STDOUT_NAME, "wb") as stdout,
           open(log, "wb") as stderr):
