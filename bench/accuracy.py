@@ -15,7 +15,8 @@ from real_programs import CORPUS
 Score = dict[str, Any]
 
 CUTS = {"top5pct": "Top 5 %", "top10pct": "Top 10 %", "top10": "Top 10", "top20": "Top 20"}
-RANKINGS = {"model": "Model", "size": "Size", "static": "Static estimate", "oracle": "Oracle"}
+RANKINGS = {"model": "Model", "size": "Size", "instructions": "IR size",
+            "loop_depth": "Loop depth", "wu_larus": "Wu-Larus", "oracle": "Oracle"}
 FOLDS = 4
 
 

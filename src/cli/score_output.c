@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/json_writer.h"
 #include "base/table.h"
@@ -20,11 +21,14 @@ static const struct heading CUTS[CUT_COUNT] = {
 	[CUT_20] = {"top20", "Top 20"},
 };
 
-static const char *const RANKINGS[RANKING_COUNT] = {
-	[RANKING_MODEL] = "model",
-	[RANKING_SIZE] = "size",
-	[RANKING_STATIC] = "static",
-	[RANKING_ORACLE] = "oracle",
+static const struct heading RANKINGS[RANKING_COUNT] = {
+	[RANKING_MODEL] = {"model", "Model"},
+	[RANKING_EDGE_FREE] = {"edge_free", "No edges"},
+	[RANKING_SIZE] = {"size", "Size"},
+	[RANKING_INSTRUCTIONS] = {"instructions", "IR size"},
+	[RANKING_LOOP_DEPTH] = {"loop_depth", "Loop depth"},
+	[RANKING_WU_LARUS] = {"wu_larus", "Wu-Larus"},
+	[RANKING_ORACLE] = {"oracle", "Oracle"},
 };
 
 static void put_coverage(struct json_writer *json, const char *key, const double *coverage)
@@ -35,13 +39,38 @@ static void put_coverage(struct json_writer *json, const char *key, const double
 	json_end_object(json);
 }
 
+static void put_hot_accuracy(struct json_writer *json, struct hot_accuracy hot)
+{
+	json_put_number(json, "precision", hot.precision);
+	json_put_number(json, "recall", hot.recall);
+	json_put_number(json, "average_precision", hot.average_precision);
+}
+
+static void put_hot(struct json_writer *json, const struct score *score)
+{
+	json_begin_object(json, "hot");
+	json_put_number(json, "threshold", HOT_SHARE);
+	json_put_integer(json, "measured", score->hot_count);
+	json_put_integer(json, "predicted", score->predicted_hot_count);
+	put_hot_accuracy(json, score->hot[RANKING_MODEL]);
+	json_begin_object(json, "baselines");
+	for (enum ranking ranking = RANKING_MODEL + 1; ranking < RANKING_COUNT; ranking++) {
+		json_begin_object(json, RANKINGS[ranking].key);
+		put_hot_accuracy(json, score->hot[ranking]);
+		json_end_object(json);
+	}
+	json_end_object(json);
+	json_end_object(json);
+}
+
 static void put_score(struct json_writer *json, const struct score *score)
 {
 	put_coverage(json, "coverage", score->coverage[RANKING_MODEL]);
 	json_begin_object(json, "baselines");
 	for (enum ranking ranking = RANKING_MODEL + 1; ranking < RANKING_COUNT; ranking++)
-		put_coverage(json, RANKINGS[ranking], score->coverage[ranking]);
+		put_coverage(json, RANKINGS[ranking].key, score->coverage[ranking]);
 	json_end_object(json);
+	put_hot(json, score);
 
 	json_begin_object(json, "calls");
 	json_put_integer(json, "counted", score->counted_count);
@@ -69,11 +98,20 @@ static struct json_writer begin_document(const struct score *score)
 	return json;
 }
 
+static size_t count_losses_to_size(const struct corpus *corpus)
+{
+	size_t count = 0;
+	VEC_FOREACH(program, &corpus->programs)
+		count += score_loses_to_size(&program->score);
+	return count;
+}
+
 static void write_corpus_json(const struct corpus *corpus, const char *basis)
 {
 	struct score all = corpus_mean_score(corpus, NULL);
 	struct json_writer json = begin_document(&all);
 	json_put_string(&json, "scored", basis);
+	json_put_integer(&json, "losses_to_size", count_losses_to_size(corpus));
 
 	AUTO(string_list_release) string_list languages = {0};
 	corpus_languages(corpus, &languages);
@@ -125,11 +163,22 @@ static void print_rankings(const struct score *score)
 	add_column(&table, "Ranking", TABLE_LEFT);
 	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
 		add_column(&table, CUTS[cut].title, TABLE_RIGHT);
+	add_column(&table, "Precision", TABLE_RIGHT);
+	add_column(&table, "Recall", TABLE_RIGHT);
 	for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++) {
-		table_add_cell(&table, "%s", RANKINGS[ranking]);
+		table_add_cell(&table, "%s", RANKINGS[ranking].title);
 		for (enum cut cut = 0; cut < CUT_COUNT; cut++)
 			add_percent(&table, score->coverage[ranking][cut]);
+		add_percent(&table, score->hot[ranking].precision);
+		add_percent(&table, score->hot[ranking].recall);
 	}
+	table_add_cell(&table, "Lead over the best heuristic");
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+		table_add_cell(&table, "%+.1f ",
+			       100 * (score->coverage[RANKING_MODEL][cut] -
+				      score->coverage[score_best_heuristic(score, cut)][cut]));
+	table_add_cell(&table, "%s", "");
+	table_add_cell(&table, "%s", "");
 	print_table(&table);
 }
 
@@ -137,6 +186,9 @@ static void print_notes(const struct score *score)
 {
 	printf("\nFunctions: %s, of which %s ranked by size for lack of IR.\n",
 	       text_count(score->function_count).text, text_count(score->by_size_count).text);
+	printf("Hot, with %g%% of the time or more: %s measured, %s predicted. Each ranking names as many.\n",
+	       100 * HOT_SHARE, text_count(score->hot_count).text,
+	       text_count(score->predicted_hot_count).text);
 	if (score->counted_count > 0)
 		printf("Calls: off by a median factor of %.1f; %.0f%% of %s counted function%s "
 		       "within a factor of 10.\n",
@@ -153,24 +205,27 @@ static void print_notes(const struct score *score)
 		puts("A profile is cut short or lacks some of the time; `hotseat report` says why.");
 }
 
+static void add_whole_percent(struct table *table, double share)
+{
+	if (isnan(share))
+		table_add_cell(table, "-");
+	else
+		table_add_cell(table, "%.0f", 100 * share);
+}
+
+/// The model's scores, then the other rankings' top 10 %.
 static void add_program_row(struct table *table, const char *name, const char *language,
 			    const struct score *score)
 {
 	table_add_cell(table, "%s", name);
 	table_add_cell(table, "%s", language);
-	table_add_cell(table, "%s", text_count(score->function_count).text);
-	for (enum cut cut = 0; cut < CUT_COUNT; cut++) {
-		AUTO(buffer_release) struct buffer cell = {0};
-		for (enum ranking ranking = RANKING_MODEL; ranking <= RANKING_SIZE; ranking++) {
-			double share = score->coverage[ranking][cut];
-			buffer_puts(&cell, ranking == RANKING_MODEL ? "" : " /");
-			if (isnan(share))
-				buffer_printf(&cell, "%4s", "-");
-			else
-				buffer_printf(&cell, "%4.0f", 100 * share);
-		}
-		table_add_cell(table, "%s", buffer_text(&cell));
-	}
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+		add_whole_percent(table, score->coverage[RANKING_MODEL][cut]);
+	add_whole_percent(table, score->hot[RANKING_MODEL].precision);
+	add_whole_percent(table, score->hot[RANKING_MODEL].recall);
+	table_add_cell(table, "|");
+	for (enum ranking ranking = RANKING_MODEL + 1; ranking < RANKING_COUNT; ranking++)
+		add_whole_percent(table, score->coverage[ranking][CUT_10_PERCENT]);
 }
 
 static void print_programs(const struct corpus *corpus)
@@ -178,9 +233,13 @@ static void print_programs(const struct corpus *corpus)
 	AUTO(table_release) struct table table = {0};
 	add_column(&table, "Program", TABLE_LEFT);
 	add_column(&table, "Language", TABLE_LEFT);
-	add_column(&table, "Functions", TABLE_RIGHT);
 	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
-		add_column(&table, CUTS[cut].title, TABLE_RIGHT);
+		add_column(&table, CUTS[cut].title + strlen("Top "), TABLE_RIGHT);
+	add_column(&table, "Prec.", TABLE_RIGHT);
+	add_column(&table, "Recall", TABLE_RIGHT);
+	add_column(&table, "|", TABLE_LEFT);
+	for (enum ranking ranking = RANKING_MODEL + 1; ranking < RANKING_COUNT; ranking++)
+		add_column(&table, RANKINGS[ranking].title, TABLE_RIGHT);
 	VEC_FOREACH(program, &corpus->programs)
 		add_program_row(&table, program->entry->name, program->entry->language,
 				&program->score);
@@ -212,13 +271,17 @@ void score_output_corpus(const struct corpus *corpus, const char *basis, bool as
 		write_corpus_json(corpus, basis);
 		return;
 	}
-	printf("Percent of the measured time in the top functions, model / size (%s):\n\n", basis);
+	printf("Percent of the measured time in the model's top functions | in the top 10%% of other "
+	       "rankings (%s):\n\n",
+	       basis);
 	print_programs(corpus);
 	printf("\nMean of %zu program%s:\n\n", corpus->programs.count,
 	       text_plural(corpus->programs.count));
 	struct score all = corpus_mean_score(corpus, NULL);
 	print_rankings(&all);
 	print_notes(&all);
+	printf("The top 10%% by size cover over 10 points more than the model's in %zu of %zu.\n",
+	       count_losses_to_size(corpus), corpus->programs.count);
 }
 
 static void show_reading(void *progress, const char *name)

@@ -29,44 +29,116 @@ static double ranking_key(const struct subject *subject, enum ranking ranking, s
 	return ranking == RANKING_ORACLE ? subject->measured[row].time : function->share;
 }
 
+typedef VEC(struct ranked_row) ranked_rows;
+
+static bool is_hot(const struct subject *subject, double time)
+{
+	return time / subject->total_time >= HOT_SHARE;
+}
+
+static double ratio(double part, size_t whole)
+{
+	return whole > 0 ? part / (double)whole : NAN;
+}
+
+static struct hot_accuracy score_hot(const struct subject *subject, const ranked_rows *rows,
+				     size_t named_count)
+{
+	size_t found = 0;
+	size_t named_rightly = 0;
+	double precisions = 0;
+	for (size_t i = 0; i < rows->count; i++) {
+		if (!is_hot(subject, rows->items[i].time))
+			continue;
+		found++;
+		named_rightly += i < named_count;
+		precisions += (double)found / (double)(i + 1);
+	}
+	return (struct hot_accuracy){
+		.precision = ratio((double)named_rightly, named_count),
+		.recall = ratio((double)named_rightly, found),
+		.average_precision = ratio(precisions, found),
+	};
+}
+
+static void leave_unscored(enum ranking ranking, struct score *score)
+{
+	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
+		score->coverage[ranking][cut] = NAN;
+	score->hot[ranking] = (struct hot_accuracy){NAN, NAN, NAN};
+}
+
 static void score_ranking(const struct subject *subject, enum ranking ranking, struct score *score)
 {
 	size_t count = subject_row_count(subject);
-	AUTO(vec_release) VEC(struct ranked_row) rows = {0};
+	AUTO(vec_release) ranked_rows rows = {0};
 	for (size_t row = 0; row < count; row++) {
 		VEC_PUSH(&rows, (struct ranked_row){subject->program->rows->functions.items[row],
 						    subject->measured[row].time});
 		VEC_LAST(&rows).function.share = ranking_key(subject, ranking, row);
 	}
 	VEC_SORT(&rows, compare_ranked);
+	if (count == 0 || rows.items[0].function.share == 0) {
+		leave_unscored(ranking, score);
+		return;
+	}
 
-	bool ranks_nothing = count == 0 || rows.items[0].function.share == 0;
 	for (enum cut cut = 0; cut < CUT_COUNT; cut++) {
 		size_t taken = selection_rule_apply(CUT_RULES[cut], count);
 		double time = 0;
 		for (size_t i = 0; i < taken && i < count; i++)
 			time += rows.items[i].time;
-		score->coverage[ranking][cut] = ranks_nothing ? NAN : time / subject->total_time;
+		score->coverage[ranking][cut] = time / subject->total_time;
+	}
+	score->hot[ranking] = score_hot(subject, &rows, score->predicted_hot_count);
+}
+
+/// Sets the rows' shares by a heuristic, which is thus treated just as the model is: what was
+/// inlined counts for its callers, and functions without IR get their share by size.
+static void apply_heuristic(struct program_graph *program, enum heuristic heuristic)
+{
+	size_t count = program->graph.functions.count;
+	double greatest = -INFINITY;
+	for (size_t node = 0; node < count; node++)
+		greatest = fmax(greatest, program->heuristics[node].logs[heuristic]);
+	AUTO(memory_release) struct gnn_estimate *estimates = memory_new(count, sizeof(*estimates));
+	for (size_t node = 0; isfinite(greatest) && node < count; node++)
+		estimates[node].share = exp(program->heuristics[node].logs[heuristic] - greatest);
+	program_graph_apply(program, estimates);
+}
+
+static void score_heuristics(struct subject *subject, struct score *score)
+{
+	static const enum ranking rankings[HEURISTIC_COUNT] = {
+		[HEURISTIC_INSTRUCTIONS] = RANKING_INSTRUCTIONS,
+		[HEURISTIC_LOOP_DEPTH] = RANKING_LOOP_DEPTH,
+		[HEURISTIC_WU_LARUS] = RANKING_WU_LARUS,
+	};
+	score_ranking(subject, RANKING_SIZE, score);
+	for (enum heuristic heuristic = 0; heuristic < HEURISTIC_COUNT; heuristic++) {
+		apply_heuristic(subject->program, heuristic);
+		score_ranking(subject, rankings[heuristic], score);
 	}
 }
 
-/// The static estimates, in the form that the model gives its own.
-static void estimate_statically(const struct program_graph *program, struct gnn_estimate *estimates)
+static const struct gnn_model *edge_free_of(const struct gnn_model *model)
 {
-	const struct gnn_graph *graph = &program->graph;
-	double longest = -INFINITY;
-	for (size_t node = 0; node < graph->functions.count; node++)
-		if (!graph->functions.items[node].is_hub)
-			longest = fmax(longest, program->static_log_times[node]);
+	(void)model;
+	return NULL;
+}
 
-	double total = 0;
-	for (size_t node = 0; node < graph->functions.count; node++) {
-		bool is_hub = graph->functions.items[node].is_hub;
-		estimates[node].share = is_hub ? 0 : exp(program->static_log_times[node] - longest);
-		total += estimates[node].share;
+static struct error *score_edge_free(struct subject *subject, const struct gnn_model *model,
+				     struct score *score)
+{
+	const struct gnn_model *edge_free = edge_free_of(model);
+	if (!edge_free) {
+		leave_unscored(RANKING_EDGE_FREE, score);
+		return NULL;
 	}
-	for (size_t node = 0; total > 0 && node < graph->functions.count; node++)
-		estimates[node].share /= total;
+	struct error *err = program_graph_predict(subject->program, edge_free);
+	if (!err)
+		score_ranking(subject, RANKING_EDGE_FREE, score);
+	return err;
 }
 
 struct log_calls {
@@ -139,32 +211,48 @@ static void score_calls(const struct subject *subject, struct score *score)
 struct error *score_subject(struct subject *subject, const struct gnn_model *model,
 			    struct score *out)
 {
-	struct program_graph *program = subject->program;
+	struct error *err = program_graph_predict(subject->program, model);
+	if (err)
+		return err;
 	struct score score = {
 		.function_count = subject_row_count(subject),
 		.unmatched_share = subject->unmatched_time / subject->total_time,
 		.caveats = subject->caveats,
 	};
-	VEC_FOREACH(function, &program->rows->functions)
+	for (size_t row = 0; row < score.function_count; row++) {
+		const struct predicted_function *function =
+			&subject->program->rows->functions.items[row];
 		score.by_size_count += function->source == PREDICTED_BY_SIZE;
-	score_ranking(subject, RANKING_SIZE, &score);
-	score_ranking(subject, RANKING_ORACLE, &score);
-
-	AUTO(memory_release)
-	struct gnn_estimate *estimates =
-		memory_new(program->graph.functions.count, sizeof(*estimates));
-	estimate_statically(program, estimates);
-	program_graph_apply(program, estimates);
-	score_ranking(subject, RANKING_STATIC, &score);
-
-	struct error *err = gnn_model_predict(model, &program->graph, estimates);
-	if (err)
-		return err;
-	program_graph_apply(program, estimates);
+		score.predicted_hot_count += function->share >= HOT_SHARE;
+		score.hot_count += is_hot(subject, subject->measured[row].time);
+	}
 	score_ranking(subject, RANKING_MODEL, &score);
 	score_calls(subject, &score);
-	*out = score;
-	return NULL;
+
+	score_ranking(subject, RANKING_ORACLE, &score);
+	score_heuristics(subject, &score);
+	err = score_edge_free(subject, model, &score);
+	if (!err)
+		*out = score;
+	return err;
+}
+
+enum ranking score_best_heuristic(const struct score *score, enum cut cut)
+{
+	enum ranking best = RANKING_INSTRUCTIONS;
+	for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++)
+		if (ranking_is_heuristic(ranking) &&
+		    score->coverage[ranking][cut] > score->coverage[best][cut])
+			best = ranking;
+	return best;
+}
+
+bool score_loses_to_size(const struct score *score)
+{
+	const double margin = 0.1;
+	double by_size = fmax(score->coverage[RANKING_SIZE][CUT_10_PERCENT],
+			      score->coverage[RANKING_INSTRUCTIONS][CUT_10_PERCENT]);
+	return by_size - score->coverage[RANKING_MODEL][CUT_10_PERCENT] > margin;
 }
 
 /// The mean of the values that are not NAN.
@@ -200,18 +288,37 @@ static struct call_accuracy mean_call_accuracy(const struct score *scores, size_
 				      mean_value(correlations)};
 }
 
+static struct hot_accuracy mean_hot_accuracy(const struct score *scores, size_t count,
+					     enum ranking ranking)
+{
+	struct mean precision = {0};
+	struct mean recall = {0};
+	struct mean average_precision = {0};
+	for (size_t i = 0; i < count; i++) {
+		mean_add(&precision, scores[i].hot[ranking].precision);
+		mean_add(&recall, scores[i].hot[ranking].recall);
+		mean_add(&average_precision, scores[i].hot[ranking].average_precision);
+	}
+	return (struct hot_accuracy){mean_value(precision), mean_value(recall),
+				     mean_value(average_precision)};
+}
+
 struct score score_mean(const struct score *scores, size_t count)
 {
 	struct score all = {.calls = mean_call_accuracy(scores, count)};
-	for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++)
+	for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++) {
+		all.hot[ranking] = mean_hot_accuracy(scores, count, ranking);
 		for (enum cut cut = 0; cut < CUT_COUNT; cut++) {
 			struct mean coverage = {0};
 			for (size_t i = 0; i < count; i++)
 				mean_add(&coverage, scores[i].coverage[ranking][cut]);
 			all.coverage[ranking][cut] = mean_value(coverage);
 		}
+	}
 	for (size_t i = 0; i < count; i++) {
 		all.function_count += scores[i].function_count;
+		all.hot_count += scores[i].hot_count;
+		all.predicted_hot_count += scores[i].predicted_hot_count;
 		all.by_size_count += scores[i].by_size_count;
 		all.counted_count += scores[i].counted_count;
 		all.unmatched_share += scores[i].unmatched_share / (double)count;

@@ -5,14 +5,23 @@
 
 enum ranking {
 	RANKING_MODEL,
+	/// By a model that was trained and is run without the graph's edges.
+	RANKING_EDGE_FREE,
 	/// By bytes of machine code.
 	RANKING_SIZE,
-	/// By branch heuristics multiplied down the call graph.
-	RANKING_STATIC,
+	/// These three are as in predict/heuristics.h.
+	RANKING_INSTRUCTIONS,
+	RANKING_LOOP_DEPTH,
+	RANKING_WU_LARUS,
 	/// By the measured time itself: the best possible.
 	RANKING_ORACLE,
 	RANKING_COUNT,
 };
+
+static inline bool ranking_is_heuristic(enum ranking ranking)
+{
+	return ranking >= RANKING_SIZE && ranking <= RANKING_WU_LARUS;
+}
 
 /// How many of the top functions are taken.
 enum cut {
@@ -33,13 +42,26 @@ struct call_accuracy {
 	double correlation;
 };
 
+/// How well a ranking finds the functions that have HOT_SHARE of the time or more. Each ranking
+/// names as many functions as the model predicts to be hot.
+struct hot_accuracy {
+	double precision;
+	double recall;
+	/// The mean of the precisions at the place of each hot function, which needs no threshold.
+	double average_precision;
+};
+
 struct score {
-	/// The share of the measured time that is in the top functions. NAN for ranking by size
-	/// where there is no machine code.
+	/// The share of the measured time that is in the top functions. NAN for a ranking that
+	/// cannot be made, as by size where there is no machine code.
 	double coverage[RANKING_COUNT][CUT_COUNT];
+	struct hot_accuracy hot[RANKING_COUNT];
 	struct call_accuracy calls;
 
 	size_t function_count;
+	/// The functions that were measured to be hot, and those that the model predicts to be.
+	size_t hot_count;
+	size_t predicted_hot_count;
 	/// The functions that the model had no IR for.
 	size_t by_size_count;
 	/// The functions that `calls` is about.
@@ -52,6 +74,11 @@ struct score {
 /// Overwrites the shares and calls of the subject's rows.
 MUST_CHECK struct error *score_subject(struct subject *subject, const struct gnn_model *model,
 				       struct score *out);
+
+/// The heuristic that covers the most at a cut.
+enum ranking score_best_heuristic(const struct score *score, enum cut cut);
+/// Whether the model's top 10 % cover over ten points less than those by either kind of size.
+bool score_loses_to_size(const struct score *score);
 
 /// The mean of several programs' scores, each counting the same, with the counts summed.
 struct score score_mean(const struct score *scores, size_t count);

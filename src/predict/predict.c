@@ -28,14 +28,9 @@ struct error *predict(const struct predict_inputs *inputs, const struct gnn_mode
 
 	if (inputs->on_progress)
 		inputs->on_progress(inputs->context, "running the model", 0, 0);
-	AUTO(memory_release)
-	struct gnn_estimate *estimates =
-		memory_new(program->graph.functions.count, sizeof(*estimates));
-	if (program->parts.count > 0)
-		err = gnn_model_predict(model, &program->graph, estimates);
+	err = program_graph_predict(program, model);
 	if (err)
 		return err;
-	program_graph_apply(program, estimates);
 
 	struct prediction *prediction = TAKE(program->rows);
 	VEC_SORT(&prediction->functions, predicted_function_compare);

@@ -11,6 +11,9 @@
 /// The system_code of the error for inputs that carry no IR at all.
 #define PREDICT_NO_IR ENODATA
 
+/// A function with this share of the time or more is hot. The threshold is Hotspy's.
+#define HOT_SHARE 0.001
+
 struct predict_inputs {
 	/// NULL-terminated: programs, shared libraries, objects, archives, .bc and .ll files,
 	/// sources and compile_commands.json files.

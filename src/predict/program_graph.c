@@ -25,10 +25,7 @@ static void describe_program(const struct program *program, struct program_graph
 	AUTO(estimates_release) struct estimates estimates = estimates_make(program, &calls);
 	out->graph = features_make(program, &calls, &estimates);
 	attribute_nodes(program, &calls, &estimates, out);
-	out->static_log_times = memory_new(calls.nodes.count, sizeof(*out->static_log_times));
-	for (size_t i = 0; i < calls.nodes.count; i++)
-		out->static_log_times[i] =
-			estimates.nodes[i].log_calls + estimates.nodes[i].log_cost;
+	out->heuristics = heuristics_weigh(program, &calls, &estimates);
 }
 
 struct error *program_graph_load(const struct predict_inputs *request, struct program_graph **out)
@@ -62,7 +59,7 @@ void program_graph_free(struct program_graph *program)
 	free(program->row_nodes);
 	free(program->caller_nodes);
 	free(program->size_shares);
-	free(program->static_log_times);
+	free(program->heuristics);
 	free(program);
 }
 
@@ -112,4 +109,17 @@ void program_graph_apply(struct program_graph *program, const struct gnn_estimat
 			estimates[part.node].share * part.fraction * (1 - by_size) / by_model;
 	}
 	add_up_totals(program);
+}
+
+struct error *program_graph_predict(struct program_graph *program, const struct gnn_model *model)
+{
+	AUTO(memory_release)
+	struct gnn_estimate *estimates =
+		memory_new(program->graph.functions.count, sizeof(*estimates));
+	struct error *err = NULL;
+	if (program->parts.count > 0)
+		err = gnn_model_predict(model, &program->graph, estimates);
+	if (!err)
+		program_graph_apply(program, estimates);
+	return err;
 }

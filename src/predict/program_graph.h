@@ -2,6 +2,7 @@
 /// see exactly what a prediction sees.
 #pragma once
 
+#include "predict/heuristics.h"
 #include "predict/predict.h"
 
 /// A fraction of a node's time that counts for a row. The time of a function that was inlined
@@ -43,8 +44,8 @@ struct program_graph {
 	VEC(struct call_part) call_parts;
 	/// [nodes]
 	struct call_bound *call_bounds;
-	/// [nodes]: log(calls x instructions a call) by branch heuristics alone, as a baseline.
-	float *static_log_times;
+	/// [nodes]
+	struct heuristic_weights *heuristics;
 };
 
 /// The caller frees *out with program_graph_free().
@@ -55,3 +56,6 @@ DEFINE_RELEASE(program_graph, program_graph_free)
 
 /// Sets each row's share and calls from one estimate for each node. Leaves the order of the rows.
 void program_graph_apply(struct program_graph *program, const struct gnn_estimate *estimates);
+/// The same with the estimates of a model.
+MUST_CHECK struct error *program_graph_predict(struct program_graph *program,
+					       const struct gnn_model *model);

@@ -69,6 +69,41 @@ setup_file() {
 	holds score.json '.baselines.oracle == {top5pct: 0.97, top10pct: 1, top10: 1, top20: 1}'
 }
 
+@test "each heuristic picks the function that its idea favours" {
+	{
+		echo '#define KEEP __attribute__((noinline))'
+		echo 'volatile int sink;'
+		echo "KEEP void long_one(void) { $(printf 'sink += %d;' {1..200}) }"
+		echo 'KEEP void nested(int n) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)'
+		echo '	for (int k = 0; k < n; k++) sink++; }'
+		echo 'KEEP void frequent(void) { sink++; }'
+		echo 'int main(int n, char **v) { long_one(); nested(n);'
+		echo '	for (int i = 0; i < 90000000; i++) frequent(); }'
+	} >ideas.c
+	hotseat cc gcc -O1 ideas.c -o ideas
+	labels 'long_one||1' 'nested||2' 'frequent||4' 'main||4' 'stranger||5' >labels.tsv
+	hotseat eval ideas labels.tsv --json >score.json
+	holds score.json '.baselines | del(.edge_free) | map_values(.top5pct * 16)
+		== {size: 1, instructions: 1, loop_depth: 2, wu_larus: 4, oracle: 4}'
+}
+
+@test "precision and recall count the functions with a thousandth of the time" {
+	hotseat predict "$CORPUS/one" --json >prediction.json
+	# The first and the last are hot, and the second falls just short.
+	{
+		labels
+		jq -r '.functions | [.[0].symbol, "", 19961], [.[1].symbol, "", 19], [.[-1].symbol, "", 20]
+			| @tsv' prediction.json
+	} >hot.tsv
+	named=$(jq '[.functions[] | select(.self.share >= 0.001)] | length' prediction.json)
+	((named < 26))
+	hotseat eval "$CORPUS/one" hot.tsv --json >score.json
+	holds score.json ".hot | .measured == 2 and .predicted == $named and .recall == 0.5"
+	holds score.json ".hot | (.precision * $named - 1 | fabs) < 1e-6"
+	holds score.json '.hot | (.average_precision - (1 + 2 / 26) / 2 | fabs) < 1e-6'
+	holds score.json '.hot.baselines.oracle.average_precision == 1'
+}
+
 @test "eval ranks as predict does" {
 	hotseat predict "$CORPUS/one" --json >prediction.json
 	# The function in place n gets 2^n samples, so a sum tells exactly which were taken.
