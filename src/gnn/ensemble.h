@@ -10,4 +10,5 @@ struct gnn_model {
 	uint32_t network_count;
 	/// [network_count][network_weight_count(shape)]
 	float *weights;
+	struct buffer appendix;
 };

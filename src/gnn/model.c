@@ -13,7 +13,19 @@ void gnn_model_free(struct gnn_model *model)
 {
 	input_scales_release(&model->scales);
 	free(model->weights);
+	buffer_release(&model->appendix);
 	free(model);
+}
+
+struct cursor gnn_model_appendix(const struct gnn_model *model)
+{
+	return cursor_over(model->appendix.bytes, model->appendix.size);
+}
+
+void gnn_model_set_appendix(struct gnn_model *model, struct cursor bytes)
+{
+	model->appendix.size = 0;
+	buffer_append(&model->appendix, bytes.bytes, bytes.size);
 }
 
 static struct error *check_schema(struct gnn_schema trained, struct gnn_schema given)

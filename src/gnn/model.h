@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "gnn/graph.h"
 
@@ -31,6 +32,11 @@ MUST_CHECK struct error *gnn_model_decode(const void *bytes, size_t size, struct
 void gnn_model_encode(const struct gnn_model *model, struct buffer *out);
 void gnn_model_free(struct gnn_model *model);
 DEFINE_RELEASE(gnn_model, gnn_model_free)
+
+/// Bytes that are stored with the model for those who use it, and mean nothing to the networks.
+struct cursor gnn_model_appendix(const struct gnn_model *model);
+/// Copies the bytes.
+void gnn_model_set_appendix(struct gnn_model *model, struct cursor bytes);
 
 /// Fills in one estimate for each of the graph's functions, in time linear in the graph's size.
 /// Fails if the model was trained on another schema.

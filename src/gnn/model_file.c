@@ -7,6 +7,7 @@
 ///     u32         the number of networks
 ///     floats      centre and factor of each input column, for blocks, functions and calls
 ///     floats      each network's weights
+///     u64, bytes  the size of the appendix, and the appendix; both are left out if it is empty
 ///     u64         XXH3 of all that comes before
 #include <math.h>
 #include <xxhash.h>
@@ -73,6 +74,10 @@ void gnn_model_encode(const struct gnn_model *model, struct buffer *out)
 		buffer_append(out, model->scales.columns[kind].items,
 			      model->scales.columns[kind].count * sizeof(struct column_scale));
 	buffer_append(out, model->weights, weight_count(model) * sizeof(float));
+	if (model->appendix.size > 0) {
+		buffer_u64(out, model->appendix.size);
+		buffer_append(out, model->appendix.bytes, model->appendix.size);
+	}
 	buffer_u64(out, XXH3_64bits(out->bytes + start, out->size - start));
 }
 
@@ -131,12 +136,24 @@ static bool read_numbers(struct cursor *in, struct gnn_model *model)
 		}
 
 	size_t count = weight_count(model);
-	if (cursor_left(in) != count * sizeof(float))
+	if (cursor_left(in) < count * sizeof(float))
 		return false;
 	model->weights = memory_new(count, sizeof(float));
 	for (size_t i = 0; i < count; i++)
 		if (!read_finite(in, &model->weights[i]))
 			return false;
+	return true;
+}
+
+static bool read_appendix(struct cursor *in, struct gnn_model *model)
+{
+	if (cursor_left(in) == 0)
+		return true;
+	uint64_t size;
+	struct cursor bytes;
+	if (!cursor_u64(in, &size) || size != cursor_left(in) || !cursor_slice(in, size, &bytes))
+		return false;
+	gnn_model_set_appendix(model, bytes);
 	return true;
 }
 
@@ -149,7 +166,7 @@ struct error *gnn_model_decode(const void *bytes, size_t size, struct gnn_model 
 
 	AUTO(gnn_model_release) struct gnn_model *model = memory_new(1, sizeof(*model));
 	err = read_header(&in, model);
-	if (!err && !read_numbers(&in, model))
+	if (!err && !(read_numbers(&in, model) && read_appendix(&in, model)))
 		err = error_new("the model's weights are not finite, or do not fit its shape");
 	if (err)
 		return error_hint(err, "train it again");
