@@ -58,6 +58,12 @@ char *origin_module_source(LLVMModuleRef module)
 	return string_copy(LLVMGetSourceFileName(module, &length));
 }
 
+char *origin_instruction_file(LLVMValueRef instruction)
+{
+	LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+	return file_path(LLVMDIScopeGetFile(LLVMDILocationGetScope(location)));
+}
+
 static LLVMMetadataRef number_node(LLVMContextRef context, uint64_t number)
 {
 	return LLVMValueAsMetadata(LLVMConstInt(LLVMInt64TypeInContext(context), number, false));

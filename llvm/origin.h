@@ -18,6 +18,8 @@ struct origin {
 struct origin origin_from_debug_info(LLVMValueRef function);
 /// The path of the module's source, from debug information if there is any. The caller frees it.
 char *origin_module_source(LLVMModuleRef module);
+/// The path of the source of an instruction that has a debug location. The caller frees it.
+char *origin_instruction_file(LLVMValueRef instruction);
 void origin_attach(LLVMValueRef function, const struct origin *origin);
 /// Reads what origin_attach() stored. The caller releases the result.
 struct origin origin_read(LLVMValueRef function);

@@ -5,6 +5,7 @@
 #include <llvm-c/Target.h>
 
 #include "base/text.h"
+#include "loop_lines.h"
 #include "mirror.h"
 
 #define PREPARED_MARK "hotseat.prepared"
@@ -131,6 +132,8 @@ struct error *prepare_module(LLVMModuleRef module, struct object_code *object)
 	struct definitions definitions = definitions_collect(module, object);
 	AUTO(memory_release) char *source = origin_module_source(module);
 	LLVMSetSourceFileName(module, source, strlen(source));
+	FOR_EACH_FUNCTION(function, module)
+		loop_lines_attach(function);
 	LLVMStripModuleDebugInfo(module);
 	struct error *err = verify(module);
 	if (err)

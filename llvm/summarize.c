@@ -1,7 +1,10 @@
 #include "summarize.h"
 
+#include <string.h>
+
 #include "base/index_map.h"
 #include "branch.h"
+#include "loop_lines.h"
 #include "operations.h"
 #include "origin.h"
 #include "pointers.h"
@@ -15,6 +18,7 @@ struct summarizer {
 	struct index_map symbol_indices;
 
 	/// Of the function at hand.
+	const char *file;
 	struct index_map block_indices;
 	/// Of the block at hand.
 	VEC(LLVMValueRef) calls;
@@ -107,6 +111,16 @@ static void write_successors(struct summarizer *summarizer, LLVMValueRef termina
 	}
 }
 
+static void write_line(struct summarizer *summarizer, LLVMValueRef terminator)
+{
+	struct loop_line place = loop_lines_read(terminator);
+	buffer_varint(&summarizer->body, place.line);
+	if (place.line > 0)
+		buffer_string(&summarizer->body,
+			      strcmp(place.file, summarizer->file) == 0 ? "" : place.file);
+	free(place.file);
+}
+
 static void write_block(struct summarizer *summarizer, LLVMBasicBlockRef block)
 {
 	uint32_t counts[OPERATION_COUNT] = {0};
@@ -133,6 +147,7 @@ static void write_block(struct summarizer *summarizer, LLVMBasicBlockRef block)
 	VEC_FOREACH(call, &summarizer->calls)
 		write_call(summarizer, *call);
 	write_addresses(summarizer);
+	write_line(summarizer, terminator);
 }
 
 static unsigned function_flags(const struct summarizer *summarizer, LLVMValueRef function)
@@ -157,6 +172,7 @@ static void write_function(struct summarizer *summarizer, LLVMValueRef function)
 	struct buffer *out = &summarizer->body;
 	AUTO(origin_release) struct origin origin = origin_read(function);
 	buffer_varint(out, symbol_index(summarizer, function));
+	summarizer->file = origin.file;
 	buffer_string(out, origin.file);
 	buffer_varint(out, origin.line);
 	buffer_string(out, origin.symbol);

@@ -102,6 +102,8 @@ static void read_block(struct reader *reader, uint32_t block_count)
 		VEC_PUSH(&summary->successors, read_below(reader, block_count));
 	block.calls = read_calls(reader);
 	block.references = read_references(reader);
+	block.line = read_number(reader);
+	block.file = block.line > 0 ? read_string(reader) : "";
 	VEC_PUSH(&summary->blocks, block);
 }
 

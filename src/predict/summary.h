@@ -53,6 +53,9 @@ struct summary_block {
 	struct span successors;
 	struct span calls;
 	struct span references;
+	/// Of its branch, if that is in a loop; otherwise 0. The file is "" for the function's own.
+	uint32_t line;
+	const char *file;
 };
 
 struct summary_function {

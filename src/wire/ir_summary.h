@@ -10,6 +10,8 @@
 ///     table      symbol reference*            a variable whose initial value holds addresses
 ///     function   symbol file line object-symbol object-bytes function_flags type arguments block*
 ///     block      block_flags branch_test trips count[OPERATION_COUNT] successor* call* reference*
+///                branch-line [branch-file]    the file, "" for the function's, unless the line is
+///                0
 ///     call       callee+1 type slot constant-arguments string-arguments
 ///     reference  symbol slot receiver+1       an address that is taken, and who is handed it
 ///

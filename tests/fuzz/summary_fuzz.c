@@ -14,8 +14,9 @@ static void write_sample(struct buffer *out)
 				0, 1, 1,   1,	0,   SLOT_FIELD, 0, 1, 0, 0,   1, 0,
 				0, 0, 7,   0,	2};
 	const uint8_t block_start[3 + OPERATION_COUNT] = {0, TEST_COUNTER_CONSTANT, 9};
-	// Successors, calls and references.
-	const uint8_t block_end[] = {2, 1, 1, 1, 0, 7, SLOT_FIELD, 0, 0, 1, 1, SLOT_UNKNOWN, 0};
+	// Successors, calls, references and the line.
+	const uint8_t block_end[] = {2, 1, 1, 1, 0, 7, SLOT_FIELD, 0, 0, 1, 1, SLOT_UNKNOWN,
+				     0, 5, 0};
 	buffer_append(out, head, sizeof(head));
 	for (int block = 0; block < 2; block++) {
 		buffer_append(out, block_start, sizeof(block_start));
