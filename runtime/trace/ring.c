@@ -178,14 +178,53 @@ bool ring_make_room(void)
 	return true;
 }
 
+/// After a failed attempt to append `count` events. Returns false if they have to be dropped.
+static bool prepare_to_retry(uint32_t count)
+{
+	bool was_overtaken =
+		ring_is_claimed() && this_thread.ring->head + count <= this_thread.limit;
+	return was_overtaken || ring_make_room();
+}
+
 bool ring_record(uint32_t code, uint64_t operand)
 {
-	while (!ring_try_record(code, operand, ticks_are_tsc)) {
-		bool was_overtaken =
-			ring_is_claimed() && this_thread.ring->head < this_thread.limit;
-		if (!was_overtaken && !ring_make_room())
+	while (!ring_try_record(code, operand, ticks_are_tsc))
+		if (!prepare_to_retry(1))
+			return false;
+	return true;
+}
+
+/// Like ring_try_record(), slot by slot. Only the last step makes the events visible.
+static bool try_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count)
+{
+	if (!ring_is_claimed())
+		return false;
+	struct ring *ring = this_thread.ring;
+	uint64_t head = ring->head;
+	if (head + count >= this_thread.limit)
+		return false;
+
+	uint64_t ticks = session_ticks();
+	for (uint32_t i = 0; i <= count; i++) {
+		struct wire_event *slot = &this_thread.events[(head + i) & this_thread.index_mask];
+		struct wire_event stale = *slot;
+		atomic_signal_fence(memory_order_seq_cst);
+		// With the time as its operand, a handler's value never looks like the stale one.
+		struct wire_event event =
+			i < count
+				? (struct wire_event){values[i], wire_pack(WIRE_VALUE, ticks)}
+				: (struct wire_event){ticks, wire_pack_number(WIRE_PAYLOAD, kind)};
+		if (head != ring->head || !swap_event(slot, stale, event))
 			return false;
 	}
+	return advance_head(ring, head, count + 1);
+}
+
+bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count)
+{
+	while (!try_record_payload(kind, values, count))
+		if (!prepare_to_retry(count + 1))
+			return false;
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "session.h"
+#include "wire/trace_region.h"
 
 struct thread_state {
 	/// The process in which `ring` was claimed. After a fork it no longer matches.
@@ -37,6 +38,8 @@ bool ring_process_is_enrolled(void);
 bool ring_make_room(void);
 /// Appends an event, whatever that takes. Returns false if it was dropped, and counted as lost.
 bool ring_record(uint32_t code, uint64_t operand);
+/// The same for a payload's events, which are appended all at once or not at all.
+bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count);
 /// Keeps the time since `start_ticks` out of the calls that are open in this thread.
 void ring_note_own_time(uint64_t start_ticks);
 void ring_note_signal_stack(uintptr_t start, uintptr_t end);
@@ -59,10 +62,10 @@ static inline bool swap_event(struct wire_event *slot, struct wire_event old, st
 }
 
 /// Likewise. On x86 the collector sees this store after the event's.
-static inline bool advance_head(struct ring *ring, uint64_t head)
+static inline bool advance_head(struct ring *ring, uint64_t head, uint32_t count)
 {
 	bool swapped;
-	uint64_t next = head + 1;
+	uint64_t next = head + count;
 	__asm__ volatile("cmpxchg %3, %1"
 			 : "=@ccz"(swapped), "+m"(ring->head), "+a"(head)
 			 : "r"(next)
@@ -89,5 +92,5 @@ static inline __attribute__((always_inline)) bool ring_try_record(uint32_t code,
 	// A handler that runs from here on takes this slot, so one of the swaps fails.
 	struct wire_event event = {.ticks = session_read_ticks(by_tsc),
 				   .what = wire_pack(code, operand)};
-	return swap_event(slot, stale, event) && advance_head(ring, head);
+	return swap_event(slot, stale, event) && advance_head(ring, head, 1);
 }

@@ -101,6 +101,23 @@
 #define FACT_SKIPPED "skipped"
 /// Calls that were counted but have no events. They add to its calls, not to its time.
 #define FACT_UNTIMED_CALLS "untimed_calls"
+/// Times that a call was broken off and taken up again, so that a region could nest. Each has an
+/// enter and a leave, and is no call.
+#define FACT_RESUMED_CALLS "resumed_calls"
+
+// Of a function that stands for a region. Nobody asked for it, and it is not patched.
+
+/// Text: one of the labels below.
+#define FACT_REGION "region"
+#define REGION_LABEL_MPI "mpi"
+#define REGION_LABEL_ANNOTATED "annotated"
+/// Times that it ended while a region that began inside it was open.
+#define FACT_REGION_OVERLAPS "region_overlaps"
+/// Ends that had no beginning in their thread, and beginnings that had no end there.
+#define FACT_REGION_STRAY_ENDS "region_stray_ends"
+#define FACT_REGION_UNENDED "region_unended"
+/// Beginnings that were left out, as their thread had too many regions open.
+#define FACT_REGION_TOO_DEEP "region_too_deep"
 
 // Of a thread.
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "profile/facts.h"
+#include "trace/regions.h"
 
 enum {
 	/// Events go through every stage in slices this small, so that they stay in the cache.
@@ -32,6 +33,8 @@ struct collector {
 	const site_list *sites;
 	const struct tick_clock *clock;
 	struct recording *recording;
+	struct regions *regions;
+	struct payloads *payloads;
 
 	/// By ring.
 	VEC(struct ring_reader) readers;
@@ -50,6 +53,8 @@ struct collector *collector_new(struct session *session, const site_list *sites,
 		.sites = sites,
 		.clock = clock,
 		.recording = recording,
+		.regions = regions_new(&session->shared->regions, recording),
+		.payloads = payloads_new(recording, clock),
 	};
 	return collector;
 }
@@ -60,6 +65,8 @@ void collector_free(struct collector *collector)
 		nesting_release(&reader->nesting);
 	vec_release(&collector->readers);
 	event_columns_release(&collector->columns);
+	regions_free(collector->regions);
+	payloads_free(collector->payloads);
 	free(collector);
 }
 
@@ -88,6 +95,19 @@ static void set_thread_fact(struct collector *collector, struct thread_id thread
 								      .text = text});
 }
 
+static void deliver_events(struct collector *collector, struct thread_id thread, size_t start,
+			   size_t end)
+{
+	struct event_batch batch = {
+		.thread = thread,
+		.count = end - start,
+		.codes = collector->columns.codes + start,
+		.times_ns = collector->columns.times_ns + start,
+	};
+	if (batch.count > 0)
+		recording_add_events(collector->recording, &batch);
+}
+
 /// Hands on what the ring's nesting has just produced.
 static void deliver(struct collector *collector, uint32_t index)
 {
@@ -96,18 +116,23 @@ static void deliver(struct collector *collector, uint32_t index)
 	collector->unmatched_returns += reader->nesting.unmatched_returns;
 	reader->nesting.unmatched_returns = 0;
 
-	if (columns->count > 0) {
+	VEC_FOREACH(incident, &columns->incidents)
+		regions_note_incident(collector->regions, *incident);
+	columns->incidents.count = 0;
+
+	if (columns->count > 0 || columns->payloads.count > 0) {
 		if (reader->thread.index == NO_INDEX)
 			reader->thread = define_thread(collector->recording->profile,
 						       ring_at(collector, index));
-		struct event_batch batch = {
-			.thread = reader->thread,
-			.count = columns->count,
-			.codes = columns->codes,
-			.times_ns = columns->times_ns,
-		};
-		recording_add_events(collector->recording, &batch);
+		size_t delivered = 0;
+		VEC_FOREACH(placed, &columns->payloads) {
+			deliver_events(collector, reader->thread, delivered, placed->position);
+			delivered = placed->position;
+			payloads_decode(collector->payloads, reader->thread, &placed->payload);
+		}
+		deliver_events(collector, reader->thread, delivered, columns->count);
 		columns->count = 0;
+		columns->payloads.count = 0;
 	}
 	if (reader->nesting.unreliable && reader->thread.index != NO_INDEX)
 		set_thread_fact(collector, reader->thread, FACT_UNRELIABLE,
@@ -120,6 +145,7 @@ static void start_reading(struct collector *collector, uint32_t index)
 		.in_use = true,
 		.thread = {NO_INDEX},
 		.nesting = {.sites = collector->sites,
+			    .regions = regions_finder(collector->regions),
 			    .clock = collector->clock,
 			    .may_lack_calls = ring_at(collector, index)->forked},
 	};
@@ -291,6 +317,7 @@ static void count_untimed_calls(struct collector *collector)
 	for (size_t i = 0; i < collector->sites->count; i++)
 		calls[collector->sites->items[i].function.index] +=
 			collector->session->shared->untimed_calls[i];
+	regions_add_untimed_calls(collector->regions, calls);
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		if (calls[i] > 0)
 			profile_set_fact(profile, (struct fact){.subject = FACT_OF_FUNCTION,
@@ -309,6 +336,7 @@ static void count_losses(struct collector *collector)
 			  tick_clock_duration_ns(collector->clock, shared->setup_ticks));
 	profile_set_count(recording->profile, FACT_STALL_NS,
 			  tick_clock_duration_ns(collector->clock, shared->stall_ticks));
+	regions_update(collector->regions);
 	count_untimed_calls(collector);
 }
 
@@ -327,7 +355,13 @@ void collector_finish(struct collector *collector)
 	for (uint32_t i = 0; i < collector->readers.count; i++)
 		if (collector->readers.items[i].in_use)
 			stop_reading(collector, i);
+	payloads_finish(collector->payloads);
 	count_losses(collector);
+}
+
+bool collector_mute_region(struct collector *collector, struct function_id function)
+{
+	return regions_mute(collector->regions, function);
 }
 
 double collector_call_cost_ns(const struct collector *collector)

@@ -20,5 +20,9 @@ void collector_sweep(struct collector *collector);
 /// Takes the last events, and ends the calls that are still open.
 void collector_finish(struct collector *collector);
 
+/// From now on the function's region is counted, and not timed. Returns false if it is no region,
+/// or one that cannot do without its events.
+bool collector_mute_region(struct collector *collector, struct function_id function);
+
 /// The share of the collector's own work that falls on each call.
 double collector_call_cost_ns(const struct collector *collector);

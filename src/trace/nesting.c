@@ -3,9 +3,15 @@
 #define SWITCHED_STACKS "it switches between stacks (coroutines or user-level threads)"
 #define OVERWRITTEN "the program overwrote some of its events"
 
-/// One raw event gives at most this many, counting the later end of a call that it starts.
+/// A usual event gives at most this many, counting the later end of a call that it starts.
 enum {
 	MOST_EVENTS_FROM_ONE = 2
+};
+
+/// Regions that were taken off the stack, innermost first, to be put back in another call.
+struct carried_regions {
+	uint32_t ids[MAX_CARRIED_REGIONS];
+	size_t count;
 };
 
 static void reserve_columns(struct event_columns *out, size_t extra)
@@ -39,11 +45,56 @@ static inline uint64_t innermost_place(const struct nesting *nesting)
 	return nesting->calls.count ? VEC_LAST(&nesting->calls).place : UINT64_MAX;
 }
 
+static inline bool is_region(struct open_call call)
+{
+	return call.place % 2 == 1;
+}
+
+/// The place of the regions that lie directly in what is at `place`.
+static inline uint64_t region_place_in(uint64_t place)
+{
+	if (place == UINT64_MAX)
+		return UINT64_MAX - 2;
+	return place % 2 == 1 || place == 0 ? place | 1 : place - 1;
+}
+
+static const struct region *find_region(const struct nesting *nesting, uint64_t id)
+{
+	return nesting->regions.find(nesting->regions.context, id);
+}
+
+static struct function_id function_of(const struct nesting *nesting, struct open_call call)
+{
+	return is_region(call) ? find_region(nesting, call.site)->function
+			       : nesting->sites->items[call.site].function;
+}
+
+/// Returns NULL if only regions are open.
+static const struct open_call *innermost_call(const struct nesting *nesting)
+{
+	for (size_t depth = nesting->calls.count; depth > 0; depth--)
+		if (!is_region(nesting->calls.items[depth - 1]))
+			return &nesting->calls.items[depth - 1];
+	return NULL;
+}
+
+static void note_incident(enum incident_kind kind, struct function_id function,
+			  struct event_columns *out)
+{
+	VEC_PUSH(&out->incidents, (struct incident){.kind = kind, .function = function});
+}
+
+/// For a call that has ended, or a region that has missed its own end.
 static inline void close_innermost(struct nesting *nesting, enum event_code code,
 				   struct event_columns *out)
 {
-	if (!nesting->calls.items[--nesting->calls.count].continues)
+	struct open_call call = nesting->calls.items[--nesting->calls.count];
+	if (!call.continues)
 		emit(out, code, nesting->last_ns);
+	if (is_region(call) && find_region(nesting, call.site)->kind == REGION_ANNOTATED) {
+		nesting->annotated_regions--;
+		note_incident(INCIDENT_NO_END, function_of(nesting, call), out);
+	}
 }
 
 static inline void close_below(struct nesting *nesting, uint64_t place, enum event_code code,
@@ -51,6 +102,133 @@ static inline void close_below(struct nesting *nesting, uint64_t place, enum eve
 {
 	while (innermost_place(nesting) < place)
 		close_innermost(nesting, code, out);
+}
+
+static void push_region(struct nesting *nesting, uint32_t id, struct event_columns *out)
+{
+	struct open_call call = {.place = region_place_in(innermost_place(nesting)), .site = id};
+	nesting->calls.items[nesting->calls.count++] = call;
+	emit(out, EVENT_ENTER + function_of(nesting, call).index, nesting->last_ns);
+}
+
+/// Ends all that is inside the call at `place`. Its own regions go on in `carried`.
+static void clear_call(struct nesting *nesting, uint64_t place, struct carried_regions *carried,
+		       struct event_columns *out)
+{
+	carried->count = 0;
+	while (innermost_place(nesting) < place) {
+		struct open_call call = VEC_LAST(&nesting->calls);
+		// A wrapper's region cannot outlive anything: it was left by a jump.
+		if (call.place == region_place_in(place) && carried->count < MAX_CARRIED_REGIONS &&
+		    find_region(nesting, call.site)->kind != REGION_MPI) {
+			carried->ids[carried->count++] = call.site;
+			nesting->calls.count--;
+			emit(out, EVENT_LEAVE, nesting->last_ns);
+		} else {
+			close_innermost(nesting, EVENT_ABANDON, out);
+		}
+	}
+}
+
+static void resume_regions(struct nesting *nesting, const struct carried_regions *carried,
+			   struct event_columns *out)
+{
+	for (size_t i = carried->count; i > 0; i--) {
+		push_region(nesting, carried->ids[i - 1], out);
+		note_incident(INCIDENT_RESUMED, function_of(nesting, VEC_LAST(&nesting->calls)),
+			      out);
+	}
+}
+
+static void open_region(struct nesting *nesting, uint32_t id, const struct region *region,
+			struct event_columns *out)
+{
+	if (region->kind == REGION_ANNOTATED && nesting->annotated_regions == MAX_OPEN_REGIONS) {
+		nesting->ignored_regions++;
+		note_incident(INCIDENT_TOO_DEEP, region->function, out);
+		return;
+	}
+	nesting->annotated_regions += region->kind == REGION_ANNOTATED;
+	push_region(nesting, id, out);
+}
+
+/// Ends the region at `index`. What began inside it and is still open is broken off, and resumed.
+static void remove_region(struct nesting *nesting, size_t index, struct event_columns *out)
+{
+	struct open_call *calls = nesting->calls.items;
+	struct function_id function = function_of(nesting, calls[index]);
+	for (size_t i = index; i < nesting->calls.count; i++)
+		if (!calls[i].continues)
+			emit(out, EVENT_LEAVE, nesting->last_ns);
+
+	bool overlaps = false;
+	nesting->calls.count--;
+	for (size_t i = index; i < nesting->calls.count; i++) {
+		calls[i] = calls[i + 1];
+		overlaps |= is_region(calls[i]);
+		if (calls[i].continues)
+			continue;
+		emit(out, EVENT_ENTER + function_of(nesting, calls[i]).index, nesting->last_ns);
+		note_incident(INCIDENT_RESUMED, function_of(nesting, calls[i]), out);
+	}
+	if (overlaps)
+		note_incident(INCIDENT_OVERLAP, function, out);
+}
+
+static void close_region(struct nesting *nesting, uint32_t id, const struct region *region,
+			 struct event_columns *out)
+{
+	bool is_annotated = region->kind == REGION_ANNOTATED;
+	if (is_annotated && nesting->ignored_regions > 0) {
+		nesting->ignored_regions--;
+		return;
+	}
+	for (size_t depth = nesting->calls.count; depth > 0; depth--) {
+		struct open_call call = nesting->calls.items[depth - 1];
+		if (is_region(call) && call.site == id) {
+			nesting->annotated_regions -= is_annotated;
+			remove_region(nesting, depth - 1, out);
+			return;
+		}
+	}
+	if (is_annotated && !nesting->may_lack_calls)
+		note_incident(INCIDENT_NO_BEGINNING, region->function, out);
+}
+
+static void add_region_event(struct nesting *nesting, uint32_t code, uint64_t id,
+			     struct event_columns *out)
+{
+	const struct region *region = find_region(nesting, id);
+	if (!region)
+		nesting->unreliable = OVERWRITTEN;
+	else if (code == WIRE_REGION_OPEN)
+		open_region(nesting, id, region, out);
+	else
+		close_region(nesting, id, region, out);
+}
+
+static void add_value(struct nesting *nesting, uint64_t value)
+{
+	if (nesting->payload.count < MAX_PAYLOAD_VALUES)
+		nesting->payload.values[nesting->payload.count++] = value;
+	else
+		nesting->unreliable = OVERWRITTEN;
+}
+
+static void add_payload(struct nesting *nesting, uint64_t kind, struct event_columns *out)
+{
+	struct payload *payload = &nesting->payload;
+	if (kind < PAYLOAD_KIND_COUNT) {
+		payload->kind = kind;
+		payload->time_ns = nesting->last_ns;
+		payload->function = nesting->calls.count
+					    ? function_of(nesting, VEC_LAST(&nesting->calls))
+					    : (struct function_id){NO_INDEX};
+		VEC_PUSH(&out->payloads, (struct placed_payload){out->count, *payload});
+	} else {
+		nesting->unreliable = OVERWRITTEN;
+	}
+	*payload = (struct payload){0};
 }
 
 /// A function that makes a tail call stays open, so that its total includes its callee's time. But
@@ -71,9 +249,10 @@ static void close_tail_cycle(struct nesting *nesting, uint64_t place, uint32_t s
 
 static bool continues_innermost(const struct nesting *nesting, struct site part)
 {
-	if (nesting->calls.count == 0)
+	const struct open_call *call = innermost_call(nesting);
+	if (!call)
 		return false;
-	struct site caller = nesting->sites->items[VEC_LAST(&nesting->calls).site];
+	struct site caller = nesting->sites->items[call->site];
 	return caller.function.index == part.function.index && !caller.is_part;
 }
 
@@ -85,11 +264,13 @@ static inline void enter(struct nesting *nesting, uint32_t code, uint64_t place,
 		nesting->unreliable = OVERWRITTEN;
 		return;
 	}
+	struct carried_regions carried;
+	carried.count = 0;
 	// Calls at this place or deeper were left in some way that the runtime does not see.
 	if (code == wire_site_code(index)) {
 		close_below(nesting, place + 1, EVENT_ABANDON, out);
 	} else {
-		close_below(nesting, place, EVENT_ABANDON, out);
+		clear_call(nesting, place, &carried, out);
 		close_tail_cycle(nesting, place, index, out);
 	}
 
@@ -99,13 +280,16 @@ static inline void enter(struct nesting *nesting, uint32_t code, uint64_t place,
 		(struct open_call){.place = place, .site = index, .continues = continues};
 	if (!continues)
 		emit(out, EVENT_ENTER + site.function.index, nesting->last_ns);
+	resume_regions(nesting, &carried, out);
 }
 
 static inline void leave(struct nesting *nesting, uint64_t place, struct event_columns *out)
 {
-	close_below(nesting, place, EVENT_ABANDON, out);
+	struct carried_regions carried;
+	clear_call(nesting, place, &carried, out);
 	if (innermost_place(nesting) == place) {
 		close_below(nesting, place + 1, EVENT_LEAVE, out);
+		resume_regions(nesting, &carried, out);
 		return;
 	}
 	nesting->unmatched_returns++;
@@ -130,8 +314,8 @@ static void add_rare_event(struct nesting *nesting, uint64_t what, uint64_t prev
 	uint64_t operand = wire_operand_of(what);
 	switch (wire_code_of(what)) {
 	case WIRE_UNWIND:
-		if (nesting->calls.count > 0)
-			close_below(nesting, innermost_place(nesting) + 1, EVENT_UNWIND, out);
+		if (innermost_call(nesting))
+			close_below(nesting, innermost_call(nesting)->place + 1, EVENT_UNWIND, out);
 		break;
 	case WIRE_LONGJMP:
 		close_below(nesting, place_of(nesting, operand), EVENT_UNWIND, out);
@@ -155,6 +339,13 @@ static void add_rare_event(struct nesting *nesting, uint64_t what, uint64_t prev
 		close_below(nesting, UINT64_MAX, EVENT_ABANDON, out);
 		nesting->may_lack_calls = true;
 		break;
+	case WIRE_REGION_OPEN:
+	case WIRE_REGION_CLOSE:
+		add_region_event(nesting, wire_code_of(what), operand / WIRE_OPERAND_UNIT, out);
+		break;
+	case WIRE_PAYLOAD:
+		add_payload(nesting, operand / WIRE_OPERAND_UNIT, out);
+		break;
 	default:
 		nesting->unreliable = OVERWRITTEN;
 	}
@@ -167,13 +358,20 @@ static inline uint64_t time_after(const struct tick_clock *clock, uint64_t ticks
 	return time_ns > last_ns ? time_ns : last_ns;
 }
 
-static void add_any_event(struct nesting *nesting, struct wire_event event,
-			  struct event_columns *out)
+void nesting_add_one(struct nesting *nesting, struct wire_event event, struct event_columns *out)
 {
+	// It may break off all that is open, and resume it.
+	reserve_columns(out, 2 * nesting->calls.count + MOST_EVENTS_FROM_ONE);
+	VEC_RESERVE(&nesting->calls, nesting->calls.count + 1);
+
+	uint32_t code = wire_code_of(event.what);
+	if (code == WIRE_VALUE) {
+		add_value(nesting, event.ticks);
+		return;
+	}
 	uint64_t previous_ns = nesting->last_ns;
 	nesting->last_ns = time_after(nesting->clock, event.ticks, previous_ns);
 
-	uint32_t code = wire_code_of(event.what);
 	uint64_t place = place_of(nesting, wire_operand_of(event.what));
 	if (code >= WIRE_FIRST_SITE)
 		enter(nesting, code, place, out);
@@ -190,8 +388,8 @@ static inline bool starts_chain(const struct open_call *calls, size_t depth, uin
 	       (depth == 1 || calls[depth - 2].place != calls[depth - 1].place);
 }
 
-/// Does what add_any_event() would for the usual calls and returns, but faster, since its state is
-/// in registers. Returns how many events it took before one of another kind.
+/// Does what nesting_add_one() would for the usual calls and returns, but faster, since its state
+/// is in registers. Returns how many events it took before one of another kind.
 static size_t add_usual_events(struct nesting *nesting, const struct wire_event *events,
 			       size_t count, struct event_columns *out)
 {
@@ -211,6 +409,8 @@ static size_t add_usual_events(struct nesting *nesting, const struct wire_event 
 		uint32_t code = wire_code_of(what);
 		uint64_t place = wire_operand_of(what);
 		uint64_t time_ns = time_after(&clock, event->ticks, last_ns);
+		if (place - signal_stack_start < signal_stack_bytes)
+			break;
 		if (code == WIRE_RETURN) {
 			if (place != innermost)
 				break;
@@ -225,8 +425,7 @@ static size_t add_usual_events(struct nesting *nesting, const struct wire_event 
 				code & WIRE_TAIL_CALL
 					? place == innermost && starts_chain(calls, depth, site)
 					: place < innermost;
-			if (site >= sites.count || !nests || sites.items[site].is_part ||
-			    place - signal_stack_start < signal_stack_bytes)
+			if (site >= sites.count || !nests || sites.items[site].is_part)
 				break;
 			calls[depth].place = place;
 			calls[depth].site = site;
@@ -246,12 +445,12 @@ static size_t add_usual_events(struct nesting *nesting, const struct wire_event 
 void nesting_add(struct nesting *nesting, const struct wire_event *events, size_t count,
 		 struct event_columns *out)
 {
-	reserve_columns(out, nesting->calls.count + MOST_EVENTS_FROM_ONE * count);
 	VEC_RESERVE(&nesting->calls, nesting->calls.count + count);
 	for (size_t i = 0; i < count;) {
+		reserve_columns(out, nesting->calls.count + MOST_EVENTS_FROM_ONE * (count - i));
 		i += add_usual_events(nesting, events + i, count - i, out);
 		if (i < count)
-			add_any_event(nesting, events[i++], out);
+			nesting_add_one(nesting, events[i++], out);
 	}
 }
 
@@ -273,4 +472,6 @@ void event_columns_release(struct event_columns *columns)
 {
 	free(columns->codes);
 	free(columns->times_ns);
+	vec_release(&columns->payloads);
+	vec_release(&columns->incidents);
 }

@@ -26,6 +26,14 @@ enum wire_code {
 	WIRE_OWN_TIME,
 	/// Events were dropped before this one. No operand.
 	WIRE_GAP,
+	/// The operand is a region's id, in units.
+	WIRE_REGION_OPEN,
+	WIRE_REGION_CLOSE,
+	/// One number of the payload that follows. It takes the place of the ticks, and the operand
+	/// means nothing.
+	WIRE_VALUE,
+	/// The operand is the payload's kind, in units.
+	WIRE_PAYLOAD,
 	/// From here on, two codes for each site: a call, and a tail call from a traced function.
 	WIRE_FIRST_SITE = 32,
 };
@@ -76,6 +84,12 @@ enum {
 static inline uint64_t wire_pack(uint32_t code, uint64_t operand)
 {
 	return operand / WIRE_OPERAND_UNIT << WIRE_CODE_BITS | code;
+}
+
+/// For an operand that is given in units.
+static inline uint64_t wire_pack_number(uint32_t code, uint32_t number)
+{
+	return (uint64_t)number << WIRE_CODE_BITS | code;
 }
 
 static inline uint32_t wire_code_of(uint64_t what)

@@ -11,6 +11,14 @@ enum {
 	CODE_LIMIT = WIRE_FIRST_SITE + 2 * (SITE_COUNT + 1)
 };
 
+static const struct region *find_region(void *context, uint64_t id)
+{
+	static const struct region regions[] = {
+		{{0}, REGION_MPI}, {{1}, REGION_ANNOTATED}, {{3}, REGION_ANNOTATED}};
+	(void)context;
+	return id < ARRAY_LENGTH(regions) ? &regions[id] : NULL;
+}
+
 static void check(const struct event_columns *out)
 {
 	size_t depth = 0;
@@ -35,7 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 					      {.function = {2}}};
 	site_list sites = {.items = site_items, .count = SITE_COUNT};
 	struct tick_clock clock = {.scale = UINT64_C(1) << TICK_SCALE_BITS};
-	AUTO(nesting_release) struct nesting nesting = {.sites = &sites, .clock = &clock};
+	AUTO(nesting_release)
+	struct nesting nesting = {.sites = &sites, .regions = {find_region}, .clock = &clock};
 
 	// Small fields, so that places and sites often coincide.
 	AUTO(vec_release) VEC(struct wire_event) events = {0};

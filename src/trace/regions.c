@@ -1,0 +1,154 @@
+#include "trace/regions.h"
+
+#include "profile/facts.h"
+
+static const struct {
+	/// The value of FACT_REGION.
+	const char *label;
+	const char *module;
+	bool can_be_muted;
+} kinds[REGION_KIND_COUNT] = {
+	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", false},
+	[REGION_ANNOTATED] = {REGION_LABEL_ANNOTATED, "[regions]", true},
+};
+
+static const char *const incident_facts[INCIDENT_KIND_COUNT] = {
+	[INCIDENT_RESUMED] = FACT_RESUMED_CALLS,	  [INCIDENT_OVERLAP] = FACT_REGION_OVERLAPS,
+	[INCIDENT_NO_BEGINNING] = FACT_REGION_STRAY_ENDS, [INCIDENT_NO_END] = FACT_REGION_UNENDED,
+	[INCIDENT_TOO_DEEP] = FACT_REGION_TOO_DEEP,
+};
+
+struct known_region {
+	bool defined;
+	struct region region;
+};
+
+struct incident_counts {
+	uint64_t by_kind[INCIDENT_KIND_COUNT];
+};
+
+struct regions {
+	struct region_directory *directory;
+	struct recording *recording;
+	/// By id.
+	struct known_region known[MAX_REGIONS];
+	/// By function.
+	VEC(struct incident_counts) incidents;
+};
+
+struct regions *regions_new(struct region_directory *directory, struct recording *recording)
+{
+	struct regions *regions = memory_new(1, sizeof(*regions));
+	regions->directory = directory;
+	regions->recording = recording;
+	return regions;
+}
+
+void regions_free(struct regions *regions)
+{
+	vec_release(&regions->incidents);
+	free(regions);
+}
+
+/// One past the highest id.
+static uint32_t id_limit(const struct regions *regions)
+{
+	uint32_t last_id = regions->directory->last_id;
+	return last_id < MAX_REGIONS ? last_id + 1 : MAX_REGIONS;
+}
+
+static bool define_region(struct regions *regions, uint32_t id)
+{
+	const struct wire_region entry = regions->directory->entries[id];
+	if (id >= id_limit(regions) || entry.kind >= REGION_KIND_COUNT ||
+	    (uint64_t)entry.name_offset + entry.name_bytes > REGION_NAMES_BYTES)
+		return false;
+
+	struct profile *profile = regions->recording->profile;
+	AUTO(memory_release)
+	char *name =
+		string_copy_prefix(regions->directory->names + entry.name_offset, entry.name_bytes);
+	struct module_id module = profile_intern_module(
+		profile, (struct module){.path = kinds[entry.kind].module, .build_id = ""});
+	struct function_id function = profile_intern_function(
+		profile,
+		(struct function){.module = module, .symbol = name, .name = name, .file = ""});
+	profile_set_fact(profile, (struct fact){.subject = FACT_OF_FUNCTION,
+						.index = function.index,
+						.name = FACT_REGION,
+						.text = kinds[entry.kind].label});
+	regions->known[id] = (struct known_region){
+		.defined = true, .region = {.function = function, .kind = entry.kind}};
+	return true;
+}
+
+static const struct region *find_region(void *context, uint64_t id)
+{
+	struct regions *regions = context;
+	if (id == NO_REGION || id >= MAX_REGIONS ||
+	    !(regions->known[id].defined || define_region(regions, id)))
+		return NULL;
+	return &regions->known[id].region;
+}
+
+struct region_finder regions_finder(struct regions *regions)
+{
+	return (struct region_finder){.find = find_region, .context = regions};
+}
+
+void regions_note_incident(struct regions *regions, struct incident incident)
+{
+	while (regions->incidents.count <= incident.function.index)
+		VEC_PUSH(&regions->incidents, (struct incident_counts){0});
+	regions->incidents.items[incident.function.index].by_kind[incident.kind]++;
+}
+
+void regions_add_untimed_calls(const struct regions *regions, uint64_t *calls)
+{
+	for (uint32_t id = 0; id < id_limit(regions); id++)
+		if (regions->known[id].defined)
+			calls[regions->known[id].region.function.index] +=
+				regions->directory->entries[id].untimed_calls;
+}
+
+static void set_incident_facts(struct profile *profile, uint32_t function,
+			       const struct incident_counts *counts)
+{
+	for (size_t kind = 0; kind < INCIDENT_KIND_COUNT; kind++)
+		if (counts->by_kind[kind] > 0)
+			profile_set_fact(profile,
+					 (struct fact){.subject = FACT_OF_FUNCTION,
+						       .index = function,
+						       .name = incident_facts[kind],
+						       .number = (double)counts->by_kind[kind]});
+}
+
+void regions_update(struct regions *regions)
+{
+	for (uint32_t id = 0; id < id_limit(regions); id++)
+		if (regions->directory->entries[id].untimed_calls > 0)
+			find_region(regions, id);
+	for (uint32_t i = 0; i < regions->incidents.count; i++)
+		set_incident_facts(regions->recording->profile, i, &regions->incidents.items[i]);
+	if (regions->directory->overflowed)
+		recording_warn(
+			regions->recording,
+			error_hint(error_new("some regions are missing: a trace has room for %d, "
+					     "with %d MB of names",
+					     MAX_REGIONS - 1, REGION_NAMES_BYTES >> 20),
+				   "use fewer different names"));
+}
+
+bool regions_mute(struct regions *regions, struct function_id function)
+{
+	bool muted = false;
+	for (uint32_t id = 0; id < id_limit(regions); id++) {
+		const struct known_region *known = &regions->known[id];
+		if (known->defined && known->region.function.index == function.index &&
+		    kinds[known->region.kind].can_be_muted) {
+			regions->directory->entries[id].muted = true;
+			muted = true;
+		}
+	}
+	return muted;
+}

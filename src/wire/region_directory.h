@@ -1,0 +1,41 @@
+/// The regions that the processes of a trace have defined. They add to it without a lock, and the
+/// collector reads an entry when it first meets its id in a ring.
+#pragma once
+
+#include <linux/limits.h>
+#include <stdatomic.h>
+
+#include "wire/trace_region.h"
+
+enum {
+	/// Twice the number of regions, so a search always ends at a free place.
+	REGION_HASH_SIZE = 2 * MAX_REGIONS,
+	REGION_NAMES_BYTES = 1 << 21,
+	/// A longer name is cut.
+	MAX_REGION_NAME_BYTES = PATH_MAX,
+};
+
+struct wire_region {
+	/// Times that it was opened and left no events.
+	_Atomic uint64_t untimed_calls;
+	/// If not 0, the region is known by this code in the file that its name gives.
+	uint64_t elf_vaddr;
+	uint32_t name_offset;
+	uint32_t name_bytes;
+	uint32_t kind;
+	/// Set by the collector: the region is to be counted only.
+	_Atomic uint8_t muted;
+};
+
+struct region_directory {
+	_Atomic uint32_t last_id;
+	/// A region was refused for lack of room.
+	_Atomic uint8_t overflowed;
+	/// How much of `names` is taken.
+	_Atomic uint64_t name_bytes;
+	/// Ids, by open addressing. They never change.
+	_Atomic uint32_t hash[REGION_HASH_SIZE];
+	/// By id.
+	struct wire_region entries[MAX_REGIONS];
+	char names[REGION_NAMES_BYTES];
+};
