@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/fortran_scan.h"
@@ -19,37 +19,6 @@
 
 #define FNV_OFFSET_BASIS UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
-
-static bool make_own_folder(const char *path)
-{
-	struct stat info;
-	mkdir(path, S_IRWXU);
-	return stat(path, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
-	       access(path, W_OK) == 0;
-}
-
-/// Package builds often have no home to write to. Returns NULL if nothing will do.
-static char *cache_folder(void)
-{
-	const char *xdg = getenv("XDG_CACHE_HOME");
-	const char *home = getenv("HOME");
-	const char *temporary = getenv("TMPDIR");
-	AUTO(string_list_release) string_list parents = {0};
-	if (xdg && xdg[0] == '/')
-		string_list_add(&parents, xdg);
-	if (home && home[0] == '/')
-		string_list_adopt(&parents, string_format("%s/.cache", home));
-	string_list_adopt(&parents,
-			  string_format("%s/hotseat-cache-%u",
-					temporary && *temporary ? temporary : "/tmp", geteuid()));
-	VEC_FOREACH(parent, &parents) {
-		AUTO(memory_release) char *own = string_format("%s/hotseat", *parent);
-		AUTO(memory_release) char *folder = string_format("%s/modules", own);
-		if (make_own_folder(*parent) && make_own_folder(own) && make_own_folder(folder))
-			return TAKE(folder);
-	}
-	return NULL;
-}
 
 /// Where gfortran looks for modules and included files, in its order.
 static void add_search_folders(const struct frontend_job *job, string_list *folders)
@@ -215,7 +184,7 @@ struct error *fortran_modules_stage(struct fortran_modules *modules, const struc
 	VEC_FOREACH(name, &mentions.defined)
 		string_list_add(&modules->defined, *name);
 
-	staging.cache = mentions.used.count > 0 ? cache_folder() : NULL;
+	staging.cache = mentions.used.count > 0 ? cache_folder("modules") : NULL;
 	for (size_t i = 0; staging.cache && i < mentions.used.count; i++)
 		stage_module(&staging, mentions.used.items[i], NULL);
 	free(staging.cache);
@@ -233,7 +202,8 @@ struct error *fortran_modules_stage(struct fortran_modules *modules, const struc
 void fortran_modules_publish(struct fortran_modules *modules, const struct compiler_call *call,
 			     const char *work_folder)
 {
-	AUTO(memory_release) char *cache = modules->defined.count > 0 ? cache_folder() : NULL;
+	AUTO(memory_release)
+	char *cache = modules->defined.count > 0 ? cache_folder("modules") : NULL;
 	if (!cache)
 		return;
 	const struct compiler_option *chosen = compiler_call_find(call, "-J");

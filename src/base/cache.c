@@ -1,0 +1,159 @@
+#include "base/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/// An entry is a file named after the hash of its key. It holds its bytes, then their checksum.
+#define ENTRIES_FOLDER "entries"
+
+/// Lets the end of a file be found without the buffer growing.
+enum {
+	SPARE_BYTES = 4096
+};
+
+struct stored_entry {
+	char *name;
+	time_t used;
+	uint64_t size_bytes;
+};
+
+static bool make_own_folder(const char *path)
+{
+	struct stat info;
+	mkdir(path, S_IRWXU);
+	return stat(path, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
+	       access(path, W_OK) == 0;
+}
+
+char *cache_folder(const char *name)
+{
+	const char *xdg = getenv("XDG_CACHE_HOME");
+	const char *home = getenv("HOME");
+	const char *temporary = getenv("TMPDIR");
+	AUTO(string_list_release) string_list parents = {0};
+	if (xdg && xdg[0] == '/')
+		string_list_add(&parents, xdg);
+	if (home && home[0] == '/')
+		string_list_adopt(&parents, string_format("%s/.cache", home));
+	// Package builds and compute nodes often have no home to write to.
+	string_list_adopt(&parents,
+			  string_format("%s/hotseat-cache-%u",
+					temporary && *temporary ? temporary : "/tmp", geteuid()));
+	VEC_FOREACH(parent, &parents) {
+		AUTO(memory_release) char *own = string_format("%s/hotseat", *parent);
+		AUTO(memory_release) char *folder = string_format("%s/%s", own, name);
+		if (make_own_folder(*parent) && make_own_folder(own) && make_own_folder(folder))
+			return TAKE(folder);
+	}
+	return NULL;
+}
+
+static char *entries_folder(void)
+{
+	const char *setting = getenv(CACHE_VARIABLE);
+	return setting && strcmp(setting, "off") == 0 ? NULL : cache_folder(ENTRIES_FOLDER);
+}
+
+static char *entry_path(const char *folder, const char *key)
+{
+	XXH128_hash_t hash = XXH3_128bits(key, strlen(key));
+	return string_format("%s/%016" PRIx64 "%016" PRIx64, folder, hash.high64, hash.low64);
+}
+
+static uint64_t checksum(const char *key, const void *bytes, size_t size)
+{
+	return XXH3_64bits_withSeed(bytes, size, XXH3_64bits(key, strlen(key)));
+}
+
+bool cache_load(const char *key, struct buffer *out)
+{
+	AUTO(memory_release) char *folder = entries_folder();
+	AUTO(memory_release) char *path = folder ? entry_path(folder, key) : NULL;
+	AUTO(fd_close) int fd = path ? file_open_in_root(-1, path) : -1;
+	uint64_t stored_sum;
+	struct stat info;
+	if (fd < 0 || fstat(fd, &info) != 0 ||
+	    (size_t)info.st_size > CACHE_ENTRY_BYTES + sizeof(stored_sum))
+		return false;
+
+	AUTO(buffer_release) struct buffer entry = {0};
+	buffer_reserve(&entry, info.st_size + SPARE_BYTES);
+	if (!fd_read_all(fd, &entry) || entry.size < sizeof(stored_sum))
+		return false;
+	entry.size -= sizeof(stored_sum);
+	memcpy(&stored_sum, entry.bytes + entry.size, sizeof(stored_sum));
+	if (stored_sum != checksum(key, entry.bytes, entry.size))
+		return false;
+
+	futimens(fd, NULL);
+	buffer_release(out);
+	*out = entry;
+	entry = (struct buffer){0};
+	return true;
+}
+
+static int compare_newest_first(const void *left_item, const void *right_item)
+{
+	const struct stored_entry *left = left_item;
+	const struct stored_entry *right = right_item;
+	return COMPARE(right->used, left->used);
+}
+
+/// Drafts that killed writers have left behind go the same way as entries.
+static void make_room(const char *folder, size_t wanted_bytes)
+{
+	DIR *listing = opendir(folder);
+	if (!listing)
+		return;
+	AUTO(vec_release) VEC(struct stored_entry) entries = {0};
+	struct stat info;
+	for (const struct dirent *item; (item = readdir(listing));)
+		if (fstatat(dirfd(listing), item->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISREG(info.st_mode))
+			VEC_PUSH(&entries, (struct stored_entry){string_copy(item->d_name),
+								 info.st_mtime, info.st_size});
+	VEC_SORT(&entries, compare_newest_first);
+
+	uint64_t total_bytes = wanted_bytes;
+	VEC_FOREACH(entry, &entries) {
+		total_bytes += entry->size_bytes;
+		if (total_bytes > CACHE_TOTAL_BYTES)
+			unlinkat(dirfd(listing), entry->name, 0);
+		free(entry->name);
+	}
+	closedir(listing);
+}
+
+/// Writing past `ulimit -f` would end the process.
+static bool may_write(size_t size)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+void cache_store(const char *key, const void *bytes, size_t size)
+{
+	AUTO(memory_release) char *folder = entries_folder();
+	if (!folder || size > CACHE_ENTRY_BYTES || !may_write(size + sizeof(uint64_t)))
+		return;
+	make_room(folder, size);
+
+	AUTO(memory_release) char *path = entry_path(folder, key);
+	AUTO(memory_release) char *draft = string_format("%s.%lx.tmp", path, clock_now_ns());
+	AUTO(fd_close)
+	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	uint64_t sum = checksum(key, bytes, size);
+	if (fd >= 0 && !(fd_write_all(fd, bytes, size) && fd_write_all(fd, &sum, sizeof(sum)) &&
+			 rename(draft, path) == 0))
+		unlink(draft);
+}
