@@ -35,7 +35,7 @@ void chunk_builder_release(struct chunk_builder *builder);
 
 enum {
 	/// Columns with this tag or a higher one are from a later version, and are skipped.
-	COLUMN_TAG_LIMIT = 8
+	COLUMN_TAG_LIMIT = 10
 };
 
 /// A chunk's payload, unpacked. Start with a zeroed one, and use it for one chunk after another.

@@ -1,5 +1,6 @@
 #include "profile/definitions.h"
 
+#include "profile/communicators.h"
 #include "profile/stacks.h"
 #include "profile/steps.h"
 
@@ -14,6 +15,7 @@ enum field_kind {
 	FIELD_INTEGER,
 	/// An id, as a step from the highest in the chunk so far.
 	FIELD_NEWEST_ID,
+	FIELD_U64,
 	FIELD_BOOL,
 	FIELD_DOUBLE,
 	FIELD_STRING,
@@ -33,6 +35,7 @@ union row {
 	struct function function;
 	struct frame frame;
 	struct thread thread;
+	struct communicator communicator;
 	struct fact fact;
 };
 
@@ -87,6 +90,13 @@ static bool add_thread(struct profile *profile, const union row *row)
 	return profile_add_thread(profile, row->thread).index < MAX_DEFINITIONS;
 }
 
+static bool add_communicator(struct profile *profile, const union row *row)
+{
+	struct communicator communicator = row->communicator;
+	return communicator_count_groups(&communicator) &&
+	       profile_add_communicator(profile, communicator).index < MAX_DEFINITIONS;
+}
+
 static bool add_fact(struct profile *profile, const union row *row)
 {
 	const size_t subject_counts[FACT_SUBJECT_COUNT] = {
@@ -136,6 +146,12 @@ static const struct schema schemas[] = {
 		{FIELD_STRING, offsetof(struct thread, name)},
 		{FIELD_STRING, offsetof(struct thread, program)},
 	}, add_thread},
+	[CHUNK_COMMUNICATORS] = {sizeof(struct communicator), {
+		{FIELD_U64, offsetof(struct communicator, key)},
+		{FIELD_STRING, offsetof(struct communicator, name)},
+		{FIELD_STRING, offsetof(struct communicator, members)},
+		{FIELD_STRING, offsetof(struct communicator, remote_members)},
+	}, add_communicator},
 	[CHUNK_FACTS] = {sizeof(struct fact), {
 		{FIELD_INTEGER, offsetof(struct fact, subject)},
 		{FIELD_INTEGER, offsetof(struct fact, index)},
@@ -157,6 +173,9 @@ static void encode_field(enum field_kind kind, const void *value, uint32_t *high
 		break;
 	case FIELD_NEWEST_ID:
 		column_put_newest(column, *(const uint32_t *)value, highest_id);
+		break;
+	case FIELD_U64:
+		buffer_varint(column, *(const uint64_t *)value);
 		break;
 	case FIELD_BOOL:
 		buffer_u8(column, *(const bool *)value);
@@ -192,6 +211,8 @@ static bool decode_field(enum field_kind kind, struct cursor *column, uint32_t *
 		return true;
 	case FIELD_NEWEST_ID:
 		return column_take_newest(column, highest_id, value);
+	case FIELD_U64:
+		return cursor_varint(column, value);
 	case FIELD_BOOL:
 		if (!cursor_u8(column, &flag))
 			return false;
@@ -276,6 +297,8 @@ void definitions_encode(const struct profile *profile, struct definitions_writte
 		    builder);
 	encode_rows(CHUNK_THREADS, profile->threads.items, profile->threads.count,
 		    &written->threads, builder);
+	encode_rows(CHUNK_COMMUNICATORS, profile->communicators.items, profile->communicators.count,
+		    &written->communicators, builder);
 	if (written->fact_revision < profile->fact_revision)
 		encode_facts(profile, written->fact_revision, builder);
 	written->fact_revision = profile->fact_revision;

@@ -1,5 +1,5 @@
-/// The chunks that hold a `struct profile`: the run, metrics, modules, functions, frames, threads
-/// and facts. Stacks have a codec of their own.
+/// The chunks that hold a `struct profile`: the run, metrics, modules, functions, frames, threads,
+/// communicators and facts. Stacks have a codec of their own.
 #pragma once
 
 #include "profile/chunk.h"
@@ -13,6 +13,7 @@ struct definitions_written {
 	size_t functions;
 	size_t frames;
 	size_t threads;
+	size_t communicators;
 	uint64_t fact_revision;
 };
 

@@ -87,6 +87,9 @@ void event_encoder_add(struct event_encoder *encoder, const struct event_batch *
 	encode_codes(batch->codes, batch->count, encoder->columns);
 	encode_times(*last_ns, batch->times_ns, batch->count, encoder->columns);
 	*last_ns = batch->times_ns[batch->count - 1];
+	for (size_t i = 0; i < batch->detail_count; i++)
+		detail_encode(&encoder->history, batch->thread, &batch->details[i],
+			      encoder->columns);
 }
 
 void event_encoder_drain(struct event_encoder *encoder, struct chunk_builder *builder)
@@ -97,6 +100,10 @@ void event_encoder_drain(struct event_encoder *encoder, struct chunk_builder *bu
 		[EVENT_COLUMN_LARGE_CODES] = CONTENT_PATTERNS,
 		[EVENT_COLUMN_STEPS] = CONTENT_NOISE,
 		[EVENT_COLUMN_LARGE_STEPS] = CONTENT_NOISE,
+		[EVENT_COLUMN_DETAIL_IDS] = CONTENT_PATTERNS,
+		[EVENT_COLUMN_DETAIL_BYTES] = CONTENT_PATTERNS,
+		[EVENT_COLUMN_DETAIL_SERIALS] = CONTENT_PATTERNS,
+		[EVENT_COLUMN_DETAIL_COUNTS] = CONTENT_NOISE,
 	};
 	if (event_encoder_count(encoder) == 0)
 		return;
@@ -113,6 +120,7 @@ void event_encoder_release(struct event_encoder *encoder)
 	for (size_t tag = 0; tag < EVENT_COLUMN_COUNT; tag++)
 		buffer_release(&encoder->columns[tag]);
 	vec_release(&encoder->last_times_ns);
+	detail_history_release(&encoder->history);
 }
 
 /// Returns `limit` for a value that is missing or too large.
@@ -171,6 +179,24 @@ static const char *decode_times(struct event_decoder *decoder, struct cursor byt
 	return all_times >= MAX_TIME_NS ? "has a time that runs backwards or past two years" : NULL;
 }
 
+static const char *decode_details(struct event_decoder *decoder, struct cursor codes,
+				  struct cursor *columns, const struct profile *profile)
+{
+	decoder->details.count = 0;
+	if (!memchr(codes.bytes, EVENT_DETAIL, codes.size))
+		return NULL;
+	size_t count = 0;
+	for (size_t i = 0; i < codes.size; i++)
+		count += codes.bytes[i] == EVENT_DETAIL;
+	VEC_RESERVE(&decoder->details, count);
+	for (size_t i = 0; i < count; i++)
+		if (!detail_decode(&decoder->history, decoder->thread, columns, profile,
+				   &decoder->details.items[i]))
+			return "has a message, a counter or a team that is not valid";
+	decoder->details.count = count;
+	return NULL;
+}
+
 static bool begin_span(struct event_decoder *decoder, struct chunk_table *table,
 		       size_t thread_count)
 {
@@ -205,16 +231,27 @@ const char *event_decoder_next(struct event_decoder *decoder, struct chunk_table
 					   profile->functions.count);
 	if (!problem)
 		problem = decode_times(decoder, steps, &columns[EVENT_COLUMN_LARGE_STEPS]);
+	if (!problem)
+		problem = decode_details(decoder, codes, columns, profile);
 	if (problem)
 		return problem;
 
 	decoder->span_left -= count;
 	table->row_count -= count;
-	*out = (struct event_batch){decoder->thread, count, decoder->codes, decoder->times_ns};
+	*out = (struct event_batch){
+		.thread = decoder->thread,
+		.count = count,
+		.codes = decoder->codes,
+		.times_ns = decoder->times_ns,
+		.detail_count = decoder->details.count,
+		.details = decoder->details.items,
+	};
 	return NULL;
 }
 
 void event_decoder_release(struct event_decoder *decoder)
 {
 	vec_release(&decoder->threads);
+	vec_release(&decoder->details);
+	detail_history_release(&decoder->history);
 }

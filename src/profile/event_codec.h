@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/chunk.h"
+#include "profile/detail_codec.h"
 #include "profile/events.h"
 
 enum {
@@ -17,6 +18,7 @@ struct event_encoder {
 	struct buffer columns[EVENT_COLUMN_COUNT];
 	/// By thread.
 	VEC(uint64_t) last_times_ns;
+	struct detail_history history;
 };
 
 static inline size_t event_encoder_count(const struct event_encoder *encoder)
@@ -44,6 +46,8 @@ struct event_decoder {
 	uint64_t span_left;
 	uint32_t codes[EVENTS_PER_BATCH];
 	uint64_t times_ns[EVENTS_PER_BATCH];
+	VEC(struct event_detail) details;
+	struct detail_history history;
 };
 
 /// Takes the next batch out of a table that has rows left, and lowers its row count. Returns NULL,

@@ -1,7 +1,7 @@
 /// Timed events: what one thread did, in order.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/details.h"
 
 /// What happened. Enters and leaves nest. Calls are still open at the end only in a file that was
 /// cut short.
@@ -17,6 +17,8 @@ enum event_code {
 	EVENT_OWN_TIME,
 	/// Nothing but a point in time, from which a following EVENT_OWN_TIME counts.
 	EVENT_MARK,
+	/// A point in time with more to say, which the next of the batch's details does.
+	EVENT_DETAIL,
 	/// A call starts: the code is this plus the function's index. Codes in between are
 	/// reserved.
 	EVENT_ENTER = 16,
@@ -29,4 +31,7 @@ struct event_batch {
 	const uint32_t *codes;
 	/// Nanoseconds since the run began. They never decrease within a thread.
 	const uint64_t *times_ns;
+	/// One for each EVENT_DETAIL among the codes, in their order.
+	size_t detail_count;
+	const struct event_detail *details;
 };

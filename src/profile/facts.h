@@ -19,6 +19,15 @@
 /// Text: what the run could not measure, a line each.
 #define FACT_WARNINGS "warnings"
 
+// Of one rank of a job. Rank, size and job are set before the writer is opened.
+
+/// Counted from 0. Set it with profile_set_fact(), as profile_set_count() leaves out a 0.
+#define FACT_RANK "rank"
+/// How many ranks the job has. Absent if the launcher does not say.
+#define FACT_RANK_COUNT "rank_count"
+/// Text: the same in all ranks of one job, and in no other job.
+#define FACT_JOB "job"
+
 // Of a file. The reader sets these.
 
 /// Text: where and why reading stopped, if not at the end marker. The profile is then cut short.

@@ -25,6 +25,7 @@ enum chunk_type {
 	CHUNK_FRAMES = 9,
 	CHUNK_STACKS = 10,
 	CHUNK_WEIGHTS = 11,
+	CHUNK_COMMUNICATORS = 12,
 };
 
 /// Starts every chunk. `size_bytes` of payload follow.
@@ -46,6 +47,10 @@ enum event_column {
 	EVENT_COLUMN_LARGE_CODES,
 	EVENT_COLUMN_STEPS,
 	EVENT_COLUMN_LARGE_STEPS,
+	EVENT_COLUMN_DETAIL_IDS,
+	EVENT_COLUMN_DETAIL_BYTES,
+	EVENT_COLUMN_DETAIL_SERIALS,
+	EVENT_COLUMN_DETAIL_COUNTS,
 	EVENT_COLUMN_COUNT,
 };
 
@@ -78,8 +83,9 @@ enum {
 	/// Of a chunk's payload, and of each of its columns once decompressed.
 	MAX_CHUNK_BYTES = 64 << 20,
 	MAX_METRICS = 64,
-	/// Of each of modules, functions, frames, threads and facts.
+	/// Of each of modules, functions, frames, threads, communicators and facts.
 	MAX_DEFINITIONS = 1 << 24,
+	MAX_RANKS = 1 << 20,
 	MAX_STACKS = 1 << 27,
 	MAX_WEIGHTS_PER_CHUNK = 1 << 16,
 	/// Over all threads at one time.

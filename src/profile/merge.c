@@ -1,9 +1,11 @@
 #include "profile/merge.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/buffer.h"
+#include "profile/communicators.h"
 #include "profile/facts.h"
 
 static uint32_t merge_metric(struct profile *whole, struct metric metric)
@@ -110,6 +112,17 @@ static void merge_stacks(struct profile_merge *merge)
 	}
 }
 
+static uint32_t merge_communicator(struct profile *whole, struct communicator communicator)
+{
+	AUTO(memory_release)
+	char *key = string_format("%" PRIx64 " %s %s", communicator.key, communicator.members,
+				  communicator.remote_members);
+	uint32_t index = string_table_intern(&whole->communicator_keys, key);
+	if (index == whole->communicators.count)
+		profile_add_communicator(whole, communicator);
+	return index;
+}
+
 static void merge_definitions(struct profile_merge *merge)
 {
 	const struct profile *part = merge->part;
@@ -130,12 +143,39 @@ static void merge_definitions(struct profile_merge *merge)
 	for (size_t i = merge->threads.count; i < part->threads.count; i++)
 		VEC_PUSH(&merge->threads,
 			 profile_add_thread(merge->whole, part->threads.items[i]).index);
+	for (size_t i = merge->communicators.count; i < part->communicators.count; i++)
+		VEC_PUSH(&merge->communicators,
+			 merge_communicator(merge->whole, part->communicators.items[i]));
+}
+
+static void renumber_detail(const struct profile_merge *merge, struct event_detail *detail)
+{
+	enum detail_form form = detail_form(detail->kind);
+	if (form == FORM_COUNTER) {
+		detail->counter.metric.index = merge->metrics.items[detail->counter.metric.index];
+	} else if (form == FORM_MESSAGE || form == FORM_COLLECTIVE) {
+		struct communicator_id *id = form == FORM_MESSAGE
+						     ? &detail->message.communicator
+						     : &detail->collective.communicator;
+		id->index = merge->communicators.items[id->index];
+	}
+}
+
+static void merge_details(struct profile_merge *merge, struct event_batch *batch)
+{
+	VEC_RESERVE(&merge->details, batch->detail_count);
+	for (size_t i = 0; i < batch->detail_count; i++) {
+		merge->details.items[i] = batch->details[i];
+		renumber_detail(merge, &merge->details.items[i]);
+	}
+	batch->details = merge->details.items;
 }
 
 void profile_merge_batch(struct profile_merge *merge, struct event_batch *batch)
 {
 	merge_definitions(merge);
 	batch->thread.index = merge->threads.items[batch->thread.index];
+	merge_details(merge, batch);
 	if (!merge->renumbers_functions)
 		return;
 	VEC_RESERVE(&merge->codes, batch->count);
@@ -250,4 +290,6 @@ void profile_merge_release(struct profile_merge *merge)
 	vec_release(&merge->next_alike);
 	vec_release(&merge->taken);
 	vec_release(&merge->codes);
+	vec_release(&merge->communicators);
+	vec_release(&merge->details);
 }

@@ -2,7 +2,8 @@
 ///
 /// Modules are the same if their path or their build id is. Functions are the same if their module,
 /// symbol and source file are, but two functions of one profile never become one. Metrics are
-/// the same if their name and unit are. Threads stay apart.
+/// the same if their name and unit are, and communicators if their key and groups are. Threads stay
+/// apart.
 #pragma once
 
 #include "profile/events.h"
@@ -21,6 +22,7 @@ struct profile_merge {
 	/// Empty if `whole` had no stacks before.
 	VEC(uint32_t) stacks;
 	VEC(uint32_t) threads;
+	VEC(uint32_t) communicators;
 	/// The functions that `whole` had before, by what makes them the same. `candidates` gives
 	/// the first with each key, and `next_alike` leads from each to the next.
 	bool indexed;
@@ -33,6 +35,7 @@ struct profile_merge {
 
 	bool renumbers_functions;
 	VEC(uint32_t) codes;
+	VEC(struct event_detail) details;
 };
 
 /// Rewrites a batch of `part` in the ids of `whole`. It is valid until the next call.

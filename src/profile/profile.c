@@ -25,10 +25,12 @@ void profile_release(struct profile *profile)
 	vec_release(&profile->frames);
 	vec_release(&profile->stacks);
 	vec_release(&profile->threads);
+	vec_release(&profile->communicators);
 	vec_release(&profile->facts);
 	string_table_release(&profile->strings);
 	string_table_release(&profile->module_keys);
 	string_table_release(&profile->function_keys);
+	string_table_release(&profile->communicator_keys);
 	index_map_release(&profile->fact_by_key);
 	index_map_release(&profile->place_by_key);
 	index_map_release(&profile->frame_by_key);

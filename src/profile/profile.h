@@ -30,6 +30,10 @@ struct stack_id {
 	uint32_t index;
 };
 
+struct communicator_id {
+	uint32_t index;
+};
+
 enum metric_basis {
 	BASIS_EXACT,
 	BASIS_SAMPLED,
@@ -106,6 +110,22 @@ struct thread {
 	const char *program;
 };
 
+/// The files of a job mean the same communicator if they agree in its key and its groups, which
+/// for an intercommunicator are the other way round on the other side.
+struct communicator {
+	/// Tells apart communicators with the same groups.
+	uint64_t key;
+	/// "" if it has none.
+	const char *name;
+	/// Its ranks in the job, as rank_list_format() writes them.
+	const char *members;
+	/// The same for the remote group of an intercommunicator, and otherwise "".
+	const char *remote_members;
+	/// Set by the profile: the sizes of the two groups.
+	uint32_t size;
+	uint32_t remote_size;
+};
+
 /// What a fact is about.
 enum fact_subject {
 	FACT_OF_RUN,
@@ -141,6 +161,7 @@ struct profile {
 	VEC(struct frame) frames;
 	VEC(struct stack) stacks;
 	VEC(struct thread) threads;
+	VEC(struct communicator) communicators;
 	VEC(struct fact) facts;
 
 	/// Counts the changes to facts.
@@ -150,6 +171,8 @@ struct profile {
 	/// What identifies each module and each function, in the order of their ids.
 	struct string_table module_keys;
 	struct string_table function_keys;
+	/// The same for communicators, in a profile that others are merged into.
+	struct string_table communicator_keys;
 	struct index_map fact_by_key;
 	struct index_map place_by_key;
 	struct index_map frame_by_key;

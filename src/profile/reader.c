@@ -210,27 +210,42 @@ const struct profile *profile_reader_profile(const struct profile_reader *reader
 	return &reader->profile;
 }
 
-bool profile_reader_next(struct profile_reader *reader, struct event_batch *out)
+bool profile_reader_next_records(struct profile_reader *reader, struct profile_records *out)
 {
-	while (!reader->stopped && !(reader->in_events && reader->table.row_count > 0))
+	*out = (struct profile_records){0};
+	while (!reader->stopped && !(reader->in_events && reader->table.row_count > 0)) {
 		read_chunk(reader);
+		if (!reader->stopped && reader->weights.weights.count > 0) {
+			out->weights = &reader->weights.weights;
+			return true;
+		}
+	}
 	if (reader->stopped)
 		return false;
 
 	const char *problem =
-		event_decoder_next(&reader->events, &reader->table, &reader->profile, out);
+		event_decoder_next(&reader->events, &reader->table, &reader->profile, &out->events);
 	if (problem)
 		stop_at_chunk(reader, problem);
 	return !problem;
 }
 
+bool profile_reader_next(struct profile_reader *reader, struct event_batch *out)
+{
+	for (struct profile_records records; profile_reader_next_records(reader, &records);) {
+		if (!records.weights) {
+			*out = records.events;
+			return true;
+		}
+	}
+	return false;
+}
+
 weight_list *profile_reader_next_weights(struct profile_reader *reader)
 {
-	while (!reader->stopped) {
-		read_chunk(reader);
-		if (!reader->stopped && reader->weights.weights.count > 0)
-			return &reader->weights.weights;
-	}
+	for (struct profile_records records; profile_reader_next_records(reader, &records);)
+		if (records.weights)
+			return records.weights;
 	return NULL;
 }
 

@@ -21,11 +21,20 @@ MUST_CHECK struct error *profile_reader_adopt(FILE *stream, const char *name,
 
 /// The definitions so far. They grow while reading, and are complete after the last batch.
 const struct profile *profile_reader_profile(const struct profile_reader *reader);
-/// Gives the next events, passing over weights. Returns false at the end. *out is not empty, and is
-/// valid until the next call.
+/// Either events or weights. They are valid until the reader's next call.
+struct profile_records {
+	/// Empty if there are weights.
+	struct event_batch events;
+	/// NULL if there are events. The list is the reader's; the caller may change it.
+	weight_list *weights;
+};
+
+/// Gives whatever comes next. Returns false at the end.
+MUST_CHECK bool profile_reader_next_records(struct profile_reader *reader,
+					    struct profile_records *out);
+/// Gives the next events, passing over weights. Returns false at the end.
 MUST_CHECK bool profile_reader_next(struct profile_reader *reader, struct event_batch *out);
-/// Gives the next weights, passing over events, or NULL at the end. Use only one of these two on a
-/// reader. The list is the reader's; the caller may change it, up to the next call.
+/// Gives the next weights, passing over events, or NULL at the end.
 weight_list *profile_reader_next_weights(struct profile_reader *reader);
 /// How far into the file the reader is.
 uint64_t profile_reader_offset(const struct profile_reader *reader);

@@ -69,19 +69,37 @@ struct error *profile_writer_flush(struct profile_writer *writer)
 	return write_chunks(writer);
 }
 
+/// Takes the first `count` events off `rest`, which has more.
+static struct event_batch split_batch(struct event_batch *rest, size_t count)
+{
+	struct event_batch first = *rest;
+	first.count = count;
+	rest->count -= count;
+	rest->codes += count;
+	rest->times_ns += count;
+	if (rest->detail_count == 0)
+		return first;
+
+	first.detail_count = 0;
+	for (size_t i = 0; i < count; i++)
+		first.detail_count += first.codes[i] == EVENT_DETAIL;
+	rest->detail_count -= first.detail_count;
+	rest->details += first.detail_count;
+	return first;
+}
+
 struct error *profile_writer_events(struct profile_writer *writer, const struct event_batch *batch)
 {
 	struct error *err = failure_so_far(writer);
-	for (size_t done = 0; !err && done < batch->count;) {
+	struct event_batch rest = *batch;
+	while (!err && rest.count > 0) {
 		size_t room = EVENTS_PER_CHUNK - event_encoder_count(&writer->events);
-		struct event_batch part = {
-			.thread = batch->thread,
-			.count = batch->count - done < room ? batch->count - done : room,
-			.codes = batch->codes + done,
-			.times_ns = batch->times_ns + done,
-		};
+		struct event_batch part = rest;
+		if (rest.count > room)
+			part = split_batch(&rest, room);
+		else
+			rest.count = 0;
 		event_encoder_add(&writer->events, &part);
-		done += part.count;
 		if (part.count == room)
 			err = profile_writer_flush(writer);
 	}

@@ -4,6 +4,7 @@
 #include "analysis/analysis.h"
 #include "formats/chrome.h"
 #include "mutation.h"
+#include "profile/communicators.h"
 #include "profile/definitions.h"
 #include "profile/event_codec.h"
 #include "profile/facts.h"
@@ -29,6 +30,8 @@ static void define(struct profile *profile)
 				(struct function){module, "g", "n::g(int (*)())", "", 0, 0});
 	profile_add_thread(profile, (struct thread){1, 1, "a", "app"});
 	profile_add_thread(profile, (struct thread){1, 2, "b", "app"});
+	profile_add_communicator(profile,
+				 (struct communicator){.name = "all", .members = "0-4:2,1"});
 }
 
 static void add_definitions(struct chunk_builder *file)
@@ -55,17 +58,28 @@ static void add_definitions(struct chunk_builder *file)
 
 static void add_events(struct chunk_builder *file, uint32_t thread, size_t repeats)
 {
-	const uint32_t codes[] = {EVENT_ENTER, EVENT_ENTER + 1, EVENT_MARK,  EVENT_OWN_TIME,
-				  EVENT_LEAVE, EVENT_ENTER,	EVENT_UNWIND};
+	const uint32_t codes[] = {EVENT_ENTER,	EVENT_ENTER + 1, EVENT_MARK,   EVENT_OWN_TIME,
+				  EVENT_LEAVE,	EVENT_ENTER,	 EVENT_UNWIND, EVENT_DETAIL,
+				  EVENT_DETAIL, EVENT_DETAIL,	 EVENT_DETAIL, EVENT_DETAIL};
+	const struct event_detail details[] = {
+		{DETAIL_SEND, .message = {.peer = 3, .bytes = 8, .request = 1}},
+		{DETAIL_COMPLETE, .request = 1},
+		{DETAIL_COLLECTIVE, .collective = {.kind = COLLECTIVE_BCAST, .root = 1}},
+		{DETAIL_COUNTER, .counter = {.value = 7}},
+		{DETAIL_TEAM_BEGIN, .team = {1, 0, 2}},
+	};
 	AUTO(event_encoder_release) struct event_encoder encoder = {0};
 	uint64_t times_ns[ARRAY_LENGTH(codes)];
 	uint64_t time_ns = 0;
 	for (size_t repeat = 0; repeat < repeats; repeat++) {
 		for (size_t i = 0; i < ARRAY_LENGTH(codes); i++)
 			times_ns[i] = time_ns += 100 * i;
-		event_encoder_add(
-			&encoder,
-			&(struct event_batch){{thread}, ARRAY_LENGTH(codes), codes, times_ns});
+		event_encoder_add(&encoder, &(struct event_batch){{thread},
+								  ARRAY_LENGTH(codes),
+								  codes,
+								  times_ns,
+								  ARRAY_LENGTH(details),
+								  details});
 	}
 	event_encoder_drain(&encoder, file);
 }

@@ -7,6 +7,9 @@
 ///   of-function NAME VALUE      the same, of the last function
 ///   of-thread NAME VALUE        the same, of the last thread
 ///   THREAD TIME_NS EVENT        EVENT is a function's index, leave, unwind, abandon, own or mark
+///   THREAD TIME_NS KIND VALUES  a detail, such as send or team-begin, with its fields in the order
+///                               of details.h, between spaces. Those left out are 0, and -1 is any
+///   communicator KEY NAME MEMBERS [REMOTE_MEMBERS]
 ///   sample THREAD METRIC COUNT STACK
 ///                               COUNT samples of 1 ms. STACK has frames, outermost first, between
 ///                               spaces: FUNCTION[:LINE][i for inlined], or a first "cut"
@@ -20,6 +23,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "profile/communicators.h"
 #include "profile/writer.h"
 
 static void check(struct error *err)
@@ -44,6 +48,32 @@ static void set_fact(struct profile *profile, enum fact_subject subject, size_t 
 						.text = *end ? fields[2] : NULL});
 }
 
+static bool parse_detail(const char *name, char *values, struct event_detail *out)
+{
+	static const char *const names[DETAIL_KIND_COUNT] = {
+		"send", "post", "receive",    "collective", "complete", "cancel", "counter",
+		"fork", "join", "team-begin", "team-end",   "barrier",	"probe",
+	};
+	enum detail_kind kind = 0;
+	while (kind < DETAIL_KIND_COUNT && strcmp(name, names[kind]) != 0)
+		kind++;
+	if (kind == DETAIL_KIND_COUNT)
+		return false;
+
+	uint64_t n[6];
+	for (size_t i = 0; i < ARRAY_LENGTH(n); i++)
+		n[i] = strtoull(values, &values, 10);
+	const struct event_detail forms[] = {
+		[FORM_MESSAGE] = {kind, .message = {{n[0]}, n[1], n[2], n[3], n[4]}},
+		[FORM_COLLECTIVE] = {kind, .collective = {{n[0]}, n[1], n[2], n[3], n[4], n[5]}},
+		[FORM_REQUEST] = {kind, .request = n[0]},
+		[FORM_COUNTER] = {kind, .counter = {{n[0]}, n[1]}},
+		[FORM_TEAM] = {kind, .team = {n[0], n[1], n[2]}},
+	};
+	*out = forms[detail_form(kind)];
+	return true;
+}
+
 static void add_event(struct profile_writer *writer, char **fields)
 {
 	static const char *const names[] = {
@@ -54,9 +84,13 @@ static void add_event(struct profile_writer *writer, char **fields)
 	for (uint32_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fields[2], names[i]) == 0)
 			code = i;
+	struct event_detail detail;
+	bool is_detail = parse_detail(fields[2], fields[3], &detail);
+	if (is_detail)
+		code = EVENT_DETAIL;
 	uint64_t time_ns = number(fields[1]);
-	check(profile_writer_events(
-		writer, &(struct event_batch){{number(fields[0])}, 1, &code, &time_ns}));
+	struct event_batch batch = {{number(fields[0])}, 1, &code, &time_ns, is_detail, &detail};
+	check(profile_writer_events(writer, &batch));
 }
 
 static struct frame_id parse_frame(struct profile *profile, const char *word)
@@ -96,6 +130,10 @@ static void obey(char **fields, struct profile *profile, struct profile_writer *
 	else if (strcmp(fields[0], "thread") == 0)
 		profile_add_thread(profile, (struct thread){number(fields[1]), number(fields[2]),
 							    fields[3], "app"});
+	else if (strcmp(fields[0], "communicator") == 0)
+		profile_add_communicator(
+			profile, (struct communicator){number(fields[1]), fields[2], fields[3],
+						       .remote_members = fields[4]});
 	else if (strcmp(fields[0], "run") == 0)
 		set_fact(profile, FACT_OF_RUN, 0, fields);
 	else if (strcmp(fields[0], "of-function") == 0)

@@ -203,7 +203,7 @@ static uint32_t merge_lines(struct profile *whole, struct module module, const u
 					(struct function){id, "f", "f", "util.c", lines[i], 0});
 
 	AUTO(profile_merge_release) struct profile_merge merge = {.whole = whole, .part = &part};
-	struct event_batch batch = {{0}, 1, (uint32_t[]){EVENT_ENTER}, (uint64_t[]){0}};
+	struct event_batch batch = {{0}, 1, (uint32_t[]){EVENT_ENTER}, (uint64_t[]){0}, 0, NULL};
 	profile_merge_batch(&merge, &batch);
 	profile_merge_finish(&merge);
 	assert_int_equal(batch.thread.index, whole->threads.count - 1);

@@ -103,7 +103,8 @@ static void definitions_and_facts_added_while_writing_come_back(void **state)
 	profile_add_thread(&profile, (struct thread){7, 8, "late", "other"});
 	profile_set_fact(&profile, (struct fact){.name = FACT_LOST_EVENTS, .number = 2.5});
 	profile_set_fact(&profile, (struct fact){FACT_OF_THREAD, 1, FACT_THREAD_NAME, .text = ""});
-	struct event_batch batch = {{1}, 1, (uint32_t[]){EVENT_ENTER + 1}, (uint64_t[]){5}};
+	struct event_batch batch = {{1}, 1,   (uint32_t[]){EVENT_ENTER + 1}, (uint64_t[]){5},
+				    0,	 NULL};
 	assert_ok(profile_writer_events(writer, &batch));
 	assert_ok(profile_writer_finish(writer));
 
