@@ -18,7 +18,7 @@ enable_language(CXX)
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cc)
 add_executable(hotseat-llvm ${sources})
 target_include_directories(hotseat-llvm SYSTEM PRIVATE ${llvm_includedir})
-target_link_libraries(hotseat-llvm PRIVATE hotseat_symbols ${LLVM_LIBRARY})
+target_link_libraries(hotseat-llvm PRIVATE hotseat_ir hotseat_symbols ${LLVM_LIBRARY})
 set_target_properties(hotseat-llvm PROPERTIES
 	CXX_STANDARD 17 RUNTIME_OUTPUT_DIRECTORY ${HOTSEAT_PRIVATE_DIR})
 add_dependencies(hotseat hotseat-llvm)

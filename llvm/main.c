@@ -7,12 +7,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "instrument.h"
 #include "prepare.h"
 #include "summarize.h"
 #include "wire/ir_summary.h"
 
 static const char usage[] = "Usage: hotseat-llvm prepare [--object OBJECT] IN OUT\n"
 			    "       hotseat-llvm summarize\n"
+			    "       hotseat-llvm instrument PROGRAM FOLDER\n"
 			    "This program is a part of hotseat, which runs it as needed.\n";
 
 static struct error *write_bitcode(LLVMModuleRef module, const char *path)
@@ -97,6 +99,8 @@ int main(int argc, char **argv)
 		err = prepare(argv[3], argv[4], argv[5]);
 	} else if (strcmp(verb, "summarize") == 0 && argc == 2) {
 		err = serve_summaries();
+	} else if (strcmp(verb, "instrument") == 0 && argc == 4) {
+		err = instrument_program(argv[2], argv[3]);
 	} else {
 		fputs(usage, stderr);
 		return 2;
