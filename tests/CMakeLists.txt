@@ -71,3 +71,5 @@ target_compile_definitions(unwind_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:un
 
 add_executable(dump_call_graph tools/dump_call_graph.c)
 target_link_libraries(dump_call_graph PRIVATE hotseat_predict)
+add_executable(dump_block_counts tools/dump_block_counts.c)
+target_link_libraries(dump_block_counts PRIVATE hotseat_learn)

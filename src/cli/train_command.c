@@ -149,6 +149,11 @@ static void warn_of_weak_labels(const struct corpus *corpus)
 			message_warn(error_new("%s: %.0f%% of the time is under names that the "
 					       "program does not have, and is left out",
 					       program->entry->name, 100 * share));
+		size_t stale = program->subject->counts.stale_count;
+		if (stale > 0)
+			message_warn(error_new("%s: the block counts of %zu function%s are for "
+					       "other IR, and are left out",
+					       program->entry->name, stale, text_plural(stale)));
 		if (program->subject->caveats.has_gaps)
 			message_warn(
 				error_new("%s: the trace is cut short or lacks some calls' times",

@@ -17,6 +17,11 @@ struct error *corpus_load(const char *manifest_path, enum split split, corpus_li
 		if (err)
 			return error_wrap(err, "%s", entry->name);
 		VEC_PUSH(&out->programs, program);
+		if (entry->blocks)
+			err = block_counts_load(entry->blocks, program.subject->program,
+						&program.subject->counts);
+		if (err)
+			return error_wrap(err, "%s", entry->name);
 	}
 	if (out->programs.count == 0)
 		return error_hint(error_new("manifest %s has no program in the split '%s'",

@@ -65,6 +65,8 @@ static struct error *add_entry(struct manifest *manifest, const struct tsv *tabl
 		.program = keep_path(manifest, folder, tsv_cell(table, row, "program")),
 		.labels = keep_path(manifest, folder, tsv_cell(table, row, "labels")),
 	};
+	const char *blocks = tsv_cell(table, row, "blocks");
+	entry.blocks = *blocks ? keep_path(manifest, folder, blocks) : NULL;
 	struct error *err = split_parse(tsv_cell(table, row, "split"), &entry.split);
 	if (!err)
 		err = check_against_others(manifest, &entry);

@@ -18,6 +18,8 @@ struct manifest_entry {
 	/// Paths.
 	const char *program;
 	const char *labels;
+	/// NULL without block labels.
+	const char *blocks;
 };
 
 /// A zeroed manifest is empty. Release it even after a failure.

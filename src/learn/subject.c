@@ -125,6 +125,7 @@ void subject_free(struct subject *subject)
 {
 	program_graph_release(&subject->program);
 	free(subject->measured);
+	block_counts_release(&subject->counts);
 	free(subject);
 }
 

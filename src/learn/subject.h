@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gnn/example.h"
+#include "learn/block_counts.h"
 #include "learn/labels.h"
 #include "predict/program_graph.h"
 
@@ -20,6 +21,8 @@ struct subject {
 	/// The part of it under names that the program does not have.
 	double unmatched_time;
 	struct label_caveats caveats;
+	/// Zeroed unless the subject is from a manifest that names block labels.
+	struct block_counts counts;
 };
 
 /// `recording` is a label file or a profile from `hotseat trace`. Fails if it is of another

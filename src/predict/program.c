@@ -72,8 +72,7 @@ static bool is_absent(const struct program *program, const struct routine *routi
 	return routine->compiled == NO_INDEX && routine_binary(program, routine) != NO_INDEX;
 }
 
-/// True for a specialised copy of an inline function that only its own source uses.
-static bool is_private_copy(const struct program *program, const struct routine *routine)
+bool routine_is_private_copy(const struct program *program, const struct routine *routine)
 {
 	if (routine->compiled == NO_INDEX)
 		return false;
@@ -101,7 +100,7 @@ static enum precedence precedence_of(const struct program *program,
 		const struct routine *routine = &program->routines.items[target.index];
 		if (is_absent(program, routine))
 			return PRECEDENCE_ABSENT;
-		if (is_private_copy(program, routine))
+		if (routine_is_private_copy(program, routine))
 			return PRECEDENCE_PRIVATE_COPY;
 	}
 	return symbol->flags & SYMBOL_WEAK ? PRECEDENCE_WEAK : PRECEDENCE_STRONG;
@@ -147,7 +146,7 @@ static void mark_duplicates(struct linker *linker)
 		if ((symbol->flags & SYMBOL_INTERNAL) ||
 		    !look_up(linker, scope, symbol->name, &chosen) ||
 		    chosen.kind != TARGET_ROUTINE || chosen.index == i ||
-		    is_private_copy(program, routine))
+		    routine_is_private_copy(program, routine))
 			continue;
 		routine->is_duplicate = scope != LOOSE_SCOPE || (symbol->flags & SYMBOL_WEAK);
 	}
@@ -200,7 +199,7 @@ static struct target resolve(struct linker *linker, uint32_t module,
 		own.kind == TARGET_ROUTINE ? &program->routines.items[own.index] : NULL;
 	bool is_weak = symbol->flags & SYMBOL_WEAK;
 	bool stays = routine && !routine->is_duplicate && !is_absent(program, routine) &&
-		     (!is_weak || is_private_copy(program, routine));
+		     (!is_weak || routine_is_private_copy(program, routine));
 	if (own.kind != TARGET_LIBRARY && (stays || (symbol->flags & SYMBOL_INTERNAL)))
 		return own;
 

@@ -76,6 +76,9 @@ struct program {
 void program_link(const struct inputs *inputs, struct prediction *rows, struct program *out);
 void program_release(struct program *program);
 
+/// True for a specialised copy of an inline function that only its own source uses.
+bool routine_is_private_copy(const struct program *program, const struct routine *routine);
+
 static inline const struct ir_summary *program_summary(const struct program *program,
 						       uint32_t module)
 {

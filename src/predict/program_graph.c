@@ -25,6 +25,7 @@ static void describe_program(const struct program *program, struct program_graph
 	AUTO(estimates_release) struct estimates estimates = estimates_make(program, &calls);
 	out->graph = features_make(program, &calls, &estimates);
 	attribute_nodes(program, &calls, &estimates, out);
+	out->node_names = node_names_make(program, &calls);
 	out->heuristics = heuristics_weigh(program, &calls, &estimates);
 }
 
@@ -56,6 +57,7 @@ void program_graph_free(struct program_graph *program)
 	vec_release(&program->parts);
 	vec_release(&program->call_parts);
 	free(program->call_bounds);
+	free(program->node_names);
 	free(program->row_nodes);
 	free(program->caller_nodes);
 	free(program->size_shares);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "predict/heuristics.h"
+#include "predict/node_names.h"
 #include "predict/predict.h"
 
 /// A fraction of a node's time that counts for a row. The time of a function that was inlined
@@ -44,6 +45,8 @@ struct program_graph {
 	VEC(struct call_part) call_parts;
 	/// [nodes]
 	struct call_bound *call_bounds;
+	/// [nodes]
+	struct node_name *node_names;
 	/// [nodes]
 	struct heuristic_weights *heuristics;
 };
