@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+from .blocks import count_blocks
 from .build import build_program, is_built, prepare_inputs
 from .commands import CorpusError
 from .fetch import fetch_tarball, install_dependencies
@@ -29,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help="a recipe or its Debian package (default: all)")
-    parser.add_argument("--step", choices=("fetch", "build", "label"),
+    parser.add_argument("--step", choices=("fetch", "build", "label", "blocks"),
                         help="stop after this step")
     parser.add_argument("--force", action="store_true", help="redo the last step even if done")
     parser.add_argument("--plain", action="store_true",
@@ -44,7 +45,9 @@ def parse_arguments() -> argparse.Namespace:
                         metavar="DIRECTORY", help="default: model/labels")
     options = parser.parse_args()
 
-    options.step = options.step or ("build" if options.plain else "label")
+    options.step = options.step or ("build" if options.plain else "blocks")
+    if options.plain and options.step == "blocks":
+        parser.error("a plain build has no IR to count blocks in; leave out --plain")
     if options.step != "fetch" and not options.plain and not options.hotseat.is_file():
         parser.error(f"{options.hotseat} is missing; run `cmake -B build -G Ninja && "
                      "cmake --build build`, or name it with --hotseat")
@@ -68,9 +71,13 @@ def process(workspace: Workspace, recipe: Recipe, options: argparse.Namespace) -
 
     with_calls = not options.plain and not options.no_calls
     for workload in recipe.workloads:
-        if options.force or not workspace.labels_file(recipe, workload).exists():
+        if ((options.force and options.step == "label")
+                or not workspace.labels_file(recipe, workload).exists()):
+            workspace.blocks_file(recipe, workload).unlink(missing_ok=True)
             summary = label_workload(workspace, recipe, workload, with_calls)
             print(f"{recipe.run_name(workload)}: {summary}", flush=True)
+    if options.step == "blocks":
+        count_blocks(workspace, recipe, options.force)
 
 
 def choose_recipes(recipes: list[Recipe], names: set[str]) -> list[Recipe]:

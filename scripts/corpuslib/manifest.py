@@ -4,7 +4,7 @@ from .build import is_built
 from .recipe import Recipe
 from .workspace import Workspace, write_atomically
 
-COLUMNS = ("name", "package", "group", "language", "split", "program", "labels")
+COLUMNS = ("name", "package", "group", "language", "split", "program", "labels", "blocks")
 
 
 def write_manifest(workspace: Workspace, recipes: list[Recipe]) -> None:
@@ -14,9 +14,10 @@ def write_manifest(workspace: Workspace, recipes: list[Recipe]) -> None:
             continue
         for workload in recipe.workloads:
             labels = workspace.labels_file(recipe, workload)
+            blocks = workspace.blocks_file(recipe, workload)
             if labels.exists():
                 rows.append((recipe.run_name(workload), recipe.package, recipe.group,
                              recipe.language, recipe.split, str(workspace.program(recipe)),
-                             str(labels)))
+                             str(labels), str(blocks) if blocks.exists() else ""))
     write_atomically(workspace.root / "manifest.tsv",
                      "".join("\t".join(row) + "\n" for row in rows))

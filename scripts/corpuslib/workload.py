@@ -50,8 +50,11 @@ def launch_command(tool: Sequence[str | Path], program: Path, workload: Workload
 
 
 def run_workload(workspace: Workspace, recipe: Recipe, workload: Workload, tool_name: str,
-                 tool: Sequence[str | Path]) -> Outputs:
-    """Runs the workload under `tool`, and keeps its files in the directory run.TOOL_NAME."""
+                 tool: Sequence[str | Path], stand_in: Path | None = None) -> Outputs:
+    """Runs the workload under `tool`, and keeps its files in the directory run.TOOL_NAME.
+
+    `stand_in` is run in place of the recipe's program.
+    """
     home = workspace.home(recipe)
     directory = home / f"run.{tool_name}"
     log = home / f"{tool_name}.log"
@@ -59,7 +62,7 @@ def run_workload(workspace: Workspace, recipe: Recipe, workload: Workload, tool_
         shutil.rmtree(directory)
     shutil.copytree(workspace.inputs(recipe), directory)
 
-    command = launch_command(tool, workspace.program(recipe), workload)
+    command = launch_command(tool, stand_in or workspace.program(recipe), workload)
     # Idle threads sleep, since the time that they would spin depends on the machine's load.
     environment = {**os.environ, "LC_ALL": "C", "OMP_NUM_THREADS": str(workload.threads),
                    "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}

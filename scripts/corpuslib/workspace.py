@@ -36,6 +36,9 @@ class Workspace:
     def labels_file(self, recipe: Recipe, workload: Workload) -> Path:
         return self.labels / f"{recipe.run_name(workload)}.tsv"
 
+    def blocks_file(self, recipe: Recipe, workload: Workload) -> Path:
+        return self.labels / "blocks" / f"{recipe.run_name(workload)}.tsv"
+
 
 def default_root() -> Path:
     return Path(os.environ.get("HOTSEAT_CORPUS_DIR") or REPOSITORY / "build" / "corpus").resolve()

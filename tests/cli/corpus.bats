@@ -45,7 +45,7 @@ label() {
 	equals "$(label step other.c 5)" "$(label other_step "" 5)"
 	equals "$(label never_called "" 1)" ""
 	equals "$(tail -n +2 work/manifest.tsv | tr '\t' ' ')" \
-		"known.phases known known c train $PWD/work/hotseat/known/source/known $PWD/labels/known.phases.tsv"
+		"known.phases known known c train $PWD/work/hotseat/known/source/known $PWD/labels/known.phases.tsv $PWD/labels/blocks/known.phases.tsv"
 }
 
 @test "a workload whose traced run writes something else gets no labels" {
