@@ -8,11 +8,16 @@ enum {
 	FIRST_CAPACITY = 16
 };
 
+static size_t home_position(const struct index_map *map, uint64_t key)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	return (key * golden_ratio) >> (64 - __builtin_ctzl(map->capacity));
+}
+
 /// Returns the slot that holds `key`, or the free one where it belongs.
 static struct index_map_slot *find_slot(const struct index_map *map, uint64_t key)
 {
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-	size_t position = (key * golden_ratio) >> (64 - __builtin_ctzl(map->capacity));
+	size_t position = home_position(map, key);
 	while (map->slots[position].stored && map->slots[position].key != key)
 		position = (position + 1) & (map->capacity - 1);
 	return &map->slots[position];
@@ -47,6 +52,28 @@ void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
 	if (!slot->stored)
 		map->count++;
 	*slot = (struct index_map_slot){.key = key, .stored = index + 1};
+}
+
+uint32_t index_map_take(struct index_map *map, uint64_t key)
+{
+	struct index_map_slot *slot = map->count ? find_slot(map, key) : NULL;
+	if (!slot || !slot->stored)
+		return NO_INDEX;
+	uint32_t index = slot->stored - 1;
+	map->count--;
+
+	// Each key that was pushed past the gap moves back into it.
+	size_t mask = map->capacity - 1;
+	size_t gap = slot - map->slots;
+	for (size_t next = (gap + 1) & mask; map->slots[next].stored; next = (next + 1) & mask) {
+		size_t pushed_by = (next - home_position(map, map->slots[next].key)) & mask;
+		if (pushed_by >= ((next - gap) & mask)) {
+			map->slots[gap] = map->slots[next];
+			gap = next;
+		}
+	}
+	map->slots[gap].stored = 0;
+	return index;
 }
 
 void index_map_release(struct index_map *map)

@@ -24,6 +24,8 @@ struct index_map {
 uint32_t index_map_get(const struct index_map *map, uint64_t key);
 /// Adds or replaces. `index` is not NO_INDEX.
 void index_map_put(struct index_map *map, uint64_t key, uint32_t index);
+/// Removes the key, and returns what index_map_get() would have.
+uint32_t index_map_take(struct index_map *map, uint64_t key);
 /// Makes room for `count` keys in all.
 void index_map_reserve(struct index_map *map, size_t count);
 void index_map_release(struct index_map *map);
