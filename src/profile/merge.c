@@ -83,6 +83,16 @@ static uint32_t merge_function(struct profile_merge *merge, struct function func
 	return next;
 }
 
+/// Those who sum events need to know this of a function before the other facts are merged.
+static void merge_region(struct profile_merge *merge, uint32_t function)
+{
+	const char *label = profile_text(merge->part, FACT_OF_FUNCTION, function, FACT_REGION);
+	if (label)
+		profile_set_fact(merge->whole,
+				 (struct fact){FACT_OF_FUNCTION, merge->functions.items[function],
+					       FACT_REGION, .text = label});
+}
+
 static uint32_t merge_frame(struct profile_merge *merge, struct frame frame)
 {
 	frame.function.index = merge->functions.items[frame.function.index];
@@ -136,6 +146,7 @@ static void merge_definitions(struct profile_merge *merge)
 	for (size_t i = merge->functions.count; i < part->functions.count; i++) {
 		VEC_PUSH(&merge->functions, merge_function(merge, part->functions.items[i]));
 		merge->renumbers_functions |= merge->functions.items[i] != i;
+		merge_region(merge, i);
 	}
 	for (size_t i = merge->frames.count; i < part->frames.count; i++)
 		VEC_PUSH(&merge->frames, merge_frame(merge, part->frames.items[i]));

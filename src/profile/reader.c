@@ -23,6 +23,8 @@ struct profile_reader {
 	struct chunk_table table;
 	/// `table` is a chunk of events.
 	bool in_events;
+	/// The weights of the last chunk are still to be given.
+	bool has_weights;
 	struct event_decoder events;
 	struct stack_decoder stacks;
 	struct weight_decoder weights;
@@ -152,6 +154,7 @@ static void read_chunk(struct profile_reader *reader)
 	} else if (type == CHUNK_WEIGHTS) {
 		if (!weight_decoder_read(&reader->weights, &reader->table, &reader->profile))
 			stop_at_chunk(reader, "has a weight that is not valid");
+		reader->has_weights = reader->weights.weights.count > 0;
 	} else if (!definitions_decode(type, &reader->table, &reader->profile)) {
 		stop_at_chunk(reader, "has a definition that is not valid");
 	}
@@ -210,18 +213,28 @@ const struct profile *profile_reader_profile(const struct profile_reader *reader
 	return &reader->profile;
 }
 
+static bool has_events(const struct profile_reader *reader)
+{
+	return reader->in_events && reader->table.row_count > 0;
+}
+
+void profile_reader_read_ahead(struct profile_reader *reader)
+{
+	while (!reader->stopped && !has_events(reader) && !reader->has_weights)
+		read_chunk(reader);
+}
+
 bool profile_reader_next_records(struct profile_reader *reader, struct profile_records *out)
 {
 	*out = (struct profile_records){0};
-	while (!reader->stopped && !(reader->in_events && reader->table.row_count > 0)) {
-		read_chunk(reader);
-		if (!reader->stopped && reader->weights.weights.count > 0) {
-			out->weights = &reader->weights.weights;
-			return true;
-		}
-	}
+	profile_reader_read_ahead(reader);
 	if (reader->stopped)
 		return false;
+	if (reader->has_weights) {
+		reader->has_weights = false;
+		out->weights = &reader->weights.weights;
+		return true;
+	}
 
 	const char *problem =
 		event_decoder_next(&reader->events, &reader->table, &reader->profile, &out->events);

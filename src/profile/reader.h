@@ -21,6 +21,9 @@ MUST_CHECK struct error *profile_reader_adopt(FILE *stream, const char *name,
 
 /// The definitions so far. They grow while reading, and are complete after the last batch.
 const struct profile *profile_reader_profile(const struct profile_reader *reader);
+/// Reads on to the first record, so that the profile has the facts that it was started with.
+void profile_reader_read_ahead(struct profile_reader *reader);
+
 /// Either events or weights. They are valid until the reader's next call.
 struct profile_records {
 	/// Empty if there are weights.
