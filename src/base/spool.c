@@ -67,32 +67,32 @@ void spool_release(struct spool *spool)
 	error_free(spool->failure);
 }
 
-void tape_flush(struct tape *tape, struct spool *spool)
+void reel_flush(struct reel *reel, struct spool *spool)
 {
-	if (tape->last.size == 0)
+	if (reel->last.size == 0)
 		return;
-	VEC_PUSH(&tape->blocks,
-		 (struct tape_block){spool_append(spool, &tape->last), tape->last.size});
-	tape->last.size = 0;
+	VEC_PUSH(&reel->blocks,
+		 (struct reel_block){spool_append(spool, &reel->last), reel->last.size});
+	reel->last.size = 0;
 }
 
-void tape_finish(struct tape *tape, struct spool *spool)
+void reel_finish(struct reel *reel, struct spool *spool)
 {
-	tape_flush(tape, spool);
-	buffer_release(&tape->last);
-	tape->last = (struct buffer){0};
+	reel_flush(reel, spool);
+	buffer_release(&reel->last);
+	reel->last = (struct buffer){0};
 }
 
-void tape_patch(struct tape *tape, struct spool *spool, uint64_t position, const void *bytes,
+void reel_patch(struct reel *reel, struct spool *spool, uint64_t position, const void *bytes,
 		size_t size_bytes)
 {
-	size_t block = position / TAPE_BLOCK_BYTES;
-	uint64_t offset = position % TAPE_BLOCK_BYTES;
-	if (block == tape->blocks.count) {
-		memcpy(tape->last.bytes + offset, bytes, size_bytes);
+	size_t block = position / REEL_BLOCK_BYTES;
+	uint64_t offset = position % REEL_BLOCK_BYTES;
+	if (block == reel->blocks.count) {
+		memcpy(reel->last.bytes + offset, bytes, size_bytes);
 		return;
 	}
-	offset += tape->blocks.items[block].offset;
+	offset += reel->blocks.items[block].offset;
 	if (offset < MEMORY_BYTES)
 		memcpy(spool->memory.bytes + offset, bytes, size_bytes);
 	else if (!spool->failure && pwrite(spool->fd, bytes, size_bytes,
@@ -100,10 +100,10 @@ void tape_patch(struct tape *tape, struct spool *spool, uint64_t position, const
 		note_failed_transfer(spool);
 }
 
-struct cursor tape_read_block(const struct tape *tape, struct spool *spool, size_t block,
+struct cursor reel_read_block(const struct reel *reel, struct spool *spool, size_t block,
 			      struct buffer *storage)
 {
-	struct tape_block place = tape->blocks.items[block];
+	struct reel_block place = reel->blocks.items[block];
 	if (spool->failure)
 		return (struct cursor){0};
 	storage->size = 0;
@@ -118,8 +118,8 @@ struct cursor tape_read_block(const struct tape *tape, struct spool *spool, size
 	return cursor_over(bytes, place.size_bytes);
 }
 
-void tape_release(struct tape *tape)
+void reel_release(struct reel *reel)
 {
-	vec_release(&tape->blocks);
-	buffer_release(&tape->last);
+	vec_release(&reel->blocks);
+	buffer_release(&reel->last);
 }

@@ -3,53 +3,53 @@
 #include "support.h"
 
 enum {
-	TAPES = 3,
-	/// With this many on each tape, most are in the file.
+	REELS = 3,
+	/// With this many on each reel, most are in the file.
 	RECORDS = 12000,
 	RECORD_BYTES = 1000,
 	PATCH_PERIOD = 97,
 };
 
-static void fill(struct spool *spool, struct tape *tapes)
+static void fill(struct spool *spool, struct reel *reels)
 {
-	static uint64_t positions[TAPES][RECORDS];
+	static uint64_t positions[REELS][RECORDS];
 	for (size_t i = 0; i < RECORDS; i++) {
-		for (size_t t = 0; t < TAPES; t++) {
-			uint8_t *record = tape_begin_record(&tapes[t], spool, RECORD_BYTES);
-			positions[t][i] = tape_position(&tapes[t]);
-			memset(record, (int)((i + t) % 200), RECORD_BYTES);
-			tape_end_record(&tapes[t], record + RECORD_BYTES);
+		for (size_t r = 0; r < REELS; r++) {
+			uint8_t *record = reel_begin_record(&reels[r], spool, RECORD_BYTES);
+			positions[r][i] = reel_position(&reels[r]);
+			memset(record, (int)((i + r) % 200), RECORD_BYTES);
+			reel_end_record(&reels[r], record + RECORD_BYTES);
 		}
 	}
-	for (size_t t = 0; t < TAPES; t++) {
+	for (size_t r = 0; r < REELS; r++) {
 		for (size_t back = 0; back < RECORDS; back += PATCH_PERIOD)
-			tape_patch(&tapes[t], spool, positions[t][RECORDS - 1 - back] + 1, "\xff",
+			reel_patch(&reels[r], spool, positions[r][RECORDS - 1 - back] + 1, "\xff",
 				   1);
-		tape_finish(&tapes[t], spool);
+		reel_finish(&reels[r], spool);
 	}
 }
 
-static void tapes_give_back_their_records_with_patches(void **state)
+static void reels_give_back_their_records_with_patches(void **state)
 {
 	(void)state;
 	AUTO(spool_release) struct spool spool = {0};
 	AUTO(buffer_release) struct buffer storage = {0};
-	struct tape tapes[TAPES] = {0};
-	fill(&spool, tapes);
+	struct reel reels[REELS] = {0};
+	fill(&spool, reels);
 	assert_true(spool.has_file);
-	for (size_t t = 0; t < TAPES; t++) {
+	for (size_t r = 0; r < REELS; r++) {
 		size_t i = 0;
-		for (size_t block = 0; block < tapes[t].blocks.count; block++) {
-			struct cursor in = tape_read_block(&tapes[t], &spool, block, &storage);
+		for (size_t block = 0; block < reels[r].blocks.count; block++) {
+			struct cursor in = reel_read_block(&reels[r], &spool, block, &storage);
 			for (struct cursor record; cursor_slice(&in, RECORD_BYTES, &record); i++) {
 				bool patched = (RECORDS - 1 - i) % PATCH_PERIOD == 0;
-				assert_int_equal(record.bytes[0], (i + t) % 200);
-				assert_int_equal(record.bytes[1], patched ? 0xff : (i + t) % 200);
+				assert_int_equal(record.bytes[0], (i + r) % 200);
+				assert_int_equal(record.bytes[1], patched ? 0xff : (i + r) % 200);
 			}
 			assert_int_equal(cursor_left(&in), 0);
 		}
 		assert_int_equal(i, RECORDS);
-		tape_release(&tapes[t]);
+		reel_release(&reels[r]);
 	}
 	assert_ok(spool_take_failure(&spool));
 }
@@ -59,11 +59,11 @@ static void a_spool_without_a_file_fails_with_the_remedy(void **state)
 	(void)state;
 	setenv("TMPDIR", "/no/such/folder", true);
 	AUTO(spool_release) struct spool spool = {0};
-	struct tape tapes[TAPES] = {0};
-	fill(&spool, tapes);
+	struct reel reels[REELS] = {0};
+	fill(&spool, reels);
 	assert_error(spool_take_failure(&spool), "set TMPDIR");
-	for (size_t t = 0; t < TAPES; t++)
-		tape_release(&tapes[t]);
+	for (size_t r = 0; r < REELS; r++)
+		reel_release(&reels[r]);
 }
 
 static void removed_keys_leave_the_others_in_a_map(void **state)
@@ -90,7 +90,7 @@ static void removed_keys_leave_the_others_in_a_map(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(tapes_give_back_their_records_with_patches),
+		cmocka_unit_test(reels_give_back_their_records_with_patches),
 		cmocka_unit_test(a_spool_without_a_file_fails_with_the_remedy),
 		cmocka_unit_test(removed_keys_leave_the_others_in_a_map),
 	};
