@@ -1,7 +1,40 @@
 #include "base/memory.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+	HUGE_PAGE_BYTES = 2 << 20,
+	/// Address space only. The heap goes on beyond it, in small pages.
+	PREPARED_HEAP_BYTES = 128 << 20,
+	/// The most that the C library accepts.
+	LEAST_MAPPED_BLOCK_BYTES = 32 << 20,
+	USUAL_HEAP_STEP_BYTES = 128 << 10,
+};
+
+void memory_prepare_heap(void)
+{
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * PREPARED_HEAP_BYTES);
+
+	char *start = sbrk(0);
+	mallopt(M_TOP_PAD, PREPARED_HEAP_BYTES);
+	void *volatile block = malloc(HUGE_PAGE_BYTES / 4);
+	free(block);
+	mallopt(M_TOP_PAD, USUAL_HEAP_STEP_BYTES);
+	char *end = sbrk(0);
+
+	// A command that needs little memory should not pay for clearing a huge page.
+	start += HUGE_PAGE_BYTES / 2;
+	start += -(uintptr_t)start % HUGE_PAGE_BYTES;
+	if (start < end)
+		madvise(start, end - start, MADV_HUGEPAGE);
+}
 
 static void *checked(void *block)
 {

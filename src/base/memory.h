@@ -8,6 +8,10 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+/// Tunes the C library's heap for few page faults, which are otherwise a third of the time of a
+/// short command. Call it once, before there are other threads.
+void memory_prepare_heap(void);
+
 /// Returns `count` zeroed items.
 NEVER_NULL void *memory_new(size_t count, size_t item_bytes);
 /// Resizes to `count` items. New ones are not cleared.

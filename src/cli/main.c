@@ -56,6 +56,7 @@ static void reserve_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+	memory_prepare_heap();
 	reserve_standard_descriptors();
 	if (argc < 2) {
 		print_overview(stderr);

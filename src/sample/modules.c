@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define VDSO "[vdso]"
 #define KERNEL "[kernel]"
 #define DELETED " (deleted)"
 /// Shared anonymous memory and memory files: where a JIT compiler puts code that it maps twice.
@@ -102,8 +101,8 @@ static struct elf_file *open_vdso(void)
 	struct elf_file *file = NULL;
 	if (image)
 		error_free(elf_file_open_memory(
-			image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, VDSO,
-			&file));
+			image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize,
+			VDSO_PATH, &file));
 	return file;
 }
 
@@ -121,7 +120,7 @@ static uint32_t open_module(struct module_set *set, pid_t pid, const char *path,
 {
 	AUTO(elf_file_release)
 	struct elf_file *file =
-		strcmp(path, VDSO) == 0 ? open_vdso() : open_mapped_file(pid, path, news);
+		strcmp(path, VDSO_PATH) == 0 ? open_vdso() : open_mapped_file(pid, path, news);
 	if (!file && is_fileless(path))
 		return NO_INDEX;
 
@@ -144,7 +143,7 @@ static uint32_t open_module(struct module_set *set, pid_t pid, const char *path,
 bool module_set_map(struct module_set *set, pid_t pid, const struct mapping_news *news,
 		    struct code_mapping *out)
 {
-	if (news->path[0] != '/' && strcmp(news->path, VDSO) != 0)
+	if (news->path[0] != '/' && strcmp(news->path, VDSO_PATH) != 0)
 		return false;
 	size_t length =
 		strlen(news->path) - (text_ends_with(news->path, DELETED) ? strlen(DELETED) : 0);

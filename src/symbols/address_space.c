@@ -1,18 +1,11 @@
 #include "symbols/address_space.h"
 
+#include "base/sorted.h"
+
 /// The index of the first mapping that ends after an address.
 static size_t first_ending_after(const struct address_space *space, uint64_t runtime_addr)
 {
-	size_t low = 0;
-	size_t high = space->mappings.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (space->mappings.items[middle].end <= runtime_addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VEC_COUNT_UP_TO(&space->mappings, end, runtime_addr);
 }
 
 void address_space_map(struct address_space *space, struct code_mapping mapping)

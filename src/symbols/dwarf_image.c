@@ -1,9 +1,12 @@
 #include "symbols/dwarf_image.h"
 
 #include <endian.h>
+#include <inttypes.h>
 #include <libdeflate.h>
+#include <xxhash.h>
 #include <zstd.h>
 
+#include "base/cache.h"
 #include "base/vec.h"
 
 enum {
@@ -12,6 +15,8 @@ enum {
 	/// Bounds what a corrupt header can have us allocate. It is the most that deflate can
 	/// reach.
 	MAX_COMPRESSION_RATIO = 1032,
+	/// Less than this is unpacked about as fast as it is found in the cache.
+	LEAST_CACHED_BYTES = 1 << 20,
 };
 
 #define LEGACY_MAGIC "ZLIB"
@@ -137,6 +142,36 @@ static struct error *unpack(const struct elf_file *file, const section_list *sec
 	return NULL;
 }
 
+/// The key for the cache: it depends on the packed bytes themselves, as a build id can be missing.
+static char *describe_sections(const section_list *sections)
+{
+	AUTO(buffer_release) struct buffer key = {0};
+	buffer_puts(&key, "unpacked DWARF 1");
+	VEC_FOREACH(section, sections)
+		buffer_printf(&key, " %s %" PRIx64, section->name,
+			      XXH3_64bits(section->bytes.bytes, section->bytes.size));
+	return string_copy(buffer_text(&key));
+}
+
+/// The C library's debug file takes longer to unpack than a short run takes to record.
+static struct error *unpack_or_recall(const struct elf_file *file, const section_list *sections,
+				      struct buffer *out)
+{
+	uint64_t size = 0;
+	VEC_FOREACH(section, sections)
+		size += section->unpacked_bytes;
+	if (size < LEAST_CACHED_BYTES || size > CACHE_ENTRY_BYTES)
+		return unpack(file, sections, out);
+
+	AUTO(memory_release) char *key = describe_sections(sections);
+	if (cache_load(key, out))
+		return NULL;
+	struct error *err = unpack(file, sections, out);
+	if (!err)
+		cache_store(key, out->bytes, out->size);
+	return err;
+}
+
 /// Any such section counts: libdw would try to unpack it in place, in a read-only mapping.
 static bool has_compressed_section(const struct elf_file *file)
 {
@@ -164,7 +199,7 @@ struct error *dwarf_image_open(struct dwarf_image *image, const struct elf_file 
 		for (size_t i = 0; i < ARRAY_LENGTH(needed_sections); i++)
 			if (find_section(file, needed_sections[i], &section))
 				VEC_PUSH(&sections, section);
-		struct error *err = unpack(file, &sections, &image->unpacked);
+		struct error *err = unpack_or_recall(file, &sections, &image->unpacked);
 		if (err)
 			return err;
 		elf = elf_memory((char *)image->unpacked.bytes, image->unpacked.size);

@@ -10,6 +10,9 @@
 
 struct elf_file;
 
+/// What the kernel calls the library that it maps into every process.
+#define VDSO_PATH "[vdso]"
+
 /// Explains what the file is if it is something else, such as a libtool script.
 /// The caller closes *out with elf_file_close().
 MUST_CHECK struct error *elf_file_open(const char *path, struct elf_file **out);

@@ -1,6 +1,7 @@
 /// Names the code of an ELF file, from its symbol tables and its DWARF, or from Go's tables.
 #include "base/file.h"
 #include "symbols/debug_info.h"
+#include "symbols/function_symbols.h"
 #include "symbols/function_table.h"
 #include "symbols/go_frames.h"
 #include "symbols/labels.h"
@@ -21,8 +22,12 @@ struct file_symbolizer {
 	go_frame_list go_stack;
 
 	/// NULL until the first address outside Go code.
-	struct function_table *functions;
 	struct unwind_table *unwind_table;
+	bool is_stripped;
+	/// NULL for a stripped file with no debug information. Its functions have no clones, no
+	/// namesakes and no sources, so `exported` does as well, at a tenth of the cost.
+	struct function_table *functions;
+	function_symbol_list exported;
 	struct debug_info debug;
 	struct elf_file *embedded_file;
 	/// For a stripped file, from its debug file. NULL until needed.
@@ -33,8 +38,8 @@ struct file_symbolizer {
 
 	/// The functions met so far, without a place in them.
 	source_frame_list known;
-	/// To indices in `known`, from the address of a table's function, a DWARF entry or a Go
-	/// name.
+	/// To indices in `known`, from the address of a table's function, a symbol, a DWARF entry
+	/// or a Go name.
 	struct index_map known_by_source;
 	die_list inlined_calls;
 };
@@ -55,10 +60,9 @@ static struct error *explain_lack(struct file_symbolizer *self)
 	if (self->debug.problem)
 		return TAKE(self->debug.problem);
 	// There is nothing to be done about the vDSO.
-	if (self->debug.index ||
-	    function_table_find(self->functions, "__vdso_clock_gettime") != NO_INDEX)
+	if (self->debug.index || strcmp(self->search.path, VDSO_PATH) == 0)
 		return NULL;
-	if (self->functions->stripped && !debug_symbols_file(self))
+	if (self->is_stripped && !debug_symbols_file(self))
 		return error_hint(
 			error_new("it is stripped, so only exported functions have names"),
 			"install its debug package, or set DEBUGINFOD_URLS");
@@ -70,11 +74,15 @@ static struct error *explain_lack(struct file_symbolizer *self)
 
 static void load(struct file_symbolizer *self)
 {
-	self->functions = function_table_new(self->file);
+	self->is_stripped = file_is_stripped(self->file);
 	self->unwind_table = unwind_table_new(self->file);
 	self->debug = debug_info_load(self->file, &self->search);
-	if (self->functions->stripped && !self->debug.separate_file)
+	if (self->is_stripped && !self->debug.separate_file)
 		self->embedded_file = debug_file_embedded(self->file);
+	if (self->is_stripped && !self->debug.index && !debug_symbols_file(self))
+		function_symbols_read(self->file, &self->exported);
+	else
+		self->functions = function_table_new(self->file);
 
 	struct error *lack = explain_lack(self);
 	if (lack)
@@ -83,7 +91,7 @@ static void load(struct file_symbolizer *self)
 
 static const struct function_table *debug_functions(struct file_symbolizer *self)
 {
-	if (!self->debug_functions && self->functions->stripped && debug_symbols_file(self))
+	if (!self->debug_functions && self->is_stripped && debug_symbols_file(self))
 		self->debug_functions = function_table_new(debug_symbols_file(self));
 	return self->debug_functions;
 }
@@ -255,6 +263,18 @@ static bool find_stub_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
 	return true;
 }
 
+static bool find_exported_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
+				struct source_frame *out)
+{
+	const struct function_symbol *found = function_symbols_at(&self->exported, elf_vaddr);
+	if (found && !recall(self, found, out)) {
+		AUTO(memory_release)
+		char *symbol = string_copy_prefix(found->name, symbol_original_length(found->name));
+		*out = remember(self, found, symbolizer_frame(&self->common, symbol, "", 0));
+	}
+	return found;
+}
+
 /// Finds the function that has the address in machine code of its own.
 static bool find_outer_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
 			     struct source_frame *out)
@@ -264,7 +284,7 @@ static bool find_outer_frame(struct file_symbolizer *self, uint64_t elf_vaddr,
 		*out = listed_frame(self, listed);
 		return true;
 	}
-	if (find_stub_frame(self, elf_vaddr, out))
+	if (find_exported_frame(self, elf_vaddr, out) || find_stub_frame(self, elf_vaddr, out))
 		return true;
 	Dwarf_Die die;
 	if (self->debug.index && dwarf_index_function(self->debug.index, elf_vaddr, &die)) {
@@ -352,7 +372,7 @@ static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_fr
 	}
 	if (push_go_frames(self, elf_vaddr, frames))
 		return true;
-	if (!self->functions)
+	if (!self->unwind_table)
 		load(self);
 
 	struct source_frame outer;
@@ -382,6 +402,7 @@ static void release(struct symbolizer *symbolizer)
 	elf_file_release(&self->file);
 	string_list_release(&self->folders);
 	plt_release(&self->plt);
+	vec_release(&self->exported);
 	vec_release(&self->labels);
 	vec_release(&self->go_stack);
 	vec_release(&self->known);

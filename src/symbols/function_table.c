@@ -1,107 +1,46 @@
 #include "symbols/function_table.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
+#include "symbols/function_symbols.h"
 
-/// A defined function symbol, before aliases and clones are merged.
+/// A function symbol, before aliases and clones are merged.
 struct symbol {
-	struct code_piece piece;
+	const struct function_symbol *own;
 	/// Index in the table's names of the symbol without clone suffixes.
 	uint32_t original_name;
-	/// Counts the STT_FILE symbols before a local symbol; 0 for a global one.
-	uint32_t unit_number;
-	const char *unit;
-	bool weak;
+	/// Index of the symbol that names this one's place.
+	uint32_t best_alias;
 	bool is_clone;
 };
 
 typedef VEC(struct symbol) symbol_list;
 
-static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
+static struct symbol describe(struct function_table *table, const struct function_symbol *own,
+			      size_t best_alias)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			return section;
-	return NULL;
-}
-
-static uint32_t intern_original_name(struct function_table *table, const struct symbol *symbol)
-{
-	const char *own_name = symbol->piece.symbol;
-	if (!symbol->is_clone)
-		return string_table_intern(&table->names, own_name);
+	size_t length = symbol_original_length(own->name);
 	AUTO(memory_release)
-	char *name = string_copy_prefix(own_name, symbol_original_length(own_name));
-	return string_table_intern(&table->names, name);
+	char *original = own->name[length] ? string_copy_prefix(own->name, length) : NULL;
+	return (struct symbol){
+		.own = own,
+		.original_name =
+			string_table_intern(&table->names, original ? original : own->name),
+		.best_alias = (uint32_t)best_alias,
+		.is_clone = original != NULL,
+	};
 }
 
-static void read_symbols(struct function_table *table, Elf *elf, symbol_list *out)
+static void describe_all(struct function_table *table, const function_symbol_list *listed,
+			 symbol_list *out)
 {
-	GElf_Shdr header;
-	Elf_Scn *large_indices = find_section(elf, SHT_SYMTAB_SHNDX, &header);
-	Elf_Scn *section = find_section(elf, SHT_SYMTAB, &header);
-	table->stripped = !section;
-	if (!section)
-		section = find_section(elf, SHT_DYNSYM, &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	Elf_Data *index_data = large_indices ? elf_getdata(large_indices, NULL) : NULL;
-
-	const char *unit = "";
-	uint32_t unit_number = 0;
-	GElf_Sym entry;
-	Elf32_Word large_index = 0;
-	for (int i = 0; data && gelf_getsymshndx(data, index_data, i, &entry, &large_index); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
-		if (name && GELF_ST_TYPE(entry.st_info) == STT_FILE) {
-			unit = name;
-			unit_number++;
-		}
-		if (!name || !*name || GELF_ST_TYPE(entry.st_info) != STT_FUNC ||
-		    entry.st_shndx == SHN_UNDEF || entry.st_size == 0)
-			continue;
-		// Linkers make hidden functions local, but they belong to no unit.
-		bool internal = GELF_ST_BIND(entry.st_info) == STB_LOCAL && *unit &&
-				GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
-		bool is_clone = name[symbol_original_length(name)] != '\0';
-		struct code_piece piece = {
-			.elf_vaddr = entry.st_value,
-			.size_bytes = entry.st_size,
-			.section = entry.st_shndx == SHN_XINDEX ? large_index : entry.st_shndx,
-			.kind = is_clone ? symbol_piece_kind(name) : PIECE_WHOLE,
-			.symbol = name,
-		};
-		VEC_PUSH(out, (struct symbol){
-				      .piece = piece,
-				      .unit_number = internal ? unit_number : 0,
-				      .unit = internal ? unit : "",
-				      .weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
-				      .is_clone = is_clone,
-			      });
+	index_map_reserve(&table->names.by_hash, listed->count);
+	VEC_RESERVE(out, listed->count);
+	while (out->count < listed->count) {
+		struct alias_run run = function_symbols_aliases(listed, out->count);
+		for (size_t i = run.first; i < run.end; i++)
+			VEC_PUSH(out, describe(table, &listed->items[i], run.best));
 	}
-}
-
-static bool same_place(const struct code_piece *left, const struct code_piece *right)
-{
-	return left->section == right->section && left->elf_vaddr == right->elf_vaddr;
-}
-
-/// Orders by place, and puts the best name for a place first.
-static int compare_symbols(const void *left_item, const void *right_item)
-{
-	const struct symbol *left = left_item;
-	const struct symbol *right = right_item;
-	if (left->piece.section != right->piece.section)
-		return COMPARE(left->piece.section, right->piece.section);
-	if (left->piece.elf_vaddr != right->piece.elf_vaddr)
-		return COMPARE(left->piece.elf_vaddr, right->piece.elf_vaddr);
-	if (left->unit_number != right->unit_number)
-		return COMPARE(left->unit_number, right->unit_number);
-	size_t left_underscores = strspn(left->piece.symbol, "_");
-	size_t right_underscores = strspn(right->piece.symbol, "_");
-	if (left_underscores != right_underscores)
-		return COMPARE(left_underscores, right_underscores);
-	if (left->weak != right->weak)
-		return COMPARE(left->weak, right->weak);
-	return strcmp(left->piece.symbol, right->piece.symbol);
 }
 
 /// Merges symbols into functions. A function is known by its unit's number and its name.
@@ -118,7 +57,7 @@ struct merger {
 
 static uint64_t function_key(const struct symbol *symbol)
 {
-	return index_pair(symbol->unit_number, symbol->original_name);
+	return index_pair(symbol->own->unit_number, symbol->original_name);
 }
 
 /// The symbol that names the function to which `symbol` belongs. Clones are always local, so a
@@ -138,12 +77,12 @@ static uint32_t add_function(struct merger *merger, const struct symbol *origina
 	VEC_PUSH(&table->functions,
 		 (struct binary_function){
 			 .symbol = table->names.strings.items[original->original_name],
-			 .unit = original->unit,
+			 .unit = original->own->unit,
 			 .main_piece = (uint32_t)table->pieces.count,
 			 .next_namesake = table->by_name[original->original_name],
 		 });
 	table->by_name[original->original_name] = index;
-	if (original->unit_number == 0)
+	if (original->own->unit_number == 0)
 		merger->global_functions[original->original_name] = index;
 	else
 		index_map_put(&merger->local_functions, function_key(original), index);
@@ -154,8 +93,15 @@ static void add_piece(struct merger *merger, const struct symbol *symbol)
 {
 	struct function_table *table = merger->table;
 	const struct symbol *original = symbol->is_clone ? find_original(merger, symbol) : symbol;
-	struct code_piece piece = symbol->piece;
-	piece.function = original->unit_number == 0
+	const struct function_symbol *own = symbol->own;
+	struct code_piece piece = {
+		.elf_vaddr = own->elf_vaddr,
+		.size_bytes = own->size_bytes,
+		.section = own->section,
+		.kind = symbol->is_clone ? symbol_piece_kind(own->name) : PIECE_WHOLE,
+		.symbol = own->name,
+	};
+	piece.function = original->own->unit_number == 0
 				 ? merger->global_functions[original->original_name]
 				 : index_map_get(&merger->local_functions, function_key(original));
 	if (piece.function == NO_INDEX)
@@ -178,17 +124,14 @@ static void merge_symbols(struct function_table *table, const symbol_list *symbo
 		has_clones |= symbol->is_clone;
 	index_map_reserve(&merger.originals, has_clones ? symbols->count : 0);
 
-	uint32_t best = 0;
-	for (uint32_t i = 0; has_clones && i < symbols->count; i++) {
-		if (!same_place(&symbols->items[i].piece, &symbols->items[best].piece))
-			best = i;
-		if (!symbols->items[i].is_clone)
-			index_map_put(&merger.originals, function_key(&symbols->items[i]), best);
-	}
 	VEC_FOREACH(symbol, symbols)
-		if (table->pieces.count == 0 ||
-		    !same_place(&symbol->piece, &VEC_LAST(&table->pieces)))
-			add_piece(&merger, symbol);
+		if (has_clones && !symbol->is_clone)
+			index_map_put(&merger.originals, function_key(symbol), symbol->best_alias);
+	VEC_RESERVE(&table->pieces, symbols->count);
+	VEC_RESERVE(&table->functions, symbols->count);
+	for (size_t i = 0; i < symbols->count; i++)
+		if (symbols->items[i].best_alias == i)
+			add_piece(&merger, &symbols->items[i]);
 	index_map_release(&merger.originals);
 	index_map_release(&merger.local_functions);
 	free(merger.global_functions);
@@ -198,7 +141,7 @@ static void add_aliases(struct function_table *table, const symbol_list *symbols
 {
 	const struct code_piece *piece = table->pieces.items;
 	VEC_FOREACH(symbol, symbols) {
-		if (!same_place(&symbol->piece, piece))
+		if (symbol > symbols->items && symbol->best_alias != symbol[-1].best_alias)
 			piece++;
 		if (table->by_name[symbol->original_name] == NO_INDEX)
 			table->by_name[symbol->original_name] = piece->function;
@@ -208,13 +151,12 @@ static void add_aliases(struct function_table *table, const symbol_list *symbols
 struct function_table *function_table_new(const struct elf_file *file)
 {
 	struct function_table *table = memory_new(1, sizeof(*table));
+	table->stripped = file_is_stripped(file);
+	AUTO(vec_release) function_symbol_list listed = {0};
 	AUTO(vec_release) symbol_list symbols = {0};
-	read_symbols(table, elf_file_handle(file), &symbols);
-	index_map_reserve(&table->names.by_hash, symbols.count);
-	VEC_FOREACH(symbol, &symbols)
-		symbol->original_name = intern_original_name(table, symbol);
+	function_symbols_read(file, &listed);
+	describe_all(table, &listed, &symbols);
 	table->by_name = indices_new(table->names.strings.count);
-	VEC_SORT(&symbols, compare_symbols);
 	merge_symbols(table, &symbols);
 	add_aliases(table, &symbols);
 	return table;
@@ -238,18 +180,10 @@ uint32_t function_table_find(const struct function_table *table, const char *sym
 const struct code_piece *function_table_piece_at(const struct function_table *table,
 						 uint64_t elf_vaddr)
 {
-	size_t low = 0;
-	size_t high = table->pieces.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (table->pieces.items[middle].elf_vaddr <= elf_vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == 0)
+	size_t count = VEC_COUNT_UP_TO(&table->pieces, elf_vaddr, elf_vaddr);
+	if (count == 0)
 		return NULL;
-	const struct code_piece *piece = &table->pieces.items[low - 1];
+	const struct code_piece *piece = &table->pieces.items[count - 1];
 	return elf_vaddr - piece->elf_vaddr < piece->size_bytes ? piece : NULL;
 }
 

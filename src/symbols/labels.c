@@ -2,6 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define VDSO_PREFIX "__vdso_"
@@ -130,18 +131,11 @@ static bool flow_reaches(const struct elf_file *module, uint64_t start, uint64_t
 const struct label *labels_find(const label_list *labels, const struct elf_file *module,
 				struct unwind_table *rules, uint64_t elf_vaddr)
 {
-	size_t low = 0;
-	for (size_t high = labels->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (labels->items[middle].elf_vaddr <= elf_vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == 0)
+	size_t count = VEC_COUNT_UP_TO(labels, elf_vaddr, elf_vaddr);
+	if (count == 0)
 		return NULL;
 
-	const struct label *label = &labels->items[low - 1];
+	const struct label *label = &labels->items[count - 1];
 	uint64_t start;
 	bool is_inside;
 	if (label->size_bytes > 0)

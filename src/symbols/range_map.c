@@ -1,5 +1,7 @@
 #include "symbols/range_map.h"
 
+#include "base/sorted.h"
+
 /// New ranges are searched one by one while there are few, so that a map that keeps growing is not
 /// sorted again for each of them.
 enum {
@@ -76,15 +78,8 @@ uint32_t range_map_find(struct range_map *map, uint64_t address)
 		if (ranges[i].start <= address && address < ranges[i].end)
 			return ranges[i].index;
 
-	size_t low = 0;
-	size_t high = map->settled_count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (ranges[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = count_up_to_key(ranges, map->settled_count,
+				     VEC_KEY_LAYOUT(&map->ranges, start), address);
 	return low > 0 && address < ranges[low - 1].end ? ranges[low - 1].index : NO_INDEX;
 }
 

@@ -36,8 +36,8 @@ struct symbolizer *symbolizer_for_file(const struct elf_file *file,
 struct symbolizer *symbolizer_for_perf_map(int root_fd, const char *path);
 /// For the running kernel and its modules.
 struct symbolizer *symbolizer_for_kernel(void);
-/// The same, from a copy of /proc/kallsyms.
-struct symbolizer *symbolizer_for_kallsyms(const char *path);
+/// The same, from a copy of /proc/kallsyms. Without a `boot_id`, the cache is not used.
+struct symbolizer *symbolizer_for_kallsyms(const char *path, const char *boot_id);
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_RELEASE(symbolizer, symbolizer_free)
 

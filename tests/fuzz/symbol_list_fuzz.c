@@ -30,6 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	assert(written);
 	AUTO(memory_release) char *path = string_format("/proc/self/fd/%d", fd);
 	ask(symbolizer_for_perf_map(-1, path));
-	ask(symbolizer_for_kallsyms(path));
+	ask(symbolizer_for_kallsyms(path, NULL));
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cache.h"
 #include "base/file.h"
 #include "symbols/line_reader.h"
 #include "symbols/source_path.h"
@@ -92,7 +93,8 @@ static void kernel_functions_end_where_they_must(void **state)
 			   "0000000000050100 t last\t[disk]\n"
 			   "0000000000050000 t first\t[disk]\n"
 			   "0000000000060000 d table\t[disk]\n");
-	AUTO(symbolizer_release) struct symbolizer *kernel = symbolizer_for_kallsyms("kallsyms");
+	AUTO(symbolizer_release)
+	struct symbolizer *kernel = symbolizer_for_kallsyms("kallsyms", NULL);
 	assert_name(kernel, 0xffff, "[kernel]+0xffff");
 	assert_name(kernel, 0x12fff, "__schedule");
 	assert_name(kernel, 0x13200, "copy");
@@ -106,11 +108,34 @@ static void kernel_functions_end_where_they_must(void **state)
 	assert_null(symbolizer_shortfall(kernel));
 }
 
+static void assert_kernel_name(const char *list, const char *boot_id, uint64_t address,
+			       const char *expected)
+{
+	assert_ok(file_replace("kallsyms", list, strlen(list)));
+	AUTO(symbolizer_release)
+	struct symbolizer *kernel = symbolizer_for_kallsyms("kallsyms", boot_id);
+	assert_name(kernel, address, expected);
+}
+
+static void only_the_kernels_own_code_is_cached_and_only_for_one_boot(void **state)
+{
+	assert_int_equal(setenv("XDG_CACHE_HOME", *state, true) | unsetenv(CACHE_VARIABLE), 0);
+	const char *before = "100 T _stext\n200 T old\n300 T _etext\n900 t old_read\t[disk]\n";
+	const char *after = "100 T _stext\n200 T new\n300 T _etext\n900 t new_read\t[disk]\n";
+	const char *hidden = "0 T _stext\n0 T new\n0 T _etext\n";
+	assert_kernel_name(before, "first boot", 0x200, "old");
+	assert_kernel_name(after, "first boot", 0x200, "old");
+	assert_kernel_name(after, "first boot", 0x900, "new_read");
+	assert_kernel_name(hidden, "first boot", 0x200, "[kernel]+0x200");
+	assert_kernel_name(after, "second boot", 0x200, "new");
+}
+
 static void hidden_kernel_addresses_are_a_shortfall(void **state)
 {
 	(void)state;
 	append("hidden", "0000000000000000 T schedule\n0000000000000000 T read\n");
-	AUTO(symbolizer_release) struct symbolizer *kernel = symbolizer_for_kallsyms("hidden");
+	AUTO(symbolizer_release)
+	struct symbolizer *kernel = symbolizer_for_kallsyms("hidden", NULL);
 	assert_name(kernel, 0x10, "[kernel]+0x10");
 	assert_shortfall(kernel, "kptr_restrict");
 }
@@ -160,6 +185,7 @@ int main(void)
 		cmocka_unit_test(a_perf_map_may_appear_and_grow),
 		cmocka_unit_test(bad_lines_of_a_perf_map_are_passed_over),
 		cmocka_unit_test(kernel_functions_end_where_they_must),
+		cmocka_unit_test(only_the_kernels_own_code_is_cached_and_only_for_one_boot),
 		cmocka_unit_test(hidden_kernel_addresses_are_a_shortfall),
 		cmocka_unit_test(the_vdso_is_named_from_memory),
 		cmocka_unit_test(a_source_has_one_spelling),
