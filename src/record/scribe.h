@@ -3,7 +3,7 @@
 #pragma once
 
 #include "profile/writer.h"
-#include "record/batch.h"
+#include "sample/batch.h"
 
 struct scribe;
 

@@ -44,7 +44,7 @@ static struct unwind_result unwind_copy(struct sampling *sampling, const struct 
 		.bytes = sample->stack.bytes,
 		.size = sample->stack.size,
 	};
-	return unwind(&task->process->space, &sample->registers, &memory, &sampling->frames);
+	return sampling_unwind(sampling, task, &sample->registers, &memory);
 }
 
 static void take_sample(struct perf_reader *reader, struct sampling *sampling,
@@ -72,7 +72,7 @@ static void take_sample(struct perf_reader *reader, struct sampling *sampling,
 	}
 
 	// A stop is a fair sample of CPU time, but not of any other event.
-	if (result.end == UNWIND_NO_MEMORY && !is_ending &&
+	if (result.end == UNWIND_NO_MEMORY && !is_ending && !sampling->leaves_deep_stacks &&
 	    reader->group->request.events[metric] == event_cpu_time()) {
 		struct deep_shortfall shortfall = {
 			.metric = metric,

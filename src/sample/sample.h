@@ -61,6 +61,27 @@ struct sample_sink {
 	void *context;
 };
 
+/// For programs in which a tracer has put its own return addresses on the stack.
+struct return_finder {
+	/// Returns the address that one in `module` stands for: itself, unless it is the tracer's.
+	uint64_t (*find)(void *context, const struct sampled_thread *thread,
+			 const struct sampled_module *module, uint64_t load_bias,
+			 uint64_t runtime_addr);
+	void *context;
+};
+
+/// A process whose threads are all stopped.
+struct paused_process {
+	/// The frames of all of them: every place at which they will go on, if no stack is cut.
+	code_location_list frames;
+	bool stacks_are_whole;
+};
+
+struct pause_action {
+	void (*run)(void *context, const struct paused_process *process);
+	void *context;
+};
+
 struct sampler_counts {
 	uint64_t lost_samples;
 	uint64_t lost_records;

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "sample/deep.h"
+#include "sample/pause.h"
 #include "sample/perf_reader.h"
 #include "sample/poller.h"
 #include "target/scheduling.h"
@@ -200,7 +201,10 @@ struct error *sampler_new(const struct sampler_options *options, struct sample_s
 	*sampler = (struct sampler){
 		.options = options,
 		.supervisor = supervisor,
-		.sampling = {.sink = sink, .tasks = {.on_end = end_task, .context = sampler}},
+		.sampling = {.sink = sink,
+			     .returns = options->returns,
+			     .leaves_deep_stacks = options->leaves_deep_stacks,
+			     .tasks = {.on_end = end_task, .context = sampler}},
 		.poller = {.cpu_metric = NO_INDEX,
 			   .off_cpu_metric =
 				   options->off_cpu ? (uint32_t)options->event_count : NO_INDEX,
@@ -346,6 +350,19 @@ void sampler_run(struct sampler *sampler, uint64_t deadline_ns)
 		deadline_ns = earlier(earlier(deadline_ns, sampler->next_drain_ns),
 				      deep_serve(sampling, clock_now_ns()));
 	sleep_and_collect(sampler, deadline_ns);
+}
+
+const char *sampler_pause(struct sampler *sampler, pid_t pid, struct pause_action action)
+{
+	const char *obstacle = pause_process(&sampler->sampling, sampler->supervisor, pid, action);
+	take_stops(sampler);
+	return obstacle;
+}
+
+void sampler_list_processes(const struct sampler *sampler, pid_list *out)
+{
+	VEC_FOREACH(process, &sampler->sampling.tasks.processes)
+		VEC_PUSH(out, (*process)->pid);
 }
 
 static bool awaits_stop(const struct sampler *sampler)

@@ -20,6 +20,10 @@ struct sampler_options {
 	bool wants_kernel;
 	/// Do not try perf events.
 	bool prefers_ptrace;
+	/// With perf events, stop no thread for a deep stack: leave it cut.
+	bool leaves_deep_stacks;
+	/// Its function may be NULL.
+	struct return_finder returns;
 	/// The process to attach to, or 0 for the program that the supervisor starts next.
 	pid_t pid;
 };
@@ -44,6 +48,11 @@ void sampler_begin(struct sampler *sampler);
 /// Takes samples and handles the supervisor's signals. Returns at `deadline_ns` of clock_now_ns()
 /// at the latest, and soon after a signal or the end of a process.
 void sampler_run(struct sampler *sampler, uint64_t deadline_ns);
+/// Stops all threads of a process, runs the action, and lets them go on. If that cannot be done
+/// now, or not unnoticed, returns why, as a static string.
+const char *sampler_pause(struct sampler *sampler, pid_t pid, struct pause_action action);
+/// Appends the processes that are being sampled.
+void sampler_list_processes(const struct sampler *sampler, pid_list *out);
 /// Takes the last samples, and lets go of the processes. Returns how many are still running.
 size_t sampler_finish(struct sampler *sampler);
 

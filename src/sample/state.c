@@ -20,6 +20,34 @@ uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns)
 	return (uint64_t)(2 * erand48(sampling->random_state) * (double)mean_ns);
 }
 
+struct return_query {
+	const struct sampling *sampling;
+	const struct task *task;
+};
+
+static uint64_t find_return(void *context, const struct code_mapping *mapping,
+			    uint64_t runtime_addr)
+{
+	const struct return_query *query = context;
+	const struct sampling *sampling = query->sampling;
+	return sampling->returns.find(sampling->returns.context, &query->task->thread,
+				      sampling->tasks.modules.entries.items[mapping->module].module,
+				      mapping->load_bias, runtime_addr);
+}
+
+struct unwind_result sampling_unwind(struct sampling *sampling, const struct task *task,
+				     const struct unwind_registers *registers,
+				     struct stack_memory *memory)
+{
+	struct return_query query = {sampling, task};
+	memory->find_return = sampling->returns.find ? find_return : NULL;
+	memory->return_context = &query;
+	struct unwind_result result =
+		unwind(&task->process->space, registers, memory, &sampling->frames);
+	memory->return_context = NULL;
+	return result;
+}
+
 struct live_stack {
 	pid_t tid;
 	struct buffer *copy;
@@ -49,7 +77,7 @@ struct unwind_result sampling_unwind_live(struct sampling *sampling, const struc
 	};
 	struct stack_memory memory = {.fetch = fetch, .context = &stack};
 	fetch(&memory, registers->values[UNWIND_RSP]);
-	return unwind(&task->process->space, registers, &memory, &sampling->frames);
+	return sampling_unwind(sampling, task, registers, &memory);
 }
 
 void sampling_emit(struct sampling *sampling, const struct task *task,

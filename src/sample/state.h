@@ -5,6 +5,8 @@
 
 struct sampling {
 	struct sample_sink sink;
+	struct return_finder returns;
+	bool leaves_deep_stacks;
 	struct task_table tasks;
 	struct sampler_counts counts;
 	/// Samples that wait for a stop to give them a whole stack.
@@ -24,6 +26,10 @@ bool task_request_stop(struct task *task, unsigned reason);
 /// A pause of random length, so that looking never falls in step with a periodic program.
 uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns);
 
+/// Unwinds a thread into `sampling->frames`.
+struct unwind_result sampling_unwind(struct sampling *sampling, const struct task *task,
+				     const struct unwind_registers *registers,
+				     struct stack_memory *memory);
 /// Unwinds a thread that is not running into `sampling->frames`, reading its stack as needed.
 struct unwind_result sampling_unwind_live(struct sampling *sampling, const struct task *task,
 					  const struct unwind_registers *registers);

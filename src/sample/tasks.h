@@ -37,6 +37,7 @@ enum {
 	STOP_FOR_CPU_TIME = 1 << 0,
 	STOP_FOR_DEEP_STACK = 1 << 1,
 	STOP_FOR_BLOCKED_STACK = 1 << 2,
+	STOP_FOR_PAUSE = 1 << 3,
 };
 
 struct task {

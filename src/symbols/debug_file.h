@@ -14,6 +14,8 @@ struct debug_search {
 	char *const *folders;
 	/// Ask the servers in $DEBUGINFOD_URLS for what is not on this machine.
 	bool use_debuginfod;
+	/// Read symbol tables alone, which is much quicker: no lines, and no inlined functions.
+	bool names_only;
 };
 
 /// Looks by build id and by .gnu_debuglink. Sets *out to NULL if there is no file. It is an error

@@ -20,7 +20,7 @@ struct debug_info debug_info_load(const struct elf_file *module, const struct de
 	if (!file_has_dwarf(module))
 		info.problem = debug_file_find(module, search, &info.separate_file);
 	const struct elf_file *holder = info.separate_file ? info.separate_file : module;
-	if (!file_has_dwarf(holder))
+	if (search->names_only || !file_has_dwarf(holder))
 		return info;
 	info.problem = open_dwarf(&info, holder, search);
 	if (!info.problem)

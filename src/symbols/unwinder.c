@@ -90,12 +90,22 @@ static bool apply_rules(struct walk *walk, const struct packed_rules *rules)
 	}
 }
 
+static void undo_replaced_return(struct walk *walk)
+{
+	const struct stack_memory *memory = walk->state.memory;
+	uint64_t *rip = &walk->state.values[UNWIND_RIP];
+	*rip = memory->find_return(memory->return_context, walk->mapping, *rip);
+	find_mapping(walk);
+}
+
 static bool move_to_caller(struct walk *walk, const struct packed_rules *rules)
 {
 	if (!apply_rules(walk, rules))
 		return false;
 	walk->in_call = !(rules->traits & FRAME_INTERRUPTS);
 	find_mapping(walk);
+	if (walk->state.memory->find_return && walk->mapping && walk->in_call)
+		undo_replaced_return(walk);
 	return walk->mapping || !walk->in_call || frame_state_stop(&walk->state, UNWIND_CORRUPT);
 }
 

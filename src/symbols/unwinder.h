@@ -37,6 +37,11 @@ struct stack_memory {
 	/// there. Returns false if it cannot. NULL if the copy is all there is.
 	bool (*fetch)(struct stack_memory *memory, uint64_t runtime_addr);
 	void *context;
+	/// Gives the return address that one found on the stack stands for, which is another if a
+	/// tracer has replaced it. May be NULL.
+	uint64_t (*find_return)(void *context, const struct code_mapping *mapping,
+				uint64_t runtime_addr);
+	void *return_context;
 };
 
 struct code_location {

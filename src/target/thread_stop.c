@@ -100,32 +100,49 @@ static void undo_interruption(pid_t tid, struct user_regs_struct *registers)
 	ptrace(PTRACE_SETREGS, tid, NULL, registers);
 }
 
+/// A stop is only looked at. If we collected it and then died, its signal would be lost. The
+/// children of our other threads are theirs to wait for.
+static bool peek(idtype_t kind, pid_t id, siginfo_t *out)
+{
+	*out = (siginfo_t){0};
+	return waitid(kind, (id_t)id, out, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) ==
+		       0 &&
+	       out->si_pid != 0;
+}
+
+/// Returns false if the thread was killed meanwhile.
+static bool describe_stop(const siginfo_t *news, struct stopped_thread *out)
+{
+	struct user_regs_struct registers;
+	if (ptrace(PTRACE_GETREGS, news->si_pid, NULL, &registers) != 0)
+		return false;
+	*out = (struct stopped_thread){
+		.tid = news->si_pid, .alive = true, .registers = in_dwarf_order(&registers)};
+	if (news->si_status >> EVENT_SHIFT == 0)
+		out->signal = news->si_status;
+	// In a job-control stop, EINTR is what the program would see without us.
+	if (out->signal || news->si_status == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP))
+		undo_interruption(out->tid, &registers);
+	return true;
+}
+
 bool thread_stop_next(pid_t own_child, struct stopped_thread *out)
 {
-	for (;;) {
-		// A stop is only looked at. If we collected it and then died, its signal would be
-		// lost.
-		siginfo_t news = {0};
-		if (waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
-		    news.si_pid == 0)
-			return false;
-
-		*out = (struct stopped_thread){.tid = news.si_pid,
-					       .alive = news.si_code == CLD_TRAPPED};
-		if (!out->alive)
+	for (siginfo_t news; peek(P_ALL, 0, &news);) {
+		if (news.si_code != CLD_TRAPPED) {
+			*out = (struct stopped_thread){.tid = news.si_pid};
 			return out->tid != own_child && waitpid(out->tid, NULL, __WALL) == out->tid;
-
-		struct user_regs_struct registers;
-		if (ptrace(PTRACE_GETREGS, out->tid, NULL, &registers) != 0)
-			continue;
-		out->registers = in_dwarf_order(&registers);
-		if (news.si_status >> EVENT_SHIFT == 0)
-			out->signal = news.si_status;
-		// In a job-control stop, EINTR is what the program would see without us.
-		if (out->signal || news.si_status == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP))
-			undo_interruption(out->tid, &registers);
-		return true;
+		}
+		if (describe_stop(&news, out))
+			return true;
 	}
+	return false;
+}
+
+bool thread_stop_find(pid_t tid, struct stopped_thread *out)
+{
+	siginfo_t news;
+	return peek(P_PID, tid, &news) && news.si_code == CLD_TRAPPED && describe_stop(&news, out);
 }
 
 void thread_stop_resume(const struct stopped_thread *thread)

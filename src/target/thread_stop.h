@@ -25,6 +25,8 @@ bool thread_stop_request(pid_t tid);
 /// Finds a thread that has stopped or ended since it was asked to. The end of `own_child` is left
 /// for its supervisor to collect.
 bool thread_stop_next(pid_t own_child, struct stopped_thread *out);
+/// Returns false unless this thread has stopped since it was asked to.
+bool thread_stop_find(pid_t tid, struct stopped_thread *out);
 /// Lets a live thread go on as if it had never stopped.
 void thread_stop_resume(const struct stopped_thread *thread);
 

@@ -1,4 +1,4 @@
-#include "record/batch.h"
+#include "sample/batch.h"
 
 void sample_batch_add(struct sample_batch *batch, const struct sample *sample)
 {
