@@ -16,7 +16,7 @@ STACK_BYTES = 1 << 30
 CPU_LIMIT_S = 120
 #: Two counts of calls agree if the smaller is at least this part of the larger.
 MIN_CALLS_RATIO = 0.8
-MIN_AGREEING_SHARE = 0.8
+MIN_AGREEING_SHARE = 0.9
 
 
 def traced_calls(labels: Path) -> Counter[str]:
@@ -73,7 +73,8 @@ def count_workload(workspace: Workspace, recipe: Recipe, workload: Workload,
     verdict = (f"{'other' if changed else 'the same'} output as the built program; the calls of "
                f"{agreeing} of {compared} traced functions agree")
     if changed and (compared == 0 or agreeing < MIN_AGREEING_SHARE * compared):
-        raise CorpusError(f"{verdict}; compare {workspace.home(recipe)}/run.plain with run.counters")
+        home = workspace.home(recipe)
+        raise CorpusError(f"{verdict}; compare {home}/run.plain with run.counters")
 
     rows = format_rows(program, counts)
     lines = [f"# {recipe.package} {recipe.version}, workload {workload.name}", f"# {verdict}",
