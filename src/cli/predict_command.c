@@ -1,17 +1,24 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "base/draft_file.h"
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/prediction_output.h"
 #include "cli/progress.h"
+#include "predict/filter.h"
 
 struct request {
 	string_list paths;
 	char *const *compiler_options;
 	const char *model_path;
+	/// NULL for standard output.
+	const char *output_path;
+	struct pattern_set excluded;
 	struct selection_rule rule;
 	enum prediction_extent extent;
+	bool wants_filter;
+	enum filter_format format;
 	bool json;
 	bool help;
 };
@@ -19,51 +26,86 @@ struct request {
 static void request_release(struct request *request)
 {
 	string_list_release(&request->paths);
+	pattern_set_release(&request->excluded);
+}
+
+static struct error *apply_option(int option, char **argv, struct request *request)
+{
+	switch (option) {
+	case 1:
+		string_list_add(&request->paths, optarg);
+		return NULL;
+	case 'a':
+		request->extent = EXTENT_EVERYTHING;
+		return NULL;
+	case 'F':
+		request->wants_filter = true;
+		return filter_format_parse(optarg, &request->format);
+	case 'h':
+		request->help = true;
+		return NULL;
+	case 'j':
+		request->json = true;
+		return NULL;
+	case 'm':
+		request->model_path = optarg;
+		return NULL;
+	case 'n':
+		if (request->extent == EXTENT_SCREEN)
+			request->extent = EXTENT_SELECTED;
+		return selection_rule_parse(optarg, &request->rule);
+	case 'o':
+		request->output_path = optarg;
+		return NULL;
+	case 'x':
+		pattern_set_add(&request->excluded, optarg);
+		request->rule.excluded = &request->excluded;
+		return NULL;
+	default:
+		return option_error(option, argv);
+	}
+}
+
+static struct error *check_request(const struct request *request)
+{
+	if (request->paths.count == 0)
+		return error_new("no input is named");
+	if (request->wants_filter && request->json)
+		return error_new("--format and --json exclude each other");
+	if (request->wants_filter && request->extent == EXTENT_EVERYTHING)
+		return error_new(
+			"a filter holds the selected functions: write --top 100%% for --all");
+	struct error *err = NULL;
+	for (size_t i = 0; !err && i < request->paths.count; i++)
+		err = option_check_output(request->output_path, request->paths.items[i]);
+	return err;
 }
 
 static struct error *parse_arguments(int argc, char **argv, struct request *request)
 {
 	static const struct option options[] = {
-		{"all", no_argument, NULL, 'a'},       {"help", no_argument, NULL, 'h'},
-		{"json", no_argument, NULL, 'j'},      {"model", required_argument, NULL, 'm'},
-		{"top", required_argument, NULL, 'n'}, {0},
+		{"all", no_argument, NULL, 'a'},
+		{"exclude", required_argument, NULL, 'x'},
+		{"format", required_argument, NULL, 'F'},
+		{"help", no_argument, NULL, 'h'},
+		{"json", no_argument, NULL, 'j'},
+		{"model", required_argument, NULL, 'm'},
+		{"output", required_argument, NULL, 'o'},
+		{"top", required_argument, NULL, 'n'},
+		{0},
 	};
-	struct error *err = NULL;
 	// With "-", getopt hands over the inputs in their places and stops at "--".
-	for (int option; !err && (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
-		switch (option) {
-		case 1:
-			string_list_add(&request->paths, optarg);
-			break;
-		case 'a':
-			request->extent = EXTENT_EVERYTHING;
-			break;
-		case 'h':
-			request->help = true;
-			break;
-		case 'j':
-			request->json = true;
-			break;
-		case 'm':
-			request->model_path = optarg;
-			break;
-		case 'n':
-			err = selection_rule_parse(optarg, &request->rule);
-			if (request->extent == EXTENT_SCREEN)
-				request->extent = EXTENT_SELECTED;
-			break;
-		default:
-			err = option_error(option, argv);
-		}
+	for (int option; (option = getopt_long(argc, argv, "-:ho:x:", options, NULL)) != -1;) {
+		struct error *err = apply_option(option, argv, request);
+		if (err || request->help)
+			return err;
 	}
-	if (err)
-		return err;
 	// As in `hotseat predict -- ./solver`, which reads like the commands that run a program.
 	if (request->paths.count == 0)
 		string_list_add_all(&request->paths, argv + optind);
 	else
 		request->compiler_options = argv + optind;
-	return request->paths.count > 0 || request->help ? NULL : error_new("no input is named");
+	return check_request(request);
 }
 
 static void show_progress(void *progress, const char *stage, size_t done, size_t total)
@@ -91,6 +133,59 @@ static struct error *make_prediction(const struct request *request, struct predi
 	return predict(&inputs, model, request->rule, out);
 }
 
+/// What the table would have said goes to standard error, as a filter has no place for it.
+static void remark_on_filter(const struct prediction *prediction, enum filter_format format)
+{
+	AUTO(string_list_release) string_list namesakes = {0};
+	filter_find_namesakes(prediction, format, &namesakes);
+	if (namesakes.count > 0)
+		message_note(
+			"the filter also lets through %s function%s named like a selected one, "
+			"such as %s",
+			text_count(namesakes.count).text, text_plural(namesakes.count),
+			namesakes.items[0]);
+	if (prediction->by_size_count > 0)
+		message_note("%s of %s functions had no IR, and are ranked by size",
+			     text_count(prediction->by_size_count).text,
+			     text_count(prediction->functions.count).text);
+}
+
+static struct error *write_answer(const struct request *request,
+				  const struct prediction *prediction, FILE *out)
+{
+	if (request->json) {
+		prediction_json(prediction, out);
+		return NULL;
+	}
+	AUTO(buffer_release) struct buffer text = {0};
+	if (request->wants_filter) {
+		struct error *err = filter_write(prediction, request->format, &text);
+		if (err)
+			return err;
+		remark_on_filter(prediction, request->format);
+	} else {
+		prediction_text(prediction, request->extent, &text);
+	}
+	fputs(buffer_text(&text), out);
+	return NULL;
+}
+
+static struct error *answer(const struct request *request)
+{
+	AUTO(prediction_release) struct prediction *prediction = NULL;
+	struct error *err = make_prediction(request, &prediction);
+	if (err)
+		return err;
+	if (!request->output_path)
+		return write_answer(request, prediction, stdout);
+
+	AUTO(draft_file_release) struct draft_file file = {0};
+	err = draft_file_open(&file, request->output_path);
+	if (!err)
+		err = write_answer(request, prediction, file.stream);
+	return err ? err : draft_file_commit(&file);
+}
+
 static int run(int argc, char **argv)
 {
 	AUTO(request_release) struct request request = {0};
@@ -100,18 +195,8 @@ static int run(int argc, char **argv)
 	if (request.help)
 		return message_help(&predict_command);
 
-	AUTO(prediction_release) struct prediction *prediction = NULL;
-	err = make_prediction(&request, &prediction);
-	if (err)
-		return message_fail(STATUS_FAILED, err);
-	if (request.json) {
-		prediction_json(prediction, stdout);
-	} else {
-		AUTO(buffer_release) struct buffer text = {0};
-		prediction_text(prediction, request.extent, &text);
-		fputs(buffer_text(&text), stdout);
-	}
-	return message_finish_output();
+	err = answer(&request);
+	return err ? message_fail(STATUS_FAILED, err) : message_finish_output();
 }
 
 const struct command predict_command = {
@@ -128,14 +213,18 @@ const struct command predict_command = {
 		"  a compile_commands.json, or the folder that holds it\n"
 		"\n"
 		"Options:\n"
-		"  --top N|P%    select and show N functions, or P% of them (default: 10%)\n"
-		"  --all         show every function, and everything that had no IR\n"
-		"  --model FILE  use a model from `hotseat train` in place of the built-in one\n"
-		"  --json        print one JSON document with every function\n"
+		"  --top N|P%          select and show N functions, or P% of them (default: 10%)\n"
+		"  -x, --exclude GLOB  never select these; the next functions take their places\n"
+		"  --all               show every function, and everything that had no IR\n"
+		"  --format NAME       print the selection as a filter: scorep, uftrace, xray or list\n"
+		"  --json              print one JSON document with every function\n"
+		"  -o, --output FILE   write to FILE, not to standard output\n"
+		"  --model FILE        use a model from `hotseat train` in place of the built-in one\n"
 		"\n"
 		"Examples:\n"
 		"  hotseat build -- make && hotseat predict ./solver\n"
 		"  hotseat predict --top 5 src/*.c -- -Iinclude -DNDEBUG\n"
+		"  hotseat predict --format scorep -o solver.filter ./solver\n"
 		"  hotseat predict --json build/compile_commands.json | jq '.functions[0]'\n",
 	.run = run,
 };

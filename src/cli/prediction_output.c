@@ -143,9 +143,18 @@ static void append_gaps(const struct prediction *prediction, bool everything, co
 				 text_count(prediction->gaps.count - count).text);
 }
 
+/// Excluded functions may stand among the selected ones.
+static size_t rows_to_last_selected(const struct prediction *prediction)
+{
+	size_t count = prediction->functions.count;
+	while (count > 0 && !prediction->functions.items[count - 1].selected)
+		count--;
+	return count;
+}
+
 static size_t rows_to_show(const struct prediction *prediction, enum prediction_extent extent)
 {
-	size_t count = prediction->selected_count;
+	size_t count = rows_to_last_selected(prediction);
 	if (extent == EXTENT_EVERYTHING)
 		return prediction->functions.count;
 	if (extent == EXTENT_SCREEN)
@@ -165,8 +174,8 @@ void prediction_text(const struct prediction *prediction, enum prediction_extent
 			      text_count(total - shown).text);
 
 	double selected_share = 0;
-	for (size_t i = 0; i < prediction->selected_count; i++)
-		selected_share += prediction->functions.items[i].share;
+	VEC_FOREACH(function, &prediction->functions)
+		selected_share += function->selected ? function->share : 0;
 	buffer_puts(out, "\n");
 	layout_paragraph(
 		out,

@@ -169,6 +169,7 @@ static int run(int argc, char **argv)
 	struct trace_advisor advisor = {.model_path = arguments.model,
 					.rule = arguments.rule,
 					.selects = chooses_by_prediction(&arguments)};
+	advisor.rule.excluded = &arguments.choice.excluded;
 	arguments.choice.advise = trace_advisor_advise;
 	arguments.choice.context = &advisor;
 	err = prepare_program(&arguments, path, &advisor);

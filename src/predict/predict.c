@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "predict/program_graph.h"
 
 int predicted_function_compare(const void *left_item, const void *right_item)
@@ -16,6 +17,20 @@ int predicted_function_compare(const void *left_item, const void *right_item)
 	if (order == 0)
 		order = strcmp(left->module, right->module);
 	return order ? order : COMPARE(left->table_index, right->table_index);
+}
+
+void prediction_select(struct prediction *prediction, struct selection_rule rule)
+{
+	size_t wanted = selection_rule_apply(rule, prediction->functions.count);
+	prediction->selected_count = 0;
+	VEC_FOREACH(function, &prediction->functions) {
+		struct pattern_module module = {.base_name = path_base_name(function->module)};
+		function->selected =
+			prediction->selected_count < wanted &&
+			!(rule.excluded && pattern_set_match(rule.excluded, module,
+							     function->symbol, function->name));
+		prediction->selected_count += function->selected;
+	}
 }
 
 struct error *predict(const struct predict_inputs *inputs, const struct gnn_model *model,
@@ -34,9 +49,7 @@ struct error *predict(const struct predict_inputs *inputs, const struct gnn_mode
 
 	struct prediction *prediction = TAKE(program->rows);
 	VEC_SORT(&prediction->functions, predicted_function_compare);
-	prediction->selected_count = selection_rule_apply(rule, prediction->functions.count);
-	for (size_t i = 0; i < prediction->selected_count; i++)
-		prediction->functions.items[i].selected = true;
+	prediction_select(prediction, rule);
 	*out = prediction;
 	return NULL;
 }

@@ -82,6 +82,8 @@ struct prediction {
 /// Runs helper processes, and waits for them by id. The caller frees *out with prediction_free().
 MUST_CHECK struct error *predict(const struct predict_inputs *inputs, const struct gnn_model *model,
 				 struct selection_rule rule, struct prediction **out);
+/// Selects afresh, by another rule.
+void prediction_select(struct prediction *prediction, struct selection_rule rule);
 /// The order of a prediction's functions, for qsort().
 int predicted_function_compare(const void *left, const void *right);
 void prediction_free(struct prediction *prediction);

@@ -16,14 +16,14 @@ struct error *selection_rule_parse(const char *text, struct selection_rule *out)
 {
 	uint64_t count;
 	if (text_parse_count(text, UINT32_MAX, &count) && count > 0) {
-		*out = (struct selection_rule){.count = count};
+		*out = (struct selection_rule){.count = count, .excluded = out->excluded};
 		return NULL;
 	}
 	char *end;
 	double percent = strtod(text, &end);
 	if (end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0 && percent > 0 &&
 	    percent <= 100) {
-		*out = (struct selection_rule){.percent = percent};
+		*out = (struct selection_rule){.percent = percent, .excluded = out->excluded};
 		return NULL;
 	}
 	return error_new("--top takes a count such as 40 or a share such as 10%%, not '%s'", text);

@@ -148,15 +148,22 @@ static char *demangle_function(const char *symbol, const char *source_file)
 	return name ? name : string_copy(symbol);
 }
 
-char *symbol_demangle(const char *symbol, const char *source_file)
+size_t symbol_host_length(const char *symbol)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(markers); i++) {
 		const char *marker = strstr(symbol, markers[i]);
-		if (!marker || marker == symbol)
-			continue;
-		AUTO(memory_release) char *host = string_copy_prefix(symbol, marker - symbol);
-		AUTO(memory_release) char *name = demangle_function(host, source_file);
-		return string_format("%s%s", name, marker);
+		if (marker && marker > symbol)
+			return marker - symbol;
 	}
-	return demangle_function(symbol, source_file);
+	return strlen(symbol);
+}
+
+char *symbol_demangle(const char *symbol, const char *source_file)
+{
+	const char *marker = symbol + symbol_host_length(symbol);
+	if (!*marker)
+		return demangle_function(symbol, source_file);
+	AUTO(memory_release) char *host = string_copy_prefix(symbol, marker - symbol);
+	AUTO(memory_release) char *name = demangle_function(host, source_file);
+	return string_format("%s%s", name, marker);
 }
