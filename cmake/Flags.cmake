@@ -14,7 +14,8 @@ endif()
 
 # What every target that runs outside the measured program is built with.
 add_library(hotseat_host INTERFACE)
-target_include_directories(hotseat_host INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(hotseat_host INTERFACE ${PROJECT_SOURCE_DIR}/src
+	${PROJECT_SOURCE_DIR}/include)
 target_link_options(hotseat_host INTERFACE -Wl,--as-needed)
 if(HOTSEAT_SANITIZE OR HOTSEAT_FUZZ)
 	target_compile_options(hotseat_host INTERFACE

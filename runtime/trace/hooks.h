@@ -4,6 +4,20 @@
 #include <stdint.h>
 #include <unwind.h>
 
+/// What the entry hook has on the stack. It restores the registers from here.
+struct hook_frame {
+	uintptr_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax;
+	/// Where the function goes on.
+	uintptr_t continuation;
+	uintptr_t code;
+	uintptr_t return_address;
+};
+
+static inline struct hook_frame *hook_frame_of(uintptr_t *return_slot)
+{
+	return (struct hook_frame *)(return_slot + 1) - 1;
+}
+
 /// The code in entry.S that thunks jump to.
 extern const char entry_hook[] __attribute__((visibility("hidden")));
 

@@ -2,6 +2,8 @@
 
 #include <link.h>
 
+#include "annotations.h"
+#include "openmp_modules.h"
 #include "patch.h"
 #include "request.h"
 #include "ring.h"
@@ -52,19 +54,24 @@ static void add_module(const struct link_map *module)
 	struct known_module *entry = &known[known_count++];
 	*entry = (struct known_module){.dynamic = module->l_ld, .still_loaded = true};
 
-	struct patch_plan *plan = request_plan(module);
-	if (!plan)
-		return;
-	if (plan->traces_functions)
-		ring_enrol_process();
-	entry->thunks = patch_module(plan, module->l_addr);
-	KERNEL_CALL(SYS_shmdt, plan);
+	struct module_notes notes = {0};
+	struct patch_plan *plan = request_plan(module, &notes);
+	if (plan) {
+		if (plan->traces_functions)
+			ring_enrol_process();
+		entry->thunks = patch_module(plan, module->l_addr);
+		KERNEL_CALL(SYS_shmdt, plan);
+	}
+	annotations_add_module(&notes, module->l_addr);
+	openmp_add_module(module->l_ld, &notes, module->l_addr, entry->thunks);
 }
 
 static void forget_unloaded(void)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < known_count; i++) {
+		if (!known[i].still_loaded)
+			openmp_forget_module(known[i].dynamic);
 		if (known[i].still_loaded)
 			known[kept++] = known[i];
 		else if (known[i].thunks.start)

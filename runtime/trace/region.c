@@ -16,6 +16,7 @@ static bool is_same_region(uint32_t id, const struct wire_region *wanted, const 
 {
 	const struct wire_region *known = &session->regions.entries[id];
 	if (known->kind != wanted->kind || known->elf_vaddr != wanted->elf_vaddr ||
+	    known->profile_module != wanted->profile_module ||
 	    known->name_bytes != wanted->name_bytes)
 		return false;
 	for (uint32_t i = 0; i < wanted->name_bytes; i++)
@@ -40,6 +41,7 @@ static uint32_t add_region(const struct wire_region *wanted, const char *name)
 	struct wire_region *entry = &regions->entries[id];
 	entry->kind = wanted->kind;
 	entry->elf_vaddr = wanted->elf_vaddr;
+	entry->profile_module = wanted->profile_module;
 	entry->name_offset = offset;
 	entry->name_bytes = wanted->name_bytes;
 	return id;
@@ -62,20 +64,28 @@ static uint32_t find_or_add_region(const struct wire_region *wanted, const char 
 	}
 }
 
-uint32_t region_define(enum region_kind kind, const char *name, size_t length, uint64_t elf_vaddr)
+static uint32_t define(const struct wire_region *wanted, const char *name)
 {
 	if (!session || !session_is_open())
 		return NO_REGION;
 	ring_enrol_process();
-	struct wire_region wanted = {
-		.kind = kind,
-		.elf_vaddr = elf_vaddr,
-		.name_bytes = length < MAX_REGION_NAME_BYTES ? length : MAX_REGION_NAME_BYTES,
-	};
-	uint32_t id = find_or_add_region(&wanted, name);
+	uint32_t id = find_or_add_region(wanted, name);
 	if (id == NO_REGION)
 		session->regions.overflowed = true;
 	return id;
+}
+
+uint32_t region_define(enum region_kind kind, const char *name, size_t length)
+{
+	uint32_t name_bytes = length < MAX_REGION_NAME_BYTES ? length : MAX_REGION_NAME_BYTES;
+	return define(&(struct wire_region){.kind = kind, .name_bytes = name_bytes}, name);
+}
+
+uint32_t region_define_by_code(enum region_kind kind, uint32_t profile_module, uint64_t elf_vaddr)
+{
+	struct wire_region wanted = {
+		.kind = kind, .profile_module = profile_module, .elf_vaddr = elf_vaddr};
+	return define(&wanted, "");
 }
 
 uint32_t hotseat_region_define(enum region_kind kind, const char *name)
@@ -83,7 +93,7 @@ uint32_t hotseat_region_define(enum region_kind kind, const char *name)
 	size_t length = 0;
 	while (name[length])
 		length++;
-	return region_define(kind, name, length, 0);
+	return region_define(kind, name, length);
 }
 
 static bool record_region(enum wire_code code, uint32_t region)
@@ -91,14 +101,29 @@ static bool record_region(enum wire_code code, uint32_t region)
 	return ring_record(code, (uint64_t)region * WIRE_OPERAND_UNIT);
 }
 
+bool region_is_muted(uint32_t region)
+{
+	return session->regions.entries[region].muted;
+}
+
+void region_open_even_if_muted(uint32_t region)
+{
+	record_region(WIRE_REGION_OPEN, region);
+}
+
+void region_count_untimed(uint32_t region, uint64_t count)
+{
+	if (region != NO_REGION)
+		session->regions.untimed_calls[region] += count;
+}
+
 bool hotseat_region_open(uint32_t region)
 {
 	if (region == NO_REGION || !session_is_open())
 		return false;
-	struct wire_region *entry = &session->regions.entries[region];
-	if (!entry->muted && record_region(WIRE_REGION_OPEN, region))
+	if (!region_is_muted(region) && record_region(WIRE_REGION_OPEN, region))
 		return true;
-	entry->untimed_calls++;
+	region_count_untimed(region, 1);
 	return false;
 }
 

@@ -82,12 +82,14 @@ static int32_t ask(struct plan_request *request)
 	return request->plan_segment;
 }
 
-struct patch_plan *request_plan(const struct link_map *module)
+struct patch_plan *request_plan(const struct link_map *module, struct module_notes *notes)
 {
 	struct plan_request *request = claim_request();
 	if (!request)
 		return NULL;
 	int32_t segment = describe_module(request, module) ? ask(request) : NO_SEGMENT;
+	if (request->state == REQUEST_ANSWERED)
+		*notes = request->notes;
 	request->state = REQUEST_FREE;
 	if (segment == NO_SEGMENT)
 		return NULL;

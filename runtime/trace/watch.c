@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "modules.h"
+#include "openmp.h"
 #include "ring.h"
 #include "stubs.h"
 
@@ -105,5 +106,7 @@ void watch_notice(enum wire_watch watch, uintptr_t *return_slot, const void *fir
 	case WATCH_MODULES_CHANGED:
 		modules_update();
 		break;
+	default:
+		openmp_divert(watch, hook_frame_of(return_slot));
 	}
 }

@@ -28,10 +28,13 @@ enum detail_kind {
 	/// `team`: this thread begins and ends its part of a parallel region.
 	DETAIL_TEAM_BEGIN,
 	DETAIL_TEAM_END,
-	/// `team`: the call is a barrier of that team.
+	/// `team`: the call, which is about to end, is a barrier of that team.
 	DETAIL_BARRIER,
 	/// `message`: a blocking probe found this message, and left it to a later receive.
 	DETAIL_PROBE,
+	/// `team`: the call, which is about to end, is a task that was run while waiting at a
+	/// barrier.
+	DETAIL_TASK,
 	DETAIL_KIND_COUNT,
 };
 
@@ -131,7 +134,7 @@ static inline enum detail_form detail_form(enum detail_kind kind)
 		[DETAIL_COUNTER] = FORM_COUNTER,  [DETAIL_FORK] = FORM_TEAM,
 		[DETAIL_JOIN] = FORM_TEAM,	  [DETAIL_TEAM_BEGIN] = FORM_TEAM,
 		[DETAIL_TEAM_END] = FORM_TEAM,	  [DETAIL_BARRIER] = FORM_TEAM,
-		[DETAIL_PROBE] = FORM_MESSAGE,
+		[DETAIL_PROBE] = FORM_MESSAGE,	  [DETAIL_TASK] = FORM_TEAM,
 	};
 	return forms[kind];
 }

@@ -120,6 +120,9 @@
 #define FACT_REGION "region"
 #define REGION_LABEL_MPI "mpi"
 #define REGION_LABEL_ANNOTATED "annotated"
+#define REGION_LABEL_OMP_PARALLEL "omp-parallel"
+#define REGION_LABEL_OMP_BARRIER "omp-barrier"
+#define REGION_LABEL_OMP_TASK "omp-task"
 /// Times that it ended while a region that began inside it was open.
 #define FACT_REGION_OVERLAPS "region_overlaps"
 /// Ends that had no beginning in their thread, and beginnings that had no end there.

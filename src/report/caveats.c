@@ -74,7 +74,7 @@ static void reasons_release(struct reasons *reasons)
 
 static void tell_empty(const struct page *page, struct trace_counts counts)
 {
-	if (counts.hit > 0)
+	if (counts.hit > 0 || counts.regions > 0)
 		return;
 	if (counts.requested == 0) {
 		layout_paragraph(page->out,

@@ -114,6 +114,7 @@ static void put_function(struct document *doc, const struct report_row *row)
 	json_put_bool(&doc->json, "distorted", trace_distorts(doc->profile, row));
 	json_put_number(&doc->json, "predicted_share",
 			row->has_prediction ? row->predicted_share : NAN);
+	json_put_string(&doc->json, "region", row->region);
 	json_put_string(&doc->json, "skipped", row->skipped);
 	json_end_object(&doc->json);
 }

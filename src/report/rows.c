@@ -13,6 +13,7 @@ static struct report_row make_row(const struct profile *profile, const struct ca
 		// A file that was cut short can have a function's calls but not yet the fact.
 		.patched = call_stats_calls(stats) > 0 ||
 			   profile_count(profile, FACT_OF_FUNCTION, index, FACT_PATCHED),
+		.region = profile_text(profile, FACT_OF_FUNCTION, index, FACT_REGION),
 		.skipped = profile_text(profile, FACT_OF_FUNCTION, index, FACT_SKIPPED),
 	};
 	const struct fact *share =

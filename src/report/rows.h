@@ -7,6 +7,8 @@ struct report_row {
 	const struct function *function;
 	struct call_stats stats;
 	bool patched;
+	/// What FACT_REGION says, or NULL for a real function.
+	const char *region;
 	/// Why it was not patched, or NULL.
 	const char *skipped;
 	bool has_prediction;

@@ -12,8 +12,12 @@ enum {
 
 struct trace_counts trace_counts(const report_row_list *rows)
 {
-	struct trace_counts counts = {.requested = rows->count};
+	struct trace_counts counts = {0};
 	VEC_FOREACH(row, rows) {
+		counts.regions += row->region != NULL;
+		if (row->region)
+			continue;
+		counts.requested++;
 		counts.patched += row->patched;
 		counts.hit += call_stats_calls(&row->stats) > 0;
 	}
@@ -39,7 +43,7 @@ bool trace_calls_complete(const struct profile *profile, const struct report_row
 					       FACT_FILE_COUNT);
 	return row->patched && !row->skipped && !cut_short &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
-	       patched_files == files &&
+	       (row->region || patched_files == files) &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_UNTRACED_EXECS) == 0;
 }

@@ -7,6 +7,8 @@ struct trace_counts {
 	size_t requested;
 	size_t patched;
 	size_t hit;
+	/// The rows that are in none of the above.
+	size_t regions;
 };
 
 struct trace_counts trace_counts(const report_row_list *rows);

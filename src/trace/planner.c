@@ -4,6 +4,7 @@
 
 #include "profile/facts.h"
 #include "target/plan_builder.h"
+#include "trace/module_notes.h"
 #include "trace/watch_list.h"
 
 static const char *const failure_reasons[] = {
@@ -24,6 +25,7 @@ struct planned_module {
 	struct stat file;
 	/// Not attached if there is nothing to patch.
 	struct segment plan;
+	struct module_notes notes;
 	/// By patch.
 	VEC(struct patch_purpose) purposes;
 };
@@ -198,6 +200,8 @@ static struct error *plan_module(struct planner *planner, const char *path,
 		return error_hint(error_new("it is not the file that the process loaded"),
 				  "start programs directly, not through the dynamic loader");
 
+	module->notes = module_notes_take(file, planner->recording->profile);
+
 	AUTO(module_choice_release)
 	struct module_choice chosen =
 		choice_make(planner->choice, file, request->pid, planner->recording);
@@ -231,8 +235,9 @@ static const struct planned_module *find_plan(const struct planner *planner,
 	return NULL;
 }
 
-static int32_t answer(struct planner *planner, const struct plan_request *request)
+static int32_t answer(struct planner *planner, struct plan_request *request)
 {
+	request->notes = (struct module_notes){0};
 	AUTO(memory_release) char *name = string_copy_prefix(request->path, sizeof(request->path));
 	AUTO(memory_release) char *path = realpath(name, NULL);
 	struct stat file;
@@ -256,6 +261,7 @@ static int32_t answer(struct planner *planner, const struct plan_request *reques
 		VEC_PUSH(&planner->modules, planned);
 		module = &VEC_LAST(&planner->modules);
 	}
+	request->notes = module->notes;
 	return module->plan.memory ? module->plan.id : NO_SEGMENT;
 }
 

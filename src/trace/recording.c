@@ -15,6 +15,18 @@ void recording_add_events(struct recording *recording, const struct event_batch 
 		recording->write_error = profile_writer_events(recording->writer, batch);
 }
 
+void recording_add_detail(struct recording *recording, struct thread_id thread, uint64_t time_ns,
+			  const struct event_detail *detail)
+{
+	const uint32_t code = EVENT_DETAIL;
+	recording_add_events(recording, &(struct event_batch){.thread = thread,
+							      .count = 1,
+							      .codes = &code,
+							      .times_ns = &time_ns,
+							      .detail_count = 1,
+							      .details = detail});
+}
+
 void recording_flush(struct recording *recording)
 {
 	if (!recording->write_error)

@@ -17,6 +17,8 @@ struct recording {
 };
 
 void recording_add_events(struct recording *recording, const struct event_batch *batch);
+void recording_add_detail(struct recording *recording, struct thread_id thread, uint64_t time_ns,
+			  const struct event_detail *detail);
 void recording_flush(struct recording *recording);
 void recording_finish(struct recording *recording);
 void recording_release(struct recording *recording);

@@ -1,15 +1,22 @@
 #include "trace/regions.h"
 
 #include "profile/facts.h"
+#include "trace/code_names.h"
 
 static const struct {
 	/// The value of FACT_REGION.
 	const char *label;
+	/// For a region that has a name.
 	const char *module;
-	bool can_be_muted;
+	/// For one that is known by its code: what to call it.
+	const char *noun;
 } kinds[REGION_KIND_COUNT] = {
-	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", false},
-	[REGION_ANNOTATED] = {REGION_LABEL_ANNOTATED, "[regions]", true},
+	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", NULL},
+	[REGION_ANNOTATED] = {REGION_LABEL_ANNOTATED, "[regions]", NULL},
+	[REGION_OMP_PARALLEL] = {REGION_LABEL_OMP_PARALLEL, NULL, "omp parallel"},
+	[REGION_OMP_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp barrier"},
+	[REGION_OMP_CLOSING_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp closing barrier"},
+	[REGION_OMP_TASK] = {REGION_LABEL_OMP_TASK, NULL, "omp task"},
 };
 
 static const char *const incident_facts[INCIDENT_KIND_COUNT] = {
@@ -30,6 +37,7 @@ struct incident_counts {
 struct regions {
 	struct region_directory *directory;
 	struct recording *recording;
+	struct code_names *code_names;
 	/// By id.
 	struct known_region known[MAX_REGIONS];
 	/// By function.
@@ -41,12 +49,14 @@ struct regions *regions_new(struct region_directory *directory, struct recording
 	struct regions *regions = memory_new(1, sizeof(*regions));
 	regions->directory = directory;
 	regions->recording = recording;
+	regions->code_names = code_names_new(recording->profile);
 	return regions;
 }
 
 void regions_free(struct regions *regions)
 {
 	vec_release(&regions->incidents);
+	code_names_free(regions->code_names);
 	free(regions);
 }
 
@@ -57,22 +67,37 @@ static uint32_t id_limit(const struct regions *regions)
 	return last_id < MAX_REGIONS ? last_id + 1 : MAX_REGIONS;
 }
 
-static bool define_region(struct regions *regions, uint32_t id)
+static struct function_id define_by_name(struct regions *regions, const struct wire_region *entry)
 {
-	const struct wire_region entry = regions->directory->entries[id];
-	if (id >= id_limit(regions) || entry.kind >= REGION_KIND_COUNT ||
-	    (uint64_t)entry.name_offset + entry.name_bytes > REGION_NAMES_BYTES)
-		return false;
-
 	struct profile *profile = regions->recording->profile;
 	AUTO(memory_release)
-	char *name =
-		string_copy_prefix(regions->directory->names + entry.name_offset, entry.name_bytes);
+	char *name = string_copy_prefix(regions->directory->names + entry->name_offset,
+					entry->name_bytes);
 	struct module_id module = profile_intern_module(
-		profile, (struct module){.path = kinds[entry.kind].module, .build_id = ""});
-	struct function_id function = profile_intern_function(
+		profile, (struct module){.path = kinds[entry->kind].module, .build_id = ""});
+	return profile_intern_function(
 		profile,
 		(struct function){.module = module, .symbol = name, .name = name, .file = ""});
+}
+
+static struct function_id define_by_code(struct regions *regions, const struct wire_region *entry)
+{
+	return code_names_define(regions->code_names, (struct module_id){entry->profile_module},
+				 entry->elf_vaddr, entry->kind != REGION_OMP_BARRIER,
+				 kinds[entry->kind].noun);
+}
+
+static bool define_region(struct regions *regions, uint32_t id)
+{
+	struct profile *profile = regions->recording->profile;
+	const struct wire_region entry = regions->directory->entries[id];
+	if (id >= id_limit(regions) || entry.kind >= REGION_KIND_COUNT ||
+	    (uint64_t)entry.name_offset + entry.name_bytes > REGION_NAMES_BYTES ||
+	    (kinds[entry.kind].noun && entry.profile_module >= profile->modules.count))
+		return false;
+
+	struct function_id function = kinds[entry.kind].noun ? define_by_code(regions, &entry)
+							     : define_by_name(regions, &entry);
 	profile_set_fact(profile, (struct fact){.subject = FACT_OF_FUNCTION,
 						.index = function.index,
 						.name = FACT_REGION,
@@ -108,7 +133,7 @@ void regions_add_untimed_calls(const struct regions *regions, uint64_t *calls)
 	for (uint32_t id = 0; id < id_limit(regions); id++)
 		if (regions->known[id].defined)
 			calls[regions->known[id].region.function.index] +=
-				regions->directory->entries[id].untimed_calls;
+				regions->directory->untimed_calls[id];
 }
 
 static void set_incident_facts(struct profile *profile, uint32_t function,
@@ -126,7 +151,7 @@ static void set_incident_facts(struct profile *profile, uint32_t function,
 void regions_update(struct regions *regions)
 {
 	for (uint32_t id = 0; id < id_limit(regions); id++)
-		if (regions->directory->entries[id].untimed_calls > 0)
+		if (regions->directory->untimed_calls[id] > 0)
 			find_region(regions, id);
 	for (uint32_t i = 0; i < regions->incidents.count; i++)
 		set_incident_facts(regions->recording->profile, i, &regions->incidents.items[i]);
@@ -145,7 +170,7 @@ bool regions_mute(struct regions *regions, struct function_id function)
 	for (uint32_t id = 0; id < id_limit(regions); id++) {
 		const struct known_region *known = &regions->known[id];
 		if (known->defined && known->region.function.index == function.index &&
-		    kinds[known->region.kind].can_be_muted) {
+		    known->region.kind != REGION_MPI) {
 			regions->directory->entries[id].muted = true;
 			muted = true;
 		}

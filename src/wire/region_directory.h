@@ -2,7 +2,6 @@
 /// collector reads an entry when it first meets its id in a ring.
 #pragma once
 
-#include <linux/limits.h>
 #include <stdatomic.h>
 
 #include "wire/trace_region.h"
@@ -12,14 +11,13 @@ enum {
 	REGION_HASH_SIZE = 2 * MAX_REGIONS,
 	REGION_NAMES_BYTES = 1 << 21,
 	/// A longer name is cut.
-	MAX_REGION_NAME_BYTES = PATH_MAX,
+	MAX_REGION_NAME_BYTES = 1024,
 };
 
 struct wire_region {
-	/// Times that it was opened and left no events.
-	_Atomic uint64_t untimed_calls;
-	/// If not 0, the region is known by this code in the file that its name gives.
+	/// If not 0, the region has no name, and is known by this code in a module of the profile.
 	uint64_t elf_vaddr;
+	uint32_t profile_module;
 	uint32_t name_offset;
 	uint32_t name_bytes;
 	uint32_t kind;
@@ -37,5 +35,8 @@ struct region_directory {
 	_Atomic uint32_t hash[REGION_HASH_SIZE];
 	/// By id.
 	struct wire_region entries[MAX_REGIONS];
+	/// By id: times that it was opened and left no events. They are apart from the entries,
+	/// which every thread reads.
+	_Atomic uint64_t untimed_calls[MAX_REGIONS];
 	char names[REGION_NAMES_BYTES];
 };

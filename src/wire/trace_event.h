@@ -43,8 +43,8 @@ enum {
 	WIRE_MAX_SITES = ((1 << WIRE_CODE_BITS) - WIRE_FIRST_SITE) / 2
 };
 
-/// Functions of the C library that are patched so that the runtime sees them coming. A thunk
-/// passes the entry hook either one of these or wire_site_code().
+/// Functions of the C library and of OpenMP that are patched so that the runtime sees them coming.
+/// A thunk passes the entry hook either one of these or wire_site_code().
 enum wire_watch {
 	WATCH_LONGJMP,
 	/// Called where pthread_exit() or cancellation has jumped to, by a longjmp() of their own.
@@ -58,6 +58,14 @@ enum wire_watch {
 	WATCH_CALLER_SENSITIVE,
 	/// The dynamic loader's notice to debuggers that the list of modules has changed.
 	WATCH_MODULES_CHANGED,
+
+	// The rest are OpenMP's. GOMP is GCC's interface, which libomp offers beside its own, KMP.
+	WATCH_GOMP_PARALLEL,
+	WATCH_GOMP_REDUCTIONS,
+	WATCH_KMP_FORK,
+	WATCH_OMP_BARRIER,
+	WATCH_GOMP_TASK,
+	WATCH_KMP_TASK,
 };
 
 struct wire_event {

@@ -14,6 +14,12 @@ enum region_kind {
 	REGION_MPI,
 	/// From hotseat.h. It may outlive the call in which it began.
 	REGION_ANNOTATED,
+	REGION_OMP_PARALLEL,
+	REGION_OMP_BARRIER,
+	/// The barrier at the end of a parallel region.
+	REGION_OMP_CLOSING_BARRIER,
+	/// A task that a thread runs while it waits at a barrier.
+	REGION_OMP_TASK,
 	REGION_KIND_COUNT,
 };
 
@@ -21,6 +27,8 @@ enum region_kind {
 enum payload_kind {
 	/// The first value tells what the others are.
 	PAYLOAD_MPI,
+	/// See wire/openmp_step.h.
+	PAYLOAD_OPENMP,
 	PAYLOAD_KIND_COUNT,
 };
 

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/module_notes.h"
 #include "wire/region_directory.h"
 #include "wire/trace_event.h"
 
@@ -79,6 +80,7 @@ struct plan_request {
 	_Atomic uint32_t state;
 	/// The answer: the segment that holds the plan, or NO_SEGMENT.
 	int32_t plan_segment;
+	struct module_notes notes;
 	/// Who asks, or 0 from another PID namespace.
 	int32_t pid;
 	/// These three make sure that hotseat finds at `path` the file that the process loaded.
