@@ -1,5 +1,6 @@
 """Counts how often a workload takes each edge of its control flow, and writes its block labels."""
 
+import math
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -8,15 +9,32 @@ from .build import make_empty
 from .commands import CorpusError
 from .instrument import CountingProgram, Key, build_counting_program
 from .recipe import Recipe, Workload
-from .workload import differing_files, run_workload
+from .workload import differing_files, run_workload, steady_content
 from .workspace import Workspace, write_atomically
 
 # flang keeps arrays on the stack that gfortran makes static.
 STACK_BYTES = 1 << 30
 CPU_LIMIT_S = 120
+#: How much of a printed number two compilers may differ by.
+ROUNDING = 1e-4
 #: Two counts of calls agree if the smaller is at least this part of the larger.
 MIN_CALLS_RATIO = 0.8
 MIN_AGREEING_SHARE = 0.9
+
+
+def is_same_word(left: bytes, right: bytes) -> bool:
+    try:
+        return left == right or math.isclose(float(left), float(right), rel_tol=ROUNDING)
+    except ValueError:
+        return False
+
+
+def is_same_but_for_rounding(left: Path, right: Path, volatile: str | None) -> bool:
+    """Returns whether two files have the same words, if numbers are compared by their values."""
+    if not left.exists() or not right.exists():
+        return False
+    left_words, right_words = (steady_content(path, volatile).split() for path in (left, right))
+    return len(left_words) == len(right_words) and all(map(is_same_word, left_words, right_words))
 
 
 def traced_calls(labels: Path) -> Counter[str]:
@@ -66,14 +84,17 @@ def count_workload(workspace: Workspace, recipe: Recipe, workload: Workload,
             "env", f"HOTSEAT_COUNTS={folder}"]
     counting = run_workload(workspace, recipe, workload, "counters", tool, program.path)
     counts = program.read_counts(folder)
-    changed = differing_files(run_workload(workspace, recipe, workload, "plain", []), counting)
+    plain = run_workload(workspace, recipe, workload, "plain", [])
+    home = workspace.home(recipe)
+    changed = not all(
+        is_same_but_for_rounding(home / "run.plain" / name, home / "run.counters" / name,
+                                 recipe.volatile) for name in differing_files(plain, counting))
 
     agreeing, compared = compare_calls(program, counts,
                                        traced_calls(workspace.labels_file(recipe, workload)))
-    verdict = (f"{'other' if changed else 'the same'} output as the built program; the calls of "
-               f"{agreeing} of {compared} traced functions agree")
+    verdict = (f"{'other output than' if changed else 'the same output as'} the built program; "
+               f"the calls of {agreeing} of {compared} traced functions agree")
     if changed and (compared == 0 or agreeing < MIN_AGREEING_SHARE * compared):
-        home = workspace.home(recipe)
         raise CorpusError(f"{verdict}; compare {home}/run.plain with run.counters")
 
     rows = format_rows(program, counts)

@@ -22,12 +22,16 @@ MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none
 Outputs = dict[str, str]
 
 
-def digest_file(path: Path, volatile: str | None) -> str:
+def steady_content(path: Path, volatile: str | None) -> bytes:
     content = path.read_bytes()
     if volatile:
         pattern = re.compile(volatile.encode())
         content = b"\n".join(line for line in content.split(b"\n") if not pattern.search(line))
-    return hashlib.sha256(content).hexdigest()
+    return content
+
+
+def digest_file(path: Path, volatile: str | None) -> str:
+    return hashlib.sha256(steady_content(path, volatile)).hexdigest()
 
 
 def for_rank(word: str | Path, rank: int) -> str:

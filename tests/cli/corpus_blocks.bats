@@ -75,12 +75,12 @@ setup_file() {
 	recipe fortran 'mpif90 $FFLAGS -fopenmp ranks.f90 weigh.f90 -o flows' 'ranks = 2' 'threads = 3'
 	traced weigh_ 2000
 	run -0 corpus
-	contains "$output" "other output as the built program; the calls of 1 of 1"
+	contains "$output" "the same output as the built program; the calls of 1 of 1"
 	load_counts .
 	equals "$(counted loop weigh_)" "2000 7000"
 }
 
-@test "a run whose output and calls both differ from the built program's gets no block labels" {
+@test "a run with other output than the built program's is taken only if its calls agree" {
 	# shellcheck disable=SC2016
 	recipe c 'cat >dialect.c <<-END
 		#include <stdio.h>
@@ -97,6 +97,11 @@ setup_file() {
 	contains "$output" "flows.run: no block counts: other output"
 	[[ ! -e labels/blocks/flows.run.tsv ]]
 	equals "$(tail -n 1 work/manifest.tsv | cut -f 7,8)" "$PWD/labels/flows.run.tsv"$'\t'
+
+	traced say 2
+	run -0 corpus
+	contains "$output" "other output than the built program; the calls of 1 of 1"
+	[[ -e labels/blocks/flows.run.tsv ]]
 }
 
 @test "IR that cannot be run is named, and the function labels stay" {
