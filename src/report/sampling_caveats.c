@@ -28,7 +28,7 @@ const struct cut_cause cut_causes[CUT_CAUSE_COUNT] = {
 	{FACT_CUT_NO_MEMORY, "the outer part of the stack could not be read",
 	 "deep stacks are read with ptrace, so start the program with `hotseat record --`, outside "
 	 "any debugger"},
-	{FACT_CUT_NO_RULE, "a function has neither unwind tables nor a frame pointer",
+	{FACT_CUT_NO_RULE, "code has neither unwind tables nor a frame pointer that can be trusted",
 	 "`hotseat report --tree` shows it below [cut]; build it with -fasynchronous-unwind-tables"},
 	{FACT_CUT_NO_REGISTER, "a caller can only be found from a register that was not saved",
 	 "`hotseat report --tree` shows the function below [cut]"},
@@ -227,18 +227,19 @@ static void tell_missing_time(const struct page *page, uint64_t missing_ns, uint
 		!page_run_count(page, FACT_KERNEL_SAMPLED) && system_ns >= missing_ns / 2;
 	AUTO(buffer_release) struct buffer cause = {0};
 	if (kernel_explains)
-		buffer_printf(&cause, "; %s was in the kernel, which could not be sampled",
+		buffer_printf(&cause, "; %s was in the kernel, which was not sampled",
 			      text_duration((double)system_ns).text);
 	layout_paragraph(
 		page->out,
 		"warning: the program used %s of CPU time, and %s (%s) is in no sample%s",
 		text_duration((double)used_ns).text, text_duration((double)missing_ns).text,
 		layout_percent(report_share(missing_ns, used_ns)).text, buffer_text(&cause));
-	page_hint(page, kernel_explains
-				? "sampling the kernel takes root, or `sudo sysctl "
-				  "kernel.perf_event_paranoid=1`"
-				: "threads and processes that live for less than the time between "
-				  "samples are missed; try a higher -F");
+	page_hint(page,
+		  kernel_explains
+			  ? "to sample it, record without --no-kernel, as root or after `sudo "
+			    "sysctl kernel.perf_event_paranoid=1`"
+			  : "threads and processes that live for less than the time between "
+			    "samples are missed; try a higher -F");
 }
 
 /// Compares the sampled CPU time with the kernel's own account.

@@ -31,7 +31,7 @@ static void add_kernel_frames(struct sampling *sampling, struct cursor chain,
 }
 
 /// Leaves the frames in `sampling->frames`.
-static struct unwind_result unwind_copy(struct sampling *sampling, const struct task *task,
+static struct unwind_result unwind_copy(struct sampling *sampling, struct task *task,
 					const struct perf_sample *sample)
 {
 	if (!sample->has_registers) {
@@ -43,6 +43,7 @@ static struct unwind_result unwind_copy(struct sampling *sampling, const struct 
 		.start = sample->registers.values[UNWIND_RSP],
 		.bytes = sample->stack.bytes,
 		.size = sample->stack.size,
+		.trail = &task->trail,
 	};
 	return sampling_unwind(sampling, task, &sample->registers, &memory);
 }

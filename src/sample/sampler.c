@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "sample/pause.h"
 #include "sample/perf_reader.h"
 #include "sample/poller.h"
+#include "target/perf_alert.h"
 #include "target/scheduling.h"
 #include "target/thread_stop.h"
 
@@ -39,6 +41,7 @@ struct sampler {
 	struct sampling sampling;
 	/// Its group is NULL under ptrace.
 	struct perf_reader perf;
+	struct perf_alert alert;
 	struct poller poller;
 
 	uint64_t news_pause_end_ns;
@@ -224,6 +227,7 @@ void sampler_free(struct sampler *sampler)
 {
 	sampling_release(&sampler->sampling);
 	perf_reader_release(&sampler->perf);
+	perf_alert_release(&sampler->alert);
 	buffer_release(&sampler->note);
 	vec_release(&sampler->watched);
 	free(sampler);
@@ -318,14 +322,14 @@ static bool sleep_until(struct sampler *sampler, uint64_t deadline_ns)
 		if (now_ns >= sampler->news_pause_end_ns)
 			watch(sampler, cpu->news.fd);
 	}
+	if (sampler->alert.is_on)
+		watch(sampler, sampler->alert.fd);
 	struct timespec timeout = clock_timespec(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
-	return ppoll(sampler->watched.items, sampler->watched.count, &timeout, NULL) > 0 &&
-	       sampler->watched.items[0].revents;
-}
-
-static uint64_t earlier(uint64_t first_ns, uint64_t second_ns)
-{
-	return first_ns < second_ns ? first_ns : second_ns;
+	if (ppoll(sampler->watched.items, sampler->watched.count, &timeout, NULL) <= 0)
+		return false;
+	if (sampler->alert.is_on && VEC_LAST(&sampler->watched).revents)
+		perf_alert_acknowledge(&sampler->alert);
+	return sampler->watched.items[0].revents;
 }
 
 static void sleep_and_collect(struct sampler *sampler, uint64_t deadline_ns)
@@ -343,12 +347,17 @@ static void sleep_and_collect(struct sampler *sampler, uint64_t deadline_ns)
 void sampler_run(struct sampler *sampler, uint64_t deadline_ns)
 {
 	struct sampling *sampling = &sampler->sampling;
-	if (is_polling(sampler))
-		deadline_ns = earlier(deadline_ns,
-				      poller_serve(&sampler->poller, sampling, clock_now_ns()));
-	if (sampler->perf.group)
-		deadline_ns = earlier(earlier(deadline_ns, sampler->next_drain_ns),
-				      deep_serve(sampling, clock_now_ns()));
+	if (is_polling(sampler)) {
+		uint64_t poll_ns = poller_serve(&sampler->poller, sampling, clock_now_ns());
+		deadline_ns = MIN(deadline_ns, poll_ns);
+	}
+	if (sampler->perf.group) {
+		uint64_t now_ns = clock_now_ns();
+		uint64_t stop_ns = deep_serve(sampling, now_ns);
+		deadline_ns = MIN(deadline_ns, MIN(stop_ns, sampler->next_drain_ns));
+		perf_alert_set(&sampler->alert, sampler->perf.group,
+			       deep_wants_alert(sampling, now_ns));
+	}
 	sleep_and_collect(sampler, deadline_ns);
 }
 

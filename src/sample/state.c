@@ -1,5 +1,7 @@
 #include "sample/state.h"
 
+#include <sys/param.h>
+
 #include "target/thread_stop.h"
 
 enum {
@@ -20,7 +22,7 @@ uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns)
 	return (uint64_t)(2 * erand48(sampling->random_state) * (double)mean_ns);
 }
 
-struct return_query {
+struct process_query {
 	const struct sampling *sampling;
 	const struct task *task;
 };
@@ -28,23 +30,30 @@ struct return_query {
 static uint64_t find_return(void *context, const struct code_mapping *mapping,
 			    uint64_t runtime_addr)
 {
-	const struct return_query *query = context;
+	const struct process_query *query = context;
 	const struct sampling *sampling = query->sampling;
 	return sampling->returns.find(sampling->returns.context, &query->task->thread,
 				      sampling->tasks.modules.entries.items[mapping->module].module,
 				      mapping->load_bias, runtime_addr);
 }
 
+static bool read_code(void *context, uint64_t runtime_addr, size_t size, void *out)
+{
+	const struct process_query *query = context;
+	return proc_read_memory(query->task->thread.tid, runtime_addr, size, out) == size;
+}
+
 struct unwind_result sampling_unwind(struct sampling *sampling, const struct task *task,
 				     const struct unwind_registers *registers,
 				     struct stack_memory *memory)
 {
-	struct return_query query = {sampling, task};
+	struct process_query query = {sampling, task};
 	memory->find_return = sampling->returns.find ? find_return : NULL;
-	memory->return_context = &query;
+	memory->read_code = read_code;
+	memory->process_context = &query;
 	struct unwind_result result =
 		unwind(&task->process->space, registers, memory, &sampling->frames);
-	memory->return_context = NULL;
+	memory->process_context = NULL;
 	return result;
 }
 
@@ -53,12 +62,14 @@ struct live_stack {
 	struct buffer *copy;
 	/// Grows, so that a shallow stack costs little and a deep one few reads.
 	size_t read_bytes;
+	uint64_t lowest_addr;
 };
 
 static bool fetch(struct stack_memory *memory, uint64_t runtime_addr)
 {
 	struct live_stack *stack = memory->context;
 	uint8_t *bytes = buffer_reserve(stack->copy, LARGEST_READ_BYTES);
+	stack->lowest_addr = MIN(stack->lowest_addr, runtime_addr);
 	memory->start = runtime_addr;
 	memory->bytes = bytes;
 	memory->size = proc_read_memory(stack->tid, runtime_addr, stack->read_bytes, bytes);
@@ -74,10 +85,13 @@ struct unwind_result sampling_unwind_live(struct sampling *sampling, const struc
 		.tid = task->thread.tid,
 		.copy = &sampling->stack_copy,
 		.read_bytes = FIRST_READ_BYTES,
+		.lowest_addr = UINT64_MAX,
 	};
 	struct stack_memory memory = {.fetch = fetch, .context = &stack};
 	fetch(&memory, registers->values[UNWIND_RSP]);
-	return sampling_unwind(sampling, task, registers, &memory);
+	struct unwind_result result = sampling_unwind(sampling, task, registers, &memory);
+	result.read_below_rsp = stack.lowest_addr < registers->values[UNWIND_RSP];
+	return result;
 }
 
 void sampling_emit(struct sampling *sampling, const struct task *task,

@@ -11,6 +11,8 @@ struct sampling {
 	struct sampler_counts counts;
 	/// Samples that wait for a stop to give them a whole stack.
 	size_t held_samples;
+	/// Until then, the next of them should be seen at once.
+	uint64_t alert_end_ns;
 
 	/// For erand48().
 	unsigned short random_state[3];

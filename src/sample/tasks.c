@@ -70,6 +70,7 @@ void tasks_remove(struct task_table *table, struct task *task)
 	if (--task->process->thread_count == 0)
 		remove_process(table, task->process);
 	vec_release(&task->poll.blocked_frames);
+	vec_release(&task->trail);
 	free(task);
 }
 

@@ -45,6 +45,7 @@ struct task {
 	struct process *process;
 	unsigned stop_reasons;
 	struct poll_state poll;
+	address_list trail;
 	bool stack_is_prepared;
 	/// NULL until the kernel's copy of its stack has fallen short.
 	struct deep_state *deep;

@@ -16,7 +16,7 @@ enum {
 	/// reach.
 	MAX_COMPRESSION_RATIO = 1032,
 	/// Less than this is unpacked about as fast as it is found in the cache.
-	LEAST_CACHED_BYTES = 1 << 20,
+	LEAST_CACHED_BYTES = 1 << 18,
 };
 
 #define LEGACY_MAGIC "ZLIB"

@@ -60,16 +60,30 @@ uint64_t machine_code_skip_landing(const struct elf_file *file, uint64_t elf_vad
 		       : elf_vaddr;
 }
 
-bool machine_code_follows_call(const struct elf_file *file, uint64_t elf_vaddr)
+bool machine_bytes_end_with_call(const uint8_t *bytes, size_t size)
 {
 	// The lengths that a call has without its prefixes, the most common first.
-	static const uint8_t lengths[] = {5, 2, 6, 3, 4, 7};
+	static const uint8_t lengths[] = {5, 2, 6, 3, 4, LONGEST_CALL_BYTES};
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	for (size_t i = 0; i < ARRAY_LENGTH(lengths); i++) {
-		struct machine_instruction before;
-		if (machine_code_decode(file, elf_vaddr - lengths[i], &before) &&
-		    before.flow == FLOW_CALL && before.next_vaddr == elf_vaddr)
+		ZydisDecodedInstruction last;
+		if (lengths[i] <= size &&
+		    ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+			    &decoder, NULL, bytes + size - lengths[i], lengths[i], &last)) &&
+		    last.mnemonic == ZYDIS_MNEMONIC_CALL && last.length == lengths[i])
 			return true;
 	}
+	return false;
+}
+
+bool machine_code_follows_call(const struct elf_file *file, uint64_t elf_vaddr)
+{
+	// Less comes before an address near the start of a segment.
+	struct cursor code;
+	for (size_t size = LONGEST_CALL_BYTES; size > 0; size--)
+		if (elf_file_code(file, elf_vaddr - size, &code) && code.size >= size)
+			return machine_bytes_end_with_call(code.bytes, size);
 	return false;
 }
 

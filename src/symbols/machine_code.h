@@ -6,7 +6,9 @@
 #include "symbols/elf_file.h"
 
 enum {
-	NOT_A_REGISTER = UINT8_MAX
+	NOT_A_REGISTER = UINT8_MAX,
+	/// Without prefixes.
+	LONGEST_CALL_BYTES = 7,
 };
 
 /// Where control goes after an instruction.
@@ -37,6 +39,7 @@ bool machine_code_matches(const struct elf_file *file, uint64_t elf_vaddr, const
 			  size_t size);
 /// The address after the endbr64 at `elf_vaddr`, or the same one if there is none.
 uint64_t machine_code_skip_landing(const struct elf_file *file, uint64_t elf_vaddr);
+bool machine_bytes_end_with_call(const uint8_t *bytes, size_t size);
 /// True if the bytes before an address are a call.
 bool machine_code_follows_call(const struct elf_file *file, uint64_t elf_vaddr);
 

@@ -1,13 +1,12 @@
 #include "symbols/unwinder.h"
 
+#include "symbols/frame_record.h"
 #include "symbols/frame_step.h"
 #include "symbols/unwind_rules.h"
 
 enum {
 	/// Steps that do not lead up the stack: off a signal stack, or out of a coroutine.
 	MAX_DESCENTS = 64,
-	/// The caller's rbp and the return address, which a frame pointer points at.
-	FRAME_RECORD_BYTES = 2 * WORD_BYTES,
 	/// A return address that is further from a frame which may switch stacks is on another one.
 	MAX_SWITCHING_FRAME_BYTES = 256,
 };
@@ -94,7 +93,7 @@ static void undo_replaced_return(struct walk *walk)
 {
 	const struct stack_memory *memory = walk->state.memory;
 	uint64_t *rip = &walk->state.values[UNWIND_RIP];
-	*rip = memory->find_return(memory->return_context, walk->mapping, *rip);
+	*rip = memory->find_return(memory->process_context, walk->mapping, *rip);
 	find_mapping(walk);
 }
 
@@ -167,17 +166,41 @@ static bool move_by_traits(struct walk *walk, const struct packed_rules *rules)
 	return move_to_caller(walk, rules);
 }
 
+static bool move_by_frame_pointer(struct walk *walk)
+{
+	static const struct packed_rules record = {
+		.kind = PACKED_FROM_RBP,
+		.cfa_offset = FRAME_RECORD_BYTES,
+		// In the order of PACKED_REGISTERS.
+		.slots = {PACKED_SLOT_LOST, FRAME_RECORD_BYTES / WORD_BYTES, PACKED_SLOT_LOST,
+			  PACKED_SLOT_LOST, PACKED_SLOT_LOST, PACKED_SLOT_LOST},
+	};
+	if (!frame_record_is_own(&walk->state, walk->space, walk->in_call))
+		return false;
+	walk->state.result.frame_pointer_steps++;
+	return move_to_caller(walk, &record);
+}
+
 static bool step_to_caller(struct walk *walk, const struct packed_rules *rules)
 {
 	struct frame_state *state = &walk->state;
 	uint64_t callee_rsp = state->values[UNWIND_RSP];
-	if (!rules)
+	if (!walk->mapping)
 		return frame_state_stop(state, UNWIND_NO_RULE);
-	if (!move_by_traits(walk, rules))
+	bool has_rules = rules && rules->kind != PACKED_NONE;
+	if (!(has_rules ? move_by_traits(walk, rules) : move_by_frame_pointer(walk)))
 		return false;
 	if (walk->frames->count == UNWIND_MAX_FRAMES)
 		return frame_state_stop(state, UNWIND_TOO_DEEP);
 	return state->values[UNWIND_RSP] > callee_rsp || note_descent(walk);
+}
+
+static void fetch_trail(const struct stack_memory *memory)
+{
+	VEC_FOREACH(place, memory->trail)
+		if (stack_memory_holds(memory, *place))
+			__builtin_prefetch(memory->bytes + (*place - memory->start));
+	memory->trail->count = 0;
 }
 
 struct unwind_result unwind(const struct address_space *space,
@@ -196,7 +219,10 @@ struct unwind_result unwind(const struct address_space *space,
 	memcpy(walk.state.values, registers->values, sizeof(walk.state.values));
 	frames->count = 0;
 	find_mapping(&walk);
+	if (memory->trail)
+		fetch_trail(memory);
 	while (step_to_caller(&walk, add_frame(&walk)))
-		continue;
+		if (memory->trail)
+			VEC_PUSH(memory->trail, walk.state.values[UNWIND_RSP] - WORD_BYTES);
 	return walk.state.result;
 }

@@ -27,6 +27,8 @@ struct unwind_registers {
 	uint32_t known;
 };
 
+typedef VEC(uint64_t) address_list;
+
 /// The thread's memory, as it was when the registers were taken.
 struct stack_memory {
 	/// A copy of `size` bytes from the address `start`.
@@ -37,11 +39,17 @@ struct stack_memory {
 	/// there. Returns false if it cannot. NULL if the copy is all there is.
 	bool (*fetch)(struct stack_memory *memory, uint64_t runtime_addr);
 	void *context;
+	/// Where the thread's last walk found its frames, or NULL. A walk fetches those places into
+	/// the cache all at once, rather than wait for each in turn, and then notes its own.
+	address_list *trail;
 	/// Gives the return address that one found on the stack stands for, which is another if a
 	/// tracer has replaced it. May be NULL.
 	uint64_t (*find_return)(void *context, const struct code_mapping *mapping,
 				uint64_t runtime_addr);
-	void *return_context;
+	/// Reads code that comes from no file. Returns false if it cannot. May be NULL.
+	bool (*read_code)(void *context, uint64_t runtime_addr, size_t size, void *out);
+	/// For the last two.
+	void *process_context;
 };
 
 struct code_location {
@@ -79,6 +87,8 @@ struct unwind_result {
 	/// The highest address of the stack that was read; for UNWIND_NO_MEMORY, the one that was
 	/// missing.
 	uint64_t reach;
+	/// Memory below the stack pointer was read, which a copy from the kernel does not have.
+	bool read_below_rsp;
 	/// Callers that were found by frame pointers.
 	uint32_t frame_pointer_steps;
 };

@@ -19,7 +19,7 @@ enum {
 	LEAST_SAMPLES_IN_RING = 4,
 	SAMPLE_BYTES_PER_NEWS_BYTE = 8,
 	/// A ring is drained once this share of it is used.
-	WAKE_FRACTION = 4,
+	WAKE_FRACTION = 2,
 	/// PERF_FORMAT_LOST, which older headers lack.
 	FORMAT_LOST = 1 << 4,
 };

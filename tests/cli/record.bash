@@ -32,6 +32,10 @@ recorded() {
 	read_recording
 }
 
+first_cpu() {
+	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}
+
 needs_perf() {
 	hotseat record -q -e page-faults -o probe.hot -- true || skip "perf events are denied here"
 }

@@ -7,6 +7,7 @@ load record
 setup_file() {
 	build shapes
 	build deny
+	build awkward -fno-omit-frame-pointer
 }
 
 check_shares() {
@@ -100,6 +101,28 @@ check_shares() {
 	gcc -O2 -fno-asynchronous-unwind-tables -fomit-frame-pointer "$SOURCES/shapes.c" -o shapes
 	recorded -- ./shapes shares 200
 	share_is 100 100 '^\\[cut\\];heavy|;main;shares;heavy' 'heavy'
+}
+
+@test "generated code is followed by its frame pointer, and only if that is its own" {
+	become_unprivileged
+	recorded -- "$(program awkward)" framed 200
+	share_is 95 100 '^_start;.*;main;outer;inner;.generated[^;]*;leaf'
+	recorded -- "$(program awkward)" frameless 200
+	share_is 100 100 '^\\[cut\\];.generated[^;]*;leaf' 'leaf'
+}
+
+@test "a frame whose address is kept below the stack pointer is whole" {
+	become_unprivileged
+	recorded -- "$(program awkward)" below 400
+	share_is 95 100 '^_start;.*;main;outer;inner;hide_frame_address' 'hide_frame_address'
+}
+
+@test "a thread that is deep only now and then has whole stacks, and the right shares" {
+	become_unprivileged
+	runner="taskset -c $(first_cpu) ${runner:-}"
+	recorded -- "$(program awkward)" bursts 1000
+	share_is 0.5 8 'burst'
+	share_is 70 100 '^_start;.*;main;outer;inner;burst' 'burst'
 }
 
 @test "a Go program unwinds to its goroutines' entries, stripped too" {

@@ -104,7 +104,7 @@ rows() {
 	text=$(with_facts 'run|lost_samples|250' 'run|throttles|2' 'run|deep_samples|40' 'run|deep_stops|4' \
 		'run|sampler_note|perf events are denied' 'run|user_ns|1e9' 'run|system_ns|1e9')
 	contains "$text" "warning: the stack is cut in 30 samples (3.0%)"
-	contains "$text" "neither unwind tables nor a frame pointer hint:"
+	contains "$text" "neither unwind tables nor a frame pointer that can be trusted hint:"
 	contains "$text" "250 samples (20.0%) lost"
 	contains "$text" "2 pauses in sampling"
 	contains "$text" "40 samples too deep for the kernel's copy of the stack, placed by 4 stops"
