@@ -48,6 +48,16 @@ label() {
 		"known.phases known known c train $PWD/work/hotseat/known/source/known $PWD/labels/known.phases.tsv $PWD/labels/blocks/known.phases.tsv"
 }
 
+@test "labels are summed over the ranks, which are told how many threads to use" {
+	need_perf
+	printf '%s\n' 'ranks = 2' 'threads = 3' >>recipes/known.toml
+	run -0 corpus --step label
+	equals "$(label seven_times "" 5)" 14
+	equals "$(cat work/hotseat/known/run.perf/standard-output)" $'3 threads\n3 threads'
+	# One rank's 0.75 s of CPU time give 1,875 samples at most.
+	(($(sed -n 's/^# \([0-9]*\) samples.*/\1/p' labels/known.phases.tsv) > 2200))
+}
+
 @test "a workload whose traced run writes something else gets no labels" {
 	need_perf
 	echo 'args = "process:"' >>recipes/known.toml
@@ -87,6 +97,20 @@ label() {
 	sed 's/"train"/"test"/' recipes/known.toml >recipes/twin.toml
 	run -2 corpus --plain
 	contains "$output" "must have the same split"
+}
+
+@test "a recipe without a split takes its group's, or else follows the hash of the group's name" {
+	# The SHA-256 of "tachyon" starts with a byte under 64, and that of "paml" does not.
+	(($((16#$(printf tachyon | sha256sum | cut -c 1-2))) < 64))
+	(($((16#$(printf paml | sha256sum | cut -c 1-2))) >= 64))
+	mkdir labels
+	sed -i 's/"train"/"test"/; s/^group.*/group = "libsvm"/' recipes/known.toml
+	for group in libsvm paml tachyon; do
+		sed "/^split/d; s/^group.*/group = '$group'/" recipes/known.toml >"recipes/$group.toml"
+		touch "labels/$group.phases.tsv"
+	done
+	run -0 corpus --step build libsvm paml tachyon
+	equals "$(tail -n +2 work/manifest.tsv | cut -f 5 | xargs)" "test train test"
 }
 
 @test "a misspelt field or name is reported" {
