@@ -6,7 +6,7 @@
 
 static inline __attribute__((always_inline)) bool record_quickly(uint32_t code, uint64_t operand)
 {
-	return ticks_are_tsc && ring_try_record(code, operand, true);
+	return events_are_plain && ring_try_record(code, operand, true);
 }
 
 static void count_untimed_call(uint32_t code)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -55,11 +56,30 @@ static inline void *kernel_attach(int32_t segment)
 	return kernel_address(KERNEL_CALL(SYS_shmat, segment));
 }
 
-static inline uint64_t kernel_now_ns(void)
+/// Returns the mask to give to kernel_restore_signals().
+static inline uint64_t kernel_block_signals(void)
+{
+	const uint64_t all_signals = UINT64_MAX;
+	uint64_t blocked = 0;
+	KERNEL_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all_signals, &blocked, sizeof(blocked));
+	return blocked;
+}
+
+static inline void kernel_restore_signals(uint64_t blocked)
+{
+	KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof(blocked));
+}
+
+static inline uint64_t kernel_clock_ns(clockid_t clock)
 {
 	struct timespec now = {0};
-	KERNEL_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	KERNEL_CALL(SYS_clock_gettime, clock, &now);
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t kernel_now_ns(void)
+{
+	return kernel_clock_ns(CLOCK_MONOTONIC);
 }
 
 /// Sleeps while *word is `expected`, for a short while at most, and returns for how long. Time for

@@ -86,6 +86,8 @@ static void begin_instance(struct instance *instance, uintptr_t original)
 		instance->id = session->cookie + ++instance_count +
 			       ((uint64_t)session_process_id() << INSTANCE_COUNT_BITS);
 		report(OPENMP_FORK, instance->id, 0, 0);
+	} else if (instance->region != NO_REGION) {
+		session->regions.untimed_runs[instance->region]++;
 	}
 }
 

@@ -1,7 +1,8 @@
 #include "ring.h"
 
-#include <signal.h>
 #include <sys/prctl.h>
+
+#include "counters.h"
 
 /// No process has this id, and neither has a forked child before it gets one.
 #define NO_PROCESS UINT32_MAX
@@ -82,6 +83,13 @@ static void record_signal_stack(void)
 	ring_record(WIRE_SIGNAL_STACK_END, this_thread.signal_stack_end);
 }
 
+/// Or its pages' faults would be counted against the program's calls.
+static void touch_ring(void)
+{
+	for (size_t i = 0; i < session->ring_events; i += PAGE_BYTES / sizeof(struct wire_event))
+		((volatile struct wire_event *)this_thread.events)[i].ticks = 0;
+}
+
 static bool claim_ring_unsignalled(void)
 {
 	uint32_t index = take_free_ring();
@@ -100,6 +108,8 @@ static bool claim_ring_unsignalled(void)
 	this_thread.limit = ring->head + session->ring_events / 2;
 	this_thread.process_id = session_process_id();
 	describe_thread(ring);
+	if (counters_are_on())
+		touch_ring();
 	ring->state = RING_LIVE;
 	if (this_thread.signal_stack_end)
 		record_signal_stack();
@@ -113,11 +123,9 @@ static bool claim_ring(void)
 		return false;
 	}
 
-	const uint64_t all_signals = UINT64_MAX;
-	uint64_t blocked = 0;
-	KERNEL_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &all_signals, &blocked, sizeof(blocked));
+	uint64_t blocked = kernel_block_signals();
 	bool claimed = ring_is_claimed() || claim_ring_unsignalled();
-	KERNEL_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof(blocked));
+	kernel_restore_signals(blocked);
 	if (!claimed)
 		this_thread.claim_backoff = CLAIM_BACKOFF_EVENTS;
 	return claimed;
@@ -156,10 +164,8 @@ static void set_dropping(bool dropping)
 		this_thread.ring->dropping = dropping;
 }
 
-bool ring_make_room(void)
+static bool make_room(void)
 {
-	if (!session_is_open())
-		return false;
 	uint64_t start_ticks = session_ticks();
 	if (!(ring_is_claimed() ? wait_for_room(this_thread.ring) : claim_ring())) {
 		set_dropping(true);
@@ -178,6 +184,40 @@ bool ring_make_room(void)
 	return true;
 }
 
+bool ring_make_room(void)
+{
+	if (!session_is_open())
+		return false;
+	if (!counters_are_on() || this_thread.dropping)
+		return make_room();
+	uint64_t readings[MAX_COUNTERS];
+	counters_read(readings);
+	bool made_room = make_room();
+	counters_discount_since(readings);
+	return made_room;
+}
+
+bool ring_is_borrowed(void)
+{
+	return this_thread.vfork_stack_pointer && ring_is_claimed() &&
+	       this_thread.ring->pid != KERNEL_CALL(SYS_getpid);
+}
+
+void ring_record_counters(void)
+{
+	if (!counters_are_on() || !session_is_open() || this_thread.dropping || ring_is_borrowed())
+		return;
+	uint64_t readings[MAX_COUNTERS];
+	counters_read(readings);
+	ring_record_payload(PAYLOAD_COUNTERS, readings, session->counters.count);
+}
+
+static bool begins_or_ends_calls(uint32_t code)
+{
+	return code >= WIRE_FIRST_SITE || code == WIRE_RETURN || code == WIRE_UNWIND ||
+	       code == WIRE_LONGJMP || code == WIRE_REGION_OPEN || code == WIRE_REGION_CLOSE;
+}
+
 /// After a failed attempt to append `count` events. Returns false if they have to be dropped.
 static bool prepare_to_retry(uint32_t count)
 {
@@ -188,6 +228,8 @@ static bool prepare_to_retry(uint32_t count)
 
 bool ring_record(uint32_t code, uint64_t operand)
 {
+	if (counters_are_on() && begins_or_ends_calls(code))
+		ring_record_counters();
 	while (!ring_try_record(code, operand, ticks_are_tsc))
 		if (!prepare_to_retry(1))
 			return false;

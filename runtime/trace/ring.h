@@ -37,9 +37,14 @@ bool ring_process_is_enrolled(void);
 /// Gives the thread a ring with room in it. Returns false if an event now has to be dropped.
 bool ring_make_room(void);
 /// Appends an event, whatever that takes. Returns false if it was dropped, and counted as lost.
+/// One that begins or ends calls comes after a reading of the counters, if there are any.
 bool ring_record(uint32_t code, uint64_t operand);
 /// The same for a payload's events, which are appended all at once or not at all.
 bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count);
+/// Appends a reading of the counters, if there are any.
+void ring_record_counters(void);
+/// True in a child of vfork(), which has its parent's thread state.
+bool ring_is_borrowed(void);
 /// Keeps the time since `start_ticks` out of the calls that are open in this thread.
 void ring_note_own_time(uint64_t start_ticks);
 void ring_note_signal_stack(uintptr_t start, uintptr_t end);

@@ -5,6 +5,7 @@
 struct trace_session *session;
 struct process_identity this_process;
 bool ticks_are_tsc;
+bool events_are_plain;
 char program_name[PROGRAM_NAME_BYTES];
 
 /// The id of the process that joined. Forked children inherit it, and so can tell that they are.
@@ -84,6 +85,7 @@ bool session_join(char *const *environment)
 		return false;
 	KERNEL_CALL(SYS_madvise, session, sizeof(*session), MADV_DONTDUMP);
 	ticks_are_tsc = session->ticks_are_tsc;
+	events_are_plain = ticks_are_tsc && session->counters.count == 0;
 	joined_process_id = session_process_id();
 	retire_previous_program();
 	return true;

@@ -15,6 +15,8 @@ struct process_identity {
 extern struct trace_session *session;
 extern struct process_identity this_process;
 extern bool ticks_are_tsc;
+/// Ticks are those of rdtsc, and no counters are read.
+extern bool events_are_plain;
 /// The base name of the executable.
 extern char program_name[PROGRAM_NAME_BYTES];
 #pragma GCC visibility pop

@@ -65,9 +65,10 @@ static bool is_doomed_exec(const char *path)
 static void note_end(bool by_exec)
 {
 	// For the parent, the end of a child of vfork() is like a jump back to that call.
-	if (this_thread.vfork_stack_pointer && ring_is_claimed() &&
-	    this_thread.ring->pid != KERNEL_CALL(SYS_getpid))
+	if (ring_is_borrowed())
 		ring_record(WIRE_LONGJMP, this_thread.vfork_stack_pointer);
+	else if (ring_is_claimed())
+		ring_record_counters();
 	this_thread.vfork_stack_pointer = 0;
 	session_note_end(by_exec);
 }

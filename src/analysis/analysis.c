@@ -38,6 +38,10 @@ struct analysis {
 	uint64_t unwound_calls;
 	uint64_t abandoned_calls;
 	struct call_tree *tree;
+	struct teams *teams;
+	struct counters *counters;
+	/// In the batch that is being added.
+	const struct event_detail *next_detail;
 };
 
 struct analysis *analysis_new(bool with_tree)
@@ -45,6 +49,8 @@ struct analysis *analysis_new(bool with_tree)
 	struct analysis *analysis = memory_new(1, sizeof(*analysis));
 	analysis->outside.thread = NO_INDEX;
 	analysis->tree = with_tree ? call_tree_new() : NULL;
+	analysis->teams = teams_new();
+	analysis->counters = counters_new();
 	return analysis;
 }
 
@@ -119,6 +125,22 @@ static struct thread_state *find_thread(struct analysis *analysis, const struct 
 	return thread;
 }
 
+static void add_detail(struct analysis *analysis, const struct thread_state *thread,
+		       struct thread_id id, uint64_t time_ns)
+{
+	const struct event_detail *detail = analysis->next_detail++;
+	if (detail_form(detail->kind) != FORM_TEAM || thread->stack.count == 0)
+		return;
+	teams_add(analysis->teams,
+		  &(struct team_step){
+			  .detail = detail,
+			  .thread = id,
+			  .time_ns = time_ns,
+			  .function = thread->current->stats.function,
+			  .open_ns = time_ns - thread->own_ns - VEC_LAST(&thread->stack).start_ns,
+		  });
+}
+
 static __attribute__((noinline)) void add_rare_event(struct analysis *analysis,
 						     struct thread_state *thread,
 						     const struct event_batch *batch,
@@ -129,6 +151,8 @@ static __attribute__((noinline)) void add_rare_event(struct analysis *analysis,
 	if (code == EVENT_OWN_TIME)
 		thread->own_ns +=
 			time_ns - (position ? batch->times_ns[position - 1] : thread->last_ns);
+	if (code == EVENT_DETAIL)
+		add_detail(analysis, thread, batch->thread, time_ns);
 	if (code == EVENT_UNWIND || code == EVENT_ABANDON)
 		leave(thread, time_ns);
 	analysis->unwound_calls += code == EVENT_UNWIND;
@@ -141,6 +165,8 @@ void analysis_add(struct analysis *analysis, const struct event_batch *batch)
 		return;
 	if (analysis->tree)
 		call_tree_add(analysis->tree, batch);
+	counters_add(analysis->counters, batch);
+	analysis->next_detail = batch->details;
 
 	const struct event_batch events = *batch;
 	struct thread_state *thread = find_thread(analysis, batch);
@@ -187,12 +213,27 @@ static void add_tally(struct summary *summary, const struct tally *tally)
 	summary->traced_ns += part->self_ns;
 }
 
+/// A call that was broken off and resumed has had its parts counted as calls.
+static void discount_resumed_calls(struct summary *summary, const struct profile *profile)
+{
+	VEC_FOREACH(stats, &summary->functions) {
+		uint64_t resumed = profile_count(profile, FACT_OF_FUNCTION, stats->function.index,
+						 FACT_RESUMED_CALLS);
+		if (resumed < stats->timed_calls) {
+			stats->timed_calls -= resumed;
+			summary->timed_calls -= resumed;
+		}
+	}
+}
+
 struct summary analysis_finish(struct analysis *analysis, const struct profile *profile)
 {
 	struct summary summary = {
 		.unwound_calls = analysis->unwound_calls,
 		.abandoned_calls = analysis->abandoned_calls,
 		.has_tree = analysis->tree != NULL,
+		.parallel_regions = teams_finish(analysis->teams),
+		.counters = counters_finish(analysis->counters, profile->functions.count),
 	};
 	for (uint32_t i = 0; i < profile->functions.count; i++) {
 		uint64_t untimed = profile_count(profile, FACT_OF_FUNCTION, i, FACT_UNTIMED_CALLS);
@@ -214,6 +255,7 @@ struct summary analysis_finish(struct analysis *analysis, const struct profile *
 
 	VEC_FOREACH(tally, &analysis->tallies)
 		add_tally(&summary, *tally);
+	discount_resumed_calls(&summary, profile);
 	if (analysis->tree)
 		summary.tree_cut_calls = call_tree_finish(analysis->tree, &summary.tree);
 	return summary;
@@ -231,5 +273,7 @@ void analysis_free(struct analysis *analysis)
 	index_map_release(&analysis->tally_by_thread_and_function);
 	if (analysis->tree)
 		call_tree_free(analysis->tree);
+	teams_free(analysis->teams);
+	counters_free(analysis->counters);
 	free(analysis);
 }

@@ -1,7 +1,8 @@
 /// What the events of a trace add up to. hotseat's own time is in none of these times.
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/counters.h"
+#include "analysis/teams.h"
 
 /// The calls of one function, in one thread or in all.
 struct call_stats {
@@ -64,6 +65,9 @@ struct summary {
 	call_stats_list functions;
 	/// By thread id.
 	VEC(struct thread_summary) threads;
+
+	parallel_region_list parallel_regions;
+	counter_sums_list counters;
 
 	bool has_tree;
 	/// Depth first, each node's children by falling total time.

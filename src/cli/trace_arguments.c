@@ -31,6 +31,7 @@ enum {
 	OPTION_BUFFER,
 	OPTION_MAX_WAIT,
 	OPTION_CLOCK,
+	OPTION_COUNTERS,
 };
 
 static const struct option long_options[] = {
@@ -44,6 +45,7 @@ static const struct option long_options[] = {
 	{"buffer", required_argument, NULL, OPTION_BUFFER},
 	{"max-wait", required_argument, NULL, OPTION_MAX_WAIT},
 	{"clock", required_argument, NULL, OPTION_CLOCK},
+	{"counters", required_argument, NULL, OPTION_COUNTERS},
 	{"output", required_argument, NULL, 'o'},
 	{"quiet", no_argument, NULL, 'q'},
 	{"help", no_argument, NULL, 'h'},
@@ -133,6 +135,8 @@ static struct error *apply_option(int option, char **argv, struct trace_argument
 		return parse_max_wait(optarg, &out->max_wait_ns);
 	case OPTION_CLOCK:
 		return parse_clock(optarg, &out->uses_tsc);
+	case OPTION_COUNTERS:
+		return counter_choice_add(&out->counters, optarg);
 	case 'o':
 		out->output = optarg;
 		return NULL;

@@ -21,6 +21,7 @@ struct trace_arguments {
 
 	size_t buffer_bytes;
 	uint64_t max_wait_ns;
+	struct counter_choice counters;
 	bool uses_tsc;
 	bool is_quiet;
 };

@@ -28,6 +28,8 @@ static const char help[] =
 	"\n"
 	"Recording:\n"
 	"  -o, --output FILE          where to write (default PROGRAM.trace.hot)\n"
+	"      --counters LIST        count these in each call: cycles, instructions, cache-misses,\n"
+	"                             page-faults, context-switches, cpu-time and others\n"
 	"      --buffer SIZE          each thread's buffer (default 1M)\n"
 	"      --max-wait SECONDS     how long a thread with a full buffer waits before it drops\n"
 	"                             events (default 10)\n"
@@ -134,6 +136,7 @@ static int record(struct trace_arguments *arguments, struct tick_clock clock, co
 		.argv = arguments->command,
 		.buffer_bytes = arguments->buffer_bytes,
 		.max_wait_ns = arguments->max_wait_ns,
+		.counters = arguments->counters,
 		.clock = clock,
 		.on_waiting = announce_waiting,
 	};

@@ -60,6 +60,8 @@
 #define FACT_CALLS_MISSING "calls_missing"
 /// The estimated cost that tracing adds to each call.
 #define FACT_CALL_COST_NS "call_cost_ns"
+/// With a counter's name appended. Text: why it has no values, or none that can be trusted.
+#define FACT_MISSING_COUNTER "missing_counter:"
 
 // Of a recording.
 
@@ -130,6 +132,10 @@
 #define FACT_REGION_UNENDED "region_unended"
 /// Beginnings that were left out, as their thread had too many regions open.
 #define FACT_REGION_TOO_DEEP "region_too_deep"
+/// 1 if it was only counted from some time on, to keep within the budget.
+#define FACT_REGION_MUTED "region_muted"
+/// Of a parallel region: runs that were counted but have no events.
+#define FACT_UNTIMED_RUNS "untimed_runs"
 
 // Of a thread.
 

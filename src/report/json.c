@@ -1,7 +1,10 @@
 #include <math.h>
 
 #include "profile/facts.h"
+#include "report/counters.h"
 #include "report/document.h"
+#include "report/openmp.h"
+#include "report/regions.h"
 #include "report/verdict.h"
 #include "report/view_json.h"
 
@@ -22,6 +25,7 @@ static void put_metrics(struct document *doc)
 	json_put_string(&doc->json, "basis", "exact");
 	document_count(doc, "total", doc->summary->traced_ns);
 	json_end_object(&doc->json);
+	document_counter_metrics(doc);
 	json_end_array(&doc->json);
 }
 
@@ -48,6 +52,7 @@ static void put_quality(struct document *doc)
 	document_count(doc, "unreliable_threads", unreliable_threads);
 	if (summary->has_tree)
 		document_count(doc, "tree_cut_calls", summary->tree_cut_calls);
+	document_missing_counters(doc);
 	document_run_quality(doc);
 	json_end_object(&doc->json);
 }
@@ -85,15 +90,26 @@ static void put_trace(struct document *doc, const report_row_list *rows)
 	json_end_object(&doc->json);
 }
 
-static void put_stats(struct document *doc, const struct report_row *row)
+/// Counters are summed over all threads only.
+static void put_self_or_total(struct document *doc, const struct call_stats *stats, bool is_total,
+			      bool with_counters)
+{
+	json_begin_object(&doc->json, is_total ? "total" : "self");
+	document_count(doc, METRIC_WALL_TIME, is_total ? stats->total_ns : stats->self_ns);
+	if (with_counters)
+		document_counter_values(doc, stats->function, is_total);
+	json_end_object(&doc->json);
+}
+
+static void put_stats(struct document *doc, const struct report_row *row, bool with_counters)
 {
 	const struct call_stats *stats = &row->stats;
 	if (row->patched)
 		document_count(doc, "calls", call_stats_calls(stats));
 	else
 		json_put_null(&doc->json, "calls");
-	put_time(doc, "self", stats->self_ns);
-	put_time(doc, "total", stats->total_ns);
+	put_self_or_total(doc, stats, false, with_counters);
+	put_self_or_total(doc, stats, true, with_counters);
 	if (stats->timed_calls) {
 		put_time(doc, "mean", (uint64_t)round(call_stats_mean_ns(stats)));
 		put_time(doc, "worst", stats->worst_ns);
@@ -107,7 +123,7 @@ static void put_function(struct document *doc, const struct report_row *row)
 {
 	json_begin_object(&doc->json, NULL);
 	document_function(doc, row->stats.function);
-	put_stats(doc, row);
+	put_stats(doc, row, true);
 	document_count(doc, "untimed_calls", row->stats.untimed_calls);
 	json_put_string(&doc->json, "measured", row->patched ? "traced" : NULL);
 	json_put_bool(&doc->json, "calls_complete", trace_calls_complete(doc->profile, row));
@@ -115,6 +131,7 @@ static void put_function(struct document *doc, const struct report_row *row)
 	json_put_number(&doc->json, "predicted_share",
 			row->has_prediction ? row->predicted_share : NAN);
 	json_put_string(&doc->json, "region", row->region);
+	document_region_caveats(doc, row->stats.function);
 	json_put_string(&doc->json, "skipped", row->skipped);
 	json_end_object(&doc->json);
 }
@@ -134,7 +151,7 @@ static void put_thread(struct document *doc, struct thread_id id, enum report_or
 	VEC_FOREACH(row, &rows) {
 		json_begin_object(&doc->json, NULL);
 		document_reference(doc, row->stats.function);
-		put_stats(doc, row);
+		put_stats(doc, row, false);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);
@@ -181,6 +198,7 @@ void report_json(const struct profile *profile, const struct summary *summary,
 		put_thread(&doc, (struct thread_id){i}, order);
 	json_end_array(&doc.json);
 
+	document_openmp(&doc);
 	if (options->tree)
 		put_tree(&doc);
 	if (options->views)

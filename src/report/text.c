@@ -2,7 +2,10 @@
 
 #include "profile/facts.h"
 #include "report/caveats.h"
+#include "report/counters.h"
 #include "report/layout.h"
+#include "report/openmp.h"
+#include "report/regions.h"
 #include "report/remarks.h"
 #include "report/verdict.h"
 #include "report/view_tables.h"
@@ -81,10 +84,13 @@ void report_text(const struct profile *profile, const struct summary *summary,
 		page_views(&page, options->views);
 	if (!options->tree && !options->threads && !options->views)
 		page_flat_table(&page);
+	page_openmp(&page);
+	page_counters(&page);
 	if (summary->timed_calls > 0)
 		buffer_puts(out, "Self time includes the callees that were not traced.\n");
 	tell_agreement(&page);
 	tell_overhead(&page);
 	page_caveats(&page, &rows);
+	page_region_caveats(&page);
 	page_end(&page);
 }

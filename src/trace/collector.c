@@ -34,6 +34,7 @@ struct collector {
 	const struct tick_clock *clock;
 	struct recording *recording;
 	struct regions *regions;
+	struct counter_set *counters;
 	struct payloads *payloads;
 
 	/// By ring.
@@ -45,7 +46,8 @@ struct collector {
 };
 
 struct collector *collector_new(struct session *session, const site_list *sites,
-				const struct tick_clock *clock, struct recording *recording)
+				const struct tick_clock *clock, struct recording *recording,
+				const struct counter_choice *counters)
 {
 	struct collector *collector = memory_new(1, sizeof(*collector));
 	*collector = (struct collector){
@@ -54,8 +56,9 @@ struct collector *collector_new(struct session *session, const site_list *sites,
 		.clock = clock,
 		.recording = recording,
 		.regions = regions_new(&session->shared->regions, recording),
-		.payloads = payloads_new(recording, clock),
+		.counters = counter_set_new(counters, &session->shared->counters, recording),
 	};
+	collector->payloads = payloads_new(recording, clock, collector->counters);
 	return collector;
 }
 
@@ -67,6 +70,7 @@ void collector_free(struct collector *collector)
 	event_columns_release(&collector->columns);
 	regions_free(collector->regions);
 	payloads_free(collector->payloads);
+	counter_set_free(collector->counters);
 	free(collector);
 }
 
@@ -336,6 +340,7 @@ static void count_losses(struct collector *collector)
 			  tick_clock_duration_ns(collector->clock, shared->setup_ticks));
 	profile_set_count(recording->profile, FACT_STALL_NS,
 			  tick_clock_duration_ns(collector->clock, shared->stall_ticks));
+	counter_set_note_failures(collector->counters);
 	regions_update(collector->regions);
 	count_untimed_calls(collector);
 }
@@ -366,8 +371,11 @@ bool collector_mute_region(struct collector *collector, struct function_id funct
 
 double collector_call_cost_ns(const struct collector *collector)
 {
+	double counters_ns = counter_set_call_cost_ns(collector->counters);
 	// In a sparse trace the work is mostly that of waking up, which no call causes.
 	if (collector->event_count < collector->session->ring_events)
-		return 0;
-	return EVENTS_PER_CALL * (double)collector->work_ns / (double)collector->event_count;
+		return counters_ns;
+	double event_ns = (double)collector->work_ns / (double)collector->event_count;
+	return counters_ns +
+	       (EVENTS_PER_CALL + counter_set_events_per_call(collector->counters)) * event_ns;
 }

@@ -1,15 +1,18 @@
 /// Drains the threads' rings into the recording, and recycles the rings of threads that have gone.
 #pragma once
 
+#include "trace/counters.h"
 #include "trace/nesting.h"
 #include "trace/recording.h"
 #include "trace/session.h"
 
 struct collector;
 
-/// Borrows its arguments. `sites` may grow.
+/// Borrows its arguments. `sites` may grow. Call it before the program starts, as it plans the
+/// counters.
 struct collector *collector_new(struct session *session, const site_list *sites,
-				const struct tick_clock *clock, struct recording *recording);
+				const struct tick_clock *clock, struct recording *recording,
+				const struct counter_choice *counters);
 void collector_free(struct collector *collector);
 DEFINE_RELEASE(collector, collector_free)
 
@@ -24,5 +27,5 @@ void collector_finish(struct collector *collector);
 /// or one that cannot do without its events.
 bool collector_mute_region(struct collector *collector, struct function_id function);
 
-/// The share of the collector's own work that falls on each call.
+/// What a call costs beyond its two events: its share of the collector's work, and the counters.
 double collector_call_cost_ns(const struct collector *collector);

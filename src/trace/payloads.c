@@ -1,16 +1,19 @@
 #include "trace/payloads.h"
 
+#include "trace/counters.h"
 #include "wire/openmp_step.h"
 
 struct payloads {
 	struct recording *recording;
 	const struct tick_clock *clock;
+	struct counter_set *counters;
 };
 
-struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock)
+struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock,
+			      struct counter_set *counters)
 {
 	struct payloads *payloads = memory_new(1, sizeof(*payloads));
-	*payloads = (struct payloads){.recording = recording, .clock = clock};
+	*payloads = (struct payloads){.recording = recording, .clock = clock, .counters = counters};
 	return payloads;
 }
 
@@ -48,6 +51,9 @@ void payloads_decode(struct payloads *payloads, struct thread_id thread,
 	switch (payload->kind) {
 	case PAYLOAD_OPENMP:
 		decode_openmp(payloads->recording, thread, payload);
+		break;
+	case PAYLOAD_COUNTERS:
+		counter_set_decode(payloads->counters, thread, payload);
 		break;
 	case PAYLOAD_MPI:
 	case PAYLOAD_KIND_COUNT:

@@ -20,9 +20,11 @@ struct payload {
 
 /// The decoders' states.
 struct payloads;
+struct counter_set;
 
 /// Borrows its arguments.
-struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock);
+struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock,
+			      struct counter_set *counters);
 void payloads_free(struct payloads *payloads);
 
 /// The recording has all of the thread's events from before the payload, and none from after it,

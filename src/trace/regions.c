@@ -136,16 +136,28 @@ void regions_add_untimed_calls(const struct regions *regions, uint64_t *calls)
 				regions->directory->untimed_calls[id];
 }
 
-static void set_incident_facts(struct profile *profile, uint32_t function,
-			       const struct incident_counts *counts)
+static void set_count(struct regions *regions, struct function_id function, const char *name,
+		      uint64_t count)
 {
-	for (size_t kind = 0; kind < INCIDENT_KIND_COUNT; kind++)
-		if (counts->by_kind[kind] > 0)
-			profile_set_fact(profile,
-					 (struct fact){.subject = FACT_OF_FUNCTION,
-						       .index = function,
-						       .name = incident_facts[kind],
-						       .number = (double)counts->by_kind[kind]});
+	if (count > 0)
+		profile_set_fact(regions->recording->profile,
+				 (struct fact){.subject = FACT_OF_FUNCTION,
+					       .index = function.index,
+					       .name = name,
+					       .number = (double)count});
+}
+
+/// Regions that come to the same name share a function.
+static void count_untimed_runs(struct regions *regions)
+{
+	size_t function_count = regions->recording->profile->functions.count;
+	AUTO(memory_release) uint64_t *runs = memory_new(function_count, sizeof(*runs));
+	for (uint32_t id = 0; id < id_limit(regions); id++)
+		if (regions->known[id].defined)
+			runs[regions->known[id].region.function.index] +=
+				regions->directory->untimed_runs[id];
+	for (uint32_t i = 0; i < function_count; i++)
+		set_count(regions, (struct function_id){i}, FACT_UNTIMED_RUNS, runs[i]);
 }
 
 void regions_update(struct regions *regions)
@@ -153,8 +165,11 @@ void regions_update(struct regions *regions)
 	for (uint32_t id = 0; id < id_limit(regions); id++)
 		if (regions->directory->untimed_calls[id] > 0)
 			find_region(regions, id);
+	count_untimed_runs(regions);
 	for (uint32_t i = 0; i < regions->incidents.count; i++)
-		set_incident_facts(regions->recording->profile, i, &regions->incidents.items[i]);
+		for (size_t kind = 0; kind < INCIDENT_KIND_COUNT; kind++)
+			set_count(regions, (struct function_id){i}, incident_facts[kind],
+				  regions->incidents.items[i].by_kind[kind]);
 	if (regions->directory->overflowed)
 		recording_warn(
 			regions->recording,
@@ -175,5 +190,6 @@ bool regions_mute(struct regions *regions, struct function_id function)
 			muted = true;
 		}
 	}
+	set_count(regions, function, FACT_REGION_MUTED, muted);
 	return muted;
 }

@@ -191,7 +191,7 @@ struct error *trace_run(const struct trace_options *options, struct trace_choice
 	string_list_adopt(&settings, session_setting(tracer.session));
 	tracer.planner = planner_new(choice, recording);
 	tracer.collector = collector_new(tracer.session, planner_sites(tracer.planner),
-					 &tracer.clock, recording);
+					 &tracer.clock, recording, &options->counters);
 
 	err = supervisor_new(&tracer.supervisor);
 	if (err)

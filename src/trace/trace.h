@@ -3,6 +3,7 @@
 
 #include "target/tick_clock.h"
 #include "trace/choice.h"
+#include "trace/counters.h"
 
 struct trace_options {
 	/// NULL-terminated.
@@ -11,6 +12,7 @@ struct trace_options {
 	size_t buffer_bytes;
 	/// How long a thread with a full buffer waits before it drops events.
 	uint64_t max_wait_ns;
+	struct counter_choice counters;
 	/// Fresh from tick_clock_begin().
 	struct tick_clock clock;
 

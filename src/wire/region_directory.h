@@ -38,5 +38,7 @@ struct region_directory {
 	/// By id: times that it was opened and left no events. They are apart from the entries,
 	/// which every thread reads.
 	_Atomic uint64_t untimed_calls[MAX_REGIONS];
+	/// By id, for a parallel region: how many runs those were part of.
+	_Atomic uint64_t untimed_runs[MAX_REGIONS];
 	char names[REGION_NAMES_BYTES];
 };

@@ -29,6 +29,8 @@ enum payload_kind {
 	PAYLOAD_MPI,
 	/// See wire/openmp_step.h.
 	PAYLOAD_OPENMP,
+	/// See wire/counters.h.
+	PAYLOAD_COUNTERS,
 	PAYLOAD_KIND_COUNT,
 };
 

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/counters.h"
 #include "wire/module_notes.h"
 #include "wire/region_directory.h"
 #include "wire/trace_event.h"
@@ -131,6 +132,7 @@ struct trace_session {
 	int32_t block_segments[MAX_RING_BLOCKS];
 	struct plan_request requests[MAX_REQUESTS];
 	struct ring rings[MAX_RINGS];
+	struct counter_plan counters;
 	struct region_directory regions;
 	/// By site: calls that were made but left no events.
 	_Atomic uint64_t untimed_calls[WIRE_MAX_SITES];
