@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "dynamic_symbols.h"
+
 struct trace_session *session;
 struct process_identity this_process;
 bool ticks_are_tsc;
@@ -10,15 +12,6 @@ char program_name[PROGRAM_NAME_BYTES];
 
 /// The id of the process that joined. Forked children inherit it, and so can tell that they are.
 static uint32_t joined_process_id;
-
-/// Returns what follows `prefix` in `text`, or NULL if `text` starts otherwise.
-static const char *skip_prefix(const char *text, const char *prefix)
-{
-	for (; *prefix; prefix++, text++)
-		if (*text != *prefix)
-			return NULL;
-	return text;
-}
 
 static uint64_t read_number(const char **text)
 {
@@ -76,7 +69,7 @@ bool session_join(char *const *environment)
 {
 	const char *address = NULL;
 	for (; *environment && !address; environment++)
-		address = skip_prefix(*environment, SESSION_VARIABLE "=");
+		address = name_after(*environment, SESSION_VARIABLE "=");
 	if (!address || KERNEL_CALL(SYS_madvise, &this_process, PAGE_BYTES, MADV_WIPEONFORK) != 0)
 		return false;
 
