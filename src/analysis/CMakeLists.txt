@@ -1,1 +1,1 @@
-hotseat_layer(analysis hotseat_profile)
+hotseat_layer(analysis hotseat_profile m)

@@ -27,6 +27,17 @@
 #define FACT_RANK_COUNT "rank_count"
 /// Text: the same in all ranks of one job, and in no other job.
 #define FACT_JOB "job"
+/// Text: the MPI library. Absent if the program did not initialise one that hotseat knows.
+#define FACT_MPI "mpi"
+/// The code that the rank gave to MPI_Abort, if it called that.
+#define FACT_MPI_ABORT "mpi_abort"
+/// Text: the same in all traces whose times come from one counter, and in no other.
+#define FACT_CLOCK "clock"
+/// That counter's value at time 0, and the nanoseconds that the trace takes each tick to last.
+#define FACT_CLOCK_ORIGIN "clock_origin"
+#define FACT_CLOCK_TICK_NS "clock_tick_ns"
+/// The host's date at time 0, in nanoseconds since 1970.
+#define FACT_EPOCH_ORIGIN_NS "epoch_origin_ns"
 
 // Of a file. The reader sets these.
 

@@ -1,1 +1,1 @@
-hotseat_layer(target hotseat_symbols dep::zydis Threads::Threads)
+hotseat_layer(target hotseat_profile hotseat_symbols dep::zydis Threads::Threads)

@@ -1,12 +1,16 @@
 #include "target/tick_clock.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <x86intrin.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "profile/facts.h"
 
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 /// Each end is known to about 20 ns, so this gives the rate to about ten parts in a million.
@@ -73,6 +77,32 @@ void tick_clock_start(struct tick_clock *clock)
 		clock->scale =
 			(uint64_t)((elapsed_ns << TICK_SCALE_BITS) / (ticks - clock->origin_ticks));
 	clock->origin_ticks = ticks;
+}
+
+/// Machines that are cloned while they run have one boot id, and a time namespace shifts the
+/// system clock.
+static uint64_t identify_counter(const struct tick_clock *clock, const char *host)
+{
+	AUTO(buffer_release) struct buffer identity = {0};
+	error_free(file_read("/proc/sys/kernel/random/boot_id", &identity));
+	buffer_string(&identity, host ? host : "");
+	struct stat namespace;
+	if (!clock->uses_tsc && stat("/proc/self/ns/time", &namespace) == 0)
+		buffer_u64(&identity, namespace.st_ino);
+	return XXH3_64bits(identity.bytes, identity.size);
+}
+
+void tick_clock_describe(const struct tick_clock *clock, struct profile *profile)
+{
+	uint64_t id = identify_counter(clock, profile_text(profile, FACT_OF_RUN, 0, FACT_HOST));
+	AUTO(memory_release)
+	char *name = string_format("%s %016" PRIx64, clock->uses_tsc ? "tsc" : "system", id);
+	profile_set_text(profile, FACT_CLOCK, name);
+	profile_set_count(profile, FACT_CLOCK_ORIGIN, clock->origin_ticks);
+	double tick_ns = (double)clock->scale / (double)(UINT64_C(1) << TICK_SCALE_BITS);
+	profile_set_fact(profile, (struct fact){.name = FACT_CLOCK_TICK_NS, .number = tick_ns});
+	uint64_t date_ns = clock_read_ns(CLOCK_REALTIME);
+	profile_set_count(profile, FACT_EPOCH_ORIGIN_NS, date_ns - tick_clock_now_ns(clock));
 }
 
 double tick_clock_reading_ns(const struct tick_clock *clock)

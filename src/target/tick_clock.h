@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "profile/profile.h"
+
 enum {
 	TICK_SCALE_BITS = 56
 };
@@ -25,6 +27,9 @@ bool tick_clock_tsc_is_reliable(void);
 struct tick_clock tick_clock_begin(bool use_tsc);
 /// Ends the calibration, after a few milliseconds at least, and makes this moment time 0.
 void tick_clock_start(struct tick_clock *clock);
+
+/// Sets the facts by which the times of a started clock can be set beside those of other traces.
+void tick_clock_describe(const struct tick_clock *clock, struct profile *profile);
 
 uint64_t tick_clock_read(const struct tick_clock *clock);
 /// Measures what one reading costs a traced program.

@@ -197,6 +197,7 @@ struct error *trace_run(const struct trace_options *options, struct trace_choice
 	if (err)
 		return err;
 	tick_clock_start(&tracer.clock);
+	tick_clock_describe(&tracer.clock, recording->profile);
 	err = supervisor_start(tracer.supervisor, options->argv, settings.items);
 	out->is_own_failure = !err;
 	if (!err)
