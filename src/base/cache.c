@@ -1,6 +1,7 @@
 #include "base/cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,6 +16,11 @@
 
 /// An entry is a file named after the hash of its key. It holds its bytes, then their checksum.
 #define ENTRIES_FOLDER "entries"
+/// Beside that folder. A key's lock is on one byte of this file, which stays empty.
+#define LOCK_FILE "lock"
+/// The holder of a lock may have been stopped.
+#define LOCK_PATIENCE_NS (300 * NS_PER_S)
+#define LOCK_POLL_NS (10 * NS_PER_MS)
 
 /// Lets the end of a file be found without the buffer growing.
 enum {
@@ -156,4 +162,28 @@ void cache_store(const char *key, const void *bytes, size_t size)
 	if (fd >= 0 && !(fd_write_all(fd, bytes, size) && fd_write_all(fd, &sum, sizeof(sum)) &&
 			 rename(draft, path) == 0))
 		unlink(draft);
+}
+
+int cache_lock(const char *key)
+{
+	AUTO(memory_release) char *folder = entries_folder();
+	AUTO(memory_release) char *path = folder ? string_format("%s/../" LOCK_FILE, folder) : NULL;
+	int fd = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+	struct flock lock = {.l_type = F_WRLCK,
+			     .l_start = (off_t)(XXH3_64bits(key, strlen(key)) % INT32_MAX),
+			     .l_len = 1};
+	uint64_t start_ns = clock_now_ns();
+	while (fd >= 0 && fcntl(fd, F_OFD_SETLK, &lock) != 0) {
+		bool is_held = errno == EAGAIN || errno == EACCES;
+		uint64_t waited_ns = clock_now_ns() - start_ns;
+		if (!is_held || waited_ns > LOCK_PATIENCE_NS) {
+			fd_close(&fd);
+			break;
+		}
+		// Thousands of ranks may be asking one file server, so they ask ever less often.
+		const uint64_t share_of_wait = 16;
+		struct timespec pause = clock_timespec(LOCK_POLL_NS + waited_ns / share_of_wait);
+		nanosleep(&pause, NULL);
+	}
+	return fd;
 }

@@ -25,3 +25,8 @@ char *cache_folder(const char *name);
 /// and stays so if there is no such entry.
 bool cache_load(const char *key, struct buffer *out);
 void cache_store(const char *key, const void *bytes, size_t size);
+
+/// Waits until no other process holds the key's lock, so that of many which miss an entry at once
+/// only one works it out. Returns a descriptor that holds the lock until it is closed; or -1 if the
+/// file system has no locks, or the wait has lasted minutes.
+int cache_lock(const char *key);

@@ -2,6 +2,7 @@
 
 #include "cli/progress.h"
 #include "ir/record.h"
+#include "predict/prediction_cache.h"
 #include "target/proc.h"
 
 static void show_progress(void *context, const char *stage, size_t done, size_t total)
@@ -11,11 +12,6 @@ static void show_progress(void *context, const char *stage, size_t done, size_t 
 
 struct error *trace_advisor_predict(struct trace_advisor *advisor, char *const *paths)
 {
-	struct error *err =
-		advisor->model ? NULL : gnn_model_load(advisor->model_path, &advisor->model);
-	if (err)
-		return err;
-
 	AUTO(progress_end) struct progress progress = progress_begin();
 	struct predict_inputs inputs = {
 		.paths = paths,
@@ -23,7 +19,8 @@ struct error *trace_advisor_predict(struct trace_advisor *advisor, char *const *
 		.context = &progress,
 	};
 	struct prediction *prediction = NULL;
-	err = predict(&inputs, advisor->model, advisor->rule, &prediction);
+	struct error *err =
+		predict_cached(&inputs, advisor->model_path, advisor->rule, &prediction);
 	if (!err)
 		VEC_PUSH(&advisor->predictions, prediction);
 	return err;
@@ -106,5 +103,4 @@ void trace_advisor_release(struct trace_advisor *advisor)
 	VEC_FOREACH(prediction, &advisor->predictions)
 		prediction_free(*prediction);
 	vec_release(&advisor->predictions);
-	gnn_model_release(&advisor->model);
 }

@@ -12,8 +12,6 @@ struct trace_advisor {
 	/// If false, predictions describe functions but select none.
 	bool selects;
 
-	/// Loaded when it is first needed.
-	struct gnn_model *model;
 	VEC(struct prediction *) predictions;
 };
 

@@ -45,6 +45,7 @@ struct inputs {
 	/// What is amiss with whole binaries. The strings here and above are in `strings`.
 	VEC(struct prediction_gap) gaps;
 	struct string_table strings;
+	bool helper_stopped;
 	/// Made on demand.
 	char *scratch_folder;
 	size_t scratch_count;

@@ -75,6 +75,8 @@ struct prediction {
 	VEC(struct prediction_gap) gaps;
 	size_t by_size_count;
 	size_t selected_count;
+	/// Some IR went unread because LLVM stopped, perhaps only for want of memory.
+	bool helper_stopped;
 	/// Owns the strings above.
 	struct string_table strings;
 };

@@ -41,6 +41,7 @@ struct error *program_graph_load(const struct predict_inputs *request, struct pr
 	inputs_report_progress(&inputs, "building the graph", 0, 0);
 	AUTO(program_graph_release) struct program_graph *result = memory_new(1, sizeof(*result));
 	result->rows = memory_new(1, sizeof(*result->rows));
+	result->rows->helper_stopped = inputs.helper_stopped;
 	AUTO(program_release) struct program program;
 	program_link(&inputs, result->rows, &program);
 	if (result->rows->functions.count == 0)

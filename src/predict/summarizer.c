@@ -144,6 +144,7 @@ static struct error *collect(struct pool *pool, struct worker *worker)
 		return error_hint(error_new("%s cannot load LLVM", pool->helper),
 				  "install libllvm19");
 	} else {
+		pool->inputs->helper_stopped = true;
 		problem = error_hint(error_new("the IR is damaged: LLVM stopped while reading it"),
 				     IR_HINT);
 	}
