@@ -4,6 +4,7 @@
 #include "base/draft_file.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/job_output.h"
 #include "cli/message.h"
 #include "cli/recording_output.h"
 #include "record/record.h"
@@ -217,14 +218,14 @@ static char *default_output(const struct record_options *options)
 
 static void announce(const struct record_options *options, struct sampler_method method)
 {
-	if (method.uses_ptrace && method.note)
+	if (method.uses_ptrace && method.note && job_detect().rank == 0)
 		message_note("sampling under ptrace, which is slower: %s", method.note);
 	if (!options->argv && !options->duration_ns)
 		message_note("recording process %d until it ends, or until Ctrl-C",
 			     options->sampler.pid);
 }
 
-static int record(const struct record_arguments *arguments)
+static int record(const struct record_arguments *arguments, const struct job_output *output)
 {
 	struct record_outcome outcome;
 	struct error *err = record_run(&arguments->options, &outcome);
@@ -234,6 +235,10 @@ static int record(const struct record_arguments *arguments)
 		return message_fail_to_start(err);
 	if (err)
 		return message_fail_cut_short(outcome.exit_status, err);
+	if (output->job.is_parallel) {
+		job_output_close(output, NULL, outcome.exit_status, arguments->is_quiet);
+		return outcome.exit_status;
+	}
 
 	err = recording_print_closing(arguments->options.output, !arguments->is_quiet,
 				      arguments->flame);
@@ -252,6 +257,10 @@ static struct error *check_outputs(const struct record_arguments *arguments, con
 		err = option_check_output(arguments->flame, program);
 	if (err || !arguments->flame)
 		return err;
+	if (job_detect().is_parallel)
+		return error_hint(
+			error_new("the ranks of a job cannot share --flame"),
+			"draw it afterwards: hotseat export DIRECTORY --format svg -o OUT");
 	AUTO(draft_file_release) struct draft_file draft = {0};
 	return draft_file_open(&draft, arguments->flame);
 }
@@ -281,9 +290,11 @@ static int run(int argc, char **argv)
 		return message_fail(STATUS_OWN_FAILURE, err);
 
 	AUTO(memory_release) char *output = default_output(&arguments.options);
-	if (!arguments.options.output)
-		arguments.options.output = output;
-	return record(&arguments);
+	AUTO(job_output_release) struct job_output job_output;
+	err = job_output_open(arguments.options.output ? arguments.options.output : output,
+			      &job_output);
+	arguments.options.output = job_output.path;
+	return err ? message_fail(STATUS_OWN_FAILURE, err) : record(&arguments, &job_output);
 }
 
 const struct command record_command = {

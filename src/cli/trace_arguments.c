@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "target/job.h"
 
 enum {
 	KIB = 1024,
@@ -14,6 +15,9 @@ enum {
 };
 enum {
 	DEFAULT_BUFFER_BYTES = MIB,
+	/// The ranks of a host share this, down to the next size.
+	HOST_BUFFER_BYTES = 16 * MIB,
+	LEAST_RANK_BUFFER_BYTES = 128 * KIB,
 	LEAST_BUFFER_BYTES = KIB,
 	MOST_BUFFER_BYTES = KIB * MIB
 };
@@ -151,10 +155,19 @@ static struct error *apply_option(int option, char **argv, struct trace_argument
 	}
 }
 
+static size_t default_buffer_bytes(void)
+{
+	size_t rank_count = job_detect().ranks_on_host;
+	size_t size = DEFAULT_BUFFER_BYTES;
+	while (size * rank_count > HOST_BUFFER_BYTES && size > LEAST_RANK_BUFFER_BYTES)
+		size /= 2;
+	return size;
+}
+
 struct error *trace_arguments_parse(int argc, char **argv, struct trace_arguments *out)
 {
 	*out = (struct trace_arguments){
-		.buffer_bytes = DEFAULT_BUFFER_BYTES,
+		.buffer_bytes = default_buffer_bytes(),
 		.max_wait_ns = DEFAULT_MAX_WAIT_S * NS_PER_S,
 		.uses_tsc = tick_clock_tsc_is_reliable(),
 	};

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/process.h"
+#include "cli/job_output.h"
 #include "cli/message.h"
 #include "cli/trace_advisor.h"
 #include "cli/trace_arguments.h"
@@ -120,12 +121,14 @@ static void print_closing_table(struct recording *recording, const char *output)
 	fputs(buffer_text(&text), stderr);
 }
 
-static int record(struct trace_arguments *arguments, struct tick_clock clock, const char *output)
+static int record(struct trace_arguments *arguments, struct tick_clock clock,
+		  const struct job_output *output)
 {
 	AUTO(profile_release) struct profile profile = {0};
 	describe_run(arguments, &profile);
+	job_describe(&output->job, &profile);
 	AUTO(profile_writer_release) struct profile_writer *writer = NULL;
-	struct error *err = profile_writer_open(output, &profile, &writer);
+	struct error *err = profile_writer_open(output->path, &profile, &writer);
 	if (err)
 		return message_fail(STATUS_OWN_FAILURE, err);
 
@@ -146,8 +149,11 @@ static int record(struct trace_arguments *arguments, struct tick_clock clock, co
 		return outcome.is_own_failure ? message_fail(STATUS_OWN_FAILURE, err)
 					      : message_fail_to_start(err);
 
-	if (!arguments->is_quiet)
-		print_closing_table(&recording, output);
+	if (output->job.is_parallel)
+		job_output_close(output, &recording.warnings.strings, outcome.exit_status,
+				 arguments->is_quiet);
+	else if (!arguments->is_quiet)
+		print_closing_table(&recording, output->path);
 	if (!recording.write_error)
 		return outcome.exit_status;
 	return message_fail_cut_short(outcome.exit_status, TAKE(recording.write_error));
@@ -182,7 +188,9 @@ static int run(int argc, char **argv)
 	AUTO(memory_release)
 	char *output = arguments.output ? string_copy(arguments.output)
 					: string_format("%s.trace.hot", path_base_name(path));
-	return record(&arguments, clock, output);
+	AUTO(job_output_release) struct job_output job_output;
+	err = job_output_open(output, &job_output);
+	return err ? message_fail(STATUS_OWN_FAILURE, err) : record(&arguments, clock, &job_output);
 }
 
 const struct command trace_command = {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "record/scribe.h"
+#include "target/job.h"
 
 #define FLUSH_PERIOD_NS NS_PER_S
 /// Samples that wait for a scribe that is held up, as by a download, are dropped beyond this.
@@ -86,6 +87,8 @@ static void describe_run(struct recorder *recorder)
 	if (!options->argv)
 		read_command_line(options->sampler.pid, &command);
 	profile_describe_run(profile, KIND_RECORD, command.items);
+	struct job job = job_detect();
+	job_describe(&job, profile);
 
 	for (size_t i = 0; i < options->sampler.event_count; i++) {
 		const struct event_kind *event = options->sampler.events[i];

@@ -1,11 +1,13 @@
 #include "target/perf_group.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "target/job.h"
 #include "target/proc.h"
 
 enum {
@@ -46,10 +48,11 @@ static bool open_rings(struct perf_group *group, size_t ring_bytes)
 	return true;
 }
 
-static struct error *open_largest_rings(struct perf_group *group)
+static struct error *open_largest_rings(struct perf_group *group, size_t ranks_on_host)
 {
 	size_t ring_bytes = LARGEST_RING_BYTES;
-	while (ring_bytes * group->cpus.count > ALL_RINGS_BYTES)
+	while (ring_bytes * group->cpus.count * ranks_on_host > ALL_RINGS_BYTES &&
+	       ring_bytes > SMALLEST_RING_BYTES)
 		ring_bytes /= 2;
 	for (; ring_bytes >= SMALLEST_RING_BYTES; ring_bytes /= 2) {
 		if (open_rings(group, ring_bytes))
@@ -167,10 +170,15 @@ struct error *perf_group_open(const struct perf_request *request, struct perf_gr
 	group->request = *request;
 	AUTO(vec_release) cpu_list cpus = {0};
 	perf_list_cpus(&cpus);
+	// A launcher binds each rank to its own CPUs, and a host may have a hundred ranks.
+	struct job job = job_detect();
+	cpu_set_t own;
+	bool is_bound = job.is_parallel && sched_getaffinity(0, sizeof(own), &own) == 0;
 	VEC_FOREACH(number, &cpus)
-		VEC_PUSH(&group->cpus, (struct perf_cpu){.number = *number});
+		if (!is_bound || CPU_ISSET(*number, &own))
+			VEC_PUSH(&group->cpus, (struct perf_cpu){.number = *number});
 
-	struct error *err = open_largest_rings(group);
+	struct error *err = open_largest_rings(group, job.is_parallel ? job.ranks_on_host : 1);
 	if (err)
 		return err;
 	probe_kernel(group);

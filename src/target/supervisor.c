@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "target/job.h"
 #include "target/proc.h"
 #include "target/segment.h"
 
@@ -89,14 +90,16 @@ int supervisor_fd(const struct supervisor *supervisor)
 	return supervisor->signal_fd;
 }
 
-/// The terminal signals the whole process group, and so does a program that signals its own. The
-/// program has then had its copy. But of a hangup, only the leader of the session is told.
+/// The terminal signals the whole process group, and so do mpirun and a program that signals its
+/// own. The program has then had its copy. But of a hangup, only the leader of the session is told.
 static bool is_for_program(const struct supervisor *supervisor,
 			   const struct signalfd_siginfo *signal)
 {
 	if (signal->ssi_code == SI_KERNEL)
 		return signal->ssi_signo == SIGALRM ||
 		       (signal->ssi_signo == SIGHUP && getsid(0) == getpid());
+	if (job_is_launcher((pid_t)signal->ssi_pid) && getpgid(supervisor->program) == getpgrp())
+		return false;
 	for (pid_t sender = (pid_t)signal->ssi_pid; sender > 0;
 	     sender = (pid_t)proc_status_number(sender, "PPid"))
 		if (sender == supervisor->program)

@@ -18,6 +18,8 @@
 
 /// Holds "SEGMENT:COOKIE", both in decimal.
 #define SESSION_VARIABLE "HOTSEAT_TRACE_SESSION"
+/// By this time after an event, a collector that gets to run has written it to the file.
+#define SESSION_FILE_LAG_NS UINT64_C(400000000)
 
 enum {
 	/// Changes with any layout in this folder. Both sides are always built together.

@@ -1,0 +1,36 @@
+/// The directory in which the ranks of one job write a file each.
+///
+/// Ranks agree on it through the file system alone, and never move or replace anything. If PATH is
+/// another job's, they take PATH.2, then PATH.3; the number goes before an ending ".hot".
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct rank_request {
+	uint64_t job_id;
+	uint32_t rank;
+	/// Other jobs may have this id too, so only a directory that was begun just now will do.
+	bool is_anonymous;
+};
+
+struct rank_place {
+	char *directory;
+	/// Exists, and is empty.
+	char *file;
+	/// True for one rank of the job: the first to arrive.
+	bool is_first;
+	/// The directory is not at the path that was asked for.
+	bool is_numbered;
+};
+
+/// Guard *out with rank_place_release().
+MUST_CHECK struct error *job_directory_join(const char *path, struct rank_request request,
+					    struct rank_place *out);
+void rank_place_release(struct rank_place *place);
+
+/// The newest of the numbered directories that jobs wrote because `path` was taken, or NULL if none
+/// is newer than it. The caller frees it.
+char *job_directory_successor(const char *path);
