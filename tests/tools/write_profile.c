@@ -52,7 +52,7 @@ static bool parse_detail(const char *name, char *values, struct event_detail *ou
 {
 	static const char *const names[DETAIL_KIND_COUNT] = {
 		"send", "post", "receive",    "collective", "complete", "cancel", "counter",
-		"fork", "join", "team-begin", "team-end",   "barrier",	"probe",
+		"fork", "join", "team-begin", "team-end",   "barrier",	"probe",  "task",
 	};
 	enum detail_kind kind = 0;
 	while (kind < DETAIL_KIND_COUNT && strcmp(name, names[kind]) != 0)
