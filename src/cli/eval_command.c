@@ -2,6 +2,7 @@
 
 #include "cli/message.h"
 #include "cli/score_output.h"
+#include "predict/model_notes.h"
 
 static const char HELP[] =
 	"Usage: hotseat eval PROGRAM RECORDING [--model FILE] [--json]\n"
@@ -106,7 +107,7 @@ static int run(int argc, char **argv)
 		return message_help(&eval_command);
 
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
-	err = gnn_model_load(options.model_path, &model);
+	err = model_open(options.model_path, &model);
 	if (!err)
 		err = options.recording_path ? eval_program(&options, model)
 					     : eval_manifest(&options, model);

@@ -3,10 +3,13 @@
 
 #include "base/draft_file.h"
 #include "base/text.h"
+#include "cli/explanation_output.h"
 #include "cli/message.h"
 #include "cli/prediction_output.h"
 #include "cli/progress.h"
 #include "predict/filter.h"
+#include "predict/lookup.h"
+#include "predict/model_notes.h"
 
 struct request {
 	string_list paths;
@@ -14,6 +17,8 @@ struct request {
 	const char *model_path;
 	/// NULL for standard output.
 	const char *output_path;
+	/// The function to explain, or NULL.
+	const char *explained;
 	struct pattern_set excluded;
 	struct selection_rule rule;
 	enum prediction_extent extent;
@@ -37,6 +42,9 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 		return NULL;
 	case 'a':
 		request->extent = EXTENT_EVERYTHING;
+		return NULL;
+	case 'e':
+		request->explained = optarg;
 		return NULL;
 	case 'F':
 		request->wants_filter = true;
@@ -70,8 +78,8 @@ static struct error *check_request(const struct request *request)
 {
 	if (request->paths.count == 0)
 		return error_new("no input is named");
-	if (request->wants_filter && request->json)
-		return error_new("--format and --json exclude each other");
+	if (request->wants_filter && (request->json || request->explained))
+		return error_new("--format goes with neither --json nor --explain");
 	if (request->wants_filter && request->extent == EXTENT_EVERYTHING)
 		return error_new(
 			"a filter holds the selected functions: write --top 100%% for --all");
@@ -86,6 +94,7 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 	static const struct option options[] = {
 		{"all", no_argument, NULL, 'a'},
 		{"exclude", required_argument, NULL, 'x'},
+		{"explain", required_argument, NULL, 'e'},
 		{"format", required_argument, NULL, 'F'},
 		{"help", no_argument, NULL, 'h'},
 		{"json", no_argument, NULL, 'j'},
@@ -120,13 +129,14 @@ static void show_progress(void *progress, const char *stage, size_t done, size_t
 static struct error *make_prediction(const struct request *request, struct prediction **out)
 {
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
-	struct error *err = gnn_model_load(request->model_path, &model);
+	struct error *err = model_open(request->model_path, &model);
 	if (err)
 		return err;
 	AUTO(progress_end) struct progress progress = progress_begin();
 	struct predict_inputs inputs = {
 		.paths = request->paths.items,
 		.compiler_options = request->compiler_options,
+		.keeps_evidence = request->explained != NULL,
 		.on_progress = show_progress,
 		.context = &progress,
 	};
@@ -153,16 +163,30 @@ static void remark_on_filter(const struct prediction *prediction, enum filter_fo
 static struct error *write_answer(const struct request *request,
 				  const struct prediction *prediction, FILE *out)
 {
+	size_t explained = 0;
+	struct error *err = request->explained
+				    ? prediction_lookup(prediction, request->explained, &explained)
+				    : NULL;
+	if (err)
+		return err;
 	if (request->json) {
-		prediction_json(prediction, out);
+		struct json_writer json = {.out = out};
+		json_begin_object(&json, NULL);
+		prediction_put_members(prediction, &json);
+		if (request->explained)
+			explanation_json(prediction, explained, &json);
+		json_end_object(&json);
 		return NULL;
 	}
+
 	AUTO(buffer_release) struct buffer text = {0};
 	if (request->wants_filter) {
-		struct error *err = filter_write(prediction, request->format, &text);
+		err = filter_write(prediction, request->format, &text);
 		if (err)
 			return err;
 		remark_on_filter(prediction, request->format);
+	} else if (request->explained) {
+		explanation_text(prediction, explained, &text);
 	} else {
 		prediction_text(prediction, request->extent, &text);
 	}
@@ -216,6 +240,7 @@ const struct command predict_command = {
 		"  --top N|P%          select and show N functions, or P% of them (default: 10%)\n"
 		"  -x, --exclude GLOB  never select these; the next functions take their places\n"
 		"  --all               show every function, and everything that had no IR\n"
+		"  --explain FUNCTION  give the evidence for one function: a name, FILE:NAME or a rank\n"
 		"  --format NAME       print the selection as a filter: scorep, uftrace, xray or list\n"
 		"  --json              print one JSON document with every function\n"
 		"  -o, --output FILE   write to FILE, not to standard output\n"
@@ -224,6 +249,7 @@ const struct command predict_command = {
 		"Examples:\n"
 		"  hotseat build -- make && hotseat predict ./solver\n"
 		"  hotseat predict --top 5 src/*.c -- -Iinclude -DNDEBUG\n"
+		"  hotseat predict --explain Grid::relax ./solver\n"
 		"  hotseat predict --format scorep -o solver.filter ./solver\n"
 		"  hotseat predict --json build/compile_commands.json | jq '.functions[0]'\n",
 	.run = run,

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "base/table.h"
+#include "cli/confidence_output.h"
+#include "predict/confidence.h"
 #include "report/layout.h"
 
 #define METRIC_SHARE "share"
@@ -16,30 +18,21 @@ enum {
 	MIN_ROWS = 10,
 	MAX_ROWS = 40,
 	MAX_GAPS = 5,
-	/// What the mark, the share and the calls take with the gaps between the columns.
-	NUMBERS_WIDTH = 21,
+	/// What the mark, the share, the chance and the calls take with the gaps between the
+	/// columns.
+	NUMBERS_WIDTH = 27,
 	MIN_PLACE_WIDTH = 30,
 };
 
-static const char *below(const char *folder, const char *path)
-{
-	size_t length = folder ? strlen(folder) : 0;
-	return length && strncmp(path, folder, length) == 0 && path[length] == '/'
-		       ? path + length + 1
-		       : path;
-}
-
-/// The caller frees the result.
-static char *place_of(const struct predicted_function *function, const char *folder)
+char *prediction_place(const struct predicted_function *function, const char *folder)
 {
 	if (!function->file)
 		return string_copy(path_base_name(function->module));
-	const char *file = below(folder, function->file);
+	const char *file = layout_path(function->file, folder);
 	return function->line ? string_format("%s:%u", file, function->line) : string_copy(file);
 }
 
-/// Two digits at most: the model knows the order of magnitude, if that.
-static struct short_text rough_calls(const struct predicted_function *function)
+struct short_text prediction_calls_text(const struct predicted_function *function)
 {
 	static const char *const units[] = {"", " k", " M", " G", " T"};
 	if (function->source == PREDICTED_BY_SIZE)
@@ -81,7 +74,8 @@ static void append_table(const struct prediction *prediction, size_t count, cons
 	size_t name_width = strlen("Function");
 	size_t place_width = strlen("Source");
 	for (size_t i = 0; i < count; i++) {
-		string_list_adopt(&places, place_of(&prediction->functions.items[i], folder));
+		string_list_adopt(&places,
+				  prediction_place(&prediction->functions.items[i], folder));
 		size_t width = printed_width(prediction->functions.items[i].name);
 		name_width = width > name_width ? width : name_width;
 		width = printed_width(places.items[i]);
@@ -94,6 +88,7 @@ static void append_table(const struct prediction *prediction, size_t count, cons
 	AUTO(table_release) struct table table = {0};
 	table_add_column(&table, (struct table_column){.title = ""});
 	table_add_column(&table, (struct table_column){.title = "Share", .alignment = TABLE_RIGHT});
+	table_add_column(&table, (struct table_column){.title = "Hot", .alignment = TABLE_RIGHT});
 	table_add_column(&table, (struct table_column){.title = "Calls", .alignment = TABLE_RIGHT});
 	table_add_column(&table, (struct table_column){.title = "Function"});
 	table_add_column(&table,
@@ -103,7 +98,9 @@ static void append_table(const struct prediction *prediction, size_t count, cons
 		AUTO(memory_release) char *name = layout_name(function->name, name_width);
 		table_add_cell(&table, "%s", function->selected ? "*" : "");
 		table_add_cell(&table, "%s", layout_percent(function->share).text);
-		table_add_cell(&table, "%s", rough_calls(function).text);
+		table_add_cell(&table, "%s",
+			       confidence_chance_text(confidence_hot_chance(prediction, i)).text);
+		table_add_cell(&table, "%s", prediction_calls_text(function).text);
 		table_add_cell(&table, "%s", name);
 		add_place(&table, places.items[i], room - name_width);
 	}
@@ -134,9 +131,10 @@ static void append_gaps(const struct prediction *prediction, bool everything, co
 		if (gap->function_count > 0)
 			layout_paragraph(out, "- %s in %s: %s",
 					 text_count(gap->function_count).text,
-					 below(folder, gap->subject), gap->reason);
+					 layout_path(gap->subject, folder), gap->reason);
 		else
-			layout_paragraph(out, "- %s: %s", below(folder, gap->subject), gap->reason);
+			layout_paragraph(out, "- %s: %s", layout_path(gap->subject, folder),
+					 gap->reason);
 	}
 	if (count < prediction->gaps.count)
 		layout_paragraph(out, "- and %s more, which --all lists",
@@ -173,16 +171,13 @@ void prediction_text(const struct prediction *prediction, enum prediction_extent
 		buffer_printf(out, "   ... and %s more, which --all lists\n",
 			      text_count(total - shown).text);
 
-	double selected_share = 0;
-	VEC_FOREACH(function, &prediction->functions)
-		selected_share += function->selected ? function->share : 0;
 	buffer_puts(out, "\n");
 	layout_paragraph(
 		out,
-		"Predicted, not measured. Selected (*): %s of %s function%s, with %s of the time.",
+		"Predicted, not measured. Selected (*): %s of %s function%s, whose shares add up to %s.",
 		text_count(prediction->selected_count).text, text_count(total).text,
-		text_plural(total),
-		layout_percent(prediction->selected_count == total ? 1 : selected_share).text);
+		text_plural(total), layout_percent(confidence_selected_share(prediction)).text);
+	confidence_text(prediction, out);
 	append_gaps(prediction, extent == EXTENT_EVERYTHING, folder, out);
 }
 
@@ -216,9 +211,10 @@ static void put_share(struct json_writer *json, const char *key, double share)
 	json_end_object(json);
 }
 
-static void put_function(struct json_writer *json, const struct predicted_function *function)
+void prediction_put_function(const struct prediction *prediction, size_t index,
+			     struct json_writer *json)
 {
-	json_begin_object(json, NULL);
+	const struct predicted_function *function = &prediction->functions.items[index];
 	json_put_string(json, "name", function->name);
 	json_put_string(json, "symbol", function->symbol);
 	json_put_string(json, "module", path_base_name(function->module));
@@ -231,29 +227,30 @@ static void put_function(struct json_writer *json, const struct predicted_functi
 	json_put_number(json, "calls", round(function->calls));
 	put_share(json, "self", function->share);
 	put_share(json, "total", function->total_share);
+	json_put_number(json, "hot_chance", confidence_hot_chance(prediction, index));
 	json_put_bool(json, "selected", function->selected);
 	json_put_string(json, "source", function->source == PREDICTED_BY_MODEL ? "model" : "size");
-	json_end_object(json);
 }
 
-void prediction_json(const struct prediction *prediction, FILE *out)
+void prediction_put_members(const struct prediction *prediction, struct json_writer *json)
 {
-	struct json_writer json = {.out = out};
-	json_begin_object(&json, NULL);
-	json_put_integer(&json, "version", JSON_VERSION);
-	json_put_string(&json, "kind", "predict");
-	json_begin_array(&json, "metrics");
-	json_begin_object(&json, NULL);
-	json_put_string(&json, "name", METRIC_SHARE);
-	json_put_string(&json, "unit", "fraction");
-	json_put_string(&json, "basis", "predicted");
-	json_put_integer(&json, "total", 1);
-	json_end_object(&json);
-	json_end_array(&json);
-	put_quality(&json, prediction);
-	json_begin_array(&json, "functions");
-	VEC_FOREACH(function, &prediction->functions)
-		put_function(&json, function);
-	json_end_array(&json);
-	json_end_object(&json);
+	json_put_integer(json, "version", JSON_VERSION);
+	json_put_string(json, "kind", "predict");
+	json_begin_array(json, "metrics");
+	json_begin_object(json, NULL);
+	json_put_string(json, "name", METRIC_SHARE);
+	json_put_string(json, "unit", "fraction");
+	json_put_string(json, "basis", "predicted");
+	json_put_integer(json, "total", 1);
+	json_end_object(json);
+	json_end_array(json);
+	put_quality(json, prediction);
+	confidence_json(prediction, json);
+	json_begin_array(json, "functions");
+	for (size_t i = 0; i < prediction->functions.count; i++) {
+		json_begin_object(json, NULL);
+		prediction_put_function(prediction, i, json);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }

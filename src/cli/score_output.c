@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "cli/confidence_output.h"
 #include "cli/progress.h"
 
 struct heading {
@@ -71,6 +72,7 @@ static void put_score(struct json_writer *json, const struct score *score)
 		put_coverage(json, RANKINGS[ranking].key, score->coverage[ranking]);
 	json_end_object(json);
 	put_hot(json, score);
+	calibration_check_json(&score->calibration, json);
 
 	json_begin_object(json, "calls");
 	json_put_integer(json, "counted", score->counted_count);
@@ -194,6 +196,9 @@ static void print_notes(const struct score *score)
 		       "within a factor of 10.\n",
 		       score->calls.median_factor, 100 * score->calls.within_tenfold,
 		       text_count(score->counted_count).text, text_plural(score->counted_count));
+	AUTO(buffer_release) struct buffer calibration = {0};
+	calibration_check_text(&score->calibration, &calibration);
+	fputs(buffer_text(&calibration), stdout);
 	if (score->unmatched_share > 0)
 		printf("Unmatched: %.2g%% of the time is under unknown names, and counts as missed.\n",
 		       100 * score->unmatched_share);

@@ -1,9 +1,12 @@
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/job_output.h"
 #include "cli/message.h"
 #include "cli/trace_advisor.h"
 #include "cli/trace_arguments.h"
+#include "predict/model_notes.h"
 #include "profile/facts.h"
 #include "report/report.h"
 
@@ -62,6 +65,17 @@ static struct error *explain_unusable_program(struct error *err, const char *pat
 		return err;
 	return error_hint(err, "name the compiled program that it starts, or add --launcher to "
 			       "trace whatever it starts");
+}
+
+/// A bad model is refused before the program runs, even if nothing is predicted until then.
+static struct error *check_model(const char *path)
+{
+	// A pipe can be read only once.
+	struct stat info;
+	if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
+		return NULL;
+	AUTO(gnn_model_release) struct gnn_model *model = NULL;
+	return model_open(path, &model);
 }
 
 /// Finds out, before the program runs, whether there would be anything to trace.
@@ -181,7 +195,9 @@ static int run(int argc, char **argv)
 	advisor.rule.excluded = &arguments.choice.excluded;
 	arguments.choice.advise = trace_advisor_advise;
 	arguments.choice.context = &advisor;
-	err = prepare_program(&arguments, path, &advisor);
+	err = arguments.model ? check_model(arguments.model) : NULL;
+	if (!err)
+		err = prepare_program(&arguments, path, &advisor);
 	if (err)
 		return message_fail(STATUS_OWN_FAILURE, err);
 

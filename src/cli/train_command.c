@@ -6,6 +6,8 @@
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/score_output.h"
+#include "learn/calibrate.h"
+#include "predict/model_notes.h"
 
 enum {
 	MAX_EPOCHS = 100000,
@@ -22,7 +24,8 @@ static const char HELP[] =
 	"\n"
 	"Options:\n"
 	"  -o, --output MODEL   write the model, for the --model option of other commands\n"
-	"  --folds K            print scores by K-fold cross-validation, with folds split by group\n"
+	"  --folds K            print scores by K-fold cross-validation, with folds split by group;\n"
+	"                       with -o, these also tell the model how sure it may be\n"
 	"  --json               print those scores as one JSON document\n"
 	"  --seed N             start the random numbers from N (default: 1)\n"
 	"  --epochs N           show each network each program N times (default: 12)\n"
@@ -175,17 +178,21 @@ static struct error *train(const struct train_options *options, struct corpus *c
 		.on_epoch = show_epoch,
 		.context = &display,
 	};
+	struct model_notes notes = {0};
 	if (options->folds) {
 		struct error *err = corpus_cross_validate(corpus, options->folds, &training);
 		progress_end(&display.progress);
 		if (err)
 			return err;
+		notes.calibration = corpus_calibrate(corpus);
 		score_output_corpus(corpus, "cross-validation", options->json);
 	}
 	if (!options->output_path)
 		return NULL;
 	AUTO(gnn_model_release) struct gnn_model *model = corpus_train(corpus, &training);
 	progress_end(&display.progress);
+	if (options->folds)
+		model_notes_store(&notes, model);
 	return save_model(model, options->output_path, corpus->programs.count);
 }
 

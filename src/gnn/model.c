@@ -28,8 +28,9 @@ void gnn_model_set_appendix(struct gnn_model *model, struct cursor bytes)
 	buffer_append(&model->appendix, bytes.bytes, bytes.size);
 }
 
-static struct error *check_schema(struct gnn_schema trained, struct gnn_schema given)
+struct error *gnn_model_check_schema(const struct gnn_model *model, struct gnn_schema given)
 {
+	struct gnn_schema trained = model->shape.schema;
 	if (memcmp(&trained, &given, sizeof(given)) == 0)
 		return NULL;
 	return error_hint(error_new("the model was trained on version %u of the features "
@@ -89,7 +90,7 @@ static void read_estimates(const struct gnn_graph *graph, const float *outputs,
 struct error *gnn_model_predict(const struct gnn_model *model, const struct gnn_graph *graph,
 				struct gnn_estimate *estimates)
 {
-	struct error *err = check_schema(model->shape.schema, graph->schema);
+	struct error *err = gnn_model_check_schema(model, graph->schema);
 	if (err)
 		return err;
 	assert(gnn_graph_is_valid(graph));

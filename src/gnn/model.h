@@ -38,6 +38,9 @@ struct cursor gnn_model_appendix(const struct gnn_model *model);
 /// Copies the bytes.
 void gnn_model_set_appendix(struct gnn_model *model, struct cursor bytes);
 
+/// Fails if the model was trained on another schema.
+MUST_CHECK struct error *gnn_model_check_schema(const struct gnn_model *model,
+						struct gnn_schema given);
 /// Fills in one estimate for each of the graph's functions, in time linear in the graph's size.
 /// Fails if the model was trained on another schema.
 MUST_CHECK struct error *gnn_model_predict(const struct gnn_model *model,

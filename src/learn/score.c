@@ -1,6 +1,7 @@
 #include "learn/score.h"
 
 #include <math.h>
+#include <string.h>
 
 static const struct selection_rule CUT_RULES[CUT_COUNT] = {
 	[CUT_5_PERCENT] = {.percent = 5},
@@ -141,6 +142,21 @@ static struct error *score_edge_free(struct subject *subject, const struct gnn_m
 	return err;
 }
 
+/// Leaves the rows as they were.
+static struct error *score_baselines(struct subject *subject, const struct gnn_model *model,
+				     struct score *score)
+{
+	struct predicted_function *rows = subject->program->rows->functions.items;
+	size_t count = subject_row_count(subject);
+	AUTO(memory_release) struct predicted_function *saved = memory_new(count, sizeof(*saved));
+	memcpy(saved, rows, count * sizeof(*rows));
+	score_ranking(subject, RANKING_ORACLE, score);
+	score_heuristics(subject, score);
+	struct error *err = score_edge_free(subject, model, score);
+	memcpy(rows, saved, count * sizeof(*rows));
+	return err;
+}
+
 struct log_calls {
 	double predicted;
 	double counted;
@@ -229,9 +245,9 @@ struct error *score_subject(struct subject *subject, const struct gnn_model *mod
 	score_ranking(subject, RANKING_MODEL, &score);
 	score_calls(subject, &score);
 
-	score_ranking(subject, RANKING_ORACLE, &score);
-	score_heuristics(subject, &score);
-	err = score_edge_free(subject, model, &score);
+	AUTO(vec_release) outcome rows = outcome_of(subject);
+	score.calibration = calibration_check_of(&subject->program->rows->calibration, &rows);
+	err = score_baselines(subject, model, &score);
 	if (!err)
 		*out = score;
 	return err;
@@ -317,6 +333,7 @@ struct score score_mean(const struct score *scores, size_t count)
 	}
 	for (size_t i = 0; i < count; i++) {
 		all.function_count += scores[i].function_count;
+		calibration_check_add(&all.calibration, &scores[i].calibration);
 		all.hot_count += scores[i].hot_count;
 		all.predicted_hot_count += scores[i].predicted_hot_count;
 		all.by_size_count += scores[i].by_size_count;

@@ -1,6 +1,7 @@
 /// How well a model foresaw a measurement, beside simpler ways of ranking.
 #pragma once
 
+#include "learn/outcome.h"
 #include "learn/subject.h"
 
 enum ranking {
@@ -57,6 +58,7 @@ struct score {
 	double coverage[RANKING_COUNT][CUT_COUNT];
 	struct hot_accuracy hot[RANKING_COUNT];
 	struct call_accuracy calls;
+	struct calibration_check calibration;
 
 	size_t function_count;
 	/// The functions that were measured to be hot, and those that the model predicts to be.
@@ -71,7 +73,7 @@ struct score {
 	struct label_caveats caveats;
 };
 
-/// Overwrites the shares and calls of the subject's rows.
+/// Leaves the model's prediction in the subject's rows.
 MUST_CHECK struct error *score_subject(struct subject *subject, const struct gnn_model *model,
 				       struct score *out);
 

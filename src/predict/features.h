@@ -101,3 +101,9 @@ enum call_feature {
 /// The network's function nodes are the call graph's nodes. The caller releases the result.
 struct gnn_graph features_make(const struct program *program, const struct call_graph *calls,
 			       const struct estimates *estimates);
+
+static inline struct gnn_schema features_schema(void)
+{
+	return (struct gnn_schema){FEATURES_VERSION, BLOCK_FEATURE_COUNT, FUNCTION_FEATURE_COUNT,
+				   CALL_FEATURE_COUNT};
+}

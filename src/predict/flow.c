@@ -263,8 +263,10 @@ static void describe_block(struct analysis *analysis, uint32_t block)
 		flow->variable_depth += analysis->loops[loop].test != TEST_COUNTER_CONSTANT;
 	}
 	flow->log_chance = (float)fmax(fmin(log_chance, 0), log(MIN_FREQUENCY));
+	flow->loop = innermost;
 	if (innermost == NO_INDEX)
 		return;
+	flow->outer_loop = analysis->loops[innermost].parent;
 	flow->log_trips = (float)log(analysis->loops[innermost].trips);
 	flow->loop_test = analysis->loops[innermost].test;
 	flow->in_innermost_loop = !analysis->loops[innermost].has_inner;

@@ -30,6 +30,10 @@ struct block_flow {
 	bool is_cold;
 	/// Its place in an order in which only the edges that close loops go backwards.
 	uint32_t position;
+	/// The header of the innermost loop, which for a header is itself, or NO_INDEX.
+	uint32_t loop;
+	/// For a header, that of the loop around its own, or NO_INDEX.
+	uint32_t outer_loop;
 };
 
 /// Fills in `flows`, which has an item for each of the function's blocks. On entry they are zero,

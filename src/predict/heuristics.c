@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "predict/estimates.h"
+
 static struct heuristic_weights weigh_routine(const struct program *program,
 					      const struct routine *routine,
 					      const struct estimates *estimates, uint32_t node)

@@ -1,7 +1,9 @@
 /// The ways to rank functions without a model, which a model has to beat.
 #pragma once
 
-#include "predict/estimates.h"
+struct program;
+struct call_graph;
+struct estimates;
 
 enum heuristic {
 	/// The function's IR instructions.

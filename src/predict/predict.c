@@ -58,6 +58,7 @@ void prediction_free(struct prediction *prediction)
 {
 	vec_release(&prediction->functions);
 	vec_release(&prediction->gaps);
+	evidence_release(&prediction->evidence);
 	string_table_release(&prediction->strings);
 	free(prediction);
 }

@@ -6,6 +6,8 @@
 
 #include "base/string_table.h"
 #include "gnn/model.h"
+#include "predict/calibration.h"
+#include "predict/evidence.h"
 #include "predict/selection.h"
 
 /// The system_code of the error for inputs that carry no IR at all.
@@ -23,6 +25,7 @@ struct predict_inputs {
 	/// Leaves out the shared libraries that the inputs link. Otherwise those with IR are
 	/// included.
 	bool without_libraries;
+	bool keeps_evidence;
 	/// May be NULL. `stage` is a phrase such as "reading IR".
 	void (*on_progress)(void *context, const char *stage, size_t done, size_t total);
 	void *context;
@@ -55,7 +58,11 @@ struct predicted_function {
 	double total_share;
 	/// NAN for a function that is ranked by size.
 	double calls;
+	/// Its mean share in the runs that the model recalls, if there are any.
+	double recalled_share;
 	bool selected;
+	/// If the prediction has evidence: the function's index in its nodes, or NO_INDEX.
+	uint32_t node;
 };
 
 /// Something that the model could not see, or saw only in part.
@@ -77,6 +84,13 @@ struct prediction {
 	size_t selected_count;
 	/// Some IR went unread because LLVM stopped, perhaps only for want of memory.
 	bool helper_stopped;
+	/// How many of the runs that the model was tuned on are of this program.
+	size_t recalled_count;
+	/// The model's, and the program's. predict/confidence.h reads these.
+	struct calibration calibration;
+	struct traits traits;
+	/// NULL unless it was asked for.
+	struct evidence *evidence;
 	/// Owns the strings above.
 	struct string_table strings;
 };

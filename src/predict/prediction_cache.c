@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "ir/record.h"
 #include "predict/libraries.h"
+#include "predict/model_notes.h"
 
 static void encode_real(struct buffer *out, double value)
 {
@@ -144,7 +145,7 @@ static struct error *predict_afresh(const struct predict_inputs *inputs, const c
 				    struct selection_rule rule, struct prediction **out)
 {
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
-	struct error *err = gnn_model_load(model_path, &model);
+	struct error *err = model_open(model_path, &model);
 	return err ? err : predict(inputs, model, rule, out);
 }
 

@@ -4,6 +4,7 @@
 
 #include "predict/attribution.h"
 #include "predict/features.h"
+#include "predict/model_notes.h"
 #include "predict/summarizer.h"
 
 static struct error *nothing_to_rank(const struct inputs *inputs)
@@ -27,6 +28,12 @@ static void describe_program(const struct program *program, struct program_graph
 	attribute_nodes(program, &calls, &estimates, out);
 	out->node_names = node_names_make(program, &calls);
 	out->heuristics = heuristics_weigh(program, &calls, &estimates);
+	out->rows->traits = traits_measure(program, &calls, &estimates);
+	if (!program->inputs->request->keeps_evidence)
+		return;
+	out->rows->evidence = evidence_collect(program, &calls, &estimates);
+	for (size_t row = 0; row < out->rows->functions.count; row++)
+		out->rows->functions.items[row].node = out->caller_nodes[row];
 }
 
 struct error *program_graph_load(const struct predict_inputs *request, struct program_graph **out)
@@ -119,10 +126,16 @@ struct error *program_graph_predict(struct program_graph *program, const struct 
 	AUTO(memory_release)
 	struct gnn_estimate *estimates =
 		memory_new(program->graph.functions.count, sizeof(*estimates));
-	struct error *err = NULL;
-	if (program->parts.count > 0)
+	AUTO(model_notes_release) struct model_notes notes = {0};
+	struct error *err = model_notes_decode(gnn_model_appendix(model), &notes);
+	if (!err && program->parts.count > 0)
 		err = gnn_model_predict(model, &program->graph, estimates);
-	if (!err)
-		program_graph_apply(program, estimates);
-	return err;
+	if (err)
+		return err;
+	program_graph_apply(program, estimates);
+	program->rows->calibration = notes.calibration;
+	program->rows->recalled_count = experience_recall(&notes.experience, program->rows);
+	if (program->rows->recalled_count > 0)
+		add_up_totals(program);
+	return NULL;
 }

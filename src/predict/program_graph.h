@@ -59,6 +59,6 @@ DEFINE_RELEASE(program_graph, program_graph_free)
 
 /// Sets each row's share and calls from one estimate for each node. Leaves the order of the rows.
 void program_graph_apply(struct program_graph *program, const struct gnn_estimate *estimates);
-/// The same with the estimates of a model.
+/// The same with the estimates of a model, and what it recalls of the program.
 MUST_CHECK struct error *program_graph_predict(struct program_graph *program,
 					       const struct gnn_model *model);
