@@ -20,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -125,6 +126,25 @@ def interleave(commands: Mapping[str, Command], rounds: int) -> dict[str, list[f
     """Like interleave_runs(), with only the wall times in seconds."""
     return {name: [result.wall_s for result in results]
             for name, results in interleave_runs(commands, rounds).items()}
+
+
+def share_cpu(commands: Mapping[str, Command], rounds: int) -> dict[str, list[float]]:
+    """Runs the commands at the same time on one CPU, and returns their CPU times in seconds.
+
+    The scheduler interleaves them every few milliseconds, so they meet the same slow spells of the
+    machine, and a few rounds resolve a fraction of a percent. Time spent asleep is not seen.
+    """
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    shuffler = random.Random(0)
+    with ThreadPoolExecutor(len(commands)) as pool:
+        for number in range(rounds):
+            show_progress(f"round {number + 1} of {rounds}: {', '.join(commands)}")
+            runs = {name: pool.submit(run, commands[name])
+                    for name in shuffler.sample(list(commands), len(commands))}
+            for name, result in runs.items():
+                times[name].append(result.result().cpu_s)
+    show_progress("")
+    return times
 
 
 def peak_memory_bytes(command: Command) -> int:

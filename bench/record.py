@@ -1,17 +1,18 @@
 """Whole stacks, overhead and file size of sampling, beside perf's two modes.
 
-Usage: scripts/bench record [stacks|overhead|size|threads|memory]...
+Usage: scripts/bench record [stacks|overhead|start|size|threads|memory|reporting]...
 """
 
 import json
+import statistics
 import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness import (HOTSEAT, PROJECT, Command, interleave, peak_memory_bytes, print_table, ratio,
-                     run, workspace)
+from harness import (HOTSEAT, PROJECT, Command, interleave, mean, median_ratio, peak_memory_bytes,
+                     print_table, ratio, run, share_cpu, workspace)
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "record"
 PROGRAMS = PROJECT / "bench" / "programs"
@@ -22,7 +23,9 @@ ENTRIES = ("_start", "__libc_start_main", "_dl_start", "clone", "start_thread", 
            "runtime.mstart", "runtime.rt0_go", "runtime.mcall", "runtime.morestack")
 
 # What makes each of these run for about 30 seconds.
-LONG_SCALES = {"python3": 10, "clang": 7}
+LONG_SCALES = {"python3": 20, "clang": 8}
+# And for about 10 seconds.
+OVERHEAD_SCALES = {"sqlite3": 3.5, "python3": 6.5, "xz": 2, "clang": 3}
 
 SQL = """
 with recursive n(i) as (select 1 union all select i + 1 from n where i < {})
@@ -49,8 +52,6 @@ class Recording:
     size_bytes: int
     sampled_ns: int
     stdout: str
-    # The tool's own CPU time, where the program's is known.
-    own_cpu_s: float = 0
 
 
 def programs(folder: Path, scale: float) -> dict[str, Command]:
@@ -68,9 +69,9 @@ def programs(folder: Path, scale: float) -> dict[str, Command]:
     return {
         "sqlite3": command("/usr/bin/sqlite3", ":memory:", SQL.format(amount(2_500_000))),
         "python3": command("/usr/bin/python3", "-c", PYTHON.format(amount(500))),
-        "xz": command("/usr/bin/xz", "-6", "-T1", "-k", "-f", text),
+        "xz": command("/usr/bin/xz", "-6", "-T1", "-c", text),
         "perl": command("/usr/bin/perl", "-e", PERL.format(amount(600))),
-        "clang": command("clang++-19", "-O2", "-c", *sources),
+        "clang": command("clang++-19", "-w", "-O2", "-c", *sources),
         "cc1plus": command("g++", "-O2", "-c", *sources),
         "Go": command(folder / "pool", str(amount(100))),
         "1,000 frames deep": command(folder / "shapes", "deep", milliseconds),
@@ -78,14 +79,18 @@ def programs(folder: Path, scale: float) -> dict[str, Command]:
     }
 
 
-def under(tool: str, command: Command) -> Command:
+def perf_data(tool: str) -> str:
+    return f"{PERF_MODES[tool]}.data"
+
+
+def under(tool: str, command: Command, *options: str) -> Command:
     if tool == "hotseat":
-        prefix: list[str | Path] = [HOTSEAT, "record", "-o", "run.hot", "--"]
-    else:
-        prefix = ["perf", "record", "-q", "--no-buildid-cache", "-e", "task-clock", "-c", "1000000",
-                  "--call-graph", PERF_MODES[tool], "-o", "perf.data", "--"]
+        return replace(command,
+                       argv=[HOTSEAT, "record", *options, "-o", "run.hot", "--", *command.argv])
+    prefix = ["perf", "record", "-q", "--no-buildid-cache", "-e", "task-clock", "-c", "1000000",
+              "--call-graph", PERF_MODES[tool], "-o", perf_data(tool), "--"]
     return replace(command, argv=[*prefix, *command.argv],
-                   prepare=lambda: (command.cwd / "perf.data").unlink(missing_ok=True))
+                   prepare=lambda: (command.cwd / perf_data(tool)).unlink(missing_ok=True))
 
 
 def hotseat_report(folder: Path) -> Any:
@@ -98,14 +103,12 @@ def record(tool: str, command: Command, with_stacks: bool = False) -> Recording:
     if tool == "hotseat":
         report = hotseat_report(folder)
         quality = report["quality"]
-        program_ns = report["record"]["user_ns"] + report["record"]["system_ns"]
         return Recording(quality["samples"], quality["samples"] - quality["cut_stacks"],
                          quality["lost"], (folder / "run.hot").stat().st_size,
-                         report["metrics"][0]["total"], result.stdout,
-                         result.cpu_s - program_ns / 1e9)
+                         report["metrics"][0]["total"], result.stdout)
 
     def script(*options: str) -> str:
-        return run(Command(["perf", "script", *options], cwd=folder)).stdout
+        return run(Command(["perf", "script", "-i", perf_data(tool), *options], cwd=folder)).stdout
 
     lines = script("-G", "-F", "tid", "--show-lost-events").splitlines()
     losses = [int(line.split()[-1]) for line in lines if "PERF_RECORD_LOST" in line]
@@ -113,7 +116,7 @@ def record(tool: str, command: Command, with_stacks: bool = False) -> Recording:
     stacks = script("-F", "ip,sym", "--no-inline", "--max-stack", "2000") if with_stacks else ""
     whole = sum(any(entry in frame for frame in stack.splitlines()[-2:] for entry in ENTRIES)
                 for stack in stacks.split("\n\n"))
-    return Recording(samples, whole, sum(losses), (folder / "perf.data").stat().st_size,
+    return Recording(samples, whole, sum(losses), (folder / perf_data(tool)).stat().st_size,
                      samples * 1_000_000, result.stdout)
 
 
@@ -136,18 +139,35 @@ def stacks(folder: Path) -> None:
 
 
 def overhead(folder: Path) -> None:
-    """Wall time, which includes starting, naming the addresses, writing and the closing table."""
+    """All the CPU time, with starting, naming the addresses, writing and the closing table."""
     rows = []
-    for name in ("sqlite3", "clang"):
-        command = programs(folder, 1)[name]
-        times = interleave({"plain": command} | {tool: under(tool, command) for tool in TOOLS}, 4)
-        rows.append([name, f"{min(times['plain']):.1f} s",
-                     *(ratio(times[tool], times["plain"]).format("{:.2f}") for tool in TOOLS)])
-    print_table(["Run time at 1 kHz, against a plain run", "Plain", *TOOLS], rows)
+    for name, scale in OVERHEAD_SCALES.items():
+        # Fills the caches, the system's and hotseat's.
+        run(under("hotseat", programs(folder, 0.1)[name]))
+        command = programs(folder, scale)[name]
+        # hotseat also wakes by the clock, so each further sharer of the CPU adds to its cost.
+        ours = share_cpu({"plain": command, "hotseat": under("hotseat", command)}, 4)
+        theirs = share_cpu({"plain": command} | {tool: under(tool, command) for tool in PERF_MODES},
+                           2)
+        ratios = [ratio(ours["hotseat"], ours["plain"]),
+                  *(ratio(theirs[tool], theirs["plain"]) for tool in PERF_MODES)]
+        rows.append([name, f"{mean(ours['plain']).value:.0f} s", ratios[0].format("{:.3f}"),
+                     *(f"{estimate.value:.3f}" for estimate in ratios[1:])])
+    print_table(["CPU time at 1 kHz, against a plain run", "Plain", *TOOLS], rows)
 
 
-def own_cpu_share(result: Recording) -> str:
-    return f"{100 * result.own_cpu_s / (result.sampled_ns / 1e9):.1f} %"
+def start(folder: Path) -> None:
+    """What is paid once, waiting included."""
+    command = programs(folder, 0.03)["sqlite3"]
+    uncached = replace(under("hotseat", command), env={"HOTSEAT_CACHE": "off"})
+    commands = {"hotseat": under("hotseat", command), "hotseat, first run": uncached}
+    commands |= {tool: under(tool, command) for tool in PERF_MODES}
+    times = interleave({"plain": command} | commands, 15)
+    plain_ms = 1000 * statistics.median(times["plain"])
+    added = {name: median_ratio(times[name], times["plain"]).scaled(plain_ms) for name in commands}
+    print_table([f"Wall time added to {plain_ms:.0f} ms of sqlite3", "ms"],
+                [[name, f"{total.value - plain_ms:.0f} ({total.low - plain_ms:.0f} to "
+                        f"{total.high - plain_ms:.0f})"] for name, total in added.items()])
 
 
 def size(folder: Path) -> None:
@@ -158,9 +178,8 @@ def size(folder: Path) -> None:
         # perf's size a sample does not depend on the length of the run.
         results += [record(tool, programs(folder, 1)[name]) for tool in PERF_MODES]
         rows.append([name, f"{results[0].samples:,}",
-                     *(f"{result.size_bytes / result.samples:,.1f}" for result in results),
-                     own_cpu_share(results[0])])
-    print_table(["Bytes a sample", "Samples", *TOOLS, "hotseat's own CPU time"], rows)
+                     *(f"{result.size_bytes / result.samples:,.1f}" for result in results)])
+    print_table(["Bytes a sample", "Samples", *TOOLS], rows)
 
 
 def threads(folder: Path) -> None:
@@ -182,7 +201,21 @@ def memory(folder: Path) -> None:
     print_table(["Length of the run", "hotseat's peak memory", "File"], rows)
 
 
-TABLES = {table.__name__: table for table in (stacks, overhead, size, threads, memory)}
+def reporting(folder: Path) -> None:
+    """A compiler has more distinct stacks than most programs. A high rate saves waiting."""
+    run(under("hotseat", programs(folder, 10)["clang"], "-q", "-F", "20000"))
+    samples = hotseat_report(folder)["quality"]["samples"]
+    views = [[], ["--callers", "malloc"], ["--lines"], ["--tree"], ["--threads"], ["--json"]]
+    commands = {f"`{' '.join(['report', *view])}`":
+                Command([HOTSEAT, "report", *view, "run.hot"], cwd=folder) for view in views}
+    times = interleave(commands, 3)
+    print_table([f"{samples:,} samples of clang", "Seconds", "Peak MB"],
+                [[name, mean(times[name]).format(), f"{peak_memory_bytes(command) / 1e6:.0f}"]
+                 for name, command in commands.items()])
+
+
+TABLES = {table.__name__: table
+          for table in (stacks, overhead, start, size, threads, memory, reporting)}
 
 
 def main() -> None:
