@@ -38,6 +38,7 @@ void stack_set_add(struct stack_set *stacks, const weight_list *weights)
 void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tree)
 {
 	struct profile *profile = &stacks->profile;
+	struct metric_id metric = profile_find_metric(profile, METRIC_WALL_TIME);
 	AUTO(vec_release) VEC(struct stack_id) ids = {0};
 	VEC_RESERVE(&ids, tree->count);
 	VEC_FOREACH(node, tree) {
@@ -46,8 +47,9 @@ void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tre
 		struct stack_id parent =
 			node->parent == NO_INDEX ? STACK_ROOT : ids.items[node->parent];
 		VEC_PUSH(&ids, profile_intern_stack(profile, parent, frame));
-		VEC_PUSH(&stacks->weights,
-			 (struct weight){.stack = VEC_LAST(&ids), .value = node->self_ns});
+		VEC_PUSH(&stacks->weights, (struct weight){.stack = VEC_LAST(&ids),
+							   .metric = metric,
+							   .value = node->self_ns});
 	}
 }
 

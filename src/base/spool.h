@@ -72,3 +72,18 @@ void reel_patch(struct reel *reel, struct spool *spool, uint64_t position, const
 struct cursor reel_read_block(const struct reel *reel, struct spool *spool, size_t block,
 			      struct buffer *storage);
 void reel_release(struct reel *reel);
+
+/// Reads a varint of a block without any check, as this process wrote it.
+static inline uint64_t reel_take_varint(struct cursor *block)
+{
+	uint64_t value = block->bytes[block->offset++];
+	if (LIKELY(value < 0x80))
+		return value;
+	value &= 0x7f;
+	for (unsigned shift = 7;; shift += 7) {
+		uint8_t byte = block->bytes[block->offset++];
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+}

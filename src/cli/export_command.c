@@ -259,14 +259,14 @@ static void tell_stack_losses(const struct profile_input *input, struct metric_i
 
 static int export_stacks(const struct request *request)
 {
-	AUTO(profile_input_release) struct profile_input input = {.with_tree = true};
+	AUTO(profile_input_release) struct profile_input input = {.needs.tree = true};
 	struct metric_id metric;
-	struct error *err = profile_input_add(&input, request->input);
+	struct error *err = profile_input_read(&input, &request->input, 1);
 	if (!err)
 		err = stack_set_find_metric(&input.stacks, request->metric, &metric);
 	if (err)
 		return profile_input_fail(&input, err);
-	profile_input_finish(&input, &request->filter);
+	profile_input_finish(&input, metric, &request->filter);
 
 	AUTO(draft_file_release) struct draft_file file = {0};
 	FILE *out;

@@ -1,17 +1,44 @@
 #include "cli/profile_input.h"
 
 #include <glob.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/message.h"
-#include "profile/merge.h"
+#include "profile/facts.h"
+#include "profile/job_directory.h"
 
-static bool is_later(struct timespec a, struct timespec b)
+static bool is_folder(const char *path)
 {
-	return a.tv_sec == b.tv_sec ? a.tv_nsec > b.tv_nsec : a.tv_sec > b.tv_sec;
+	struct stat info;
+	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+/// 0 for what is no regular file.
+static uint64_t file_modified_ns(const char *path)
+{
+	struct stat info;
+	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+		return 0;
+	return 1 + (uint64_t)info.st_mtim.tv_sec * NS_PER_S + (uint64_t)info.st_mtim.tv_nsec;
+}
+
+/// A job's folder is as new as its newest file.
+static uint64_t modified_ns(const char *path)
+{
+	if (!is_folder(path))
+		return file_modified_ns(path);
+	AUTO(string_list_release) string_list files = {0};
+	error_free(job_directory_list(path, &files));
+	uint64_t newest_ns = 0;
+	VEC_FOREACH(file, &files)
+		newest_ns = MAX(newest_ns, file_modified_ns(*file));
+	return newest_ns;
 }
 
 struct error *profile_input_newest(char **out)
@@ -19,14 +46,12 @@ struct error *profile_input_newest(char **out)
 	AUTO(globfree) glob_t matches = {0};
 	glob("*.hot", 0, NULL, &matches);
 	const char *newest = NULL;
-	struct timespec newest_time = {0};
+	uint64_t newest_ns = 0;
 	for (size_t i = 0; i < matches.gl_pathc; i++) {
-		struct stat info;
-		if (stat(matches.gl_pathv[i], &info) != 0 || !S_ISREG(info.st_mode))
-			continue;
-		if (!newest || is_later(info.st_mtim, newest_time)) {
+		uint64_t time_ns = modified_ns(matches.gl_pathv[i]);
+		if (time_ns > newest_ns) {
 			newest = matches.gl_pathv[i];
-			newest_time = info.st_mtim;
+			newest_ns = time_ns;
 		}
 	}
 	if (!newest)
@@ -69,59 +94,205 @@ void profile_input_warn_if_cut(const struct profile *profile)
 		message_warn(error_new("this %s is cut short: %s", profile_noun(profile), reason));
 }
 
-/// Returns false at the end of the file.
-static bool add_next(struct profile_input *input, struct profile_reader *reader,
-		     struct profile_merge *merge)
+static void add_records(struct profile_input *input, struct profile_merge *merge,
+			struct profile_records *records)
 {
-	if (input->analysis) {
-		struct event_batch batch;
-		if (!profile_reader_next(reader, &batch))
-			return false;
-		profile_merge_batch(merge, &batch);
-		analysis_add(input->analysis, &batch);
-		return true;
+	if (records->weights) {
+		profile_merge_weights(merge, records->weights);
+		stack_set_add(&input->stacks, records->weights);
+	} else if (input->analysis) {
+		profile_merge_batch(merge, &records->events);
+		analysis_add(input->analysis, &records->events);
+		if (input->is_job && input->needs.call_log)
+			call_log_add(&input->job.log, merge->whole, &records->events);
 	}
-	weight_list *weights = profile_reader_next_weights(reader);
-	if (!weights)
-		return false;
-	profile_merge_weights(merge, weights);
-	stack_set_add(&input->stacks, weights);
-	return true;
 }
 
-struct error *profile_input_add(struct profile_input *input, const char *path)
+static struct error *check_fits(const struct profile_input *input, const char *path,
+				const struct profile *part)
 {
-	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
-	struct error *err = profile_input_open(path, &reader);
-	if (err)
-		return err;
-	struct profile *whole = &input->stacks.profile;
-	const struct profile *part = profile_reader_profile(reader);
+	const struct profile *whole = &input->stacks.profile;
 	if (whole->kind && strcmp(whole->kind, part->kind) != 0)
 		return error_hint(error_new("%s is a %s, and cannot be added to a %s", path,
 					    profile_noun(part), profile_noun(whole)),
 				  "report them one at a time");
-	if (!input->analysis && strcmp(part->kind, KIND_TRACE) == 0)
-		input->analysis = analysis_new(input->with_tree);
-
-	AUTO(profile_merge_release) struct profile_merge merge = {.whole = whole, .part = part};
-	AUTO(progress_end) struct progress progress = progress_begin();
-	while (add_next(input, reader, &merge))
-		profile_input_show_progress(&progress, path, reader);
-	profile_merge_finish(&merge);
-	// A trace that is cut short may end before it names its one metric.
-	if (input->analysis && whole->metrics.count == 0)
-		profile_add_metric(whole, (struct metric){METRIC_WALL_TIME, UNIT_NS, BASIS_EXACT});
+	if (input->is_job)
+		return job_check_file(&input->job, path, part);
+	if (input->files.count > 0 && profile_is_of_job(part))
+		return error_hint(error_new("%s is part of a parallel job, and %s is not", path,
+					    input->files.items[0].path),
+				  "report them one at a time");
 	return NULL;
 }
 
-void profile_input_finish(struct profile_input *input, const struct stack_filter *filter)
+/// What is being read, and how it was named.
+struct reading {
+	struct profile_input *input;
+	struct progress progress;
+	/// It is one file.
+	bool is_alone;
+	/// That file has turned out to hold all the ranks of a job, and must be read again as one.
+	bool found_job;
+};
+
+static bool holds_whole_job(const struct profile *part)
 {
-	if (input->analysis) {
-		input->summary = analysis_finish(input->analysis, &input->stacks.profile);
-		stack_set_add_call_tree(&input->stacks, &input->summary.tree);
+	return profile_is_of_job(part) && !profile_find_fact(part, FACT_OF_RUN, 0, FACT_RANK);
+}
+
+static struct error *add_file(struct reading *reading, const char *path,
+			      struct profile_reader *reader)
+{
+	struct profile_input *input = reading->input;
+	const struct profile *part = profile_reader_profile(reader);
+	if (input->files.count == 0 && !input->is_job)
+		input->is_job = reading->is_alone ? holds_whole_job(part) : profile_is_of_job(part);
+	struct error *err = check_fits(input, path, part);
+	if (err)
+		return err;
+	if (!input->analysis && strcmp(part->kind, KIND_TRACE) == 0)
+		input->analysis = analysis_new(input->needs.tree);
+
+	AUTO(profile_merge_release)
+	struct profile_merge merge = {.whole = &input->stacks.profile, .part = part};
+	// A launcher's file says what it is only once a rank has started MPI.
+	bool may_be_job = reading->is_alone && !input->is_job && file_modified_ns(path) > 0;
+	uint64_t revision = part->fact_revision;
+	for (struct profile_records records; profile_reader_next_records(reader, &records);) {
+		if (may_be_job && revision != part->fact_revision && holds_whole_job(part))
+			break;
+		revision = part->fact_revision;
+		add_records(input, &merge, &records);
+		profile_input_show_progress(&reading->progress, path, reader);
 	}
+	reading->found_job = may_be_job && holds_whole_job(part);
+	profile_merge_finish(&merge);
+	if (input->is_job)
+		job_add_file(&input->job, path, &merge);
+	VEC_PUSH(&input->files,
+		 (struct input_file){string_copy(path), profile_reader_offset(reader)});
+	return NULL;
+}
+
+static struct error *open_ahead(const char *path, struct profile_reader **out)
+{
+	struct error *err = profile_input_open(path, out);
+	if (!err)
+		profile_reader_read_ahead(*out);
+	return err;
+}
+
+/// A file that cannot be read is only noted: its rank may have died before it wrote anything.
+static struct error *add_rank_file(struct reading *reading, const char *path)
+{
+	string_list *unreadable = &reading->input->job.unreadable;
+	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
+	AUTO(error_release) struct error *err = open_ahead(path, &reader);
+	if (err) {
+		string_list_add(unreadable, err->message);
+		return NULL;
+	}
+	const struct profile *part = profile_reader_profile(reader);
+	if (profile_is_of_job(part))
+		return add_file(reading, path, reader);
+	const char *damage = profile_text(part, FACT_OF_RUN, 0, FACT_DAMAGE);
+	if (!damage)
+		return error_hint(error_new("%s is not a rank of a parallel job", path),
+				  "a folder is read as one job; name other files one by one");
+	string_list_add(unreadable, damage);
+	return NULL;
+}
+
+static struct error *add_folder(struct reading *reading, const char *path)
+{
+	AUTO(string_list_release) string_list files = {0};
+	struct error *err = job_directory_list(path, &files);
+	size_t earlier_count = reading->input->files.count;
+	for (size_t i = 0; !err && i < files.count; i++)
+		err = add_rank_file(reading, files.items[i]);
+	if (err || reading->input->files.count > earlier_count)
+		return err;
+	if (files.count == 0)
+		return error_hint(error_new("the folder %s has no *.hot file", path),
+				  "name a profile, or the folder that a parallel job wrote");
+	return error_hint(error_new("no rank in %s can be read: %s", path,
+				    VEC_LAST(&reading->input->job.unreadable)),
+			  "copy the folder again, or repeat the run");
+}
+
+static struct error *add_path(struct reading *reading, const char *path)
+{
+	if (is_folder(path))
+		return add_folder(reading, path);
+	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
+	struct error *err = open_ahead(path, &reader);
+	return err ? err : add_file(reading, path, reader);
+}
+
+static void reading_release(struct reading *reading)
+{
+	progress_end(&reading->progress);
+}
+
+struct error *profile_input_read(struct profile_input *input, const char *const *paths,
+				 size_t count)
+{
+	AUTO(reading_release)
+	struct reading reading = {input, progress_begin(),
+				  .is_alone = count == 1 && !is_folder(paths[0])};
+	// A limit on the size of the log's temporary file is then an error like any other.
+	if (input->needs.call_log)
+		signal(SIGXFSZ, SIG_IGN);
+	struct error *err = NULL;
+	for (size_t i = 0; !err && i < count; i++)
+		err = add_path(&reading, paths[i]);
+	if (!err && reading.found_job) {
+		struct input_needs needs = input->needs;
+		profile_input_release(input);
+		*input = (struct profile_input){needs, .is_job = true};
+		err = add_path(&reading, paths[0]);
+	}
+	if (err)
+		return err;
+
+	struct profile *whole = &input->stacks.profile;
+	if (input->is_job)
+		job_finish(&input->job, whole);
+	input->is_job = input->job.ranks.count > 0;
+	if (!input->analysis)
+		return NULL;
+	// A trace that is cut short may end before it names its metric.
+	if (profile_find_metric(whole, METRIC_WALL_TIME).index == NO_INDEX)
+		profile_add_metric(whole, (struct metric){METRIC_WALL_TIME, UNIT_NS, BASIS_EXACT});
+	input->summary = analysis_finish(input->analysis, whole);
+	return NULL;
+}
+
+bool profile_input_is_sampled(const struct profile_input *input, struct metric_id metric)
+{
+	return !input->analysis ||
+	       input->stacks.profile.metrics.items[metric.index].basis == BASIS_SAMPLED;
+}
+
+void profile_input_finish(struct profile_input *input, struct metric_id metric,
+			  const struct stack_filter *filter)
+{
+	if (!profile_input_is_sampled(input, metric))
+		stack_set_add_call_tree(&input->stacks, &input->summary.tree);
 	stack_set_settle(&input->stacks, filter);
+}
+
+void profile_input_tell_of_others(const struct profile_input *input, const char *path)
+{
+	const struct profile *profile = &input->stacks.profile;
+	AUTO(memory_release) char *successor = job_directory_successor(path);
+	if (successor)
+		message_note("a later job wrote %s", successor);
+	if (input->is_job || !profile_find_fact(profile, FACT_OF_RUN, 0, FACT_RANK))
+		return;
+	AUTO(memory_release) char *folder = path_folder(path);
+	message_note("this is only rank %s; for the whole job, name its folder, %s",
+		     text_count(profile_count(profile, FACT_OF_RUN, 0, FACT_RANK)).text, folder);
 }
 
 int profile_input_fail(const struct profile_input *input, struct error *err)
@@ -132,6 +303,10 @@ int profile_input_fail(const struct profile_input *input, struct error *err)
 
 void profile_input_release(struct profile_input *input)
 {
+	VEC_FOREACH(file, &input->files)
+		free(file->path);
+	vec_release(&input->files);
+	job_release(&input->job);
 	analysis_release(&input->analysis);
 	summary_release(&input->summary);
 	stack_set_release(&input->stacks);

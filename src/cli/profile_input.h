@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/job.h"
 #include "analysis/stack_set.h"
 #include "cli/progress.h"
 #include "profile/reader.h"
 
-/// The profile in the current folder that was written last. The caller frees *out.
+/// The profile or job in the current folder that was written last. The caller frees *out.
 MUST_CHECK struct error *profile_input_newest(char **out);
 /// Opens a file, and checks that it is a trace or a recording.
 MUST_CHECK struct error *profile_input_open(const char *path, struct profile_reader **out);
@@ -15,21 +16,46 @@ void profile_input_show_progress(struct progress *progress, const char *path,
 /// Warns on standard error if the profile is cut short.
 void profile_input_warn_if_cut(const struct profile *profile);
 
-/// Traces, or recordings, added together. Start with a zeroed one, and set `with_tree` if need be.
-struct profile_input {
+struct input_file {
+	char *path;
+	uint64_t read_bytes;
+};
+
+/// What to work out while reading.
+struct input_needs {
 	/// Traces get a call tree, and its paths become their stacks.
-	bool with_tree;
-	/// Has the profile, whatever its kind.
+	bool tree;
+	/// A job gets its log of MPI calls.
+	bool call_log;
+};
+
+/// Traces, or recordings, added together. Start with a zeroed one, and set `needs`.
+struct profile_input {
+	struct input_needs needs;
+	/// Those that were read, in that order.
+	VEC(struct input_file) files;
+	/// Has the profile, whatever its kind, and the samples.
 	struct stack_set stacks;
 	/// NULL unless the files are traces.
 	struct analysis *analysis;
-	/// Of traces, once finished.
+	/// Of traces.
 	struct summary summary;
+	/// The files are the ranks of `job`. One rank's file, named alone, is not a job.
+	bool is_job;
+	struct job job;
 };
 
-MUST_CHECK struct error *profile_input_add(struct profile_input *input, const char *path);
-/// Call it once, after the last file. Borrows the filter.
-void profile_input_finish(struct profile_input *input, const struct stack_filter *filter);
+/// Reads files and the folders of jobs. Call it once.
+MUST_CHECK struct error *profile_input_read(struct profile_input *input, const char *const *paths,
+					    size_t count);
+/// Whether the metric's values are the samples in `stacks`, not sums over events.
+bool profile_input_is_sampled(const struct profile_input *input, struct metric_id metric);
+/// Settles the stacks for showing that metric. Call it once. Borrows the filter.
+void profile_input_finish(struct profile_input *input, struct metric_id metric,
+			  const struct stack_filter *filter);
+/// Says on standard error if a later job has taken the place of the one at `path`, or if that is
+/// only one rank.
+void profile_input_tell_of_others(const struct profile_input *input, const char *path);
 /// Reports an error, and returns the exit status. If the files were read, the options are to blame.
 int profile_input_fail(const struct profile_input *input, struct error *err);
 void profile_input_release(struct profile_input *input);

@@ -43,12 +43,12 @@ struct error *recording_print_closing(const char *path, bool with_table, const c
 	const struct stack_filter keep_all = {0};
 	AUTO(profile_input_release) struct profile_input input = {0};
 	struct metric_id metric;
-	struct error *err = profile_input_add(&input, path);
+	struct error *err = profile_input_read(&input, &path, 1);
 	if (!err)
 		err = stack_set_find_metric(&input.stacks, NULL, &metric);
 	if (err)
 		return err;
-	profile_input_finish(&input, &keep_all);
+	profile_input_finish(&input, metric, &keep_all);
 	if (with_table)
 		err = print_table(&input.stacks, path, metric);
 	if (err || !flame_path)

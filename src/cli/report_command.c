@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
+#include "report/job_caveats.h"
 #include "report/report.h"
 
 enum {
@@ -17,8 +18,6 @@ enum {
 
 struct request {
 	struct report_options options;
-	/// --top or --all was given.
-	bool has_top;
 	struct view_request views;
 	struct stack_filter filter;
 	const char *metric;
@@ -63,11 +62,11 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 {
 	switch (option) {
 	case 'a':
-		request->has_top = true;
+		request->options.has_top = true;
 		request->options.top = 0;
 		return NULL;
 	case 'n':
-		request->has_top = true;
+		request->options.has_top = true;
 		return parse_top(optarg, &request->options.top);
 	case 's':
 		return parse_order(optarg, &request->options.order);
@@ -107,6 +106,12 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 	case 'T':
 		request->views.threads = true;
 		return NULL;
+	case 'R':
+		request->options.job_view |= JOB_VIEW_RANKS;
+		return NULL;
+	case 'X':
+		request->options.job_view |= JOB_VIEW_MATRIX;
+		return NULL;
 	case 'w':
 		request->options.wide = true;
 		return NULL;
@@ -126,8 +131,10 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 		{"ignore", required_argument, NULL, 'i'},
 		{"json", no_argument, NULL, 'j'},
 		{"lines", no_argument, NULL, 'l'},
+		{"matrix", no_argument, NULL, 'X'},
 		{"metric", required_argument, NULL, 'm'},
 		{"modules", no_argument, NULL, 'M'},
+		{"ranks", no_argument, NULL, 'R'},
 		{"sort", required_argument, NULL, 's'},
 		{"source", required_argument, NULL, 'S'},
 		{"threads", no_argument, NULL, 'T'},
@@ -198,7 +205,7 @@ static struct error *show_recording(const struct request *request, const struct 
 				    struct buffer *text)
 {
 	struct report_options options = request->options;
-	if (!request->has_top) {
+	if (!request->options.has_top) {
 		options.top_paths = DEFAULT_PATHS;
 		options.least_path_share = DEFAULT_LEAST_PATH_SHARE;
 	}
@@ -215,32 +222,83 @@ static struct error *show_recording(const struct request *request, const struct 
 	return NULL;
 }
 
+static struct error *check_fits_job(const struct request *request, bool is_job)
+{
+	if (request->options.job_view == JOB_VIEW_NONE)
+		return NULL;
+	if (!is_job)
+		return error_hint(error_new("--ranks and --matrix need a parallel job"),
+				  "name the folder that `mpirun hotseat trace` wrote");
+	if (view_request_is_set(&request->views) || stack_filter_is_set(&request->filter))
+		return error_hint(
+			error_new("--ranks and --matrix show the whole job, on their own"),
+			"leave out the other views and the filters");
+	return NULL;
+}
+
+static struct error *check_fits(struct request *request, const struct profile_input *input)
+{
+	struct metric_id *metric = &request->options.metric;
+	struct error *err = stack_set_find_metric(&input->stacks, request->metric, metric);
+	if (!err)
+		err = check_fits_job(request, input->is_job);
+	if (err)
+		return err;
+	return profile_input_is_sampled(input, *metric) ? check_fits_recording(request)
+							: check_fits_trace(request);
+}
+
+/// The text says the same itself, but may be on its way to a file or a filter.
+static void warn_if_cut(const struct profile_input *input, const struct parallel_summary *parallel)
+{
+	if (!input->is_job) {
+		profile_input_warn_if_cut(&input->stacks.profile);
+		return;
+	}
+	AUTO(string_list_release)
+	string_list warnings =
+		job_rank_warnings(&input->job, &input->stacks.profile, parallel->ranks);
+	VEC_FOREACH(warning, &warnings)
+		message_warn(error_new("%s", *warning));
+}
+
 static int print_report(struct request *request)
 {
 	struct view_request of_paths = views_of_paths(&request->views);
 	AUTO(profile_input_release)
-	struct profile_input input = {.with_tree = request->views.tree ||
-						   view_request_is_set(&of_paths)};
-	VEC_FOREACH(path, &request->paths) {
-		struct error *err = profile_input_add(&input, *path);
-		if (err)
-			return message_fail(STATUS_FAILED, err);
-	}
-	struct error *err =
-		input.analysis ? check_fits_trace(request) : check_fits_recording(request);
-	if (!err)
-		err = stack_set_find_metric(&input.stacks, request->metric,
-					    &request->options.metric);
+	struct profile_input input = {
+		.needs = {.tree = request->views.tree || view_request_is_set(&of_paths),
+			  .call_log = true}};
+	struct error *err = profile_input_read(&input, (const char *const *)request->paths.items,
+					       request->paths.count);
+	if (err)
+		return message_fail(STATUS_FAILED, err);
+	err = check_fits(request, &input);
 	if (err)
 		return profile_input_fail(&input, err);
-	profile_input_finish(&input, &request->filter);
+	profile_input_tell_of_others(&input, request->paths.items[0]);
 
-	// The text says so itself, but may be on its way to a file or a filter.
+	struct report_options *options = &request->options;
+	AUTO(parallel_summary_release) struct parallel_summary parallel = {0};
+	if (input.is_job) {
+		err = parallel_analyse(&input.job, &input.stacks.profile,
+				       input.analysis ? &input.summary : NULL,
+				       &input.stacks.weights, &parallel);
+		if (err)
+			return message_fail(STATUS_FAILED, err);
+		options->parallel = &parallel;
+		if (options->job_view == JOB_VIEW_NONE && !view_request_is_set(&request->views) &&
+		    !stack_filter_is_set(&request->filter))
+			options->job_view = JOB_VIEW_OVERVIEW;
+	}
+	profile_input_finish(&input, options->metric, &request->filter);
+
 	if (request->json || !isatty(STDOUT_FILENO))
-		profile_input_warn_if_cut(&input.stacks.profile);
+		warn_if_cut(&input, &parallel);
 	AUTO(buffer_release) struct buffer text = {0};
-	err = input.analysis ? show_trace(request, &input, &text)
-			     : show_recording(request, &input.stacks, &text);
+	err = profile_input_is_sampled(&input, options->metric)
+		      ? show_recording(request, &input.stacks, &text)
+		      : show_trace(request, &input, &text);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 	fputs(buffer_text(&text), stdout);
@@ -272,7 +330,8 @@ const struct command report_command = {
 	.help = "Usage: hotseat report [OPTION...] [FILE...]\n"
 		"\n"
 		"Shows a trace or a recording as a table of functions. With no FILE, opens the newest\n"
-		"*.hot in this folder. Several files are added together.\n"
+		"*.hot in this folder. Several files are added together. FILE may be the folder of a\n"
+		"parallel job; the report then begins with who waited for whom, and why.\n"
 		"\n"
 		"Other views:\n"
 		"  --tree          the call tree\n"
@@ -281,7 +340,11 @@ const struct command report_command = {
 		"  --threads       a table for each thread\n"
 		"  --modules       a row for the program and for each library\n"
 		"\n"
-		"For recordings only:\n"
+		"For parallel jobs:\n"
+		"  --ranks         a row for each rank\n"
+		"  --matrix        a row for each pair of ranks that exchange messages\n"
+		"\n"
+		"For recordings, and for a trace with --metric " METRIC_CPU_TIME ":\n"
 		"  --lines         a row for each source line\n"
 		"  --source NAME   a function's source, with the time of each line\n"
 		"  --focus NAME    keep only the stacks that have such a function; may be repeated\n"
@@ -302,6 +365,7 @@ const struct command report_command = {
 		"  hotseat report --callers memcpy solver.record.hot\n"
 		"  hotseat report --focus 'Grid::*' --lines\n"
 		"  hotseat report --sort calls --top 5 solver.trace.hot\n"
+		"  hotseat report --ranks solver.trace.hot/\n"
 		"  hotseat report --json | jq '.functions[0]'\n",
 	.run = run,
 };

@@ -138,3 +138,9 @@ static inline enum detail_form detail_form(enum detail_kind kind)
 	};
 	return forms[kind];
 }
+
+static inline bool detail_is_mpi(enum detail_kind kind)
+{
+	enum detail_form form = detail_form(kind);
+	return form == FORM_MESSAGE || form == FORM_COLLECTIVE || form == FORM_REQUEST;
+}

@@ -52,6 +52,8 @@
 
 /// Of the run, how many files were merged. Of a function, in how many of them it was patched.
 #define FACT_FILE_COUNT "file_count"
+/// How many ranks of one job they are. Each thread then has FACT_RANK and FACT_HOST.
+#define FACT_RANKS_READ "ranks_read"
 
 // Of a trace.
 

@@ -179,3 +179,22 @@ char *job_directory_successor(const char *path)
 		}
 	}
 }
+
+static int is_profile(const struct dirent *entry)
+{
+	return text_ends_with(entry->d_name, PROFILE_ENDING);
+}
+
+struct error *job_directory_list(const char *directory, string_list *out)
+{
+	AUTO(memory_release) struct dirent **entries = NULL;
+	int count = scandir(directory, &entries, is_profile, versionsort);
+	if (count < 0)
+		return error_errno("cannot list %s", directory);
+	AUTO(memory_release) char *plain = numbered_path(directory, 1);
+	for (int i = 0; i < count; i++) {
+		string_list_adopt(out, string_format("%s/%s", plain, entries[i]->d_name));
+		free(entries[i]);
+	}
+	return NULL;
+}

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/string_list.h"
 
 struct rank_request {
 	uint64_t job_id;
@@ -34,3 +35,6 @@ void rank_place_release(struct rank_place *place);
 /// The newest of the numbered directories that jobs wrote because `path` was taken, or NULL if none
 /// is newer than it. The caller frees it.
 char *job_directory_successor(const char *path);
+
+/// Appends the paths of the directory's profiles, with the numbers in their names in rising order.
+MUST_CHECK struct error *job_directory_list(const char *directory, string_list *out);

@@ -76,6 +76,14 @@ struct metric_id profile_add_metric(struct profile *profile, struct metric metri
 	return (struct metric_id){profile->metrics.count - 1};
 }
 
+struct metric_id profile_find_metric(const struct profile *profile, const char *name)
+{
+	for (uint32_t i = 0; i < profile->metrics.count; i++)
+		if (strcmp(profile->metrics.items[i].name, name) == 0)
+			return (struct metric_id){i};
+	return (struct metric_id){NO_INDEX};
+}
+
 struct module_id profile_intern_module(struct profile *profile, struct module module)
 {
 	uint32_t path = keep(profile, &module.path);

@@ -192,6 +192,9 @@ struct module_id profile_intern_module(struct profile *profile, struct module mo
 struct function_id profile_intern_function(struct profile *profile, struct function function);
 struct thread_id profile_add_thread(struct profile *profile, struct thread thread);
 
+/// The index is NO_INDEX if there is none of that name.
+struct metric_id profile_find_metric(const struct profile *profile, const char *name);
+
 /// Replaces any fact with the same subject, index and name.
 void profile_set_fact(struct profile *profile, struct fact fact);
 /// Sets a fact about the run. A count of 0 and a NULL text are left out.

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "profile/facts.h"
+#include "report/job_json.h"
 
 enum {
 	JSON_VERSION = 1
@@ -55,9 +56,7 @@ void document_begin(struct document *doc)
 
 void document_end(struct document *doc)
 {
-	// A profile without ranks has an empty list.
-	json_begin_array(&doc->json, "ranks");
-	json_end_array(&doc->json);
+	document_job(doc);
 	json_end_object(&doc->json);
 }
 
@@ -98,6 +97,9 @@ void document_function(struct document *doc, struct function_id id)
 void document_thread(struct document *doc, struct thread_id id)
 {
 	const struct thread *thread = &doc->profile->threads.items[id.index];
+	const struct fact *rank =
+		profile_find_fact(doc->profile, FACT_OF_THREAD, id.index, FACT_RANK);
+	json_put_number(&doc->json, "rank", rank ? rank->number : NAN);
 	document_count(doc, "pid", thread->pid);
 	document_count(doc, "tid", thread->tid);
 	json_put_string(&doc->json, "name", profile_thread_name(doc->profile, id));

@@ -9,6 +9,8 @@ struct document {
 	const struct profile *profile;
 	/// NULL for a recording.
 	const struct summary *summary;
+	/// NULL unless the profile is of a job.
+	const struct parallel_summary *parallel;
 };
 
 /// Opens the document with its version, its kind and the run.

@@ -180,7 +180,10 @@ void report_json(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, FILE *out)
 {
 	enum report_order order = options->order;
-	struct document doc = {.json.out = out, .profile = profile, .summary = summary};
+	struct document doc = {.json.out = out,
+			       .profile = profile,
+			       .summary = summary,
+			       .parallel = options->parallel};
 	AUTO(vec_release) report_row_list rows = report_rows(profile, &summary->functions, order);
 
 	document_begin(&doc);

@@ -77,7 +77,8 @@ void report_recording_json(const struct views *views, const struct report_option
 			   FILE *out)
 {
 	const struct stack_set *stacks = views->stacks;
-	struct document doc = {.json.out = out, .profile = &stacks->profile};
+	struct document doc = {
+		.json.out = out, .profile = &stacks->profile, .parallel = options->parallel};
 	document_begin(&doc);
 	put_metrics(&doc, stacks);
 	put_quality(&doc, stacks);

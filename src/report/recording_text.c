@@ -1,4 +1,5 @@
 #include "profile/facts.h"
+#include "report/job_text.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/sampling_caveats.h"
@@ -59,6 +60,8 @@ void report_recording_text(const struct views *views, const struct report_option
 	struct page page = {&stacks->profile, NULL, options, folder, out};
 
 	tell_run(&page, stacks);
+	if (page_job(&page))
+		return;
 	tell_samples(&page, views);
 	AUTO(memory_release) char *filter = describe_filter(stacks, options->metric);
 	if (filter)

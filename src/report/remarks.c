@@ -19,14 +19,17 @@ char *profile_title(const struct profile *profile, size_t command_width)
 {
 	const char *noun = profile_noun(profile);
 	uint64_t files = profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
-	if (files > 1)
+	uint64_t ranks = profile_count(profile, FACT_OF_RUN, 0, FACT_RANKS_READ);
+	if (files > 1 && ranks == 0)
 		return string_format("%s %ss together", text_count(files).text, noun);
 
 	AUTO(buffer_release) struct buffer words = {0};
 	VEC_FOREACH(word, &profile->command)
 		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	AUTO(memory_release) char *command = layout_fit(buffer_text(&words), command_width);
-	char *title = string_format("%s of %s", noun, command);
+	char *title = ranks ? string_format("%s of %s on %s rank%s", noun, command,
+					    text_count(ranks).text, text_plural(ranks))
+			    : string_format("%s of %s", noun, command);
 	*title = (char)toupper((unsigned char)*title);
 	return title;
 }
@@ -82,7 +85,8 @@ void page_counted_caveats(const struct page *page, const struct counted_caveat *
 static void tell_cut_short(const struct page *page)
 {
 	AUTO(memory_release) char *reason = profile_cut_short_reason(page->profile);
-	if (!reason)
+	// A job has named the ranks.
+	if (!reason || page->options->parallel)
 		return;
 	layout_paragraph(page->out, "warning: this %s is cut short: %s",
 			 profile_noun(page->profile), reason);

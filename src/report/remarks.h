@@ -5,7 +5,7 @@
 
 uint64_t page_run_count(const struct page *page, const char *fact_name);
 
-/// "Trace of ./app", or "3 recordings together". The caller frees it.
+/// "Trace of ./app", "Trace of ./app on 8 ranks" or "3 recordings together". The caller frees it.
 char *profile_title(const struct profile *profile, size_t command_width);
 /// The first line: the title, `details`, and how the run ended.
 void page_heading(const struct page *page, const char *details);

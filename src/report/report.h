@@ -17,10 +17,22 @@ enum report_order {
 	ORDER_NAME,
 };
 
+/// What a text report shows of a job, besides its warnings. The last two can be combined.
+enum job_view {
+	JOB_VIEW_NONE = 0,
+	JOB_VIEW_OVERVIEW = 1 << 0,
+	JOB_VIEW_RANKS = 1 << 1,
+	JOB_VIEW_MATRIX = 1 << 2,
+};
+
+struct parallel_summary;
+
 struct report_options {
 	/// The most rows that a table shows. 0 shows all, with the functions that were never
 	/// called.
 	size_t top;
+	/// The user chose `top`.
+	bool has_top;
 	/// Views pass over the rows that have no self value.
 	bool self_only;
 	enum report_order order;
@@ -37,6 +49,9 @@ struct report_options {
 	double least_path_share;
 	/// Shortens no name or path, however wide the table gets.
 	bool wide;
+	/// NULL unless the profile is of a job.
+	const struct parallel_summary *parallel;
+	enum job_view job_view;
 	/// The profile's file, for the line that says how to see more. May be NULL.
 	const char *path;
 };

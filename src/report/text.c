@@ -3,6 +3,7 @@
 #include "profile/facts.h"
 #include "report/caveats.h"
 #include "report/counters.h"
+#include "report/job_text.h"
 #include "report/layout.h"
 #include "report/openmp.h"
 #include "report/regions.h"
@@ -74,6 +75,8 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	report_row_list rows = report_rows(profile, &summary->functions, ORDER_SELF);
 
 	tell_run(&page);
+	if (page_job(&page))
+		return;
 	tell_selection(&page, trace_counts(&rows));
 	buffer_puts(out, "\n");
 	if (options->tree)

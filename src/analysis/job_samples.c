@@ -1,0 +1,246 @@
+#include "analysis/job_samples.h"
+
+#include <math.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "profile/facts.h"
+
+/// By how many standard deviations two counts of samples must differ.
+#define SIGNIFICANT_DEVIATIONS 3.0
+/// Samples that account for this much of an excess are taken for all of it, since they measure it
+/// only roughly. With less, the rest is presumably time off the CPU, and stays where it was.
+#define ENOUGH_EXPLAINED 0.5
+
+static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_starts_with(text, prefixes[i]))
+			return true;
+	return false;
+}
+
+static const char *module_name(const struct profile *profile, const struct function *function)
+{
+	return path_base_name(profile->modules.items[function->module.index].path);
+}
+
+static enum stack_zone zone_of(const struct profile *profile, const struct function *function)
+{
+	static const char *const libraries[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort",
+						"libhotseat-mpi"};
+	static const char *const prefixes[] = {"MPI_", "PMPI_"};
+	const char *name = function->name;
+	if (!starts_with_any(module_name(profile, function), libraries, ARRAY_LENGTH(libraries)) &&
+	    !starts_with_any(name, prefixes, ARRAY_LENGTH(prefixes)))
+		return ZONE_WORK;
+	bool is_setup = strcasestr(name, "mpi_init") || strcasestr(name, "mpi_finalize");
+	return is_setup ? ZONE_MPI_SETUP : ZONE_MPI;
+}
+
+static bool is_system_code(const struct profile *profile, const struct function *function)
+{
+	static const char *const prefixes[] = {
+		"[kernel]", "[vdso]",	   "ld-linux",	  "libc.",	 "libm.",
+		"libmvec.", "libgcc_s.",   "libstdc++.",  "libc++",	 "libgomp",
+		"libomp",   "libgfortran", "libhotseat-", "libpthread.",
+	};
+	return starts_with_any(module_name(profile, function), prefixes, ARRAY_LENGTH(prefixes));
+}
+
+struct function_traits {
+	enum stack_zone zone;
+	bool is_system;
+};
+
+void job_samples_prepare(struct job_samples *samples)
+{
+	const struct profile *profile = samples->profile;
+	samples->metric = profile_find_metric(profile, METRIC_CPU_TIME).index;
+	AUTO(memory_release)
+	struct function_traits *traits = memory_new(profile->functions.count, sizeof(*traits));
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		traits[i] = (struct function_traits){zone_of(profile, function),
+						     is_system_code(profile, function)};
+	}
+
+	samples->owners = memory_new(profile->stacks.count, sizeof(*samples->owners));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct stack stack = profile->stacks.items[i];
+		struct function_id function = profile->frames.items[stack.frame.index].function;
+		struct function_traits own = traits[function.index];
+		samples->owners[i] = (struct stack_owner){function, own.zone};
+		if (stack_is_base(stack.parent))
+			continue;
+		struct stack_owner caller = samples->owners[stack.parent.index];
+		if (caller.zone != ZONE_WORK || (own.is_system && own.zone == ZONE_WORK))
+			samples->owners[i] = caller;
+	}
+}
+
+void job_samples_release(struct job_samples *samples)
+{
+	free(samples->owners);
+}
+
+/// NO_INDEX for a weight that is no CPU time of a rank.
+static uint32_t place_of(const struct job_samples *samples, const struct weight *weight)
+{
+	return weight->metric.index == samples->metric
+		       ? job_place_of_thread(samples->job, weight->thread)
+		       : NO_INDEX;
+}
+
+void job_samples_tabulate(const struct job_samples *samples, bool work_only,
+			  struct rank_table *table)
+{
+	VEC_FOREACH(weight, samples->weights) {
+		uint32_t place = place_of(samples, weight);
+		struct stack_owner owner = samples->owners[weight->stack.index];
+		if (place != NO_INDEX && (owner.zone == ZONE_WORK || !work_only))
+			rank_table_add(table, owner.function, place, weight_amount(weight));
+	}
+	rank_table_sort(table);
+}
+
+bool job_samples_time_ranks(const struct job_samples *samples, struct rank_times *ranks)
+{
+	size_t thread_count = samples->profile->threads.count;
+	AUTO(memory_release)
+	struct rank_times *threads = memory_new(thread_count, sizeof(*threads));
+	VEC_FOREACH(weight, samples->weights) {
+		enum stack_zone zone = samples->owners[weight->stack.index].zone;
+		struct rank_times *thread = &threads[weight->thread.index];
+		if (place_of(samples, weight) == NO_INDEX || zone == ZONE_MPI_SETUP)
+			continue;
+		thread->is_timed = true;
+		thread->span_ns += weight->value;
+		*(zone == ZONE_MPI ? &thread->mpi_ns : &thread->useful_ns) += weight->value;
+	}
+
+	bool has_samples = false;
+	for (uint32_t i = 0; i < thread_count; i++) {
+		if (!threads[i].is_timed)
+			continue;
+		struct rank_times *rank =
+			&ranks[job_place_of_thread(samples->job, (struct thread_id){i})];
+		if (threads[i].mpi_ns > rank->mpi_ns ||
+		    (threads[i].mpi_ns == rank->mpi_ns && threads[i].span_ns >= rank->span_ns)) {
+			rank->is_timed = true;
+			rank->span_ns = threads[i].span_ns;
+			rank->useful_ns = threads[i].useful_ns;
+			rank->mpi_ns = threads[i].mpi_ns;
+		}
+		has_samples = true;
+	}
+	return has_samples;
+}
+
+/// By stack: whether a trace of the cause's rank could have put its time down to the cause. The
+/// caller frees the result.
+static bool *stacks_of_cause(const struct job_samples *samples, struct cause cause)
+{
+	const struct profile *profile = samples->profile;
+	AUTO(memory_release) bool *is_traced = memory_new(profile->functions.count, sizeof(bool));
+	VEC_FOREACH(function, &samples->job->ranks.items[cause.place].wholly_traced)
+		is_traced[function->index] = true;
+
+	bool *inside = memory_new(profile->stacks.count, sizeof(*inside));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct stack stack = profile->stacks.items[i];
+		uint32_t function = profile->frames.items[stack.frame.index].function.index;
+		if (samples->owners[i].zone != ZONE_WORK)
+			inside[i] = false;
+		else if (function == cause.function.index || is_traced[function])
+			inside[i] = function == cause.function.index;
+		else if (stack_is_base(stack.parent))
+			inside[i] = cause.kind == CAUSE_UNTRACED;
+		else
+			inside[i] = inside[stack.parent.index];
+	}
+	return inside;
+}
+
+/// Tabulates the cause's stacks in the threads that call MPI. Returns the share of their time for
+/// which these threads had a CPU.
+static double tabulate_cause(const struct job_samples *samples, struct cause cause,
+			     struct rank_table *table)
+{
+	AUTO(memory_release) bool *inside = stacks_of_cause(samples, cause);
+	AUTO(memory_release)
+	bool *calls_mpi = memory_new(samples->profile->threads.count, sizeof(bool));
+	VEC_FOREACH(thread, &samples->job->log.threads)
+		calls_mpi[thread->thread.index] = true;
+
+	double cpu_ns = 0;
+	double span_ns = 0;
+	VEC_FOREACH(weight, samples->weights) {
+		uint32_t place = place_of(samples, weight);
+		if (place == NO_INDEX || !calls_mpi[weight->thread.index])
+			continue;
+		struct stack_owner owner = samples->owners[weight->stack.index];
+		if (inside[weight->stack.index])
+			rank_table_add(table, owner.function, place, weight_amount(weight));
+		if (owner.zone != ZONE_MPI_SETUP)
+			cpu_ns += (double)weight->value;
+	}
+	rank_table_sort(table);
+	VEC_FOREACH(thread, &samples->job->log.threads)
+		span_ns += (double)(thread->end_ns - thread->start_ns);
+	return span_ns > 0 ? fmin(1, cpu_ns / span_ns) : 1;
+}
+
+/// 0 unless it is more than chance.
+static uint64_t excess_in_row(struct rank_row row, uint32_t place, size_t rank_count)
+{
+	struct amount median = rank_row_spread(row, rank_count).median;
+	for (size_t i = 0; i < row.count; i++)
+		if (row.cells[i].place == place)
+			return amount_exceeds(row.cells[i].amount, median)
+				       ? row.cells[i].amount.value - median.value
+				       : 0;
+	return 0;
+}
+
+bool amount_exceeds(struct amount amount, struct amount other)
+{
+	double deviation = sqrt((double)amount.samples + (double)other.samples);
+	return amount.value > other.value &&
+	       (double)amount.samples - (double)other.samples > SIGNIFICANT_DEVIATIONS * deviation;
+}
+
+static struct cause part_of(struct cause cause, double share)
+{
+	cause.direct_ns *= share;
+	cause.indirect_ns *= share;
+	cause.excess_ns *= share;
+	return cause;
+}
+
+void job_samples_refine(const struct job_samples *samples, struct cause cause, cause_list *out)
+{
+	size_t rank_count = samples->job->ranks.count;
+	AUTO(rank_table_release) struct rank_table table = {0};
+	double expected_ns = cause.excess_ns * tabulate_cause(samples, cause, &table);
+	double found_ns = 0;
+	for (struct rank_row row = {0}; rank_table_next(&table, &row);)
+		found_ns += (double)excess_in_row(row, cause.place, rank_count);
+	bool explains_all = found_ns > 0 && found_ns >= ENOUGH_EXPLAINED * expected_ns;
+	if (!explains_all)
+		VEC_PUSH(out, part_of(cause, found_ns > 0 ? 1 - found_ns / expected_ns : 1));
+
+	for (struct rank_row row = {0}; rank_table_next(&table, &row);) {
+		double excess_ns = (double)excess_in_row(row, cause.place, rank_count);
+		if (excess_ns == 0)
+			continue;
+		struct cause part =
+			part_of(cause, excess_ns / (explains_all ? found_ns : expected_ns));
+		if (row.cells->function.index != cause.function.index) {
+			part.kind = CAUSE_FUNCTION;
+			part.function = row.cells->function;
+			part.sampled_ns = cause_waiting_ns(&part);
+		}
+		VEC_PUSH(out, part);
+	}
+}

@@ -1,0 +1,55 @@
+#include "analysis/replay_state.h"
+
+#include <inttypes.h>
+
+static uint32_t bridge_id(struct replay *replay, uint32_t communicator)
+{
+	const struct communicator *bridge = &replay->profile->communicators.items[communicator];
+	bool in_order = strcmp(bridge->members, bridge->remote_members) < 0;
+	AUTO(memory_release)
+	char *key = string_format("%" PRIx64 " %s %s", bridge->key,
+				  in_order ? bridge->members : bridge->remote_members,
+				  in_order ? bridge->remote_members : bridge->members);
+	uint32_t index = string_table_intern(&replay->bridge_keys, key);
+	if (index == replay->bridge_ids.count)
+		VEC_PUSH(&replay->bridge_ids, communicator);
+	return replay->bridge_ids.items[index];
+}
+
+const struct group *replay_group(struct replay *replay, uint32_t communicator)
+{
+	struct group *group = &replay->groups[communicator];
+	if (LIKELY(group->is_ready))
+		return group;
+	const struct communicator *defined = &replay->profile->communicators.items[communicator];
+	group->is_ready = true;
+	group->is_inter = defined->remote_size > 0;
+	group->id = group->is_inter ? bridge_id(replay, communicator) : communicator;
+	group->members = rank_list_parse(defined->members);
+	group->remote_members = rank_list_parse(defined->remote_members);
+	return group;
+}
+
+uint64_t replay_meet(struct replay *replay, struct need need, enum wait_kind kind)
+{
+	struct actor *waiter = &replay->actors[need.actor];
+	if (need.serial == 0 || need.serial != waiter->serial)
+		return 0;
+	// A call that waits for several things waits for the last of them.
+	waiter->missing -= need.is_binding;
+	if (!replay->listener->wait || waiter->missing > 0 || replay->now_ns > waiter->leave_ns ||
+	    replay->now_ns <= waiter->waited_until_ns)
+		return 0;
+
+	struct wait_state wait = {
+		.kind = kind,
+		.waiter = need.actor,
+		.late = replay->acting,
+		.activity = waiter->activity,
+		.caller = waiter->caller,
+		.duration_ns = replay->now_ns - waiter->waited_until_ns,
+	};
+	waiter->waited_until_ns = replay->now_ns;
+	replay->listener->wait(replay->listener->context, &wait);
+	return wait.duration_ns;
+}
