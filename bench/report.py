@@ -20,8 +20,8 @@ def build(folder: Path) -> None:
 
 
 def measure(folder: Path, end_time: str) -> list[list[str]]:
-    run(Command([HOTSEAT, "trace", "-f", "*", "-o", "all.hot", "--", "./cavity", "--time",
-                 end_time], folder))
+    run(Command([HOTSEAT, "trace", "--fixed", "--no-samples", "-f", "*",
+                 "-o", "all.hot", "--", "./cavity", "--time", end_time], folder))
     run(Command(["uftrace", "record", "--no-libcall", "--no-event", "./cavity-pg", "--time",
                  end_time], folder))
     report = run(Command([HOTSEAT, "report", "--json", "all.hot"], folder))

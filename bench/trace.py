@@ -79,8 +79,8 @@ def measure(subject: Subject) -> None:
     commands = {
         "plain": Command([subject.plain, *subject.arguments], cwd=subject.folder),
         "hotseat": tracer_command(
-            subject, [HOTSEAT, "trace", "-f", "*", "-o", outputs["hotseat"], "--",
-                      subject.for_hotseat], outputs["hotseat"]),
+            subject, [HOTSEAT, "trace", "--fixed", "--no-samples", "-f", "*",
+                      "-o", outputs["hotseat"], "--", subject.for_hotseat], outputs["hotseat"]),
     }
     for way, (options, program) in subject.for_uftrace.items():
         name = f"uftrace {way}"

@@ -33,12 +33,28 @@ static __attribute__((noinline)) uintptr_t enter_slowly(uint32_t code, uintptr_t
 	return 0;
 }
 
+/// Threads may overwrite each other's counting, which only puts the alarm off a little.
+static __attribute__((noinline)) bool pass_gate(struct site_gate *gate)
+{
+	if (gate->closed)
+		return false;
+	uint32_t calls_left = gate->calls_to_alarm;
+	if (calls_left > 0)
+		atomic_store_explicit(&gate->calls_to_alarm, calls_left - 1, memory_order_relaxed);
+	if (calls_left == 1)
+		session_ring_doorbell();
+	return true;
+}
+
 uintptr_t hook_enter(uint32_t code, uintptr_t *return_slot, const void *first_argument)
 {
 	if (__builtin_expect(code < WIRE_FIRST_SITE, false)) {
 		watch_notice(code, return_slot, first_argument);
 		return 0;
 	}
+	struct site_gate *gate = &session->live.gates[wire_code_site(code)];
+	if (__builtin_expect(gate->closed | gate->calls_to_alarm, false) && !pass_gate(gate))
+		return 0;
 	uintptr_t stub = stub_find_quickly(*return_slot);
 	if (__builtin_expect(stub && record_quickly(code, (uintptr_t)return_slot), true))
 		return stub;

@@ -7,20 +7,10 @@
 #include "patch.h"
 #include "request.h"
 #include "ring.h"
+#include "roster.h"
 
-enum {
-	MAX_MODULES = 8192
-};
-
-struct known_module {
-	/// The dynamic section's address, which is unique among the modules loaded at one time.
-	const void *dynamic;
-	struct thunk_area thunks;
-	bool still_loaded;
-};
-
-static struct known_module known[MAX_MODULES];
-static size_t known_count;
+/// By entry of the roster.
+static bool still_loaded[MAX_ROSTER_MODULES];
 
 /// The loader's own list. A program that refers to _r_debug gets a copy, which is never updated.
 static const struct r_debug *loader_state(void)
@@ -37,47 +27,52 @@ static const struct r_debug *next_namespace(const struct r_debug *state)
 	return state->r_version >= 2 ? *(const struct r_debug *const *)(state + 1) : NULL;
 }
 
-static struct known_module *find_known(const void *dynamic)
+/// Returns false if the module is new.
+static bool mark_loaded(const struct link_map *module)
 {
-	for (size_t i = 0; i < known_count; i++)
-		if (known[i].dynamic == dynamic)
-			return &known[i];
-	return NULL;
+	for (uint32_t i = 0; i < roster.header.count; i++)
+		if (roster.entries[i].dynamic_runtime_addr == (uintptr_t)module->l_ld)
+			return still_loaded[i] = true;
+	return false;
 }
 
 static void add_module(const struct link_map *module)
 {
-	if (known_count == MAX_MODULES) {
+	if (roster.header.count == MAX_ROSTER_MODULES) {
 		session->missed_modules++;
 		return;
 	}
-	struct known_module *entry = &known[known_count++];
-	*entry = (struct known_module){.dynamic = module->l_ld, .still_loaded = true};
-
-	struct module_notes notes = {0};
-	struct patch_plan *plan = request_plan(module, &notes);
-	if (plan) {
-		if (plan->traces_functions)
-			ring_enrol_process();
-		entry->thunks = patch_module(plan, module->l_addr);
-		KERNEL_CALL(SYS_shmdt, plan);
-	}
-	annotations_add_module(&notes, module->l_addr);
-	openmp_add_module(module->l_ld, &notes, module->l_addr, entry->thunks);
+	struct plan_answer answer = request_plan(module);
+	if (answer.enrols)
+		ring_enrol_process();
+	struct thunk_area thunks = patch_module(&answer, module->l_addr);
+	roster_announce_thunks(thunks);
+	still_loaded[roster.header.count] = true;
+	roster.entries[roster.header.count++] = (struct roster_entry){
+		.dynamic_runtime_addr = (uintptr_t)module->l_ld,
+		.load_bias = module->l_addr,
+		.thunks = thunks,
+		.module = answer.module,
+	};
+	annotations_add_module(&answer.notes, module->l_addr);
+	openmp_add_module(module->l_ld, &answer.notes, module->l_addr, thunks);
 }
 
 static void forget_unloaded(void)
 {
-	size_t kept = 0;
-	for (size_t i = 0; i < known_count; i++) {
-		if (!known[i].still_loaded)
-			openmp_forget_module(known[i].dynamic);
-		if (known[i].still_loaded)
-			known[kept++] = known[i];
-		else if (known[i].thunks.start)
-			KERNEL_CALL(SYS_munmap, known[i].thunks.start, known[i].thunks.size);
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < roster.header.count; i++) {
+		const struct roster_entry *entry = &roster.entries[i];
+		if (still_loaded[i]) {
+			roster.entries[kept++] = *entry;
+			continue;
+		}
+		openmp_forget_module((const void *)entry->dynamic_runtime_addr);
+		if (entry->thunks.runtime_addr)
+			KERNEL_CALL(SYS_munmap, entry->thunks.runtime_addr,
+				    entry->thunks.size_bytes);
 	}
-	known_count = kept;
+	roster.header.count = kept;
 }
 
 void modules_update(void)
@@ -85,20 +80,21 @@ void modules_update(void)
 	if (!session_is_open())
 		return;
 	uint64_t start_ticks = session_ticks();
-	for (size_t i = 0; i < known_count; i++)
-		known[i].still_loaded = false;
+	roster_begin_change();
+	for (uint32_t i = 0; i < roster.header.count; i++)
+		still_loaded[i] = false;
 
+	// The loader tells before it unmaps a module, and again when it is done.
+	bool is_settled = true;
 	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state)) {
-		for (const struct link_map *module = state->r_map; module;
-		     module = module->l_next) {
-			struct known_module *entry = find_known(module->l_ld);
-			if (entry)
-				entry->still_loaded = true;
-			else if (module->l_ld)
+		is_settled &= state->r_state == RT_CONSISTENT;
+		for (const struct link_map *module = state->r_map; module; module = module->l_next)
+			if (module->l_ld && !mark_loaded(module))
 				add_module(module);
-		}
 	}
 	forget_unloaded();
+	if (is_settled)
+		roster_end_change();
 	session->setup_ticks += session_ticks() - start_ticks;
 	ring_note_own_time(start_ticks);
 }

@@ -48,7 +48,7 @@ void openmp_add_module(const void *key, const struct module_notes *notes, uintpt
 	module->profile_module = notes->profile_module;
 	module->code = (struct address_range){load_bias + notes->code_start,
 					      notes->code_end - notes->code_start};
-	module->thunks = (struct address_range){(uintptr_t)thunks.start, thunks.size};
+	module->thunks = (struct address_range){thunks.runtime_addr, thunks.size_bytes};
 	module->runtime = (struct openmp_runtime){0};
 	if (notes->get_member && notes->get_team_size)
 		module->runtime = (struct openmp_runtime){

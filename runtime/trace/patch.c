@@ -1,10 +1,10 @@
 #include "patch.h"
 
 #include "hooks.h"
-#include "kernel.h"
+#include "session.h"
+#include "wire/patch_plan.h"
 
 enum {
-	JMP_REL32 = 0xe9,
 	SEARCH_STEP_BYTES = 1 << 20,
 	SEARCH_STEPS = 1024
 };
@@ -23,11 +23,6 @@ static void store(uint8_t *field, uint64_t value, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
 		field[i] = (uint8_t)(value >> 8 * i);
-}
-
-static void store_relative(uint8_t *field, uintptr_t target)
-{
-	store(field, target - (uintptr_t)(field + sizeof(int32_t)), sizeof(int32_t));
 }
 
 /// Maps memory near `hint`, if that lands within a 32-bit jump of all from `start` to `end`.
@@ -67,24 +62,20 @@ static void fill_thunks(struct patch_plan *plan, uintptr_t load_bias, uint8_t *t
 
 	for (uint32_t i = 0; i < plan->fixup_count; i++) {
 		const struct plan_fixup *fixup = &plan_fixups(plan)[i];
-		uint8_t *field = thunks + fixup->offset;
-		if (fixup->kind == FIXUP_RELATIVE)
-			store_relative(field, load_bias + fixup->target);
-		else if (fixup->kind == FIXUP_ABSOLUTE)
-			store(field, load_bias + fixup->target, sizeof(uint64_t));
-		else
-			store(field, (uintptr_t)thunks + fixup->target, sizeof(uint64_t));
+		store(thunks + fixup->offset, fixup_value(fixup, load_bias, (uintptr_t)thunks),
+		      fixup_size(fixup));
 	}
 }
 
-static enum patch_outcome write_jump(const struct plan_patch *patch, uint8_t *entry,
+static enum patch_outcome write_jump(const struct plan_patch *patch, uintptr_t load_bias,
 				     const uint8_t *thunks)
 {
+	uint8_t *entry = (uint8_t *)(load_bias + patch->elf_vaddr);
 	for (size_t i = 0; i < PATCH_BYTES; i++)
 		if (entry[i] != patch->original[i])
 			return PATCH_CODE_DIFFERS;
-	entry[0] = JMP_REL32;
-	store_relative(entry + 1, (uintptr_t)thunks + patch->thunk_offset);
+	entry[0] = PATCH_OPCODE;
+	store(entry + 1, patch_distance(patch, load_bias, (uintptr_t)thunks), sizeof(int32_t));
 	return PATCH_APPLIED;
 }
 
@@ -111,11 +102,9 @@ static uint32_t patch_run(struct patch_plan *plan, uint32_t first, uintptr_t loa
 	// The code stays executable throughout: some systems would not give that right back.
 	const int executable = PROT_READ | PROT_EXEC;
 	bool writable = KERNEL_CALL(SYS_mprotect, start, end - start, executable | PROT_WRITE) == 0;
-	for (uint32_t i = first; i < next; i++) {
-		uint8_t *entry = (uint8_t *)(load_bias + patches[i].elf_vaddr);
-		note_outcome(&patches[i],
-			     writable ? write_jump(&patches[i], entry, thunks) : PATCH_FORBIDDEN);
-	}
+	for (uint32_t i = first; i < next; i++)
+		note_outcome(&patches[i], writable ? write_jump(&patches[i], load_bias, thunks)
+						   : PATCH_FORBIDDEN);
 	if (writable)
 		KERNEL_CALL(SYS_mprotect, start, end - start, executable);
 	return next;
@@ -127,22 +116,42 @@ static void fail_all(struct patch_plan *plan, enum patch_outcome outcome)
 		note_outcome(&plan_patches(plan)[i], outcome);
 }
 
-struct thunk_area patch_module(struct patch_plan *plan, uintptr_t load_bias)
+static struct thunk_area carry_out(struct patch_plan *plan, const struct plan_answer *answer,
+				   uintptr_t load_bias)
 {
-	struct thunk_area area = {.size = page_end(plan->code_bytes)};
-	area.start =
-		map_thunks(area.size, load_bias + plan->reach_start, load_bias + plan->reach_end);
-	if (!area.start) {
+	size_t size = page_end(answer->thunk_bytes);
+	uint8_t *thunks =
+		map_thunks(size, load_bias + answer->reach_start, load_bias + answer->reach_end);
+	if (!thunks) {
 		fail_all(plan, PATCH_OUT_OF_REACH);
-		return area;
+		return (struct thunk_area){0};
 	}
 
-	fill_thunks(plan, load_bias, area.start);
-	if (KERNEL_CALL(SYS_mprotect, area.start, area.size, PROT_READ | PROT_EXEC) != 0) {
+	fill_thunks(plan, load_bias, thunks);
+	if (KERNEL_CALL(SYS_mprotect, thunks, size, PROT_READ | PROT_EXEC) != 0) {
 		fail_all(plan, PATCH_FORBIDDEN);
-		return area;
+		KERNEL_CALL(SYS_munmap, thunks, size);
+		return (struct thunk_area){0};
 	}
 	for (uint32_t next = 0; next < plan->patch_count;)
-		next = patch_run(plan, next, load_bias, area.start);
+		next = patch_run(plan, next, load_bias, thunks);
+	return (struct thunk_area){(uintptr_t)thunks, size};
+}
+
+struct thunk_area patch_module(const struct plan_answer *answer, uintptr_t load_bias)
+{
+	static struct patch_plan empty_plan;
+	if (answer->thunk_bytes == 0)
+		return (struct thunk_area){0};
+	if (answer->segment == NO_SEGMENT)
+		return carry_out(&empty_plan, answer, load_bias);
+
+	struct patch_plan *plan = kernel_attach(answer->segment);
+	if (!plan) {
+		session->missed_modules++;
+		return (struct thunk_area){0};
+	}
+	struct thunk_area area = carry_out(plan, answer, load_bias);
+	KERNEL_CALL(SYS_shmdt, plan);
 	return area;
 }

@@ -1,15 +1,7 @@
 /// Carries out a plan on a module that no thread is running.
 #pragma once
 
-#include <stddef.h>
-
-#include "wire/patch_plan.h"
-
-struct thunk_area {
-	/// NULL if none was mapped.
-	uint8_t *start;
-	size_t size;
-};
+#include "wire/trace_session.h"
 
 /// Notes each patch's outcome in the plan. The thunks must stay for as long as the module does.
-struct thunk_area patch_module(struct patch_plan *plan, uintptr_t load_bias);
+struct thunk_area patch_module(const struct plan_answer *answer, uintptr_t load_bias);

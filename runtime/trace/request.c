@@ -70,32 +70,26 @@ static bool describe_module(struct plan_request *request, const struct link_map 
 	return true;
 }
 
-static int32_t ask(struct plan_request *request)
+static const struct plan_answer no_answer = {.segment = NO_SEGMENT, .module = UINT32_MAX};
+
+static struct plan_answer ask(struct plan_request *request)
 {
 	request->state = REQUEST_ASKED;
 	session_ring_doorbell();
 	while (request->state != REQUEST_ANSWERED) {
 		if (!session_is_open())
-			return NO_SEGMENT;
+			return no_answer;
 		kernel_wait(&request->state, REQUEST_ASKED);
 	}
-	return request->plan_segment;
+	return request->answer;
 }
 
-struct patch_plan *request_plan(const struct link_map *module, struct module_notes *notes)
+struct plan_answer request_plan(const struct link_map *module)
 {
 	struct plan_request *request = claim_request();
 	if (!request)
-		return NULL;
-	int32_t segment = describe_module(request, module) ? ask(request) : NO_SEGMENT;
-	if (request->state == REQUEST_ANSWERED)
-		*notes = request->notes;
+		return no_answer;
+	struct plan_answer answer = describe_module(request, module) ? ask(request) : no_answer;
 	request->state = REQUEST_FREE;
-	if (segment == NO_SEGMENT)
-		return NULL;
-
-	struct patch_plan *plan = kernel_attach(segment);
-	if (!plan)
-		session->missed_modules++;
-	return plan;
+	return answer;
 }

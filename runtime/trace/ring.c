@@ -118,6 +118,9 @@ static bool claim_ring_unsignalled(void)
 
 static bool claim_ring(void)
 {
+	// A child of vfork() must not claim a ring in its own name, for its parent to go on with.
+	if (this_thread.vfork_stack_pointer)
+		return false;
 	if (this_thread.claim_backoff > 0) {
 		this_thread.claim_backoff--;
 		return false;

@@ -1,5 +1,5 @@
 #include "modules.h"
-#include "session.h"
+#include "roster.h"
 
 /// Runs even before the C library's constructor has set `environ`. glibc passes every constructor
 /// the arguments of main().
@@ -7,6 +7,8 @@ __attribute__((constructor)) static void start_tracing(int argc, char **argv, ch
 {
 	(void)argc;
 	(void)argv;
-	if (session_join(environment))
-		modules_update();
+	if (!session_join(environment))
+		return;
+	roster_start();
+	modules_update();
 }

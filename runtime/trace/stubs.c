@@ -1,9 +1,23 @@
 #include "stubs.h"
 
+#include "session.h"
+
+_Static_assert(STUB_COUNT == MAX_RETURN_STUBS && STUB_BYTES == RETURN_STUB_BYTES,
+	       "hotseat unwinds through the stubs");
+
 uintptr_t stub_returns[STUB_COUNT];
 _Atomic uint32_t stub_hash[STUB_HASH_SIZE];
 
 static _Atomic uint32_t stubs_taken;
+
+static void tell_sampler(uint32_t index, uintptr_t return_address)
+{
+	_Atomic uint64_t *known = &session->live.stub_returns[index];
+	uint64_t other = 0;
+	if (!atomic_compare_exchange_strong(known, &other, return_address) &&
+	    other != return_address)
+		*known = STUB_RETURN_DIFFERS;
+}
 
 /// Returns the new stub's entry for the hash table, or 0.
 static uint32_t take_stub(uintptr_t return_address)
@@ -14,6 +28,7 @@ static uint32_t take_stub(uintptr_t return_address)
 	if (index >= STUB_COUNT)
 		return 0;
 	stub_returns[index] = return_address;
+	tell_sampler(index, return_address);
 	return index + 1;
 }
 

@@ -7,6 +7,7 @@
 #include "modules.h"
 #include "openmp.h"
 #include "ring.h"
+#include "roster.h"
 #include "stubs.h"
 
 /// How glibc keeps the stack pointer in a jmp_buf (sysdeps/x86_64: jmpbuf-offsets.h, PTR_MANGLE).
@@ -48,7 +49,8 @@ static void restore_real_caller(uintptr_t *return_slot)
 /// The child borrows this thread's state, so its calls count as the thread's own.
 static void note_vfork(const uintptr_t *return_slot)
 {
-	// The child must not claim a ring in its own name.
+	// The child cannot claim a ring.
+	this_thread.vfork_stack_pointer = 0;
 	if (ring_process_is_enrolled() && !ring_is_claimed())
 		ring_make_room();
 	this_thread.vfork_stack_pointer = (uintptr_t)(return_slot + 1);
@@ -85,6 +87,7 @@ void watch_notice(enum wire_watch watch, uintptr_t *return_slot, const void *fir
 			ring_record(WIRE_LONGJMP, (uintptr_t)(return_slot + 1));
 		break;
 	case WATCH_STACK_SWITCH:
+		roster.header.switches_stacks = true;
 		if (ring_is_claimed())
 			ring_record(WIRE_STACK_SWITCH, 0);
 		break;

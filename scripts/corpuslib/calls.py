@@ -21,7 +21,7 @@ class Calls:
 
 def trace_command(hotseat: Path, recording: Path) -> list[str]:
     """Returns the words to put before a command to trace all of its functions."""
-    return [str(hotseat), "trace", "--fixed", "-f", "*", "-o", str(recording), "--"]
+    return [str(hotseat), "trace", "--fixed", "--no-samples", "-f", "*", "-o", str(recording), "--"]
 
 
 def read_rows(hotseat: Path, recording: Path) -> list[dict[str, Any]]:

@@ -192,18 +192,46 @@ void analysis_add(struct analysis *analysis, const struct event_batch *batch)
 	thread->last_ns = events.times_ns[events.count - 1];
 }
 
-static void add_tally(struct summary *summary, const struct tally *tally)
+static void add_open_calls(const struct thread_state *thread, call_stats_list *out)
 {
-	const struct call_stats *part = &tally->stats;
-	assert(part->function.index < summary->functions.count);
-	assert(tally->thread < summary->threads.count);
-	struct call_stats *whole = &summary->functions.items[part->function.index];
+	const struct tally *callee = thread->current;
+	for (size_t depth = thread->stack.count; depth-- > 0;) {
+		struct open_call frame = thread->stack.items[depth];
+		uint64_t duration_ns = thread->last_ns - thread->own_ns - frame.start_ns;
+		out->items[callee->stats.function.index].self_ns += duration_ns;
+		if (depth > 0)
+			out->items[frame.caller->stats.function.index].self_ns -= duration_ns;
+		callee = frame.caller;
+	}
+}
+
+static void add_stats(struct call_stats *whole, const struct call_stats *part)
+{
 	whole->timed_calls += part->timed_calls;
 	whole->self_ns += part->self_ns;
 	whole->total_ns += part->total_ns;
 	whole->nested_ns += part->nested_ns;
 	if (part->worst_ns > whole->worst_ns)
 		whole->worst_ns = part->worst_ns;
+}
+
+void analysis_peek(struct analysis *analysis, call_stats_list *out)
+{
+	out->count = 0;
+	for (uint32_t i = 0; i < analysis->recent.count; i++)
+		VEC_PUSH(out, (struct call_stats){.function = {i}});
+	VEC_FOREACH(tally, &analysis->tallies)
+		add_stats(&out->items[(*tally)->stats.function.index], &(*tally)->stats);
+	VEC_FOREACH(thread, &analysis->threads)
+		add_open_calls(thread, out);
+}
+
+static void add_tally(struct summary *summary, const struct tally *tally)
+{
+	const struct call_stats *part = &tally->stats;
+	assert(part->function.index < summary->functions.count);
+	assert(tally->thread < summary->threads.count);
+	add_stats(&summary->functions.items[part->function.index], part);
 
 	struct thread_summary *thread = &summary->threads.items[tally->thread];
 	VEC_PUSH(&thread->functions, *part);

@@ -19,6 +19,9 @@ struct call_stats {
 	/// The sum over the calls that the total leaves out, as they are inside another of the same
 	/// function. It can exceed 64 bits.
 	double nested_ns;
+	/// Sampled CPU time in its own code, and with all that it called. For all threads only.
+	uint64_t cpu_self_ns;
+	uint64_t cpu_total_ns;
 };
 
 static inline uint64_t call_stats_calls(const struct call_stats *stats)
@@ -84,6 +87,13 @@ struct summary {
 	uint64_t unwound_calls;
 	uint64_t abandoned_calls;
 	uint64_t open_calls;
+
+	/// The samples of CPU time: all, those whose stacks are cut, and those in code with no
+	/// name.
+	uint64_t cpu_ns;
+	uint64_t samples;
+	uint64_t cut_samples;
+	uint64_t unresolved_samples;
 };
 
 void summary_release(struct summary *summary);

@@ -146,3 +146,14 @@ bool text_parse_duration(const char *text, uint64_t *out_ns)
 	}
 	return false;
 }
+
+bool text_parse_percent(const char *text, double *out)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (end != text + strspn(text, "0123456789.") || strcmp(end, "%") != 0 || !(percent > 0) ||
+	    percent > 100)
+		return false;
+	*out = percent;
+	return true;
+}

@@ -37,3 +37,5 @@ const char *text_plural(uint64_t count);
 MUST_CHECK bool text_parse_duration(const char *text, uint64_t *out_ns);
 /// Parses a whole string as a decimal number of at most `limit`.
 MUST_CHECK bool text_parse_count(const char *text, uint64_t limit, uint64_t *out);
+/// Parses "10%" or "2.5%", above 0 and up to 100.
+bool text_parse_percent(const char *text, double *out);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "analysis/samples.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -265,6 +266,7 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 	if (profile_find_metric(whole, METRIC_WALL_TIME).index == NO_INDEX)
 		profile_add_metric(whole, (struct metric){METRIC_WALL_TIME, UNIT_NS, BASIS_EXACT});
 	input->summary = analysis_finish(input->analysis, whole);
+	summary_add_samples(&input->summary, whole, &input->stacks.weights);
 	return NULL;
 }
 

@@ -37,6 +37,7 @@ static void collect_advice(const struct trace_advisor *advisor, const char *path
 					      .table_index = function->table_index,
 					      .selected = advisor->selects && function->selected,
 					      .share = function->share,
+					      .calls = function->calls,
 					      .name = function->name,
 					      .file = function->file,
 					      .line = function->line,

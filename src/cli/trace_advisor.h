@@ -13,6 +13,8 @@ struct trace_advisor {
 	bool selects;
 
 	VEC(struct prediction *) predictions;
+	/// The program is traced all the same, by what the samples show.
+	bool program_lacks_ir;
 };
 
 /// Predicts programs and libraries as one whole, with the libraries that they link. `paths` is

@@ -26,10 +26,15 @@ enum {
 	LONGEST_MAX_WAIT_S = 1000000
 };
 
+#define DEFAULT_BUDGET 0.03
+#define LEAST_BUDGET_PERCENT 0.1
+
 enum {
 	OPTION_TOP = 256,
 	OPTION_FUNCTIONS_FROM,
 	OPTION_FIXED,
+	OPTION_BUDGET,
+	OPTION_NO_SAMPLES,
 	OPTION_MODEL,
 	OPTION_LAUNCHER,
 	OPTION_BUFFER,
@@ -44,6 +49,8 @@ static const struct option long_options[] = {
 	{"functions-from", required_argument, NULL, OPTION_FUNCTIONS_FROM},
 	{"exclude", required_argument, NULL, 'x'},
 	{"fixed", no_argument, NULL, OPTION_FIXED},
+	{"budget", required_argument, NULL, OPTION_BUDGET},
+	{"no-samples", no_argument, NULL, OPTION_NO_SAMPLES},
 	{"model", required_argument, NULL, OPTION_MODEL},
 	{"launcher", no_argument, NULL, OPTION_LAUNCHER},
 	{"buffer", required_argument, NULL, OPTION_BUFFER},
@@ -95,6 +102,18 @@ static struct error *parse_buffer_size(const char *text, size_t *out)
 	return NULL;
 }
 
+static struct error *parse_budget(const char *text, double *out)
+{
+	double percent;
+	if (!text_parse_percent(text, &percent) || percent < LEAST_BUDGET_PERCENT)
+		return error_new(
+			"--budget takes a share of the run's time from 0.1%% to 100%%, such "
+			"as 3%%, not '%s'",
+			text);
+	*out = percent / 100;
+	return NULL;
+}
+
 static struct error *parse_max_wait(const char *text, uint64_t *out)
 {
 	if (!text_parse_duration(text, out))
@@ -125,7 +144,13 @@ static struct error *apply_option(int option, char **argv, struct trace_argument
 		pattern_set_add(&out->choice.excluded, optarg);
 		return NULL;
 	case OPTION_FIXED:
-		// The selection never changes during a run, so there is nothing to turn off.
+		out->is_fixed = true;
+		return NULL;
+	case OPTION_BUDGET:
+		out->has_budget = true;
+		return parse_budget(optarg, &out->budget);
+	case OPTION_NO_SAMPLES:
+		out->takes_samples = false;
 		return NULL;
 	case OPTION_MODEL:
 		out->model = optarg;
@@ -168,6 +193,8 @@ struct error *trace_arguments_parse(int argc, char **argv, struct trace_argument
 {
 	*out = (struct trace_arguments){
 		.buffer_bytes = default_buffer_bytes(),
+		.budget = DEFAULT_BUDGET,
+		.takes_samples = true,
 		.max_wait_ns = DEFAULT_MAX_WAIT_S * NS_PER_S,
 		.uses_tsc = tick_clock_tsc_is_reliable(),
 	};

@@ -18,6 +18,11 @@ struct trace_arguments {
 	/// Its patterns are set.
 	struct trace_choice choice;
 	bool is_launcher;
+	bool is_fixed;
+	/// A share of the program's time, and whether --budget gave it.
+	double budget;
+	bool has_budget;
+	bool takes_samples;
 
 	size_t buffer_bytes;
 	uint64_t max_wait_ns;

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "analysis/samples.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/job_output.h"
@@ -14,11 +15,17 @@ enum {
 	CLOSING_TABLE_ROWS = 10
 };
 
+/// Predicted calls are those of a run of about a second, and often off by a factor of ten. So a
+/// function is kept out only if they would cost several times the budget.
+#define PREDICTED_CALLS_A_BUDGET 1e8
+
 static const char help[] =
 	"Usage: hotseat trace [OPTION...] -- PROGRAM [ARGUMENT...]\n"
 	"\n"
 	"Predicts the hot functions of a program from `hotseat build`, runs it with only those\n"
-	"patched, and records the start and end of each of their calls.\n"
+	"patched, and records the start and end of each of their calls. It samples the program too:\n"
+	"hot functions that were missed are patched in as it runs, and those that are called too often\n"
+	"for the budget are patched out. Any other program with symbols is traced by that alone.\n"
 	"\n"
 	"Choosing functions:\n"
 	"      --top N|P%             trace this many of the predicted functions (default 10%)\n"
@@ -26,7 +33,10 @@ static const char help[] =
 	"                             any program with symbols. GLOB@LIBRARY names one module\n"
 	"      --functions-from FILE  read such globs, one a line\n"
 	"  -x, --exclude GLOB         never trace these\n"
-	"      --fixed                keep the selection for the whole run\n"
+	"      --budget P%            how much time measuring may add (default 3%). Functions from -f\n"
+	"                             are kept whatever they cost, unless this is given\n"
+	"      --fixed                keep the selection for the whole run, so all counts are complete\n"
+	"      --no-samples           do not sample: no CPU times, and no function is added\n"
 	"      --model FILE           predict with this model\n"
 	"      --launcher             PROGRAM only starts or loads the code to trace\n"
 	"\n"
@@ -96,6 +106,12 @@ static struct error *prepare_program(const struct trace_arguments *arguments, co
 		return err;
 
 	err = trace_advisor_predict(advisor, (char *[]){(char *)path, NULL});
+	if (err && err->system_code == PREDICT_NO_IR && !arguments->is_fixed &&
+	    arguments->takes_samples) {
+		error_free(err);
+		advisor->program_lacks_ir = true;
+		return NULL;
+	}
 	if (err && err->system_code == PREDICT_NO_IR)
 		return error_hint(
 			err, "rebuild it with `hotseat build -- make`, or name functions with "
@@ -110,7 +126,13 @@ static void describe_run(const struct trace_arguments *arguments, struct profile
 		profile, (struct metric){.name = "wall-time", .unit = "ns", .basis = BASIS_EXACT});
 
 	AUTO(buffer_release) struct buffer selection = {0};
-	if (chooses_by_prediction(arguments))
+	const struct trace_advisor *advisor = arguments->choice.context;
+	if (!arguments->is_fixed)
+		profile_set_fact(profile,
+				 (struct fact){.name = FACT_BUDGET, .number = arguments->budget});
+	if (advisor->program_lacks_ir)
+		buffer_puts(&selection, "by samples, as there is no IR to predict from");
+	else if (chooses_by_prediction(arguments))
 		buffer_printf(&selection, "top %s of the prediction",
 			      arguments->top ? arguments->top : "10%");
 	if (arguments->choice.wanted.patterns.count > 0)
@@ -129,13 +151,14 @@ static void print_closing_table(struct recording *recording, const char *output)
 {
 	AUTO(summary_release)
 	struct summary summary = analysis_finish(recording->analysis, recording->profile);
+	summary_add_samples(&summary, recording->profile, &recording->weights);
 	struct report_options options = {.top = CLOSING_TABLE_ROWS, .path = output};
 	AUTO(buffer_release) struct buffer text = {0};
 	report_text(recording->profile, &summary, &options, &text);
 	fputs(buffer_text(&text), stderr);
 }
 
-static int record(struct trace_arguments *arguments, struct tick_clock clock,
+static int record(struct trace_arguments *arguments, const char *path, struct tick_clock clock,
 		  const struct job_output *output)
 {
 	AUTO(profile_release) struct profile profile = {0};
@@ -149,8 +172,14 @@ static int record(struct trace_arguments *arguments, struct tick_clock clock,
 	AUTO(analysis_release) struct analysis *analysis = analysis_new(false);
 	AUTO(recording_release)
 	struct recording recording = {.profile = &profile, .writer = writer, .analysis = analysis};
+	AUTO(memory_release) char *real_path = arguments->is_launcher ? NULL : realpath(path, NULL);
 	struct trace_options options = {
 		.argv = arguments->command,
+		.program_path = real_path,
+		.budget = arguments->budget,
+		.is_fixed = arguments->is_fixed,
+		.spares_named = !arguments->has_budget,
+		.takes_samples = arguments->takes_samples,
 		.buffer_bytes = arguments->buffer_bytes,
 		.max_wait_ns = arguments->max_wait_ns,
 		.counters = arguments->counters,
@@ -195,6 +224,8 @@ static int run(int argc, char **argv)
 	advisor.rule.excluded = &arguments.choice.excluded;
 	arguments.choice.advise = trace_advisor_advise;
 	arguments.choice.context = &advisor;
+	if (!arguments.is_fixed && arguments.takes_samples)
+		arguments.choice.most_predicted_calls = arguments.budget * PREDICTED_CALLS_A_BUDGET;
 	err = arguments.model ? check_model(arguments.model) : NULL;
 	if (!err)
 		err = prepare_program(&arguments, path, &advisor);
@@ -206,7 +237,8 @@ static int run(int argc, char **argv)
 					: string_format("%s.trace.hot", path_base_name(path));
 	AUTO(job_output_release) struct job_output job_output;
 	err = job_output_open(output, &job_output);
-	return err ? message_fail(STATUS_OWN_FAILURE, err) : record(&arguments, clock, &job_output);
+	return err ? message_fail(STATUS_OWN_FAILURE, err)
+		   : record(&arguments, path, clock, &job_output);
 }
 
 const struct command trace_command = {

@@ -19,10 +19,8 @@ struct error *selection_rule_parse(const char *text, struct selection_rule *out)
 		*out = (struct selection_rule){.count = count, .excluded = out->excluded};
 		return NULL;
 	}
-	char *end;
-	double percent = strtod(text, &end);
-	if (end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0 && percent > 0 &&
-	    percent <= 100) {
+	double percent;
+	if (text_parse_percent(text, &percent)) {
 		*out = (struct selection_rule){.percent = percent, .excluded = out->excluded};
 		return NULL;
 	}

@@ -75,8 +75,18 @@
 #define FACT_CALL_COST_NS "call_cost_ns"
 /// With a counter's name appended. Text: why it has no values, or none that can be trusted.
 #define FACT_MISSING_COUNTER "missing_counter:"
+/// The share of the run's time that measuring was allowed to add. Absent for a fixed selection.
+#define FACT_BUDGET "budget"
+/// Time before the program was started, mostly that of predicting.
+#define FACT_PREPARE_NS "prepare_ns"
+/// The CPU time of hotseat's own threads while the program ran, less what falls on the calls.
+#define FACT_TOOL_CPU_NS "tool_cpu_ns"
+/// The estimated time that the kernel took from the program to sample it.
+#define FACT_SAMPLING_COST_NS "sampling_cost_ns"
+/// Sampled time in hotseat's code within the program. It is in no stack.
+#define FACT_HOOK_CPU_NS "hook_cpu_ns"
 
-// Of a recording.
+// Of a recording, and of a trace that has samples.
 
 /// Text: how samples were taken: "perf" or "ptrace".
 #define FACT_SAMPLER "sampler"
@@ -116,8 +126,20 @@
 /// 1 if it has no name of its own, and is called after its module and address.
 #define FACT_UNRESOLVED "unresolved"
 
-// Of a function. A trace defines exactly the functions that were asked for.
+// Of a function of a trace.
 
+/// 1 if it was not asked for at the start, and is in the trace because it was sampled.
+#define FACT_FOUND_BY_SAMPLES "found_by_samples"
+/// 1 if the user named it, and if the prediction selected it.
+#define FACT_NAMED "named"
+#define FACT_PREDICTED_HOT "predicted_hot"
+/// 1 if it was not patched at the start, as it was predicted to be called too often.
+#define FACT_KEPT_OUT "kept_out"
+/// When it was first patched, if that was while the program ran.
+#define FACT_TRACED_FROM_NS "traced_from_ns"
+/// How often it was patched out for the budget's sake, and when, unless it was patched in again.
+#define FACT_TIMES_DROPPED "times_dropped"
+#define FACT_TRACED_UNTIL_NS "traced_until_ns"
 #define FACT_PREDICTED_SHARE "predicted_share"
 /// 1 once the function was patched in some process.
 #define FACT_PATCHED "patched"

@@ -148,6 +148,19 @@ void profile_set_count(struct profile *profile, const char *name, uint64_t count
 		profile_set_fact(profile, (struct fact){.name = name, .number = (double)count});
 }
 
+void profile_set_function_number(struct profile *profile, struct function_id function,
+				 const char *name, double number)
+{
+	profile_set_fact(profile,
+			 (struct fact){FACT_OF_FUNCTION, function.index, name, .number = number});
+}
+
+bool function_is_partly_traced(const struct profile *profile, struct function_id function)
+{
+	return profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TRACED_FROM_NS) ||
+	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TIMES_DROPPED);
+}
+
 void profile_set_text(struct profile *profile, const char *name, const char *text)
 {
 	if (text)

@@ -200,6 +200,8 @@ void profile_set_fact(struct profile *profile, struct fact fact);
 /// Sets a fact about the run. A count of 0 and a NULL text are left out.
 void profile_set_count(struct profile *profile, const char *name, uint64_t count);
 void profile_set_text(struct profile *profile, const char *name, const char *text);
+void profile_set_function_number(struct profile *profile, struct function_id function,
+				 const char *name, double number);
 /// Returns NULL if there is no such fact.
 const struct fact *profile_find_fact(const struct profile *profile, enum fact_subject subject,
 				     uint32_t index, const char *name);
@@ -212,6 +214,9 @@ uint64_t profile_count(const struct profile *profile, enum fact_subject subject,
 /// The fact's text, or NULL if there is no such fact or it is a number.
 const char *profile_text(const struct profile *profile, enum fact_subject subject, uint32_t index,
 			 const char *name);
+
+/// True if the function was patched in or out while the program ran, so that calls are missing.
+bool function_is_partly_traced(const struct profile *profile, struct function_id function);
 
 /// The last name that the thread is known to have had.
 const char *profile_thread_name(const struct profile *profile, struct thread_id thread);

@@ -9,8 +9,6 @@
 #include "target/job.h"
 
 #define FLUSH_PERIOD_NS NS_PER_S
-/// Samples that wait for a scribe that is held up, as by a download, are dropped beyond this.
-#define LARGEST_BATCH_BYTES ((size_t)256 << 20)
 
 struct recorder {
 	const struct record_options *options;
@@ -21,11 +19,7 @@ struct recorder {
 	struct scribe *scribe;
 
 	uint64_t start_ns;
-	struct sample_batch batch;
-	/// From a thread's serial to the revision that the scribe has been sent.
-	struct index_map sent_threads;
-	uint32_t sent_modules;
-	uint64_t dropped_samples;
+	struct batch_filler filler;
 	/// An attached process's, from before sampling began.
 	struct task_status times_before;
 };
@@ -38,33 +32,12 @@ static void recorder_release(struct recorder *recorder)
 	supervisor_release(&recorder->supervisor);
 	profile_writer_release(&recorder->writer);
 	profile_release(&recorder->profile);
-	sample_batch_release(&recorder->batch);
-	index_map_release(&recorder->sent_threads);
-}
-
-static void take_sample(void *context, const struct sample *sample)
-{
-	struct recorder *recorder = context;
-	if (sample_batch_bytes(&recorder->batch) > LARGEST_BATCH_BYTES) {
-		recorder->dropped_samples += sample->count;
-		return;
-	}
-	const struct sampled_thread *thread = sample->thread;
-	if (index_map_get(&recorder->sent_threads, thread->serial) != thread->revision) {
-		index_map_put(&recorder->sent_threads, thread->serial, thread->revision);
-		VEC_PUSH(&recorder->batch.threads, *thread);
-	}
-	sample_batch_add(&recorder->batch, sample);
+	batch_filler_release(&recorder->filler);
 }
 
 static struct sample_batch *complete_batch(struct recorder *recorder)
 {
-	struct sample_batch *batch = &recorder->batch;
-	while (recorder->sent_modules < sampler_module_count(recorder->sampler))
-		VEC_PUSH(&batch->modules,
-			 sampler_module(recorder->sampler, recorder->sent_modules++));
-	batch->counts = sampler_counts(recorder->sampler);
-	batch->counts.lost_samples += recorder->dropped_samples;
+	struct sample_batch *batch = batch_filler_complete(&recorder->filler, recorder->sampler);
 	batch->elapsed_ns = clock_now_ns() - recorder->start_ns;
 	return batch;
 }
@@ -99,11 +72,7 @@ static void describe_run(struct recorder *recorder)
 		profile_add_metric(profile,
 				   (struct metric){METRIC_OFF_CPU_TIME, UNIT_NS, BASIS_SAMPLED});
 
-	struct sampler_method method = sampler_method(recorder->sampler);
-	profile_set_text(profile, FACT_SAMPLER, method.uses_ptrace ? "ptrace" : "perf");
-	profile_set_text(profile, FACT_SAMPLER_NOTE, method.note);
-	profile_set_count(profile, FACT_FREQUENCY_HZ, method.frequency_hz);
-	profile_set_count(profile, FACT_KERNEL_SAMPLED, method.samples_kernel);
+	sampler_method_describe(sampler_method(recorder->sampler), profile);
 }
 
 static struct error *prepare(struct recorder *recorder)
@@ -112,7 +81,7 @@ static struct error *prepare(struct recorder *recorder)
 	struct error *err = supervisor_new(&recorder->supervisor);
 	if (err)
 		return err;
-	struct sample_sink sink = {.take = take_sample, .context = recorder};
+	struct sample_sink sink = {.take = batch_filler_take, .context = &recorder->filler};
 	err = sampler_new(&options->sampler, sink, recorder->supervisor, &recorder->sampler);
 	if (err)
 		return err;

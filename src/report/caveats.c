@@ -1,5 +1,7 @@
 #include "report/caveats.h"
 
+#include <string.h>
+
 #include "analysis/call_tree.h"
 #include "profile/facts.h"
 #include "report/layout.h"
@@ -76,7 +78,11 @@ static void tell_empty(const struct page *page, struct trace_counts counts)
 {
 	if (counts.hit > 0 || counts.regions > 0)
 		return;
-	if (counts.requested == 0) {
+	if (page->summary->samples > 0 && counts.patched == 0) {
+		layout_paragraph(page->out, "note: no call was traced, so there are only samples");
+		page_hint(page, "a function is added once it is hot, if it has a symbol; -f or "
+				"`hotseat build` has functions traced from the start");
+	} else if (counts.requested == 0) {
 		layout_paragraph(page->out,
 				 "warning: the trace is empty: no function was asked for");
 		page_hint(
@@ -96,11 +102,65 @@ static void tell_empty(const struct page *page, struct trace_counts counts)
 	}
 }
 
+/// It may have been added just before the program ended, and never patched.
+static bool is_added(const struct page *page, const struct report_row *row)
+{
+	return function_is_partly_traced(page->profile, row->stats.function);
+}
+
+static void tell_too_late(const struct page *page, const report_row_list *rows)
+{
+	AUTO(name_list_release) struct name_list names = {0};
+	VEC_FOREACH(row, rows)
+		if (row->is_too_late &&
+		    report_share(row->stats.cpu_self_ns, page->summary->cpu_ns) >= NOTABLE_SHARE)
+			name_list_add(page, &names, row->function->name);
+	if (names.count == 0)
+		return;
+	layout_paragraph(page->out, "note: found hot, but not called again, so only sampled: %s",
+			 name_list_finish(page, &names));
+	page_hint(page, "-f NAME traces a function from the start");
+}
+
+static void tell_sampling(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	if (!profile_text(profile, FACT_OF_RUN, 0, FACT_SAMPLER))
+		return;
+	const char *note = profile_text(profile, FACT_OF_RUN, 0, FACT_SAMPLER_NOTE);
+	if (note)
+		layout_paragraph(page->out, "note: sampling is second best: %s", note);
+	uint64_t system_ns = page_run_count(page, FACT_SYSTEM_NS);
+	bool sees_kernel =
+		page_run_count(page, FACT_KERNEL_SAMPLED) ||
+		strcmp(profile_text(profile, FACT_OF_RUN, 0, FACT_SAMPLER), "ptrace") == 0;
+	if (!sees_kernel && report_share(system_ns, page->summary->cpu_ns) >= NOTABLE_SHARE)
+		layout_paragraph(
+			page->out,
+			"note: %s in the kernel is not in the CPU time, as sampling it needs "
+			"kernel.perf_event_paranoid=1",
+			text_duration((double)system_ns).text);
+	const struct counted_caveat caveats[] = {
+		{page_run_count(page, FACT_LOST_SAMPLES), "warning", "sample",
+		 "lost, so CPU times are too low",
+		 "leave a core free for hotseat, or raise `ulimit -l`"},
+		{page_run_count(page, FACT_THROTTLES), "warning", "pause",
+		 "in sampling, forced by the kernel, so CPU times are too low", NULL},
+		{page->summary->cut_samples, "note", "sample",
+		 "with a cut stack; that lowers the CPU totals of callers, not their own shares",
+		 NULL},
+		{page->summary->unresolved_samples, "note", "sample",
+		 "in code with no symbol, which cannot be traced", NULL},
+	};
+	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
+}
+
 static void tell_skipped(const struct page *page, const report_row_list *rows)
 {
 	AUTO(reasons_release) struct reasons reasons = {0};
 	VEC_FOREACH(row, rows) {
-		if (row->patched && !row->skipped)
+		if (!row->skipped && (row->patched || !row->is_requested || row->is_kept_out ||
+				      row->is_too_late || is_added(page, row)))
 			continue;
 		AUTO(memory_release)
 		char *reason = string_format(
@@ -195,7 +255,7 @@ static void tell_distortion(const struct page *page, const report_row_list *rows
 	double added_ns = 0;
 	AUTO(name_list_release) struct name_list names = {0};
 	VEC_FOREACH(row, rows) {
-		if (!trace_distorts(page->profile, row))
+		if (!trace_distorts(page->profile, row) || row->until_ns)
 			continue;
 		name_list_add(page, &names, row->function->name);
 		added_ns += cost_ns * (double)row->stats.timed_calls;
@@ -220,4 +280,6 @@ void page_caveats(const struct page *page, const report_row_list *rows)
 	tell_counts(page);
 	tell_stalls(page);
 	tell_skipped(page, rows);
+	tell_too_late(page, rows);
+	tell_sampling(page);
 }

@@ -2,6 +2,7 @@
 
 #include "profile/facts.h"
 #include "report/counters.h"
+#include "report/coverage.h"
 #include "report/document.h"
 #include "report/openmp.h"
 #include "report/regions.h"
@@ -16,6 +17,11 @@ static void put_time(struct document *doc, const char *key, uint64_t time_ns)
 	json_end_object(&doc->json);
 }
 
+static bool has_sampler(const struct document *doc)
+{
+	return profile_text(doc->profile, FACT_OF_RUN, 0, FACT_SAMPLER) != NULL;
+}
+
 static void put_metrics(struct document *doc)
 {
 	json_begin_array(&doc->json, "metrics");
@@ -25,6 +31,14 @@ static void put_metrics(struct document *doc)
 	json_put_string(&doc->json, "basis", "exact");
 	document_count(doc, "total", doc->summary->traced_ns);
 	json_end_object(&doc->json);
+	if (has_sampler(doc)) {
+		json_begin_object(&doc->json, NULL);
+		json_put_string(&doc->json, "name", METRIC_CPU_TIME);
+		json_put_string(&doc->json, "unit", UNIT_NS);
+		json_put_string(&doc->json, "basis", "sampled");
+		document_count(doc, "total", doc->summary->cpu_ns);
+		json_end_object(&doc->json);
+	}
 	document_counter_metrics(doc);
 	json_end_array(&doc->json);
 }
@@ -38,10 +52,11 @@ static void put_quality(struct document *doc)
 			profile_text(doc->profile, FACT_OF_THREAD, i, FACT_UNRELIABLE) != NULL;
 
 	json_begin_object(&doc->json, "quality");
-	// A trace takes no samples and unwinds no stacks, and only has functions with a symbol.
-	document_count(doc, "samples", 0);
-	document_count(doc, "cut_stacks", 0);
-	document_count(doc, "unresolved", 0);
+	document_count(doc, "samples", summary->samples);
+	document_count(doc, "cut_stacks", summary->cut_samples);
+	document_count(doc, "unresolved", summary->unresolved_samples);
+	document_run_count(doc, FACT_LOST_SAMPLES);
+	document_run_count(doc, FACT_THROTTLES);
 	document_count(doc, "lost", profile_count(doc->profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS));
 	document_run_count(doc, FACT_UNMATCHED_RETURNS);
 	document_run_count(doc, FACT_UNTRACED_EXECS);
@@ -78,7 +93,16 @@ static void put_trace(struct document *doc, const report_row_list *rows)
 	document_count(doc, "requested", counts.requested);
 	document_count(doc, "patched", counts.patched);
 	document_count(doc, "hit", counts.hit);
-	json_put_number(&doc->json, "overhead", trace_overhead(doc->profile, doc->summary));
+	struct overhead overhead = trace_overhead(doc->profile, doc->summary);
+	json_put_number(&doc->json, "overhead", overhead.all);
+	json_begin_object(&doc->json, "overhead_parts");
+	json_put_number(&doc->json, "calls", overhead.calls);
+	json_put_number(&doc->json, "samples", overhead.samples);
+	json_put_number(&doc->json, "hotseat", overhead.tool);
+	json_end_object(&doc->json);
+	document_run_fact(doc, FACT_BUDGET);
+	document_run_count(doc, FACT_PREPARE_NS);
+	document_run_count(doc, FACT_HOOK_CPU_NS);
 	json_put_string(&doc->json, "overhead_basis", "estimated");
 	document_count(doc, "calls", doc->summary->timed_calls + doc->summary->untimed_calls);
 	document_run_fact(doc, FACT_SELECTION);
@@ -87,29 +111,33 @@ static void put_trace(struct document *doc, const report_row_list *rows)
 	document_run_count(doc, FACT_STALL_NS);
 	document_count(doc, "own_ns", doc->summary->own_ns);
 	put_agreement(doc);
+	document_coverage(doc, rows);
 	json_end_object(&doc->json);
 }
 
 /// Counters are summed over all threads only.
 static void put_self_or_total(struct document *doc, const struct call_stats *stats, bool is_total,
-			      bool with_counters)
+			      bool is_of_all_threads)
 {
 	json_begin_object(&doc->json, is_total ? "total" : "self");
 	document_count(doc, METRIC_WALL_TIME, is_total ? stats->total_ns : stats->self_ns);
-	if (with_counters)
+	if (is_of_all_threads && has_sampler(doc))
+		document_count(doc, METRIC_CPU_TIME,
+			       is_total ? stats->cpu_total_ns : stats->cpu_self_ns);
+	if (is_of_all_threads)
 		document_counter_values(doc, stats->function, is_total);
 	json_end_object(&doc->json);
 }
 
-static void put_stats(struct document *doc, const struct report_row *row, bool with_counters)
+static void put_stats(struct document *doc, const struct report_row *row, bool is_of_all_threads)
 {
 	const struct call_stats *stats = &row->stats;
 	if (row->patched)
 		document_count(doc, "calls", call_stats_calls(stats));
 	else
 		json_put_null(&doc->json, "calls");
-	put_self_or_total(doc, stats, false, with_counters);
-	put_self_or_total(doc, stats, true, with_counters);
+	put_self_or_total(doc, stats, false, is_of_all_threads);
+	put_self_or_total(doc, stats, true, is_of_all_threads);
 	if (stats->timed_calls) {
 		put_time(doc, "mean", (uint64_t)round(call_stats_mean_ns(stats)));
 		put_time(doc, "worst", stats->worst_ns);
@@ -125,7 +153,7 @@ static void put_function(struct document *doc, const struct report_row *row)
 	document_function(doc, row->stats.function);
 	put_stats(doc, row, true);
 	document_count(doc, "untimed_calls", row->stats.untimed_calls);
-	json_put_string(&doc->json, "measured", row->patched ? "traced" : NULL);
+	document_row_coverage(doc, row);
 	json_put_bool(&doc->json, "calls_complete", trace_calls_complete(doc->profile, row));
 	json_put_bool(&doc->json, "distorted", trace_distorts(doc->profile, row));
 	json_put_number(&doc->json, "predicted_share",

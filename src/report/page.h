@@ -15,7 +15,7 @@ struct page {
 };
 
 enum {
-	MAX_NUMBER_COLUMNS = 7
+	MAX_NUMBER_COLUMNS = 8
 };
 
 /// A row of a table: numbers, then a function and its source.

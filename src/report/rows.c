@@ -4,6 +4,26 @@
 
 #include "profile/facts.h"
 
+static void add_history(const struct profile *profile, struct report_row *row)
+{
+	uint32_t index = row->stats.function.index;
+	uint64_t from_ns = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TRACED_FROM_NS);
+	uint64_t drops = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TIMES_DROPPED);
+	row->is_requested = from_ns > 0 || row->skipped || row->patched ||
+			    !profile_count(profile, FACT_OF_FUNCTION, index, FACT_FOUND_BY_SAMPLES);
+	row->is_named = profile_count(profile, FACT_OF_FUNCTION, index, FACT_NAMED);
+	row->is_predicted_hot = profile_count(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_HOT);
+	row->is_kept_out = profile_count(profile, FACT_OF_FUNCTION, index, FACT_KEPT_OUT);
+	row->is_too_late = row->patched && from_ns > 0 && call_stats_calls(&row->stats) == 0;
+	row->patched &= !row->is_too_late;
+	row->is_partial = row->patched && function_is_partly_traced(profile, row->stats.function);
+	if (!row->is_partial)
+		return;
+	row->from_ns = from_ns;
+	row->until_ns = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TRACED_UNTIL_NS);
+	row->gaps = drops - (drops > 0 && row->until_ns > 0);
+}
+
 static struct report_row make_row(const struct profile *profile, const struct call_stats *stats)
 {
 	uint32_t index = stats->function.index;
@@ -20,6 +40,7 @@ static struct report_row make_row(const struct profile *profile, const struct ca
 		profile_find_fact(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_SHARE);
 	row.has_prediction = share && share->number >= 0;
 	row.predicted_share = row.has_prediction ? share->number : 0;
+	add_history(profile, &row);
 	return row;
 }
 
@@ -50,6 +71,8 @@ static int compare_rows(const void *left, const void *right, void *order)
 	const struct report_row *a = left;
 	const struct report_row *b = right;
 	int result = compare_by(a, b, *(enum report_order *)order);
+	if (result == 0)
+		result = COMPARE(b->stats.cpu_self_ns, a->stats.cpu_self_ns);
 	return result ? result : COMPARE(a->stats.function.index, b->stats.function.index);
 }
 

@@ -6,7 +6,20 @@
 struct report_row {
 	const struct function *function;
 	struct call_stats stats;
+	/// It was traced, for all of the run or for a part.
 	bool patched;
+	/// It was chosen at the start, or later as hot.
+	bool is_requested;
+	bool is_named;
+	bool is_predicted_hot;
+	bool is_kept_out;
+	/// It was patched while the program ran, and not called after that.
+	bool is_too_late;
+	/// It was traced from `from_ns`, until `until_ns` unless that is 0, with so many gaps.
+	bool is_partial;
+	uint64_t from_ns;
+	uint64_t until_ns;
+	uint64_t gaps;
 	/// What FACT_REGION says, or NULL for a real function.
 	const char *region;
 	/// Why it was not patched, or NULL.

@@ -1,7 +1,10 @@
 #include "report/tables.h"
 
+#include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "report/coverage.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/rows.h"
@@ -13,58 +16,193 @@ static struct short_text timed(const struct call_stats *stats, double duration_n
 	return stats->timed_calls ? text_duration(duration_ns) : no_value;
 }
 
-static struct line flat_line(const struct report_row *row, uint64_t whole_ns)
+/// A count that lacks the calls of a part of the run has a plus sign.
+static struct short_text count_of(uint64_t calls, bool is_partial)
 {
-	const struct call_stats *stats = &row->stats;
-	double share = report_share(stats->self_ns, whole_ns);
-	return (struct line){
-		.numbers =
-			{
-				row->patched ? text_count(call_stats_calls(stats)) : no_value,
-				timed(stats, (double)stats->total_ns),
-				timed(stats, call_stats_mean_ns(stats)),
-				timed(stats, (double)stats->worst_ns),
-				timed(stats, (double)stats->self_ns),
-				stats->timed_calls ? layout_percent(share) : no_value,
-				row->has_prediction ? layout_percent(row->predicted_share)
-						    : no_value,
-			},
-		.function = row->function,
-	};
+	struct short_text count = text_count(calls);
+	if (is_partial)
+		strncat(count.text, "+", sizeof(count.text) - strlen(count.text) - 1);
+	return count;
 }
 
-static void flat_table(const struct page *page, const call_stats_list *functions, uint64_t whole_ns)
+enum column {
+	COLUMN_CALLS,
+	COLUMN_TOTAL,
+	COLUMN_MEAN,
+	COLUMN_WORST,
+	COLUMN_SELF,
+	COLUMN_PERIOD,
+	COLUMN_SHARE,
+	COLUMN_CPU,
+	COLUMN_PREDICTED,
+	COLUMN_COUNT,
+};
+
+static const char *const column_titles[COLUMN_COUNT] = {
+	"calls", "total", "mean", "worst", "self", "traced", "share", "cpu", "pred.",
+};
+
+/// What the shares of a table are of. `cpu_ns` is 0 for a table without samples.
+struct wholes {
+	uint64_t traced_ns;
+	uint64_t cpu_ns;
+};
+
+static struct short_text cell(const struct report_row *row, enum column column,
+			      struct wholes wholes)
 {
-	// The measured and the predicted share stand side by side, next to the name.
-	static const char *const titles[] = {"calls", "total", "mean", "worst",
-					     "self",  "share", "pred."};
+	const struct call_stats *stats = &row->stats;
+	switch (column) {
+	case COLUMN_CALLS:
+		return row->patched ? count_of(call_stats_calls(stats), row->is_partial) : no_value;
+	case COLUMN_TOTAL:
+		return timed(stats, (double)stats->total_ns);
+	case COLUMN_MEAN:
+		return timed(stats, call_stats_mean_ns(stats));
+	case COLUMN_WORST:
+		return timed(stats, (double)stats->worst_ns);
+	case COLUMN_SELF:
+		return timed(stats, (double)stats->self_ns);
+	case COLUMN_PERIOD:
+		return coverage_period(row);
+	case COLUMN_SHARE:
+		return stats->timed_calls
+			       ? layout_percent(report_share(stats->self_ns, wholes.traced_ns))
+			       : no_value;
+	case COLUMN_CPU:
+		return layout_percent(report_share(stats->cpu_self_ns, wholes.cpu_ns));
+	default:
+		return row->has_prediction ? layout_percent(row->predicted_share) : no_value;
+	}
+}
+
+/// The measured and the predicted share stand side by side, next to the name.
+static bool shows_column(const struct page *page, const report_row_list *rows, enum column column,
+			 struct wholes wholes)
+{
+	bool any_partial = false;
+	bool any_prediction = false;
+	VEC_FOREACH(row, rows) {
+		any_partial |= row->is_partial;
+		any_prediction |= row->has_prediction;
+	}
+	switch (column) {
+	case COLUMN_WORST:
+		return !any_partial || page->options->wide || page->options->order == ORDER_WORST;
+	case COLUMN_PERIOD:
+		return any_partial;
+	case COLUMN_SHARE:
+		return wholes.cpu_ns == 0;
+	case COLUMN_CPU:
+		return wholes.cpu_ns > 0;
+	case COLUMN_PREDICTED:
+		return any_prediction;
+	default:
+		return true;
+	}
+}
+
+static void put_rows(const struct page *page, const report_row_list *rows, struct wholes wholes)
+{
+	AUTO(vec_release) line_list lines = {0};
+	VEC_FOREACH(row, rows)
+		VEC_PUSH(&lines, (struct line){.function = row->function});
+	const char *titles[MAX_NUMBER_COLUMNS];
+	size_t count = 0;
+	for (enum column column = 0; column < COLUMN_COUNT; column++) {
+		if (!shows_column(page, rows, column, wholes))
+			continue;
+		for (size_t i = 0; i < rows->count; i++)
+			lines.items[i].numbers[count] = cell(&rows->items[i], column, wholes);
+		titles[count++] = column_titles[column];
+	}
+	page_lines(page, titles, count, &lines);
+}
+
+static void explain_partial_rows(const struct page *page, const report_row_list *rows)
+{
+	bool any_partial = false;
+	bool any_gaps = false;
+	VEC_FOREACH(row, rows) {
+		any_partial |= row->is_partial;
+		any_gaps |= row->gaps > 0;
+	}
+	if (any_partial)
+		buffer_printf(page->out,
+			      "+ Calls and times are only of the period that was traced%s.\n",
+			      any_gaps ? "; * it has gaps" : "");
+}
+
+struct prominence {
+	struct wholes wholes;
+	bool favours_named;
+};
+
+static double prominence_of(const struct report_row *row, const struct prominence *scale)
+{
+	return fmax(report_share(row->stats.cpu_self_ns, scale->wholes.cpu_ns),
+		    report_share(row->stats.self_ns, scale->wholes.traced_ns)) +
+	       (scale->favours_named && row->is_named);
+}
+
+static int compare_prominence(const void *left, const void *right, void *scale)
+{
+	return COMPARE(prominence_of(right, scale), prominence_of(left, scale));
+}
+
+static int compare_cpu_time(const void *left, const void *right)
+{
+	const struct call_stats *a = &((const struct report_row *)left)->stats;
+	const struct call_stats *b = &((const struct report_row *)right)->stats;
+	return a->cpu_self_ns == b->cpu_self_ns ? COMPARE(b->self_ns, a->self_ns)
+						: COMPARE(b->cpu_self_ns, a->cpu_self_ns);
+}
+
+/// Only CPU time compares traced functions with sampled ones. But one that mostly waits must get a
+/// row too, and so must the few that a user has named.
+static void order_by_cpu_time(report_row_list *rows, size_t limit, struct wholes wholes)
+{
+	size_t named = 0;
+	VEC_FOREACH(row, rows)
+		named += row->is_named;
+	struct prominence scale = {wholes, named <= limit / 2};
+	qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_prominence, &scale);
+	qsort(rows->items, MIN(rows->count, limit), sizeof(*rows->items), compare_cpu_time);
+}
+
+static void flat_table(const struct page *page, const call_stats_list *functions,
+		       struct wholes wholes)
+{
 	AUTO(vec_release)
 	report_row_list rows = report_rows(page->profile, functions, page->options->order);
-	AUTO(vec_release) line_list lines = {0};
-	bool any_prediction = false;
-	size_t left_out = 0;
-	uint64_t left_out_ns = 0;
-	VEC_FOREACH(row, &rows) {
-		if (page->options->top && call_stats_calls(&row->stats) == 0)
-			continue;
-		if (lines.count < page_row_limit(page)) {
-			VEC_PUSH(&lines, flat_line(row, whole_ns));
-			any_prediction |= row->has_prediction;
-		} else {
-			left_out++;
-			left_out_ns += row->stats.self_ns;
-		}
-	}
-	if (lines.count == 0)
+	size_t kept = 0;
+	VEC_FOREACH(row, &rows)
+		if (!page->options->top || call_stats_calls(&row->stats) > 0 ||
+		    row->stats.cpu_self_ns > 0)
+			rows.items[kept++] = *row;
+	rows.count = kept;
+	if (kept == 0)
 		return;
-	page_lines(page, titles, ARRAY_LENGTH(titles) - !any_prediction, &lines);
-	page_note_left_out(page, left_out, "function", report_share(left_out_ns, whole_ns));
+	if (wholes.cpu_ns && page->options->order == ORDER_SELF)
+		order_by_cpu_time(&rows, page_row_limit(page), wholes);
+
+	rows.count = MIN(kept, page_row_limit(page));
+	uint64_t left_out_ns = 0;
+	for (size_t i = rows.count; i < kept; i++)
+		left_out_ns += wholes.cpu_ns ? rows.items[i].stats.cpu_self_ns
+					     : rows.items[i].stats.self_ns;
+	put_rows(page, &rows, wholes);
+	page_note_left_out(
+		page, kept - rows.count, "function",
+		report_share(left_out_ns, wholes.cpu_ns ? wholes.cpu_ns : wholes.traced_ns));
 	buffer_puts(page->out, "\n");
+	explain_partial_rows(page, &rows);
 }
 
 void page_flat_table(const struct page *page)
 {
-	flat_table(page, &page->summary->functions, page->summary->traced_ns);
+	flat_table(page, &page->summary->functions,
+		   (struct wholes){page->summary->traced_ns, page->summary->cpu_ns});
 }
 
 char *thread_title(const struct profile *profile, struct thread_id id)
@@ -89,7 +227,7 @@ static void thread_table(const struct page *page, const struct thread_summary *s
 	layout_paragraph(page->out, "Thread %s of process %u (%s): %s call%s, %s", title,
 			 thread->pid, thread->program, text_count(sums->calls).text,
 			 text_plural(sums->calls), text_duration((double)sums->traced_ns).text);
-	flat_table(page, &sums->functions, sums->traced_ns);
+	flat_table(page, &sums->functions, (struct wholes){.traced_ns = sums->traced_ns});
 }
 
 void page_thread_tables(const struct page *page)
@@ -120,7 +258,8 @@ static struct line tree_line(const struct page *page, const struct call_node *no
 	struct line line = {
 		.numbers =
 			{
-				text_count(node->calls),
+				count_of(node->calls,
+					 function_is_partly_traced(page->profile, node->function)),
 				text_duration((double)node->self_ns),
 				text_duration((double)node->total_ns),
 				layout_percent(

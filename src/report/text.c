@@ -3,6 +3,7 @@
 #include "profile/facts.h"
 #include "report/caveats.h"
 #include "report/counters.h"
+#include "report/coverage.h"
 #include "report/job_text.h"
 #include "report/layout.h"
 #include "report/openmp.h"
@@ -53,16 +54,29 @@ static void tell_agreement(const struct page *page)
 
 static void tell_overhead(const struct page *page)
 {
-	double overhead = trace_overhead(page->profile, page->summary);
-	if (isnan(overhead) || page->summary->timed_calls == 0)
+	struct overhead overhead = trace_overhead(page->profile, page->summary);
+	if (isnan(overhead.all) || page->summary->timed_calls + page->summary->samples == 0)
 		return;
 	double cost_ns = profile_number(page->profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
+	double budget = profile_number(page->profile, FACT_OF_RUN, 0, FACT_BUDGET);
 	AUTO(buffer_release) struct buffer line = {0};
-	buffer_printf(&line, "Overhead: an estimated %s of the run, at %s a call",
-		      layout_percent(overhead).text, text_duration(cost_ns).text);
-	uint64_t setup_ns = profile_count(page->profile, FACT_OF_RUN, 0, FACT_SETUP_NS);
+	buffer_printf(&line, "Overhead: an estimated %s of the run",
+		      layout_percent(overhead.all).text);
+	if (budget > 0)
+		buffer_printf(&line, " (budget %g%%)", 100 * budget);
+	if (overhead.samples + overhead.tool > 0)
+		buffer_printf(&line, ": %s in samples, %s in hotseat, %s in calls",
+			      layout_percent(overhead.samples).text,
+			      layout_percent(overhead.tool).text,
+			      layout_percent(overhead.calls).text);
+	buffer_printf(&line, ", at %s a call", text_duration(cost_ns).text);
+	uint64_t setup_ns = page_run_count(page, FACT_SETUP_NS);
 	if (setup_ns)
 		buffer_printf(&line, ", and %s to patch", text_duration((double)setup_ns).text);
+	uint64_t prepare_ns = page_run_count(page, FACT_PREPARE_NS);
+	if (prepare_ns)
+		buffer_printf(&line, "; %s passed before the program started",
+			      text_duration((double)prepare_ns).text);
 	layout_paragraph(page->out, "%s", buffer_text(&line));
 }
 
@@ -78,6 +92,7 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	if (page_job(&page))
 		return;
 	tell_selection(&page, trace_counts(&rows));
+	page_coverage(&page, &rows);
 	buffer_puts(out, "\n");
 	if (options->tree)
 		page_tree(&page);
@@ -91,7 +106,10 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	page_counters(&page);
 	if (summary->timed_calls > 0)
 		buffer_puts(out, "Self time includes the callees that were not traced.\n");
-	tell_agreement(&page);
+	if (summary->samples > 0)
+		page_coverage_shares(&page, &rows);
+	else
+		tell_agreement(&page);
 	tell_overhead(&page);
 	page_caveats(&page, &rows);
 	page_region_caveats(&page);

@@ -15,24 +15,34 @@ struct trace_counts trace_counts(const report_row_list *rows)
 	struct trace_counts counts = {0};
 	VEC_FOREACH(row, rows) {
 		counts.regions += row->region != NULL;
-		if (row->region)
+		if (row->region || !row->is_requested)
 			continue;
 		counts.requested++;
-		counts.patched += row->patched;
+		counts.patched += row->patched || row->is_too_late;
 		counts.hit += call_stats_calls(&row->stats) > 0;
 	}
 	return counts;
 }
 
-double trace_overhead(const struct profile *profile, const struct summary *summary)
+struct overhead trace_overhead(const struct profile *profile, const struct summary *summary)
 {
 	const struct fact *cost = profile_find_fact(profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
 	uint64_t elapsed_ns = profile_count(profile, FACT_OF_RUN, 0, FACT_ELAPSED_NS);
 	if (!cost || elapsed_ns == 0)
-		return NAN;
-	double added_ns = cost->number * (double)summary->timed_calls;
-	double whole_ns = fmax((double)elapsed_ns, (double)summary->traced_ns);
-	return fmin(added_ns / whole_ns, 1);
+		return (struct overhead){NAN, NAN, NAN, NAN};
+	double busy_ns = (double)(summary->samples ? summary->cpu_ns : summary->traced_ns);
+	double whole_ns = fmax((double)elapsed_ns, busy_ns);
+	// Samples also see the hooks of dropped functions whose patches could not be taken out.
+	double calls_ns = fmax(cost->number * (double)summary->timed_calls,
+			       profile_number(profile, FACT_OF_RUN, 0, FACT_HOOK_CPU_NS));
+	struct overhead overhead = {
+		.calls = fmin(calls_ns / whole_ns, 1),
+		.samples =
+			profile_number(profile, FACT_OF_RUN, 0, FACT_SAMPLING_COST_NS) / whole_ns,
+		.tool = profile_number(profile, FACT_OF_RUN, 0, FACT_TOOL_CPU_NS) / whole_ns,
+	};
+	overhead.all = fmin(overhead.calls + overhead.samples + overhead.tool, 1);
+	return overhead;
 }
 
 bool trace_calls_complete(const struct profile *profile, const struct report_row *row)
@@ -41,7 +51,7 @@ bool trace_calls_complete(const struct profile *profile, const struct report_row
 	uint64_t files = profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
 	uint64_t patched_files = profile_count(profile, FACT_OF_FUNCTION, row->stats.function.index,
 					       FACT_FILE_COUNT);
-	return row->patched && !row->skipped && !cut_short &&
+	return row->patched && !row->is_partial && !row->skipped && !cut_short &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
 	       (row->region || patched_files == files) &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
@@ -61,7 +71,7 @@ static report_row_list comparable_rows(const struct profile *profile, const stru
 	report_row_list rows = report_rows(profile, &summary->functions, order);
 	size_t kept = 0;
 	VEC_FOREACH(row, &rows)
-		if (row->patched && row->has_prediction)
+		if (row->patched && !row->is_partial && row->has_prediction)
 			rows.items[kept++] = *row;
 	rows.count = kept;
 	return rows;

@@ -13,9 +13,18 @@ struct trace_counts {
 
 struct trace_counts trace_counts(const report_row_list *rows);
 
-/// The estimated time that tracing added, summed over threads, as a share of the run's elapsed
-/// time (or of the traced time, where threads make that longer). NAN if it is not known.
-double trace_overhead(const struct profile *profile, const struct summary *summary);
+/// The estimated time that measuring added, summed over threads, as shares of the run's elapsed
+/// time (or of its threads' time, where that is longer). NAN if it is not known.
+struct overhead {
+	double all;
+	double calls;
+	/// The kernel's work in taking them.
+	double samples;
+	/// hotseat's own threads, which need not be on the program's CPUs.
+	double tool;
+};
+
+struct overhead trace_overhead(const struct profile *profile, const struct summary *summary);
 
 /// True if the row has every call that the function received while the program ran.
 bool trace_calls_complete(const struct profile *profile, const struct report_row *row);

@@ -1,1 +1,1 @@
-hotseat_layer(sample hotseat_target)
+hotseat_layer(sample hotseat_target hotseat_profile)

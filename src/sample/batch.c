@@ -1,6 +1,9 @@
 #include "sample/batch.h"
 
-void sample_batch_add(struct sample_batch *batch, const struct sample *sample)
+/// Samples that wait for a reader that is held up, as by a download, are dropped beyond this.
+#define LARGEST_BATCH_BYTES ((size_t)256 << 20)
+
+static void sample_batch_add(struct sample_batch *batch, const struct sample *sample)
 {
 	code_location_list *last = &batch->last_stack;
 	const struct code_location *outermost = &sample->frames[sample->frame_count - 1];
@@ -25,7 +28,7 @@ void sample_batch_add(struct sample_batch *batch, const struct sample *sample)
 				  });
 }
 
-size_t sample_batch_bytes(const struct sample_batch *batch)
+static size_t sample_batch_bytes(const struct sample_batch *batch)
 {
 	return batch->frames.count * sizeof(*batch->frames.items) +
 	       batch->samples.count * sizeof(*batch->samples.items);
@@ -47,4 +50,36 @@ void sample_batch_release(struct sample_batch *batch)
 	vec_release(&batch->samples);
 	vec_release(&batch->frames);
 	vec_release(&batch->last_stack);
+}
+
+void batch_filler_take(void *context, const struct sample *sample)
+{
+	struct batch_filler *filler = context;
+	if (sample_batch_bytes(&filler->batch) > LARGEST_BATCH_BYTES) {
+		filler->dropped_samples += sample->count;
+		return;
+	}
+	const struct sampled_thread *thread = sample->thread;
+	if (index_map_get(&filler->sent_threads, thread->serial) != thread->revision) {
+		index_map_put(&filler->sent_threads, thread->serial, thread->revision);
+		VEC_PUSH(&filler->batch.threads, *thread);
+	}
+	sample_batch_add(&filler->batch, sample);
+}
+
+struct sample_batch *batch_filler_complete(struct batch_filler *filler,
+					   const struct sampler *sampler)
+{
+	struct sample_batch *batch = &filler->batch;
+	while (filler->sent_modules < sampler_module_count(sampler))
+		VEC_PUSH(&batch->modules, sampler_module(sampler, filler->sent_modules++));
+	batch->counts = sampler_counts(sampler);
+	batch->counts.lost_samples += filler->dropped_samples;
+	return batch;
+}
+
+void batch_filler_release(struct batch_filler *filler)
+{
+	sample_batch_release(&filler->batch);
+	index_map_release(&filler->sent_threads);
 }

@@ -1,7 +1,7 @@
 /// Samples on their way from the thread that takes them to the one that names their addresses.
 #pragma once
 
-#include "sample/sample.h"
+#include "sample/sampler.h"
 
 struct batched_sample {
 	/// The thread's serial.
@@ -31,8 +31,23 @@ struct sample_batch {
 	code_location_list last_stack;
 };
 
-void sample_batch_add(struct sample_batch *batch, const struct sample *sample);
-size_t sample_batch_bytes(const struct sample_batch *batch);
 /// Empties it, and keeps its memory.
 void sample_batch_clear(struct sample_batch *batch);
 void sample_batch_release(struct sample_batch *batch);
+
+/// Gathers a sampler's samples into a batch, for the caller to exchange for an empty one now and
+/// then. A zeroed one is empty.
+struct batch_filler {
+	struct sample_batch batch;
+	/// From a thread's serial to the revision that has been in a batch.
+	struct index_map sent_threads;
+	uint32_t sent_modules;
+	uint64_t dropped_samples;
+};
+
+/// Serves as a sample_sink's `take`, with the filler as its context.
+void batch_filler_take(void *context, const struct sample *sample);
+/// Adds the sampler's new modules and its counts.
+struct sample_batch *batch_filler_complete(struct batch_filler *filler,
+					   const struct sampler *sampler);
+void batch_filler_release(struct batch_filler *filler);

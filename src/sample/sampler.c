@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/facts.h"
 #include "sample/deep.h"
 #include "sample/pause.h"
 #include "sample/perf_reader.h"
@@ -152,6 +153,8 @@ static struct error *use_ptrace(struct sampler *sampler, const struct error *per
 	sampler->method.samples_kernel = false;
 	sampler->method.frequency_hz =
 		options->frequency_hz ? options->frequency_hz : PTRACE_FREQUENCY_HZ;
+	if (options->ptrace_frequency_hz)
+		sampler->method.frequency_hz = options->ptrace_frequency_hz;
 	sampler->poller.cpu_metric = 0;
 	sampler->poller.period_ns = NS_PER_S / sampler->method.frequency_hz;
 	return NULL;
@@ -407,6 +410,14 @@ size_t sampler_finish(struct sampler *sampler)
 struct sampler_method sampler_method(const struct sampler *sampler)
 {
 	return sampler->method;
+}
+
+void sampler_method_describe(struct sampler_method method, struct profile *profile)
+{
+	profile_set_text(profile, FACT_SAMPLER, method.uses_ptrace ? "ptrace" : "perf");
+	profile_set_text(profile, FACT_SAMPLER_NOTE, method.note);
+	profile_set_count(profile, FACT_FREQUENCY_HZ, method.frequency_hz);
+	profile_set_count(profile, FACT_KERNEL_SAMPLED, method.samples_kernel);
 }
 
 struct sampler_counts sampler_counts(const struct sampler *sampler)

@@ -2,6 +2,7 @@
 /// denied, under ptrace. All calls must come from the thread that made it.
 #pragma once
 
+#include "profile/profile.h"
 #include "sample/sample.h"
 #include "target/perf_event.h"
 #include "target/supervisor.h"
@@ -14,6 +15,8 @@ struct sampler_options {
 	size_t event_count;
 	/// 0 for the default of the method that is used.
 	uint32_t frequency_hz;
+	/// If not 0, what to use in its place under ptrace.
+	uint32_t ptrace_frequency_hz;
 	/// If not 0, events other than CPU time are sampled once in this many.
 	uint64_t period;
 	bool off_cpu;
@@ -57,6 +60,8 @@ void sampler_list_processes(const struct sampler *sampler, pid_list *out);
 size_t sampler_finish(struct sampler *sampler);
 
 struct sampler_method sampler_method(const struct sampler *sampler);
+/// Sets the facts that tell of it.
+void sampler_method_describe(struct sampler_method method, struct profile *profile);
 struct sampler_counts sampler_counts(const struct sampler *sampler);
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
 size_t sampler_module_count(const struct sampler *sampler);

@@ -11,7 +11,7 @@ static const uint8_t jump_rip_relative[] = {0xff, 0x25};
 static const uint8_t jump_near[] = {0xe9};
 static const uint8_t jump_conditional_near[] = {0x0f, 0x80};
 
-static void reach(struct plan_builder *builder, uint64_t elf_vaddr)
+void plan_builder_reach(struct plan_builder *builder, uint64_t elf_vaddr)
 {
 	if (builder->reach_end == 0 || elf_vaddr < builder->reach_start)
 		builder->reach_start = elf_vaddr;
@@ -25,7 +25,7 @@ static void add_fixup(struct plan_builder *builder, enum fixup_kind kind, size_t
 	VEC_PUSH(&builder->fixups,
 		 (struct plan_fixup){.kind = kind, .offset = (uint32_t)offset, .target = target});
 	if (kind == FIXUP_RELATIVE)
-		reach(builder, target);
+		plan_builder_reach(builder, target);
 }
 
 /// Appends a 64-bit address, and returns its offset in the code.
@@ -128,8 +128,8 @@ void plan_builder_add(struct plan_builder *builder, const struct prologue *prolo
 	};
 	memcpy(patch.original, prologue->original, PATCH_BYTES);
 	VEC_PUSH(&builder->patches, patch);
-	reach(builder, prologue->elf_vaddr);
-	reach(builder, prologue->resume_elf_vaddr);
+	plan_builder_reach(builder, prologue->elf_vaddr);
+	plan_builder_reach(builder, prologue->resume_elf_vaddr);
 
 	buffer_append(&builder->code, push_immediate, sizeof(push_immediate));
 	buffer_u32(&builder->code, hook_code);
@@ -146,8 +146,6 @@ size_t plan_builder_size(const struct plan_builder *builder)
 void plan_builder_write(const struct plan_builder *builder, struct patch_plan *out)
 {
 	*out = (struct patch_plan){
-		.reach_start = builder->reach_start,
-		.reach_end = builder->reach_end,
 		.patch_count = (uint32_t)builder->patches.count,
 		.fixup_count = (uint32_t)builder->fixups.count,
 		.code_bytes = (uint32_t)builder->code.size,

@@ -15,7 +15,10 @@ struct plan_builder {
 	uint64_t reach_end;
 };
 
-/// Adds a patch that passes `hook_code` to the entry hook. Add them in order of address.
+/// Has the thunks lie within 32 bits of this address too.
+void plan_builder_reach(struct plan_builder *builder, uint64_t elf_vaddr);
+/// Adds a patch that passes `hook_code` to the entry hook. Those of a plan that is to be written
+/// must come in order of address.
 void plan_builder_add(struct plan_builder *builder, const struct prologue *prologue,
 		      uint32_t hook_code);
 size_t plan_builder_size(const struct plan_builder *builder);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -12,7 +13,6 @@
 #include "base/file.h"
 #include "target/job.h"
 #include "target/proc.h"
-#include "target/segment.h"
 
 static const int stopping_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static const int other_signals[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
@@ -25,11 +25,6 @@ struct supervisor {
 	struct program_end end;
 	atomic_bool ended;
 	atomic_bool interrupted;
-
-	/// NULL unless there is a watcher.
-	_Atomic uint32_t *doorbell;
-	pthread_t watcher;
-	atomic_bool closing;
 };
 
 struct error *supervisor_new(struct supervisor **out)
@@ -59,11 +54,6 @@ struct error *supervisor_new(struct supervisor **out)
 
 void supervisor_free(struct supervisor *supervisor)
 {
-	if (supervisor->doorbell) {
-		supervisor->closing = true;
-		pthread_kill(supervisor->watcher, SIGCHLD);
-		pthread_join(supervisor->watcher, NULL);
-	}
 	fd_close(&supervisor->signal_fd);
 	free(supervisor);
 }
@@ -159,28 +149,6 @@ void supervisor_await_signals(struct supervisor *supervisor)
 {
 	poll(&(struct pollfd){.fd = supervisor->signal_fd, .events = POLLIN}, 1, -1);
 	supervisor_handle_signals(supervisor);
-}
-
-static void *watch(void *argument)
-{
-	struct supervisor *supervisor = argument;
-	while (!supervisor->closing) {
-		supervisor_await_signals(supervisor);
-		++*supervisor->doorbell;
-		futex_wake_all(supervisor->doorbell);
-	}
-	return NULL;
-}
-
-struct error *supervisor_ring_on_signals(struct supervisor *supervisor, _Atomic uint32_t *doorbell)
-{
-	supervisor->doorbell = doorbell;
-	errno = pthread_create(&supervisor->watcher, NULL, watch, supervisor);
-	if (!errno)
-		return NULL;
-	supervisor->doorbell = NULL;
-	return error_hint(error_errno("cannot start a thread to watch the program"),
-			  "it runs on as process %d; see `ulimit -u`", supervisor->program);
 }
 
 const struct program_end *supervisor_program_end(const struct supervisor *supervisor)

@@ -3,7 +3,6 @@
 /// finish the profile. The program starts with the signal mask that hotseat was given.
 #pragma once
 
-#include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/process.h"
@@ -35,10 +34,6 @@ int supervisor_fd(const struct supervisor *supervisor);
 void supervisor_handle_signals(struct supervisor *supervisor);
 /// Sleeps until there is a signal, and handles it.
 void supervisor_await_signals(struct supervisor *supervisor);
-/// For a caller that sleeps on a futex and so cannot poll: a thread handles the signals from now
-/// on, and each time adds one to `doorbell` and wakes it.
-MUST_CHECK struct error *supervisor_ring_on_signals(struct supervisor *supervisor,
-						    _Atomic uint32_t *doorbell);
 
 /// NULL until the program has ended.
 const struct program_end *supervisor_program_end(const struct supervisor *supervisor);

@@ -1,2 +1,2 @@
-hotseat_layer(trace hotseat_target hotseat_analysis hotseat_ir)
+hotseat_layer(trace hotseat_sample hotseat_analysis hotseat_ir)
 add_dependencies(hotseat_trace hotseat-trace)

@@ -1,28 +1,16 @@
-/// Chooses the functions of a module to trace, and defines them in the profile.
+/// Chooses the functions of a module to trace from the start.
 #pragma once
 
 #include "base/pattern.h"
-#include "symbols/function_table.h"
+#include "trace/catalog.h"
 #include "trace/recording.h"
-
-/// What was predicted of one function.
-struct function_advice {
-	/// Index in the functions of the module's function_table.
-	uint32_t table_index;
-	bool selected;
-	double share;
-	const char *name;
-	/// NULL and 0 if unknown.
-	const char *file;
-	uint32_t line;
-};
-
-typedef VEC(struct function_advice) advice_list;
 
 struct trace_choice {
 	/// Functions to trace besides those that the advice selects, and functions never to trace.
 	struct pattern_set wanted;
 	struct pattern_set excluded;
+	/// If not 0, the advice selects no function that is predicted to have more calls.
+	double most_predicted_calls;
 
 	/// Appends what is predicted of a module, hottest first. The strings must outlive the
 	/// trace.
@@ -32,21 +20,14 @@ struct trace_choice {
 	void *context;
 };
 
-struct chosen_function {
-	uint32_t table_index;
-	struct function_id id;
-};
+/// Indices in a module's function table.
+typedef VEC(uint32_t) chosen_list;
 
-struct module_choice {
-	/// NULL if nothing could be chosen.
-	struct function_table *table;
-	VEC(struct chosen_function) functions;
-};
-
-/// The result borrows `file`.
-struct module_choice choice_make(struct trace_choice *choice, const struct elf_file *file,
-				 pid_t pid, struct recording *recording);
-void module_choice_release(struct module_choice *chosen);
+/// Defines the chosen functions in the profile. Guard the result with vec_release().
+chosen_list choice_make(struct trace_choice *choice, struct catalog *catalog,
+			struct catalog_module *module, pid_t pid, struct recording *recording);
+bool choice_excludes(struct trace_choice *choice, const struct catalog_module *module,
+		     const char *symbol, const char *name);
 
 /// Warns of each pattern that never matched.
 void choice_warn_of_unmatched(const struct trace_choice *choice, struct recording *recording);

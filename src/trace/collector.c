@@ -79,15 +79,14 @@ static struct ring *ring_at(const struct collector *collector, uint32_t index)
 	return &collector->session->shared->rings[index];
 }
 
-static struct thread_id define_thread(struct profile *profile, const struct ring *ring)
+static struct thread_id define_thread(struct recording *recording, const struct ring *ring)
 {
 	AUTO(memory_release) char *name = string_copy_prefix(ring->name, sizeof(ring->name));
 	AUTO(memory_release)
 	char *program = string_copy_prefix(ring->program, sizeof(ring->program));
-	return profile_add_thread(profile, (struct thread){.pid = ring->pid,
-							   .tid = ring->tid,
-							   .name = name,
-							   .program = program});
+	struct thread thread = {
+		.pid = ring->pid, .tid = ring->tid, .name = name, .program = program};
+	return recording_add_thread(recording, thread, THREAD_FROM_EVENTS);
 }
 
 static void set_thread_fact(struct collector *collector, struct thread_id thread, const char *name,
@@ -126,8 +125,8 @@ static void deliver(struct collector *collector, uint32_t index)
 
 	if (columns->count > 0 || columns->payloads.count > 0) {
 		if (reader->thread.index == NO_INDEX)
-			reader->thread = define_thread(collector->recording->profile,
-						       ring_at(collector, index));
+			reader->thread =
+				define_thread(collector->recording, ring_at(collector, index));
 		size_t delivered = 0;
 		VEC_FOREACH(placed, &columns->payloads) {
 			deliver_events(collector, reader->thread, delivered, placed->position);
@@ -369,11 +368,16 @@ bool collector_mute_region(struct collector *collector, struct function_id funct
 	return regions_mute(collector->regions, function);
 }
 
+uint64_t collector_work_on_calls_ns(const struct collector *collector)
+{
+	return collector->event_count < collector->session->ring_events ? 0 : collector->work_ns;
+}
+
 double collector_call_cost_ns(const struct collector *collector)
 {
 	double counters_ns = counter_set_call_cost_ns(collector->counters);
 	// In a sparse trace the work is mostly that of waking up, which no call causes.
-	if (collector->event_count < collector->session->ring_events)
+	if (collector_work_on_calls_ns(collector) == 0)
 		return counters_ns;
 	double event_ns = (double)collector->work_ns / (double)collector->event_count;
 	return counters_ns +

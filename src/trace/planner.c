@@ -1,243 +1,282 @@
 #include "trace/planner.h"
 
-#include <sys/stat.h>
-
 #include "profile/facts.h"
-#include "target/plan_builder.h"
 #include "trace/module_notes.h"
 #include "trace/watch_list.h"
 
-static const char *const failure_reasons[] = {
-	[PATCH_CODE_DIFFERS] = "its code in memory is not that of its file",
-	[PATCH_OUT_OF_REACH] = "there is no free memory within 2 GB of it",
-	[PATCH_FORBIDDEN] = "the system forbids the process to change its code",
+enum {
+	/// Address space only, until it is written to. A thunk takes 32 to 64 bytes.
+	LATE_THUNK_BYTES = 128 * 1024,
+	LARGEST_THUNK_BYTES = 128,
 };
 
-/// Why a piece of code is patched: for a function's sake, or for a watch.
-struct patch_purpose {
-	struct function_id function;
-	/// NULL for a function.
-	const struct watched_function *watched;
-};
+const char *planner_failure_text(enum patch_outcome failure)
+{
+	static const char *const texts[] = {
+		[PATCH_CODE_DIFFERS] = "its code in memory is not that of its file",
+		[PATCH_OUT_OF_REACH] = "there is no free memory within 2 GB of it",
+		[PATCH_FORBIDDEN] = "the system forbids the process to change its code",
+	};
+	return failure < ARRAY_LENGTH(texts) ? texts[failure] : NULL;
+}
 
-struct planned_module {
-	/// The file's identity and version.
-	struct stat file;
-	/// Not attached if there is nothing to patch.
-	struct segment plan;
-	struct module_notes notes;
-	/// By patch.
-	VEC(struct patch_purpose) purposes;
-};
-
-struct planner {
-	struct trace_choice *choice;
-	struct recording *recording;
-	site_list sites;
-	VEC(struct planned_module) modules;
-};
-
-/// What is to be done with one piece of the module that is being planned.
-struct piece_plan {
-	bool patched;
-	struct patch_purpose purpose;
+/// A patch that has been found possible.
+struct draft {
+	const struct code_piece *piece;
 	struct prologue prologue;
+	struct patch_record record;
 };
 
-struct planner *planner_new(struct trace_choice *choice, struct recording *recording)
-{
-	struct planner *planner = memory_new(1, sizeof(*planner));
-	planner->choice = choice;
-	planner->recording = recording;
-	return planner;
-}
+typedef VEC(struct draft) draft_list;
 
-void planner_free(struct planner *planner)
+void planner_release(struct planner *planner)
 {
-	VEC_FOREACH(module, &planner->modules) {
-		segment_release(&module->plan);
-		vec_release(&module->purposes);
+	VEC_FOREACH(plan, &planner->plans) {
+		if (!*plan)
+			continue;
+		segment_release(&(*plan)->segment);
+		plan_builder_release(&(*plan)->builder);
+		vec_release(&(*plan)->records);
+		index_map_release(&(*plan)->watched_functions);
+		prologue_finder_release(&(*plan)->finder);
+		free(*plan);
 	}
-	vec_release(&planner->modules);
+	vec_release(&planner->plans);
 	vec_release(&planner->sites);
-	free(planner);
 }
 
-const site_list *planner_sites(const struct planner *planner)
+struct module_plan *planner_plan(const struct planner *planner, uint32_t module)
 {
-	return &planner->sites;
+	return module < planner->plans.count ? planner->plans.items[module] : NULL;
 }
 
-static void note_obstacle(struct planner *planner, struct patch_purpose purpose,
+static void note_obstacle(struct planner *planner, const struct patch_record *record,
 			  const char *obstacle)
 {
-	if (purpose.watched)
+	if (record->watched)
 		recording_warn_of_missing_calls(planner->recording,
 						error_new("%s cannot be watched, as %s; %s",
-							  purpose.watched->symbol, obstacle,
-							  purpose.watched->purpose));
+							  record->watched->symbol, obstacle,
+							  record->watched->purpose));
 	else
 		profile_set_fact(planner->recording->profile,
 				 (struct fact){.subject = FACT_OF_FUNCTION,
-					       .index = purpose.function.index,
+					       .index = record->function.index,
 					       .name = FACT_SKIPPED,
 					       .text = obstacle});
 }
 
-static void plan_watches(struct planner *planner, const struct prologue_finder *finder,
-			 struct piece_plan *pieces)
+static struct prologue_finder *finder_of(struct module_plan *plan, struct catalog_module *module)
 {
-	const struct function_table *table = finder->table;
-	const struct watched_function *watched = watch_list_of(finder->file);
+	plan->finder.file = module->file;
+	plan->finder.table = catalog_table(module);
+	return &plan->finder;
+}
+
+static void draft_watches(struct planner *planner, struct catalog_module *module,
+			  struct module_plan *plan, draft_list *drafts)
+{
+	const struct watched_function *watched = watch_list_of(module->file);
 	for (; watched && watched->symbol; watched++) {
+		const struct function_table *table = catalog_table(module);
 		uint32_t function = function_table_find(table, watched->symbol);
-		if (function == NO_INDEX)
+		if (function == NO_INDEX ||
+		    index_map_get(&plan->watched_functions, function) != NO_INDEX)
 			continue;
-		uint32_t index = table->functions.items[function].main_piece;
-		struct piece_plan *piece = &pieces[index];
-		piece->purpose.watched = watched;
+		index_map_put(&plan->watched_functions, function, 0);
+		struct draft draft = {
+			.piece = &table->pieces.items[table->functions.items[function].main_piece],
+			.record.watched = watched,
+		};
 		const char *obstacle =
-			prologue_find(finder, &table->pieces.items[index], &piece->prologue);
-		piece->patched = !obstacle;
+			prologue_find(finder_of(plan, module), draft.piece, &draft.prologue);
 		if (obstacle)
-			note_obstacle(planner, piece->purpose, obstacle);
+			note_obstacle(planner, &draft.record, obstacle);
+		else
+			VEC_PUSH(drafts, draft);
 	}
+}
+
+static const char *obstacle_to(const struct planner *planner, const struct module_plan *plan,
+			       struct function_origin origin)
+{
+	const struct function_table *table = origin.module->table;
+	const struct binary_function *function = &table->functions.items[origin.table_index];
+	if (table->pieces.items[function->main_piece].kind == PIECE_COLD)
+		return "it is jumped to, never called";
+	if (planner->sites.count + table->pieces.count > WIRE_MAX_SITES)
+		return "a trace is limited to half a million functions";
+	if (index_map_get(&plan->watched_functions, origin.table_index) != NO_INDEX)
+		return "hotseat itself watches it";
+	return NULL;
 }
 
 /// A function is patched at all of its entry points or at none: a count must not miss a clone.
-static void plan_functions(struct planner *planner, struct prologue_finder *finder,
-			   const struct module_choice *chosen, struct piece_plan *pieces)
+static void draft_functions(struct planner *planner, struct catalog_module *module,
+			    const chosen_list *chosen, draft_list *drafts)
 {
-	const struct function_table *table = finder->table;
 	struct verdict {
-		const struct chosen_function *chosen;
+		bool is_chosen;
 		const char *obstacle;
 	};
+	if (chosen->count == 0)
+		return;
+	struct module_plan *plan = planner_plan(planner, module->number);
+	const struct function_table *table = catalog_table(module);
 	AUTO(memory_release)
 	struct verdict *verdicts = memory_new(table->functions.count, sizeof(*verdicts));
-	const char *module_obstacle = watch_list_obstacle(finder->file);
-	if (planner->sites.count + table->pieces.count > WIRE_MAX_SITES)
-		module_obstacle = "a trace is limited to half a million functions";
-	VEC_FOREACH(function, &chosen->functions) {
-		const struct binary_function *entry =
-			&table->functions.items[function->table_index];
-		bool never_called = table->pieces.items[entry->main_piece].kind == PIECE_COLD;
-		verdicts[function->table_index] = (struct verdict){
-			.chosen = function,
-			.obstacle =
-				never_called ? "it is jumped to, never called" : module_obstacle,
-		};
+	const char *module_obstacle = watch_list_obstacle(module->file);
+	VEC_FOREACH(index, chosen) {
+		struct function_origin origin = {module, *index};
+		verdicts[*index] = (struct verdict){
+			true,
+			module_obstacle ? module_obstacle : obstacle_to(planner, plan, origin)};
 	}
 
-	for (size_t i = 0; i < table->pieces.count; i++) {
-		const struct code_piece *piece = &table->pieces.items[i];
+	AUTO(vec_release) draft_list found = {0};
+	VEC_FOREACH(piece, &table->pieces) {
 		struct verdict *verdict = &verdicts[piece->function];
-		if (!verdict->chosen || verdict->obstacle || piece->kind == PIECE_COLD)
+		if (!verdict->is_chosen || verdict->obstacle || piece->kind == PIECE_COLD)
 			continue;
+		struct draft draft = {
+			.piece = piece,
+			.record.function =
+				catalog_find((struct function_origin){module, piece->function}),
+		};
 		verdict->obstacle =
-			pieces[i].purpose.watched
-				? "hotseat itself watches it"
-				: prologue_find_for_tracing(finder, piece, &pieces[i].prologue);
+			prologue_find_for_tracing(finder_of(plan, module), piece, &draft.prologue);
+		VEC_PUSH(&found, draft);
 	}
 
-	for (size_t i = 0; i < table->pieces.count; i++) {
-		const struct code_piece *piece = &table->pieces.items[i];
-		const struct verdict *verdict = &verdicts[piece->function];
-		if (!verdict->chosen)
-			continue;
-		struct patch_purpose purpose = {.function = verdict->chosen->id};
-		if (verdict->obstacle) {
-			note_obstacle(planner, purpose, verdict->obstacle);
-		} else if (piece->kind != PIECE_COLD) {
-			pieces[i].patched = true;
-			pieces[i].purpose = purpose;
-		}
+	VEC_FOREACH(draft, &found)
+		if (!verdicts[draft->piece->function].obstacle)
+			VEC_PUSH(drafts, *draft);
+	VEC_FOREACH(index, chosen) {
+		struct patch_record record = {
+			.function = catalog_find((struct function_origin){module, *index})};
+		if (verdicts[*index].obstacle)
+			note_obstacle(planner, &record, verdicts[*index].obstacle);
 	}
 }
 
-static uint32_t add_site(struct planner *planner, struct function_id function, enum piece_kind kind)
+static uint32_t add_site(struct planner *planner, const struct draft *draft)
 {
-	VEC_PUSH(&planner->sites,
-		 (struct site){.function = function, .is_part = kind == PIECE_PART});
-	return wire_site_code((uint32_t)planner->sites.count - 1);
+	uint32_t site = (uint32_t)planner->sites.count;
+	VEC_PUSH(&planner->sites, (struct site){.function = draft->record.function,
+						.is_part = draft->piece->kind == PIECE_PART});
+	if (planner->is_live)
+		planner->session->shared->live.gates[site].calls_to_alarm = FIRST_ALARM_CALLS;
+	return site;
 }
 
-static struct error *publish_plan(struct planner *planner, const struct function_table *table,
-				  const struct piece_plan *pieces, struct planned_module *module)
+static void add_patch(struct planner *planner, struct module_plan *plan, const struct draft *draft)
 {
-	AUTO(plan_builder_release) struct plan_builder builder = {0};
-	size_t sites_before = planner->sites.count;
-	for (size_t i = 0; i < table->pieces.count; i++) {
-		if (!pieces[i].patched)
-			continue;
-		struct patch_purpose purpose = pieces[i].purpose;
-		uint32_t code = purpose.watched ? purpose.watched->watch
-						: add_site(planner, purpose.function,
-							   table->pieces.items[i].kind);
-		plan_builder_add(&builder, &pieces[i].prologue, code);
-		VEC_PUSH(&module->purposes, purpose);
-	}
-	if (builder.patches.count == 0)
-		return NULL;
+	struct plan_builder *builder = &plan->builder;
+	const struct prologue *prologue = &draft->prologue;
+	struct patch_record record = draft->record;
+	if (!record.watched)
+		record.site = add_site(planner, draft);
+	record.replaces_nop = prologue_is_patch_point(prologue) &&
+			      prologue->instruction_count == 1 &&
+			      prologue->instructions[0].length == PATCH_BYTES;
+	record.is_wanted = true;
+	record.code_start = builder->code.size ? (uint32_t)builder->code.size : PLAN_HOOK_END;
+	record.first_fixup = (uint32_t)builder->fixups.count;
+	plan_builder_add(builder, prologue,
+			 record.watched ? record.watched->watch : wire_site_code(record.site));
+	record.code_end = (uint32_t)builder->code.size;
+	record.end_fixup = (uint32_t)builder->fixups.count;
+	VEC_PUSH(&plan->records, record);
+}
 
-	struct error *err = segment_create(plan_builder_size(&builder), &module->plan);
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(((const struct draft *)left)->prologue.elf_vaddr,
+		       ((const struct draft *)right)->prologue.elf_vaddr);
+}
+
+static struct error *publish(struct module_plan *plan)
+{
+	struct error *err = segment_create(plan_builder_size(&plan->builder), &plan->segment);
 	if (err)
 		return err;
-	struct patch_plan *plan = module->plan.memory;
-	plan_builder_write(&builder, plan);
-	plan->traces_functions = planner->sites.count > sites_before;
+	plan_builder_write(&plan->builder, plan->segment.memory);
+	plan->published_count = plan->records.count;
+	plan->answer.segment = plan->segment.id;
+	plan->answer.thunk_bytes = (uint32_t)plan->builder.code.size;
 	return NULL;
 }
 
-static struct error *plan_module(struct planner *planner, const char *path,
-				 const struct plan_request *request, struct planned_module *module)
+static void leave_room(struct module_plan *plan, const struct catalog_module *module)
 {
-	AUTO(elf_file_release) struct elf_file *file = NULL;
-	struct error *err = elf_file_open(path, &file);
-	if (err || watch_list_is_own(file))
-		return err;
-	if (elf_file_dynamic_address(file) != request->dynamic_elf_vaddr)
+	GElf_Shdr text;
+	if (watch_list_is_off_limits(module->file) ||
+	    !elf_file_find_section(module->file, ".text", &text))
+		return;
+	plan_builder_reach(&plan->builder, text.sh_addr);
+	plan_builder_reach(&plan->builder, text.sh_addr + text.sh_size);
+	plan->answer.thunk_bytes += LATE_THUNK_BYTES;
+	plan->has_room = true;
+}
+
+static struct error *plan_module(struct planner *planner, struct catalog_module *module,
+				 const struct plan_request *request)
+{
+	struct module_plan *plan = planner_plan(planner, module->number);
+	if (watch_list_is_own(module->file))
+		return NULL;
+	if (elf_file_dynamic_address(module->file) != request->dynamic_elf_vaddr)
 		return error_hint(error_new("it is not the file that the process loaded"),
 				  "start programs directly, not through the dynamic loader");
+	plan->answer.notes = module_notes_take(module->file, planner->recording->profile);
 
-	module->notes = module_notes_take(file, planner->recording->profile);
+	AUTO(vec_release)
+	chosen_list chosen = choice_make(planner->choice, planner->catalog, module, request->pid,
+					 planner->recording);
+	AUTO(vec_release) draft_list drafts = {0};
+	draft_watches(planner, module, plan, &drafts);
+	draft_functions(planner, module, &chosen, &drafts);
+	VEC_SORT(&drafts, compare_addresses);
+	size_t sites_before = planner->sites.count;
+	VEC_FOREACH(draft, &drafts)
+		add_patch(planner, plan, draft);
+	struct error *err = drafts.count > 0 ? publish(plan) : NULL;
+	if (err)
+		return err;
 
-	AUTO(module_choice_release)
-	struct module_choice chosen =
-		choice_make(planner->choice, file, request->pid, planner->recording);
-	if (chosen.functions.count == 0 && !watch_list_of(file))
-		return NULL;
-	if (!chosen.table)
-		chosen.table = function_table_new(file);
-
-	AUTO(prologue_finder_release)
-	struct prologue_finder finder = {.file = file, .table = chosen.table};
-	AUTO(memory_release)
-	struct piece_plan *pieces = memory_new(chosen.table->pieces.count, sizeof(*pieces));
-	plan_watches(planner, &finder, pieces);
-	plan_functions(planner, &finder, &chosen, pieces);
-	return publish_plan(planner, chosen.table, pieces, module);
-}
-
-static bool is_same_version(const struct stat *left, const struct stat *right)
-{
-	return left->st_dev == right->st_dev && left->st_ino == right->st_ino &&
-	       left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
-	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
-}
-
-static const struct planned_module *find_plan(const struct planner *planner,
-					      const struct stat *file)
-{
-	VEC_FOREACH(module, &planner->modules)
-		if (is_same_version(&module->file, file))
-			return module;
+	if (planner->is_live)
+		leave_room(plan, module);
+	plan->answer.reach_start = plan->builder.reach_start;
+	plan->answer.reach_end = plan->builder.reach_end;
+	plan->answer.enrols = planner->sites.count > sites_before ||
+			      (plan->has_room && planner->program_path &&
+			       strcmp(planner->program_path, elf_file_path(module->file)) == 0);
 	return NULL;
 }
 
-static int32_t answer(struct planner *planner, struct plan_request *request)
+static struct error *find_plan(struct planner *planner, const char *path,
+			       const struct plan_request *request, struct plan_answer *out)
 {
-	request->notes = (struct module_notes){0};
+	struct catalog_module *module;
+	struct error *err = catalog_open(planner->catalog, path, &module);
+	if (err)
+		return err;
+	while (planner->plans.count <= module->number)
+		VEC_PUSH(&planner->plans, NULL);
+	struct module_plan **plan = &planner->plans.items[module->number];
+	if (!*plan) {
+		*plan = memory_new(1, sizeof(**plan));
+		(*plan)->answer =
+			(struct plan_answer){.segment = NO_SEGMENT, .module = module->number};
+		err = plan_module(planner, module, request);
+	}
+	*out = (*plan)->answer;
+	return err;
+}
+
+static struct plan_answer answer(struct planner *planner, const struct plan_request *request)
+{
+	struct plan_answer answer = {.segment = NO_SEGMENT, .module = NO_INDEX};
 	AUTO(memory_release) char *name = string_copy_prefix(request->path, sizeof(request->path));
 	AUTO(memory_release) char *path = realpath(name, NULL);
 	struct stat file;
@@ -248,54 +287,102 @@ static int32_t answer(struct planner *planner, struct plan_request *request)
 			error_new(
 				"%s is not traced: it was deleted, or only the program can see it",
 				name));
-		return NO_SEGMENT;
+		return answer;
 	}
 
-	const struct planned_module *module = find_plan(planner, &file);
-	if (!module) {
-		struct planned_module planned = {.file = file};
-		struct error *err = plan_module(planner, path, request, &planned);
-		if (err)
-			recording_warn_of_missing_calls(planner->recording,
-							error_wrap(err, "%s is not traced", path));
-		VEC_PUSH(&planner->modules, planned);
-		module = &VEC_LAST(&planner->modules);
-	}
-	request->notes = module->notes;
-	return module->plan.memory ? module->plan.id : NO_SEGMENT;
+	struct error *err = find_plan(planner, path, request, &answer);
+	if (err)
+		recording_warn_of_missing_calls(planner->recording,
+						error_wrap(err, "%s is not traced", path));
+	return answer;
 }
 
-void planner_answer_requests(struct planner *planner, struct session *session)
+void planner_answer_requests(struct planner *planner, pid_list *askers)
 {
 	for (size_t i = 0; i < MAX_REQUESTS; i++) {
-		struct plan_request *request = &session->shared->requests[i];
+		struct plan_request *request = &planner->session->shared->requests[i];
 		if (request->state != REQUEST_ASKED)
 			continue;
-		request->plan_segment = answer(planner, request);
+		if (request->pid > 0)
+			VEC_PUSH(askers, request->pid);
+		request->answer = answer(planner, request);
 		request->state = REQUEST_ANSWERED;
 		futex_wake_all(&request->state);
 	}
 }
 
 static void note_outcome(struct planner *planner, struct plan_patch *patch,
-			 struct patch_purpose purpose)
+			 const struct patch_record *record)
 {
 	// Clearing each flag makes this cheap from then on.
-	if (patch->applied && atomic_exchange(&patch->applied, false) && !purpose.watched)
-		profile_set_fact(planner->recording->profile,
-				 (struct fact){.subject = FACT_OF_FUNCTION,
-					       .index = purpose.function.index,
-					       .name = FACT_PATCHED,
-					       .number = 1});
+	if (patch->applied && atomic_exchange(&patch->applied, false) && !record->watched)
+		profile_set_function_number(planner->recording->profile, record->function,
+					    FACT_PATCHED, 1);
 	uint8_t failure = patch->failure ? atomic_exchange(&patch->failure, PATCH_PENDING) : 0;
-	if (failure < ARRAY_LENGTH(failure_reasons) && failure_reasons[failure])
-		note_obstacle(planner, purpose, failure_reasons[failure]);
+	if (planner_failure_text(failure))
+		note_obstacle(planner, record, planner_failure_text(failure));
 }
 
 void planner_note_outcomes(struct planner *planner)
 {
-	VEC_FOREACH(module, &planner->modules)
-		for (size_t i = 0; module->plan.memory && i < module->purposes.count; i++)
-			note_outcome(planner, &plan_patches(module->plan.memory)[i],
-				     module->purposes.items[i]);
+	VEC_FOREACH(plan, &planner->plans)
+		for (size_t i = 0; *plan && i < (*plan)->published_count; i++)
+			note_outcome(planner, &plan_patches((*plan)->segment.memory)[i],
+				     &(*plan)->records.items[i]);
+}
+
+bool planner_may_add_to(const struct planner *planner, const struct catalog_module *module)
+{
+	const struct module_plan *plan = planner_plan(planner, module->number);
+	return plan && plan->has_room;
+}
+
+static void note_change(struct planner *planner, struct module_plan *plan,
+			struct patch_record *record)
+{
+	record->revision = ++plan->revision;
+	planner->revision++;
+}
+
+bool planner_add(struct planner *planner, struct function_id function)
+{
+	struct function_origin origin = catalog_origin(planner->catalog, function);
+	const struct function *names =
+		&planner->recording->profile->functions.items[function.index];
+	if (choice_excludes(planner->choice, origin.module, names->symbol, names->name))
+		return false;
+
+	struct module_plan *plan = planner_plan(planner, origin.module->number);
+	chosen_list chosen = {.items = &origin.table_index, .count = 1};
+	AUTO(vec_release) draft_list drafts = {0};
+	draft_functions(planner, origin.module, &chosen, &drafts);
+	if (plan->builder.code.size + drafts.count * LARGEST_THUNK_BYTES >
+	    plan->answer.thunk_bytes) {
+		note_obstacle(planner, &(struct patch_record){.function = function},
+			      "its module has no room for more late patches");
+		return false;
+	}
+	VEC_FOREACH(draft, &drafts) {
+		draft->record.is_late = true;
+		add_patch(planner, plan, draft);
+		note_change(planner, plan, &VEC_LAST(&plan->records));
+	}
+	return drafts.count > 0;
+}
+
+void planner_switch(struct planner *planner, struct function_id function, bool is_wanted)
+{
+	VEC_FOREACH(plan, &planner->plans) {
+		for (size_t i = 0; *plan && i < (*plan)->records.count; i++) {
+			struct patch_record *record = &(*plan)->records.items[i];
+			if (record->watched || record->function.index != function.index)
+				continue;
+			struct site_gate *gate =
+				&planner->session->shared->live.gates[record->site];
+			gate->calls_to_alarm = is_wanted ? FIRST_ALARM_CALLS : 0;
+			gate->closed = !is_wanted;
+			record->is_wanted = is_wanted;
+			note_change(planner, *plan, record);
+		}
+	}
 }

@@ -1,5 +1,7 @@
 #include "trace/recording.h"
 
+#include <string.h>
+
 #include "base/buffer.h"
 #include "profile/facts.h"
 
@@ -7,6 +9,11 @@
 enum {
 	MAX_WARNINGS = 20
 };
+enum {
+	LEAST_WEIGHTS_TO_COMPACT = 1 << 14
+};
+/// Among the lone threads, in place of one that both sources have met.
+#define THREAD_IS_PAIRED (NO_INDEX - 1)
 
 void recording_add_events(struct recording *recording, const struct event_batch *batch)
 {
@@ -27,6 +34,38 @@ void recording_add_detail(struct recording *recording, struct thread_id thread, 
 							      .details = detail});
 }
 
+void recording_add_weights(struct recording *recording, const weight_list *weights)
+{
+	if (!recording->write_error)
+		recording->write_error =
+			profile_writer_weights(recording->writer, weights->items, weights->count);
+	VEC_FOREACH(weight, weights)
+		VEC_PUSH(&recording->weights, *weight);
+	if (recording->weights.count > 2 * recording->compacted_count + LEAST_WEIGHTS_TO_COMPACT) {
+		weight_list_compact(&recording->weights);
+		recording->compacted_count = recording->weights.count;
+	}
+}
+
+struct thread_id recording_add_thread(struct recording *recording, struct thread thread,
+				      enum thread_source source)
+{
+	// A thread's id outlives exec, but its name and its program do not.
+	struct index_map *others = &recording->lone_threads[!source];
+	struct thread_id id = {index_map_get(others, thread.tid)};
+	if (id.index < recording->profile->threads.count) {
+		const struct thread *known = &recording->profile->threads.items[id.index];
+		if (strcmp(known->name, thread.name) == 0 ||
+		    strcmp(known->program, thread.program) == 0) {
+			index_map_put(others, thread.tid, THREAD_IS_PAIRED);
+			return id;
+		}
+	}
+	id = profile_add_thread(recording->profile, thread);
+	index_map_put(&recording->lone_threads[source], thread.tid, id.index);
+	return id;
+}
+
 void recording_flush(struct recording *recording)
 {
 	if (!recording->write_error)
@@ -43,6 +82,9 @@ void recording_release(struct recording *recording)
 {
 	error_free(recording->write_error);
 	string_table_release(&recording->warnings);
+	vec_release(&recording->weights);
+	for (size_t i = 0; i < THREAD_SOURCE_COUNT; i++)
+		index_map_release(&recording->lone_threads[i]);
 }
 
 void recording_warn(struct recording *recording, struct error *warning)

@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+
+#include "base/file.h"
 
 static void hold_collector_mutex(pthread_mutex_t *mutex)
 {
@@ -63,6 +66,11 @@ void session_free(struct session *session)
 	vec_release(&session->blocks);
 	segment_release(&session->segment);
 	free(session);
+}
+
+bool session_is_runtime(const char *path)
+{
+	return strcmp(path_base_name(path), RUNTIME_LIBRARY) == 0;
 }
 
 char *session_setting(const struct session *session)

@@ -6,6 +6,8 @@
 #include "target/tick_clock.h"
 #include "wire/trace_session.h"
 
+#define RUNTIME_LIBRARY "libhotseat-trace.so"
+
 struct session {
 	struct trace_session *shared;
 	/// Our own copies of what `shared` has too, since a wild program could change those.
@@ -25,6 +27,7 @@ void session_end(struct session *session);
 void session_free(struct session *session);
 DEFINE_RELEASE(session, session_free)
 
+bool session_is_runtime(const char *path);
 /// The "NAME=value" by which a process finds the session. The caller frees it.
 char *session_setting(const struct session *session);
 

@@ -1,5 +1,6 @@
 #include "trace/trace.h"
 
+#include <math.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,11 +8,10 @@
 #include "base/clock.h"
 #include "base/preload.h"
 #include "profile/facts.h"
-#include "target/supervisor.h"
-#include "trace/collector.h"
-#include "trace/planner.h"
-
-#define RUNTIME_LIBRARY "libhotseat-trace.so"
+#include "trace/governor.h"
+#include "trace/live_patcher.h"
+#include "trace/samples.h"
+#include "trace/stub_returns.h"
 
 /// The file is never further behind the program than this and one idle wait.
 #define FLUSH_PERIOD_NS (200 * NS_PER_MS)
@@ -23,16 +23,35 @@
 
 /// What the hooks cost besides their two readings of the clock, as `scripts/bench trace` finds it.
 #define HOOK_COST_NS 10.0
+/// What the collector's work on a call is taken to cost until there have been enough to measure it.
+#define COLLECTING_COST_NS 15.0
+/// What the kernel takes from a thread to sample it, and to stop it, as `scripts/bench record`
+/// finds them in a virtual machine.
+#define PERF_SAMPLE_COST_NS 9000.0
+#define PTRACE_SAMPLE_COST_NS 60000.0
+/// Sampling is slowed down so as to take no more of the budget than this.
+#define BUDGET_SHARE_FOR_SAMPLES 0.35
+#define HIGHEST_FREQUENCY_HZ 1000.0
+#define LOWEST_FREQUENCY_HZ 20.0
 
 struct tracer {
 	const struct trace_options *options;
 	struct recording *recording;
 	struct tick_clock clock;
 	struct session *session;
-	struct planner *planner;
+	struct catalog catalog;
+	struct planner planner;
 	struct collector *collector;
-	struct supervisor *supervisor;
+	struct stub_returns stub_returns;
+	struct runner *runner;
+	/// NULL if there is no sampler.
+	struct trace_samples *samples;
+	struct governor governor;
+	struct live_patcher patcher;
 
+	double hook_cost_ns;
+	/// hotseat's own CPU time when the program started.
+	uint64_t start_cpu_ns;
 	uint64_t next_flush_ns;
 	uint64_t untraced_execs;
 };
@@ -59,15 +78,38 @@ struct error *trace_check_program(const struct elf_file *program)
 
 static void tracer_release(struct tracer *tracer)
 {
-	supervisor_release(&tracer->supervisor);
+	live_patcher_release(&tracer->patcher);
+	governor_release(&tracer->governor);
+	trace_samples_release(&tracer->samples);
+	runner_release(&tracer->runner);
+	stub_returns_release(&tracer->stub_returns);
 	collector_release(&tracer->collector);
 	planner_release(&tracer->planner);
+	catalog_release(&tracer->catalog);
 	session_release(&tracer->session);
+}
+
+static double sampling_cost_ns(const struct tracer *tracer)
+{
+	if (!tracer->samples)
+		return 0;
+	return (double)trace_samples_count(tracer->samples) *
+	       (runner_method(tracer->runner).uses_ptrace ? PTRACE_SAMPLE_COST_NS
+							  : PERF_SAMPLE_COST_NS);
+}
+
+/// That of hotseat's threads, less what is part of the cost of each call.
+static double tool_cpu_ns(const struct tracer *tracer)
+{
+	return fmax(0, (double)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - tracer->start_cpu_ns) -
+			       (double)collector_work_on_calls_ns(tracer->collector));
 }
 
 static void note_progress(struct tracer *tracer)
 {
-	planner_note_outcomes(tracer->planner);
+	planner_note_outcomes(&tracer->planner);
+	if (tracer->samples)
+		trace_samples_note_counts(tracer->samples);
 	tracer->untraced_execs +=
 		session_take_untraced_execs(tracer->session, !tracer->session->open);
 	profile_set_count(tracer->recording->profile, FACT_UNTRACED_EXECS, tracer->untraced_execs);
@@ -75,12 +117,48 @@ static void note_progress(struct tracer *tracer)
 			  tick_clock_now_ns(&tracer->clock));
 }
 
+static void answer_requests(struct tracer *tracer)
+{
+	AUTO(vec_release) pid_list askers = {0};
+	planner_answer_requests(&tracer->planner, &askers);
+	if (tracer->planner.is_live)
+		live_patcher_note_active(&tracer->patcher, &askers,
+					 tick_clock_now_ns(&tracer->clock), true);
+}
+
+static void take_samples(struct tracer *tracer)
+{
+	if (!tracer->samples)
+		return;
+	AUTO(vec_release) pid_list active = {0};
+	const weight_list *weights =
+		trace_samples_add(tracer->samples, runner_take_samples(tracer->runner), &active);
+	if (!tracer->planner.is_live)
+		return;
+	governor_add_samples(&tracer->governor, weights);
+	live_patcher_note_active(&tracer->patcher, &active, tick_clock_now_ns(&tracer->clock),
+				 false);
+}
+
+static void correct_selection(struct tracer *tracer)
+{
+	struct budget *budget = &tracer->governor.budget;
+	budget->call_ns = tracer->hook_cost_ns +
+			  fmax(collector_call_cost_ns(tracer->collector), COLLECTING_COST_NS);
+	budget->upkeep_ns = sampling_cost_ns(tracer) + tool_cpu_ns(tracer);
+	governor_review(&tracer->governor, tick_clock_now_ns(&tracer->clock));
+	live_patcher_serve(&tracer->patcher, &tracer->clock);
+}
+
 /// Does what is waiting to be done, then sleeps until there is more, for `wait_ns` at most.
 /// `doorbell` is the doorbell's value from before the caller last looked at the child.
 static void serve(struct tracer *tracer, uint32_t doorbell, uint64_t wait_ns)
 {
-	planner_answer_requests(tracer->planner, tracer->session);
+	answer_requests(tracer);
 	collector_drain(tracer->collector);
+	take_samples(tracer);
+	if (tracer->planner.is_live)
+		correct_selection(tracer);
 	if (clock_now_ns() >= tracer->next_flush_ns) {
 		collector_sweep(tracer->collector);
 		note_progress(tracer);
@@ -90,14 +168,14 @@ static void serve(struct tracer *tracer, uint32_t doorbell, uint64_t wait_ns)
 	futex_wait(&tracer->session->shared->doorbell, doorbell, wait_ns);
 }
 
-/// Returns the program's status as waitpid() gives it.
-static int follow_program(struct tracer *tracer)
+static const struct program_end *follow_program(struct tracer *tracer)
 {
 	for (;;) {
 		uint32_t doorbell = tracer->session->shared->doorbell;
-		const struct program_end *end = supervisor_program_end(tracer->supervisor);
+		const struct program_end *end =
+			supervisor_program_end(runner_supervisor(tracer->runner));
 		if (end)
-			return end->wait_status;
+			return end;
 		serve(tracer, doorbell, IDLE_WAIT_NS);
 	}
 }
@@ -111,7 +189,7 @@ static void follow_descendants(struct tracer *tracer)
 	while (session_has_process(tracer->session) && clock_now_ns() < deadline_ns) {
 		serve(tracer, tracer->session->shared->doorbell, LINGERING_WAIT_NS);
 		if (!session_has_traced_process(tracer->session) ||
-		    supervisor_was_interrupted(tracer->supervisor))
+		    supervisor_was_interrupted(runner_supervisor(tracer->runner)))
 			continue;
 		deadline_ns = clock_now_ns() + GRACE_NS;
 		if (!announced && clock_now_ns() > start_ns + GRACE_NS) {
@@ -127,8 +205,11 @@ static void follow_descendants(struct tracer *tracer)
 				.text = "hotseat was stopped while background processes ran on"});
 }
 
-static void note_end_of_program(struct tracer *tracer, int wait_status)
+static void note_end_of_program(struct tracer *tracer, const struct program_end *end)
 {
+	int wait_status = end->wait_status;
+	profile_set_count(tracer->recording->profile, FACT_USER_NS, end->user_ns);
+	profile_set_count(tracer->recording->profile, FACT_SYSTEM_NS, end->system_ns);
 	profile_set_fact(tracer->recording->profile,
 			 (struct fact){.name = FACT_EXIT_STATUS,
 				       .number = process_shell_status(wait_status)});
@@ -145,10 +226,13 @@ static void finish(struct tracer *tracer, const struct trace_choice *choice)
 	const struct trace_session *shared = tracer->session->shared;
 	session_end(tracer->session);
 	collector_finish(tracer->collector);
+	runner_finish(tracer->runner);
+	take_samples(tracer);
 	note_progress(tracer);
 	profile_set_count(recording->profile, FACT_CALL_COST_NS,
-			  2 * tick_clock_reading_ns(&tracer->clock) + HOOK_COST_NS +
-				  collector_call_cost_ns(tracer->collector));
+			  tracer->hook_cost_ns + collector_call_cost_ns(tracer->collector));
+	profile_set_count(recording->profile, FACT_SAMPLING_COST_NS, sampling_cost_ns(tracer));
+	profile_set_count(recording->profile, FACT_TOOL_CPU_NS, tool_cpu_ns(tracer));
 
 	if (shared->process_count == 0)
 		recording_warn(recording,
@@ -173,6 +257,72 @@ static uint32_t ring_events_for(size_t buffer_bytes)
 	return events;
 }
 
+static uint32_t frequency_hz_for(const struct trace_options *options)
+{
+	if (!options->takes_samples)
+		return 0;
+	double affordable_hz =
+		BUDGET_SHARE_FOR_SAMPLES * options->budget * NS_PER_S / PERF_SAMPLE_COST_NS;
+	return (uint32_t)fmax(fmin(affordable_hz, HIGHEST_FREQUENCY_HZ), LOWEST_FREQUENCY_HZ);
+}
+
+static void describe_sampler(struct tracer *tracer)
+{
+	struct recording *recording = tracer->recording;
+	struct sampler_method method = runner_method(tracer->runner);
+	if (method.frequency_hz == 0) {
+		if (method.note)
+			recording_warn(
+				recording,
+				error_new("nothing is sampled, so hot functions that were not "
+					  "chosen go unnoticed: %s",
+					  method.note));
+		return;
+	}
+	sampler_method_describe(method, recording->profile);
+	tracer->samples =
+		trace_samples_new(&tracer->catalog, &tracer->session->shared->live, recording);
+}
+
+static struct error *prepare(struct tracer *tracer, struct trace_choice *choice,
+			     char *const *settings)
+{
+	const struct trace_options *options = tracer->options;
+	tracer->catalog.profile = tracer->recording->profile;
+	tracer->planner = (struct planner){
+		.choice = choice,
+		.catalog = &tracer->catalog,
+		.recording = tracer->recording,
+		.session = tracer->session,
+		.is_live = !options->is_fixed,
+		.program_path = options->program_path,
+	};
+	tracer->collector = collector_new(tracer->session, &tracer->planner.sites, &tracer->clock,
+					  tracer->recording, &options->counters);
+	tracer->stub_returns.live = &tracer->session->shared->live;
+	struct runner_options runner_options = {
+		.argv = options->argv,
+		.settings = settings,
+		.frequency_hz = frequency_hz_for(options),
+		.returns = stub_returns_finder(&tracer->stub_returns),
+		.doorbell = &tracer->session->shared->doorbell,
+	};
+	struct error *err = runner_new(&runner_options, &tracer->runner);
+	if (err)
+		return err;
+	describe_sampler(tracer);
+	tracer->governor = (struct governor){
+		.planner = &tracer->planner,
+		.collector = tracer->collector,
+		.spares_named = options->spares_named,
+		.has_samples = tracer->samples != NULL,
+		.budget.share = options->budget,
+	};
+	tracer->patcher =
+		(struct live_patcher){.planner = &tracer->planner, .runner = tracer->runner};
+	return NULL;
+}
+
 struct error *trace_run(const struct trace_options *options, struct trace_choice *choice,
 			struct recording *recording, struct trace_outcome *out)
 {
@@ -189,27 +339,24 @@ struct error *trace_run(const struct trace_options *options, struct trace_choice
 	if (err)
 		return err;
 	string_list_adopt(&settings, session_setting(tracer.session));
-	tracer.planner = planner_new(choice, recording);
-	tracer.collector = collector_new(tracer.session, planner_sites(tracer.planner),
-					 &tracer.clock, recording, &options->counters);
-
-	err = supervisor_new(&tracer.supervisor);
+	err = prepare(&tracer, choice, settings.items);
 	if (err)
 		return err;
 	tick_clock_start(&tracer.clock);
 	tick_clock_describe(&tracer.clock, recording->profile);
-	err = supervisor_start(tracer.supervisor, options->argv, settings.items);
-	out->is_own_failure = !err;
-	if (!err)
-		err = supervisor_ring_on_signals(tracer.supervisor,
-						 &tracer.session->shared->doorbell);
+	tracer.hook_cost_ns = 2 * tick_clock_reading_ns(&tracer.clock) + HOOK_COST_NS;
+	tracer.start_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+	profile_set_count(recording->profile, FACT_PREPARE_NS,
+			  clock_now_ns() - options->clock.calibration_ns);
+	err = runner_start_program(tracer.runner);
+	out->is_own_failure = false;
 	if (err)
 		return err;
 
-	int wait_status = follow_program(&tracer);
-	note_end_of_program(&tracer, wait_status);
+	const struct program_end *end = follow_program(&tracer);
+	note_end_of_program(&tracer, end);
 	follow_descendants(&tracer);
 	finish(&tracer, choice);
-	out->exit_status = process_shell_status(wait_status);
+	out->exit_status = process_shell_status(end->wait_status);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/// Runs a program with the chosen functions patched, and records their calls.
+/// Runs a program with the chosen functions patched, and records their calls and its samples.
 #pragma once
 
 #include "target/tick_clock.h"
@@ -8,6 +8,15 @@
 struct trace_options {
 	/// NULL-terminated.
 	char *const *argv;
+	/// The real path of the program, or NULL if that only starts the code to trace.
+	const char *program_path;
+	/// The share of the program's time that measuring may add.
+	double budget;
+	/// The selection never changes.
+	bool is_fixed;
+	/// Functions that the user named are never dropped.
+	bool spares_named;
+	bool takes_samples;
 	/// The size of each thread's buffer. It is rounded up to a power of two.
 	size_t buffer_bytes;
 	/// How long a thread with a full buffer waits before it drops events.

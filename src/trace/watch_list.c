@@ -80,6 +80,14 @@ static const char *const loader_names[] = {"ld-linux-x86-64.so.", "ld-2.", NULL}
 static const char *const openmp_names[] = {
 	"libgomp.", "libgomp-", "libomp.", "libomp-", "libiomp5.", "libiomp5-", NULL,
 };
+static const char *const unwinder_and_sanitizer_names[] = {
+	"libgcc_s.", "libunwind", "libasan.",	  "libtsan.",
+	"liblsan.",  "libubsan.", "libclang_rt.", NULL,
+};
+static const char *const mpi_names[] = {
+	"libmpi",  "libopen-pal", "libopen-rte", "libmca_", "mca_",	  "libpmi",
+	"libucp.", "libuct",	  "libucs.",	 "libucm.", "libfabric.", NULL,
+};
 static const char *const runtime_names[] = {"libhotseat-", NULL};
 
 static bool is_named(const struct elf_file *module, const char *const *prefixes)
@@ -116,6 +124,17 @@ const struct watched_function *watch_list_of(const struct elf_file *module)
 bool watch_list_is_own(const struct elf_file *module)
 {
 	return is_named(module, runtime_names);
+}
+
+bool watch_list_is_off_limits(const struct elf_file *module)
+{
+	const char *const *const families[] = {c_library_names, loader_names,
+					       openmp_names,	unwinder_and_sanitizer_names,
+					       mpi_names,	runtime_names};
+	for (size_t i = 0; i < ARRAY_LENGTH(families); i++)
+		if (is_named(module, families[i]))
+			return true;
+	return false;
 }
 
 const char *watch_list_obstacle(const struct elf_file *module)

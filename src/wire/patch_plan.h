@@ -5,16 +5,19 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /// A patch is a `jmp rel32` to its thunk.
 enum {
-	PATCH_BYTES = 5
+	PATCH_BYTES = 5,
+	PATCH_OPCODE = 0xe9,
 };
 
 /// The code starts with the address of the runtime's entry hook, for the runtime to fill in.
 enum {
-	PLAN_HOOK_OFFSET = 0
+	PLAN_HOOK_OFFSET = 0,
+	PLAN_HOOK_END = PLAN_HOOK_OFFSET + sizeof(uint64_t),
 };
 
 enum patch_outcome {
@@ -54,14 +57,9 @@ struct plan_fixup {
 };
 
 struct patch_plan {
-	/// The thunks must lie within 32 bits of every address from `reach_start` to `reach_end`.
-	uint64_t reach_start;
-	uint64_t reach_end;
-	uint32_t patch_count;
+	_Alignas(uint64_t) uint32_t patch_count;
 	uint32_t fixup_count;
 	uint32_t code_bytes;
-	/// The plan traces functions, and does not merely watch the C library.
-	uint32_t traces_functions;
 };
 
 static inline struct plan_patch *plan_patches(struct patch_plan *plan)
@@ -77,4 +75,26 @@ static inline struct plan_fixup *plan_fixups(struct patch_plan *plan)
 static inline uint8_t *plan_code(struct patch_plan *plan)
 {
 	return (uint8_t *)(plan_fixups(plan) + plan->fixup_count);
+}
+
+static inline size_t fixup_size(const struct plan_fixup *fixup)
+{
+	return fixup->kind == FIXUP_RELATIVE ? sizeof(int32_t) : sizeof(uint64_t);
+}
+
+static inline uint64_t fixup_value(const struct plan_fixup *fixup, uint64_t load_bias,
+				   uint64_t thunks_runtime_addr)
+{
+	if (fixup->kind == FIXUP_OWN_CODE)
+		return thunks_runtime_addr + fixup->target;
+	uint64_t field_end = thunks_runtime_addr + fixup->offset + fixup_size(fixup);
+	return load_bias + fixup->target - (fixup->kind == FIXUP_RELATIVE ? field_end : 0);
+}
+
+/// The operand of the patch's jump.
+static inline uint64_t patch_distance(const struct plan_patch *patch, uint64_t load_bias,
+				      uint64_t thunks_runtime_addr)
+{
+	return thunks_runtime_addr + patch->thunk_offset -
+	       (load_bias + patch->elf_vaddr + PATCH_BYTES);
 }

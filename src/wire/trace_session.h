@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "wire/counters.h"
+#include "wire/live_patching.h"
 #include "wire/module_notes.h"
 #include "wire/region_directory.h"
 #include "wire/trace_event.h"
@@ -77,13 +78,26 @@ enum request_state {
 	REQUEST_ANSWERED,
 };
 
+struct plan_answer {
+	/// The segment that holds the plan, or NO_SEGMENT.
+	int32_t segment;
+	/// hotseat's number for the file.
+	uint32_t module;
+	/// The process is one that hotseat waits for.
+	uint32_t enrols;
+	/// The room for the plan's thunks and for any that hotseat adds later, or 0. It must lie
+	/// within 32 bits of every address of the file from `reach_start` to `reach_end`.
+	uint32_t thunk_bytes;
+	uint64_t reach_start;
+	uint64_t reach_end;
+	struct module_notes notes;
+};
+
 /// A process asks how to patch a module that it has loaded.
 struct plan_request {
 	/// Futex.
 	_Atomic uint32_t state;
-	/// The answer: the segment that holds the plan, or NO_SEGMENT.
-	int32_t plan_segment;
-	struct module_notes notes;
+	struct plan_answer answer;
 	/// Who asks, or 0 from another PID namespace.
 	int32_t pid;
 	/// These three make sure that hotseat finds at `path` the file that the process loaded.
@@ -136,6 +150,7 @@ struct trace_session {
 	struct ring rings[MAX_RINGS];
 	struct counter_plan counters;
 	struct region_directory regions;
+	struct live_patching live;
 	/// By site: calls that were made but left no events.
 	_Atomic uint64_t untimed_calls[WIRE_MAX_SITES];
 };

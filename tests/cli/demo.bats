@@ -15,16 +15,16 @@ setup() {
 	contains "$(<output)" "kept the IR of 8 of 8 sources"
 	contains "$(<output)" "Predicted, not measured"
 	contains "$(<output)" "Trace of ./cavity"
-	contains "$(<output)" "Prediction: its top"
+	contains "$(<output)" "Prediction: the functions that it chose took"
 }
 
-@test "the demo traces exactly the predicted functions" {
+@test "the demo starts with the predicted functions" {
 	hotseat predict --json cavity >predicted.json
 	hotseat report --json >traced.json
-	equals "$(jq -c '[.functions[] | select(.measured) | .name] | sort' traced.json)" \
+	equals "$(jq -c '[.functions[] | select(.traced_from_ns == 0 or .kept_out) | .name] | sort' traced.json)" \
 		"$(jq -c '[.functions[] | select(.selected) | .name] | sort' predicted.json)"
 	holds predicted.json '.functions | length >= 60'
-	holds traced.json '.trace.hit > 0 and all(.functions[]; .calls_complete)'
+	holds traced.json '.trace.hit > 0 and all(.functions[]; .calls_complete == (.measured == "traced"))'
 }
 
 @test "the example's solvers all find the same flow" {
@@ -35,7 +35,7 @@ setup() {
 }
 
 @test "a real trace has the counts that the program itself reports" {
-	hotseat trace -q -o counted.out -f flow_step -f multigrid_cycle -f poisson_solve -- \
+	hotseat trace --fixed -q -o counted.out -f flow_step -f multigrid_cycle -f poisson_solve -- \
 		./cavity --cells 16 --time 1 >printed
 	read -r steps cycles < <(sed -n 's/.* \([0-9]*\) steps and \([0-9]*\) .*/\1 \2/p' printed)
 	hotseat report --json --tree counted.out >tree.json
@@ -46,7 +46,7 @@ setup() {
 }
 
 @test "the export of a real trace nests, and adds up to the report" {
-	hotseat trace -q -o nested.out -f 'flow_*' -f 'poisson_*' -- ./cavity --cells 8 --time 1
+	hotseat trace --fixed -q -o nested.out -f 'flow_*' -f 'poisson_*' -- ./cavity --cells 8 --time 1
 	hotseat export nested.out --format chrome -o chrome.json
 	"$BATS_TEST_DIRNAME/../tools/check_chrome.py" chrome.json >seen.json
 	hotseat report --json nested.out >report.json

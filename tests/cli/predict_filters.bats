@@ -48,7 +48,7 @@ scoreped() {
 }
 
 traced() {
-	hotseat trace --fixed -q --functions-from filter -o run.hot -- "$1"
+	hotseat trace --fixed --no-samples -q --functions-from filter -o run.hot -- "$1"
 	hotseat report --json run.hot |
 		jq -r '.functions[] | select(.calls > 0) | .symbol' | sorted_symbols
 }
@@ -137,7 +137,7 @@ traced() {
 	next=$(jq -c "[.functions[].symbol | select(. != \"$hottest\")][:1]" all.json)
 	hotseat predict --json --top 1 -x "$hottest" "$BUILT/grid" >p.json
 	holds p.json "[.functions[] | select(.selected) | .symbol] == $next"
-	hotseat trace --fixed -q --top 1 -x "$hottest" -o run.hot -- "$BUILT/grid"
+	hotseat trace --fixed --no-samples -q --top 1 -x "$hottest" -o run.hot -- "$BUILT/grid"
 	hotseat report --json run.hot >run.json
 	holds run.json "[.functions[] | select(.calls > 0) | .symbol] == $next"
 }

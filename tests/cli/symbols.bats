@@ -80,7 +80,7 @@ load symbols
 @test "trace gives a function the same symbol, name, file and line" {
 	cp -r "$SOURCES" symbols
 	gcc -O2 -g symbols/main.c symbols/digest.c -o app
-	hotseat trace -f mix -f digest -o app.hot -- ./app
+	hotseat trace --fixed --no-samples -f mix -f digest -o app.hot -- ./app
 	hotseat report --json app.hot |
 		jq -r '.functions[] | "\(.symbol)\t\(.name)\t\(.file):\(.line)"' | sort >traced
 	equals "$(cat traced)" "$(functions_of app | cut -f 1-3 | grep '^mix\|^digest')"

@@ -21,12 +21,17 @@ read_report() {
 	hotseat report --json --tree "${1:-trace.hot}" >report.json 2>report.err
 }
 
-# traced OPTION... -- COMMAND...: leaves traced.out, traced.err and $traced_status.
-traced() {
+# adapted OPTION... -- COMMAND...: leaves traced.out, traced.err and $traced_status.
+adapted() {
 	traced_status=0
 	hotseat trace -o trace.hot "$@" >traced.out 2>traced.err || traced_status=$?
 	cat traced.err
 	read_report
+}
+
+# traced OPTION... -- COMMAND...: the same, with exactly the functions that were chosen.
+traced() {
+	adapted --fixed --no-samples "$@"
 }
 
 # traced_like_plain OPTION... -- COMMAND...: the output and status must be those of a plain run.

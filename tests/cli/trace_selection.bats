@@ -98,9 +98,9 @@ names_in() {
 	row_holds leaf '.calls == 2000 and (.calls_complete | not)'
 }
 
-@test "a binary with no IR is not run, and the message says what to do" {
+@test "with a fixed selection, a binary with no IR is not run, and the message says what to do" {
 	gcc -O2 "$SOURCES/steps.c" -o steps
-	run -125 hotseat trace -- ./steps pid started
+	run -125 hotseat trace --fixed -- ./steps pid started
 	contains "$output" "no IR"
 	contains "$output" "hotseat build"
 	[[ ! -e started && ! -e steps.trace.hot ]]

@@ -173,7 +173,7 @@ setup_file() {
 }
 
 @test "a trace can be scored, and is said to measure only what it traced" {
-	hotseat trace --fixed -f '*' -o run.hot -- "$CORPUS/unseen" >/dev/null
+	hotseat trace --fixed --no-samples -f '*' -o run.hot -- "$CORPUS/unseen" >/dev/null
 	hotseat eval "$CORPUS/unseen" run.hot --model "$CORPUS/trained.model" --json >score.json
 	holds score.json '.quality | .traced_only and (.incomplete | not) and .unmatched_share == 0'
 	holds score.json '.calls.counted == 3 and .baselines.oracle.top10pct > 0.999'

@@ -1,0 +1,56 @@
+#include "analysis/samples.h"
+
+#include <string.h>
+
+#include "analysis/usage.h"
+#include "profile/facts.h"
+
+static uint32_t function_of(const void *context, struct stack stack)
+{
+	const struct profile *profile = context;
+	return profile->frames.items[stack.frame.index].function.index;
+}
+
+static void count_samples(struct summary *summary, const struct profile *profile,
+			  const weight_list *weights)
+{
+	AUTO(memory_release) bool *is_cut = memory_new(profile->stacks.count, sizeof(bool));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct stack_id parent = profile->stacks.items[i].parent;
+		is_cut[i] = stack_is_base(parent) ? parent.index == STACK_CUT.index
+						  : is_cut[parent.index];
+	}
+	VEC_FOREACH(weight, weights) {
+		uint32_t function =
+			function_of(profile, profile->stacks.items[weight->stack.index]);
+		summary->cpu_ns += weight->value;
+		summary->samples += weight->samples;
+		if (is_cut[weight->stack.index])
+			summary->cut_samples += weight->samples;
+		if (profile_count(profile, FACT_OF_FUNCTION, function, FACT_UNRESOLVED))
+			summary->unresolved_samples += weight->samples;
+	}
+}
+
+void summary_add_samples(struct summary *summary, const struct profile *profile,
+			 const weight_list *weights)
+{
+	AUTO(vec_release) weight_list sampled = {0};
+	VEC_FOREACH(weight, weights)
+		if (strcmp(profile->metrics.items[weight->metric.index].name, METRIC_CPU_TIME) == 0)
+			VEC_PUSH(&sampled, *weight);
+	if (sampled.count == 0)
+		return;
+	count_samples(summary, profile, &sampled);
+
+	AUTO(usage_adder_release) struct usage_adder *adder = usage_adder_new(profile);
+	usage_adder_set_keys(adder, function_of, profile, profile->functions.count);
+	AUTO(usage_table_release)
+	struct usage_table table = usage_adder_table(adder, sampled.items, sampled.count);
+	for (size_t row = 0; row < table.keys.count; row++) {
+		const struct usage *usage = usage_at(&table, row, sampled.items[0].metric);
+		struct call_stats *stats = &summary->functions.items[table.keys.items[row]];
+		stats->cpu_self_ns = usage->self.value;
+		stats->cpu_total_ns = usage->total.value;
+	}
+}

@@ -1,0 +1,167 @@
+#include "trace/catalog.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "ir/record.h"
+#include "profile/facts.h"
+
+static const char *const system_folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
+
+static bool is_system_library(const struct elf_file *file)
+{
+	struct cursor ir;
+	if (!strstr(path_base_name(elf_file_path(file)), ".so") ||
+	    elf_file_section(file, IR_SECTION_NAME, &ir))
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(system_folders); i++)
+		if (text_starts_with(elf_file_path(file), system_folders[i]))
+			return true;
+	return false;
+}
+
+static bool is_same_version(const struct stat *left, const struct stat *right)
+{
+	return left->st_dev == right->st_dev && left->st_ino == right->st_ino &&
+	       left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
+	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
+}
+
+struct error *catalog_open(struct catalog *catalog, const char *path, struct catalog_module **out)
+{
+	struct stat identity;
+	if (stat(path, &identity) != 0)
+		return error_errno("cannot open %s", path);
+	VEC_FOREACH(module, &catalog->modules) {
+		if (is_same_version(&(*module)->identity, &identity)) {
+			*out = *module;
+			return NULL;
+		}
+	}
+
+	struct elf_file *file;
+	struct error *err = elf_file_open(path, &file);
+	if (err)
+		return err;
+	*out = memory_new(1, sizeof(**out));
+	**out = (struct catalog_module){
+		.number = (uint32_t)catalog->modules.count,
+		.identity = identity,
+		.file = file,
+		.is_system = is_system_library(file),
+	};
+	VEC_PUSH(&catalog->modules, *out);
+	return NULL;
+}
+
+static void module_free(struct catalog_module *module)
+{
+	vec_release(&module->advice);
+	function_table_release(&module->table);
+	index_map_release(&module->advice_indices);
+	index_map_release(&module->ids);
+	source_map_release(&module->sources);
+	elf_file_close(module->file);
+	free(module);
+}
+
+void catalog_release(struct catalog *catalog)
+{
+	VEC_FOREACH(module, &catalog->modules)
+		module_free(*module);
+	vec_release(&catalog->modules);
+	vec_release(&catalog->origins);
+}
+
+const struct function_table *catalog_table(struct catalog_module *module)
+{
+	if (!module->table)
+		module->table = function_table_new(module->file);
+	return module->table;
+}
+
+const struct function_advice *catalog_advice(struct catalog_module *module, uint32_t table_index)
+{
+	// Backwards, so that the hottest stands if a function has two.
+	if (module->advice_indices.count == 0)
+		for (size_t i = module->advice.count; i-- > 0;)
+			index_map_put(&module->advice_indices, module->advice.items[i].table_index,
+				      (uint32_t)i);
+	uint32_t index = index_map_get(&module->advice_indices, table_index);
+	return index == NO_INDEX ? NULL : &module->advice.items[index];
+}
+
+static struct source_position find_source(struct catalog_module *module,
+					  const struct binary_function *function)
+{
+	if (!module->sources)
+		module->sources = source_map_new(module->file);
+	return source_map_function(module->sources,
+				   module->table->pieces.items[function->main_piece].elf_vaddr);
+}
+
+struct function_description catalog_describe(struct function_origin origin, bool is_asked_for)
+{
+	struct catalog_module *module = origin.module;
+	const struct function_advice *advice = catalog_advice(module, origin.table_index);
+	if (advice)
+		return (struct function_description){string_copy(advice->name),
+						     {advice->file, advice->line}};
+
+	const struct binary_function *function =
+		&catalog_table(module)->functions.items[origin.table_index];
+	struct source_position position = {0};
+	if (is_asked_for || !module->is_system)
+		position = find_source(module, function);
+	if (!position.file && *function->unit)
+		position.file = function->unit;
+	return (struct function_description){symbol_demangle(function->symbol, position.file),
+					     position};
+}
+
+struct function_id catalog_find(struct function_origin origin)
+{
+	return (struct function_id){index_map_get(&origin.module->ids, origin.table_index)};
+}
+
+struct function_origin catalog_origin(const struct catalog *catalog, struct function_id function)
+{
+	return function.index < catalog->origins.count ? catalog->origins.items[function.index]
+						       : (struct function_origin){0};
+}
+
+struct function_id catalog_define(struct catalog *catalog, struct function_origin origin,
+				  const struct function_description *description)
+{
+	struct function_id id = catalog_find(origin);
+	if (id.index != NO_INDEX)
+		return id;
+
+	struct catalog_module *module = origin.module;
+	struct module described = {
+		.path = elf_file_path(module->file),
+		.build_id = elf_file_build_id(module->file),
+	};
+	struct function function = {
+		.module = profile_intern_module(catalog->profile, described),
+		.symbol = catalog_table(module)->functions.items[origin.table_index].symbol,
+		.name = description->name,
+		.file = description->position.file ? description->position.file : "",
+		.line = description->position.line,
+	};
+	// Static functions of one name in files of one name are still different functions.
+	id = profile_intern_function(catalog->profile, function);
+	while (catalog_origin(catalog, id).module == module) {
+		function.ordinal++;
+		id = profile_intern_function(catalog->profile, function);
+	}
+	while (catalog->origins.count <= id.index)
+		VEC_PUSH(&catalog->origins, (struct function_origin){0});
+	catalog->origins.items[id.index] = origin;
+	index_map_put(&module->ids, origin.table_index, id.index);
+
+	const struct function_advice *advice = catalog_advice(module, origin.table_index);
+	if (advice)
+		profile_set_function_number(catalog->profile, id, FACT_PREDICTED_SHARE,
+					    advice->share);
+	return id;
+}
