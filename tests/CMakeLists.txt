@@ -58,6 +58,8 @@ add_executable(write_profile tools/write_profile.c)
 target_link_libraries(write_profile PRIVATE hotseat_profile)
 add_executable(generate_job tools/generate_job.c)
 target_link_libraries(generate_job PRIVATE hotseat_profile)
+add_executable(forge_model tools/forge_model.c)
+target_link_libraries(forge_model PRIVATE hotseat_gnn)
 add_executable(symbolize tools/symbolize.c)
 target_link_libraries(symbolize PRIVATE hotseat_symbols)
 

@@ -8,6 +8,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/confidence_output.h"
+#include "cli/message.h"
 #include "cli/progress.h"
 
 struct heading {
@@ -287,6 +288,31 @@ void score_output_corpus(const struct corpus *corpus, const char *basis, bool as
 	print_notes(&all);
 	printf("The top 10%% by size cover over 10 points more than the model's in %zu of %zu.\n",
 	       count_losses_to_size(corpus), corpus->programs.count);
+}
+
+void warn_of_weak_labels(const char *name, const struct subject *subject)
+{
+	const double worth_a_warning = 0.01;
+	double share = subject->unmatched_time / subject->total_time;
+	if (share >= worth_a_warning)
+		message_warn(
+			error_new("%s: %.0f%% of the time is under names that the program does "
+				  "not have, and is left out",
+				  name, 100 * share));
+	size_t stale = subject->counts.stale_count;
+	if (stale > 0)
+		message_warn(
+			error_new("%s: the block counts of %zu function%s are for other IR, and "
+				  "are left out",
+				  name, stale, text_plural(stale)));
+	if (subject->caveats.has_gaps)
+		message_warn(
+			error_new("%s: the profile is cut short or lacks some of the time", name));
+	if (subject->caveats.from_trace)
+		message_warn(error_hint(error_new("%s: a trace without samples knows only the "
+						  "functions that it traced",
+						  name),
+					"`hotseat record` measures them all"));
 }
 
 static void show_reading(void *progress, const char *name)

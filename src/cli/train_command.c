@@ -6,6 +6,7 @@
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/score_output.h"
+#include "cli/tuning.h"
 #include "learn/calibrate.h"
 #include "predict/model_notes.h"
 
@@ -16,14 +17,21 @@ enum {
 };
 
 static const char HELP[] =
-	"Usage: hotseat train MANIFEST [-o MODEL] [--folds K] [OPTION...]\n"
+	"Usage: hotseat train --from RECORDING... -o MODEL [--model FILE] [--program FILE]\n"
+	"       hotseat train MANIFEST [-o MODEL] [--folds K] [OPTION...]\n"
 	"\n"
-	"Trains a model on the programs of a manifest whose split is 'train'. The manifest is\n"
+	"With --from, tunes a model on your own runs. Each RECORDING is from `hotseat record` or\n"
+	"`hotseat trace`, or is a label file. Its program must be the build that was measured.\n"
+	"\n"
+	"Otherwise trains a model on the programs of a manifest whose split is 'train'. The manifest is\n"
 	"tab-separated, with the columns name, group, language, split, program and labels.\n"
 	"The same inputs and options give the same model.\n"
 	"\n"
 	"Options:\n"
 	"  -o, --output MODEL   write the model, for the --model option of other commands\n"
+	"  --model FILE         with --from: start from this model, not the built-in one\n"
+	"  --program FILE       with --from: the recordings' program, if it has moved or is another\n"
+	"                       build, and for label files\n"
 	"  --folds K            print scores by K-fold cross-validation, with folds split by group;\n"
 	"                       with -o, these also tell the model how sure it may be\n"
 	"  --json               print those scores as one JSON document\n"
@@ -32,13 +40,17 @@ static const char HELP[] =
 	"  --networks N         average N networks (default: 6)\n"
 	"\n"
 	"Examples:\n"
+	"  hotseat train --from solver.record.hot -o ours.model\n"
 	"  hotseat train manifest.tsv -o ours.model\n"
 	"  hotseat train manifest.tsv --folds 4 --networks 1\n";
 
 struct train_options {
+	/// NULL when tuning.
 	const char *manifest_path;
+	struct tuning_request tuning;
 	const char *output_path;
 	uint64_t seed;
+	/// These two are 0 for their defaults.
 	uint64_t epochs;
 	uint64_t networks;
 	/// 0 for no cross-validation.
@@ -46,6 +58,11 @@ struct train_options {
 	bool json;
 	bool help;
 };
+
+static void train_options_release(struct train_options *options)
+{
+	string_list_release(&options->tuning.recordings);
+}
 
 static struct error *parse_number(const char *option, uint64_t least, uint64_t most, uint64_t *out)
 {
@@ -60,6 +77,15 @@ static struct error *parse_option(int option, char **argv, struct train_options 
 	switch (option) {
 	case 'o':
 		options->output_path = optarg;
+		return NULL;
+	case 'f':
+		string_list_add(&options->tuning.recordings, optarg);
+		return NULL;
+	case 'm':
+		options->tuning.start_path = optarg;
+		return NULL;
+	case 'p':
+		options->tuning.program = optarg;
 		return NULL;
 	case 's':
 		return parse_number("--seed", 0, UINT64_MAX, &options->seed);
@@ -80,10 +106,25 @@ static struct error *parse_option(int option, char **argv, struct train_options 
 	}
 }
 
+static struct error *check_tuning(const struct train_options *options)
+{
+	if (!options->output_path)
+		return error_new("give -o MODEL, for the tuned model");
+	if (options->folds || options->networks || options->json)
+		return error_new("--folds, --networks and --json apply only to a manifest");
+	VEC_FOREACH(recording, &options->tuning.recordings)
+		if (file_is_same(*recording, options->output_path))
+			return error_new("-o would replace the recording %s", *recording);
+	return NULL;
+}
+
 static struct error *parse_options(int argc, char **argv, struct train_options *options)
 {
 	static const struct option known[] = {
 		{"output", required_argument, NULL, 'o'},
+		{"from", required_argument, NULL, 'f'},
+		{"model", required_argument, NULL, 'm'},
+		{"program", required_argument, NULL, 'p'},
 		{"seed", required_argument, NULL, 's'},
 		{"epochs", required_argument, NULL, 'e'},
 		{"networks", required_argument, NULL, 'n'},
@@ -97,13 +138,21 @@ static struct error *parse_options(int argc, char **argv, struct train_options *
 		if (err || options->help)
 			return err;
 	}
+	if (options->tuning.recordings.count > 0) {
+		string_list_add_all(&options->tuning.recordings, argv + optind);
+		return check_tuning(options);
+	}
+	if (options->tuning.start_path || options->tuning.program)
+		return error_new("--model and --program apply only with --from");
 	if (argc - optind != 1)
-		return error_new("expected one manifest");
+		return error_new("expected one manifest, or --from and recordings");
 	if (!options->output_path && !options->folds)
 		return error_new("give -o MODEL to write a model, --folds K to score one, or both");
 	if (options->json && !options->folds)
 		return error_new("--json applies only to the scores of --folds");
 	options->manifest_path = argv[optind];
+	options->epochs = options->epochs ?: GNN_DEFAULT_EPOCHS;
+	options->networks = options->networks ?: GNN_DEFAULT_NETWORKS;
 	return NULL;
 }
 
@@ -130,38 +179,18 @@ static void show_epoch(void *context, double loss)
 			100.0 * (double)display->epochs_done / (double)display->epochs_total, loss);
 }
 
-static struct error *save_model(const struct gnn_model *model, const char *path,
-				size_t program_count)
+/// `verb` says what was done with the runs.
+static struct error *save_model(const struct gnn_model *model, const char *path, const char *verb,
+				size_t run_count)
 {
 	AUTO(buffer_release) struct buffer file = {0};
 	gnn_model_encode(model, &file);
 	struct error *err = file_replace(path, file.bytes, file.size);
 	if (!err)
-		message_note("wrote %s (%s), trained on %zu program%s", path,
-			     text_size((double)file.size).text, program_count,
-			     text_plural(program_count));
+		message_note("wrote %s (%s), %s on %zu run%s", path,
+			     text_size((double)file.size).text, verb, run_count,
+			     text_plural(run_count));
 	return err;
-}
-
-static void warn_of_weak_labels(const struct corpus *corpus)
-{
-	const double worth_a_warning = 0.01;
-	VEC_FOREACH(program, &corpus->programs) {
-		double share = program->subject->unmatched_time / program->subject->total_time;
-		if (share >= worth_a_warning)
-			message_warn(error_new("%s: %.0f%% of the time is under names that the "
-					       "program does not have, and is left out",
-					       program->entry->name, 100 * share));
-		size_t stale = program->subject->counts.stale_count;
-		if (stale > 0)
-			message_warn(error_new("%s: the block counts of %zu function%s are for "
-					       "other IR, and are left out",
-					       program->entry->name, stale, text_plural(stale)));
-		if (program->subject->caveats.has_gaps)
-			message_warn(
-				error_new("%s: the trace is cut short or lacks some calls' times",
-					  program->entry->name));
-	}
 }
 
 static struct error *train(const struct train_options *options, struct corpus *corpus)
@@ -193,36 +222,48 @@ static struct error *train(const struct train_options *options, struct corpus *c
 	progress_end(&display.progress);
 	if (options->folds)
 		model_notes_store(&notes, model);
-	return save_model(model, options->output_path, corpus->programs.count);
+	return save_model(model, options->output_path, "trained", corpus->programs.count);
+}
+
+static struct error *train_on_manifest(const struct train_options *options)
+{
+	AUTO(corpus_release) struct corpus corpus = {0};
+	struct error *err = corpus_load_with_progress(options->manifest_path, SPLIT_TRAIN, &corpus);
+	if (err)
+		return err;
+	VEC_FOREACH(program, &corpus.programs)
+		warn_of_weak_labels(program->entry->name, program->subject);
+	return train(options, &corpus);
+}
+
+static struct error *tune(const struct train_options *options)
+{
+	struct gnn_train_options training = {.seed = options->seed, .epochs = options->epochs};
+	AUTO(gnn_model_release) struct gnn_model *model = NULL;
+	struct error *err = tuning_run(&options->tuning, options->output_path, &training, &model);
+	if (err)
+		return err;
+	return save_model(model, options->output_path, "tuned", options->tuning.recordings.count);
 }
 
 static int run(int argc, char **argv)
 {
-	struct train_options options = {
-		.seed = 1,
-		.epochs = GNN_DEFAULT_EPOCHS,
-		.networks = GNN_DEFAULT_NETWORKS,
-	};
+	AUTO(train_options_release) struct train_options options = {.seed = 1};
 	struct error *err = parse_options(argc, argv, &options);
 	if (err)
 		return message_usage(STATUS_USAGE, &train_command, err);
 	if (options.help)
 		return message_help(&train_command);
 
-	AUTO(corpus_release) struct corpus corpus = {0};
 	err = options.output_path ? check_output(options.output_path) : NULL;
 	if (!err)
-		err = corpus_load_with_progress(options.manifest_path, SPLIT_TRAIN, &corpus);
-	if (err)
-		return message_fail(STATUS_FAILED, err);
-	warn_of_weak_labels(&corpus);
-	err = train(&options, &corpus);
+		err = options.manifest_path ? train_on_manifest(&options) : tune(&options);
 	return err ? message_fail(STATUS_FAILED, err) : message_finish_output();
 }
 
 const struct command train_command = {
 	.name = "train",
-	.summary = "fit a model to measured programs",
+	.summary = "tune the model on your recordings, or fit a new one",
 	.help = HELP,
 	.run = run,
 };

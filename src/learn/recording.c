@@ -1,5 +1,6 @@
 #include "learn/recording.h"
 
+#include <dirent.h>
 #include <string.h>
 
 #include "analysis/analysis.h"
@@ -23,14 +24,6 @@ static bool is_profile(const char *path)
 	return matches;
 }
 
-static struct summary summarise(struct profile_reader *reader)
-{
-	AUTO(analysis_release) struct analysis *analysis = analysis_new(false);
-	for (struct event_batch batch; profile_reader_next(reader, &batch);)
-		analysis_add(analysis, &batch);
-	return analysis_finish(analysis, profile_reader_profile(reader));
-}
-
 static bool has_gaps(const struct profile *profile)
 {
 	static const char *const signs[] = {FACT_DAMAGE,      FACT_SIGNAL,	 FACT_STOPPED_EARLY,
@@ -43,90 +36,211 @@ static bool has_gaps(const struct profile *profile)
 	return false;
 }
 
-static void read_trace(struct profile_reader *reader, struct labels *out)
-{
-	AUTO(summary_release) struct summary summary = summarise(reader);
-	const struct profile *profile = profile_reader_profile(reader);
+/// One file, read to its end.
+struct measured_file {
+	struct profile_reader *reader;
+	const struct profile *profile;
+	struct summary summary;
+	struct stack_set stacks;
+};
 
-	out->caveats = (struct label_caveats){true, has_gaps(profile) || summary.untimed_calls > 0};
-	VEC_FOREACH(stats, &summary.functions) {
-		const struct function *function = &profile->functions.items[stats->function.index];
-		labels_add(out, (struct label){
-					.symbol = function->symbol,
-					.file = path_base_name(function->file),
-					.time = (double)stats->self_ns,
-					.calls = (double)call_stats_calls(stats),
-				});
-	}
+static void measured_file_release(struct measured_file *file)
+{
+	summary_release(&file->summary);
+	stack_set_release(&file->stacks);
+	profile_reader_release(&file->reader);
 }
 
-/// By stack: the innermost function that is in a program and has code of its own, or NO_INDEX.
-/// The caller frees the result.
-static uint32_t *find_credited(const struct profile *profile)
+static struct error *measured_file_read(const char *path, struct measured_file *out)
 {
-	AUTO(memory_release) bool *is_program = memory_new(profile->modules.count, sizeof(bool));
-	for (size_t i = 0; i < profile->modules.count; i++)
-		is_program[i] = module_is_program(&profile->modules.items[i]);
-	uint32_t *credited = indices_new(profile->stacks.count);
+	struct error *err = profile_reader_open(path, &out->reader);
+	if (err)
+		return err;
+	AUTO(analysis_release) struct analysis *analysis = analysis_new(false);
+	for (struct profile_records records; profile_reader_next_records(out->reader, &records);)
+		if (records.weights)
+			stack_set_add(&out->stacks, records.weights);
+		else
+			analysis_add(analysis, &records.events);
+	out->profile = profile_reader_profile(out->reader);
+	out->summary = analysis_finish(analysis, out->profile);
+	return NULL;
+}
+
+/// By stack: the innermost function that has code of its own in one of the modules, or NO_INDEX.
+/// The caller frees the result.
+static uint32_t *find_innermost(const struct profile *profile, const bool *is_wanted)
+{
+	uint32_t *innermost = indices_new(profile->stacks.count);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		struct stack stack = profile->stacks.items[i];
 		const struct frame *frame = &profile->frames.items[stack.frame.index];
 		const struct function *function = &profile->functions.items[frame->function.index];
-		if (!frame->inlined && is_program[function->module.index] &&
+		if (!frame->inlined && is_wanted[function->module.index] &&
 		    !text_ends_with(function->symbol, PLT_SUFFIX))
-			credited[i] = frame->function.index;
+			innermost[i] = frame->function.index;
 		else if (!stack_is_base(stack.parent))
-			credited[i] = credited[stack.parent.index];
+			innermost[i] = innermost[stack.parent.index];
 	}
-	return credited;
+	return innermost;
+}
+
+/// The samples of a recording's first metric, or those that were taken beside a trace.
+static bool is_label(const struct profile *profile, const struct weight *weight)
+{
+	if (strcmp(profile->kind, KIND_RECORD) == 0)
+		return weight->metric.index == 0;
+	return strcmp(profile->metrics.items[weight->metric.index].name, METRIC_CPU_TIME) == 0;
 }
 
 /// A function gets the samples of what is inlined into it, and of the library code that it calls.
-static void read_samples(struct profile_reader *reader, struct labels *out)
+/// Returns false if there are no samples.
+static bool credit_samples(const struct measured_file *file, const string_list *own_modules,
+			   double *times)
 {
-	AUTO(stack_set_release) struct stack_set stacks = {0};
-	for (const weight_list *weights; (weights = profile_reader_next_weights(reader));)
-		stack_set_add(&stacks, weights);
-	const struct profile *profile = profile_reader_profile(reader);
-	AUTO(memory_release) uint32_t *credited = find_credited(profile);
-	AUTO(memory_release)
-	uint64_t *values = memory_new(profile->functions.count, sizeof(*values));
-	VEC_FOREACH(weight, &stacks.weights)
-		if (weight->metric.index == 0 && credited[weight->stack.index] != NO_INDEX)
-			values[credited[weight->stack.index]] += weight->value;
-
-	out->caveats.has_gaps = has_gaps(profile);
-	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct function *function = &profile->functions.items[i];
-		if (values[i] > 0)
-			labels_add(out,
-				   (struct label){function->symbol, path_base_name(function->file),
-						  .time = (double)values[i]});
+	const struct profile *profile = file->profile;
+	AUTO(memory_release) bool *is_wanted = memory_new(profile->modules.count, sizeof(bool));
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		const struct module *module = &profile->modules.items[i];
+		is_wanted[i] = module_is_program(module) ||
+			       string_list_contains(own_modules, path_base_name(module->path));
 	}
+	AUTO(memory_release) uint32_t *credited = find_innermost(profile, is_wanted);
+	bool has_samples = false;
+	VEC_FOREACH(weight, &file->stacks.weights)
+		if (is_label(profile, weight) && credited[weight->stack.index] != NO_INDEX) {
+			times[credited[weight->stack.index]] += (double)weight->value;
+			has_samples = true;
+		}
+	return has_samples;
 }
 
-static struct error *read_profile(const char *path, struct labels *out)
+/// By function: its samples, or for a trace without any its traced time. The caller frees the
+/// result.
+static double *find_times(const struct measured_file *file, const string_list *own_modules,
+			  struct label_caveats *caveats)
 {
-	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
-	struct error *err = profile_reader_open(path, &reader);
+	const struct profile *profile = file->profile;
+	double *times = memory_new(profile->functions.count, sizeof(*times));
+	caveats->has_gaps |= has_gaps(profile);
+	if (credit_samples(file, own_modules, times) || strcmp(profile->kind, KIND_RECORD) == 0)
+		return times;
+	caveats->from_trace = true;
+	caveats->has_gaps |= file->summary.untimed_calls > 0;
+	VEC_FOREACH(stats, &file->summary.functions)
+		if (!profile_text(profile, FACT_OF_FUNCTION, stats->function.index, FACT_REGION))
+			times[stats->function.index] = (double)stats->self_ns;
+	return times;
+}
+
+static struct error *add_labels(const char *path, const string_list *own_modules,
+				struct labels *out)
+{
+	AUTO(measured_file_release) struct measured_file file = {0};
+	struct error *err = measured_file_read(path, &file);
 	if (err)
 		return err;
-	if (strcmp(profile_reader_profile(reader)->kind, KIND_RECORD) == 0)
-		read_samples(reader, out);
-	else
-		read_trace(reader, out);
+	const struct profile *profile = file.profile;
+	AUTO(memory_release) double *times = find_times(&file, own_modules, &out->caveats);
+	AUTO(memory_release) double *calls = memory_new(profile->functions.count, sizeof(*calls));
+	VEC_FOREACH(stats, &file.summary.functions)
+		if (out->caveats.from_trace)
+			calls[stats->function.index] = (double)call_stats_calls(stats);
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		if (times[i] > 0 || calls[i] > 0)
+			labels_add(out,
+				   (struct label){function->symbol, path_base_name(function->file),
+						  times[i], calls[i]});
+	}
 	return NULL;
 }
 
-struct error *recording_read(const char *path, struct labels *out)
+static int is_rank_file(const struct dirent *entry)
 {
-	if (is_profile(path))
-		return read_profile(path, out);
+	return text_ends_with(entry->d_name, ".hot");
+}
+
+/// Adds the path itself, or the files of a job's directory. Adds nothing for a label file.
+static struct error *list_profiles(const char *path, string_list *out)
+{
+	struct dirent **entries;
+	int count = scandir(path, &entries, is_rank_file, alphasort);
+	if (count < 0) {
+		if (is_profile(path))
+			string_list_add(out, path);
+		return NULL;
+	}
+	for (int i = 0; i < count; i++) {
+		string_list_adopt(out, string_format("%s/%s", path, entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
+	return count > 0 ? NULL : error_new("the directory %s holds no *.hot file", path);
+}
+
+struct error *recording_read(const char *path, const string_list *own_modules, struct labels *out)
+{
+	AUTO(string_list_release) string_list profiles = {0};
+	struct error *err = list_profiles(path, &profiles);
+	for (size_t i = 0; !err && i < profiles.count; i++)
+		err = add_labels(profiles.items[i], own_modules, out);
+	if (err || profiles.count > 0)
+		return err;
 
 	AUTO(buffer_release) struct buffer file = {0};
-	struct error *err = file_read(path, &file);
+	err = file_read(path, &file);
 	if (err)
 		return err;
 	err = labels_parse(file.bytes, file.size, out);
 	return err ? error_wrap(err, "labels %s", path) : NULL;
+}
+
+/// Returns the module's index in `modules`.
+static size_t intern_module(recorded_modules *modules, const struct module *module)
+{
+	VEC_FOREACH(known, modules)
+		if (strcmp(known->path, module->path) == 0 &&
+		    strcmp(known->build_id, module->build_id) == 0)
+			return known - modules->items;
+	VEC_PUSH(modules, (struct recorded_module){.path = string_copy(module->path),
+						   .build_id = string_copy(module->build_id),
+						   .is_program = module_is_program(module)});
+	return modules->count - 1;
+}
+
+static struct error *add_modules(const char *path, recorded_modules *out)
+{
+	AUTO(measured_file_release) struct measured_file file = {0};
+	struct error *err = measured_file_read(path, &file);
+	if (err)
+		return err;
+	const struct profile *profile = file.profile;
+	AUTO(vec_release) VEC(size_t) indices = {0};
+	VEC_FOREACH(module, &profile->modules)
+		VEC_PUSH(&indices, intern_module(out, module));
+	struct label_caveats caveats = {0};
+	AUTO(memory_release) double *times = find_times(&file, &(string_list){0}, &caveats);
+	for (size_t i = 0; i < profile->functions.count; i++)
+		out->items[indices.items[profile->functions.items[i].module.index]].time +=
+			times[i];
+	return NULL;
+}
+
+struct error *recording_read_modules(const char *path, recorded_modules *out)
+{
+	AUTO(string_list_release) string_list profiles = {0};
+	struct error *err = list_profiles(path, &profiles);
+	for (size_t i = 0; !err && i < profiles.count; i++)
+		err = add_modules(profiles.items[i], out);
+	return err;
+}
+
+void recorded_modules_release(recorded_modules *modules)
+{
+	VEC_FOREACH(module, modules) {
+		free(module->path);
+		free(module->build_id);
+	}
+	vec_release(modules);
 }

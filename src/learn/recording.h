@@ -1,8 +1,25 @@
-/// Reads labels from whatever measured them.
+/// Reads labels from whatever measured them: a label file, a profile from `hotseat trace` or
+/// `hotseat record`, or the directory of a parallel job. They are told apart by their contents.
 #pragma once
 
 #include "learn/labels.h"
 
-/// Reads a label file or a profile from `hotseat trace` or `hotseat record`, told apart by their
-/// contents.
-MUST_CHECK struct error *recording_read(const char *path, struct labels *out);
+/// `own_modules` has the base names of the program and its libraries with IR. Samples in any other
+/// library count for their callers.
+MUST_CHECK struct error *recording_read(const char *path, const string_list *own_modules,
+					struct labels *out);
+
+struct recorded_module {
+	char *path;
+	/// Hexadecimal, or "".
+	char *build_id;
+	bool is_program;
+	/// In the unit of the labels: with it on the stack, as the innermost program.
+	double time;
+};
+
+typedef VEC(struct recorded_module) recorded_modules;
+
+/// Lists the modules that a profile names. A label file has none.
+MUST_CHECK struct error *recording_read_modules(const char *path, recorded_modules *out);
+void recorded_modules_release(recorded_modules *modules);

@@ -94,14 +94,18 @@ static void resolve_aliases(const char *program, struct labels *labels)
 
 struct error *subject_load(const char *program, const char *recording, struct subject **out)
 {
-	AUTO(labels_release) struct labels labels = {0};
-	struct error *err = recording_read(recording, &labels);
+	AUTO(subject_release) struct subject *subject = memory_new(1, sizeof(*subject));
+	char *const paths[] = {(char *)program, NULL};
+	struct error *err =
+		program_graph_load(&(struct predict_inputs){.paths = paths}, &subject->program);
 	if (err)
 		return err;
 
-	AUTO(subject_release) struct subject *subject = memory_new(1, sizeof(*subject));
-	char *const paths[] = {(char *)program, NULL};
-	err = program_graph_load(&(struct predict_inputs){.paths = paths}, &subject->program);
+	AUTO(string_table_release) struct string_table modules = {0};
+	VEC_FOREACH(function, &subject->program->rows->functions)
+		string_table_intern(&modules, path_base_name(function->module));
+	AUTO(labels_release) struct labels labels = {0};
+	err = recording_read(recording, &modules.strings, &labels);
 	if (err)
 		return err;
 

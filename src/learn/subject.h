@@ -25,7 +25,7 @@ struct subject {
 	struct block_counts counts;
 };
 
-/// `recording` is a label file or a profile from `hotseat trace`. Fails if it is of another
+/// `recording` is anything that recording_read() takes. Fails if it is of another
 /// program. The caller frees *out with subject_free().
 MUST_CHECK struct error *subject_load(const char *program, const char *recording,
 				      struct subject **out);

@@ -229,10 +229,33 @@ refuses_manifest() {
 	contains "$output" "the header has no column 'name'"
 }
 
-@test "a damaged model is refused" {
-	head -c 1000 "$CORPUS/trained.model" >cut.model
-	run -1 hotseat eval "$CORPUS/manifest.tsv" --model cut.model
-	contains "$output" "cut.model: the model is damaged or cut short"
+@test "cross-validation calibrates the model, which then says how sure it is" {
+	hotseat train "$CORPUS/manifest.tsv" --folds 2 --epochs 40 --networks 1 -o sure.model --json >folds.json
+	holds folds.json '.calibration | .runs == 2 and ([.chances[].hot] | add) == 6'
+	hotseat predict --model sure.model --json "$CORPUS/unseen" >p.json
+	holds p.json '.confidence | .calibration_runs == 2 and .unusual == []'
+	holds p.json '.confidence.coverage | .low < .lower_quartile and .upper_quartile <= .high and .value > 0.5'
+	holds p.json '.functions[0].hot_chance > 0.5 and .functions[10].hot_chance < 0.5'
+	run -0 hotseat predict --model sure.model "$CORPUS/unseen"
+	contains "$output" "Expect them to cover"
+
+	# Nothing is known of a selection that passes over the top function.
+	hotseat predict --model sure.model --json -x 'kernel*' "$CORPUS/unseen" >p.json
+	holds p.json '.confidence.coverage == null'
+
+	echo 'int twice(int n) { return 2 * n; }' >small.c
+	run -0 hotseat predict --model sure.model small.c
+	contains "$output" "unlike those that the model was trained on"
+	contains "$output" "(they had 26 to 26)"
+	contains "$output" "no main function"
+	contains "$output" "100% of its functions not compiled"
+}
+
+@test "a model that was not calibrated claims nothing" {
+	hotseat predict --model "$CORPUS/trained.model" --json "$CORPUS/unseen" >p.json
+	holds p.json '.confidence.coverage == null and all(.functions[]; .hot_chance == null)'
+	run -0 hotseat predict --model "$CORPUS/trained.model" "$CORPUS/unseen"
+	contains "$output" "cannot say how sure it is"
 }
 
 @test "mistakes in the options are found before any training" {

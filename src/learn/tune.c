@@ -1,0 +1,35 @@
+#include "learn/tune.h"
+
+#include <math.h>
+
+#include "predict/model_notes.h"
+
+static remembered_run remember(const struct subject *subject)
+{
+	remembered_run run = {0};
+	AUTO(index_map_release) struct index_map by_key = {0};
+	for (size_t row = 0; row < subject_row_count(subject); row++) {
+		uint64_t key = experience_key(subject->program->rows->functions.items[row].symbol);
+		if (index_map_get(&by_key, key) == NO_INDEX) {
+			index_map_put(&by_key, key, run.count);
+			VEC_PUSH(&run, (struct remembered_function){.key = key});
+		}
+		float *share = &run.items[index_map_get(&by_key, key)].share;
+		*share = (float)fmin(*share + subject->measured[row].time / subject->total_time, 1);
+	}
+	return run;
+}
+
+struct error *tune_model(struct gnn_model *model, struct subject *const *subjects, size_t count,
+			 const struct gnn_train_options *options)
+{
+	AUTO(model_notes_release) struct model_notes notes = {0};
+	struct error *err = model_notes_decode(gnn_model_appendix(model), &notes);
+	if (err)
+		return err;
+	(void)options;
+	for (size_t i = 0; i < count; i++)
+		VEC_PUSH(&notes.experience.runs, remember(subjects[i]));
+	model_notes_store(&notes, model);
+	return NULL;
+}
