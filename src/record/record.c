@@ -143,6 +143,16 @@ static struct cpu_account read_account(const struct recorder *recorder)
 				    now.system_ns - before->system_ns};
 }
 
+static void note_account(struct profile *profile, struct cpu_account account)
+{
+	if (account.user_ns + account.system_ns == 0)
+		return;
+	profile_set_fact(profile,
+			 (struct fact){.name = FACT_USER_NS, .number = (double)account.user_ns});
+	profile_set_fact(profile, (struct fact){.name = FACT_SYSTEM_NS,
+						.number = (double)account.system_ns});
+}
+
 static void note_end_of_program(struct recorder *recorder, size_t processes_left)
 {
 	struct profile *profile = &recorder->profile;
@@ -171,8 +181,7 @@ static struct error *finish(struct recorder *recorder)
 	struct error *err = scribe_finish(recorder->scribe, complete_batch(recorder));
 	if (err)
 		return err;
-	profile_set_count(&recorder->profile, FACT_USER_NS, account.user_ns);
-	profile_set_count(&recorder->profile, FACT_SYSTEM_NS, account.system_ns);
+	note_account(&recorder->profile, account);
 	note_end_of_program(recorder, processes_left);
 	return profile_writer_finish(recorder->writer);
 }

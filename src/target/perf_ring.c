@@ -8,7 +8,10 @@
 #include "target/perf_event.h"
 
 enum {
-	CONTROL_PAGE_BYTES = 4096
+	CONTROL_PAGE_BYTES = 4096,
+	FETCH_STEP_BYTES = 64,
+	/// The registers, and the innermost frames.
+	FETCHED_AHEAD_BYTES = 512,
 };
 
 bool perf_ring_open(int cpu, size_t size_bytes, size_t wake_bytes, struct perf_ring *out)
@@ -65,6 +68,12 @@ bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out)
 	size_t start = ring->tail & (ring->size_bytes - 1);
 	const uint8_t *bytes = data + start;
 	memcpy(&out->header, bytes, sizeof(out->header));
+
+	// The next record is a whole copy of the stack away, where no cache has it.
+	if (ring->tail + out->header.size != ring->head)
+		for (size_t offset = 0; offset < FETCHED_AHEAD_BYTES; offset += FETCH_STEP_BYTES)
+			__builtin_prefetch(data + ((start + out->header.size + offset) &
+						   (ring->size_bytes - 1)));
 
 	size_t before_end = ring->size_bytes - start;
 	if (out->header.size > before_end) {

@@ -44,12 +44,14 @@ setup_file() {
 
 @test "while hotseat is paused, the samples that the kernel drops are counted" {
 	needs_perf
+	become_unprivileged
 	recorded -- sh -c 'kill -STOP $PPID; "$0" shares 1000; kill -CONT $PPID' "$(program shapes)"
 	holds report.json '.quality | .lost > 500 and .lost + .samples > 950 and .lost + .samples < 1100'
 	contains "$(<recorded.err)" "lost"
 }
 
 @test "the file follows distinct stacks, not stack bytes" {
+	become_unprivileged
 	recorded -- "$(program shapes)" deep 1500
 	(($(stat -c %s run.hot) < 20000))
 }

@@ -52,6 +52,7 @@ check_family() {
 }
 
 @test "fork, dlopen at a reused address, generated code and exec are followed" {
+	become_unprivileged
 	check_family
 }
 
@@ -60,7 +61,7 @@ check_family() {
 }
 
 start_server() {
-	"$(program server)" >server.out 3>&- &
+	${runner:-} "$(program server)" >server.out 3>&- &
 	server=$!
 	wait_until grep -qs ready server.out
 }
@@ -73,6 +74,7 @@ server_is_as_it_was() {
 }
 
 @test "attaching samples a running process, and leaves it as it was" {
+	become_unprivileged
 	start_server
 	for method in --no-kernel --ptrace; do
 		recorded -p "$server" --duration 1 $method --off-cpu
@@ -174,14 +176,15 @@ has_samples() {
 }
 
 @test "a program in another root, or deleted as it runs, still has its names" {
-	unshare --mount true || skip "mount namespaces need privilege"
+	become_unprivileged
+	${runner:-} unshare --map-root-user --mount true || skip "user namespaces are denied here"
 	mkdir private
-	recorded -- unshare --mount sh -c 'mount -t tmpfs none private && cp "$0" private &&
+	recorded -- unshare --map-root-user --mount sh -c 'mount -t tmpfs none private && cp "$0" private &&
 		exec private/workers 1 300' "$(program workers)"
 	share_is 80 100 ';work'
 
 	cp "$(program server)" doomed
-	./doomed >server.out 3>&- &
+	${runner:-} ./doomed >server.out 3>&- &
 	wait_until grep -qs ready server.out
 	rm doomed
 	recorded -p $! --duration 0.7

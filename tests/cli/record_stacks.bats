@@ -20,6 +20,7 @@ check_shares() {
 
 @test "time is shared out as it was spent, on stacks that reach the entry point" {
 	check_shares
+	holds report.json '.record | (.user_ns + .system_ns) / 600e6 > 0.95 and .system_ns != null'
 	holds report.json '.kind == "record" and .metrics[0].name == "cpu-time"'
 	holds report.json '.functions[] | select(.name == "heavy") | (.file | endswith("shapes.c")) and .line == 8'
 	contains "$(<recorded.err)" spin_ms
@@ -31,13 +32,15 @@ check_shares() {
 }
 
 @test "where perf events are denied, ptrace gives the same, and the faster way is named" {
-	runner="$(program deny) perf"
+	become_unprivileged
+	runner="${runner:-} $(program deny) perf"
 	check_shares
 	contains "$(<recorded.err)" "under ptrace"
 	contains "$(<recorded.err)" "perf events are denied"
 }
 
 @test "every linker's layout gives the same stacks, as a PIE and not" {
+	become_unprivileged
 	for linker in bfd gold lld-19 mold; do
 		for layout in -pie -no-pie -static; do
 			clang-19 -O2 -fuse-ld=$linker $layout "$SOURCES/shapes.c" -o shapes
@@ -77,6 +80,7 @@ check_shares() {
 }
 
 @test "of two look-alike deep paths, no sample has the other's caller" {
+	become_unprivileged
 	recorded -- "$(program shapes)" look-alike 1500
 	share_is 0 0 'second_path' 'leaf_of_first'
 	share_is 0 0 'first_path' 'leaf_of_second'
@@ -146,4 +150,16 @@ check_shares() {
 	stacks_are_whole
 	holds report.json '.quality | .unresolved > .samples * 0.8'
 	contains "$(<recorded.err)" "stripped"
+}
+
+@test "many samples get their inlined frames while recording, and need no file afterwards" {
+	needs_perf
+	become_unprivileged
+	gcc -O2 -g "$SOURCES/inlined.c" -o inlined
+	recorded -F 10000 -- ./inlined 2000
+	rm inlined
+	read_recording
+	holds report.json '.quality | .samples + .lost > 19000'
+	share_is 90 100 ';main;churn;stir[^;]*;mix'
+	holds report.json '.functions[] | select(.name == "mix") | (.file | endswith("inlined.c")) and .line == 4'
 }
