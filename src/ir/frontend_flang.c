@@ -1,4 +1,7 @@
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -64,6 +67,20 @@ static void add_dialect_options(const struct frontend_job *job, string_list *com
 						length->name + strlen("-ffixed-line-length=")));
 }
 
+/// The header gets a folder of its own. If flang's were on the search path, the modules in it would
+/// lose their standing as intrinsic ones, and c_null_funptr its type.
+static void add_openmp_header(const char *flang, const struct frontend_job *job,
+			      string_list *command)
+{
+	AUTO(memory_release) char *bin = path_folder(flang);
+	AUTO(memory_release) char *header = string_format("%s/../include/flang/omp_lib.h", bin);
+	AUTO(memory_release) char *folder = string_format("%s/openmp", job->work_folder);
+	AUTO(memory_release) char *link = string_format("%s/omp_lib.h", folder);
+	mkdir(folder, S_IRWXU);
+	if (symlink(header, link) == 0 || errno == EEXIST)
+		add_folder(job->call, folder, command);
+}
+
 static struct error *run_attempt(const char *flang, const struct frontend_job *job,
 				 bool with_openmp)
 {
@@ -74,9 +91,7 @@ static struct error *run_attempt(const char *flang, const struct frontend_job *j
 						 "-falternative-parameter-statement", "-o",
 						 (char *)job->output, NULL});
 	add_search_options(job, &command);
-	// For omp_lib.h.
-	AUTO(memory_release) char *bin = path_folder(flang);
-	string_list_adopt(&command, string_format("-I%s/../include/flang", bin));
+	add_openmp_header(flang, job, &command);
 	add_dialect_options(job, &command);
 	if (with_openmp)
 		string_list_add(&command, "-fopenmp");
