@@ -21,6 +21,8 @@ add_subdirectory(runtime/trace)
 add_subdirectory(src)
 add_subdirectory(llvm)
 add_subdirectory(runtime/capture)
+add_subdirectory(runtime/fortran)
+add_subdirectory(include)
 
 if(BUILD_TESTING)
 	enable_testing()

@@ -57,7 +57,7 @@ contains
   end subroutine
 
   recursive subroutine notify(at, name)
-    type(point), volatile :: at
+    type(point) :: at
     character(*), intent(in) :: name
     procedure(listener), pointer :: listen
     call c_f_procpointer(transfer(at%listener, c_null_funptr), listen)

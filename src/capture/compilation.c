@@ -26,6 +26,7 @@ void compilation_release(struct compilation *job)
 	free(job->input_copy);
 	scratch_folder_release(&job->scratch);
 	user_command_release(&job->command);
+	string_list_release(&job->extended_argv);
 	compiler_call_release(&job->call);
 }
 

@@ -9,6 +9,8 @@ struct compilation {
 	struct compiler_call *call;
 	/// The compiler and its arguments, as written.
 	char *const *argv;
+	/// What `argv` points into, if hotseat has added to it.
+	string_list extended_argv;
 	enum driver_kind driver;
 	struct user_command command;
 	char *scratch;

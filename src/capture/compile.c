@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/annotations.h"
 #include "capture/call_purpose.h"
 #include "capture/child.h"
 #include "capture/driver_step.h"
@@ -108,6 +109,23 @@ static bool is_script(const char *path)
 	return fd >= 0 && read(fd, head, sizeof(head) - 1) > 0 && strcmp(head, "#!") == 0;
 }
 
+static void offer_annotations(struct compilation *job, const char *compiler_path)
+{
+	annotations_offer_header();
+	char *option = annotations_module_option(job->call, compiler_path);
+	if (!option)
+		return;
+	string_list_add_all(&job->extended_argv, job->argv);
+	string_list_adopt(&job->extended_argv, option);
+	struct compiler_call *extended = NULL;
+	error_free(compiler_call_parse(job->extended_argv.items, NULL, &extended));
+	if (!extended)
+		return;
+	compiler_call_free(job->call);
+	job->call = extended;
+	job->argv = job->extended_argv.items;
+}
+
 struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 {
 	*out = (struct capture_outcome){0};
@@ -137,6 +155,7 @@ struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 	if (job.driver == DRIVER_NONE || is_script(path))
 		return capture_build(job.argv, NULL, out);
 
+	offer_annotations(&job, path);
 	switch (call_purpose_of(job.call, driver_name)) {
 	case PURPOSE_CODE:
 		return compile(&job, out);

@@ -185,30 +185,47 @@ static void examine_file(struct examination *state, const char *given_path)
 
 /// Takes the first archive of that name, even beside a shared library: only what it gave the
 /// output is reported, and records of code that is not there do no harm.
-static void examine_library(struct examination *state, const char *name)
+static void list_library(const struct compiler_call *call, const char *name, string_list *paths)
 {
-	VEC_FOREACH(option, &state->call->options) {
+	VEC_FOREACH(option, &call->options) {
 		if (strcmp(option->name, "-L") != 0)
 			continue;
 		AUTO(memory_release)
 		char *path = name[0] == ':' ? string_format("%s/%s", option->value, name + 1)
 					    : string_format("%s/lib%s.a", option->value, name);
 		if (access(path, R_OK) == 0) {
-			examine_file(state, path);
+			string_list_add(paths, path);
 			return;
 		}
 	}
 }
 
-static void examine_linker_words(struct examination *state, const char *words)
+static void list_linker_words(const struct compiler_call *call, const char *words,
+			      string_list *paths)
 {
 	AUTO(memory_release) char *list = string_copy(words);
 	for (char *rest = list, *word; (word = strsep(&rest, ","));) {
 		if (text_starts_with(word, "-l"))
-			examine_library(state, word + strlen("-l"));
+			list_library(call, word + strlen("-l"), paths);
 		else if (text_ends_with(word, ".a") || text_ends_with(word, ".o"))
-			examine_file(state, word);
+			string_list_add(paths, word);
 	}
+}
+
+string_list link_inputs_list(const struct compiler_call *call)
+{
+	string_list paths = {0};
+	VEC_FOREACH(input, &call->linker_inputs)
+		string_list_add(&paths, *input);
+	VEC_FOREACH(option, &call->options) {
+		if (strcmp(option->name, "-l") == 0)
+			list_library(call, option->value, &paths);
+		else if (strcmp(option->name, "-Xlinker") == 0)
+			list_linker_words(call, option->value, &paths);
+		else if (text_starts_with(option->name, "-Wl,"))
+			list_linker_words(call, option->name, &paths);
+	}
+	return paths;
 }
 
 struct link_findings link_inputs_examine(const struct compiler_call *call,
@@ -217,16 +234,9 @@ struct link_findings link_inputs_examine(const struct compiler_call *call,
 	struct examination state = {.call = call, .scratch = scratch, .output = output};
 	elf_file_section(output, IR_SECTION_NAME, &state.linked_records);
 
-	VEC_FOREACH(input, &call->linker_inputs)
-		examine_file(&state, *input);
-	VEC_FOREACH(option, &call->options) {
-		if (strcmp(option->name, "-l") == 0)
-			examine_library(&state, option->value);
-		else if (strcmp(option->name, "-Xlinker") == 0)
-			examine_linker_words(&state, option->value);
-		else if (text_starts_with(option->name, "-Wl,"))
-			examine_linker_words(&state, option->name);
-	}
+	AUTO(string_list_release) string_list paths = link_inputs_list(call);
+	VEC_FOREACH(path, &paths)
+		examine_file(&state, *path);
 	function_table_release(&state.linked_functions);
 	string_table_release(&state.examined_paths);
 	return state.findings;

@@ -13,7 +13,10 @@ struct link_findings {
 	bool has_gcc_lto;
 };
 
-/// Covers the objects and archives of the command line, and those that -l finds through -L.
+/// The objects and archives of the command line, and those that -l finds through -L, as written.
+/// Guard the result with string_list_release().
+string_list link_inputs_list(const struct compiler_call *call);
+/// Covers the same files.
 struct link_findings link_inputs_examine(const struct compiler_call *call,
 					 const struct elf_file *output, const char *scratch);
 void link_findings_release(struct link_findings *findings);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "capture/annotations.h"
 #include "capture/driver_step.h"
 #include "ir/llvm_tool.h"
 
@@ -123,11 +124,12 @@ struct user_command user_command_make(const struct compiler_call *call, char *co
 	bool drops_pipe = wraps_steps && compiler_call_find(call, "-pipe");
 	if (!command.keeps_symbols && !drops_pipe) {
 		string_list_add_all(&command.argv, arguments);
-		return command;
+	} else {
+		VEC_FOREACH(word, &kept)
+			if (!drops_pipe || strcmp(*word, "-pipe") != 0)
+				string_list_add(&command.argv, *word);
 	}
-	VEC_FOREACH(word, &kept)
-		if (!drops_pipe || strcmp(*word, "-pipe") != 0)
-			string_list_add(&command.argv, *word);
+	annotations_add_library(call, &command.argv);
 	return command;
 }
 

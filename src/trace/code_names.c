@@ -6,6 +6,10 @@
 #include "symbols/names.h"
 #include "symbols/symbolizer.h"
 
+enum {
+	LINE_SEARCH_BYTES = 512
+};
+
 struct open_module {
 	bool was_tried;
 	/// Both are NULL if the file cannot be read.
@@ -54,18 +58,44 @@ static struct symbolizer *symbolizer_of(struct code_names *names, struct module_
 }
 
 /// Returns false if the code has no name.
-static bool find_source(struct code_names *names, struct module_id module, uint64_t elf_vaddr,
-			bool is_body, struct source_frame *out)
+static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, bool is_body,
+		    struct source_frame *out)
 {
-	struct symbolizer *symbolizer = symbolizer_of(names, module);
 	AUTO(vec_release) source_frame_list frames = {0};
-	if (!symbolizer || !symbolizer_resolve(symbolizer, elf_vaddr, &frames))
+	if (!symbolizer_resolve(symbolizer, elf_vaddr, &frames))
 		return false;
 	*out = is_body ? VEC_LAST(&frames) : frames.items[0];
 	if (is_body && out->function_line) {
 		out->file = out->function_file;
 		out->line = out->function_line;
 	}
+	return true;
+}
+
+/// flang gives no line to the code that it adds itself. A body then takes the first that follows,
+/// and a barrier the last before it.
+static void borrow_line(struct symbolizer *symbolizer, uint64_t elf_vaddr, bool is_body,
+			struct source_frame *source)
+{
+	for (uint64_t distance = 1; !source->line && distance <= LINE_SEARCH_BYTES; distance++) {
+		struct source_frame near;
+		if (!resolve(symbolizer, is_body ? elf_vaddr + distance : elf_vaddr - distance,
+			     is_body, &near) ||
+		    strcmp(near.symbol, source->symbol) != 0)
+			return;
+		if (near.line)
+			*source = near;
+	}
+}
+
+static bool find_source(struct code_names *names, struct module_id module, uint64_t elf_vaddr,
+			bool is_body, struct source_frame *out)
+{
+	struct symbolizer *symbolizer = symbolizer_of(names, module);
+	if (!symbolizer || !resolve(symbolizer, elf_vaddr, is_body, out))
+		return false;
+	if (*out->file || *out->function_file)
+		borrow_line(symbolizer, elf_vaddr, is_body, out);
 	// Older clangs call every body .omp_outlined., whatever function it is from.
 	return out->symbol[0] != '.';
 }

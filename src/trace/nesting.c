@@ -264,13 +264,16 @@ static inline void enter(struct nesting *nesting, uint32_t code, uint64_t place,
 		nesting->unreliable = OVERWRITTEN;
 		return;
 	}
-	struct carried_regions carried;
-	carried.count = 0;
 	// Calls at this place or deeper were left in some way that the runtime does not see.
 	if (code == wire_site_code(index)) {
 		close_below(nesting, place + 1, EVENT_ABANDON, out);
 	} else {
+		struct carried_regions carried;
 		clear_call(nesting, place, &carried, out);
+		// The new call lies inside the regions, and so cannot share its callers' place.
+		if (carried.count > 0)
+			close_below(nesting, place + 1, EVENT_LEAVE, out);
+		resume_regions(nesting, &carried, out);
 		close_tail_cycle(nesting, place, index, out);
 	}
 
@@ -280,7 +283,6 @@ static inline void enter(struct nesting *nesting, uint32_t code, uint64_t place,
 		(struct open_call){.place = place, .site = index, .continues = continues};
 	if (!continues)
 		emit(out, EVENT_ENTER + site.function.index, nesting->last_ns);
-	resume_regions(nesting, &carried, out);
 }
 
 static inline void leave(struct nesting *nesting, uint64_t place, struct event_columns *out)
