@@ -71,6 +71,10 @@ void page_counters(const struct page *page)
 		if (metric)
 			counter_table(page, metric, sums);
 	}
+	const struct summary *summary = page->summary;
+	if (summary->counters.count > 0 && summary->abandoned_calls + summary->open_calls > 0)
+		layout_paragraph(page->out, "note: for a call whose end was not seen, the counters "
+					    "stop at the thread's last traced call or return");
 	VEC_FOREACH(fact, &page->profile->facts)
 		if (missing_counter(fact))
 			layout_paragraph(page->out, "warning: the counter %s is missing: %s",
