@@ -11,8 +11,8 @@ static const char HELP[] =
 	"Scores predictions against measurements: how much of the time is in the top 5%, 10%,\n"
 	"10 and 20 functions, and the precision and recall for those with 0.1% of it. Beside the\n"
 	"model stand one without graph edges, size, loop depth, Wu-Larus and the measurement itself.\n"
-	"RECORDING is a label file, or a profile from `hotseat record` or `hotseat trace`. A trace\n"
-	"measures only the functions that it traced. MANIFEST is as for `hotseat train`.\n"
+	"RECORDING is a profile or a job's directory from `hotseat record` or `hotseat trace`, or a\n"
+	"label file. MANIFEST is as for `hotseat train`.\n"
 	"\n"
 	"Options:\n"
 	"  --model FILE   score this model, not the built-in one\n"
@@ -20,7 +20,7 @@ static const char HELP[] =
 	"  --json         print one JSON document\n"
 	"\n"
 	"Examples:\n"
-	"  hotseat trace --top 100% -o all.hot -- ./solver && hotseat eval ./solver all.hot\n"
+	"  hotseat record -o run.hot -- ./solver && hotseat eval ./solver run.hot\n"
 	"  hotseat eval manifest.tsv --model ours.model\n";
 
 struct eval_options {

@@ -86,6 +86,7 @@ static void put_score(struct json_writer *json, const struct score *score)
 	json_put_integer(json, "functions", score->function_count);
 	json_put_integer(json, "ranked_by_size", score->by_size_count);
 	json_put_number(json, "unmatched_share", score->unmatched_share);
+	json_put_integer(json, "samples", (int64_t)score->caveats.samples);
 	json_put_bool(json, "traced_only", score->caveats.from_trace);
 	json_put_bool(json, "incomplete", score->caveats.has_gaps);
 	json_end_object(json);
@@ -203,10 +204,14 @@ static void print_notes(const struct score *score)
 	if (score->unmatched_share > 0)
 		printf("Unmatched: %.2g%% of the time is under unknown names, and counts as missed.\n",
 		       100 * score->unmatched_share);
+	if (labels_are_sparse(score->caveats))
+		printf("These scores rest on only %s sample%s; measure a longer run.\n",
+		       text_count(score->caveats.samples).text,
+		       text_plural(score->caveats.samples));
 	if (score->caveats.from_trace)
-		puts("A trace measures only the functions that it traced, each with its untraced "
-		     "callees,\nso it favours the ranking that chose them. For a fair score, trace "
-		     "with --top 100%.");
+		puts("A trace without samples measures only the functions that it traced, each with "
+		     "its untraced\ncallees, so it favours the ranking that chose them. For a fair "
+		     "score, use `hotseat record`.");
 	if (score->caveats.has_gaps)
 		puts("A profile is cut short or lacks some of the time; `hotseat report` says why.");
 }
@@ -305,6 +310,11 @@ void warn_of_weak_labels(const char *name, const struct subject *subject)
 			error_new("%s: the block counts of %zu function%s are for other IR, and "
 				  "are left out",
 				  name, stale, text_plural(stale)));
+	if (labels_are_sparse(subject->caveats))
+		message_warn(error_hint(error_new("%s has only %s sample%s", name,
+						  text_count(subject->caveats.samples).text,
+						  text_plural(subject->caveats.samples)),
+					"measure a longer run"));
 	if (subject->caveats.has_gaps)
 		message_warn(
 			error_new("%s: the profile is cut short or lacks some of the time", name));

@@ -23,7 +23,16 @@ struct label_caveats {
 	bool from_trace;
 	/// The profile is cut short, or has calls or samples that were lost or not timed.
 	bool has_gaps;
+	/// How many samples the times rest on; 0 if that is not known, or they are not sampled.
+	uint64_t samples;
 };
+
+/// With fewer samples, a share is off by some points, and a function that is just hot has none.
+static inline bool labels_are_sparse(struct label_caveats caveats)
+{
+	const uint64_t enough = 200;
+	return caveats.samples > 0 && caveats.samples < enough;
+}
 
 /// A zeroed list is empty. Release it even after a failure.
 struct labels {

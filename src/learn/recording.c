@@ -1,7 +1,7 @@
 #include "learn/recording.h"
 
-#include <dirent.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analysis/analysis.h"
 #include "analysis/stack_set.h"
@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "profile/format.h"
+#include "profile/job_directory.h"
 #include "profile/reader.h"
 #include "symbols/names.h"
 
@@ -94,9 +95,9 @@ static bool is_label(const struct profile *profile, const struct weight *weight)
 }
 
 /// A function gets the samples of what is inlined into it, and of the library code that it calls.
-/// Returns false if there are no samples.
-static bool credit_samples(const struct measured_file *file, const string_list *own_modules,
-			   double *times)
+/// Returns how many samples there are.
+static uint64_t credit_samples(const struct measured_file *file, const string_list *own_modules,
+			       double *times)
 {
 	const struct profile *profile = file->profile;
 	AUTO(memory_release) bool *is_wanted = memory_new(profile->modules.count, sizeof(bool));
@@ -106,13 +107,13 @@ static bool credit_samples(const struct measured_file *file, const string_list *
 			       string_list_contains(own_modules, path_base_name(module->path));
 	}
 	AUTO(memory_release) uint32_t *credited = find_innermost(profile, is_wanted);
-	bool has_samples = false;
+	uint64_t samples = 0;
 	VEC_FOREACH(weight, &file->stacks.weights)
 		if (is_label(profile, weight) && credited[weight->stack.index] != NO_INDEX) {
 			times[credited[weight->stack.index]] += (double)weight->value;
-			has_samples = true;
+			samples += weight->samples;
 		}
-	return has_samples;
+	return samples;
 }
 
 /// By function: its samples, or for a trace without any its traced time. The caller frees the
@@ -123,7 +124,9 @@ static double *find_times(const struct measured_file *file, const string_list *o
 	const struct profile *profile = file->profile;
 	double *times = memory_new(profile->functions.count, sizeof(*times));
 	caveats->has_gaps |= has_gaps(profile);
-	if (credit_samples(file, own_modules, times) || strcmp(profile->kind, KIND_RECORD) == 0)
+	uint64_t samples = credit_samples(file, own_modules, times);
+	caveats->samples += samples;
+	if (samples > 0 || strcmp(profile->kind, KIND_RECORD) == 0)
 		return times;
 	caveats->from_trace = true;
 	caveats->has_gaps |= file->summary.untimed_calls > 0;
@@ -131,6 +134,12 @@ static double *find_times(const struct measured_file *file, const string_list *o
 		if (!profile_text(profile, FACT_OF_FUNCTION, stats->function.index, FACT_REGION))
 			times[stats->function.index] = (double)stats->self_ns;
 	return times;
+}
+
+static bool was_traced_throughout(const struct profile *profile, struct function_id function)
+{
+	return !profile_find_fact(profile, FACT_OF_FUNCTION, function.index, FACT_TRACED_FROM_NS) &&
+	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TIMES_DROPPED) == 0;
 }
 
 static struct error *add_labels(const char *path, const string_list *own_modules,
@@ -144,7 +153,7 @@ static struct error *add_labels(const char *path, const string_list *own_modules
 	AUTO(memory_release) double *times = find_times(&file, own_modules, &out->caveats);
 	AUTO(memory_release) double *calls = memory_new(profile->functions.count, sizeof(*calls));
 	VEC_FOREACH(stats, &file.summary.functions)
-		if (out->caveats.from_trace)
+		if (was_traced_throughout(profile, stats->function))
 			calls[stats->function.index] = (double)call_stats_calls(stats);
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.items[i];
@@ -156,27 +165,21 @@ static struct error *add_labels(const char *path, const string_list *own_modules
 	return NULL;
 }
 
-static int is_rank_file(const struct dirent *entry)
-{
-	return text_ends_with(entry->d_name, ".hot");
-}
-
 /// Adds the path itself, or the files of a job's directory. Adds nothing for a label file.
 static struct error *list_profiles(const char *path, string_list *out)
 {
-	struct dirent **entries;
-	int count = scandir(path, &entries, is_rank_file, alphasort);
-	if (count < 0) {
+	struct stat info;
+	bool is_directory = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+	if (!is_directory) {
 		if (is_profile(path))
 			string_list_add(out, path);
 		return NULL;
 	}
-	for (int i = 0; i < count; i++) {
-		string_list_adopt(out, string_format("%s/%s", path, entries[i]->d_name));
-		free(entries[i]);
-	}
-	free(entries);
-	return count > 0 ? NULL : error_new("the directory %s holds no *.hot file", path);
+	struct error *err = job_directory_list(path, out);
+	if (err || out->count > 0)
+		return err;
+	return error_hint(error_new("the directory %s holds no profile", path),
+			  "name a profile, or the directory that a job's ranks wrote to");
 }
 
 struct error *recording_read(const char *path, const string_list *own_modules, struct labels *out)

@@ -340,6 +340,7 @@ struct score score_mean(const struct score *scores, size_t count)
 		all.counted_count += scores[i].counted_count;
 		all.unmatched_share += scores[i].unmatched_share / (double)count;
 		all.caveats.from_trace |= scores[i].caveats.from_trace;
+		all.caveats.samples += scores[i].caveats.samples;
 		all.caveats.has_gaps |= scores[i].caveats.has_gaps;
 	}
 	return all;

@@ -50,7 +50,7 @@ scoreped() {
 traced() {
 	hotseat trace --fixed --no-samples -q --functions-from filter -o run.hot -- "$1"
 	hotseat report --json run.hot |
-		jq -r '.functions[] | select(.calls > 0) | .symbol' | sorted_symbols
+		jq -r '.functions[] | select(.calls > 0) | .symbol' | grep -vF '[omp' | sorted_symbols
 }
 
 @test "a list has the selected symbols, hottest first" {

@@ -185,6 +185,16 @@ setup_file() {
 	holds score.json '.quality.incomplete'
 }
 
+@test "a trace is scored by its samples, which see what it did not trace" {
+	echo 'volatile long sink; __attribute__((noinline)) void spin(void) {
+		for (long i = 0; i < 200000000; i++) sink++; } int main(void) { spin(); }' >spin.c
+	hotseat cc gcc -O1 spin.c -o spin
+	hotseat trace --fixed -q -f main -o run.hot -- ./spin
+	hotseat eval spin run.hot --json >score.json
+	holds score.json '.quality | .samples > 0 and (.traced_only | not)'
+	holds score.json '.calls.counted == 1 and .baselines.loop_depth.top5pct > 0.5'
+}
+
 # refuses MESSAGE ARGUMENT...: hotseat fails with status 1, and says this.
 refuses() {
 	local exit_status=0
@@ -288,6 +298,16 @@ refuses_manifest() {
 	labels "kernel_1||900||" "chore_24||100||" >same.tsv
 	hotseat eval --json "$CORPUS/one" sampled.hot >sampled.json
 	hotseat eval --json "$CORPUS/one" same.tsv >same.json
-	equals "$(jq -c '[.coverage, .quality]' sampled.json)" "$(jq -c '[.coverage, .quality]' same.json)"
+	equals "$(jq -c '[.coverage, .hot]' sampled.json)" "$(jq -c '[.coverage, .hot]' same.json)"
 	holds sampled.json '.quality.unmatched_share == 0'
+	holds sampled.json '.quality.samples == 1000'
+
+	write_profile --record short.hot <<-END
+		module|$CORPUS/one|ab12
+		function|main|one.c|1
+		thread|1|1|one
+		sample|0|0|12|0
+	END
+	run -0 hotseat eval "$CORPUS/one" short.hot
+	contains "$output" "rest on only 12 samples"
 }
