@@ -2,7 +2,7 @@
 
 #include "analysis/log_items.h"
 #include "base/pool.h"
-#include "profile/facts.h"
+#include "profile/ranks.h"
 
 /// A thread of the file that is being read.
 struct tracker {
@@ -44,9 +44,8 @@ struct log_builder {
 
 static enum activity_role role_of(const struct profile *profile, uint32_t function)
 {
-	const char *label = profile_text(profile, FACT_OF_FUNCTION, function, FACT_REGION);
 	const char *name = profile->functions.items[function].name;
-	if (!label || strcmp(label, REGION_LABEL_MPI) != 0)
+	if (!function_is_mpi(profile, (struct function_id){function}))
 		return ROLE_WORK;
 	if (strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0)
 		return ROLE_MPI_INIT;

@@ -62,10 +62,3 @@ void call_log_add(struct call_log *log, const struct profile *profile,
 /// Ends the threads that were added so far. Call it after each file.
 void call_log_end_file(struct call_log *log);
 void call_log_release(struct call_log *log);
-
-/// Tells apart the requests of different processes.
-static inline uint64_t request_key(uint32_t process, uint64_t request)
-{
-	const uint64_t odd_mixer = 0xd6e8feb86659fd93;
-	return request + process * odd_mixer;
-}

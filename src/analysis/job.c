@@ -6,22 +6,9 @@
 
 #include "profile/facts.h"
 #include "profile/format.h"
+#include "profile/ranks.h"
 
 #define ONE_JOB_HINT "name the folder of one job, or files from only one"
-
-/// NO_INDEX if it has none that can be true.
-static uint32_t rank_of(const struct profile *profile, enum fact_subject subject, uint32_t index)
-{
-	const struct fact *fact = profile_find_fact(profile, subject, index, FACT_RANK);
-	return fact && fact->number >= 0 && fact->number < MAX_RANKS ? (uint32_t)fact->number
-								     : NO_INDEX;
-}
-
-bool profile_is_of_job(const struct profile *profile)
-{
-	return rank_of(profile, FACT_OF_RUN, 0) != NO_INDEX ||
-	       profile_text(profile, FACT_OF_RUN, 0, FACT_JOB);
-}
 
 struct error *job_check_file(const struct job *job, const char *path, const struct profile *part)
 {
@@ -32,7 +19,7 @@ struct error *job_check_file(const struct job *job, const char *path, const stru
 		return error_hint(
 			error_new("%s and %s are not from the same job", job->first_path, path),
 			ONE_JOB_HINT);
-	uint32_t rank = rank_of(part, FACT_OF_RUN, 0);
+	uint32_t rank = profile_rank(part);
 	uint32_t place = job_place(job, rank);
 	if (place != NO_INDEX)
 		return error_hint(error_new("%s and %s are both rank %u",
@@ -47,7 +34,7 @@ static void list_wholly_traced(struct job_rank *rank, const struct profile_merge
 	for (uint32_t i = 0; i < part->functions.count; i++) {
 		bool is_traced = profile_count(part, FACT_OF_FUNCTION, i, FACT_PATCHED) ||
 				 profile_text(part, FACT_OF_FUNCTION, i, FACT_REGION);
-		if (is_traced)
+		if (is_traced && !function_is_partly_traced(part, (struct function_id){i}))
 			VEC_PUSH(&rank->wholly_traced,
 				 (struct function_id){merge->functions.items[i]});
 	}
@@ -104,11 +91,9 @@ void job_add_file(struct job *job, const char *path, const struct profile_merge 
 	if (size > job->size && size <= MAX_RANKS)
 		job->size = size;
 
-	uint32_t file_rank = rank_of(part, FACT_OF_RUN, 0);
-	add_rank(job, file_rank, path, merge);
+	add_rank(job, profile_rank(part), path, merge);
 	for (uint32_t i = 0; i < part->threads.count; i++) {
-		uint32_t rank =
-			file_rank != NO_INDEX ? file_rank : rank_of(part, FACT_OF_THREAD, i);
+		uint32_t rank = profile_thread_rank(part, (struct thread_id){i});
 		add_rank(job, rank, path, merge);
 		VEC_PUSH(&job->thread_ranks, rank);
 	}

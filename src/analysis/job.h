@@ -45,9 +45,6 @@ struct job {
 	struct alignment *alignment;
 };
 
-/// Whether the profile is of one rank of a job, or of a launcher with all its ranks.
-bool profile_is_of_job(const struct profile *profile);
-
 /// Fails if the file, of which only the first facts need be read, is from another job than the
 /// earlier ones, or repeats a rank.
 MUST_CHECK struct error *job_check_file(const struct job *job, const char *path,

@@ -174,8 +174,7 @@ static void director_release(struct director *director)
 	free(replay->actors);
 	free(replay->live_actors);
 	free(replay->groups);
-	string_table_release(&replay->bridge_keys);
-	vec_release(&replay->bridge_ids);
+	free(replay->group_ids);
 }
 
 static struct error *direct(struct job *job, const struct profile *profile,
@@ -190,6 +189,7 @@ static struct error *direct(struct job *job, const struct profile *profile,
 		.actors = memory_new(job->log.threads.count, sizeof(struct actor)),
 		.live_actors = memory_new(job->ranks.count, sizeof(uint32_t)),
 		.groups = memory_new(profile->communicators.count + 1, sizeof(struct group)),
+		.group_ids = communicator_identities(profile),
 	};
 	director.messages = messages_new(&director.replay);
 	director.collectives = collectives_new(&director.replay);

@@ -1,21 +1,5 @@
 #include "analysis/replay_state.h"
 
-#include <inttypes.h>
-
-static uint32_t bridge_id(struct replay *replay, uint32_t communicator)
-{
-	const struct communicator *bridge = &replay->profile->communicators.items[communicator];
-	bool in_order = strcmp(bridge->members, bridge->remote_members) < 0;
-	AUTO(memory_release)
-	char *key = string_format("%" PRIx64 " %s %s", bridge->key,
-				  in_order ? bridge->members : bridge->remote_members,
-				  in_order ? bridge->remote_members : bridge->members);
-	uint32_t index = string_table_intern(&replay->bridge_keys, key);
-	if (index == replay->bridge_ids.count)
-		VEC_PUSH(&replay->bridge_ids, communicator);
-	return replay->bridge_ids.items[index];
-}
-
 const struct group *replay_group(struct replay *replay, uint32_t communicator)
 {
 	struct group *group = &replay->groups[communicator];
@@ -24,7 +8,7 @@ const struct group *replay_group(struct replay *replay, uint32_t communicator)
 	const struct communicator *defined = &replay->profile->communicators.items[communicator];
 	group->is_ready = true;
 	group->is_inter = defined->remote_size > 0;
-	group->id = group->is_inter ? bridge_id(replay, communicator) : communicator;
+	group->id = replay->group_ids[communicator];
 	group->members = rank_list_parse(defined->members);
 	group->remote_members = rank_list_parse(defined->remote_members);
 	return group;

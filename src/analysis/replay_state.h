@@ -46,9 +46,7 @@ struct replay {
 	uint32_t *live_actors;
 	/// By communicator. One more, of all ranks that call MPI, is that of MPI_Finalize.
 	struct group *groups;
-	/// From the groups and key of an intercommunicator to its id.
-	struct string_table bridge_keys;
-	VEC(uint32_t) bridge_ids;
+	uint32_t *group_ids;
 };
 
 const struct group *replay_group(struct replay *replay, uint32_t communicator);

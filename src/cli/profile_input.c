@@ -13,6 +13,8 @@
 #include "cli/message.h"
 #include "profile/facts.h"
 #include "profile/job_directory.h"
+#include "profile/ranks.h"
+#include "report/job_caveats.h"
 
 static bool is_folder(const char *path)
 {
@@ -138,7 +140,7 @@ struct reading {
 
 static bool holds_whole_job(const struct profile *part)
 {
-	return profile_is_of_job(part) && !profile_find_fact(part, FACT_OF_RUN, 0, FACT_RANK);
+	return profile_is_of_job(part) && profile_rank(part) == NO_INDEX;
 }
 
 static struct error *add_file(struct reading *reading, const char *path,
@@ -290,11 +292,19 @@ void profile_input_tell_of_others(const struct profile_input *input, const char 
 	AUTO(memory_release) char *successor = job_directory_successor(path);
 	if (successor)
 		message_note("a later job wrote %s", successor);
-	if (input->is_job || !profile_find_fact(profile, FACT_OF_RUN, 0, FACT_RANK))
+	if (input->is_job || profile_rank(profile) == NO_INDEX)
 		return;
 	AUTO(memory_release) char *folder = path_folder(path);
-	message_note("this is only rank %s; for the whole job, name its folder, %s",
-		     text_count(profile_count(profile, FACT_OF_RUN, 0, FACT_RANK)).text, folder);
+	message_note("this is only rank %u; for the whole job, name its folder, %s",
+		     profile_rank(profile), folder);
+}
+
+void profile_input_warn_of_ranks(const struct profile_input *input, const struct rank_times *times)
+{
+	AUTO(string_list_release)
+	string_list warnings = job_rank_warnings(&input->job, &input->stacks.profile, times);
+	VEC_FOREACH(warning, &warnings)
+		message_warn(error_new("%s", *warning));
 }
 
 int profile_input_fail(const struct profile_input *input, struct error *err)

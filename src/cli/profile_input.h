@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/job.h"
+#include "analysis/parallel.h"
 #include "analysis/stack_set.h"
 #include "cli/progress.h"
 #include "profile/reader.h"
@@ -56,6 +56,8 @@ void profile_input_finish(struct profile_input *input, struct metric_id metric,
 /// Says on standard error if a later job has taken the place of the one at `path`, or if that is
 /// only one rank.
 void profile_input_tell_of_others(const struct profile_input *input, const char *path);
+/// Warns on standard error of a job's ranks that ended badly. `times` is by place, or NULL.
+void profile_input_warn_of_ranks(const struct profile_input *input, const struct rank_times *times);
 /// Reports an error, and returns the exit status. If the files were read, the options are to blame.
 int profile_input_fail(const struct profile_input *input, struct error *err);
 void profile_input_release(struct profile_input *input);

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
-#include "report/job_caveats.h"
 #include "report/report.h"
 
 enum {
@@ -248,20 +247,6 @@ static struct error *check_fits(struct request *request, const struct profile_in
 							: check_fits_trace(request);
 }
 
-/// The text says the same itself, but may be on its way to a file or a filter.
-static void warn_if_cut(const struct profile_input *input, const struct parallel_summary *parallel)
-{
-	if (!input->is_job) {
-		profile_input_warn_if_cut(&input->stacks.profile);
-		return;
-	}
-	AUTO(string_list_release)
-	string_list warnings =
-		job_rank_warnings(&input->job, &input->stacks.profile, parallel->ranks);
-	VEC_FOREACH(warning, &warnings)
-		message_warn(error_new("%s", *warning));
-}
-
 static int print_report(struct request *request)
 {
 	struct view_request of_paths = views_of_paths(&request->views);
@@ -293,8 +278,12 @@ static int print_report(struct request *request)
 	}
 	profile_input_finish(&input, options->metric, &request->filter);
 
-	if (request->json || !isatty(STDOUT_FILENO))
-		warn_if_cut(&input, &parallel);
+	// The text says so itself, but may be on its way to a file or a filter.
+	bool is_redirected = request->json || !isatty(STDOUT_FILENO);
+	if (is_redirected && input.is_job)
+		profile_input_warn_of_ranks(&input, parallel.ranks);
+	else if (is_redirected)
+		profile_input_warn_if_cut(&input.stacks.profile);
 	AUTO(buffer_release) struct buffer text = {0};
 	err = profile_input_is_sampled(&input, options->metric)
 		      ? show_recording(request, &input.stacks, &text)

@@ -1,1 +1,14 @@
 hotseat_layer(formats hotseat_profile)
+
+# The static library is preferred, as it costs hotseat's start nothing.
+find_path(otf2_INCLUDE_DIR otf2/otf2.h)
+find_library(otf2_LIBRARY NAMES libotf2.a otf2)
+if(otf2_INCLUDE_DIR AND otf2_LIBRARY)
+	file(GLOB otf2_sources CONFIGURE_DEPENDS otf2/*.c)
+	target_sources(hotseat_formats PRIVATE ${otf2_sources})
+	target_include_directories(hotseat_formats SYSTEM PRIVATE ${otf2_INCLUDE_DIR})
+	target_link_libraries(hotseat_formats PRIVATE ${otf2_LIBRARY})
+	target_compile_definitions(hotseat_formats PUBLIC HOTSEAT_HAS_OTF2)
+else()
+	message(STATUS "Export to OTF2 is left out: install libotf2-trace-dev")
+endif()

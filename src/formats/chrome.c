@@ -1,10 +1,14 @@
 #include "formats/chrome.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "base/json_writer.h"
 #include "profile/facts.h"
+#include "profile/format.h"
+#include "profile/ranks.h"
 
 enum {
 	NS_PER_US = 1000,
@@ -29,6 +33,9 @@ struct slice {
 };
 
 struct track {
+	/// NO_INDEX for none.
+	uint32_t rank;
+	uint32_t pid;
 	uint32_t tid;
 	/// How each of the thread's events starts, up to its time.
 	char *prefix;
@@ -63,20 +70,30 @@ struct chrome_writer *chrome_writer_new(const struct profile *profile, FILE *out
 	return writer;
 }
 
+/// A rank is a process, since process ids repeat from host to host.
+static uint32_t viewer_pid(const struct profile *profile, const struct thread *thread,
+			   uint32_t rank)
+{
+	if (rank != NO_INDEX)
+		return rank;
+	return profile_is_of_job(profile) ? MAX_RANKS + thread->pid : thread->pid;
+}
+
 static void add_track(struct chrome_writer *writer)
 {
 	uint32_t index = writer->tracks.count;
 	const struct thread *thread = &writer->profile->threads.items[index];
+	uint32_t rank = profile_thread_rank(writer->profile, (struct thread_id){index});
+	uint32_t pid = viewer_pid(writer->profile, thread, rank);
 	// After an exec, in a reused id or in a second run, two threads would share a viewer's
 	// track.
 	uint32_t tid = thread->tid;
 	if (tid >= FIRST_SPARE_TID ||
-	    index_map_get(&writer->track_by_ids, index_pair(thread->pid, tid)) != NO_INDEX)
+	    index_map_get(&writer->track_by_ids, index_pair(pid, tid)) != NO_INDEX)
 		tid = FIRST_SPARE_TID + writer->counts.renumbered_threads++;
-	index_map_put(&writer->track_by_ids, index_pair(thread->pid, tid), index);
-	char *prefix =
-		string_format("{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"ts\":", thread->pid, tid);
-	VEC_PUSH(&writer->tracks, (struct track){.tid = tid, .prefix = prefix});
+	index_map_put(&writer->track_by_ids, index_pair(pid, tid), index);
+	char *prefix = string_format("{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"ts\":", pid, tid);
+	VEC_PUSH(&writer->tracks, (struct track){rank, pid, tid, .prefix = prefix});
 }
 
 static void catch_up_with_definitions(struct chrome_writer *writer)
@@ -169,6 +186,32 @@ void chrome_writer_add(struct chrome_writer *writer, const struct event_batch *b
 	}
 }
 
+static void put_arrow_end(struct chrome_writer *writer, const char *phase, struct thread_id thread,
+			  uint64_t time_ns, const struct chrome_arrow *arrow)
+{
+	const struct track *track = &writer->tracks.items[thread.index];
+	struct buffer *event = &writer->event;
+	event->size = 0;
+	buffer_printf(event,
+		      "{%s,\"cat\":\"call\",\"name\":\"message\",\"id\":%" PRIu64 ",\"pid\":%u,"
+		      "\"tid\":%u,\"args\":{\"tag\":%u,\"bytes\":%" PRIu64 "},\"ts\":",
+		      phase, writer->counts.arrows, track->pid, track->tid, arrow->tag,
+		      arrow->bytes);
+	append_microseconds(event, time_ns);
+	buffer_puts(event, "}");
+	json_put_raw(&writer->json, NULL, buffer_text(event));
+}
+
+void chrome_writer_add_arrow(struct chrome_writer *writer, const struct chrome_arrow *arrow)
+{
+	catch_up_with_definitions(writer);
+	writer->counts.arrows++;
+	// A viewer ties each end to the slice around it, and a slice does not include its own end.
+	uint64_t end_ns = arrow->receive_ns - (arrow->receive_ns > arrow->send_ns);
+	put_arrow_end(writer, "\"ph\":\"s\"", arrow->sender, arrow->send_ns, arrow);
+	put_arrow_end(writer, "\"ph\":\"f\",\"bp\":\"e\"", arrow->receiver, end_ns, arrow);
+}
+
 static void put_name(struct json_writer *json, const char *kind, uint32_t pid, uint32_t tid,
 		     const char *name)
 {
@@ -185,6 +228,19 @@ static void put_name(struct json_writer *json, const char *kind, uint32_t pid, u
 	json_end_object(json);
 }
 
+static void put_process_name(struct chrome_writer *writer, struct thread_id thread)
+{
+	const struct track *track = &writer->tracks.items[thread.index];
+	const char *host = profile_text(writer->profile, FACT_OF_THREAD, thread.index, FACT_HOST);
+	AUTO(buffer_release) struct buffer name = {0};
+	if (track->rank != NO_INDEX)
+		buffer_printf(&name, "rank %u: ", track->rank);
+	buffer_puts(&name, writer->profile->threads.items[thread.index].program);
+	if (host && *host)
+		buffer_printf(&name, " on %s", host);
+	put_name(&writer->json, "process_name", track->pid, track->tid, buffer_text(&name));
+}
+
 /// Names come last, as a thread can change its own at any time. A process is named after the last
 /// program that it ran.
 static void put_names(struct chrome_writer *writer)
@@ -192,18 +248,17 @@ static void put_names(struct chrome_writer *writer)
 	const struct profile *profile = writer->profile;
 	AUTO(index_map_release) struct index_map named_processes = {0};
 	for (uint32_t i = profile->threads.count; i-- > 0;) {
-		const struct thread *thread = &profile->threads.items[i];
-		uint32_t tid = writer->tracks.items[i].tid;
-		if (index_map_get(&named_processes, thread->pid) == NO_INDEX)
-			put_name(&writer->json, "process_name", thread->pid, tid, thread->program);
-		index_map_put(&named_processes, thread->pid, i);
+		const struct track *track = &writer->tracks.items[i];
+		if (index_map_get(&named_processes, track->pid) == NO_INDEX)
+			put_process_name(writer, (struct thread_id){i});
+		index_map_put(&named_processes, track->pid, i);
 
 		bool unreliable = profile_text(profile, FACT_OF_THREAD, i, FACT_UNRELIABLE);
 		AUTO(memory_release)
 		char *name =
 			string_format("%s%s", profile_thread_name(profile, (struct thread_id){i}),
 				      unreliable ? " [unreliable]" : "");
-		put_name(&writer->json, "thread_name", thread->pid, tid, name);
+		put_name(&writer->json, "thread_name", track->pid, track->tid, name);
 	}
 }
 
@@ -217,11 +272,15 @@ static void put_run(struct chrome_writer *writer)
 	json_end_array(json);
 	AUTO(memory_release) char *cut_short = profile_cut_short_reason(writer->profile);
 	json_put_string(json, "cut_short_reason", cut_short);
+	bool is_merged = profile_count(writer->profile, FACT_OF_RUN, 0, FACT_RANKS_READ);
 	json_begin_object(json, "facts");
 	VEC_FOREACH(fact, &writer->profile->facts) {
-		if (fact->subject == FACT_OF_RUN && fact->text)
+		if (fact->subject != FACT_OF_RUN ||
+		    (is_merged && strcmp(fact->name, FACT_RANK) == 0))
+			continue;
+		if (fact->text)
 			json_put_string(json, fact->name, fact->text);
-		else if (fact->subject == FACT_OF_RUN)
+		else
 			json_put_number(json, fact->name, fact->number);
 	}
 	json_end_object(json);

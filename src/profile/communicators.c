@@ -1,6 +1,8 @@
 #include "profile/communicators.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "profile/format.h"
@@ -112,4 +114,24 @@ struct communicator_id profile_add_communicator(struct profile *profile,
 	assert(valid);
 	VEC_PUSH(&profile->communicators, communicator);
 	return (struct communicator_id){profile->communicators.count - 1};
+}
+
+uint32_t *communicator_identities(const struct profile *profile)
+{
+	uint32_t *ids = indices_new(profile->communicators.count);
+	AUTO(string_table_release) struct string_table keys = {0};
+	AUTO(memory_release) uint32_t *first_by_key = indices_new(profile->communicators.count);
+	for (uint32_t i = 0; i < profile->communicators.count; i++) {
+		const struct communicator *side = &profile->communicators.items[i];
+		bool in_order = strcmp(side->members, side->remote_members) < 0;
+		AUTO(memory_release)
+		char *key = string_format("%" PRIx64 " %s %s", side->key,
+					  in_order ? side->members : side->remote_members,
+					  in_order ? side->remote_members : side->members);
+		uint32_t *first = &first_by_key[string_table_intern(&keys, key)];
+		if (*first == NO_INDEX)
+			*first = i;
+		ids[i] = *first;
+	}
+	return ids;
 }

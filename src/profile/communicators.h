@@ -20,6 +20,10 @@ MUST_CHECK bool communicator_count_groups(struct communicator *communicator);
 struct communicator_id profile_add_communicator(struct profile *profile,
 						struct communicator communicator);
 
+/// By communicator: its own id, or for an intercommunicator the lowest of those of its two sides.
+/// The caller frees the result.
+uint32_t *communicator_identities(const struct profile *profile);
+
 /// How many ranks a peer or a root is one of.
 static inline uint32_t communicator_peer_count(const struct communicator *communicator)
 {

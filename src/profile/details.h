@@ -144,3 +144,10 @@ static inline bool detail_is_mpi(enum detail_kind kind)
 	enum detail_form form = detail_form(kind);
 	return form == FORM_MESSAGE || form == FORM_COLLECTIVE || form == FORM_REQUEST;
 }
+
+/// Tells apart the requests of different processes.
+static inline uint64_t request_key(uint32_t process, uint64_t request)
+{
+	const uint64_t odd_mixer = 0xd6e8feb86659fd93;
+	return request + process * odd_mixer;
+}

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "profile/facts.h"
+#include "profile/ranks.h"
 #include "report/job_json.h"
 
 enum {
@@ -97,9 +98,8 @@ void document_function(struct document *doc, struct function_id id)
 void document_thread(struct document *doc, struct thread_id id)
 {
 	const struct thread *thread = &doc->profile->threads.items[id.index];
-	const struct fact *rank =
-		profile_find_fact(doc->profile, FACT_OF_THREAD, id.index, FACT_RANK);
-	json_put_number(&doc->json, "rank", rank ? rank->number : NAN);
+	uint32_t rank = profile_thread_rank(doc->profile, id);
+	json_put_number(&doc->json, "rank", rank == NO_INDEX ? NAN : (double)rank);
 	document_count(doc, "pid", thread->pid);
 	document_count(doc, "tid", thread->tid);
 	json_put_string(&doc->json, "name", profile_thread_name(doc->profile, id));

@@ -1,0 +1,107 @@
+#include "cli/export_output.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/message.h"
+#include "profile/facts.h"
+
+volatile sig_atomic_t export_interruption;
+
+bool export_goes_to_file(const struct export_request *request)
+{
+	return strcmp(request->output, STANDARD_OUTPUT) != 0;
+}
+
+static void note_signal(int number)
+{
+	export_interruption = number;
+}
+
+static void catch_interruptions(void)
+{
+	const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
+		if (signal(numbers[i], SIG_IGN) != SIG_IGN)
+			sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+struct error *export_guard_output(const struct export_request *request,
+				  const struct profile_input *input)
+{
+	bool is_input = file_is_same(request->input, request->output);
+	VEC_FOREACH(file, &input->files)
+		is_input |= file_is_same(file->path, request->output);
+	if (is_input)
+		return error_hint(error_new("%s is the profile itself", request->output),
+				  "choose another file with -o");
+	catch_interruptions();
+	return NULL;
+}
+
+struct error *export_check_interruption(const struct export_request *request)
+{
+	return export_interruption
+		       ? error_new("interrupted before %s was complete", request->output)
+		       : NULL;
+}
+
+struct error *export_begin_stream(const struct export_request *request,
+				  const struct profile_input *input, struct draft_file *file,
+				  FILE **out)
+{
+	*out = stdout;
+	if (!export_goes_to_file(request))
+		return NULL;
+	struct error *err = export_guard_output(request, input);
+	if (!err)
+		err = draft_file_open(file, request->output);
+	*out = file->stream;
+	return err;
+}
+
+int export_end_stream(const struct export_request *request, struct draft_file *file)
+{
+	if (!export_goes_to_file(request))
+		return message_finish_output();
+	struct error *err = export_check_interruption(request);
+	if (!err)
+		err = draft_file_commit(file);
+	return err ? message_fail(STATUS_FAILED, err) : STATUS_OK;
+}
+
+void export_warn_of_count(uint64_t count, const char *noun, const char *text)
+{
+	if (count > 0)
+		message_warn(error_new("%s %s%s %s", text_count(count).text, noun,
+				       text_plural(count), text));
+}
+
+void export_tell_trace_losses(const struct profile_input *input, const struct profile *profile,
+			      uint64_t open_calls)
+{
+	uint64_t untimed_calls = 0;
+	for (uint32_t i = 0; i < profile->functions.count; i++)
+		untimed_calls += profile_count(profile, FACT_OF_FUNCTION, i, FACT_UNTIMED_CALLS);
+	uint64_t unreliable_threads = 0;
+	for (uint32_t i = 0; i < profile->threads.count; i++)
+		unreliable_threads +=
+			profile_text(profile, FACT_OF_THREAD, i, FACT_UNRELIABLE) != NULL;
+
+	if (input->is_job)
+		profile_input_warn_of_ranks(input, NULL);
+	else
+		profile_input_warn_if_cut(profile);
+	AUTO(string_list_release) string_list warnings = profile_warnings(profile);
+	VEC_FOREACH(warning, &warnings)
+		message_warn(error_new("%s", *warning));
+	export_warn_of_count(open_calls, "call", "still open, closed at the thread's last event");
+	export_warn_of_count(profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS), "event",
+			     "lost while tracing");
+	export_warn_of_count(profile_count(profile, FACT_OF_RUN, 0, FACT_UNKNOWN_CHUNKS), "chunk",
+			     "of an unknown type left out");
+	export_warn_of_count(untimed_calls, "call", "left out, counted but not timed");
+	export_warn_of_count(unreliable_threads, "thread", "with unreliable times");
+}

@@ -1,0 +1,41 @@
+/// What the formats of `hotseat export` share: the request, the output, and telling of losses.
+#pragma once
+
+#include <signal.h>
+
+#include "base/draft_file.h"
+#include "cli/profile_input.h"
+
+#define STANDARD_OUTPUT "-"
+
+struct export_request {
+	const char *input;
+	const char *output;
+	const char *format;
+	const char *metric;
+	struct stack_filter filter;
+	bool help;
+};
+
+/// The signal that has asked the export to stop, or 0.
+extern volatile sig_atomic_t export_interruption;
+
+bool export_goes_to_file(const struct export_request *request);
+/// Refuses an output that is a file of the input, which need not have been read. From here on, a
+/// signal or a limit on file sizes ends the export by the usual way, which removes its draft.
+MUST_CHECK struct error *export_guard_output(const struct export_request *request,
+					     const struct profile_input *input);
+/// NULL unless a signal has come.
+MUST_CHECK struct error *export_check_interruption(const struct export_request *request);
+/// Guards the output, and sets *out to the draft's stream or to standard output.
+MUST_CHECK struct error *export_begin_stream(const struct export_request *request,
+					     const struct profile_input *input,
+					     struct draft_file *file, FILE **out);
+/// Returns the exit status.
+int export_end_stream(const struct export_request *request, struct draft_file *file);
+
+/// Warns "COUNT NOUNs TEXT", unless the count is 0.
+void export_warn_of_count(uint64_t count, const char *noun, const char *text);
+/// Warns of what the trace lacks. `profile` is the input's, if that was read.
+void export_tell_trace_losses(const struct profile_input *input, const struct profile *profile,
+			      uint64_t open_calls);
