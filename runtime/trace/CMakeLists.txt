@@ -1,7 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.S ../mpi/*.c ../mpi/*.S)
 add_library(hotseat-trace MODULE ${sources})
 target_include_directories(hotseat-trace PRIVATE ${PROJECT_SOURCE_DIR}/src
-	${PROJECT_SOURCE_DIR}/include)
+	${PROJECT_SOURCE_DIR}/include . ../mpi)
 # The hooks run between a caller and its callee, and save only the general registers. So this code
 # may neither touch the others nor have the compiler slip in a call to memcpy() that would.
 target_compile_options(hotseat-trace PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only>"

@@ -4,6 +4,7 @@
 
 #include "annotations.h"
 #include "openmp_modules.h"
+#include "mpi_library.h"
 #include "patch.h"
 #include "request.h"
 #include "ring.h"
@@ -54,6 +55,7 @@ static void add_module(const struct link_map *module)
 		.thunks = thunks,
 		.module = answer.module,
 	};
+	mpi_add_module(module);
 	annotations_add_module(&answer.notes, module->l_addr);
 	openmp_add_module(module->l_ld, &answer.notes, module->l_addr, thunks);
 }

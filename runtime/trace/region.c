@@ -134,7 +134,8 @@ void hotseat_region_close(uint32_t region)
 
 bool hotseat_payload_attach(enum payload_kind kind, const uint64_t *values, uint32_t count)
 {
-	return session && count <= MAX_PAYLOAD_VALUES && ring_record_payload(kind, values, count);
+	return session && count <= MAX_PAYLOAD_VALUES &&
+	       ring_record_payload(kind, values, count, TICKS_NOW);
 }
 
 uint64_t hotseat_trace_ticks(void)

@@ -206,13 +206,18 @@ bool ring_is_borrowed(void)
 	       this_thread.ring->pid != KERNEL_CALL(SYS_getpid);
 }
 
-void ring_record_counters(void)
+static void record_counters_at(uint64_t ticks)
 {
 	if (!counters_are_on() || !session_is_open() || this_thread.dropping || ring_is_borrowed())
 		return;
 	uint64_t readings[MAX_COUNTERS];
 	counters_read(readings);
-	ring_record_payload(PAYLOAD_COUNTERS, readings, session->counters.count);
+	ring_record_payload(PAYLOAD_COUNTERS, readings, session->counters.count, ticks);
+}
+
+void ring_record_counters(void)
+{
+	record_counters_at(TICKS_NOW);
 }
 
 static bool begins_or_ends_calls(uint32_t code)
@@ -240,7 +245,7 @@ bool ring_record(uint32_t code, uint64_t operand)
 }
 
 /// Like ring_try_record(), slot by slot. Only the last step makes the events visible.
-static bool try_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count)
+static bool try_record_run(const uint64_t *values, uint32_t count, struct wire_event last)
 {
 	if (!ring_is_claimed())
 		return false;
@@ -250,27 +255,56 @@ static bool try_record_payload(enum payload_kind kind, const uint64_t *values, u
 		return false;
 
 	uint64_t ticks = session_ticks();
+	if (last.ticks == TICKS_NOW)
+		last.ticks = ticks;
 	for (uint32_t i = 0; i <= count; i++) {
 		struct wire_event *slot = &this_thread.events[(head + i) & this_thread.index_mask];
 		struct wire_event stale = *slot;
 		atomic_signal_fence(memory_order_seq_cst);
 		// With the time as its operand, a handler's value never looks like the stale one.
 		struct wire_event event =
-			i < count
-				? (struct wire_event){values[i], wire_pack(WIRE_VALUE, ticks)}
-				: (struct wire_event){ticks, wire_pack_number(WIRE_PAYLOAD, kind)};
+			i < count ? (struct wire_event){values[i], wire_pack(WIRE_VALUE, ticks)}
+				  : last;
 		if (head != ring->head || !swap_event(slot, stale, event))
 			return false;
 	}
 	return advance_head(ring, head, count + 1);
 }
 
-bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count)
+static bool record_run(const uint64_t *values, uint32_t count, struct wire_event last)
 {
-	while (!try_record_payload(kind, values, count))
+	while (!try_record_run(values, count, last))
 		if (!prepare_to_retry(count + 1))
 			return false;
 	return true;
+}
+
+bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count,
+			 uint64_t ticks)
+{
+	return record_run(values, count,
+			  (struct wire_event){ticks, wire_pack_number(WIRE_PAYLOAD, kind)});
+}
+
+bool ring_record_earlier(uint32_t code, uint32_t region, uint64_t ticks)
+{
+	record_counters_at(ticks);
+	return record_run(NULL, 0, (struct wire_event){ticks, wire_pack_number(code, region)});
+}
+
+void ring_await_collector(void)
+{
+	if (!ring_is_claimed())
+		return;
+	uint64_t start_ticks = session_ticks();
+	struct ring *ring = this_thread.ring;
+	uint64_t head = ring->head;
+	for (uint64_t waited_ns = 0; ring->tail < head && may_wait(waited_ns);) {
+		ring->waiting = true;
+		session_ring_doorbell();
+		waited_ns += kernel_wait(&ring->waiting, true);
+	}
+	ring_note_own_time(start_ticks);
 }
 
 void ring_note_own_time(uint64_t start_ticks)

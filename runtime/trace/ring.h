@@ -7,6 +7,11 @@
 #include "session.h"
 #include "wire/trace_region.h"
 
+/// For the functions that take a time. The collector moves up any that is before the thread's last
+/// event.
+#define TICKS_NOW UINT64_MAX
+#define TICKS_OF_LAST_EVENT 0
+
 struct thread_state {
 	/// The process in which `ring` was claimed. After a fork it no longer matches.
 	uint32_t process_id;
@@ -40,7 +45,12 @@ bool ring_make_room(void);
 /// One that begins or ends calls comes after a reading of the counters, if there are any.
 bool ring_record(uint32_t code, uint64_t operand);
 /// The same for a payload's events, which are appended all at once or not at all.
-bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count);
+bool ring_record_payload(enum payload_kind kind, const uint64_t *values, uint32_t count,
+			 uint64_t ticks);
+/// The same for WIRE_REGION_OPEN or WIRE_REGION_CLOSE, at a time that has passed.
+bool ring_record_earlier(uint32_t code, uint32_t region, uint64_t ticks);
+/// Waits until the collector has read all that the thread has recorded.
+void ring_await_collector(void);
 /// Appends a reading of the counters, if there are any.
 void ring_record_counters(void);
 /// True in a child of vfork(), which has its parent's thread state.

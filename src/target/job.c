@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "profile/format.h"
 #include "target/proc.h"
 
 /// Slurm's batch, external and interactive steps have ids above this.
@@ -72,7 +73,7 @@ static uint32_t first_count(const char *const variables[MAX_VARIABLES])
 {
 	uint32_t count = 0;
 	for (size_t i = 0; i < MAX_VARIABLES && variables[i] && count == 0; i++)
-		read_number(variables[i], JOB_MAX_RANKS, &count);
+		read_number(variables[i], MAX_RANKS, &count);
 	return count;
 }
 
@@ -91,7 +92,7 @@ static uint32_t slurm_ranks_on_host(void)
 	     item = strchr(item, ',')) {
 		item += *item == ',';
 		unsigned long count = strtoul(item, NULL, 10);
-		if (count > most && count <= JOB_MAX_RANKS)
+		if (count > most && count <= MAX_RANKS)
 			most = count;
 	}
 	return (uint32_t)most;
@@ -173,7 +174,7 @@ struct job job_detect(void)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
 		uint32_t rank;
-		if (read_number(launchers[i].rank, JOB_MAX_RANKS - 1, &rank))
+		if (read_number(launchers[i].rank, MAX_RANKS - 1, &rank))
 			return read_job(&launchers[i], rank);
 	}
 	return (struct job){0};

@@ -10,10 +10,6 @@
 /// Users set this where their launcher gives a job no name.
 #define JOB_VARIABLE "HOTSEAT_JOB"
 
-enum {
-	JOB_MAX_RANKS = 1 << 24
-};
-
 struct job {
 	/// If false, this is no job of several ranks, and all else is 0.
 	bool is_parallel;

@@ -1,12 +1,14 @@
 #include "trace/payloads.h"
 
 #include "trace/counters.h"
+#include "trace/mpi_decoder.h"
 #include "wire/openmp_step.h"
 
 struct payloads {
 	struct recording *recording;
 	const struct tick_clock *clock;
 	struct counter_set *counters;
+	struct mpi_decoder *mpi;
 };
 
 struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock,
@@ -14,11 +16,13 @@ struct payloads *payloads_new(struct recording *recording, const struct tick_clo
 {
 	struct payloads *payloads = memory_new(1, sizeof(*payloads));
 	*payloads = (struct payloads){.recording = recording, .clock = clock, .counters = counters};
+	payloads->mpi = mpi_decoder_new(recording);
 	return payloads;
 }
 
 void payloads_free(struct payloads *payloads)
 {
+	mpi_decoder_free(payloads->mpi);
 	free(payloads);
 }
 
@@ -56,6 +60,8 @@ void payloads_decode(struct payloads *payloads, struct thread_id thread,
 		counter_set_decode(payloads->counters, thread, payload);
 		break;
 	case PAYLOAD_MPI:
+		mpi_decoder_add(payloads->mpi, thread, payload);
+		break;
 	case PAYLOAD_KIND_COUNT:
 		break;
 	}
@@ -63,5 +69,5 @@ void payloads_decode(struct payloads *payloads, struct thread_id thread,
 
 void payloads_finish(struct payloads *payloads)
 {
-	(void)payloads;
+	mpi_decoder_finish(payloads->mpi);
 }

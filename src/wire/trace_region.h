@@ -25,7 +25,7 @@ enum region_kind {
 
 /// Each kind has a decoder in src/trace/payloads.c.
 enum payload_kind {
-	/// The first value tells what the others are.
+	/// See wire/mpi_step.h.
 	PAYLOAD_MPI,
 	/// See wire/openmp_step.h.
 	PAYLOAD_OPENMP,
