@@ -60,6 +60,8 @@ add_executable(generate_job tools/generate_job.c)
 target_link_libraries(generate_job PRIVATE hotseat_profile)
 add_executable(forge_model tools/forge_model.c)
 target_link_libraries(forge_model PRIVATE hotseat_gnn)
+add_executable(dump_details tools/dump_details.c)
+target_link_libraries(dump_details PRIVATE hotseat_profile)
 add_executable(symbolize tools/symbolize.c)
 target_link_libraries(symbolize PRIVATE hotseat_symbols)
 
