@@ -136,6 +136,7 @@ static void add_detail(struct analysis *analysis, const struct thread_state *thr
 			  .detail = detail,
 			  .thread = id,
 			  .time_ns = time_ns,
+			  .own_ns = thread->own_ns,
 			  .function = thread->current->stats.function,
 			  .open_ns = time_ns - thread->own_ns - VEC_LAST(&thread->stack).start_ns,
 		  });

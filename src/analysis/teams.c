@@ -13,7 +13,9 @@ enum {
 struct share {
 	struct team_detail team;
 	uint32_t region;
+	/// These two are without hotseat's own time.
 	uint64_t begin_ns;
+	uint64_t duration_ns;
 	/// 0 while it works.
 	uint64_t end_ns;
 	/// At the barriers before the closing one.
@@ -119,7 +121,7 @@ static void count_share(struct parallel_region *region, const struct share *shar
 	uint64_t closing_ns = time_between(share->end_ns, join_ns);
 	struct team_member *member = member_at(&region->members, share->team.member);
 	member->visits++;
-	member->work_ns += time_between(share->begin_ns + share->wait_ns, share->end_ns);
+	member->work_ns += time_between(share->wait_ns, share->duration_ns);
 	member->wait_ns += share->wait_ns + closing_ns;
 
 	member = member_at(&region->barriers.items[CLOSING_BARRIER].members, share->team.member);
@@ -156,12 +158,13 @@ static void begin_share(struct teams *teams, share_list *shares, const struct te
 		shares->count = 0;
 	VEC_PUSH(shares, (struct share){.team = step->detail->team,
 					.region = find_region(teams, step->function),
-					.begin_ns = step->time_ns});
+					.begin_ns = step->time_ns - step->own_ns});
 }
 
-static void end_share(struct teams *teams, struct share *share, uint64_t time_ns)
+static void end_share(struct teams *teams, struct share *share, const struct team_step *step)
 {
-	share->end_ns = time_ns;
+	share->duration_ns = time_between(share->begin_ns, step->time_ns - step->own_ns);
+	share->end_ns = step->time_ns;
 	struct open_run *run = find_run(teams, share->team.instance, share->region);
 	VEC_PUSH(&run->shares, *share);
 	count_run_if_whole(teams, run, share->team.instance);
@@ -222,7 +225,7 @@ void teams_add(struct teams *teams, const struct team_step *step)
 	} else if (kind == DETAIL_TEAM_BEGIN) {
 		begin_share(teams, shares, step);
 	} else if (share && kind == DETAIL_TEAM_END) {
-		end_share(teams, share, step->time_ns);
+		end_share(teams, share, step);
 	} else if (share && kind == DETAIL_BARRIER) {
 		pass_barrier(teams, share, step);
 	} else if (share && kind == DETAIL_TASK) {

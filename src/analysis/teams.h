@@ -66,6 +66,8 @@ struct team_step {
 	const struct event_detail *detail;
 	struct thread_id thread;
 	uint64_t time_ns;
+	/// hotseat's own time in the thread so far.
+	uint64_t own_ns;
 	/// The innermost open call, and for how long it has been open.
 	struct function_id function;
 	uint64_t open_ns;
