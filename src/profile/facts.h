@@ -169,6 +169,8 @@
 #define FACT_REGION_TOO_DEEP "region_too_deep"
 /// 1 if it was only counted from some time on, to keep within the budget.
 #define FACT_REGION_MUTED "region_muted"
+/// What one of its calls is estimated to cost beyond FACT_CALL_COST_NS.
+#define FACT_EXTRA_COST_NS "extra_cost_ns"
 /// Of a parallel region: runs that were counted but have no events.
 #define FACT_UNTIMED_RUNS "untimed_runs"
 

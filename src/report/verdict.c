@@ -32,9 +32,14 @@ struct overhead trace_overhead(const struct profile *profile, const struct summa
 		return (struct overhead){NAN, NAN, NAN, NAN};
 	double busy_ns = (double)(summary->samples ? summary->cpu_ns : summary->traced_ns);
 	double whole_ns = fmax((double)elapsed_ns, busy_ns);
+	double counted_ns = cost->number * (double)summary->timed_calls;
+	VEC_FOREACH(stats, &summary->functions)
+		counted_ns += (double)stats->timed_calls * profile_number(profile, FACT_OF_FUNCTION,
+									  stats->function.index,
+									  FACT_EXTRA_COST_NS);
 	// Samples also see the hooks of dropped functions whose patches could not be taken out.
-	double calls_ns = fmax(cost->number * (double)summary->timed_calls,
-			       profile_number(profile, FACT_OF_RUN, 0, FACT_HOOK_CPU_NS));
+	double calls_ns =
+		fmax(counted_ns, profile_number(profile, FACT_OF_RUN, 0, FACT_HOOK_CPU_NS));
 	struct overhead overhead = {
 		.calls = fmin(calls_ns / whole_ns, 1),
 		.samples =

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "ir/record.h"
 #include "profile/facts.h"
+#include "trace/code_names.h"
 
 static const char *const system_folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
 
@@ -70,6 +71,8 @@ void catalog_release(struct catalog *catalog)
 		module_free(*module);
 	vec_release(&catalog->modules);
 	vec_release(&catalog->origins);
+	if (catalog->code_names)
+		code_names_free(catalog->code_names);
 }
 
 const struct function_table *catalog_table(struct catalog_module *module)
@@ -148,6 +151,14 @@ struct function_id catalog_define(struct catalog *catalog, struct function_origi
 		.file = description->position.file ? description->position.file : "",
 		.line = description->position.line,
 	};
+	if (!catalog->code_names)
+		catalog->code_names = code_names_new(catalog->profile);
+	const struct function_table *table = catalog_table(module);
+	code_names_rename_body(
+		catalog->code_names,
+		table->pieces.items[table->functions.items[origin.table_index].main_piece]
+			.elf_vaddr,
+		&function);
 	// Static functions of one name in files of one name are still different functions.
 	id = profile_intern_function(catalog->profile, function);
 	while (catalog_origin(catalog, id).module == module) {

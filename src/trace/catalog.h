@@ -56,6 +56,7 @@ struct catalog {
 	VEC(struct catalog_module *) modules;
 	/// By function of the profile.
 	VEC(struct function_origin) origins;
+	struct code_names *code_names;
 };
 
 /// Finds the file that is at a real path now, or adds it.

@@ -1,8 +1,10 @@
 #include "trace/code_names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/names.h"
 #include "symbols/symbolizer.h"
 
@@ -21,6 +23,8 @@ struct code_names {
 	struct profile *profile;
 	/// By the profile's module.
 	VEC(struct open_module) modules;
+	/// The last that was given.
+	char *name;
 };
 
 struct code_names *code_names_new(struct profile *profile)
@@ -37,6 +41,7 @@ void code_names_free(struct code_names *names)
 		elf_file_release(&module->file);
 	}
 	vec_release(&names->modules);
+	free(names->name);
 	free(names);
 }
 
@@ -88,38 +93,77 @@ static void borrow_line(struct symbolizer *symbolizer, uint64_t elf_vaddr, bool 
 	}
 }
 
-static bool find_source(struct code_names *names, struct module_id module, uint64_t elf_vaddr,
-			bool is_body, struct source_frame *out)
+/// Without debug information, the prediction may still have given the body's function a line.
+static void recall_line(const struct profile *profile, struct module_id module,
+			struct source_frame *source)
 {
-	struct symbolizer *symbolizer = symbolizer_of(names, module);
-	if (!symbolizer || !resolve(symbolizer, elf_vaddr, is_body, out))
-		return false;
-	if (*out->file || *out->function_file)
-		borrow_line(symbolizer, elf_vaddr, is_body, out);
-	// Older clangs call every body .omp_outlined., whatever function it is from.
-	return out->symbol[0] != '.';
+	VEC_FOREACH(function, &profile->functions) {
+		if (!source->line && function->line && function->module.index == module.index &&
+		    strcmp(function->symbol, source->symbol) == 0) {
+			source->file = function->file;
+			source->line = function->line;
+		}
+	}
 }
 
-struct function_id code_names_define(struct code_names *names, struct module_id module,
-				     uint64_t elf_vaddr, bool is_body, const char *what)
+static struct source_frame find_source(struct code_names *names, struct module_id module,
+				       uint64_t elf_vaddr, bool is_body)
 {
-	struct source_frame source = {.file = ""};
-	AUTO(memory_release) char *host = NULL;
-	if (find_source(names, module, elf_vaddr, is_body, &source)) {
-		AUTO(memory_release)
-		char *symbol = string_copy_prefix(source.symbol, symbol_host_length(source.symbol));
-		host = symbol_demangle(symbol, source.file);
-	} else {
-		host = string_copy(
-			path_base_name(names->profile->modules.items[module.index].path));
-	}
+	struct symbolizer *symbolizer = symbolizer_of(names, module);
+	struct source_frame source = {.symbol = "", .file = ""};
+	if (!symbolizer || !resolve(symbolizer, elf_vaddr, is_body, &source))
+		return source;
+	if (*source.file || *source.function_file)
+		borrow_line(symbolizer, elf_vaddr, is_body, &source);
+	if (is_body)
+		recall_line(names->profile, module, &source);
+	return source;
+}
 
+/// The caller frees the result.
+static char *host_name(const struct source_frame *source, const struct module *module)
+{
+	// clang calls every task .omp_task_entry., whatever function it is from.
+	if (source->symbol[0] == '\0' || source->symbol[0] == '.')
+		return string_copy(path_base_name(source->line ? source->file : module->path));
 	AUTO(memory_release)
-	char *name = source.line ? string_format("%s:%u [%s]", host, source.line, what)
-				 : string_format("%s@%#" PRIx64 " [%s]", host, elf_vaddr, what);
-	return profile_intern_function(names->profile, (struct function){.module = module,
-									 .symbol = name,
-									 .name = name,
-									 .file = source.file,
-									 .line = source.line});
+	char *symbol = string_copy_prefix(source->symbol, symbol_host_length(source->symbol));
+	return symbol_demangle(symbol, source->file);
+}
+
+static struct function describe(struct code_names *names, struct module_id module,
+				uint64_t elf_vaddr, struct source_frame source, const char *what)
+{
+	AUTO(memory_release)
+	char *host = host_name(&source, &names->profile->modules.items[module.index]);
+	free(names->name);
+	names->name = source.line ? string_format("%s:%u [%s]", host, source.line, what)
+				  : string_format("%s@%#" PRIx64 " [%s]", host, elf_vaddr, what);
+	return (struct function){.module = module,
+				 .symbol = names->name,
+				 .name = names->name,
+				 .file = source.file,
+				 .line = source.line};
+}
+
+struct function code_names_describe(struct code_names *names, struct module_id module,
+				    uint64_t elf_vaddr, bool is_body, const char *what)
+{
+	return describe(names, module, elf_vaddr, find_source(names, module, elf_vaddr, is_body),
+			what);
+}
+
+void code_names_rename_body(struct code_names *names, uint64_t elf_vaddr, struct function *function)
+{
+	const char *symbol = function->symbol;
+	if (!text_starts_with(symbol, ".omp_") &&
+	    (symbol_host_length(symbol) == strlen(symbol) || text_ends_with(symbol, PLT_SUFFIX)))
+		return;
+	struct source_frame source = find_source(names, function->module, elf_vaddr, true);
+	if (!source.line && function->line) {
+		source.file = function->file;
+		source.line = function->line;
+	}
+	*function = describe(names, function->module, elf_vaddr, source, "omp body");
+	function->symbol = symbol;
 }

@@ -1,4 +1,5 @@
-/// Names the regions that are known by their code, after the source function and line.
+/// Names OpenMP's regions, and the functions that compilers make of them, after the source function
+/// and line.
 #pragma once
 
 #include "profile/profile.h"
@@ -9,7 +10,11 @@ struct code_names;
 struct code_names *code_names_new(struct profile *profile);
 void code_names_free(struct code_names *names);
 
-/// Adds a function such as "relax:12 [omp barrier]", where `what` is "omp barrier". `is_body` says
-/// that the address is the start of a function that the compiler made from a parallel region.
-struct function_id code_names_define(struct code_names *names, struct module_id module,
-				     uint64_t elf_vaddr, bool is_body, const char *what);
+/// Gives a function such as "relax:12 [omp barrier]", where `what` is "omp barrier", with that for
+/// its symbol too. `is_body` says that the address is the start of a function that the compiler
+/// made from a region or a task. The strings are valid until the next call.
+struct function code_names_describe(struct code_names *names, struct module_id module,
+				    uint64_t elf_vaddr, bool is_body, const char *what);
+/// If `function`, which starts at that address, is such a body, gives it a name like those above.
+void code_names_rename_body(struct code_names *names, uint64_t elf_vaddr,
+			    struct function *function);

@@ -97,6 +97,14 @@ static struct call_stats stats_of(const struct governor *governor, uint32_t func
 						: (struct call_stats){0};
 }
 
+/// How many plain calls cost what one of this function does.
+static double cost_factor(const struct governor *governor, uint32_t function)
+{
+	return 1 + profile_number(profile_of(governor), FACT_OF_FUNCTION, function,
+				  FACT_EXTRA_COST_NS) /
+			   governor->budget.call_ns;
+}
+
 static void begin_tracing(struct governor *governor, uint32_t index, uint64_t now_ns)
 {
 	struct governed_function *function = &governor->functions.items[index];
@@ -133,7 +141,9 @@ static struct spender charge(struct governor *governor, uint32_t index, uint64_t
 	struct governed_function *function = &governor->functions.items[index];
 	struct budget *budget = &governor->budget;
 	struct call_stats stats = stats_of(governor, index);
-	budget->spent_ns += budget->call_ns * (double)(stats.timed_calls - function->charged_calls);
+	double factor = cost_factor(governor, index);
+	budget->spent_ns +=
+		factor * budget->call_ns * (double)(stats.timed_calls - function->charged_calls);
 	function->charged_calls = stats.timed_calls;
 
 	uint64_t calls = stats.timed_calls - function->window_start_calls;
@@ -152,9 +162,11 @@ static struct spender charge(struct governor *governor, uint32_t index, uint64_t
 		.function = {index},
 		.is_late = function->is_late,
 		.calls = stats.timed_calls - function->before.timed_calls,
-		.self_ns = (double)stats.self_ns - (double)function->before.self_ns,
-		.inclusive_ns = inclusive_ns(&stats) - inclusive_ns(&function->before),
-		.rate = function->rate,
+		// The budget knows one cost, so a dearer call is shown to it as shorter and more
+		// frequent.
+		.self_ns = ((double)stats.self_ns - (double)function->before.self_ns) / factor,
+		.inclusive_ns = (inclusive_ns(&stats) - inclusive_ns(&function->before)) / factor,
+		.rate = function->rate * factor,
 	};
 }
 

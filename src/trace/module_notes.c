@@ -22,16 +22,36 @@ static bool mentions(struct cursor names, const char *text)
 }
 
 /// A file need not have section headers, but the loader finds these names in any.
-static bool imports_openmp(const struct elf_file *file)
+static struct cursor dynamic_names(const struct elf_file *file)
 {
 	uint64_t elf_vaddr = 0;
 	uint64_t size = 0;
 	struct cursor rest;
 	struct cursor names;
-	return elf_file_dynamic_value(file, DT_STRTAB, &elf_vaddr) &&
-	       elf_file_dynamic_value(file, DT_STRSZ, &size) &&
-	       elf_file_loaded_bytes(file, elf_vaddr, &rest) && cursor_slice(&rest, size, &names) &&
-	       (mentions(names, "GOMP_") || mentions(names, "__kmpc_"));
+	bool found = elf_file_dynamic_value(file, DT_STRTAB, &elf_vaddr) &&
+		     elf_file_dynamic_value(file, DT_STRSZ, &size) &&
+		     elf_file_loaded_bytes(file, elf_vaddr, &rest) &&
+		     cursor_slice(&rest, size, &names);
+	return found ? names : cursor_over("", 0);
+}
+
+/// True for a stripped program with texts that only a runtime has.
+static bool hides_runtime(const struct elf_file *file)
+{
+	struct cursor constants;
+	return !elf_file_section(file, ".symtab", &constants) &&
+	       elf_file_dynamic_value(file, DT_DEBUG, &(uint64_t){0}) &&
+	       elf_file_section(file, ".rodata", &constants) &&
+	       (mentions(constants, "\nlibgomp: ") || mentions(constants, "KMP_FORKJOIN_BARRIER"));
+}
+
+static void warn_of_unseen_regions(const struct elf_file *file, const char *cause,
+				   const char *remedy, struct recording *recording)
+{
+	recording_warn(recording,
+		       error_hint(error_new("the OpenMP regions of %s are not followed: %s",
+					    elf_file_path(file), cause),
+				  "%s", remedy));
 }
 
 static void note_code(const struct elf_file *file, struct module_notes *notes)
@@ -61,18 +81,31 @@ static void note_runtime(const struct elf_file *file, struct module_notes *notes
 	notes->get_team_size = address_of(table, "omp_get_num_threads");
 }
 
-struct module_notes module_notes_take(const struct elf_file *file, struct profile *profile)
+struct module_notes module_notes_take(const struct elf_file *file, struct recording *recording)
 {
 	struct module_notes notes = {0};
 	note_annotations(file, &notes);
 
 	bool is_runtime = watch_list_has_openmp(file);
-	if (!is_runtime && !imports_openmp(file))
-		return notes;
-	if (is_runtime)
+	struct cursor names = dynamic_names(file);
+	if (is_runtime) {
 		note_runtime(file, &notes);
+		if (!notes.get_member || !notes.get_team_size)
+			warn_of_unseen_regions(file,
+					       "it lacks omp_get_thread_num or omp_get_num_threads",
+					       "link the runtime dynamically", recording);
+	} else if (mentions(names, "GOMP_parallel_end")) {
+		warn_of_unseen_regions(file, "it is from GCC before 4.9", "compile it again",
+				       recording);
+	} else if (!mentions(names, "GOMP_") && !mentions(names, "__kmpc_")) {
+		if (hides_runtime(file))
+			warn_of_unseen_regions(file,
+					       "its runtime is linked statically, and stripped",
+					       "trace a copy with symbols", recording);
+		return notes;
+	}
 	note_code(file, &notes);
 	struct module module = {.path = elf_file_path(file), .build_id = elf_file_build_id(file)};
-	notes.profile_module = profile_intern_module(profile, module).index;
+	notes.profile_module = profile_intern_module(recording->profile, module).index;
 	return notes;
 }

@@ -451,6 +451,8 @@ void nesting_add(struct nesting *nesting, const struct wire_event *events, size_
 	for (size_t i = 0; i < count;) {
 		reserve_columns(out, nesting->calls.count + MOST_EVENTS_FROM_ONE * (count - i));
 		i += add_usual_events(nesting, events + i, count - i, out);
+		for (; i < count && wire_code_of(events[i].what) == WIRE_VALUE; i++)
+			add_value(nesting, events[i].ticks);
 		if (i < count)
 			nesting_add_one(nesting, events[i++], out);
 	}

@@ -228,7 +228,7 @@ static struct error *plan_module(struct planner *planner, struct catalog_module 
 	if (elf_file_dynamic_address(module->file) != request->dynamic_elf_vaddr)
 		return error_hint(error_new("it is not the file that the process loaded"),
 				  "start programs directly, not through the dynamic loader");
-	plan->answer.notes = module_notes_take(module->file, planner->recording->profile);
+	plan->answer.notes = module_notes_take(module->file, planner->recording);
 
 	AUTO(vec_release)
 	chosen_list chosen = choice_make(planner->choice, planner->catalog, module, request->pid,

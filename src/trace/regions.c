@@ -10,13 +10,15 @@ static const struct {
 	const char *module;
 	/// For one that is known by its code: what to call it.
 	const char *noun;
+	/// For its payloads, as `scripts/bench regions` finds it.
+	unsigned extra_cost_ns;
 } kinds[REGION_KIND_COUNT] = {
-	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", NULL},
-	[REGION_ANNOTATED] = {REGION_LABEL_ANNOTATED, "[regions]", NULL},
-	[REGION_OMP_PARALLEL] = {REGION_LABEL_OMP_PARALLEL, NULL, "omp parallel"},
-	[REGION_OMP_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp barrier"},
-	[REGION_OMP_CLOSING_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp closing barrier"},
-	[REGION_OMP_TASK] = {REGION_LABEL_OMP_TASK, NULL, "omp task"},
+	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", NULL, 0},
+	[REGION_ANNOTATED] = {REGION_LABEL_ANNOTATED, "[regions]", NULL, 0},
+	[REGION_OMP_PARALLEL] = {REGION_LABEL_OMP_PARALLEL, NULL, "omp parallel", 700},
+	[REGION_OMP_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp barrier", 200},
+	[REGION_OMP_CLOSING_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp closing barrier", 0},
+	[REGION_OMP_TASK] = {REGION_LABEL_OMP_TASK, NULL, "omp task", 200},
 };
 
 static const char *const incident_facts[INCIDENT_KIND_COUNT] = {
@@ -60,6 +62,14 @@ void regions_free(struct regions *regions)
 	free(regions);
 }
 
+static void set_count(struct regions *regions, struct function_id function, const char *name,
+		      uint64_t count)
+{
+	if (count > 0)
+		profile_set_function_number(regions->recording->profile, function, name,
+					    (double)count);
+}
+
 /// One past the highest id.
 static uint32_t id_limit(const struct regions *regions)
 {
@@ -82,9 +92,11 @@ static struct function_id define_by_name(struct regions *regions, const struct w
 
 static struct function_id define_by_code(struct regions *regions, const struct wire_region *entry)
 {
-	return code_names_define(regions->code_names, (struct module_id){entry->profile_module},
-				 entry->elf_vaddr, entry->kind != REGION_OMP_BARRIER,
-				 kinds[entry->kind].noun);
+	return profile_intern_function(
+		regions->recording->profile,
+		code_names_describe(regions->code_names, (struct module_id){entry->profile_module},
+				    entry->elf_vaddr, entry->kind != REGION_OMP_BARRIER,
+				    kinds[entry->kind].noun));
 }
 
 static bool define_region(struct regions *regions, uint32_t id)
@@ -102,6 +114,7 @@ static bool define_region(struct regions *regions, uint32_t id)
 						.index = function.index,
 						.name = FACT_REGION,
 						.text = kinds[entry.kind].label});
+	set_count(regions, function, FACT_EXTRA_COST_NS, kinds[entry.kind].extra_cost_ns);
 	regions->known[id] = (struct known_region){
 		.defined = true, .region = {.function = function, .kind = entry.kind}};
 	return true;
@@ -134,17 +147,6 @@ void regions_add_untimed_calls(const struct regions *regions, uint64_t *calls)
 		if (regions->known[id].defined)
 			calls[regions->known[id].region.function.index] +=
 				regions->directory->untimed_calls[id];
-}
-
-static void set_count(struct regions *regions, struct function_id function, const char *name,
-		      uint64_t count)
-{
-	if (count > 0)
-		profile_set_fact(regions->recording->profile,
-				 (struct fact){.subject = FACT_OF_FUNCTION,
-					       .index = function.index,
-					       .name = name,
-					       .number = (double)count});
 }
 
 /// Regions that come to the same name share a function.

@@ -116,6 +116,39 @@ every_construct_is_found() {
 	done
 }
 
+@test "the function that a compiler makes of a region is named after its source too" {
+	local compiler
+	for compiler in gcc clang-19; do
+		traced -f '*omp*' -- "$BATS_FILE_TMPDIR/constructs-$compiler"
+		calls_are "tail_called:$(line_of constructs.c tail_called) [omp body]=6"
+		holds report.json '.functions[].name | test("omp_") | not'
+	done
+}
+
+@test "regions, barriers and annotations that are too frequent are only counted" {
+	gcc -O2 -g -fopenmp -I "$PROJECT/include" "$PROJECT/bench/programs/regions.c" -o regions
+	export OMP_NUM_THREADS=1
+	adapted -- ./regions parallel 300000
+	holds report.json '.openmp[] | .instances == 300000 and .timed_instances < 150000 and .work_ns'
+	contains "$(cat traced.err)" "the rest were only counted, to keep within the budget"
+
+	adapted -- ./regions barrier 300000
+	holds report.json '.functions[] | select(.name | endswith("[omp barrier]"))
+		| .calls == 300000 and .untimed_calls > 150000'
+	holds report.json '.openmp[] | .work_ns == null'
+	contains "$(cat traced.err)" "its barriers were too many to time within the budget"
+
+	adapted -- ./regions annotation 1000000
+	row_holds empty '.calls == 1000000 and .untimed_calls > 500000 and .unended + .stray_ends == 0'
+}
+
+@test "a runtime that is linked statically and stripped is said not to be followed" {
+	gcc -O2 -fopenmp -c "$OPENMP/constructs.c"
+	gcc -s constructs.o "$(gcc -print-file-name=libgomp.a)" -o hidden
+	traced_like_plain -f 'printf@libc*' -- ./hidden
+	contains "$(cat traced.err)" "are not followed: its runtime is linked statically, and stripped"
+}
+
 @test "the program's own OMPT tool goes on working, and sees the same regions" {
 	clang-19 -shared -fPIC "$OPENMP/tool.c" -o tool.so
 	OMP_TOOL_LIBRARIES=./tool.so traced_like_plain -f main -- "$BATS_FILE_TMPDIR/constructs-clang-19"
