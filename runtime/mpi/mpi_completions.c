@@ -44,17 +44,17 @@ ALWAYS_INLINE int count_results(const struct completion *call, int result)
 }
 
 /// Records the operations that have ended. For a poll, the first of them opens the region.
-static void record_ends(const struct completion *call, const mpi_handle *handles, int result,
-			struct mpi_poll *poll)
+static void record_ends(const struct completion *call, const struct mpi_saved_handles *saved,
+			int result, struct mpi_poll *poll)
 {
 	for (int i = 0, count = count_results(call, result); i < count; i++) {
 		int index = call->variant == COMPLETES_ALL ? i : call->indices[i];
 		// After an error, only a handle that has been reset is sure to be over.
 		if (index < 0 || index >= call->count ||
-		    (result != 0 && mpi_handle_at(call->requests, index) == handles[index]))
+		    (result != 0 && mpi_handle_at(call->requests, index) == saved->handles[index]))
 			continue;
 		struct mpi_operation operation;
-		if (!mpi_request_complete(handles[index], &operation))
+		if (!mpi_request_complete(saved->handles[index], saved->epoch, &operation))
 			continue;
 		if (poll && mpi_thread.has_polled)
 			mpi_polls_record(poll);
@@ -78,7 +78,7 @@ int mpi_wrap_wait(struct mpi_call *call)
 		return mpi_call_original(call);
 	*mpi_argument(call, STATUS) = (uintptr_t)wait.statuses;
 	int result = mpi_call_original(call);
-	record_ends(&wait, saved.handles, result, NULL);
+	record_ends(&wait, &saved, result, NULL);
 	mpi_handles_release(&saved);
 	return result;
 }
@@ -111,7 +111,7 @@ ALWAYS_INLINE int test(enum mpi_poll_kind kind, struct completion call)
 	if (is_saved && count_results(&call, result) > 0) {
 		// A copy, so that the arguments can stay in registers on the usual path.
 		struct completion finished = call;
-		record_ends(&finished, saved.handles, result, poll);
+		record_ends(&finished, &saved, result, poll);
 	}
 	if (is_saved)
 		mpi_handles_release(&saved);

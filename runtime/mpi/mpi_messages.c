@@ -124,10 +124,11 @@ static mpi_handle handle_behind(const struct mpi_call *call, enum role role)
 int mpi_wrap_matched_receive(struct mpi_call *call)
 {
 	const void *status = insist_on_status(call);
-	mpi_handle message = handle_behind(call, MESSAGE);
+	mpi_handle key = mpi_message_key(handle_behind(call, MESSAGE));
+	uint64_t epoch = mpi_request_epoch;
 	int result = mpi_call_original(call);
 	struct mpi_operation receive;
-	if (!has_transferred(result) || !mpi_request_complete(mpi_message_key(message), &receive))
+	if (!has_transferred(result) || !mpi_request_complete(key, epoch, &receive))
 		return result;
 	if (status)
 		mpi_operation_record_end(&receive, status);

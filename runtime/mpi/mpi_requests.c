@@ -2,16 +2,18 @@
 
 #include <stdatomic.h>
 
-/// The operations of one handle form a ring, in which the oldest follows the newest.
-struct queued_operation {
-	struct queued_operation *next;
+struct held_operation {
+	/// Of the same handle.
+	struct held_operation *older;
+	uint64_t epoch;
 	struct mpi_operation operation;
 };
 
-_Static_assert(sizeof(struct queued_operation) <= MPI_BLOCK_BYTES, "a block holds an operation");
+_Static_assert(sizeof(struct held_operation) <= MPI_BLOCK_BYTES, "a block holds an operation");
 
+_Atomic uint64_t mpi_request_epoch;
 /// From handles to their newest operations.
-static struct mpi_map queues;
+static struct mpi_map operations;
 static _Atomic uint64_t last_number;
 
 uint64_t mpi_request_number(void)
@@ -19,38 +21,29 @@ uint64_t mpi_request_number(void)
 	return atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
 }
 
-static struct queued_operation *newest_of(mpi_handle handle)
+static struct held_operation *newest_of(mpi_handle handle)
 {
-	return (struct queued_operation *)mpi_map_get(&queues, handle);
+	return (struct held_operation *)mpi_map_get(&operations, handle);
 }
 
 void mpi_request_add(mpi_handle handle, struct mpi_operation operation)
 {
 	mpi_lock();
-	struct queued_operation *previous = newest_of(handle);
-	struct queued_operation *added = mpi_block_new();
-	if (added && mpi_map_put(&queues, handle, (uintptr_t)added)) {
-		added->operation = operation;
-		added->next = previous ? previous->next : added;
-		if (previous)
-			previous->next = added;
+	struct held_operation *added = mpi_block_new();
+	if (added) {
+		*added = (struct held_operation){newest_of(handle), mpi_request_epoch + 1,
+						 operation};
+		atomic_store_explicit(&mpi_request_epoch, added->epoch, memory_order_release);
+		if (!mpi_map_put(&operations, handle, (uintptr_t)added))
+			mpi_block_free(added);
 	}
 	mpi_unlock();
-}
-
-static void remove_oldest(mpi_handle handle, struct queued_operation *newest)
-{
-	struct queued_operation *oldest = newest->next;
-	newest->next = oldest->next;
-	if (oldest == newest)
-		mpi_map_remove(&queues, handle);
-	mpi_block_free(oldest);
 }
 
 bool mpi_request_start(mpi_handle handle, struct mpi_operation *out)
 {
 	mpi_lock();
-	struct queued_operation *newest = newest_of(handle);
+	struct held_operation *newest = newest_of(handle);
 	bool is_known = newest && newest->operation.is_persistent;
 	if (is_known) {
 		newest->operation.message.request = mpi_request_number();
@@ -61,34 +54,51 @@ bool mpi_request_start(mpi_handle handle, struct mpi_operation *out)
 	return is_known;
 }
 
-static bool take(mpi_handle handle, bool keeps_persistent, struct mpi_operation *out)
+/// `newer` is the operation that leads to it, or NULL.
+static void forget(mpi_handle handle, struct held_operation *held, struct held_operation *newer)
 {
-	mpi_lock();
-	struct queued_operation *newest = newest_of(handle);
-	if (newest) {
-		*out = newest->next->operation;
-		newest->next->operation.message.request = 0;
-		if (!out->is_persistent || !keeps_persistent)
-			remove_oldest(handle, newest);
-	}
-	mpi_unlock();
-	return newest && out->message.request != 0;
+	if (newer)
+		newer->older = held->older;
+	else if (held->older)
+		mpi_map_put(&operations, handle, (uintptr_t)held->older);
+	else
+		mpi_map_remove(&operations, handle);
+	mpi_block_free(held);
 }
 
-bool mpi_request_complete(mpi_handle handle, struct mpi_operation *out)
+static bool take(mpi_handle handle, uint64_t epoch, bool keeps_persistent,
+		 struct mpi_operation *out)
 {
-	return take(handle, true, out);
+	mpi_lock();
+	struct held_operation *newer = NULL;
+	struct held_operation *held = newest_of(handle);
+	for (; held && held->epoch > epoch; held = held->older)
+		newer = held;
+	bool was_active = held && held->operation.message.request != 0;
+	if (held) {
+		*out = held->operation;
+		held->operation.message.request = 0;
+		if (!out->is_persistent || !keeps_persistent)
+			forget(handle, held, newer);
+	}
+	mpi_unlock();
+	return was_active;
+}
+
+bool mpi_request_complete(mpi_handle handle, uint64_t epoch, struct mpi_operation *out)
+{
+	return take(handle, epoch, true, out);
 }
 
 bool mpi_request_free(mpi_handle handle, struct mpi_operation *out)
 {
-	return take(handle, false, out);
+	return take(handle, UINT64_MAX, false, out);
 }
 
 void mpi_request_note_cancel(mpi_handle handle)
 {
 	mpi_lock();
-	struct queued_operation *newest = newest_of(handle);
+	struct held_operation *newest = newest_of(handle);
 	if (newest)
 		newest->operation.may_be_cancelled = true;
 	mpi_unlock();

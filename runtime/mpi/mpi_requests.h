@@ -17,13 +17,19 @@ struct mpi_operation {
 /// Requests are numbered from 1, in the order in which the process starts them.
 uint64_t mpi_request_number(void);
 
-/// MPI gives one handle to many operations that were over at once, and may reuse a handle before
-/// the thread that completed it has said so. So a handle stands for the oldest of its operations.
+#pragma GCC visibility push(hidden)
+/// Counts the calls of mpi_request_add().
+extern _Atomic uint64_t mpi_request_epoch;
+#pragma GCC visibility pop
+
+/// A handle may have several operations. MPI gives one to all sends that were over at once, and may
+/// give one to another thread while the call that has released it is still under way.
 void mpi_request_add(mpi_handle handle, struct mpi_operation operation);
 /// Numbers a persistent operation. Returns false for an unknown handle, as the next two do.
 bool mpi_request_start(mpi_handle handle, struct mpi_operation *out);
-/// Gives the operation that was under way, and forgets it unless it is persistent.
-bool mpi_request_complete(mpi_handle handle, struct mpi_operation *out);
+/// Gives the operation that was under way, and forgets it unless it is persistent. That is the
+/// newest one as of `epoch`, which is from before the call that has completed it.
+bool mpi_request_complete(mpi_handle handle, uint64_t epoch, struct mpi_operation *out);
 bool mpi_request_free(mpi_handle handle, struct mpi_operation *out);
 void mpi_request_note_cancel(mpi_handle handle);
 
@@ -42,6 +48,7 @@ enum {
 
 /// A copy of the request handles that a call is about to overwrite, with room for their statuses.
 struct mpi_saved_handles {
+	uint64_t epoch;
 	mpi_handle *handles;
 	union mpi_status *statuses;
 	mpi_handle few_handles[MPI_HANDLES_ON_STACK];
@@ -54,6 +61,7 @@ static inline bool mpi_handles_save(struct mpi_saved_handles *out, const void *h
 {
 	if (!handles || count <= 0)
 		return false;
+	out->epoch = mpi_request_epoch;
 	out->handles = out->few_handles;
 	out->statuses = out->few_statuses;
 	if (count > MPI_HANDLES_ON_STACK) {
