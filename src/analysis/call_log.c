@@ -1,397 +1,125 @@
 #include "analysis/call_log.h"
 
-#include "analysis/log_items.h"
-#include "base/pool.h"
+#include "analysis/log_builder.h"
+#include "base/relay.h"
 #include "profile/ranks.h"
 
-/// A thread of the file that is being read.
-struct tracker {
-	struct logged_thread logged;
+/// Carries events from the thread that reads them to the one that writes the log.
+struct log_feed {
+	struct log_builder *builder;
+	struct relay *relay;
+	size_t defined_functions;
+};
+
+enum parcel_kind {
+	PARCEL_FUNCTION,
+	PARCEL_EVENTS,
+	PARCEL_END_OF_FILE,
+};
+
+/// For events, their times follow, then their details, and then their codes.
+struct parcel {
+	enum parcel_kind kind;
+	enum activity_role role;
 	uint32_t pid;
-	bool started;
-	bool has_calls;
-	uint64_t last_ns;
-	/// The innermost activity outside MPI, and those around it.
-	uint32_t current;
-	VEC(uint32_t) callers;
-	/// By activity: 0, or 1 more than its time since the last MPI call.
-	VEC(uint64_t) spans_ns;
-	VEC(uint32_t) spanned;
-
-	/// The open MPI call and those inside it, which count as part of it.
-	size_t mpi_depth;
-	uint32_t mpi_activity;
-	uint64_t enter_ns;
-	uint64_t leave_ns;
+	struct thread_id thread;
+	size_t count;
+	size_t detail_count;
 };
 
-/// A send or a post whose item may still have to be changed.
-struct open_request {
-	uint32_t tracker;
-	uint8_t item;
-	uint64_t position;
-};
-
-struct log_builder {
-	/// By function; 0 until it is called.
-	VEC(uint32_t) activities;
-	/// Of the threads from `first_thread` on.
-	VEC(struct tracker) trackers;
-	uint32_t first_thread;
-	struct index_map request_by_key;
-	POOL(struct open_request) requests;
-};
-
-static enum activity_role role_of(const struct profile *profile, uint32_t function)
+static size_t parcel_bytes(const struct parcel *parcel)
 {
-	const char *name = profile->functions.items[function].name;
-	if (!function_is_mpi(profile, (struct function_id){function}))
+	return relay_round_up(sizeof(*parcel) +
+			      parcel->count * (sizeof(uint64_t) + sizeof(uint32_t)) +
+			      parcel->detail_count * sizeof(struct event_detail));
+}
+
+static struct event_batch parcel_events(const struct parcel *parcel)
+{
+	const uint64_t *times_ns = (const void *)(parcel + 1);
+	const struct event_detail *details = (const void *)(times_ns + parcel->count);
+	const uint32_t *codes = (const void *)(details + parcel->detail_count);
+	return (struct event_batch){parcel->thread, parcel->count,	  codes,
+				    times_ns,	    parcel->detail_count, details};
+}
+
+static void take_parcels(void *builder, const uint8_t *records, size_t size_bytes)
+{
+	for (size_t offset = 0; offset < size_bytes;) {
+		const struct parcel *parcel = (const void *)(records + offset);
+		struct event_batch batch = parcel_events(parcel);
+		if (parcel->kind == PARCEL_FUNCTION)
+			log_builder_define(builder, parcel->role);
+		else if (parcel->kind == PARCEL_EVENTS)
+			log_builder_add(builder, parcel->pid, &batch);
+		else
+			log_builder_end_file(builder);
+		offset += parcel_bytes(parcel);
+	}
+}
+
+/// Returns the room that follows it.
+static void *send_parcel(struct log_feed *feed, struct parcel parcel)
+{
+	struct parcel *sent = relay_add(feed->relay, parcel_bytes(&parcel));
+	*sent = parcel;
+	return sent + 1;
+}
+
+static enum activity_role role_of(const struct profile *profile, struct function_id function)
+{
+	const char *name = profile->functions.items[function.index].name;
+	if (!function_is_mpi(profile, function))
 		return ROLE_WORK;
 	if (strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0)
 		return ROLE_MPI_INIT;
 	return strcmp(name, "MPI_Finalize") == 0 ? ROLE_MPI_FINALIZE : ROLE_MPI;
 }
 
-static __attribute__((noinline)) uint32_t add_activity(struct call_log *log,
-						       const struct profile *profile,
-						       uint32_t function)
-{
-	log->builder->activities.items[function] = log->activities.count;
-	VEC_PUSH(&log->activities,
-		 (struct activity){.function = {function}, .role = role_of(profile, function)});
-	return log->activities.count - 1;
-}
-
-static __attribute__((noinline)) void begin_span(struct tracker *tracker, uint32_t activity)
-{
-	while (tracker->spans_ns.count <= activity)
-		VEC_PUSH(&tracker->spans_ns, 0);
-	VEC_PUSH(&tracker->spanned, activity);
-	tracker->spans_ns.items[activity] = 1;
-}
-
-static inline void add_span(struct tracker *tracker, uint32_t activity, uint64_t duration_ns)
-{
-	if (!LIKELY(activity < tracker->spans_ns.count && tracker->spans_ns.items[activity]))
-		begin_span(tracker, activity);
-	tracker->spans_ns.items[activity] += duration_ns;
-}
-
-static inline uint8_t *begin_item(struct call_log *log, struct tracker *tracker, uint8_t item)
-{
-	uint8_t *out = reel_begin_record(&tracker->logged.reel, &log->spool, MAX_ITEM_BYTES);
-	*out = item;
-	return out + 1;
-}
-
-static inline void put_item(struct call_log *log, struct tracker *tracker, uint8_t item,
-			    const uint64_t *values, size_t count)
-{
-	uint8_t *out = begin_item(log, tracker, item);
-	for (size_t i = 0; i < count; i++)
-		out = varint_encode(out, values[i]);
-	reel_end_record(&tracker->logged.reel, out);
-}
-
-static void enter_mpi(struct call_log *log, struct tracker *tracker, uint32_t activity,
-		      uint64_t time_ns)
-{
-	const uint64_t call[] = {time_ns - tracker->leave_ns, activity, tracker->current};
-	put_item(log, tracker, ITEM_CALL, call, ARRAY_LENGTH(call));
-	VEC_FOREACH(spanned, &tracker->spanned) {
-		uint64_t duration_ns = tracker->spans_ns.items[*spanned] - 1;
-		const uint64_t span[] = {*spanned, duration_ns};
-		put_item(log, tracker, ITEM_SPAN, span, ARRAY_LENGTH(span));
-		log->activities.items[*spanned].total_ns += duration_ns;
-		tracker->spans_ns.items[*spanned] = 0;
-	}
-	tracker->spanned.count = 0;
-	tracker->has_calls = true;
-	tracker->mpi_depth = 1;
-	tracker->mpi_activity = activity;
-	tracker->enter_ns = time_ns;
-	tracker->logged.stuck_in.index = NO_INDEX;
-	if (log->activities.items[activity].role == ROLE_MPI_FINALIZE &&
-	    !tracker->logged.finalized) {
-		tracker->logged.finalized = true;
-		tracker->logged.end_ns = time_ns;
-	}
-}
-
-static void leave_mpi(struct call_log *log, struct tracker *tracker, uint64_t time_ns,
-		      bool returned)
-{
-	struct activity *activity = &log->activities.items[tracker->mpi_activity];
-	struct logged_thread *logged = &tracker->logged;
-	uint64_t duration_ns = time_ns - tracker->enter_ns;
-	put_item(log, tracker, ITEM_RETURN, &duration_ns, 1);
-	activity->total_ns += duration_ns;
-	tracker->mpi_depth = 0;
-	tracker->leave_ns = time_ns;
-	if (!returned)
-		logged->stuck_in = activity->function;
-	if (logged->finalized)
-		return;
-	logged->mpi_ns += duration_ns;
-	if (activity->role == ROLE_MPI_INIT && !logged->initialized) {
-		logged->initialized = true;
-		logged->start_ns = time_ns;
-		logged->mpi_ns = 0;
-		logged->own_ns = 0;
-	}
-}
-
-/// Call it between the beginning and the end of the request's item.
-static void open_request(struct log_builder *builder, struct tracker *tracker, uint64_t request,
-			 uint8_t item)
-{
-	uint32_t index = POOL_TAKE(&builder->requests);
-	*POOL_AT(&builder->requests, index) = (struct open_request){
-		tracker - builder->trackers.items, item, reel_position(&tracker->logged.reel)};
-	index_map_put(&builder->request_by_key, request_key(tracker->pid, request), index);
-}
-
-/// The result is valid until a request is opened, and NULL if this one is not known.
-static const struct open_request *close_request(struct log_builder *builder,
-						const struct tracker *tracker, uint64_t request)
-{
-	uint32_t index =
-		index_map_take(&builder->request_by_key, request_key(tracker->pid, request));
-	if (index == NO_INDEX)
-		return NULL;
-	POOL_GIVE_BACK(&builder->requests, index);
-	return POOL_AT(&builder->requests, index);
-}
-
-static void change_item(struct call_log *log, const struct open_request *request, const void *bytes,
-			size_t size_bytes)
-{
-	struct tracker *tracker = &log->builder->trackers.items[request->tracker];
-	reel_patch(&tracker->logged.reel, &log->spool, request->position, bytes, size_bytes);
-}
-
-static void put_message(struct call_log *log, struct tracker *tracker, uint8_t item,
-			const struct message_detail *message)
-{
-	uint8_t *out = begin_item(log, tracker, item);
-	if (message->request && (item == ITEM_SEND || item == ITEM_POST))
-		open_request(log->builder, tracker, message->request, item);
-	out = varint_encode(out, message->communicator.index);
-	out = varint_encode(out, message->peer);
-	out = varint_encode(out, message->tag);
-	out = varint_encode(out, message->bytes);
-	reel_end_record(&tracker->logged.reel, varint_encode(out, message->request));
-}
-
-/// Receives match in the order in which they were posted, so a post needs its message's source
-/// and tag. Until it has them it is void.
-static void put_post(struct call_log *log, struct tracker *tracker,
-		     const struct message_detail *message)
-{
-	if (message->request == 0)
-		return;
-	if (message->peer != DETAIL_ANY && message->tag != DETAIL_ANY) {
-		put_message(log, tracker, ITEM_POST, message);
-		return;
-	}
-	uint8_t *out = begin_item(log, tracker, ITEM_WILD_POST | ITEM_IS_VOID);
-	open_request(log->builder, tracker, message->request, ITEM_WILD_POST);
-	memset(out, 0, sizeof(struct found_source));
-	out = varint_encode(out + sizeof(struct found_source), message->communicator.index);
-	reel_end_record(&tracker->logged.reel, varint_encode(out, message->request));
-}
-
-static void put_receive(struct call_log *log, struct tracker *tracker,
-			const struct message_detail *message)
-{
-	const struct open_request *post =
-		message->request ? close_request(log->builder, tracker, message->request) : NULL;
-	if (post && post->item == ITEM_WILD_POST) {
-		struct found_source source = {message->peer, message->tag};
-		uint8_t start[1 + sizeof(source)] = {ITEM_WILD_POST};
-		memcpy(start + 1, &source, sizeof(source));
-		change_item(log, post, start, sizeof(start));
-	}
-	put_message(log, tracker, ITEM_RECEIVE, message);
-}
-
-static void put_collective(struct call_log *log, struct tracker *tracker,
-			   const struct collective_detail *collective)
-{
-	const uint64_t values[] = {collective->communicator.index, collective->kind,
-				   collective->root, collective->received_bytes,
-				   collective->request};
-	put_item(log, tracker, ITEM_COLLECTIVE, values, ARRAY_LENGTH(values));
-}
-
-static void cancel(struct call_log *log, const struct tracker *tracker, uint64_t request)
-{
-	const struct open_request *open = close_request(log->builder, tracker, request);
-	if (open)
-		change_item(log, open, &(uint8_t){open->item | ITEM_IS_VOID}, 1);
-}
-
-static void put_detail(struct call_log *log, struct tracker *tracker,
-		       const struct event_detail *detail)
-{
-	switch (detail->kind) {
-	case DETAIL_SEND:
-		put_message(log, tracker, ITEM_SEND, &detail->message);
-		break;
-	case DETAIL_POST:
-		put_post(log, tracker, &detail->message);
-		break;
-	case DETAIL_RECEIVE:
-		put_receive(log, tracker, &detail->message);
-		break;
-	case DETAIL_PROBE:
-		put_message(log, tracker, ITEM_PROBE, &detail->message);
-		break;
-	case DETAIL_COLLECTIVE:
-		put_collective(log, tracker, &detail->collective);
-		break;
-	case DETAIL_COMPLETE:
-		close_request(log->builder, tracker, detail->request);
-		put_item(log, tracker, ITEM_COMPLETE, &detail->request, 1);
-		break;
-	case DETAIL_CANCEL:
-		cancel(log, tracker, detail->request);
-		break;
-	default:
-		break;
-	}
-}
-
-/// If its call was lost, it gets one of no length, as all later matches depend on it.
-static void put_stray_detail(struct call_log *log, struct tracker *tracker,
-			     const struct event_detail *detail, uint64_t time_ns)
-{
-	if (!detail_is_mpi(detail->kind))
-		return;
-	enter_mpi(log, tracker, ACTIVITY_UNTRACED, time_ns);
-	put_detail(log, tracker, detail);
-	leave_mpi(log, tracker, time_ns, true);
-}
-
-static void start_builder(struct call_log *log)
-{
-	log->builder = memory_new(1, sizeof(*log->builder));
-	while (log->activities.count < FIRST_FUNCTION_ACTIVITY)
-		VEC_PUSH(&log->activities, (struct activity){.function = {NO_INDEX}});
-}
-
-static struct tracker *find_tracker(struct log_builder *builder, const struct profile *profile,
-				    const struct event_batch *batch)
-{
-	for (size_t i = builder->first_thread + builder->trackers.count; i <= batch->thread.index;
-	     i++)
-		VEC_PUSH(&builder->trackers,
-			 (struct tracker){.logged.thread = {i},
-					  .pid = profile->threads.items[i].pid});
-	struct tracker *tracker =
-		&builder->trackers.items[batch->thread.index - builder->first_thread];
-	if (!tracker->started)
-		tracker->logged.start_ns = tracker->last_ns = batch->times_ns[0];
-	tracker->started = true;
-	return tracker;
-}
-
-static inline void add_event_in_mpi(struct call_log *log, struct tracker *tracker, uint32_t code,
-				    uint64_t time_ns)
-{
-	if (code >= EVENT_ENTER)
-		tracker->mpi_depth++;
-	else if (code <= EVENT_ABANDON && --tracker->mpi_depth == 0)
-		leave_mpi(log, tracker, time_ns, code == EVENT_LEAVE);
-}
-
-static inline void enter(struct call_log *log, const struct profile *profile,
-			 struct tracker *tracker, uint32_t function, uint64_t time_ns)
-{
-	uint32_t activity = log->builder->activities.items[function];
-	if (!LIKELY(activity))
-		activity = add_activity(log, profile, function);
-	if (log->activities.items[activity].role != ROLE_WORK) {
-		enter_mpi(log, tracker, activity, time_ns);
-		return;
-	}
-	VEC_PUSH(&tracker->callers, tracker->current);
-	tracker->current = activity;
-}
-
 void call_log_add(struct call_log *log, const struct profile *profile,
 		  const struct event_batch *batch)
 {
-	if (!log->builder)
-		start_builder(log);
-	while (log->builder->activities.count < profile->functions.count)
-		VEC_PUSH(&log->builder->activities, 0);
-	struct tracker *tracker = find_tracker(log->builder, profile, batch);
-	const struct event_detail *detail = batch->details;
-	uint64_t last_ns = tracker->last_ns;
-	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t code = batch->codes[i];
-		uint64_t time_ns = batch->times_ns[i];
-		uint64_t step_ns = time_ns - last_ns;
-		last_ns = time_ns;
-		if (tracker->mpi_depth > 0) {
-			if (code == EVENT_DETAIL)
-				put_detail(log, tracker, detail++);
-			else
-				add_event_in_mpi(log, tracker, code, time_ns);
-			continue;
-		}
-		add_span(tracker, code == EVENT_OWN_TIME ? ACTIVITY_OWN : tracker->current,
-			 step_ns);
-		if (code >= EVENT_ENTER)
-			enter(log, profile, tracker, code - EVENT_ENTER, time_ns);
-		else if (code <= EVENT_ABANDON)
-			tracker->current = tracker->callers.items[--tracker->callers.count];
-		else if (code == EVENT_DETAIL)
-			put_stray_detail(log, tracker, detail++, time_ns);
-		else if (code == EVENT_OWN_TIME && !tracker->logged.finalized)
-			tracker->logged.own_ns += step_ns;
+	if (!log->feed) {
+		log->feed = memory_new(1, sizeof(*log->feed));
+		log->feed->builder = log_builder_new(log);
+		log->feed->relay = relay_new(take_parcels, log->feed->builder);
 	}
-	tracker->last_ns = last_ns;
-}
-
-static void end_thread(struct call_log *log, struct tracker *tracker)
-{
-	if (tracker->mpi_depth > 0)
-		leave_mpi(log, tracker, tracker->last_ns, false);
-	if (!tracker->logged.finalized)
-		tracker->logged.end_ns = tracker->last_ns;
-	reel_finish(&tracker->logged.reel, &log->spool);
-	if (tracker->has_calls)
-		VEC_PUSH(&log->threads, tracker->logged);
-	vec_release(&tracker->callers);
-	vec_release(&tracker->spans_ns);
-	vec_release(&tracker->spanned);
+	struct log_feed *feed = log->feed;
+	while (feed->defined_functions < profile->functions.count) {
+		struct function_id function = {feed->defined_functions++};
+		send_parcel(feed,
+			    (struct parcel){PARCEL_FUNCTION, .role = role_of(profile, function)});
+	}
+	void *room = send_parcel(
+		feed, (struct parcel){PARCEL_EVENTS,
+				      .pid = profile->threads.items[batch->thread.index].pid,
+				      .thread = batch->thread, .count = batch->count,
+				      .detail_count = batch->detail_count});
+	room = mempcpy(room, batch->times_ns, batch->count * sizeof(*batch->times_ns));
+	if (batch->detail_count > 0)
+		room = mempcpy(room, batch->details, batch->detail_count * sizeof(*batch->details));
+	memcpy(room, batch->codes, batch->count * sizeof(*batch->codes));
 }
 
 void call_log_end_file(struct call_log *log)
 {
-	struct log_builder *builder = log->builder;
-	if (!builder)
+	if (log->feed)
+		send_parcel(log->feed, (struct parcel){.kind = PARCEL_END_OF_FILE});
+}
+
+void call_log_finish(struct call_log *log)
+{
+	if (!log->feed)
 		return;
-	VEC_FOREACH(tracker, &builder->trackers)
-		end_thread(log, tracker);
-	builder->first_thread += builder->trackers.count;
-	builder->trackers.count = 0;
-	index_map_release(&builder->request_by_key);
-	builder->requests.all.count = 0;
-	builder->requests.unused.count = 0;
+	call_log_end_file(log);
+	relay_finish(log->feed->relay);
+	log_builder_free(log->feed->builder);
+	free(TAKE(log->feed));
 }
 
 void call_log_release(struct call_log *log)
 {
-	call_log_end_file(log);
-	if (log->builder) {
-		vec_release(&log->builder->activities);
-		vec_release(&log->builder->trackers);
-		POOL_RELEASE(&log->builder->requests);
-		free(log->builder);
-	}
+	call_log_finish(log);
 	VEC_FOREACH(thread, &log->threads)
 		reel_release(&thread->reel);
 	vec_release(&log->threads);

@@ -48,12 +48,12 @@ struct logged_thread {
 	struct function_id stuck_in;
 };
 
-/// Start with a zeroed one.
+/// Start with a zeroed one, and do not move it. Look inside only once it is finished.
 struct call_log {
 	VEC(struct activity) activities;
 	VEC(struct logged_thread) threads;
 	struct spool spool;
-	struct log_builder *builder;
+	struct log_feed *feed;
 };
 
 /// Takes events in the ids of `profile`, which all files are merged into.
@@ -61,4 +61,5 @@ void call_log_add(struct call_log *log, const struct profile *profile,
 		  const struct event_batch *batch);
 /// Ends the threads that were added so far. Call it after each file.
 void call_log_end_file(struct call_log *log);
+void call_log_finish(struct call_log *log);
 void call_log_release(struct call_log *log);

@@ -46,7 +46,7 @@ struct ledger {
 };
 
 struct delays {
-	struct call_log *log;
+	const struct call_log *log;
 	size_t column_count;
 	/// By activity, and the reverse.
 	uint8_t *columns;
@@ -60,6 +60,7 @@ struct delays {
 	/// they met, its waiting since then, how many columns took it longer, and each of these
 	/// with its excess.
 	struct reel waits;
+	struct spool spool;
 };
 
 static int compare_falling_time(const void *left, const void *right)
@@ -95,7 +96,7 @@ static uint64_t *new_totals(const struct delays *delays)
 	return memory_new(delays->column_count, sizeof(uint64_t));
 }
 
-struct delays *delays_new(struct call_log *log)
+struct delays *delays_new(const struct call_log *log)
 {
 	struct delays *delays = memory_new(1, sizeof(*delays));
 	delays->log = log;
@@ -107,22 +108,22 @@ struct delays *delays_new(struct call_log *log)
 	return delays;
 }
 
-void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call,
-		 uint64_t enter_ns, uint64_t leave_ns)
+void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call)
 {
 	struct ledger *ledger = &delays->ledgers[actor];
 	ledger->totals_ns[ledger->call_column] += ledger->call_left_ns;
 	ledger->call_column = delays->columns[call->activity];
-	ledger->call_left_ns = leave_ns - enter_ns;
+	ledger->call_left_ns = call->leave_ns - call->enter_ns;
 	if (LIKELY(ledger->has_calls)) {
-		VEC_FOREACH(span, &call->spans)
+		for (const struct activity_span *span = call->spans;
+		     span < call->spans + call->span_count; span++)
 			ledger->totals_ns[delays->columns[span->activity]] += span->duration_ns;
 		return;
 	}
 	// MPI_Init evens out whatever came before it.
 	bool is_init = delays->log->activities.items[call->activity].role == ROLE_MPI_INIT;
 	ledger->totals_ns[is_init ? ledger->call_column : delays->columns[ACTIVITY_UNTRACED]] =
-		enter_ns;
+		call->enter_ns;
 	ledger->has_calls = true;
 }
 
@@ -185,7 +186,7 @@ static void record_wait(struct delays *delays, const struct wait_state *wait)
 	const uint64_t *late_ns = delays->ledgers[wait->late].totals_ns;
 	struct common_ground met = last_meeting(delays, wait);
 
-	uint8_t *out = reel_begin_record(&delays->waits, &delays->log->spool, MAX_RECORD_BYTES);
+	uint8_t *out = reel_begin_record(&delays->waits, &delays->spool, MAX_RECORD_BYTES);
 	out = varint_encode(out, wait->waiter);
 	out = varint_encode(out, wait->late);
 	out = varint_encode(out, wait->duration_ns);
@@ -262,19 +263,19 @@ static void wait_block_release(struct wait_block *block)
 
 static void load_block(struct delays *delays, size_t index, struct wait_block *block)
 {
-	struct cursor in =
-		reel_read_block(&delays->waits, &delays->log->spool, index, &block->storage);
+	struct cursor stored =
+		reel_read_block(&delays->waits, &delays->spool, index, &block->storage);
 	block->waits.count = 0;
 	block->excesses.count = 0;
-	while (cursor_left(&in) > 0) {
+	for (const uint8_t *in = stored.bytes; in && in < stored.bytes + stored.size;) {
 		struct recorded_wait wait = {.first_excess = block->excesses.count};
 		wait.waiter = reel_take_varint(&in);
 		wait.late = reel_take_varint(&in);
 		wait.duration_ns = (double)reel_take_varint(&in);
 		wait.first_wait = reel_take_varint(&in);
 		wait.late_waiting_ns = (double)reel_take_varint(&in);
-		for (uint8_t count = in.bytes[in.offset++]; count > 0; count--) {
-			uint8_t column = in.bytes[in.offset++];
+		for (uint8_t count = *in++; count > 0; count--) {
+			uint8_t column = *in++;
 			double time_ns = (double)reel_take_varint(&in);
 			VEC_PUSH(&block->excesses, (struct excess){column, time_ns});
 			wait.sum_ns += time_ns;
@@ -373,14 +374,14 @@ struct error *delays_finish(struct delays *delays, delay_cost_list *out)
 	struct delay_cost *costs =
 		memory_new(delays->log->threads.count * delays->column_count, sizeof(*costs));
 	AUTO(wait_block_release) struct wait_block block = {0};
-	reel_finish(&delays->waits, &delays->log->spool);
+	reel_finish(&delays->waits, &delays->spool);
 	for (size_t index = delays->waits.blocks.count; index-- > 0;) {
 		load_block(delays, index, &block);
 		for (size_t i = block.waits.count; i-- > 0;)
 			charge(delays, &block.waits.items[i], block.excesses.items, costs);
 	}
 	list_costs(delays, costs, out);
-	return spool_take_failure(&delays->log->spool);
+	return spool_take_failure(&delays->spool);
 }
 
 static void meetings_release(meeting_list *meetings)
@@ -403,5 +404,6 @@ void delays_free(struct delays *delays)
 	free(delays->columns);
 	free(delays->start.totals_ns);
 	reel_release(&delays->waits);
+	spool_release(&delays->spool);
 	free(delays);
 }

@@ -29,11 +29,10 @@ typedef VEC(struct delay_cost) delay_cost_list;
 
 struct delays;
 
-struct delays *delays_new(struct call_log *log);
+struct delays *delays_new(const struct call_log *log);
 
 // These take what a replay gives.
-void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call,
-		 uint64_t enter_ns, uint64_t leave_ns);
+void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call);
 void delays_wait(struct delays *delays, const struct wait_state *wait);
 void delays_meeting(struct delays *delays, uint32_t group, const uint32_t *actors, size_t count);
 

@@ -107,6 +107,7 @@ static int compare_ranks(const void *left, const void *right)
 
 void job_finish(struct job *job, struct profile *whole)
 {
+	call_log_finish(&job->log);
 	VEC_SORT(&job->ranks, compare_ranks);
 	uint64_t elapsed_ns = 0;
 	VEC_FOREACH(rank, &job->ranks) {

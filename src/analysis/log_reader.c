@@ -2,34 +2,38 @@
 
 #include "analysis/log_items.h"
 
-void logged_call_release(struct logged_call *call)
+void call_storage_release(struct call_storage *storage)
 {
-	vec_release(&call->spans);
-	vec_release(&call->details);
+	vec_release(&storage->spans);
+	vec_release(&storage->details);
 }
 
-static inline bool next_item(struct log_reader *reader, uint8_t *item)
+/// Returns false at the end.
+static bool load_block(struct log_reader *reader)
 {
-	if (LIKELY(cursor_u8(&reader->block, item)))
-		return true;
 	const struct reel *reel = &reader->thread->reel;
 	if (reader->next_block == reel->blocks.count)
 		return false;
-	reader->block =
-		reel_read_block(reel, &reader->log->spool, reader->next_block++, &reader->storage);
-	return cursor_u8(&reader->block, item);
+	struct cursor block =
+		reel_read_block(reel, &reader->log->spool, reader->next_block++, &reader->block);
+	if (block.size == 0)
+		return false;
+	reader->next = block.bytes;
+	reader->end = block.bytes + block.size;
+	return true;
 }
 
 bool log_reader_advance(struct log_reader *reader)
 {
-	uint8_t item;
-	if (!next_item(reader, &item))
+	if (reader->next == reader->end && !load_block(reader))
 		return false;
-	reader->time_ns += reel_take_varint(&reader->block);
+	const uint8_t *in = reader->next + 1;
+	reader->time_ns += reel_take_varint(&in);
+	reader->next = in;
 	return true;
 }
 
-static inline void read_message(struct cursor *in, enum detail_kind kind, struct event_detail *out)
+static inline void read_message(const uint8_t **in, enum detail_kind kind, struct event_detail *out)
 {
 	out->kind = kind;
 	out->message.communicator.index = reel_take_varint(in);
@@ -39,18 +43,18 @@ static inline void read_message(struct cursor *in, enum detail_kind kind, struct
 	out->message.request = reel_take_varint(in);
 }
 
-static void read_wild_post(struct cursor *in, struct event_detail *out)
+static inline void read_wild_post(const uint8_t **in, struct event_detail *out)
 {
 	struct found_source source;
-	memcpy(&source, in->bytes + in->offset, sizeof(source));
-	in->offset += sizeof(source);
+	memcpy(&source, *in, sizeof(source));
+	*in += sizeof(source);
 	*out = (struct event_detail){DETAIL_POST,
 				     .message = {.peer = source.peer, .tag = source.tag}};
 	out->message.communicator.index = reel_take_varint(in);
 	out->message.request = reel_take_varint(in);
 }
 
-static void read_collective(struct cursor *in, struct event_detail *out)
+static inline void read_collective(const uint8_t **in, struct event_detail *out)
 {
 	*out = (struct event_detail){.kind = DETAIL_COLLECTIVE};
 	out->collective.communicator.index = reel_take_varint(in);
@@ -60,7 +64,7 @@ static void read_collective(struct cursor *in, struct event_detail *out)
 	out->collective.request = reel_take_varint(in);
 }
 
-static inline void read_detail(struct cursor *in, uint8_t item, struct event_detail *out)
+static inline void read_detail(const uint8_t **in, uint8_t item, struct event_detail *out)
 {
 	static const enum detail_kind message_kinds[] = {
 		[ITEM_SEND] = DETAIL_SEND,
@@ -80,33 +84,43 @@ static inline void read_detail(struct cursor *in, uint8_t item, struct event_det
 	}
 }
 
-void log_reader_read(struct log_reader *reader, struct logged_call *out)
+struct logged_call log_reader_read(struct log_reader *reader, struct call_storage *storage)
 {
-	struct cursor *in = &reader->block;
-	out->activity = reel_take_varint(in);
-	out->caller = reel_take_varint(in);
-	out->enter_ns = reader->time_ns;
-	out->spans.count = 0;
-	out->details.count = 0;
-	for (uint8_t item; next_item(reader, &item);) {
+	const uint8_t *in = reader->next;
+	struct logged_call call = {.enter_ns = reader->time_ns};
+	call.activity = reel_take_varint(&in);
+	call.caller = reel_take_varint(&in);
+	for (;;) {
+		if (!LIKELY(in != reader->end)) {
+			if (!load_block(reader))
+				break;
+			in = reader->next;
+		}
+		uint8_t item = *in++;
 		if (item == ITEM_RETURN) {
-			reader->time_ns += reel_take_varint(in);
+			reader->time_ns += reel_take_varint(&in);
 			break;
 		}
 		if (item == ITEM_SPAN) {
-			uint32_t activity = reel_take_varint(in);
-			VEC_PUSH(&out->spans,
-				 (struct activity_span){activity, reel_take_varint(in)});
-			continue;
+			VEC_RESERVE(&storage->spans, call.span_count + 1);
+			struct activity_span *span = &storage->spans.items[call.span_count++];
+			span->activity = reel_take_varint(&in);
+			span->duration_ns = reel_take_varint(&in);
+		} else {
+			VEC_RESERVE(&storage->details, call.detail_count + 1);
+			read_detail(&in, item & ~ITEM_IS_VOID,
+				    &storage->details.items[call.detail_count]);
+			call.detail_count += !(item & ITEM_IS_VOID);
 		}
-		VEC_RESERVE(&out->details, out->details.count + 1);
-		read_detail(in, item & ~ITEM_IS_VOID, &out->details.items[out->details.count]);
-		out->details.count += !(item & ITEM_IS_VOID);
 	}
-	out->leave_ns = reader->time_ns;
+	reader->next = in;
+	call.leave_ns = reader->time_ns;
+	call.spans = storage->spans.items;
+	call.details = storage->details.items;
+	return call;
 }
 
 void log_reader_release(struct log_reader *reader)
 {
-	buffer_release(&reader->storage);
+	buffer_release(&reader->block);
 }

@@ -8,7 +8,6 @@ struct activity_span {
 	uint64_t duration_ns;
 };
 
-/// Times are as the file has them.
 struct logged_call {
 	uint32_t activity;
 	/// The innermost activity around the call.
@@ -16,13 +15,21 @@ struct logged_call {
 	uint64_t enter_ns;
 	uint64_t leave_ns;
 	/// What the thread did since its last call.
-	VEC(struct activity_span) spans;
+	uint32_t span_count;
 	/// Every post has its true source and tag. What was cancelled is left out, and so are the
 	/// bytes that collectives sent.
+	uint32_t detail_count;
+	const struct activity_span *spans;
+	const struct event_detail *details;
+};
+
+/// Where the arrays of a call are kept. Start with a zeroed one.
+struct call_storage {
+	VEC(struct activity_span) spans;
 	VEC(struct event_detail) details;
 };
 
-void logged_call_release(struct logged_call *call);
+void call_storage_release(struct call_storage *storage);
 
 /// Set the first two, and leave the rest zero.
 struct log_reader {
@@ -30,13 +37,14 @@ struct log_reader {
 	const struct logged_thread *thread;
 
 	size_t next_block;
-	struct buffer storage;
-	struct cursor block;
+	struct buffer block;
+	const uint8_t *next;
+	const uint8_t *end;
 	uint64_t time_ns;
 };
 
 /// Moves to the start of the next call, which is then at `time_ns`. Returns false at the end.
 MUST_CHECK bool log_reader_advance(struct log_reader *reader);
-/// Reads the call that the reader was advanced to. *out keeps its arrays from call to call.
-void log_reader_read(struct log_reader *reader, struct logged_call *out);
+/// Reads the call that the reader was advanced to, with its times as the file has them.
+struct logged_call log_reader_read(struct log_reader *reader, struct call_storage *storage);
 void log_reader_release(struct log_reader *reader);

@@ -49,12 +49,11 @@ struct matched_message {
 	uint64_t bytes;
 };
 
-/// Any of the functions may be NULL.
+/// Any of the functions may be NULL. They are called one at a time, but perhaps in another
+/// thread.
 struct replay_listener {
 	void *context;
-	/// An actor begins a call. `leave_ns` is the call's end on the replay's clock.
-	void (*call)(void *context, uint32_t actor, const struct logged_call *call,
-		     uint64_t enter_ns, uint64_t leave_ns);
+	void (*call)(void *context, uint32_t actor, const struct logged_call *call);
 	void (*wait)(void *context, const struct wait_state *wait);
 	/// Follows the waits of a collective: these actors have just met in that group.
 	void (*meeting)(void *context, uint32_t group, const uint32_t *actors, size_t count);

@@ -5,11 +5,8 @@
 #include "profile/communicators.h"
 
 struct actor {
-	struct log_reader reader;
 	uint32_t rank;
 	uint32_t place;
-	/// Subtracted from its times to put it in order with the others.
-	uint64_t origin_ns;
 
 	// Of its latest call.
 	uint64_t serial;

@@ -16,10 +16,9 @@ struct tally {
 	struct index_map site_by_key;
 };
 
-static void on_call(void *context, uint32_t actor, const struct logged_call *call,
-		    uint64_t enter_ns, uint64_t leave_ns)
+static void on_call(void *context, uint32_t actor, const struct logged_call *call)
 {
-	delays_call(((struct tally *)context)->delays, actor, call, enter_ns, leave_ns);
+	delays_call(((struct tally *)context)->delays, actor, call);
 }
 
 static struct wait_site *find_site(struct tally *tally, const struct wait_state *wait)

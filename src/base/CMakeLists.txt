@@ -1,1 +1,1 @@
-hotseat_layer(base dep::xxhash m)
+hotseat_layer(base dep::xxhash m Threads::Threads)

@@ -69,6 +69,10 @@ MUST_CHECK static inline bool cursor_varint(struct cursor *in, uint64_t *out)
 {
 	uint64_t value = 0;
 	size_t offset = in->offset;
+	if (LIKELY(offset < in->size && in->bytes[offset] < 0x80)) {
+		*out = in->bytes[in->offset++];
+		return true;
+	}
 	for (unsigned shift = 0; shift < 64 && offset < in->size; shift += 7) {
 		uint8_t byte = in->bytes[offset++];
 		value |= (uint64_t)(byte & 0x7f) << shift;

@@ -47,7 +47,8 @@ uint32_t index_map_get(const struct index_map *map, uint64_t key)
 void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
 {
 	assert(index != NO_INDEX);
-	index_map_reserve(map, map->count + 1);
+	if (!LIKELY(2 * map->count < map->capacity))
+		index_map_reserve(map, map->count + 1);
 	struct index_map_slot *slot = find_slot(map, key);
 	if (!slot->stored)
 		map->count++;

@@ -74,14 +74,14 @@ struct cursor reel_read_block(const struct reel *reel, struct spool *spool, size
 void reel_release(struct reel *reel);
 
 /// Reads a varint of a block without any check, as this process wrote it.
-static inline uint64_t reel_take_varint(struct cursor *block)
+static inline uint64_t reel_take_varint(const uint8_t **next)
 {
-	uint64_t value = block->bytes[block->offset++];
+	uint64_t value = *(*next)++;
 	if (LIKELY(value < 0x80))
 		return value;
 	value &= 0x7f;
 	for (unsigned shift = 7;; shift += 7) {
-		uint8_t byte = block->bytes[block->offset++];
+		uint8_t byte = *(*next)++;
 		value |= (uint64_t)(byte & 0x7f) << shift;
 		if (byte < 0x80)
 			return value;

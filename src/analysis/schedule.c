@@ -1,0 +1,160 @@
+#include "analysis/schedule.h"
+
+#include "base/relay.h"
+
+struct source {
+	struct log_reader reader;
+	uint32_t rank;
+	/// Subtracted from its times to put it in order with the others.
+	uint64_t origin_ns;
+};
+
+/// An actor's next call.
+struct turn {
+	int64_t order;
+	uint32_t actor;
+};
+
+struct schedule {
+	const struct alignment *alignment;
+	/// By actor.
+	struct source *sources;
+	/// A binary heap, with the earliest first.
+	VEC(struct turn) turns;
+	struct call_storage storage;
+};
+
+struct audience {
+	call_consumer *consume;
+	void *context;
+};
+
+static inline void sift_down(struct schedule *schedule, size_t position, struct turn turn)
+{
+	struct turn *turns = schedule->turns.items;
+	size_t count = schedule->turns.count;
+	for (size_t child; (child = 2 * position + 1) < count; position = child) {
+		child += child + 1 < count && turns[child + 1].order < turns[child].order;
+		if (turns[child].order >= turn.order)
+			break;
+		turns[position] = turns[child];
+	}
+	turns[position] = turn;
+}
+
+static inline uint64_t clock_time(const struct schedule *schedule, const struct source *source,
+				  uint64_t time_ns)
+{
+	return schedule->alignment ? alignment_time(schedule->alignment, source->rank, time_ns)
+				   : time_ns;
+}
+
+/// Returns false if the actor has no more calls.
+static inline bool next_turn(struct schedule *schedule, uint32_t actor, struct turn *out)
+{
+	struct source *source = &schedule->sources[actor];
+	if (!log_reader_advance(&source->reader))
+		return false;
+	uint64_t time_ns = clock_time(schedule, source, source->reader.time_ns);
+	*out = (struct turn){(int64_t)(time_ns - source->origin_ns), actor};
+	return true;
+}
+
+/// By place. Unaligned clocks may be far apart, and all that is sent in the meantime would be in
+/// flight. But the ranks leave MPI_Init at about the same moment. The caller frees the result.
+static uint64_t *guess_origins(const struct job *job)
+{
+	uint64_t *origins_ns = memory_new(job->ranks.count, sizeof(*origins_ns));
+	VEC_FOREACH(thread, &job->log.threads) {
+		uint32_t place = job_place_of_thread(job, thread->thread);
+		if (place != NO_INDEX && thread->initialized)
+			origins_ns[place] = thread->start_ns;
+	}
+	return origins_ns;
+}
+
+static void add_sources(struct schedule *schedule, struct job *job)
+{
+	AUTO(memory_release) uint64_t *origins_ns = schedule->alignment ? NULL : guess_origins(job);
+	for (uint32_t actor = 0; actor < job->log.threads.count; actor++) {
+		const struct logged_thread *thread = &job->log.threads.items[actor];
+		uint32_t place = job_place_of_thread(job, thread->thread);
+		if (place == NO_INDEX)
+			continue;
+		schedule->sources[actor] = (struct source){
+			.reader = {.log = &job->log, .thread = thread},
+			.rank = job_rank_of_actor(job, actor),
+			.origin_ns = origins_ns ? origins_ns[place] : 0,
+		};
+		struct turn turn;
+		if (next_turn(schedule, actor, &turn))
+			VEC_PUSH(&schedule->turns, turn);
+	}
+	for (size_t i = schedule->turns.count; i-- > 0;)
+		sift_down(schedule, i, schedule->turns.items[i]);
+}
+
+// A record is a `struct scheduled_call`, and then the two arrays that it points to.
+
+static size_t record_bytes(const struct logged_call *call)
+{
+	return sizeof(struct scheduled_call) + call->span_count * sizeof(*call->spans) +
+	       call->detail_count * sizeof(*call->details);
+}
+
+static void send_call(struct relay *relay, const struct scheduled_call *scheduled)
+{
+	const struct logged_call *call = &scheduled->call;
+	struct scheduled_call *sent = relay_add(relay, record_bytes(call));
+	struct activity_span *spans = (void *)(sent + 1);
+	struct event_detail *details = (void *)(spans + call->span_count);
+	*sent = *scheduled;
+	for (size_t i = 0; i < call->span_count; i++)
+		spans[i] = call->spans[i];
+	for (size_t i = 0; i < call->detail_count; i++)
+		details[i] = call->details[i];
+}
+
+static void take_calls(void *context, const uint8_t *records, size_t size_bytes)
+{
+	const struct audience *audience = context;
+	for (size_t offset = 0; offset < size_bytes;) {
+		const struct scheduled_call *sent = (const void *)(records + offset);
+		struct scheduled_call scheduled = *sent;
+		scheduled.call.spans = (const void *)(sent + 1);
+		scheduled.call.details =
+			(const void *)(scheduled.call.spans + sent->call.span_count);
+		audience->consume(audience->context, &scheduled);
+		offset += record_bytes(&sent->call);
+	}
+}
+
+void schedule_play(struct job *job, const struct alignment *alignment, call_consumer *consume,
+		   void *context)
+{
+	struct schedule schedule = {
+		alignment, .sources = memory_new(job->log.threads.count, sizeof(struct source))};
+	add_sources(&schedule, job);
+	struct audience audience = {consume, context};
+	struct relay *relay = relay_new(take_calls, &audience);
+	while (schedule.turns.count > 0) {
+		struct turn turn = schedule.turns.items[0];
+		struct source *source = &schedule.sources[turn.actor];
+		struct scheduled_call scheduled = {
+			turn.actor, .call = log_reader_read(&source->reader, &schedule.storage)};
+		scheduled.call.enter_ns = (uint64_t)turn.order + source->origin_ns;
+		scheduled.call.leave_ns = clock_time(&schedule, source, scheduled.call.leave_ns);
+		scheduled.is_last = !next_turn(&schedule, turn.actor, &turn);
+		send_call(relay, &scheduled);
+		if (scheduled.is_last)
+			turn = schedule.turns.items[--schedule.turns.count];
+		sift_down(&schedule, 0, turn);
+	}
+	relay_finish(relay);
+
+	for (size_t i = 0; i < job->log.threads.count; i++)
+		log_reader_release(&schedule.sources[i].reader);
+	free(schedule.sources);
+	vec_release(&schedule.turns);
+	call_storage_release(&schedule.storage);
+}
