@@ -1,5 +1,7 @@
 #include "stubs.h"
 
+#include "kernel.h"
+
 #include "session.h"
 
 _Static_assert(STUB_COUNT == MAX_RETURN_STUBS && STUB_BYTES == RETURN_STUB_BYTES,
@@ -30,6 +32,16 @@ static uint32_t take_stub(uintptr_t return_address)
 	stub_returns[index] = return_address;
 	tell_sampler(index, return_address);
 	return index + 1;
+}
+
+void stubs_touch_pages(void)
+{
+	for (size_t i = 0; i < STUB_COUNT; i += PAGE_BYTES / STUB_BYTES) {
+		(void)*(const volatile char *)stub_address(i);
+		*(volatile uintptr_t *)&stub_returns[i] = 0;
+	}
+	for (size_t i = 0; i < STUB_HASH_SIZE; i += PAGE_BYTES / sizeof(*stub_hash))
+		stub_hash[i] = 0;
 }
 
 uintptr_t stub_find_or_add(uintptr_t return_address)

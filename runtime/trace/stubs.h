@@ -30,6 +30,9 @@ extern _Atomic uint32_t stub_hash[STUB_HASH_SIZE];
 /// The stub that returns to an address, or 0 if there is none and all are taken.
 uintptr_t stub_find_or_add(uintptr_t return_address);
 
+/// Takes the page faults that each new stub would otherwise cause. Call it before there is any.
+void stubs_touch_pages(void);
+
 static inline bool stub_contains(uintptr_t address)
 {
 	return address - (uintptr_t)stub_code < (uintptr_t)STUB_COUNT * STUB_BYTES;

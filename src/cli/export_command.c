@@ -124,15 +124,6 @@ static void tell_stack_losses(const struct profile_input *input, struct metric_i
 	fputs(buffer_text(&caveats), stderr);
 }
 
-static struct error *check_has_stacks(const struct profile_input *input, struct metric_id metric)
-{
-	const char *name = input->stacks.profile.metrics.items[metric.index].name;
-	if (profile_input_is_sampled(input, metric) || strcmp(name, METRIC_WALL_TIME) == 0)
-		return NULL;
-	return error_hint(error_new("the counter %s is not summed by stack", name),
-			  "`hotseat report` has it by function, and --format otf2 by call");
-}
-
 static int export_stacks(const struct export_request *request)
 {
 	AUTO(profile_input_release) struct profile_input input = {.needs.tree = true};
@@ -141,7 +132,7 @@ static int export_stacks(const struct export_request *request)
 	if (!err)
 		err = stack_set_find_metric(&input.stacks, request->metric, &metric);
 	if (!err)
-		err = check_has_stacks(&input, metric);
+		err = profile_input_check_has_stacks(&input, metric);
 	if (err)
 		return profile_input_fail(&input, err);
 	profile_input_tell_of_others(&input, request->input);

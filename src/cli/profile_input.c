@@ -278,6 +278,16 @@ bool profile_input_is_sampled(const struct profile_input *input, struct metric_i
 	       input->stacks.profile.metrics.items[metric.index].basis == BASIS_SAMPLED;
 }
 
+struct error *profile_input_check_has_stacks(const struct profile_input *input,
+					     struct metric_id metric)
+{
+	const char *name = input->stacks.profile.metrics.items[metric.index].name;
+	if (profile_input_is_sampled(input, metric) || strcmp(name, METRIC_WALL_TIME) == 0)
+		return NULL;
+	return error_hint(error_new("the counter %s is not summed by stack", name),
+			  "`hotseat report` has it by function, and --format otf2 by call");
+}
+
 void profile_input_finish(struct profile_input *input, struct metric_id metric,
 			  const struct stack_filter *filter)
 {

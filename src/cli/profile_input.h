@@ -50,6 +50,9 @@ MUST_CHECK struct error *profile_input_read(struct profile_input *input, const c
 					    size_t count);
 /// Whether the metric's values are the samples in `stacks`, not sums over events.
 bool profile_input_is_sampled(const struct profile_input *input, struct metric_id metric);
+/// Fails for a counter of a trace, which is summed by function only.
+MUST_CHECK struct error *profile_input_check_has_stacks(const struct profile_input *input,
+							struct metric_id metric);
 /// Settles the stacks for showing that metric. Call it once. Borrows the filter.
 void profile_input_finish(struct profile_input *input, struct metric_id metric,
 			  const struct stack_filter *filter);

@@ -241,6 +241,8 @@ static struct error *check_fits(struct request *request, const struct profile_in
 	struct error *err = stack_set_find_metric(&input->stacks, request->metric, metric);
 	if (!err)
 		err = check_fits_job(request, input->is_job);
+	if (!err && view_request_is_set(&request->views))
+		err = profile_input_check_has_stacks(input, *metric);
 	if (err)
 		return err;
 	return profile_input_is_sampled(input, *metric) ? check_fits_recording(request)

@@ -75,6 +75,8 @@
 #define FACT_CALL_COST_NS "call_cost_ns"
 /// With a counter's name appended. Text: why it has no values, or none that can be trusted.
 #define FACT_MISSING_COUNTER "missing_counter:"
+/// Likewise: 1 if it was read. Of merged profiles, in how many of the files.
+#define FACT_COUNTER "counter:"
 /// The share of the run's time that measuring was allowed to add. Absent for a fixed selection.
 #define FACT_BUDGET "budget"
 /// Time before the program was started, mostly that of predicting.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "profile/communicators.h"
 #include "profile/facts.h"
 
@@ -227,7 +228,7 @@ static bool adds_up(const char *fact_name)
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)
 			return true;
-	return false;
+	return text_starts_with(fact_name, FACT_COUNTER);
 }
 
 static void merge_warnings(struct profile *whole, const struct profile *part)

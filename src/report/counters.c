@@ -46,17 +46,26 @@ static void counter_table(const struct page *page, const struct metric *metric,
 	uint64_t left_out = sums->traced;
 	for (size_t i = 0; i < MIN(values.count, page_row_limit(page)); i++) {
 		const struct counter_value *value = values.items[i];
+		struct function_id function = {value - sums->functions.items};
 		struct line line = {
 			.numbers = {layout_value(metric, value->total),
 				    layout_value(metric, value->self),
 				    layout_percent(report_share(value->self, sums->traced))},
-			.function = &page->profile->functions.items[value - sums->functions.items],
+			.function = &page->profile->functions.items[function.index],
 		};
+		if (function_is_partly_traced(page->profile, function) ||
+		    page->summary->functions.items[function.index].untimed_calls > 0)
+			line.remark = (struct short_text){" (part of the run)"};
 		VEC_PUSH(&lines, line);
 		left_out -= value->self;
 	}
 	layout_paragraph(page->out, "Counter %s: %s in timed calls", metric->name,
 			 layout_value(metric, sums->traced).text);
+	AUTO(memory_release) char *fact = string_format(FACT_COUNTER "%s", metric->name);
+	if (page_run_count(page, fact) < page_run_count(page, FACT_FILE_COUNT))
+		layout_paragraph(page->out, "warning: it was read in only %s of the %s files",
+				 text_count(page_run_count(page, fact)).text,
+				 text_count(page_run_count(page, FACT_FILE_COUNT)).text);
 	if (lines.count > 0)
 		page_lines(page, titles, ARRAY_LENGTH(titles), &lines);
 	page_note_left_out(page, values.count - lines.count, "function",
@@ -64,11 +73,20 @@ static void counter_table(const struct page *page, const struct metric *metric,
 	buffer_puts(page->out, "\n");
 }
 
+bool page_shows_one_counter(const struct page *page)
+{
+	VEC_FOREACH(sums, &page->summary->counters)
+		if (sums->metric.index == page->options->metric.index)
+			return true;
+	return false;
+}
+
 void page_counters(const struct page *page)
 {
+	bool shows_all = !page_shows_one_counter(page);
 	VEC_FOREACH(sums, &page->summary->counters) {
 		const struct metric *metric = usable_metric(page->profile, sums);
-		if (metric)
+		if (metric && (shows_all || sums->metric.index == page->options->metric.index))
 			counter_table(page, metric, sums);
 	}
 	const struct summary *summary = page->summary;

@@ -5,7 +5,9 @@
 #include "report/document.h"
 #include "report/page.h"
 
-/// A table for each counter, and a warning for each that is missing.
+/// True if the options choose a counter, whose table then takes the place of all others.
+bool page_shows_one_counter(const struct page *page);
+/// A table for that counter or for each, and a warning for each that is missing.
 void page_counters(const struct page *page);
 
 /// Adds them to the open array of metrics.

@@ -80,6 +80,20 @@ static void tell_overhead(const struct page *page)
 	layout_paragraph(page->out, "%s", buffer_text(&line));
 }
 
+static void show_times(const struct page *page)
+{
+	const struct report_options *options = page->options;
+	if (options->tree)
+		page_tree(page);
+	if (options->threads)
+		page_thread_tables(page);
+	if (options->views)
+		page_views(page, options->views);
+	if (!options->tree && !options->threads && !options->views)
+		page_flat_table(page);
+	page_openmp(page);
+}
+
 void report_text(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, struct buffer *out)
 {
@@ -94,15 +108,8 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	tell_selection(&page, trace_counts(&rows));
 	page_coverage(&page, &rows);
 	buffer_puts(out, "\n");
-	if (options->tree)
-		page_tree(&page);
-	if (options->threads)
-		page_thread_tables(&page);
-	if (options->views)
-		page_views(&page, options->views);
-	if (!options->tree && !options->threads && !options->views)
-		page_flat_table(&page);
-	page_openmp(&page);
+	if (!page_shows_one_counter(&page))
+		show_times(&page);
 	page_counters(&page);
 	if (summary->timed_calls > 0)
 		buffer_puts(out, "Self time includes the callees that were not traced.\n");

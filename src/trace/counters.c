@@ -186,6 +186,8 @@ static void add_to_plan(struct counter_set *set, const struct event_kind *event,
 	set->metrics[set->count] =
 		profile_add_metric(set->recording->profile,
 				   (struct metric){metric_name(event), event->unit, BASIS_EXACT});
+	AUTO(memory_release) char *fact = string_format(FACT_COUNTER "%s", metric_name(event));
+	profile_set_count(set->recording->profile, fact, 1);
 	set->plan->count = ++set->count;
 }
 

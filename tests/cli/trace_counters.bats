@@ -28,7 +28,7 @@ value_is() {
 
 faults_are_right() {
 	value_is touch_pages self "$1" 300 305
-	value_is descend self "$1" 0 5
+	value_is descend self "$1" 0 2
 	value_is descend total "$1" 300 310
 	# Filling the ring, and waiting for room in it, is not the program's doing.
 	value_is leaf self "$1" 0 5
@@ -58,6 +58,18 @@ faults_are_right() {
 	holds report.json '[.metrics[] | select(.basis == "exact") | .name]
 		== ["wall-time", "page-faults", "context-switches", "task-clock"]'
 	holds report.json '.functions[].self | has("minor-faults") | not'
+}
+
+@test "a report can show one counter, and says if some files lack it" {
+	traced -f descend -- ./counted
+	mv trace.hot without.hot
+	traced "${TRACED[@]}" --counters page-faults,cpu-time -- ./counted
+	run -0 hotseat report --metric page-faults trace.hot without.hot
+	contains "$output" "Counter page-faults: 30"
+	contains "$output" "it was read in only 1 of the 2 files"
+	lacks "$output" task-clock
+	run -2 hotseat report --metric page-faults --tree trace.hot
+	contains "$output" "not summed by stack"
 }
 
 @test "a hardware counter has values or a cause, and is never zero" {
