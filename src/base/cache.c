@@ -64,10 +64,15 @@ char *cache_folder(const char *name)
 	return NULL;
 }
 
-static char *entries_folder(void)
+bool cache_is_on(void)
 {
 	const char *setting = getenv(CACHE_VARIABLE);
-	return setting && strcmp(setting, "off") == 0 ? NULL : cache_folder(ENTRIES_FOLDER);
+	return !setting || strcmp(setting, "off") != 0;
+}
+
+static char *entries_folder(void)
+{
+	return cache_is_on() ? cache_folder(ENTRIES_FOLDER) : NULL;
 }
 
 static char *entry_path(const char *folder, const char *key)

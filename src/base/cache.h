@@ -17,6 +17,8 @@ enum {
 	CACHE_TOTAL_BYTES = 256 << 20,
 };
 
+bool cache_is_on(void);
+
 /// Creates hotseat/NAME under $XDG_CACHE_HOME or ~/.cache, or failing those under $TMPDIR. Returns
 /// its path for the caller to free, or NULL if nothing will do.
 char *cache_folder(const char *name);

@@ -52,7 +52,8 @@ struct error *journal_read(const char *path, struct build_summary *out)
 	       cursor_string(&in, &detail)) {
 		if (event == JOURNAL_SOURCE_WITH_IR || event == JOURNAL_SOURCE_WITHOUT_IR)
 			add_source(out, subject, event == JOURNAL_SOURCE_WITH_IR, detail);
-		out->link_count += event == JOURNAL_LINKED;
+		if (event == JOURNAL_LINKED)
+			string_table_intern(&out->linked, subject);
 		out->symbols_kept_count += event == JOURNAL_SYMBOLS_KEPT;
 		out->left_alone_count += event == JOURNAL_LEFT_ALONE;
 	}
@@ -63,6 +64,7 @@ struct error *journal_read(const char *path, struct build_summary *out)
 void build_summary_release(struct build_summary *summary)
 {
 	vec_release(&summary->sources);
+	string_table_release(&summary->linked);
 	string_table_release(&summary->paths);
 	string_table_release(&summary->details);
 }

@@ -33,7 +33,8 @@ struct source_outcome {
 struct build_summary {
 	/// Each source once, however often it was compiled, by path. A failure outweighs a success.
 	VEC(struct source_outcome) sources;
-	size_t link_count;
+	/// The real paths of what was linked, in the order of their first links.
+	struct string_table linked;
 	size_t symbols_kept_count;
 	size_t left_alone_count;
 

@@ -76,7 +76,8 @@ static void write_linked_sources(struct compilation *job, const char *linked, st
 struct error *outputs_finish_link(struct compilation *job)
 {
 	const char *path = job->call->output ? job->call->output : "a.out";
-	journal_report(JOURNAL_LINKED, path, NULL);
+	AUTO(memory_release) char *real_path = realpath(path, NULL);
+	journal_report(JOURNAL_LINKED, real_path ? real_path : path, NULL);
 	if (job->command.keeps_symbols)
 		journal_report(JOURNAL_SYMBOLS_KEPT, path, NULL);
 	// An output in another format, as with --oformat binary, has no place for IR.

@@ -1,13 +1,19 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "base/cache.h"
 #include "base/text.h"
 #include "capture/build.h"
 #include "capture/child.h"
 #include "cli/message.h"
+#include "cli/progress.h"
+#include "predict/prediction_cache.h"
+#include "symbols/elf_file.h"
 
 enum {
-	MAX_LISTED_SOURCES = 5
+	MAX_LISTED_SOURCES = 5,
+	/// A build that links more is making tests or tools, of which few will be traced.
+	MAX_PREDICTED_PROGRAMS = 16,
 };
 
 enum source_group {
@@ -43,7 +49,7 @@ static void list_group(const struct build_summary *summary, enum source_group gr
 
 static void explain_no_sources(const struct build_summary *summary)
 {
-	if (summary->link_count > 0) {
+	if (summary->linked.strings.count > 0) {
 		message_note("the build linked but compiled nothing, so no new IR was kept");
 	} else if (summary->left_alone_count > 0) {
 		message_note(
@@ -85,6 +91,33 @@ static void print_summary(const struct build_summary *summary, bool lists_all)
 			summary->symbols_kept_count, text_plural(summary->symbols_kept_count));
 }
 
+static bool is_dynamic_program(const char *path)
+{
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(path, &file));
+	return file && elf_file_has_interpreter(file);
+}
+
+/// Predicting takes a moment beside a build, but would be most of the overhead of a short trace. If
+/// it fails here, it fails again there, and is explained.
+static void predict_ahead(const struct build_summary *summary)
+{
+	AUTO(string_list_release) string_list programs = {0};
+	VEC_FOREACH(path, &summary->linked.strings)
+		if (is_dynamic_program(*path))
+			string_list_add(&programs, *path);
+	if (programs.count > MAX_PREDICTED_PROGRAMS || !cache_is_on())
+		return;
+
+	AUTO(progress_end) struct progress progress = progress_begin();
+	VEC_FOREACH(path, &programs) {
+		progress_update(&progress, "predicting %s", *path);
+		struct predict_inputs inputs = {.paths = (char *[]){*path, NULL}};
+		AUTO(prediction_release) struct prediction *prediction = NULL;
+		error_free(predict_cached(&inputs, NULL, (struct selection_rule){0}, &prediction));
+	}
+}
+
 static int run_build(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -122,6 +155,8 @@ static int run_build(int argc, char **argv)
 		message_warn(error_wrap(err, "there is no summary"));
 	else if (!is_quiet && (outcome.status == 0 || summary.sources.count > 0))
 		print_summary(&summary, is_verbose);
+	if (outcome.status == 0)
+		predict_ahead(&summary);
 	return outcome.status;
 }
 
