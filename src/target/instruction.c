@@ -5,12 +5,20 @@
 /// Fields of the ModR/M and SIB bytes (Intel SDM volume 2, section 2.1.5).
 enum {
 	MOD_NO_DISPLACEMENT = 0,
+	MOD_SHORT_DISPLACEMENT = 1,
+	MOD_LONG_DISPLACEMENT = 2,
 	MOD_REGISTER = 3,
+	MOD_SHIFT = 6,
+	RM_MASK = 0x07,
+	SIB_REGISTERS_MASK = 0x3f,
+	SIB_RSP_ALONE = 0x24,
 	ENCODED_RSP = 4,
 	ENCODED_RBP = 5
 };
 enum {
 	OPCODE_MOV_LOAD = 0x8b,
+	/// A push from memory, among others.
+	OPCODE_GROUP_5 = 0xff,
 	OPCODE_JCC_SHORT = 0x70,
 	OPCODE_JCC_NEAR = 0x80
 };
@@ -112,6 +120,42 @@ bool instruction_next(struct cursor *code, uint64_t start_address, struct instru
 		out->target = instruction_end(out) + (uint64_t)decoded.raw.disp.value;
 	}
 	return true;
+}
+
+static bool read_frame_operand(struct cursor operand, struct frame_load *out)
+{
+	uint8_t modrm;
+	uint8_t sib;
+	if (!cursor_u8(&operand, &modrm) || modrm >> MOD_SHIFT == MOD_REGISTER)
+		return false;
+	uint8_t mod = modrm >> MOD_SHIFT;
+	if ((modrm & RM_MASK) == ENCODED_RBP && mod != MOD_NO_DISPLACEMENT)
+		out->base = FRAME_REGISTER_RBP;
+	else if ((modrm & RM_MASK) == ENCODED_RSP && cursor_u8(&operand, &sib) &&
+		 (sib & SIB_REGISTERS_MASK) == SIB_RSP_ALONE)
+		out->base = FRAME_REGISTER_RSP;
+	else
+		return false;
+
+	uint8_t short_offset = 0;
+	uint32_t long_offset = 0;
+	if ((mod == MOD_SHORT_DISPLACEMENT && !cursor_u8(&operand, &short_offset)) ||
+	    (mod == MOD_LONG_DISPLACEMENT && !cursor_u32(&operand, &long_offset)))
+		return false;
+	out->offset = (int8_t)short_offset + (int64_t)(int32_t)long_offset;
+	return true;
+}
+
+bool instruction_scan_for_frame_load(struct cursor *code, struct frame_load *out)
+{
+	for (uint8_t opcode; cursor_u8(code, &opcode);) {
+		if ((opcode == OPCODE_MOV_LOAD || opcode == OPCODE_GROUP_5) &&
+		    read_frame_operand(*code, out)) {
+			out->position = cursor_offset(code) - 1;
+			return true;
+		}
+	}
+	return false;
 }
 
 bool instruction_falls_through(const struct instruction *instruction)

@@ -57,5 +57,17 @@ static inline uint64_t instruction_end(const struct instruction *instruction)
 	return instruction->address + instruction->length;
 }
 
+/// Bytes that may be an instruction with a `frame_base`.
+struct frame_load {
+	/// From the start of the code.
+	size_t position;
+	enum frame_register base;
+	int64_t offset;
+};
+
+/// Steps past the next such bytes, or returns false. It decodes nothing, and so is many times
+/// quicker than instruction_next(). It misses no load, and finds some that are none.
+bool instruction_scan_for_frame_load(struct cursor *code, struct frame_load *out);
+
 /// False if the next instruction in memory is never the next to run.
 bool instruction_falls_through(const struct instruction *instruction);

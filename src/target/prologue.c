@@ -125,6 +125,9 @@ static const char *check_own_jumps(const struct prologue_finder *finder,
 	// compiler puts loops after those. Otherwise nobody can tell it from a loop.
 	bool entry_is_marked =
 		prologue_is_patch_point(prologue) && prologue->elf_vaddr == piece->elf_vaddr;
+	// Nothing jumps into the middle of a compiler's NOP.
+	if (entry_is_marked && prologue->instruction_count == 1)
+		return NULL;
 	bool has_jump_table = false;
 	struct cursor code = piece_code(finder, piece);
 	for (struct instruction next; instruction_next(&code, piece->elf_vaddr, &next);) {
@@ -241,6 +244,22 @@ static struct return_slot find_return_slot(struct prologue_finder *finder, uint6
 	return slot;
 }
 
+/// `slot` is that of the piece's first instruction.
+static bool may_read_return_address(struct prologue_finder *finder, const struct code_piece *piece,
+				    struct return_slot slot)
+{
+	struct cursor code = piece_code(finder, piece);
+	for (struct frame_load load; instruction_scan_for_frame_load(&code, &load);) {
+		if (load.offset < 0)
+			continue;
+		if (piece->elf_vaddr + load.position >= slot.end_elf_vaddr)
+			slot = find_return_slot(finder, piece->elf_vaddr + load.position);
+		if (load.base == slot.base && load.offset == slot.offset)
+			return true;
+	}
+	return false;
+}
+
 static const char *check_return_address(struct prologue_finder *finder,
 					const struct code_piece *piece)
 {
@@ -248,6 +267,8 @@ static const char *check_return_address(struct prologue_finder *finder,
 	if (piece->elf_vaddr == elf_file_header(finder->file)->e_entry ||
 	    (slot.described && (slot.base != FRAME_REGISTER_RSP || slot.offset != 0)))
 		return "it is jumped to, and has no return address";
+	if (!may_read_return_address(finder, piece, slot))
+		return NULL;
 
 	struct cursor code = piece_code(finder, piece);
 	for (struct instruction next; instruction_next(&code, piece->elf_vaddr, &next);) {
