@@ -147,6 +147,10 @@ def share_cpu(commands: Mapping[str, Command], rounds: int) -> dict[str, list[fl
     return times
 
 
+def bytes_in(path: Path) -> int:
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+
+
 def peak_memory_bytes(command: Command) -> int:
     """The largest resident set of the command or of any one child, in a run of its own."""
     # A child of ours would start with Python's own peak, so GNU time starts the command.

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import (HOTSEAT, PROJECT, Command, differences, interleave, mean, print_table, ratio,
-                     run, workspace)
+from harness import (HOTSEAT, PROJECT, Command, bytes_in, differences, interleave, mean,
+                     print_table, ratio, run, workspace)
 from real_programs import corpus_build
 
 PROGRAMS = PROJECT / "bench" / "programs"
@@ -53,10 +53,6 @@ def lua() -> Subject:
     return Subject("Every call of Lua", folder, [str(PROGRAMS / "calls.lua"), "10"],
                    plain / "src" / "lua", corpus_build("lua", plain=False) / "src" / "lua",
                    {"-pg": ([], folder / "pg")})
-
-
-def bytes_in(path: Path) -> int:
-    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
 
 
 def uftrace_calls(data: Path) -> int:
