@@ -15,9 +15,8 @@ enum {
 	CLOSING_TABLE_ROWS = 10
 };
 
-/// Predicted calls are those of a run of about a second, and often off by a factor of ten. So a
-/// function is kept out only if they would cost several times the budget.
-#define PREDICTED_CALLS_A_BUDGET 1e8
+/// Predicted calls are those of a run of about a second. So many, at 50 ns each, would take it all.
+#define PREDICTED_CALLS_A_BUDGET 2e7
 
 static const char help[] =
 	"Usage: hotseat trace [OPTION...] -- PROGRAM [ARGUMENT...]\n"
@@ -224,6 +223,7 @@ static int run(int argc, char **argv)
 	advisor.rule.excluded = &arguments.choice.excluded;
 	arguments.choice.advise = trace_advisor_advise;
 	arguments.choice.context = &advisor;
+	arguments.choice.has_standbys = !arguments.is_fixed && !arguments.top && advisor.selects;
 	if (!arguments.is_fixed && arguments.takes_samples)
 		arguments.choice.most_predicted_calls = arguments.budget * PREDICTED_CALLS_A_BUDGET;
 	err = arguments.model ? check_model(arguments.model) : NULL;

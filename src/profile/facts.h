@@ -135,6 +135,9 @@
 /// 1 if the user named it, and if the prediction selected it.
 #define FACT_NAMED "named"
 #define FACT_PREDICTED_HOT "predicted_hot"
+/// 1 if it was patched at the start only because it is predicted to be called so seldom that a
+/// later patch would miss it.
+#define FACT_STANDBY "standby"
 /// 1 if it was not patched at the start, as it was predicted to be called too often.
 #define FACT_KEPT_OUT "kept_out"
 /// When it was first patched, if that was while the program ran.

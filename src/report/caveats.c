@@ -76,7 +76,7 @@ static void reasons_release(struct reasons *reasons)
 
 static void tell_empty(const struct page *page, struct trace_counts counts)
 {
-	if (counts.hit > 0 || counts.regions > 0)
+	if (page->summary->timed_calls > 0 || counts.hit > 0 || counts.regions > 0)
 		return;
 	if (page->summary->samples > 0 && counts.patched == 0) {
 		layout_paragraph(page->out, "note: no call was traced, so there are only samples");

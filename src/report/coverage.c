@@ -44,6 +44,7 @@ struct corrections {
 	size_t added;
 	size_t dropped;
 	size_t kept_out;
+	size_t standbys_hit;
 };
 
 static struct corrections count_corrections(const report_row_list *rows)
@@ -53,6 +54,7 @@ static struct corrections count_corrections(const report_row_list *rows)
 		counts.added += row->from_ns > 0;
 		counts.dropped += row->until_ns > 0;
 		counts.kept_out += row->is_kept_out;
+		counts.standbys_hit += row->is_standby && call_stats_calls(&row->stats) > 0;
 	}
 	return counts;
 }
@@ -96,6 +98,11 @@ static void tell_samples(const struct page *page)
 void page_coverage(const struct page *page, const report_row_list *rows)
 {
 	struct corrections counts = count_corrections(rows);
+	if (counts.standbys_hit > 0)
+		layout_paragraph(
+			page->out,
+			"Standbys: %s more were hit, patched as they seemed too seldom called to add later",
+			text_count(counts.standbys_hit).text);
 	if (counts.added + counts.dropped + counts.kept_out > 0)
 		layout_paragraph(
 			page->out,
@@ -129,6 +136,7 @@ void document_row_coverage(struct document *doc, const struct report_row *row)
 	json_put_number(&doc->json, "traced_until_ns", row->until_ns ? (double)row->until_ns : NAN);
 	document_count(doc, "gaps", row->gaps);
 	json_put_bool(&doc->json, "kept_out", row->is_kept_out);
+	json_put_bool(&doc->json, "standby", row->is_standby);
 	json_put_bool(&doc->json, "patched_too_late", row->is_too_late);
 }
 
@@ -138,6 +146,7 @@ void document_coverage(struct document *doc, const report_row_list *rows)
 	document_count(doc, "added", counts.added);
 	document_count(doc, "dropped", counts.dropped);
 	document_count(doc, "kept_out", counts.kept_out);
+	document_count(doc, "standbys_hit", counts.standbys_hit);
 	const char *const names[] = {FACT_SAMPLER, FACT_SAMPLER_NOTE, FACT_FREQUENCY_HZ,
 				     FACT_USER_NS, FACT_SYSTEM_NS};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)

@@ -9,8 +9,10 @@ static void add_history(const struct profile *profile, struct report_row *row)
 	uint32_t index = row->stats.function.index;
 	uint64_t from_ns = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TRACED_FROM_NS);
 	uint64_t drops = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TIMES_DROPPED);
-	row->is_requested = from_ns > 0 || row->skipped || row->patched ||
-			    !profile_count(profile, FACT_OF_FUNCTION, index, FACT_FOUND_BY_SAMPLES);
+	row->is_standby = profile_count(profile, FACT_OF_FUNCTION, index, FACT_STANDBY);
+	row->is_requested = !row->is_standby && (from_ns > 0 || row->skipped || row->patched ||
+						 !profile_count(profile, FACT_OF_FUNCTION, index,
+								FACT_FOUND_BY_SAMPLES));
 	row->is_named = profile_count(profile, FACT_OF_FUNCTION, index, FACT_NAMED);
 	row->is_predicted_hot = profile_count(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_HOT);
 	row->is_kept_out = profile_count(profile, FACT_OF_FUNCTION, index, FACT_KEPT_OUT);
@@ -80,8 +82,12 @@ report_row_list report_rows(const struct profile *profile, const call_stats_list
 			    enum report_order order)
 {
 	report_row_list rows = {0};
-	VEC_FOREACH(stats, functions)
-		VEC_PUSH(&rows, make_row(profile, stats));
+	VEC_FOREACH(stats, functions) {
+		// Nobody asked for a standby, so one that was never seen is no news.
+		if (call_stats_calls(stats) > 0 || stats->cpu_total_ns > 0 ||
+		    !profile_count(profile, FACT_OF_FUNCTION, stats->function.index, FACT_STANDBY))
+			VEC_PUSH(&rows, make_row(profile, stats));
+	}
 	if (rows.count > 1)
 		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_rows, &order);
 	return rows;

@@ -13,6 +13,7 @@ struct report_row {
 	bool is_named;
 	bool is_predicted_hot;
 	bool is_kept_out;
+	bool is_standby;
 	/// It was patched while the program ran, and not called after that.
 	bool is_too_late;
 	/// It was traced from `from_ns`, until `until_ns` unless that is 0, with so many gaps.

@@ -70,7 +70,10 @@ static struct short_text cell(const struct report_row *row, enum column column,
 			       ? layout_percent(report_share(stats->self_ns, wholes.traced_ns))
 			       : no_value;
 	case COLUMN_CPU:
-		return layout_percent(report_share(stats->cpu_self_ns, wholes.cpu_ns));
+		// A region's samples are those of the functions in it.
+		return row->region
+			       ? no_value
+			       : layout_percent(report_share(stats->cpu_self_ns, wholes.cpu_ns));
 	default:
 		return row->has_prediction ? layout_percent(row->predicted_share) : no_value;
 	}

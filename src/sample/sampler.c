@@ -104,6 +104,7 @@ static struct error *open_perf(struct sampler *sampler)
 		.frequency_hz = options->frequency_hz ? options->frequency_hz : PERF_FREQUENCY_HZ,
 		.period = options->period,
 		.wants_kernel = options->wants_kernel,
+		.is_light = options->is_light,
 	};
 	struct error *err = perf_group_open(&request, &sampler->perf.group);
 	if (!err)
@@ -209,7 +210,7 @@ struct error *sampler_new(const struct sampler_options *options, struct sample_s
 		.supervisor = supervisor,
 		.sampling = {.sink = sink,
 			     .returns = options->returns,
-			     .leaves_deep_stacks = options->leaves_deep_stacks,
+			     .leaves_deep_stacks = options->is_light,
 			     .tasks = {.on_end = end_task, .context = sampler}},
 		.poller = {.cpu_metric = NO_INDEX,
 			   .off_cpu_metric =

@@ -23,8 +23,8 @@ struct sampler_options {
 	bool wants_kernel;
 	/// Do not try perf events.
 	bool prefers_ptrace;
-	/// With perf events, stop no thread for a deep stack: leave it cut.
-	bool leaves_deep_stacks;
+	/// With perf events, cost as little as possible: start quickly, and leave deep stacks cut.
+	bool is_light;
 	/// Its function may be NULL.
 	struct return_finder returns;
 	/// The process to attach to, or 0 for the program that the supervisor starts next.

@@ -16,6 +16,9 @@ enum {
 	FULL_STACK_COPY_BYTES = 64 * KIB - 8,
 	/// A sample takes room for a full copy whatever it holds, so this is an eighth of a second.
 	LARGEST_RING_BYTES = 8 * KIB * KIB,
+	/// Rings take about 0.3 ms a megabyte to set up and to free.
+	LIGHT_STACK_COPY_BYTES = 32 * KIB,
+	LIGHT_RING_DIVISOR = 4,
 	SMALLEST_RING_BYTES = 32 * KIB,
 	ALL_RINGS_BYTES = 256 * KIB * KIB,
 	LEAST_SAMPLES_IN_RING = 4,
@@ -34,6 +37,11 @@ static void release_rings(struct perf_group *group)
 	}
 }
 
+static uint32_t wanted_copy_bytes(const struct perf_group *group)
+{
+	return group->request.is_light ? LIGHT_STACK_COPY_BYTES : FULL_STACK_COPY_BYTES;
+}
+
 /// Returns false with errno set.
 static bool open_rings(struct perf_group *group, size_t ring_bytes)
 {
@@ -44,14 +52,16 @@ static bool open_rings(struct perf_group *group, size_t ring_bytes)
 				    &cpu->news))
 			return false;
 	size_t share = ring_bytes / LEAST_SAMPLES_IN_RING;
-	group->stack_copy_bytes = share < FULL_STACK_COPY_BYTES ? share : FULL_STACK_COPY_BYTES;
+	group->stack_copy_bytes =
+		share < wanted_copy_bytes(group) ? share : wanted_copy_bytes(group);
 	return true;
 }
 
 static struct error *open_largest_rings(struct perf_group *group, size_t ranks_on_host)
 {
-	size_t ring_bytes = LARGEST_RING_BYTES;
-	while (ring_bytes * group->cpus.count * ranks_on_host > ALL_RINGS_BYTES &&
+	size_t divisor = group->request.is_light ? LIGHT_RING_DIVISOR : 1;
+	size_t ring_bytes = LARGEST_RING_BYTES / divisor;
+	while (ring_bytes * group->cpus.count * ranks_on_host > ALL_RINGS_BYTES / divisor &&
 	       ring_bytes > SMALLEST_RING_BYTES)
 		ring_bytes /= 2;
 	for (; ring_bytes >= SMALLEST_RING_BYTES; ring_bytes /= 2) {
@@ -199,7 +209,7 @@ void perf_group_close(struct perf_group *group)
 
 bool perf_group_is_cramped(const struct perf_group *group)
 {
-	return group->stack_copy_bytes < FULL_STACK_COPY_BYTES;
+	return group->stack_copy_bytes < wanted_copy_bytes(group);
 }
 
 /// `tid` 0 stands for the next child. Returns false with errno set.

@@ -18,6 +18,8 @@ struct perf_request {
 	uint64_t period;
 	/// Sample the kernel too, where that is permitted.
 	bool wants_kernel;
+	/// Smaller rings, and shorter copies of the stack.
+	bool is_light;
 };
 
 /// One event, opened on one thread and CPU. Those that inherit it have the same id.

@@ -153,7 +153,8 @@ void thread_stop_resume(const struct stopped_thread *thread)
 bool thread_stop_is_transparent(const struct blocked_thread *blocked)
 {
 	enum {
-		EPOLL_TIMEOUT_ARGUMENT = 3
+		EPOLL_TIMEOUT_ARGUMENT = 3,
+		ENDLESS_TIMEOUT_MS = 30 * 60 * 1000,
 	};
 	switch (blocked->system_call) {
 	case SYS_accept:
@@ -176,8 +177,8 @@ bool thread_stop_is_transparent(const struct blocked_thread *blocked)
 		return true;
 	case SYS_epoll_pwait:
 	case SYS_epoll_wait:
-		// A restart would begin the timeout anew.
-		return (int)blocked->arguments[EPOLL_TIMEOUT_ARGUMENT] < 0;
+		// A restart begins the timeout anew. Event loops give a very long one to mean none.
+		return (uint32_t)blocked->arguments[EPOLL_TIMEOUT_ARGUMENT] >= ENDLESS_TIMEOUT_MS;
 	default:
 		return false;
 	}

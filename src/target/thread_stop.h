@@ -30,5 +30,6 @@ bool thread_stop_find(pid_t tid, struct stopped_thread *out);
 /// Lets a live thread go on as if it had never stopped.
 void thread_stop_resume(const struct stopped_thread *thread);
 
-/// True if a stop cannot change what the blocked system call returns, or when.
+/// True if a stop cannot change what the blocked system call returns, or when, but for putting
+/// off a timeout of half an hour or more.
 bool thread_stop_is_transparent(const struct blocked_thread *blocked);

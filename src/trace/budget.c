@@ -18,8 +18,10 @@
 #define ADVANCE_NS (40 * NS_PER_MS)
 #define LARGEST_SAVINGS_NS NS_PER_S
 
-/// A late function whose calls last less than this many times their cost is not worth any credit.
-#define LEAST_COSTS_A_LATE_CALL 8
+/// Calls that last less than this many times their cost are tiny: tracing distorts them.
+#define COSTS_OF_A_TINY_CALL 8
+/// Other calls often grow with the data that they work on, so they get longer to show that.
+#define LEAST_CALLS_UNLESS_TINY 4096
 
 static double long_call_ns(const struct budget *budget)
 {
@@ -37,9 +39,17 @@ static bool has_long_calls(const struct budget *budget, const struct spender *sp
 	return spender->inclusive_ns >= long_call_ns(budget) * (double)spender->calls;
 }
 
+static bool has_tiny_calls(const struct budget *budget, const struct spender *spender)
+{
+	return spender->inclusive_ns <
+	       COSTS_OF_A_TINY_CALL * budget->call_ns * (double)spender->calls;
+}
+
 static bool may_drop(const struct budget *budget, const struct spender *spender)
 {
-	return !spender->is_dropped && spender->calls >= BUDGET_LEAST_CALLS &&
+	uint64_t least_calls =
+		has_tiny_calls(budget, spender) ? BUDGET_LEAST_CALLS : LEAST_CALLS_UNLESS_TINY;
+	return !spender->is_dropped && spender->calls >= least_calls &&
 	       !budget_is_cheap(budget, spender);
 }
 
@@ -64,10 +74,8 @@ static int compare_rates(const void *left, const void *right)
 void budget_judge(struct budget *budget, spender_list *spenders)
 {
 	VEC_FOREACH(spender, spenders)
-		spender->is_dropped =
-			spender->is_late && may_drop(budget, spender) &&
-			spender->inclusive_ns <
-				LEAST_COSTS_A_LATE_CALL * budget->call_ns * (double)spender->calls;
+		spender->is_dropped = spender->is_on_trial && may_drop(budget, spender) &&
+				      has_tiny_calls(budget, spender);
 
 	double share = fmax(LEAST_SHARE_FOR_CALLS * budget->share,
 			    USABLE_SHARE * budget->share -

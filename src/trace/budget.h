@@ -6,8 +6,8 @@
 /// One traced function's calls since it was last patched in.
 struct spender {
 	struct function_id function;
-	/// It was patched in late, so it has no complete count to lose.
-	bool is_late;
+	/// It was patched in late or as a standby, so nobody expects a complete count of it.
+	bool is_on_trial;
 	uint64_t calls;
 	double self_ns;
 	double inclusive_ns;

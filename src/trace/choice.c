@@ -3,6 +3,15 @@
 #include "base/file.h"
 #include "profile/facts.h"
 
+enum {
+	/// Predicted calls are often off by a factor of ten or more.
+	MOST_CALLS_OF_A_STANDBY = 300,
+	/// A function that is hot in a few calls has loops. Smaller ones mostly have none.
+	LEAST_BYTES_OF_A_STANDBY = 128,
+	/// In each module, in the order of the prediction.
+	MOST_STANDBYS = 500,
+};
+
 /// The state of choosing from one module.
 struct chooser {
 	struct trace_choice *choice;
@@ -68,6 +77,31 @@ static void consider(struct chooser *chooser, uint32_t index)
 		VEC_PUSH(&chooser->chosen, index);
 }
 
+static void add_standbys(struct chooser *chooser)
+{
+	struct catalog_module *module = chooser->module;
+	const struct function_table *table = module->table;
+	size_t count = 0;
+	VEC_FOREACH(advice, &module->advice) {
+		struct function_origin origin = {module, advice->table_index};
+		if (count == MOST_STANDBYS || !(advice->calls <= MOST_CALLS_OF_A_STANDBY) ||
+		    origin.table_index >= table->functions.count ||
+		    catalog_find(origin).index != NO_INDEX)
+			continue;
+		const struct binary_function *function =
+			&table->functions.items[origin.table_index];
+		if (function->size_bytes < LEAST_BYTES_OF_A_STANDBY ||
+		    choice_excludes(chooser->choice, module, function->symbol, advice->name))
+			continue;
+		struct function_description description = catalog_describe(origin, true);
+		struct function_id id = catalog_define(chooser->catalog, origin, &description);
+		free(description.name);
+		profile_set_function_number(chooser->catalog->profile, id, FACT_STANDBY, 1);
+		VEC_PUSH(&chooser->chosen, origin.table_index);
+		count++;
+	}
+}
+
 /// Link-time optimisation hides which source a static function is from, so namesakes share a row.
 static void warn_of_joined_namesakes(const struct chooser *chooser, struct recording *recording)
 {
@@ -118,6 +152,8 @@ chosen_list choice_make(struct trace_choice *choice, struct catalog *catalog,
 			consider(&chooser, i);
 
 	warn_of_joined_namesakes(&chooser, recording);
+	if (choice->has_standbys)
+		add_standbys(&chooser);
 	free(chooser.named_by_alias);
 	free(chooser.considered);
 	return chooser.chosen;

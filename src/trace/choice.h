@@ -11,6 +11,9 @@ struct trace_choice {
 	struct pattern_set excluded;
 	/// If not 0, the advice selects no function that is predicted to have more calls.
 	double most_predicted_calls;
+	/// Also choose functions that are predicted to be called only a few times. Should one be
+	/// hot, a late patch would come after its last call; and if not, it costs next to nothing.
+	bool has_standbys;
 
 	/// Appends what is predicted of a module, hottest first. The strings must outlive the
 	/// trace.

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "profile/facts.h"
+#include "trace/watch_list.h"
 
 enum {
 	/// A function is hot with this many samples, and HOT_SHARE of all. That is well below the
@@ -15,6 +16,8 @@ enum {
 	RETRY_SAMPLES = 8,
 	/// After so many calls a function rings no more alarms: a ring that fills up does that.
 	LAST_ALARM_CALLS = 8192,
+	/// Each alarm comes after this many times the calls so far.
+	ALARM_GROWTH = 3,
 };
 #define HOT_SHARE 0.0025
 #define RETRY_SHARE 0.01
@@ -32,7 +35,7 @@ enum standing {
 
 struct governed_function {
 	enum standing standing;
-	bool is_late;
+	bool is_on_trial;
 	/// Its samples since the start, or since it was dropped.
 	uint64_t samples;
 	uint64_t sampled_ns;
@@ -59,27 +62,38 @@ static void add_new_functions(struct governor *governor)
 		VEC_PUSH(&governor->functions, (struct governed_function){0});
 }
 
+static void add_weight(struct governed_function *function, const struct weight *weight)
+{
+	function->samples += weight->samples;
+	function->sampled_ns += weight->value;
+}
+
 /// Time in the C library or the kernel is a reason to trace the caller. Time in another of the
-/// system's libraries is a reason to trace both.
+/// system's libraries is a reason to trace both, unless that library works for MPI.
 static void credit(struct governor *governor, const struct weight *weight)
 {
 	const struct profile *profile = profile_of(governor);
-	bool has_credited_library = false;
+	struct governed_function *in_library = NULL;
 	for (struct stack_id id = weight->stack; !stack_is_base(id);
 	     id = profile->stacks.items[id.index].parent) {
 		struct function_id function =
 			profile->frames.items[profile->stacks.items[id.index].frame.index].function;
 		const struct catalog_module *module =
 			catalog_origin(governor->planner->catalog, function).module;
-		if (!module || !planner_may_add_to(governor->planner, module) ||
-		    (module->is_system && has_credited_library))
+		if (!module)
 			continue;
-		governor->functions.items[function.index].samples += weight->samples;
-		governor->functions.items[function.index].sampled_ns += weight->value;
-		if (!module->is_system)
-			return;
-		has_credited_library = true;
+		if (!planner_may_add_to(governor->planner, module)) {
+			if (in_library && watch_list_is_mpi(module->file))
+				in_library = NULL;
+		} else if (!module->is_system) {
+			add_weight(&governor->functions.items[function.index], weight);
+			break;
+		} else if (!in_library) {
+			in_library = &governor->functions.items[function.index];
+		}
 	}
+	if (in_library)
+		add_weight(in_library, weight);
 }
 
 void governor_add_samples(struct governor *governor, const weight_list *weights)
@@ -111,6 +125,8 @@ static void begin_tracing(struct governor *governor, uint32_t index, uint64_t no
 	bool is_spared = governor->spares_named &&
 			 profile_count(profile_of(governor), FACT_OF_FUNCTION, index, FACT_NAMED);
 	function->standing = is_spared ? STANDING_SETTLED : STANDING_TRACED;
+	function->is_on_trial |=
+		profile_count(profile_of(governor), FACT_OF_FUNCTION, index, FACT_STANDBY) > 0;
 	function->window_start_ns = now_ns;
 	function->window_start_calls = function->before.timed_calls;
 	function->rate = 0;
@@ -136,7 +152,7 @@ static double inclusive_ns(const struct call_stats *stats)
 	return (double)stats->total_ns + stats->nested_ns;
 }
 
-static struct spender charge(struct governor *governor, uint32_t index, uint64_t now_ns)
+static void charge(struct governor *governor, uint32_t index, uint64_t now_ns)
 {
 	struct governed_function *function = &governor->functions.items[index];
 	struct budget *budget = &governor->budget;
@@ -158,9 +174,11 @@ static struct spender charge(struct governor *governor, uint32_t index, uint64_t
 		function->window_start_ns = now_ns;
 		function->window_start_calls = stats.timed_calls;
 	}
-	return (struct spender){
+	if (stats.timed_calls == function->before.timed_calls)
+		return;
+	struct spender spender = {
 		.function = {index},
-		.is_late = function->is_late,
+		.is_on_trial = function->is_on_trial,
 		.calls = stats.timed_calls - function->before.timed_calls,
 		// The budget knows one cost, so a dearer call is shown to it as shorter and more
 		// frequent.
@@ -168,6 +186,7 @@ static struct spender charge(struct governor *governor, uint32_t index, uint64_t
 		.inclusive_ns = (inclusive_ns(&stats) - inclusive_ns(&function->before)) / factor,
 		.rate = function->rate * factor,
 	};
+	VEC_PUSH(&governor->spenders, spender);
 }
 
 static void drop(struct governor *governor, struct function_id id, uint64_t now_ns)
@@ -195,14 +214,15 @@ static void keep_to_budget(struct governor *governor, uint64_t now_ns)
 	governor->spenders.count = 0;
 	for (uint32_t i = 0; i < governor->functions.count; i++)
 		if (governor->functions.items[i].standing == STANDING_TRACED)
-			VEC_PUSH(&governor->spenders, charge(governor, i, now_ns));
+			charge(governor, i, now_ns);
 	budget_judge(&governor->budget, &governor->spenders);
 
 	VEC_FOREACH(spender, &governor->spenders) {
 		bool is_suspect = spender->calls < LAST_ALARM_CALLS &&
 				  !budget_is_cheap(&governor->budget, spender);
 		governor->functions.items[spender->function.index].calls_to_alarm =
-			is_suspect ? (uint32_t)spender->calls + FIRST_ALARM_CALLS : 0;
+			is_suspect ? ALARM_GROWTH * (uint32_t)spender->calls + FIRST_ALARM_CALLS
+				   : 0;
 		if (spender->is_dropped)
 			drop(governor, spender->function, now_ns);
 	}
@@ -239,7 +259,7 @@ static void add(struct governor *governor, struct function_id id, uint64_t now_n
 		return;
 	}
 	profile_set_function_number(profile, id, FACT_TRACED_FROM_NS, (double)now_ns);
-	function->is_late = true;
+	function->is_on_trial = true;
 	begin_tracing(governor, id.index, now_ns);
 }
 
@@ -248,7 +268,7 @@ static void retry(struct governor *governor, struct function_id id, uint64_t now
 	struct governed_function *function = &governor->functions.items[id.index];
 	planner_switch(governor->planner, id, true);
 	profile_set_function_number(profile_of(governor), id, FACT_TRACED_UNTIL_NS, 0);
-	function->is_late = true;
+	function->is_on_trial = true;
 	function->before = stats_of(governor, id.index);
 	begin_tracing(governor, id.index, now_ns);
 }

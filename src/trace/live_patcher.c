@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "trace/process_update.h"
 
 /// A process that has been quiet for so long is forgotten.
@@ -33,11 +34,21 @@ static struct followed_process *follow(struct live_patcher *patcher, pid_t pid, 
 	return &patcher->processes.items[index];
 }
 
+static void close_memory(struct live_patcher *patcher)
+{
+	if (patcher->open_pid)
+		fd_close(&patcher->open_memory);
+	patcher->open_pid = 0;
+}
+
 void live_patcher_note_active(struct live_patcher *patcher, const pid_list *pids, uint64_t now_ns,
 			      bool have_new_code)
 {
 	VEC_FOREACH(pid, pids) {
 		struct followed_process *process = follow(patcher, *pid, now_ns);
+		// After vfork() and exec, the descriptor would lead to the parent's memory.
+		if (have_new_code && *pid == patcher->open_pid)
+			close_memory(patcher);
 		if (have_new_code)
 			*process = (struct followed_process){
 				.pid = *pid,
@@ -60,7 +71,10 @@ static void follow_traced_processes(struct live_patcher *patcher, uint64_t now_n
 
 static void update(struct live_patcher *patcher, struct followed_process *process, uint64_t now_ns)
 {
+	if (patcher->open_pid != process->pid)
+		close_memory(patcher);
 	struct process_update update = {
+		.memory = patcher->open_pid ? patcher->open_memory : -1,
 		.planner = patcher->planner,
 		.runner = patcher->runner,
 		.pid = process->pid,
@@ -76,6 +90,8 @@ static void update(struct live_patcher *patcher, struct followed_process *proces
 	}
 	process->next_attempt_ns = now_ns + process->retry_ns;
 	process->roster_runtime_addr = update.roster_runtime_addr;
+	patcher->open_pid = process->pid;
+	patcher->open_memory = update.memory;
 }
 
 static void forget(struct live_patcher *patcher, size_t index)
@@ -104,6 +120,7 @@ void live_patcher_serve(struct live_patcher *patcher, const struct tick_clock *c
 
 void live_patcher_release(struct live_patcher *patcher)
 {
+	close_memory(patcher);
 	vec_release(&patcher->processes);
 	index_map_release(&patcher->by_pid);
 }

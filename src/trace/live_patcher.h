@@ -15,6 +15,9 @@ struct live_patcher {
 	struct index_map by_pid;
 	/// The planner's, when it was last looked at.
 	uint32_t revision;
+	/// The process that was updated last, or 0, and the descriptor that that left.
+	pid_t open_pid;
+	int open_memory;
 };
 
 /// Processes that have been sampled, or have loaded a module, which then lacks the changes.

@@ -23,7 +23,6 @@ struct change {
 
 struct updater {
 	struct process_update *update;
-	int memory;
 	struct roster_header header;
 	VEC(struct roster_entry) modules;
 	/// Those that need the threads stopped.
@@ -55,13 +54,21 @@ static void note_failure(const struct process_update *update, const struct patch
 							FACT_SKIPPED, .text = obstacle});
 }
 
+/// Whatever fails in a process that has ended, or become another program, is no obstacle.
+static void note_obstacle(const struct updater *updater, const struct patch_record *record,
+			  const char *obstacle)
+{
+	uint8_t byte;
+	if (live_code_read(updater->update->memory, updater->update->roster_runtime_addr, &byte, 1))
+		note_failure(updater->update, record, obstacle);
+}
+
 static void note_write(const struct updater *updater, const struct change *change, bool succeeded)
 {
 	if (succeeded)
 		note_success(updater, change->record);
 	else
-		note_failure(updater->update, change->record,
-			     planner_failure_text(PATCH_FORBIDDEN));
+		note_obstacle(updater, change->record, planner_failure_text(PATCH_FORBIDDEN));
 }
 
 static bool fits_32_bits(uint64_t distance)
@@ -83,8 +90,8 @@ static enum patch_outcome write_thunk(const struct updater *updater, const struc
 			return PATCH_OUT_OF_REACH;
 		memcpy(code + fixup->offset - record->code_start, &value, fixup_size(fixup));
 	}
-	return live_code_write(updater->memory, module->thunks.runtime_addr + record->code_start,
-			       code, size)
+	return live_code_write(updater->update->memory,
+			       module->thunks.runtime_addr + record->code_start, code, size)
 		       ? PATCH_APPLIED
 		       : PATCH_FORBIDDEN;
 }
@@ -105,7 +112,7 @@ static enum patch_outcome prepare(const struct updater *updater, const struct mo
 	memcpy(change->entry.original, patch->original, PATCH_BYTES);
 	memcpy(change->entry.jump + 1, &distance, sizeof(int32_t));
 
-	enum live_state state = live_entry_state(updater->memory, &change->entry);
+	enum live_state state = live_entry_state(updater->update->memory, &change->entry);
 	if (state == LIVE_UNKNOWN)
 		return PATCH_CODE_DIFFERS;
 	if ((state == LIVE_PATCHED) == record->is_wanted)
@@ -124,10 +131,11 @@ static void update_patch(struct updater *updater, const struct module_plan *plan
 	if (outcome == PATCH_APPLIED)
 		return;
 	if (outcome != PATCH_PENDING)
-		note_failure(updater->update, record, planner_failure_text(outcome));
+		note_obstacle(updater, record, planner_failure_text(outcome));
 	else if (record->replaces_nop && (updater->header.takes_barriers || !record->is_wanted))
 		note_write(updater, &change,
-			   live_entry_toggle(updater->memory, &change.entry, record->is_wanted));
+			   live_entry_toggle(updater->update->memory, &change.entry,
+					     record->is_wanted));
 	else
 		VEC_PUSH(&updater->waiting, change);
 }
@@ -150,7 +158,7 @@ static const char *obstacle_to(const struct updater *updater, const struct chang
 
 static void defer(struct updater *updater, const struct change *change, const char *obstacle)
 {
-	note_failure(updater->update, change->record, obstacle);
+	note_obstacle(updater, change->record, obstacle);
 	updater->is_complete = false;
 }
 
@@ -169,7 +177,7 @@ static void change_paused(void *context, const struct paused_process *process)
 			defer(updater, change, obstacle);
 		else
 			note_write(updater, change,
-				   live_entry_replace(updater->memory, &change->entry,
+				   live_entry_replace(updater->update->memory, &change->entry,
 						      change->record->is_wanted));
 	}
 }
@@ -179,7 +187,8 @@ static bool shares_memory(const struct updater *updater, const struct sampler *s
 {
 	const struct process_update *update = updater->update;
 	uint64_t place = update->roster_runtime_addr + offsetof(struct roster, header.probe);
-	if (!live_code_write(updater->memory, place, &update->now_ns, sizeof(update->now_ns)))
+	if (!live_code_write(updater->update->memory, place, &update->now_ns,
+			     sizeof(update->now_ns)))
 		return true;
 	AUTO(vec_release) pid_list others = {0};
 	VEC_PUSH(&others, (pid_t)proc_status_number(update->pid, "PPid"));
@@ -209,8 +218,8 @@ static bool read_header(struct updater *updater)
 {
 	const struct process_update *update = updater->update;
 	return update->roster_runtime_addr &&
-	       live_code_read(updater->memory, update->roster_runtime_addr, &updater->header,
-			      sizeof(updater->header)) &&
+	       live_code_read(updater->update->memory, update->roster_runtime_addr,
+			      &updater->header, sizeof(updater->header)) &&
 	       updater->header.cookie == update->planner->session->shared->cookie &&
 	       updater->header.count <= MAX_ROSTER_MODULES;
 }
@@ -238,18 +247,38 @@ static uint64_t entry_runtime_addr(const struct process_update *update, size_t i
 	       index * sizeof(struct roster_entry);
 }
 
+static void note_no_access(const struct process_update *update)
+{
+	VEC_FOREACH(plan, &update->planner->plans)
+		for (size_t i = 0; *plan && i < (*plan)->records.count; i++)
+			note_failure(update, &(*plan)->records.items[i], NO_ACCESS);
+}
+
+static bool open_process(struct updater *updater)
+{
+	struct process_update *update = updater->update;
+	fd_close(&update->memory);
+	update->memory = live_code_open(update->pid);
+	if (update->memory < 0) {
+		if (errno == EACCES || errno == EPERM)
+			note_no_access(update);
+		return false;
+	}
+	if (read_header(updater))
+		return true;
+	update->roster_runtime_addr = find_roster(update);
+	return read_header(updater);
+}
+
 /// Returns false if the process has none, or it is changing.
 static bool read_roster(struct updater *updater)
 {
-	if (!read_header(updater)) {
-		updater->update->roster_runtime_addr = find_roster(updater->update);
-		if (!read_header(updater))
-			return false;
-	}
+	if (!read_header(updater) && !open_process(updater))
+		return false;
 	VEC_RESERVE(&updater->modules, updater->header.count);
 	updater->modules.count = updater->header.count;
 	return !updater->header.changing &&
-	       live_code_read(updater->memory, entry_runtime_addr(updater->update, 0),
+	       live_code_read(updater->update->memory, entry_runtime_addr(updater->update, 0),
 			      updater->modules.items,
 			      updater->modules.count * sizeof(struct roster_entry));
 }
@@ -271,30 +300,16 @@ static void update_modules(struct updater *updater)
 		const struct roster_entry *module = &updater->modules.items[i];
 		const struct module_plan *plan = planner_plan(update->planner, module->module);
 		if (plan && plan->revision != module->revision)
-			live_code_write(updater->memory,
+			live_code_write(updater->update->memory,
 					entry_runtime_addr(update, i) +
 						offsetof(struct roster_entry, revision),
 					&plan->revision, sizeof(plan->revision));
 	}
 }
 
-static void note_no_access(const struct process_update *update)
-{
-	VEC_FOREACH(plan, &update->planner->plans)
-		for (size_t i = 0; *plan && i < (*plan)->records.count; i++)
-			note_failure(update, &(*plan)->records.items[i], NO_ACCESS);
-}
-
 bool process_update_run(struct process_update *update)
 {
-	AUTO(fd_close) int memory = live_code_open(update->pid);
-	if (memory < 0) {
-		if (errno == EACCES || errno == EPERM)
-			note_no_access(update);
-		return true;
-	}
-
-	struct updater updater = {.update = update, .memory = memory};
+	struct updater updater = {.update = update};
 	_Atomic uint32_t *writing = &update->planner->session->shared->live.writing;
 	*writing = true;
 	updater.is_complete = read_roster(&updater);

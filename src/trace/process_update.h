@@ -8,6 +8,8 @@ struct process_update {
 	struct planner *planner;
 	struct runner *runner;
 	pid_t pid;
+	/// From live_code_open(), or -1. It is replaced if it does not lead to the roster.
+	int memory;
 	/// Where its roster was last time, or 0. It is looked for if it is not there.
 	uint64_t roster_runtime_addr;
 	/// The run's time, for the facts of the functions that get patched.

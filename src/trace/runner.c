@@ -14,9 +14,9 @@ enum {
 	PTRACE_FREQUENCY_DIVISOR = 10,
 	/// Samples are handed on after this fraction of the time that the program has run, so a hot
 	/// function is found soon in a short run, and a long one is seldom disturbed.
-	HANDOVER_FRACTION = 16,
+	HANDOVER_FRACTION = 8,
 };
-#define SHORTEST_HANDOVER_NS (8 * NS_PER_MS)
+#define SHORTEST_HANDOVER_NS (10 * NS_PER_MS)
 #define LONGEST_HANDOVER_NS (50 * NS_PER_MS)
 
 struct runner {
@@ -125,7 +125,7 @@ static void open_sampler(struct runner *runner)
 		.ptrace_frequency_hz =
 			MAX(runner->options.frequency_hz / PTRACE_FREQUENCY_DIVISOR, 1),
 		.wants_kernel = true,
-		.leaves_deep_stacks = true,
+		.is_light = true,
 		.returns = runner->options.returns,
 	};
 	struct sample_sink sink = {.take = take_sample, .context = runner};

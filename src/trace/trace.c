@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/preload.h"
 #include "profile/facts.h"
+#include "target/scheduling.h"
 #include "trace/governor.h"
 #include "trace/live_patcher.h"
 #include "trace/samples.h"
@@ -145,7 +146,6 @@ static void correct_selection(struct tracer *tracer)
 	struct budget *budget = &tracer->governor.budget;
 	budget->call_ns = tracer->hook_cost_ns +
 			  fmax(collector_call_cost_ns(tracer->collector), COLLECTING_COST_NS);
-	budget->upkeep_ns = sampling_cost_ns(tracer) + tool_cpu_ns(tracer);
 	governor_review(&tracer->governor, tick_clock_now_ns(&tracer->clock));
 	live_patcher_serve(&tracer->patcher, &tracer->clock);
 }
@@ -162,6 +162,7 @@ static void serve(struct tracer *tracer, uint32_t doorbell, uint64_t wait_ns)
 	if (clock_now_ns() >= tracer->next_flush_ns) {
 		collector_sweep(tracer->collector);
 		note_progress(tracer);
+		tracer->governor.budget.upkeep_ns = sampling_cost_ns(tracer) + tool_cpu_ns(tracer);
 		recording_flush(tracer->recording);
 		tracer->next_flush_ns = clock_now_ns() + FLUSH_PERIOD_NS;
 	}
@@ -310,6 +311,10 @@ static struct error *prepare(struct tracer *tracer, struct trace_choice *choice,
 	struct error *err = runner_new(&runner_options, &tracer->runner);
 	if (err)
 		return err;
+	// An alarm is to be answered before its function has used up the budget. The program
+	// inherits from the runner's thread, which exists by now.
+	if (!options->is_fixed)
+		scheduling_ask_for_quick_wakeups();
 	describe_sampler(tracer);
 	tracer->governor = (struct governor){
 		.planner = &tracer->planner,

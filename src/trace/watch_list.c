@@ -126,6 +126,11 @@ bool watch_list_is_own(const struct elf_file *module)
 	return is_named(module, runtime_names);
 }
 
+bool watch_list_is_mpi(const struct elf_file *module)
+{
+	return is_named(module, mpi_names);
+}
+
 bool watch_list_is_off_limits(const struct elf_file *module)
 {
 	const char *const *const families[] = {c_library_names, loader_names,

@@ -20,6 +20,7 @@ const struct watched_function *watch_list_of(const struct elf_file *module);
 bool watch_list_is_own(const struct elf_file *module);
 /// True for an OpenMP runtime, and for a module that has one linked in.
 bool watch_list_has_openmp(const struct elf_file *module);
+bool watch_list_is_mpi(const struct elf_file *module);
 /// True for the libraries that are traced only by name: those that tracing itself depends on, and
 /// those whose calls are regions.
 bool watch_list_is_off_limits(const struct elf_file *module);

@@ -21,7 +21,8 @@ setup() {
 @test "the demo starts with the predicted functions" {
 	hotseat predict --json cavity >predicted.json
 	hotseat report --json >traced.json
-	equals "$(jq -c '[.functions[] | select(.traced_from_ns == 0 or .kept_out) | .name] | sort' traced.json)" \
+	equals "$(jq -c '[.functions[] | select(.traced_from_ns == 0 and (.standby | not) or .kept_out)
+		| .name] | sort' traced.json)" \
 		"$(jq -c '[.functions[] | select(.selected) | .name] | sort' predicted.json)"
 	holds predicted.json '.functions | length >= 60'
 	holds traced.json '.trace.hit > 0 and all(.functions[]; .calls_complete == (.measured == "traced"))'
