@@ -92,7 +92,7 @@ void mpi_record_probe(mpi_handle comm, const void *status, const void *message)
 		return;
 	struct mpi_record record = {
 		MPI_STEP_PROBE,
-		.message = {communicator.key, arrival.source, arrival.tag, arrival.bytes},
+		.message = {communicator.key, arrival.source, arrival.tag, arrival.bytes, 0},
 	};
 	mpi_record_now(&record, sizeof(record.message));
 	if (!message)

@@ -44,7 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	site_list sites = {.items = site_items, .count = SITE_COUNT};
 	struct tick_clock clock = {.scale = UINT64_C(1) << TICK_SCALE_BITS};
 	AUTO(nesting_release)
-	struct nesting nesting = {.sites = &sites, .regions = {find_region}, .clock = &clock};
+	struct nesting nesting = {
+		.sites = &sites, .regions = {.find = find_region}, .clock = &clock};
 
 	// Small fields, so that places and sites often coincide.
 	AUTO(vec_release) VEC(struct wire_event) events = {0};

@@ -39,7 +39,7 @@ static int set_up(void **state)
 		VEC_PUSH(&rig->sites, (struct site){.function = {i}});
 	rig->clock.scale = UINT64_C(1) << TICK_SCALE_BITS;
 	rig->nesting = (struct nesting){
-		.sites = &rig->sites, .regions = {find_region}, .clock = &rig->clock};
+		.sites = &rig->sites, .regions = {.find = find_region}, .clock = &rig->clock};
 	*state = rig;
 	return 0;
 }
