@@ -16,3 +16,11 @@ def corpus_build(recipe: str, plain: bool) -> Path:
     subprocess.run([PROJECT / "scripts" / "corpus", *options, recipe], stdout=sys.stderr,
                    check=True)
     return CORPUS / ("plain" if plain else "hotseat") / recipe / "source"
+
+
+def corpus_manifest() -> Path:
+    """Builds the whole corpus first, unless it has a manifest."""
+    manifest = CORPUS / "manifest.tsv"
+    if not manifest.exists():
+        subprocess.run([PROJECT / "scripts" / "corpus"], stdout=sys.stderr, check=True)
+    return manifest

@@ -199,17 +199,16 @@ struct error *recording_read(const char *path, const string_list *own_modules, s
 	return err ? error_wrap(err, "labels %s", path) : NULL;
 }
 
-/// Returns the module's index in `modules`.
-static size_t intern_module(recorded_modules *modules, const struct module *module)
+static struct recorded_module *intern_module(recorded_modules *modules, const struct module *module)
 {
 	VEC_FOREACH(known, modules)
 		if (strcmp(known->path, module->path) == 0 &&
 		    strcmp(known->build_id, module->build_id) == 0)
-			return known - modules->items;
+			return known;
 	VEC_PUSH(modules, (struct recorded_module){.path = string_copy(module->path),
 						   .build_id = string_copy(module->build_id),
 						   .is_program = module_is_program(module)});
-	return modules->count - 1;
+	return &VEC_LAST(modules);
 }
 
 static struct error *add_modules(const char *path, recorded_modules *out)
@@ -219,14 +218,13 @@ static struct error *add_modules(const char *path, recorded_modules *out)
 	if (err)
 		return err;
 	const struct profile *profile = file.profile;
-	AUTO(vec_release) VEC(size_t) indices = {0};
-	VEC_FOREACH(module, &profile->modules)
-		VEC_PUSH(&indices, intern_module(out, module));
 	struct label_caveats caveats = {0};
 	AUTO(memory_release) double *times = find_times(&file, &(string_list){0}, &caveats);
+	AUTO(memory_release) double *totals = memory_new(profile->modules.count, sizeof(*totals));
 	for (size_t i = 0; i < profile->functions.count; i++)
-		out->items[indices.items[profile->functions.items[i].module.index]].time +=
-			times[i];
+		totals[profile->functions.items[i].module.index] += times[i];
+	for (size_t i = 0; i < profile->modules.count; i++)
+		intern_module(out, &profile->modules.items[i])->time += totals[i];
 	return NULL;
 }
 

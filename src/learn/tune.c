@@ -7,6 +7,7 @@
 static remembered_run remember(const struct subject *subject)
 {
 	remembered_run run = {0};
+	VEC_RESERVE(&run, subject_row_count(subject));
 	AUTO(index_map_release) struct index_map by_key = {0};
 	for (size_t row = 0; row < subject_row_count(subject); row++) {
 		uint64_t key = experience_key(subject->program->rows->functions.items[row].symbol);
