@@ -39,7 +39,7 @@ static void print_closing(const struct job_output *output, const string_list *wa
 void job_output_close(const struct job_output *output, const string_list *warnings, int exit_status,
 		      bool is_quiet)
 {
-	if (output->place.is_first && !is_quiet)
+	if (!is_quiet && output->place.directory && job_directory_note_end(&output->place))
 		print_closing(output, warnings);
 	struct timespec pause = clock_timespec(SESSION_FILE_LAG_NS);
 	if (exit_status != 0)

@@ -16,8 +16,8 @@ struct job_output {
 MUST_CHECK struct error *job_output_open(const char *path, struct job_output *out);
 void job_output_release(struct job_output *output);
 
-/// Takes the place of the closing table in a parallel job. One rank says where the job's files are,
-/// with its `warnings`, which may be NULL. A rank that has failed then waits a moment: its end has
-/// the launcher kill the others, whose files should reach up to the failure.
+/// Takes the place of the closing table in a parallel job. The first rank to end says where the
+/// job's files are, with its `warnings`, which may be NULL. A rank that has failed then waits a
+/// moment: its end has the launcher kill the others, whose files should reach up to the failure.
 void job_output_close(const struct job_output *output, const string_list *warnings, int exit_status,
 		      bool is_quiet);

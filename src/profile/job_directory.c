@@ -14,6 +14,8 @@
 
 /// Holds the id of the job that the directory belongs to. Whoever creates it has decided that.
 #define OWNER_FILE ".job"
+/// Created by the rank that ends first.
+#define END_FILE ".ended"
 #define PROFILE_ENDING ".hot"
 #define OTHER_PATH_HINT "choose another directory with -o"
 #define OWNER_POLL_NS (5 * NS_PER_MS)
@@ -24,12 +26,6 @@ enum {
 	/// An owner file that stays empty for this many looks was left by a rank that died.
 	OWNER_POLLS = 2000,
 	MAX_DIRECTORIES = 100000,
-};
-
-enum claim {
-	CLAIM_REFUSED,
-	CLAIM_JOINED,
-	CLAIM_FIRST,
 };
 
 /// Number 1 is the path itself. The caller frees it.
@@ -44,6 +40,12 @@ static char *numbered_path(const char *path, unsigned number)
 	if (text_ends_with(plain, PROFILE_ENDING))
 		length -= strlen(PROFILE_ENDING);
 	return string_format("%.*s.%u%s", (int)length, plain, number, plain + length);
+}
+
+/// Succeeds for one of the ranks that try, on NFS and Lustre too.
+static int create_new(const char *path)
+{
+	return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
 }
 
 static bool holds_profiles(const char *directory)
@@ -82,9 +84,9 @@ static struct error *error_cannot_write(const char *path)
 }
 
 static struct error *claim_directory(const char *directory, struct rank_request request,
-				     enum claim *out)
+				     bool *is_ours)
 {
-	*out = CLAIM_REFUSED;
+	*is_ours = false;
 	struct stat info;
 	if (mkdir(directory, ACCESSPERMS) != 0 && errno != EEXIST)
 		return error_cannot_write(directory);
@@ -95,16 +97,14 @@ static struct error *claim_directory(const char *directory, struct rank_request 
 	AUTO(memory_release) char *id = string_format("%016" PRIx64 "\n", request.job_id);
 	if (!holds_profiles(directory)) {
 		AUTO(fd_close)
-		int fd = open(owner_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-		if (fd >= 0 && fd_write_all(fd, id, strlen(id))) {
-			*out = CLAIM_FIRST;
+		int fd = create_new(owner_file);
+		*is_ours = fd >= 0 && fd_write_all(fd, id, strlen(id));
+		if (*is_ours)
 			return NULL;
-		}
 		if (errno != EEXIST)
 			return error_cannot_write(directory);
 	}
-	if (is_owner(owner_file, id, request.is_anonymous))
-		*out = CLAIM_JOINED;
+	*is_ours = is_owner(owner_file, id, request.is_anonymous);
 	return NULL;
 }
 
@@ -122,17 +122,17 @@ struct error *job_directory_join(const char *path, struct rank_request request,
 		if (!has_own_name(directory))
 			return error_hint(error_new("a parallel job cannot write to '%s'", path),
 					  "give -o the name of a directory for this job alone");
-		enum claim claim;
-		struct error *err = claim_directory(directory, request, &claim);
+		bool is_ours;
+		struct error *err = claim_directory(directory, request, &is_ours);
 		if (err)
 			return err;
-		if (claim == CLAIM_REFUSED)
+		if (!is_ours)
 			continue;
 
 		AUTO(memory_release)
 		char *file = string_format("%s/rank-%u" PROFILE_ENDING, directory, request.rank);
 		AUTO(fd_close)
-		int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+		int fd = create_new(file);
 		// The job runs hotseat a second time, or its id has come round again.
 		if (fd < 0 && errno == EEXIST)
 			continue;
@@ -140,13 +140,19 @@ struct error *job_directory_join(const char *path, struct rank_request request,
 			return error_cannot_write(file);
 		*out = (struct rank_place){.directory = TAKE(directory),
 					   .file = TAKE(file),
-					   .is_first = claim == CLAIM_FIRST,
 					   .is_numbered = number > 1};
 		return NULL;
 	}
 	return error_hint(
 		error_new("%d earlier jobs have written beside %s", MAX_DIRECTORIES, path),
 		OTHER_PATH_HINT);
+}
+
+bool job_directory_note_end(const struct rank_place *place)
+{
+	AUTO(memory_release) char *path = string_format("%s/" END_FILE, place->directory);
+	AUTO(fd_close) int fd = create_new(path);
+	return fd >= 0;
 }
 
 void rank_place_release(struct rank_place *place)

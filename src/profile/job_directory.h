@@ -21,8 +21,6 @@ struct rank_place {
 	char *directory;
 	/// Exists, and is empty.
 	char *file;
-	/// True for one rank of the job: the first to arrive.
-	bool is_first;
 	/// The directory is not at the path that was asked for.
 	bool is_numbered;
 };
@@ -30,6 +28,8 @@ struct rank_place {
 /// Guard *out with rank_place_release().
 MUST_CHECK struct error *job_directory_join(const char *path, struct rank_request request,
 					    struct rank_place *out);
+/// Returns true for one rank of the job: the first to call it.
+bool job_directory_note_end(const struct rank_place *place);
 void rank_place_release(struct rank_place *place);
 
 /// The newest of the numbered directories that jobs wrote because `path` was taken, or NULL if none
