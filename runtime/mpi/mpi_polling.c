@@ -1,6 +1,5 @@
 #include "mpi_polling.h"
 
-#include "region.h"
 #include "ring.h"
 
 /// A tick is a third of a nanosecond to a whole one. Nothing here needs to know more closely.
@@ -28,6 +27,8 @@ _Thread_local struct mpi_poll mpi_polls[POLL_KIND_COUNT];
 /// When the first poll since the last record began, or 0.
 static _Thread_local uint64_t first_poll_ticks;
 static _Thread_local uint64_t events_at_last_fruit;
+/// The least that reading the clock has taken, which is part of the time of every timed poll.
+static _Thread_local uint64_t reading_ticks = UINT64_MAX;
 
 static uint64_t lesser(uint64_t first, uint64_t second)
 {
@@ -60,10 +61,14 @@ static uint64_t estimate(const struct mpi_poll *poll, uint64_t stretch_ticks, ui
 {
 	bool is_spinning = poll->dense_ticks >= SPINNING_TICKS &&
 			   poll->dense_polled_ticks >= poll->dense_ticks / SPINNING_SHARE_DIVISOR;
-	if (!is_spinning || stretch_ticks < LONG_WINDOW_TICKS || stretch_ticks > PREEMPTION_TICKS)
-		return lesser(stretch_ticks, count * poll->typical_ticks);
 	const uint64_t whole = 1024;
-	return stretch_ticks * (whole * poll->dense_polled_ticks / poll->dense_ticks) / whole;
+	if (is_spinning && stretch_ticks >= LONG_WINDOW_TICKS && stretch_ticks <= PREEMPTION_TICKS)
+		return stretch_ticks * (whole * poll->dense_polled_ticks / poll->dense_ticks) /
+		       whole;
+	// Less between two polls than a reading of the clock takes is the loop itself, not work.
+	if (stretch_ticks <= count * poll->typical_ticks)
+		return stretch_ticks;
+	return count * ticks_between(reading_ticks, poll->typical_ticks);
 }
 
 static void choose_stride(struct mpi_poll *poll, uint64_t window_ticks)
@@ -110,7 +115,7 @@ static uint64_t close_window(struct mpi_poll *poll, uint64_t now_ticks)
 static void count_polls(struct mpi_poll *poll, uint64_t kept)
 {
 	if (poll->uncounted > kept)
-		region_count_untimed(region_of(poll), poll->uncounted - kept);
+		session->regions.merged_calls[region_of(poll)] += poll->uncounted - kept;
 	poll->uncounted = lesser(poll->uncounted, kept);
 }
 
@@ -180,6 +185,7 @@ void mpi_poll_end_slowly(struct mpi_poll *poll)
 		return;
 	}
 	uint64_t now_ticks = session_ticks();
+	reading_ticks = lesser(reading_ticks, session_ticks() - now_ticks);
 	bool follows_events = poll->end_ticks && poll->event_count != count_events();
 	uint64_t last_ticks = close_window(poll, now_ticks);
 	// No region can reach back past a traced call. A poll between two such calls gets its own.

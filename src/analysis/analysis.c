@@ -266,9 +266,12 @@ struct summary analysis_finish(struct analysis *analysis, const struct profile *
 	};
 	for (uint32_t i = 0; i < profile->functions.count; i++) {
 		uint64_t untimed = profile_count(profile, FACT_OF_FUNCTION, i, FACT_UNTIMED_CALLS);
-		VEC_PUSH(&summary.functions,
-			 (struct call_stats){.function = {i}, .untimed_calls = untimed});
+		uint64_t merged = profile_count(profile, FACT_OF_FUNCTION, i, FACT_MERGED_CALLS);
+		VEC_PUSH(&summary.functions, (struct call_stats){.function = {i},
+								 .untimed_calls = untimed,
+								 .merged_calls = merged});
 		summary.untimed_calls += untimed;
+		summary.merged_calls += merged;
 	}
 
 	assert(analysis->threads.count <= profile->threads.count);

@@ -11,6 +11,8 @@ struct call_stats {
 	uint64_t timed_calls;
 	/// Calls that were only counted. They belong to no thread.
 	uint64_t untimed_calls;
+	/// Polls of MPI whose estimated time is in that of the timed calls. Likewise.
+	uint64_t merged_calls;
 	/// Time as the innermost traced call, which includes callees that are not traced.
 	uint64_t self_ns;
 	/// Time with at least one call open, so that recursion counts once.
@@ -26,14 +28,14 @@ struct call_stats {
 
 static inline uint64_t call_stats_calls(const struct call_stats *stats)
 {
-	return stats->timed_calls + stats->untimed_calls;
+	return stats->timed_calls + stats->untimed_calls + stats->merged_calls;
 }
 
 /// 0 without timed calls.
 static inline double call_stats_mean_ns(const struct call_stats *stats)
 {
 	double sum_ns = (double)stats->total_ns + stats->nested_ns;
-	return stats->timed_calls ? sum_ns / (double)stats->timed_calls : 0;
+	return stats->timed_calls ? sum_ns / (double)(stats->timed_calls + stats->merged_calls) : 0;
 }
 
 typedef VEC(struct call_stats) call_stats_list;
@@ -80,6 +82,7 @@ struct summary {
 
 	uint64_t timed_calls;
 	uint64_t untimed_calls;
+	uint64_t merged_calls;
 	/// The sum of all self times.
 	uint64_t traced_ns;
 	uint64_t own_ns;
@@ -95,5 +98,10 @@ struct summary {
 	uint64_t cut_samples;
 	uint64_t unresolved_samples;
 };
+
+static inline uint64_t summary_calls(const struct summary *summary)
+{
+	return summary->timed_calls + summary->untimed_calls + summary->merged_calls;
+}
 
 void summary_release(struct summary *summary);

@@ -152,6 +152,8 @@
 #define FACT_SKIPPED "skipped"
 /// Calls that were counted but have no events. They add to its calls, not to its time.
 #define FACT_UNTIMED_CALLS "untimed_calls"
+/// Fruitless polls of MPI. They have no events either, but its events span their estimated time.
+#define FACT_MERGED_CALLS "merged_calls"
 /// Times that a call was broken off and taken up again, so that a region could nest. Each has an
 /// enter and a leave, and is no call.
 #define FACT_RESUMED_CALLS "resumed_calls"

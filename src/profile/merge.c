@@ -223,7 +223,7 @@ static bool adds_up(const char *fact_name)
 		FACT_RESUMED_CALLS,  FACT_REGION_OVERLAPS,   FACT_REGION_STRAY_ENDS,
 		FACT_REGION_UNENDED, FACT_REGION_TOO_DEEP,   FACT_UNTIMED_RUNS,
 		FACT_PREPARE_NS,     FACT_TOOL_CPU_NS,	     FACT_SAMPLING_COST_NS,
-		FACT_HOOK_CPU_NS,
+		FACT_HOOK_CPU_NS,    FACT_MERGED_CALLS,
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)

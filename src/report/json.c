@@ -104,7 +104,7 @@ static void put_trace(struct document *doc, const report_row_list *rows)
 	document_run_count(doc, FACT_PREPARE_NS);
 	document_run_count(doc, FACT_HOOK_CPU_NS);
 	json_put_string(&doc->json, "overhead_basis", "estimated");
-	document_count(doc, "calls", doc->summary->timed_calls + doc->summary->untimed_calls);
+	document_count(doc, "calls", summary_calls(doc->summary));
 	document_run_fact(doc, FACT_SELECTION);
 	document_run_fact(doc, FACT_CALL_COST_NS);
 	document_run_count(doc, FACT_SETUP_NS);
@@ -153,6 +153,7 @@ static void put_function(struct document *doc, const struct report_row *row)
 	document_function(doc, row->stats.function);
 	put_stats(doc, row, true);
 	document_count(doc, "untimed_calls", row->stats.untimed_calls);
+	document_count(doc, "merged_calls", row->stats.merged_calls);
 	document_row_coverage(doc, row);
 	json_put_bool(&doc->json, "calls_complete", trace_calls_complete(doc->profile, row));
 	json_put_bool(&doc->json, "distorted", trace_distorts(doc->profile, row));

@@ -18,7 +18,7 @@ static void tell_run(const struct page *page)
 	size_t threads = 0;
 	VEC_FOREACH(thread, &summary->threads)
 		threads += thread->calls > 0;
-	uint64_t calls = summary->timed_calls + summary->untimed_calls;
+	uint64_t calls = summary_calls(summary);
 
 	AUTO(buffer_release) struct buffer details = {0};
 	buffer_printf(&details, "%s call%s", text_count(calls).text, text_plural(calls));

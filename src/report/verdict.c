@@ -24,6 +24,9 @@ struct trace_counts trace_counts(const report_row_list *rows)
 	return counts;
 }
 
+/// What a wrapper adds to a fruitless poll of MPI, as `scripts/bench mpi` finds it.
+#define POLL_COST_NS 6.0
+
 struct overhead trace_overhead(const struct profile *profile, const struct summary *summary)
 {
 	const struct fact *cost = profile_find_fact(profile, FACT_OF_RUN, 0, FACT_CALL_COST_NS);
@@ -32,7 +35,8 @@ struct overhead trace_overhead(const struct profile *profile, const struct summa
 		return (struct overhead){NAN, NAN, NAN, NAN};
 	double busy_ns = (double)(summary->samples ? summary->cpu_ns : summary->traced_ns);
 	double whole_ns = fmax((double)elapsed_ns, busy_ns);
-	double counted_ns = cost->number * (double)summary->timed_calls;
+	double counted_ns = cost->number * (double)summary->timed_calls +
+			    POLL_COST_NS * (double)summary->merged_calls;
 	VEC_FOREACH(stats, &summary->functions)
 		counted_ns += (double)stats->timed_calls * profile_number(profile, FACT_OF_FUNCTION,
 									  stats->function.index,

@@ -10,10 +10,10 @@ static const struct {
 	const char *module;
 	/// For one that is known by its code: what to call it.
 	const char *noun;
-	/// For its payloads, as `scripts/bench regions` finds it.
+	/// For its payloads, as the benchmarks `regions` and `mpi` find it.
 	unsigned extra_cost_ns;
 } kinds[REGION_KIND_COUNT] = {
-	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", NULL, 0},
+	[REGION_MPI] = {REGION_LABEL_MPI, "[mpi]", NULL, 80},
 	[REGION_ANNOTATED] = {REGION_LABEL_ANNOTATED, "[regions]", NULL, 0},
 	[REGION_OMP_PARALLEL] = {REGION_LABEL_OMP_PARALLEL, NULL, "omp parallel", 700},
 	[REGION_OMP_BARRIER] = {REGION_LABEL_OMP_BARRIER, NULL, "omp barrier", 200},
@@ -150,24 +150,25 @@ void regions_add_untimed_calls(const struct regions *regions, uint64_t *calls)
 }
 
 /// Regions that come to the same name share a function.
-static void count_untimed_runs(struct regions *regions)
+static void set_counts(struct regions *regions, const char *fact, const _Atomic uint64_t *by_id)
 {
 	size_t function_count = regions->recording->profile->functions.count;
-	AUTO(memory_release) uint64_t *runs = memory_new(function_count, sizeof(*runs));
+	AUTO(memory_release) uint64_t *sums = memory_new(function_count, sizeof(*sums));
 	for (uint32_t id = 0; id < id_limit(regions); id++)
 		if (regions->known[id].defined)
-			runs[regions->known[id].region.function.index] +=
-				regions->directory->untimed_runs[id];
+			sums[regions->known[id].region.function.index] += by_id[id];
 	for (uint32_t i = 0; i < function_count; i++)
-		set_count(regions, (struct function_id){i}, FACT_UNTIMED_RUNS, runs[i]);
+		set_count(regions, (struct function_id){i}, fact, sums[i]);
 }
 
 void regions_update(struct regions *regions)
 {
 	for (uint32_t id = 0; id < id_limit(regions); id++)
-		if (regions->directory->untimed_calls[id] > 0)
+		if (regions->directory->untimed_calls[id] + regions->directory->merged_calls[id] >
+		    0)
 			find_region(regions, id);
-	count_untimed_runs(regions);
+	set_counts(regions, FACT_UNTIMED_RUNS, regions->directory->untimed_runs);
+	set_counts(regions, FACT_MERGED_CALLS, regions->directory->merged_calls);
 	for (uint32_t i = 0; i < regions->incidents.count; i++)
 		for (size_t kind = 0; kind < INCIDENT_KIND_COUNT; kind++)
 			set_count(regions, (struct function_id){i}, incident_facts[kind],

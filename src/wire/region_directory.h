@@ -40,5 +40,7 @@ struct region_directory {
 	_Atomic uint64_t untimed_calls[MAX_REGIONS];
 	/// By id, for a parallel region: how many runs those were part of.
 	_Atomic uint64_t untimed_runs[MAX_REGIONS];
+	/// By id, for a function of MPI: polls that one of its regions stands for as well.
+	_Atomic uint64_t merged_calls[MAX_REGIONS];
 	char names[REGION_NAMES_BYTES];
 };
