@@ -40,7 +40,7 @@ load mpi
 volumes() {
 	local rank
 	for rank in 0 1 2; do
-		details "$rank" | grep -i "^MPI_I\?$1 collective .* on 0-2$" |
+		details "$rank" | grep -i "^MPI_I\?$1\(_c\)\? collective .* on 0-2$" |
 			awk '{ print $6 ">" $8 }' | uniq
 	done | xargs
 }
@@ -71,6 +71,7 @@ volumes() {
 			Scan 20>20 20>20 20>20
 			Exscan 20>0 20>20 20>20
 		END
+		[[ $MPI == openmpi ]] || calls_are MPI_Allgatherv_c=3
 		equals "$(details 2 | grep -c '^MPI_Wait complete')" 18
 		equals "$(details 2 | awk '$2 == "receive" { print $6 ":" $10 }' | xargs)" \
 			"1:0-2 2:0-2 3:2,0 4:2,1,0 6:2,1 7:0,2|1 8:0,2,1"
@@ -92,6 +93,7 @@ volumes() {
 			rm -rf job
 			traced_job 2 ./bindings
 			all_matched 3 $((2 * 24 + 16))
+			holds report.json '.quality.warnings == []'
 			calls_are MPI_Init=2 MPI_Isend=2 MPI_Recv=1 MPI_Allgather=2 MPI_Finalize=2
 			contains "$(details 1)" "MPI_Allgather collective root -1 sent 16 received 32"
 		done
@@ -115,6 +117,7 @@ volumes() {
 	traced_job 2 ./scenes poll
 	all_matched 4 16
 	calls_are MPI_Testany=300000 "MPI_Test=$(<job.out)"
+	row_holds MPI_Testany '.merged_calls > 299000 and .untimed_calls == 0'
 	(($(stat -c %s job/rank-0.hot) < 10000))
 	holds report.json '.parallel.waits[] | select(.call == "MPI_Test")
 		| .kind == "late_sender" and .waiting_ns > 0.1e9'

@@ -18,7 +18,7 @@ listing() {
 }
 
 @test "each launcher's variables give a directory with a file a rank" {
-	rank_run A=1 -- -o /dev/null
+	rank_run PMI_RANK=0 PMI_SIZE=2 -- -o /dev/null
 	for rank in 1 0; do
 		rank_run OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=a \
 			SLURM_PROCID=0 SLURM_STEP_ID=$rank SLURM_NTASKS=9 -- -o ompi
@@ -97,6 +97,7 @@ listing() {
 		holds report.json '.ranks[1] | .signal == 9 and .state != "complete"'
 		holds report.json '.parallel.communication | .messages == 4 and .unmatched_receives == 0'
 		contains "$(hotseat report job)" "rank 1"
+		contains "$(<job.err)" "hotseat report job"
 	}
 	each_mpi check
 }
@@ -161,9 +162,18 @@ listing() {
 	read_report job
 	all_matched 153 612
 	holds report.json '.parallel.clocks | .count == 3 and .unordered == 0
-		and .offset_ns > 2.9e9 and .offset_ns < 6.1e9'
+		and .offset_ns > 5.5e9 and .offset_ns < 6.5e9'
 	# A barrier's wait would be seconds if the clocks were taken at their word.
 	holds report.json '.parallel | .waiting_ns.total <= .time_ns'
+}
+
+@test "a planted imbalance is found, with its function and rank" {
+	hotseat build -- mpicc.openmpi -O2 -g "$PROJECT/bench/programs/planted_imbalance.c" -o planted
+	launch 2 hotseat trace --top 100% -o job -- ./planted 1 >own_times
+	read_report job
+	excess_ns=$(awk '{ sum += $1 ? $2 : -$2 } END { print sum * 1e9 }' own_times)
+	holds report.json "[.parallel.causes[] | select(.name == \"refine_mesh\")][0]
+		| .rank == 1 and (.excess_ns / $excess_ns - 1 | fabs) < 0.1"
 }
 
 @test "ranks and later runs share one prediction, which a rebuild or damage renews" {

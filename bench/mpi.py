@@ -1,0 +1,143 @@
+"""MPI jobs of 8 ranks: hpcc's messages and slowdown, a planted imbalance, and a call's cost."""
+
+import json
+import os
+import re
+import shutil
+import statistics
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import (HOTSEAT, PROJECT, Command, differences, interleave_runs, mean, print_table,
+                     ratio, run, workspace)
+
+RANKS = 8
+SLOW_RANK = 5
+PROGRAMS = PROJECT / "bench" / "programs"
+HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+HPCC_ORDER = 1500
+SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+MONITORING = ["--mca", "pml_monitoring_enable", "2", "--mca", "pml_monitoring_enable_output", "3",
+              "--mca", "pml_monitoring_filename", "monitored"]
+TRACE: list[str | Path] = [HOTSEAT, "trace", "-o", "job"]
+
+# Messages and bytes, by sender and receiver.
+Traffic = dict[tuple[int, int], tuple[int, int]]
+
+
+def job(folder: Path, words: Sequence[str | Path], ranks: int = RANKS) -> Command:
+    """Ranks that wait give up their CPU, as there are more of them than CPUs."""
+    return Command(["mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "--mca", "btl",
+                    "self,vader", "--mca", "mpi_yield_when_idle", str(int(ranks > 1)),
+                    "-n", str(ranks), *words],
+                   folder, SETTINGS, cpus=len(os.sched_getaffinity(0)),
+                   prepare=lambda: shutil.rmtree(folder / "job", ignore_errors=True))
+
+
+def report(folder: Path) -> Any:
+    return json.loads(run(Command([HOTSEAT, "report", "--json", "job"], folder)).stdout)
+
+
+def write_hpcc_input(folder: Path) -> None:
+    text = HPCC_EXAMPLE.read_text()
+    for name, value in {"Ns": HPCC_ORDER, "Ps": 2, "Qs": RANKS // 2}.items():
+        text = re.sub(rf"^\d+( +{name})$", rf"{value}\1", text, count=1, flags=re.MULTILINE)
+    (folder / "hpccinf.txt").write_text(text)
+
+
+def monitored_traffic(folder: Path) -> Traffic:
+    """Open MPI's own count of the program's messages, which it marks E, for external."""
+    lines = [line.split() for path in folder.glob("monitored.*.prof")
+             for line in path.read_text().splitlines() if line.startswith("E\t")]
+    return {(int(words[1]), int(words[2])): (int(words[5]), int(words[3])) for words in lines}
+
+
+def check_hpcc_traffic(folder: Path) -> None:
+    run(job(folder, [*MONITORING, *TRACE, "--", "hpcc"]))
+    if "Success=1" not in (folder / "hpccoutf.txt").read_text():
+        sys.exit("hpcc's own checks failed")
+    traced = report(folder)
+    communication = traced["parallel"]["communication"]
+    seen: Traffic = {(pair["from"], pair["to"]): (pair["messages"], pair["bytes"])
+                     for pair in communication["matrix"]}
+    monitored = monitored_traffic(folder)
+    print_table(["hpcc, counted by", "Pairs", "Messages", "Bytes"],
+                [[name, len(traffic), *(f"{sum(column):,}" for column in zip(*traffic.values()))]
+                 for name, traffic in [("hotseat", seen), ("Open MPI's monitoring", monitored)]])
+
+    faults = ["unmatched_sends", "unmatched_receives", "backward_messages",
+              "incomplete_collectives"]
+    print_table(["Pairs that differ", "Unmatched or backward", "Collectives", "Calls",
+                 "Merged polls", "MB"],
+                [[sum(seen.get(pair) != monitored.get(pair) for pair in seen | monitored),
+                  sum(communication[fault] for fault in faults),
+                  f"{communication['collectives']:,}", f"{traced['trace']['calls']:,}",
+                  f"{sum(row['merged_calls'] for row in traced['functions']):,}",
+                  f"{sum(path.stat().st_size for path in (folder / 'job').iterdir()) / 1e6:.1f}"]])
+
+
+def time_hpcc(folder: Path, rounds: int) -> None:
+    runs = interleave_runs({
+        "plain": job(folder, ["hpcc"]),
+        "`hotseat trace`": job(folder, [*TRACE, "--", "hpcc"]),
+        "`hotseat trace --no-samples`": job(folder, [*TRACE, "--no-samples", "--", "hpcc"]),
+    }, rounds)
+    times = {name: [result.wall_s for result in results] for name, results in runs.items()}
+    print_table(["hpcc", "Seconds", "Slowdown"],
+                [[name, mean(seconds).format(),
+                  "" if name == "plain" else ratio(seconds, times["plain"]).format("{:.3f}")]
+                 for name, seconds in times.items()])
+
+
+def find_imbalance(folder: Path) -> None:
+    """The program times itself, which is the truth that the report is held against."""
+    run(Command([HOTSEAT, "build", "--", "mpicc.openmpi", "-O2", "-g", "-o", "planted",
+                 PROGRAMS / "planted_imbalance.c"], folder))
+    output = run(job(folder, [*TRACE, "--top", "100%", "--", "./planted", str(SLOW_RANK)])).stdout
+    refining_s = {int(line.split()[0]): float(line.split()[1]) for line in output.splitlines()}
+    excess_s = refining_s[SLOW_RANK] - statistics.median(refining_s.values())
+    waiting_s = sum(refining_s[SLOW_RANK] - seconds for seconds in refining_s.values())
+    cause = report(folder)["parallel"]["causes"][0]
+
+    def beside(found_ns: int, true_s: float) -> str:
+        return f"{found_ns / 1e9:.3f} ({found_ns / 1e9 / true_s - 1:+.1%})"
+
+    print_table(["Imbalance", "Function", "Rank", "Excess, s", "Waiting caused, s"],
+                [["planted", "`refine_mesh`", SLOW_RANK, f"{excess_s:.3f}", f"{waiting_s:.3f}"],
+                 ["first cause in the report", f"`{cause['name']}`", cause["rank"],
+                  beside(cause["excess_ns"], excess_s), beside(cause["waiting_ns"], waiting_s)]])
+
+
+def time_calls(folder: Path, rounds: int) -> None:
+    run(Command(["mpicc.openmpi", "-O2", "-o", "calls", PROGRAMS / "mpi_calls.c"], folder))
+    plain = job(folder, ["./calls"], ranks=1)
+    traced = job(folder, [HOTSEAT, "trace", "--no-samples", "-f", "main", "--", "./calls"], ranks=1)
+    runs = interleave_runs({"plain": plain, "traced": traced}, rounds)
+    rows = []
+    for column, name in enumerate(["A fruitless `MPI_Testany`",
+                                   "`MPI_Irecv`, `MPI_Send` and `MPI_Wait`"]):
+        costs = {kind: [float(result.stdout.split()[column]) for result in results]
+                 for kind, results in runs.items()}
+        rows.append([name, mean(costs["plain"]).format("{:.1f}"),
+                     mean(differences(costs["traced"], costs["plain"])).format("{:.1f}")])
+    print_table(["In the rank's thread", "Plain, ns", "Added, ns"], rows)
+
+
+def main() -> None:
+    """The argument is the number of rounds; with 0, nothing is timed."""
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 8
+    run(Command([PROJECT / "scripts" / "setup", "bench-mpi"]))
+    folder = workspace("mpi")
+    write_hpcc_input(folder)
+    check_hpcc_traffic(folder)
+    find_imbalance(folder)
+    if rounds > 0:
+        time_calls(folder, rounds)
+        time_hpcc(folder, rounds)
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
