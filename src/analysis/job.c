@@ -67,6 +67,7 @@ static void add_rank(struct job *job, uint32_t number, const char *path,
 				      ? (int)abort_fact->number
 				      : 0,
 		.elapsed_ns = profile_count(part, FACT_OF_RUN, 0, FACT_ELAPSED_NS),
+		.cpu_count = profile_count(part, FACT_OF_RUN, 0, FACT_CPU_COUNT),
 		.lost_events = profile_count(part, FACT_OF_RUN, 0, FACT_LOST_EVENTS),
 	};
 	list_wholly_traced(&rank, merge);
@@ -105,6 +106,21 @@ static int compare_ranks(const void *left, const void *right)
 		       ((const struct job_rank *)right)->rank);
 }
 
+/// The thread that initialised MPI, or else the first that called it.
+static void mark_speakers(const struct job *job, struct profile *whole)
+{
+	AUTO(memory_release) uint32_t *speakers = indices_new(job->ranks.count);
+	VEC_FOREACH(thread, &job->log.threads) {
+		uint32_t place = job_place_of_thread(job, thread->thread);
+		if (place != NO_INDEX && (thread->initialized || speakers[place] == NO_INDEX))
+			speakers[place] = thread->thread.index;
+	}
+	for (size_t place = 0; place < job->ranks.count; place++)
+		if (speakers[place] != NO_INDEX)
+			profile_set_fact(whole, (struct fact){FACT_OF_THREAD, speakers[place],
+							      FACT_SPEAKS_FOR_RANK, .number = 1});
+}
+
 void job_finish(struct job *job, struct profile *whole)
 {
 	call_log_finish(&job->log);
@@ -115,6 +131,7 @@ void job_finish(struct job *job, struct profile *whole)
 		if (rank->elapsed_ns > elapsed_ns)
 			elapsed_ns = rank->elapsed_ns;
 	}
+	mark_speakers(job, whole);
 	// Ranks run side by side, so their times do not add up.
 	profile_set_count(whole, FACT_ELAPSED_NS, elapsed_ns);
 	profile_set_count(whole, FACT_RANKS_READ, job->ranks.count);

@@ -20,6 +20,8 @@ struct job_rank {
 	bool aborted;
 	int abort_code;
 	uint64_t elapsed_ns;
+	/// Of its host; 0 if unknown.
+	uint64_t cpu_count;
 	uint64_t lost_events;
 	/// The functions that were traced in it from start to end.
 	VEC(struct function_id) wholly_traced;

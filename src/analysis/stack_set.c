@@ -53,6 +53,28 @@ void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tre
 	}
 }
 
+void stack_set_keep_sampled(struct stack_set *stacks, struct metric_id *followed)
+{
+	struct profile *profile = &stacks->profile;
+	AUTO(memory_release) uint32_t *ids = indices_new(profile->metrics.count);
+	size_t kept = 0;
+	for (size_t i = 0; i < profile->metrics.count; i++) {
+		if (profile->metrics.items[i].basis != BASIS_SAMPLED)
+			continue;
+		ids[i] = kept;
+		profile->metrics.items[kept++] = profile->metrics.items[i];
+	}
+	profile->metrics.count = kept;
+	followed->index = ids[followed->index];
+	kept = 0;
+	VEC_FOREACH(weight, &stacks->weights) {
+		weight->metric.index = ids[weight->metric.index];
+		if (weight->metric.index != NO_INDEX)
+			stacks->weights.items[kept++] = *weight;
+	}
+	stacks->weights.count = kept;
+}
+
 bool *functions_matching(const struct profile *profile, const string_list *patterns,
 			 string_list *idle)
 {

@@ -55,6 +55,8 @@ void stack_set_add(struct stack_set *stacks, const weight_list *weights);
 /// Adds the paths of a trace's call tree as stacks, with their self times and no samples. They all
 /// go to the first thread, and to the metric wall-time, which the profile must have.
 void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tree);
+/// Removes the metrics that are not sampled, and renumbers the others, *followed among them.
+void stack_set_keep_sampled(struct stack_set *stacks, struct metric_id *followed);
 /// Counts the whole, and applies the filter. Call it once.
 void stack_set_settle(struct stack_set *stacks, const struct stack_filter *filter);
 void stack_set_release(struct stack_set *stacks);

@@ -136,7 +136,7 @@ static int export_stacks(const struct export_request *request)
 	if (err)
 		return profile_input_fail(&input, err);
 	profile_input_tell_of_others(&input, request->input);
-	profile_input_finish(&input, metric, &request->filter);
+	profile_input_finish(&input, &metric, &request->filter);
 
 	AUTO(draft_file_release) struct draft_file file = {0};
 	FILE *out;

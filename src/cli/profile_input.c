@@ -288,11 +288,13 @@ struct error *profile_input_check_has_stacks(const struct profile_input *input,
 			  "`hotseat report` has it by function, and --format otf2 by call");
 }
 
-void profile_input_finish(struct profile_input *input, struct metric_id metric,
+void profile_input_finish(struct profile_input *input, struct metric_id *metric,
 			  const struct stack_filter *filter)
 {
-	if (!profile_input_is_sampled(input, metric))
+	if (!profile_input_is_sampled(input, *metric))
 		stack_set_add_call_tree(&input->stacks, &input->summary.tree);
+	else if (input->analysis)
+		stack_set_keep_sampled(&input->stacks, metric);
 	stack_set_settle(&input->stacks, filter);
 }
 

@@ -53,8 +53,9 @@ bool profile_input_is_sampled(const struct profile_input *input, struct metric_i
 /// Fails for a counter of a trace, which is summed by function only.
 MUST_CHECK struct error *profile_input_check_has_stacks(const struct profile_input *input,
 							struct metric_id metric);
-/// Settles the stacks for showing that metric. Call it once. Borrows the filter.
-void profile_input_finish(struct profile_input *input, struct metric_id metric,
+/// Settles the stacks for showing that metric, which may get another id. Call it once. Borrows the
+/// filter.
+void profile_input_finish(struct profile_input *input, struct metric_id *metric,
 			  const struct stack_filter *filter);
 /// Says on standard error if a later job has taken the place of the one at `path`, or if that is
 /// only one rank.

@@ -48,7 +48,7 @@ struct error *recording_print_closing(const char *path, bool with_table, const c
 		err = stack_set_find_metric(&input.stacks, NULL, &metric);
 	if (err)
 		return err;
-	profile_input_finish(&input, metric, &keep_all);
+	profile_input_finish(&input, &metric, &keep_all);
 	if (with_table)
 		err = print_table(&input.stacks, path, metric);
 	if (err || !flame_path)

@@ -278,7 +278,7 @@ static int print_report(struct request *request)
 		    !stack_filter_is_set(&request->filter))
 			options->job_view = JOB_VIEW_OVERVIEW;
 	}
-	profile_input_finish(&input, options->metric, &request->filter);
+	profile_input_finish(&input, &options->metric, &request->filter);
 
 	// The text says so itself, but may be on its way to a file or a filter.
 	bool is_redirected = request->json || !isatty(STDOUT_FILENO);

@@ -16,6 +16,7 @@ enum {
 	FIRST_SPARE_TID = 1 << 22,
 	/// Twenty digits and a point.
 	MAX_TIME_CHARACTERS = 21,
+	MAX_POINT_CHARACTERS = 128,
 };
 
 #define OWN_TIME_NAME ",\"cat\":\"hotseat\",\"name\":\"[hotseat]\""
@@ -186,17 +187,16 @@ void chrome_writer_add(struct chrome_writer *writer, const struct event_batch *b
 	}
 }
 
-static void put_arrow_end(struct chrome_writer *writer, const char *phase, struct thread_id thread,
-			  uint64_t time_ns, const struct chrome_arrow *arrow)
+/// `members` are those that tell the event's kind.
+static void put_point(struct chrome_writer *writer, const char *members, struct thread_id thread,
+		      uint64_t time_ns)
 {
 	const struct track *track = &writer->tracks.items[thread.index];
 	struct buffer *event = &writer->event;
 	event->size = 0;
 	buffer_printf(event,
-		      "{%s,\"cat\":\"call\",\"name\":\"message\",\"id\":%" PRIu64 ",\"pid\":%u,"
-		      "\"tid\":%u,\"args\":{\"tag\":%u,\"bytes\":%" PRIu64 "},\"ts\":",
-		      phase, writer->counts.arrows, track->pid, track->tid, arrow->tag,
-		      arrow->bytes);
+		      "{%s,\"cat\":\"call\",\"name\":\"message\",\"pid\":%u,\"tid\":%u,\"ts\":",
+		      members, track->pid, track->tid);
 	append_microseconds(event, time_ns);
 	buffer_puts(event, "}");
 	json_put_raw(&writer->json, NULL, buffer_text(event));
@@ -205,11 +205,19 @@ static void put_arrow_end(struct chrome_writer *writer, const char *phase, struc
 void chrome_writer_add_arrow(struct chrome_writer *writer, const struct chrome_arrow *arrow)
 {
 	catch_up_with_definitions(writer);
-	writer->counts.arrows++;
-	// A viewer ties each end to the slice around it, and a slice does not include its own end.
+	uint64_t id = ++writer->counts.arrows;
+	// Perfetto ties an arrow to the slice around its end, and a slice does not include its own
+	// end. DevTools tie it only to an event that starts at that very time, hence the instant.
 	uint64_t end_ns = arrow->receive_ns - (arrow->receive_ns > arrow->send_ns);
-	put_arrow_end(writer, "\"ph\":\"s\"", arrow->sender, arrow->send_ns, arrow);
-	put_arrow_end(writer, "\"ph\":\"f\",\"bp\":\"e\"", arrow->receiver, end_ns, arrow);
+	char members[MAX_POINT_CHARACTERS];
+	snprintf(members, sizeof(members), "\"ph\":\"s\",\"id\":%" PRIu64, id);
+	put_point(writer, members, arrow->sender, arrow->send_ns);
+	snprintf(members, sizeof(members),
+		 "\"ph\":\"I\",\"s\":\"t\",\"args\":{\"from\":%u,\"tag\":%u,\"bytes\":%" PRIu64 "}",
+		 writer->tracks.items[arrow->sender.index].rank, arrow->tag, arrow->bytes);
+	put_point(writer, members, arrow->receiver, end_ns);
+	snprintf(members, sizeof(members), "\"ph\":\"f\",\"bp\":\"e\",\"id\":%" PRIu64, id);
+	put_point(writer, members, arrow->receiver, end_ns);
 }
 
 static void put_name(struct json_writer *json, const char *kind, uint32_t pid, uint32_t tid,

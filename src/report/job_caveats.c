@@ -204,3 +204,21 @@ char *describe_alignment(const struct alignment_summary *alignment)
 			      text_duration(alignment->stepped_ns).text);
 	return string_copy(buffer_text(&text));
 }
+
+char *describe_crowding(const struct job *job)
+{
+	AUTO(string_table_release) struct string_table hosts = {0};
+	AUTO(memory_release) uint64_t *rank_counts = memory_new(job->ranks.count, sizeof(uint64_t));
+	VEC_FOREACH(rank, &job->ranks)
+		rank_counts[string_table_intern(&hosts, rank->host)]++;
+	VEC_FOREACH(rank, &job->ranks) {
+		uint64_t count = rank_counts[string_table_intern(&hosts, rank->host)];
+		if (rank->cpu_count > 0 && count > rank->cpu_count)
+			return string_format("%s ranks shared the %s CPU%s of %s, so their times "
+					     "include waiting for one",
+					     text_count(count).text,
+					     text_count(rank->cpu_count).text,
+					     text_plural(rank->cpu_count), rank->host);
+	}
+	return NULL;
+}

@@ -38,3 +38,5 @@ string_list job_rank_warnings(const struct job *job, const struct profile *profi
 string_list job_replay_warnings(const struct job *job, const struct replay_counts *counts);
 /// What was done to the clocks, or NULL if there is only one. The caller frees it.
 char *describe_alignment(const struct alignment_summary *alignment);
+/// The first host with more ranks than CPUs, or NULL. The caller frees it.
+char *describe_crowding(const struct job *job);

@@ -1,5 +1,7 @@
 #include "report/job_tables.h"
 
+#include <string.h>
+
 #include "analysis/parallel.h"
 #include "base/table.h"
 #include "report/layout.h"
@@ -80,6 +82,11 @@ void page_wait_sites(const struct page *page)
 	end_table(page, &table, 0, NULL);
 }
 
+static bool is_trace(const struct page *page)
+{
+	return strcmp(page->profile->kind, KIND_TRACE) == 0;
+}
+
 /// Samples cover the whole run, which a partial trace does not.
 static bool shows_samples(const struct function_spread *entry)
 {
@@ -110,7 +117,7 @@ static struct line spread_line(const struct page *page, const struct function_sp
 	};
 	snprintf(line.numbers[3].text, sizeof(line.numbers[3].text), "%u",
 		 job->ranks.items[spread->greatest_place].rank);
-	if (page->summary && shows_samples(entry))
+	if (is_trace(page) && shows_samples(entry))
 		line.remark = (struct short_text){" (sampled CPU time)"};
 	else if (entry->is_partial)
 		line.remark = (struct short_text){" (partly traced)"};
@@ -132,9 +139,9 @@ void page_spreads(const struct page *page)
 		if (job_table_has_room(page, lines.count,
 				       (double)shown_spread(entry)->greatest >= least))
 			VEC_PUSH(&lines, spread_line(page, entry));
-	buffer_puts(page->out, page->summary ? "Self time of a rank:\n"
-					     : "CPU time of a rank, with that of the MPI and C "
-					       "libraries given to the caller:\n");
+	buffer_puts(page->out, is_trace(page) ? "Self time of a rank:\n"
+					      : "CPU time of a rank, with that of the MPI and C "
+						"libraries given to the caller:\n");
 	page_lines(page, titles, ARRAY_LENGTH(titles), &lines);
 	buffer_puts(page->out, "\n");
 }
@@ -201,14 +208,17 @@ static bool tell_traffic(const struct page *page, const char *ending)
 {
 	const struct replay_result *replay = &page->options->parallel->replay;
 	struct replay_counts counts = replay->counts;
-	layout_paragraph(page->out, "%s collective%s; %s message%s with %s between %s pair%s%s",
-			 text_count(counts.collectives).text, text_plural(counts.collectives),
-			 text_count(counts.messages).text, text_plural(counts.messages),
-			 text_size((double)counts.bytes).text,
-			 text_count(replay->matrix.count).text, text_plural(replay->matrix.count),
-			 counts.messages ? ending : "");
+	AUTO(memory_release)
+	char *collectives = string_format("%s collective%s", text_count(counts.collectives).text,
+					  text_plural(counts.collectives));
 	if (counts.messages == 0)
-		buffer_puts(page->out, "\n");
+		buffer_printf(page->out, "%s, and no messages\n\n", collectives);
+	else
+		layout_paragraph(page->out, "%s, and %s message%s with %s between %s pair%s%s",
+				 collectives, text_count(counts.messages).text,
+				 text_plural(counts.messages), text_size((double)counts.bytes).text,
+				 text_count(replay->matrix.count).text,
+				 text_plural(replay->matrix.count), ending);
 	return counts.messages > 0;
 }
 

@@ -1,8 +1,10 @@
 #include "report/job_text.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "profile/communicators.h"
+#include "profile/ranks.h"
 #include "report/job_caveats.h"
 #include "report/job_names.h"
 #include "report/job_tables.h"
@@ -110,12 +112,14 @@ static void append_culprit(const struct page *page, const struct culprit *culpri
 	buffer_printf(out, "%s on %s", name, ranks);
 }
 
-static void tell_cause(const struct page *page, const struct culprit *culprit, struct buffer *out)
+static void tell_cause(const struct page *page, const struct culprit *culprit, bool is_first,
+		       struct buffer *out)
 {
 	const struct parallel_summary *parallel = page->options->parallel;
 	double share = culprit->guilty_ns / (double)parallel->waiting_ns;
-	buffer_puts(out, share < DOMINANT_SHARE ? " No one cause stands out; the largest is "
-						: " The main cause is ");
+	buffer_puts(out, share >= DOMINANT_SHARE && is_first
+				 ? " The main cause is "
+				 : " The largest cause in the program is ");
 	append_culprit(page, culprit, out);
 	buffer_printf(out, ", with %s of that%s", layout_percent(share).text,
 		      is_by_samples(culprit) ? " (named by samples)" : "");
@@ -125,6 +129,28 @@ static void tell_cause(const struct page *page, const struct culprit *culprit, s
 			      mean_excess(culprit).text);
 	else
 		buffer_puts(out, ".");
+}
+
+/// Time in MPI that is not waiting makes a rank late too, but is nothing that its code can mend.
+static void tell_causes(const struct page *page, const culprit_list *culprits, struct buffer *out)
+{
+	const struct culprit *own = NULL;
+	double in_mpi_ns = 0;
+	VEC_FOREACH(culprit, culprits) {
+		if (culprit->worst->kind == CAUSE_FUNCTION &&
+		    function_is_mpi(page->profile, culprit->worst->function))
+			in_mpi_ns += culprit->waiting_ns;
+		else if (!own)
+			own = culprit;
+	}
+	if (own)
+		tell_cause(page, own, own == culprits->items, out);
+	double share = in_mpi_ns / (double)page->options->parallel->waiting_ns;
+	if (share >= DOMINANT_SHARE)
+		buffer_printf(out,
+			      " %s of the waiting is for ranks that were busy in MPI calls: moving "
+			      "data, polling, or kept from a CPU.",
+			      layout_percent(fmin(share, 1)).text);
 }
 
 static void tell_answer(const struct page *page, const culprit_list *culprits)
@@ -139,8 +165,8 @@ static void tell_answer(const struct page *page, const culprit_list *culprits)
 			      "The ranks waited for each other for %s in all, %s of their time.",
 			      text_duration((double)parallel->waiting_ns).text,
 			      layout_percent(fmin(share, 1)).text);
-		if (share >= LEAST_SHARE && culprits->count > 0)
-			tell_cause(page, culprits->items, &text);
+		if (share >= LEAST_SHARE)
+			tell_causes(page, culprits, &text);
 	} else if (culprits->count > 0) {
 		buffer_puts(&text, "The largest imbalance in the samples is ");
 		append_culprit(page, culprits->items, &text);
@@ -153,7 +179,9 @@ static void tell_answer(const struct page *page, const culprit_list *culprits)
 	if (!parallel->has_calls)
 		buffer_printf(&text, "%sThere are no MPI calls on record to tell who waited%s.",
 			      text.size ? " " : "",
-			      page->summary ? "" : "; `hotseat trace` records them");
+			      strcmp(page->profile->kind, KIND_TRACE) == 0
+				      ? ""
+				      : "; `hotseat trace` records them");
 	layout_paragraph(page->out, "%s", buffer_text(&text));
 }
 
@@ -177,11 +205,12 @@ static struct line culprit_line(const struct page *page, const struct culprit *c
 {
 	const struct cause *worst = culprit->worst;
 	struct line line = {.numbers = {
-		text_duration(culprit->waiting_ns),
-		layout_percent(culprit->waiting_ns / (double)page->options->parallel->waiting_ns),
-		text_duration(culprit->indirect_ns),
-		mean_excess(culprit),
-	}};
+				    text_duration(culprit->waiting_ns),
+				    layout_percent(culprit->waiting_ns /
+						   (double)page->options->parallel->waiting_ns),
+				    text_duration(culprit->indirect_ns),
+				    mean_excess(culprit),
+			    }};
 	AUTO(memory_release)
 	char *ranks = rank_list_format(culprit->ranks.items, culprit->ranks.count);
 	struct short_text *cell = &line.numbers[4];
@@ -245,6 +274,9 @@ bool page_job(const struct page *page)
 	AUTO(memory_release) char *alignment = describe_alignment(&parallel->alignment);
 	if (alignment)
 		layout_paragraph(page->out, "note: %s", alignment);
+	AUTO(memory_release) char *crowding = describe_crowding(parallel->job);
+	if (crowding)
+		layout_paragraph(page->out, "note: %s", crowding);
 	if (options->job_view == JOB_VIEW_NONE)
 		return false;
 	buffer_puts(page->out, "\n");

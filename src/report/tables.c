@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/ranks.h"
 #include "report/coverage.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -212,7 +213,14 @@ char *thread_title(const struct profile *profile, struct thread_id id)
 {
 	const char *name = profile_thread_name(profile, id);
 	uint32_t tid = profile->threads.items[id.index].tid;
-	return *name ? string_format("%u (%s)", tid, name) : string_format("%u", tid);
+	uint32_t rank = profile_thread_rank(profile, id);
+	AUTO(buffer_release) struct buffer title = {0};
+	buffer_printf(&title, "%u", tid);
+	if (*name)
+		buffer_printf(&title, " (%s)", name);
+	if (rank != NO_INDEX)
+		buffer_printf(&title, " in rank %u", rank);
+	return string_copy(buffer_text(&title));
 }
 
 static int compare_falling_time(const void *left, const void *right)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks a Chrome trace strictly, and prints its calls and names as JSON, in nanoseconds."""
+"""Checks a Chrome trace strictly, and prints its calls, arrows and names as JSON, in nanoseconds."""
 
 import json
 import sys
@@ -33,11 +33,37 @@ def nest(calls: list[dict[str, Any]]) -> None:
         open_ends.append(end)
 
 
+def call_around(calls: list[dict[str, Any]], event: dict[str, Any]) -> dict[str, Any]:
+    """The innermost call at the event, which is where a viewer ties an arrow."""
+    around = [call for call in calls if (call["pid"], call["tid"]) == (event["pid"], event["tid"])
+              and 0 <= event["ts"] * 1000 - call["start"] < call["duration"]]
+    if not around:
+        refuse(f"{event} is in no call")
+    return {"pid": event["pid"], "in": around[-1]["name"], "time": int(event["ts"] * 1000)}
+
+
+def arrows(calls: list[dict[str, Any]], points: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each is a start, an instant with the message's facts, and a finish at that instant."""
+    result = []
+    for start, instant, finish in zip(points[::3], points[1::3], points[2::3], strict=True):
+        if [start["ph"], instant["ph"], finish["ph"]] != ["s", "I", "f"] or (
+                start["id"] != finish["id"] or instant["ts"] != finish["ts"]):
+            refuse(f"{start} has no proper end")
+        if finish["ts"] < start["ts"]:
+            refuse(f"{finish} arrives before it is sent")
+        result.append({"id": start["id"], "send": call_around(calls, start),
+                       "receive": call_around(calls, finish), **instant["args"]})
+    if len({arrow["id"] for arrow in result}) != len(result):
+        refuse("two arrows share an id")
+    return result
+
+
 def main() -> None:
     text = Path(sys.argv[1]).read_bytes().decode("utf-8")
     document = json.loads(text, parse_float=Decimal, parse_constant=refuse,
                           object_pairs_hook=unique_keys)
     result: dict[str, list[Any]] = {"calls": [], "process_name": [], "thread_name": []}
+    points = []
     for event in document["traceEvents"]:
         if not event.keys() >= {"ph", "pid", "tid", "ts", "cat", "name"}:
             refuse(f"{event} lacks a key that viewers need")
@@ -49,9 +75,12 @@ def main() -> None:
                 "start": int(event["ts"] * 1000), "duration": int(event["dur"] * 1000),
                 **event.get("args", {}),
             })
+        elif event["ph"] in ("s", "I", "f"):
+            points.append(event)
         else:
             refuse(f"unexpected {event}")
     nest(result["calls"])
+    result["arrows"] = arrows(result["calls"], points)
     json.dump(result, sys.stdout)
 
 

@@ -254,6 +254,7 @@ static void define(struct profile *profile, const struct shape *shape, uint32_t 
 	AUTO(memory_release) char *host = string_format("host%" PRIu64, rank % shape->hosts);
 	profile_set_text(profile, FACT_HOST, host);
 	profile_set_text(profile, FACT_CLOCK, host);
+	profile_set_count(profile, FACT_CPU_COUNT, shape->ranks);
 	profile_set_text(profile, FACT_JOB, "generated");
 	profile_set_count(profile, FACT_RANK_COUNT, shape->ranks);
 	profile_set_fact(profile, (struct fact){.name = FACT_RANK, .number = rank});

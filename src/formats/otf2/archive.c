@@ -14,6 +14,10 @@
 #define ANCHOR_ENDING ".otf2"
 #define DEFAULT_NAME "traces"
 
+/// After a failed write, OTF2 3.0 frees a file's buffer twice if the file is closed. So an archive
+/// that has failed is left open, and kept here for the little that remains of the process.
+static OTF2_Archive *volatile abandoned_archive;
+
 static void keep_failure(struct archive_writer *writer, OTF2_ErrorCode result, const char *detail)
 {
 	if (!writer->failure)
@@ -154,6 +158,7 @@ struct error *archive_writer_open(const char *output, const struct profile *prof
 	AUTO(archive_writer_release) struct archive_writer *writer = memory_new(1, sizeof(*writer));
 	writer->profile = profile;
 	index_profile(writer);
+	archive_add_speakers(writer);
 	struct error *err = choose_place(writer, output);
 	if (err)
 		return err;
@@ -203,13 +208,13 @@ struct error *archive_writer_finish(struct archive_writer *writer, struct archiv
 	// Readers refuse an archive without any location.
 	uint32_t rank_count =
 		writer->locations.count ? count_ranks(writer) : MAX(1, count_ranks(writer));
-	for (uint32_t rank = 0; rank < rank_count && !writer->failure; rank++)
-		if (process_of_rank(writer, rank) == NO_INDEX)
-			archive_add_silent_rank(writer, rank);
-	archive_check(writer, OTF2_Archive_CloseEvtFiles(writer->archive));
+	archive_add_silent_ranks(writer, rank_count);
+	if (!writer->failure)
+		archive_check(writer, OTF2_Archive_CloseEvtFiles(writer->archive));
 	if (!writer->failure)
 		archive_write_definitions(writer, rank_count);
-	archive_check(writer, OTF2_Archive_Close(TAKE(writer->archive)));
+	if (!writer->failure)
+		archive_check(writer, OTF2_Archive_Close(TAKE(writer->archive)));
 	if (writer->failure)
 		return TAKE(writer->failure);
 
@@ -227,10 +232,10 @@ const char *archive_writer_anchor(const struct archive_writer *writer)
 void archive_writer_free(struct archive_writer *writer)
 {
 	if (writer->archive) {
-		// With a failure on record, nothing more is flushed.
+		// With a failure on record, ending the threads only frees what is ours.
 		archive_note_result(writer, OTF2_ERROR_INVALID);
 		archive_writer_end_threads(writer);
-		OTF2_Archive_Close(writer->archive);
+		abandoned_archive = writer->archive;
 	}
 	OTF2_Error_RegisterCallback(NULL, NULL);
 	draft_folder_release(&writer->draft);
@@ -239,6 +244,7 @@ void archive_writer_free(struct archive_writer *writer)
 		vec_release(&team->members);
 	vec_release(&writer->teams);
 	vec_release(&writer->locations);
+	vec_release(&writer->open_locations);
 	vec_release(&writer->processes);
 	vec_release(&writer->counters);
 	index_map_release(&writer->process_by_key);

@@ -282,14 +282,11 @@ static void define_paradigm(struct definer *definer, OTF2_Paradigm paradigm, con
 
 static void define_communicators(struct definer *definer, uint32_t rank_count)
 {
-	const struct archive_writer *writer = definer->writer;
 	if (definer->profile->communicators.count == 0)
 		return;
 	AUTO(vec_release) member_list speakers = {0};
-	for (uint32_t rank = 0; rank < rank_count; rank++) {
-		uint32_t speaker = writer->processes.items[process_of_rank(writer, rank)].speaker;
-		VEC_PUSH(&speakers, writer->locations.items[speaker].id);
-	}
+	for (uint32_t rank = 0; rank < rank_count; rank++)
+		VEC_PUSH(&speakers, rank);
 	define_paradigm(definer, OTF2_PARADIGM_MPI, "MPI", OTF2_PARADIGM_CLASS_PROCESS, &speakers);
 
 	for (uint32_t i = 0; i < definer->profile->communicators.count; i++) {

@@ -1,4 +1,5 @@
 #include "formats/otf2/state.h"
+#include "profile/facts.h"
 #include "profile/format.h"
 #include "profile/ranks.h"
 
@@ -18,43 +19,73 @@ static uint32_t find_process(struct archive_writer *writer, uint32_t rank, struc
 	if (index != NO_INDEX)
 		return index;
 	index_map_put(&writer->process_by_key, key, writer->processes.count);
-	VEC_PUSH(&writer->processes,
-		 (struct process){rank, thread, .speaker = writer->locations.count});
+	OTF2_LocationRef id = rank;
+	if (rank == NO_INDEX)
+		id = writer->processes.count +
+		     (profile_is_of_job(writer->profile) || writer->profile->communicators.count > 0
+			      ? MAX_RANKS
+			      : 0);
+	VEC_PUSH(&writer->processes, (struct process){rank, thread, .id = id});
 	return writer->processes.count - 1;
 }
 
-static struct location *add_location(struct archive_writer *writer, uint32_t rank,
-				     struct thread_id thread)
+static void add_location(struct archive_writer *writer, uint32_t rank, struct thread_id thread)
 {
 	uint32_t index = find_process(writer, rank, thread);
 	struct process *process = &writer->processes.items[index];
-	uint64_t base = rank != NO_INDEX ? rank : index;
-	if (rank == NO_INDEX && profile_is_of_job(writer->profile))
-		base += MAX_RANKS;
-	OTF2_LocationRef id = base | (uint64_t)process->location_count++ << THREAD_ID_SHIFT;
-	OTF2_EvtWriter *events = OTF2_Archive_GetEvtWriter(writer->archive, id);
-	if (!events)
-		archive_note_result(writer, OTF2_ERROR_INVALID);
-	VEC_PUSH(&writer->locations, (struct location){id, thread, index, .events = events});
-	return &VEC_LAST(&writer->locations);
+	OTF2_LocationRef id = process->id | (uint64_t)process->location_count++ << THREAD_ID_SHIFT;
+	VEC_PUSH(&writer->locations,
+		 (struct location){.id = id, .thread = thread, .process = index});
 }
 
-void archive_add_silent_rank(struct archive_writer *writer, uint32_t rank)
+/// The library gives it a buffer, and counts it among the archive's.
+static void open_location(struct archive_writer *writer, struct location *location)
 {
-	add_location(writer, rank, (struct thread_id){NO_INDEX});
-	archive_writer_end_threads(writer);
+	location->events = OTF2_Archive_GetEvtWriter(writer->archive, location->id);
+	location->was_opened = true;
+	VEC_PUSH(&writer->open_locations, location - writer->locations.items);
+	if (!location->events)
+		archive_note_result(writer, OTF2_ERROR_INVALID);
+}
+
+static void add_thread(struct archive_writer *writer, struct thread_id thread)
+{
+	writer->location_of_thread[thread.index] = writer->locations.count;
+	add_location(writer, profile_thread_rank(writer->profile, thread), thread);
+}
+
+void archive_add_speakers(struct archive_writer *writer)
+{
+	for (uint32_t i = 0; i < writer->profile->threads.count; i++)
+		if (profile_count(writer->profile, FACT_OF_THREAD, i, FACT_SPEAKS_FOR_RANK))
+			add_thread(writer, (struct thread_id){i});
+}
+
+void archive_add_silent_ranks(struct archive_writer *writer, uint32_t rank_count)
+{
+	for (uint32_t rank = 0; rank < rank_count; rank++)
+		if (process_of_rank(writer, rank) == NO_INDEX)
+			add_location(writer, rank, (struct thread_id){NO_INDEX});
+	VEC_FOREACH(location, &writer->locations) {
+		if (location->was_opened || writer->failure)
+			continue;
+		open_location(writer, location);
+		archive_writer_end_threads(writer);
+	}
 }
 
 static struct location *find_location(struct archive_writer *writer,
 				      const struct event_batch *batch)
 {
-	uint32_t *index = &writer->location_of_thread[batch->thread.index];
-	if (*index == NO_INDEX) {
-		*index = writer->locations.count;
-		uint32_t rank = profile_thread_rank(writer->profile, batch->thread);
-		add_location(writer, rank, batch->thread)->read_ns = batch->times_ns[0];
+	if (writer->location_of_thread[batch->thread.index] == NO_INDEX)
+		add_thread(writer, batch->thread);
+	struct location *location =
+		&writer->locations.items[writer->location_of_thread[batch->thread.index]];
+	if (!location->was_opened) {
+		open_location(writer, location);
+		location->read_ns = batch->times_ns[0];
 	}
-	return &writer->locations.items[*index];
+	return location;
 }
 
 static OTF2_CollectiveOp collective_operation(enum collective_kind kind)
@@ -183,10 +214,6 @@ static void add_mpi_detail(struct archive_writer *writer, struct location *locat
 		location->written_ns = time_ns;
 	if (location->endings.count == 0)
 		location->ending_depth = location->calls.count;
-	struct process *process = &writer->processes.items[location->process];
-	if (!process->speaker_calls_mpi)
-		process->speaker = location - writer->locations.items;
-	process->speaker_calls_mpi = true;
 
 	OTF2_EvtWriter *events = location->events;
 	writer->counts.messages += detail->kind == DETAIL_SEND;
@@ -348,7 +375,7 @@ static void end_location(struct archive_writer *writer, struct location *locatio
 		leave(writer, location, location->read_ns);
 	if (location->read_ns > writer->end_ns)
 		writer->end_ns = location->read_ns;
-	if (location->events) {
+	if (!writer->failure) {
 		archive_check(writer, OTF2_EvtWriter_GetNumberOfEvents(location->events,
 								       &location->event_count));
 		archive_check(writer,
@@ -362,6 +389,7 @@ static void end_location(struct archive_writer *writer, struct location *locatio
 
 void archive_writer_end_threads(struct archive_writer *writer)
 {
-	while (writer->first_open_location < writer->locations.count)
-		end_location(writer, &writer->locations.items[writer->first_open_location++]);
+	VEC_FOREACH(index, &writer->open_locations)
+		end_location(writer, &writer->locations.items[*index]);
+	writer->open_locations.count = 0;
 }

@@ -15,7 +15,8 @@ struct location {
 	OTF2_LocationRef id;
 	struct thread_id thread;
 	uint32_t process;
-	/// NULL once the thread has ended.
+	bool was_opened;
+	/// NULL before the thread's first event, and once it has ended.
 	OTF2_EvtWriter *events;
 	uint64_t event_count;
 	/// Of the last event that was read, and of the last that was written.
@@ -39,9 +40,8 @@ struct process {
 	/// Its first thread.
 	struct thread_id thread;
 	uint32_t location_count;
-	/// The location that stands for it in communicators.
-	uint32_t speaker;
-	bool speaker_calls_mpi;
+	/// The id of its first location, which stands for it in communicators.
+	OTF2_LocationRef id;
 };
 
 /// The threads of one process that work in teams of one size.
@@ -61,8 +61,7 @@ struct archive_writer {
 	uint64_t end_ns;
 
 	VEC(struct location) locations;
-	/// Those before this have ended.
-	size_t first_open_location;
+	VEC(uint32_t) open_locations;
 	/// By thread.
 	uint32_t *location_of_thread;
 	VEC(struct process) processes;
@@ -99,8 +98,11 @@ static inline void archive_check(struct archive_writer *writer, OTF2_ErrorCode r
 		archive_note_result(writer, result);
 }
 
-/// Adds a location without a thread, for a rank that has no events.
-void archive_add_silent_rank(struct archive_writer *writer, uint32_t rank);
+/// Gives the thread that stands for each rank the rank's number as its id, which ViTE relies on.
+/// Call it before any event.
+void archive_add_speakers(struct archive_writer *writer);
+/// Gives an empty location to each rank that has had no events.
+void archive_add_silent_ranks(struct archive_writer *writer, uint32_t rank_count);
 /// Call it after the last thread has ended.
 void archive_write_definitions(struct archive_writer *writer, uint32_t rank_count);
 
