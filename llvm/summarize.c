@@ -1,9 +1,11 @@
 #include "summarize.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/index_map.h"
 #include "branch.h"
+#include "cells.h"
 #include "loop_lines.h"
 #include "operations.h"
 #include "origin.h"
@@ -16,6 +18,7 @@ struct summarizer {
 	struct buffer body;
 	VEC(LLVMValueRef) symbols;
 	struct index_map symbol_indices;
+	struct cells cells;
 
 	/// Of the function at hand.
 	const char *file;
@@ -65,6 +68,20 @@ static bool is_text(LLVMValueRef value)
 	       LLVMIsConstantString(contents);
 }
 
+static bool is_complaint(LLVMValueRef text)
+{
+	static const char *const words[] = {
+		"error",   "fail",  "cannot",  "can't", "could not", "unable", "invalid", "illegal",
+		"unknown", "usage", "warning", "must ", "too ",	     " not ",  "bad ",	  "debug"};
+	size_t length;
+	const char *bytes = LLVMGetAsString(LLVMGetInitializer(text), &length);
+	AUTO(memory_release) char *copy = string_copy_prefix(bytes, strnlen(bytes, length));
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+		if (strcasestr(copy, words[i]))
+			return true;
+	return false;
+}
+
 static void write_call(struct summarizer *summarizer, LLVMValueRef call)
 {
 	struct buffer *out = &summarizer->body;
@@ -96,6 +113,10 @@ static unsigned block_flags(const struct summarizer *summarizer, LLVMValueRef te
 		LLVMValueRef callee = value_as_function(LLVMGetCalledValue(*call));
 		if (callee && has_attribute(callee, summarizer->cold_attribute))
 			flags |= BLOCK_CALLS_COLD;
+		for (unsigned i = 0; i < LLVMGetNumArgOperands(*call); i++)
+			if (is_text(LLVMGetOperand(*call, i)) &&
+			    is_complaint(LLVMGetOperand(*call, i)))
+				flags |= BLOCK_COMPLAINS;
 	}
 	return flags;
 }
@@ -148,6 +169,7 @@ static void write_block(struct summarizer *summarizer, LLVMBasicBlockRef block)
 		write_call(summarizer, *call);
 	write_addresses(summarizer);
 	write_line(summarizer, terminator);
+	cells_write_condition(&summarizer->cells, terminator, branch, out);
 }
 
 static unsigned function_flags(const struct summarizer *summarizer, LLVMValueRef function)
@@ -188,6 +210,7 @@ static void write_function(struct summarizer *summarizer, LLVMValueRef function)
 	buffer_varint(out, block_count);
 	FOR_EACH_BLOCK(block, function)
 		write_block(summarizer, block);
+	cells_write_function(&summarizer->cells, function, &summarizer->block_indices, out);
 	index_map_release(&summarizer->block_indices);
 }
 
@@ -230,19 +253,22 @@ static unsigned symbol_flags(LLVMValueRef global)
 
 void summarize_module(LLVMModuleRef module, struct buffer *out)
 {
+	size_t length;
+	const char *source = LLVMGetSourceFileName(module, &length);
 	struct summarizer summarizer = {
+		.cells = {LLVMGetModuleDataLayout(module), XXH3_64bits(source, length)},
 		.layout = LLVMGetModuleDataLayout(module),
 		.cold_attribute = attribute_kind("cold"),
 	};
 	write_tables(&summarizer, module);
 	write_functions(&summarizer, module);
+	cells_write_variables(&summarizer.cells, module, &summarizer.body);
 	FOR_EACH_ALIAS(alias, module) {
 		optional_symbol(&summarizer, alias);
 		optional_symbol(&summarizer, value_as_function(alias));
 	}
 
-	size_t length;
-	buffer_string(out, LLVMGetSourceFileName(module, &length));
+	buffer_string(out, source);
 	buffer_varint(out, summarizer.symbols.count);
 	for (size_t i = 0; i < summarizer.symbols.count; i++) {
 		LLVMValueRef global = summarizer.symbols.items[i];
@@ -257,6 +283,7 @@ void summarize_module(LLVMModuleRef module, struct buffer *out)
 	buffer_release(&summarizer.body);
 	vec_release(&summarizer.symbols);
 	index_map_release(&summarizer.symbol_indices);
+	cells_release(&summarizer.cells);
 	vec_release(&summarizer.calls);
 	vec_release(&summarizer.addresses);
 }

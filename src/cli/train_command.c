@@ -36,8 +36,8 @@ static const char HELP[] =
 	"                       with -o, these also tell the model how sure it may be\n"
 	"  --json               print those scores as one JSON document\n"
 	"  --seed N             start the random numbers from N (default: 1)\n"
-	"  --epochs N           show each network each program N times (default: 12)\n"
-	"  --networks N         average N networks (default: 6)\n"
+	"  --epochs N           show each network each program N times (default: 10)\n"
+	"  --networks N         average N networks (default: 8)\n"
 	"\n"
 	"Examples:\n"
 	"  hotseat train --from solver.record.hot -o ours.model\n"
@@ -198,7 +198,7 @@ static struct error *train(const struct train_options *options, struct corpus *c
 	uint64_t models = options->folds + (options->output_path != NULL);
 	struct training_display display = {
 		.progress = progress_begin(),
-		.epochs_total = models * options->networks * options->epochs,
+		.epochs_total = models * GNN_ENSEMBLES * options->networks * options->epochs,
 	};
 	struct gnn_train_options training = {
 		.seed = options->seed,

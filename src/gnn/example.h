@@ -24,15 +24,26 @@ struct gnn_credit {
 	float fraction;
 };
 
+/// How often a region ran.
+struct gnn_region_count {
+	uint32_t region;
+	double runs;
+	/// Positive.
+	double parent_runs;
+};
+
 struct gnn_example {
 	/// Borrowed.
 	const struct gnn_graph *graph;
 	VEC(struct gnn_target) targets;
 	VEC(struct gnn_credit) credits;
+	/// May be empty.
+	VEC(struct gnn_region_count) region_counts;
 };
 
 static inline void gnn_example_release(struct gnn_example *example)
 {
 	vec_release(&example->targets);
 	vec_release(&example->credits);
+	vec_release(&example->region_counts);
 }

@@ -17,21 +17,16 @@ float *gnn_graph_add_function(struct gnn_graph *graph, struct gnn_function funct
 	return add_row(&graph->function_features, graph->schema.function_width);
 }
 
-float *gnn_graph_add_block(struct gnn_graph *graph, struct gnn_block block)
+float *gnn_graph_add_region(struct gnn_graph *graph, struct gnn_region region)
 {
-	VEC_PUSH(&graph->blocks, block);
-	return add_row(&graph->block_features, graph->schema.block_width);
+	VEC_PUSH(&graph->regions, region);
+	return add_row(&graph->region_features, graph->schema.region_width);
 }
 
 float *gnn_graph_add_call(struct gnn_graph *graph, struct gnn_call call)
 {
 	VEC_PUSH(&graph->calls, call);
 	return add_row(&graph->call_features, graph->schema.call_width);
-}
-
-void gnn_graph_add_flow(struct gnn_graph *graph, struct gnn_flow flow)
-{
-	VEC_PUSH(&graph->flows, flow);
 }
 
 static bool all_finite(const gnn_features *features)
@@ -44,28 +39,27 @@ static bool all_finite(const gnn_features *features)
 
 bool gnn_graph_is_valid(const struct gnn_graph *graph)
 {
-	VEC_FOREACH(block, &graph->blocks)
-		if (block->function >= graph->functions.count || !isfinite(block->log_frequency))
+	for (size_t i = 0; i < graph->regions.count; i++) {
+		struct gnn_region region = graph->regions.items[i];
+		if (region.function >= graph->functions.count ||
+		    (region.parent != NO_INDEX && region.parent >= i) ||
+		    !isfinite(region.log_ratio) || !isfinite(region.log_cost))
 			return false;
-	VEC_FOREACH(flow, &graph->flows)
-		if (flow->from_block >= graph->blocks.count ||
-		    flow->to_block >= graph->blocks.count)
-			return false;
+	}
 	VEC_FOREACH(call, &graph->calls)
-		if (call->from_block >= graph->blocks.count ||
+		if (call->from_region >= graph->regions.count ||
 		    call->to_function >= graph->functions.count || !isfinite(call->log_weight))
 			return false;
-	return all_finite(&graph->function_features) && all_finite(&graph->block_features) &&
+	return all_finite(&graph->function_features) && all_finite(&graph->region_features) &&
 	       all_finite(&graph->call_features);
 }
 
 void gnn_graph_release(struct gnn_graph *graph)
 {
 	vec_release(&graph->functions);
-	vec_release(&graph->blocks);
-	vec_release(&graph->flows);
+	vec_release(&graph->regions);
 	vec_release(&graph->calls);
 	vec_release(&graph->function_features);
-	vec_release(&graph->block_features);
+	vec_release(&graph->region_features);
 	vec_release(&graph->call_features);
 }

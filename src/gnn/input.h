@@ -5,7 +5,7 @@
 #include "gnn/tape.h"
 
 enum node_kind {
-	NODE_BLOCK,
+	NODE_REGION,
 	NODE_FUNCTION,
 	NODE_CALL,
 	NODE_KINDS,
@@ -22,32 +22,61 @@ struct input_scales {
 	VEC(struct column_scale) columns[NODE_KINDS];
 };
 
-/// Links that gather several rows into one have weights that sum to 1.
+/// In those named MEAN, the weights of the links to one row sum to 1. The other weights are 1.
+enum link_kind {
+	/// In the order of the regions.
+	PARENT_TO_CHILD,
+	MEAN_CHILD_TO_PARENT,
+
+	FUNCTION_TO_REGION,
+	REGION_TO_FUNCTION,
+	MEAN_REGION_TO_FUNCTION,
+	/// Weighted by how often the region is guessed to run.
+	MEAN_BUSY_REGION_TO_FUNCTION,
+	MEAN_CALLEE_TO_REGION,
+
+	REGION_TO_CALL,
+	CALLEE_TO_CALL,
+
+	/// Descents are the calls that close no cycle, in an order in which every call to a
+	/// function comes before any call from it. These links lead from the caller to the callee.
+	DESCENTS,
+	/// The same from the callee to the caller, and in the opposite order.
+	ASCENTS,
+	DESCENT_TO_ASCENT,
+	REGION_TO_DESCENT,
+	CALLER_TO_DESCENT,
+	CALLEE_TO_DESCENT,
+	/// Only for the calls that are not certain.
+	DOUBTFUL_CALL_TO_DESCENT,
+	DESCENT_TO_CALLER,
+
+	/// From each root to itself, and from each region that has a parent to itself.
+	ROOTS,
+	BRANCHES,
+	/// Between the functions that are not hubs and the one row of the whole program.
+	FUNCTION_TO_PROGRAM,
+	PROGRAM_TO_FUNCTION,
+	LINK_KINDS,
+};
+
+/// What the graph guesses, each as a tensor of one column.
+enum prior {
+	/// [regions]
+	PRIOR_LOG_RATIO,
+	PRIOR_LOG_COST,
+	/// [descents]
+	PRIOR_LOG_WEIGHT,
+	/// [functions]: the chance that it runs without being called.
+	PRIOR_LOG_START,
+	PRIOR_COUNT,
+};
+
 struct input {
-	/// The graph's features, followed by columns for the other things that it says of a node.
+	bool has_edges;
 	struct tensor features[NODE_KINDS];
-
-	/// Block to block.
-	link_list from_predecessors;
-	link_list from_successors;
-	/// Both ways along the edges that close loops.
-	link_list around_loops;
-	/// Block to function: evenly, and by how often the block runs.
-	link_list block_to_function;
-	link_list busy_block_to_function;
-
-	/// To each call from its block, its caller and its callee.
-	link_list block_to_call;
-	link_list caller_to_call;
-	link_list callee_to_call;
-	/// From each call to its callee, evenly; and to its caller, by how often it is made.
-	link_list call_to_callee;
-	link_list call_to_caller;
-
-	/// Caller to callee without the calls that close cycles, as layer_propagate() takes them.
-	link_list descents;
-	/// To each descent from its call.
-	link_list call_to_descent;
+	struct tensor priors[PRIOR_COUNT];
+	link_list links[LINK_KINDS];
 };
 
 size_t input_width(struct gnn_schema schema, enum node_kind kind);
@@ -57,7 +86,8 @@ void input_scales_fit(const struct gnn_graph *const *graphs, size_t count,
 		      struct input_scales *out);
 void input_scales_release(struct input_scales *scales);
 
-/// The graph must be valid, and of the schema that the scales were fitted to.
+/// The graph must be valid, and of the schema that the scales were fitted to. Without
+/// `with_edges`, the only links are those between a function and its own regions.
 void input_prepare(const struct gnn_graph *graph, const struct input_scales *scales,
-		   struct input *out);
+		   bool with_edges, struct input *out);
 void input_release(struct input *input);

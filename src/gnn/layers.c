@@ -6,6 +6,13 @@
 
 #include "gnn/matrix.h"
 
+enum {
+	BYTE_VALUES = 256
+};
+
+/// curve_squash() is about linear up to this.
+static const float SQUASH_SCALE = 2;
+
 /// out += factor * in.
 static inline void add_scaled(const float *restrict in, float factor, size_t count,
 			      float *restrict out)
@@ -14,18 +21,45 @@ static inline void add_scaled(const float *restrict in, float factor, size_t cou
 		out[k] += factor * in[k];
 }
 
+/// out += left * right, elementwise.
+VECTORISED static void add_products(const float *restrict left, const float *restrict right,
+				    size_t count, float *restrict out)
+{
+	for (size_t k = 0; k < count; k++)
+		out[k] += left[k] * right[k];
+}
+
 static void add_backward(const struct tape_step *step);
 
-void layer_add(struct tape *tape, struct tensor in, struct tensor out)
+void layer_add(struct tape *tape, struct tensor in, float factor, struct tensor out)
 {
 	assert(in.rows == out.rows && in.width == out.width);
-	add_scaled(in.values, 1, tensor_size(in), out.values);
-	tape_record(tape, (struct tape_step){.backward = add_backward, .in = in, .out = out});
+	add_scaled(in.values, factor, tensor_size(in), out.values);
+	if (in.gradients)
+		tape_record(tape,
+			    (struct tape_step){add_backward, in, .out = out, .factor = factor});
 }
 
 static void add_backward(const struct tape_step *step)
 {
-	add_scaled(step->out.gradients, 1, tensor_size(step->in), step->in.gradients);
+	add_scaled(step->out.gradients, step->factor, tensor_size(step->in), step->in.gradients);
+}
+
+static void column_backward(const struct tape_step *step);
+
+void layer_add_column(struct tape *tape, struct tensor in, size_t column, struct tensor out)
+{
+	assert(in.rows == out.rows && in.width == 1 && column < out.width);
+	for (size_t row = 0; row < in.rows; row++)
+		out.values[row * out.width + column] += in.values[row];
+	tape_record(tape, (struct tape_step){column_backward, in, .out = out, .column = column});
+}
+
+static void column_backward(const struct tape_step *step)
+{
+	for (size_t row = 0; row < step->in.rows; row++)
+		step->in.gradients[row] +=
+			step->out.gradients[row * step->out.width + step->column];
 }
 
 static void bias_backward(const struct tape_step *step);
@@ -63,7 +97,7 @@ void layer_add_product(struct tape *tape, struct tensor in, struct tensor weight
 	assert(in.rows == out.rows && weights.rows == in.width && weights.width == out.width);
 	matrix_add_product(view_of(in.values, in.rows, in.width), weights.values, out.width,
 			   out.values);
-	tape_record(tape, (struct tape_step){product_backward, in, weights, out, NULL});
+	tape_record(tape, (struct tape_step){product_backward, in, weights, .out = out});
 }
 
 static void product_backward(const struct tape_step *step)
@@ -86,6 +120,32 @@ static void product_backward(const struct tape_step *step)
 			   in.gradients);
 }
 
+static void dot_backward(const struct tape_step *step);
+
+void layer_add_dot(struct tape *tape, struct tensor in, struct tensor weights, struct tensor out)
+{
+	assert(in.rows == out.rows && tensor_size(weights) == in.width && out.width == 1);
+	for (size_t row = 0; row < in.rows; row++) {
+		float sum = 0;
+		for (size_t k = 0; k < in.width; k++)
+			sum += in.values[row * in.width + k] * weights.values[k];
+		out.values[row] += sum;
+	}
+	tape_record(tape, (struct tape_step){dot_backward, in, weights, .out = out});
+}
+
+static void dot_backward(const struct tape_step *step)
+{
+	struct tensor in = step->in;
+	for (size_t row = 0; row < in.rows; row++) {
+		float gradient = step->out.gradients[row];
+		add_scaled(in.values + row * in.width, gradient, in.width, step->operand.gradients);
+		if (in.gradients)
+			add_scaled(step->operand.values, gradient, in.width,
+				   in.gradients + row * in.width);
+	}
+}
+
 VECTORISED static void gather_forward(struct tensor in, const link_list *links, struct tensor out)
 {
 	VEC_FOREACH(link, links)
@@ -106,7 +166,9 @@ void layer_add_gathered(struct tape *tape, struct tensor in, const link_list *li
 {
 	assert(in.width == out.width);
 	gather_forward(in, links, out);
-	tape_record(tape, (struct tape_step){gather_backward, in, .out = out, .links = links});
+	if (in.gradients)
+		tape_record(tape,
+			    (struct tape_step){gather_backward, in, .out = out, .links = links});
 }
 
 VECTORISED static void maximum_forward(struct tensor in, const link_list *links, struct tensor out)
@@ -146,57 +208,6 @@ struct tensor layer_maximum(struct tape *tape, struct tensor in, const link_list
 	return out;
 }
 
-/// log(exp(a) + exp(b)), without overflow.
-static float log_add(float a, float b)
-{
-	return (a > b ? a : b) + logf(1 + expf(-fabsf(a - b)));
-}
-
-static void propagate_backward(const struct tape_step *step);
-
-struct tensor layer_propagate(struct tape *tape, struct tensor sources, struct tensor gains,
-			      const link_list *links)
-{
-	assert(gains.rows == links->count && gains.width == sources.width);
-	size_t width = sources.width;
-	struct tensor out = tape_tensor(tape, sources.rows, width);
-	memcpy(out.values, sources.values, tensor_size(out) * sizeof(float));
-	for (size_t l = 0; l < links->count; l++) {
-		struct link link = links->items[l];
-		for (size_t k = 0; k < width; k++) {
-			float arriving = link.weight * out.values[link.from * width + k] +
-					 gains.values[l * width + k];
-			float *total = &out.values[link.to * width + k];
-			*total = log_add(*total, arriving);
-		}
-	}
-	tape_record(tape, (struct tape_step){propagate_backward, sources, gains, out, links});
-	return out;
-}
-
-/// Each term of a node's sum takes the node's gradient in proportion to its size.
-static void propagate_backward(const struct tape_step *step)
-{
-	struct tensor sources = step->in;
-	struct tensor gains = step->operand;
-	struct tensor out = step->out;
-	size_t width = out.width;
-	for (size_t l = step->links->count; l-- > 0;) {
-		struct link link = step->links->items[l];
-		for (size_t k = 0; k < width; k++) {
-			size_t from = link.from * width + k;
-			size_t to = link.to * width + k;
-			float arriving =
-				link.weight * out.values[from] + gains.values[l * width + k];
-			float gradient = out.gradients[to] * expf(arriving - out.values[to]);
-			gains.gradients[l * width + k] += gradient;
-			out.gradients[from] += link.weight * gradient;
-		}
-	}
-	for (size_t i = 0; i < tensor_size(out); i++)
-		sources.gradients[i] += out.gradients[i] * expf(sources.values[i] - out.values[i]);
-}
-
 VECTORISED static void rectify_forward(float *values, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -219,45 +230,69 @@ void layer_rectify(struct tape *tape, struct tensor tensor)
 	tape_record(tape, (struct tape_step){.backward = rectify_backward, .out = tensor});
 }
 
-/// 0 with probability `rate`, and 1 on average.
-static float dropout_factor(float rate, struct random *random)
+static void scaling_backward(const struct tape_step *step);
+
+/// Returns in * factors, elementwise.
+static struct tensor scale_each(struct tape *tape, struct tensor in, struct tensor factors)
 {
-	return (float)(random_unit(random) >= rate) / (1 - rate);
+	struct tensor out = in.gradients ? tape_tensor(tape, in.rows, in.width)
+					 : tape_constant(tape, in.rows, in.width);
+	add_products(in.values, factors.values, tensor_size(in), out.values);
+	if (in.gradients)
+		tape_record(tape, (struct tape_step){scaling_backward, in, factors, .out = out});
+	return out;
 }
 
-static void dropout_backward(const struct tape_step *step);
+static void scaling_backward(const struct tape_step *step)
+{
+	add_products(step->operand.values, step->out.gradients, tensor_size(step->in),
+		     step->in.gradients);
+}
 
 struct tensor layer_dropout(struct tape *tape, struct tensor in, float rate, struct random *random)
 {
 	struct tensor mask = tape_constant(tape, in.rows, in.width);
-	struct tensor out = in.gradients ? tape_tensor(tape, in.rows, in.width)
-					 : tape_constant(tape, in.rows, in.width);
+	unsigned threshold = (unsigned)(rate * BYTE_VALUES);
+	const float factors[] = {0, BYTE_VALUES / (float)(BYTE_VALUES - threshold)};
+	uint64_t bytes = 0;
 	for (size_t i = 0; i < tensor_size(in); i++) {
-		mask.values[i] = dropout_factor(rate, random);
-		out.values[i] = mask.values[i] * in.values[i];
+		bytes = i % sizeof(bytes) == 0 ? random_next(random) : bytes / BYTE_VALUES;
+		mask.values[i] = factors[bytes % BYTE_VALUES >= threshold];
 	}
-	if (in.gradients)
-		tape_record(tape, (struct tape_step){dropout_backward, in, mask, out, NULL});
-	return out;
+	return scale_each(tape, in, mask);
 }
 
-static void dropout_backward(const struct tape_step *step)
+struct tensor layer_drop_rows(struct tape *tape, struct tensor in, float rate,
+			      struct random *random)
 {
-	for (size_t i = 0; i < tensor_size(step->in); i++)
-		step->in.gradients[i] += step->operand.values[i] * step->out.gradients[i];
-}
-
-struct tensor layer_drop_columns(struct tape *tape, struct tensor in, float rate,
-				 struct random *random)
-{
-	assert(!in.gradients);
-	struct tensor mask = tape_constant(tape, 1, in.width);
-	for (size_t k = 0; k < in.width; k++)
-		mask.values[k] = dropout_factor(rate, random);
-	struct tensor out = tape_constant(tape, in.rows, in.width);
-	for (size_t row = 0; row < in.rows; row++)
+	struct tensor mask = tape_constant(tape, in.rows, in.width);
+	for (size_t row = 0; row < in.rows; row++) {
+		float factor = (float)(random_unit(random) >= rate) / (1 - rate);
 		for (size_t k = 0; k < in.width; k++)
-			out.values[row * in.width + k] =
-				mask.values[k] * in.values[row * in.width + k];
+			mask.values[row * in.width + k] = factor;
+	}
+	return scale_each(tape, in, mask);
+}
+
+struct tensor layer_curve(struct tape *tape, struct tensor in, curve *function)
+{
+	struct tensor slopes = tape_constant(tape, in.rows, in.width);
+	struct tensor out = tape_tensor(tape, in.rows, in.width);
+	for (size_t i = 0; i < tensor_size(in); i++)
+		out.values[i] = function(in.values[i], &slopes.values[i]);
+	tape_record(tape, (struct tape_step){scaling_backward, in, slopes, .out = out});
 	return out;
+}
+
+float curve_log_sigmoid(float x, float *out_slope)
+{
+	float small = expf(-fabsf(x));
+	*out_slope = (x > 0 ? small : 1) / (1 + small);
+	return (x > 0 ? 0 : x) - logf(1 + small);
+}
+
+float curve_squash(float x, float *out_slope)
+{
+	*out_slope = 1 / (SQUASH_SCALE + fabsf(x));
+	return copysignf(logf(1 + fabsf(x) / SQUASH_SCALE), x);
 }

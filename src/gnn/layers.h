@@ -5,13 +5,17 @@
 #include "gnn/random.h"
 #include "gnn/tape.h"
 
-/// out += in.
-void layer_add(struct tape *tape, struct tensor in, struct tensor out);
+/// out += factor * in.
+void layer_add(struct tape *tape, struct tensor in, float factor, struct tensor out);
+/// Adds `in`, [rows][1], to one column of `out`.
+void layer_add_column(struct tape *tape, struct tensor in, size_t column, struct tensor out);
 /// Adds `bias`, [1][out.width], to every row.
 void layer_add_bias(struct tape *tape, struct tensor bias, struct tensor out);
 /// out += in x weights. weights: [in.width][out.width].
 void layer_add_product(struct tape *tape, struct tensor in, struct tensor weights,
 		       struct tensor out);
+/// The same for an `out` of one column.
+void layer_add_dot(struct tape *tape, struct tensor in, struct tensor weights, struct tensor out);
 /// Along each link, out[to] += weight * in[from].
 void layer_add_gathered(struct tape *tape, struct tensor in, const link_list *links,
 			struct tensor out);
@@ -20,19 +24,18 @@ void layer_add_gathered(struct tape *tape, struct tensor in, const link_list *li
 struct tensor layer_maximum(struct tape *tape, struct tensor in, const link_list *links,
 			    size_t rows);
 
-/// Carries logarithms of counts along whole paths of an acyclic graph, in one pass:
-///
-///     exp(out[n]) = exp(sources[n]) + sum of exp(weight * out[from] + gains[l])
-///
-/// over the links l to n. gains: [links][sources.width]. Every link to a node must come before any
-/// link from it.
-struct tensor layer_propagate(struct tape *tape, struct tensor sources, struct tensor gains,
-			      const link_list *links);
+/// Returns its value at `x`, and sets its slope there.
+typedef float curve(float x, float *out_slope);
+/// From log odds to the logarithm of the probability.
+curve curve_log_sigmoid;
+/// Keeps small values apart and large ones small: a logarithm to either side of zero.
+curve curve_squash;
+struct tensor layer_curve(struct tape *tape, struct tensor in, curve *function);
 
 /// Replaces negative values by zero, in place.
 void layer_rectify(struct tape *tape, struct tensor tensor);
 /// Returns a copy in which values are zero with probability `rate`, and the rest larger to match.
 struct tensor layer_dropout(struct tape *tape, struct tensor in, float rate, struct random *random);
-/// The same for whole columns. `in` must need no gradients, and the copy has none.
-struct tensor layer_drop_columns(struct tape *tape, struct tensor in, float rate,
-				 struct random *random);
+/// The same for whole rows. On a matrix of weights, this drops columns of what it multiplies.
+struct tensor layer_drop_rows(struct tape *tape, struct tensor in, float rate,
+			      struct random *random);

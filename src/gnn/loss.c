@@ -2,20 +2,32 @@
 
 #include <math.h>
 
-#include "gnn/network.h"
+#include "gnn/layers.h"
 
 /// The weights of the loss's terms.
 static const double SHARE_WEIGHT = 1;
 static const double SOFT_SHARE_WEIGHT = 1;
-static const double CALLS_WEIGHT = 0.5;
-static const double RUNS_WEIGHT = 0.5;
+static const double CUT_WEIGHT = 4;
+static const double CALLS_WEIGHT = 3;
+static const double RUNS_WEIGHT = 4;
+static const double REGION_RUNS_WEIGHT = 6;
+static const double REGION_RATIO_WEIGHT = 2;
 /// A few functions hold most of a program's time, and a loss on plain shares learns from those
 /// alone. Raising both predicted and measured shares to this power gives the lukewarm ones a say.
 static const double SOFT_POWER = 0.5;
-/// Errors in log calls beyond this count linearly (Huber's loss).
+/// Errors in logarithms beyond these count linearly (Huber's loss).
 static const double CALLS_TOLERANCE = 2;
+static const double RATIO_TOLERANCE = 1;
+/// The cut that matters: a tenth of the functions, and at least a few.
+static const double CUT_SHARE = 0.1;
+static const double LEAST_CUT = 3;
 /// Keeps the logarithm of a predicted time finite.
 static const double LEAST_TIME = 1e-100;
+
+enum {
+	/// Each halves the logarithm of the range.
+	CUT_SEARCH_STEPS = 36
+};
 
 static size_t cell(uint32_t node, enum network_output column)
 {
@@ -47,6 +59,63 @@ static double cross_entropy(const struct gnn_example *example, const double *pre
 	return weight * loss;
 }
 
+/// How far a predicted time is above the cut, from 0 to 1.
+static double above(double time, double cut)
+{
+	return time / (time + cut);
+}
+
+/// The time that has `wanted` of the predicted ones above it, where each counts by above().
+static double find_cut(const double *predicted, size_t count, double wanted)
+{
+	double low = LEAST_TIME;
+	double high = 1 / LEAST_TIME;
+	for (int step = 0; step < CUT_SEARCH_STEPS; step++) {
+		double middle = sqrt(low * high);
+		double found = 0;
+		for (size_t t = 0; t < count; t++)
+			found += above(predicted[t], middle);
+		*(found > wanted ? &low : &high) = middle;
+	}
+	return low;
+}
+
+/// The ranking loss: the logistic loss of each unit of measured time being above the cut. A hot
+/// function that is well above it has nothing more to gain, however wrong its share.
+static double cut_loss(const struct gnn_example *example, const double *predicted, double *slopes)
+{
+	size_t count = example->targets.count;
+	double total = 0;
+	double ranked = 0;
+	for (size_t t = 0; t < count; t++) {
+		total += predicted[t] > 0 ? example->targets.items[t].time : 0;
+		ranked += predicted[t] > 0;
+	}
+	if (total == 0 || ranked <= LEAST_CUT)
+		return 0;
+	double cut = find_cut(predicted, count, fmax(CUT_SHARE * ranked, LEAST_CUT));
+
+	double loss = 0;
+	double cut_slope = 0;
+	double crowd = 0;
+	for (size_t t = 0; t < count; t++) {
+		double height = above(predicted[t], cut);
+		if (height == 0)
+			continue;
+		double weight = CUT_WEIGHT * example->targets.items[t].time / total;
+		loss -= weight * log(height);
+		slopes[t] -= weight * (1 - height);
+		cut_slope += weight * (1 - height);
+		crowd += height * (1 - height);
+	}
+	// The cut moves with the functions that are near it.
+	for (size_t t = 0; crowd > 0 && t < count; t++) {
+		double height = above(predicted[t], cut);
+		slopes[t] += cut_slope * height * (1 - height) / crowd;
+	}
+	return loss;
+}
+
 static double credited_time(const struct gnn_credit *credit, struct tensor outputs, double longest)
 {
 	double time = exp(outputs.values[cell(credit->node, OUTPUT_TIME)] - longest);
@@ -65,6 +134,7 @@ static double time_loss(const struct gnn_example *example, struct tensor outputs
 	AUTO(memory_release) double *slopes = memory_new(example->targets.count, sizeof(double));
 	double loss = cross_entropy(example, predicted, 1, SHARE_WEIGHT, slopes);
 	loss += cross_entropy(example, predicted, SOFT_POWER, SOFT_SHARE_WEIGHT, slopes);
+	loss += cut_loss(example, predicted, slopes);
 
 	VEC_FOREACH(credit, &example->credits)
 		if (credit->fraction > 0)
@@ -72,6 +142,26 @@ static double time_loss(const struct gnn_example *example, struct tensor outputs
 				slopes[credit->target] * credited_time(credit, outputs, longest) /
 				predicted[credit->target];
 	return loss;
+}
+
+/// The loss of the log odds in one cell of a tensor.
+static double logistic_loss(struct tensor tensor, size_t at, bool truth, double weight)
+{
+	float slope;
+	float sign = truth ? 1 : -1;
+	double loss = -curve_log_sigmoid(sign * tensor.values[at], &slope);
+	tensor.gradients[at] -= weight * sign * slope;
+	return weight * loss;
+}
+
+/// Errors beyond the tolerance count linearly, with a slope of `weight`.
+static double huber_loss(struct tensor tensor, size_t at, double truth, double tolerance,
+			 double weight)
+{
+	double error = tensor.values[at] - truth;
+	double bounded = fmin(fmax(error, -tolerance), tolerance);
+	tensor.gradients[at] += weight * bounded / tolerance;
+	return weight * bounded * (error - bounded / 2) / tolerance;
 }
 
 static bool has_count(const struct gnn_target *target)
@@ -90,12 +180,9 @@ static double calls_loss(const struct gnn_example *example, struct tensor output
 	VEC_FOREACH(target, &example->targets) {
 		if (!has_count(target))
 			continue;
-		size_t at = cell(target->node, OUTPUT_CALLS);
-		double weight = CALLS_WEIGHT / (LOG_CALLS_SCALE * CALLS_TOLERANCE * (double)count);
-		double error = network_log_calls(outputs.values[at]) - log(target->calls);
-		double slope = fmin(fmax(error, -CALLS_TOLERANCE), CALLS_TOLERANCE);
-		loss += weight * slope * (error - slope / 2);
-		outputs.gradients[at] += weight * slope * LOG_CALLS_SCALE;
+		loss += huber_loss(outputs, cell(target->node, OUTPUT_CALLS),
+				   (log(target->calls) - LOG_CALLS_CENTRE) / LOG_CALLS_SCALE,
+				   CALLS_TOLERANCE / LOG_CALLS_SCALE, CALLS_WEIGHT / (double)count);
 	}
 	return loss;
 }
@@ -104,22 +191,34 @@ static double calls_loss(const struct gnn_example *example, struct tensor output
 static double runs_loss(const struct gnn_example *example, struct tensor outputs)
 {
 	double loss = 0;
-	VEC_FOREACH(target, &example->targets) {
-		if (target->node == NO_INDEX)
-			continue;
-		size_t at = cell(target->node, OUTPUT_RUNS);
-		double weight = RUNS_WEIGHT / (double)example->targets.count;
-		double log_odds = outputs.values[at];
-		double ran = target->calls > 0 || target->time > 0;
-		loss += weight * (fmax(log_odds, 0) + log1p(exp(-fabs(log_odds))) - ran * log_odds);
-		outputs.gradients[at] += weight * (1 / (1 + exp(-log_odds)) - ran);
+	VEC_FOREACH(target, &example->targets)
+		if (target->node != NO_INDEX)
+			loss += logistic_loss(outputs, cell(target->node, OUTPUT_RUNS),
+					      target->calls > 0 || target->time > 0,
+					      RUNS_WEIGHT / (double)example->targets.count);
+	return loss;
+}
+
+/// Whether each region ran if its parent did, and if so how often.
+static double regions_loss(const struct gnn_example *example, struct network_outputs outputs)
+{
+	double loss = 0;
+	VEC_FOREACH(count, &example->region_counts) {
+		double weight = 1 / (double)example->region_counts.count;
+		loss += logistic_loss(outputs.region_runs, count->region, count->runs > 0,
+				      REGION_RUNS_WEIGHT * weight);
+		if (count->runs > 0)
+			loss += huber_loss(outputs.region_ratios, count->region,
+					   log(count->runs / count->parent_runs), RATIO_TOLERANCE,
+					   REGION_RATIO_WEIGHT * weight);
 	}
 	return loss;
 }
 
-double loss_measure(const struct gnn_example *example, struct tensor outputs)
+double loss_measure(const struct gnn_example *example, struct network_outputs outputs)
 {
-	double loss = time_loss(example, outputs);
-	loss += calls_loss(example, outputs);
-	return loss + runs_loss(example, outputs);
+	double loss = time_loss(example, outputs.functions);
+	loss += calls_loss(example, outputs.functions);
+	loss += runs_loss(example, outputs.functions);
+	return loss + regions_loss(example, outputs);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "gnn/example.h"
-#include "gnn/tape.h"
+#include "gnn/network.h"
 
-/// Returns the loss, and adds its derivatives to the gradients of `outputs`, which is
-/// [functions][OUTPUT_COUNT].
-double loss_measure(const struct gnn_example *example, struct tensor outputs);
+/// Returns the loss, and adds its derivatives to the gradients of `outputs`.
+double loss_measure(const struct gnn_example *example, struct network_outputs outputs);

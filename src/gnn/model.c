@@ -36,26 +36,26 @@ struct error *gnn_model_check_schema(const struct gnn_model *model, struct gnn_s
 	return error_hint(error_new("the model was trained on version %u of the features "
 				    "(%u, %u and %u columns), but this hotseat computes version %u "
 				    "(%u, %u and %u)",
-				    trained.version, trained.block_width, trained.function_width,
-				    trained.call_width, given.version, given.block_width,
+				    trained.version, trained.region_width, trained.function_width,
+				    trained.call_width, given.version, given.region_width,
 				    given.function_width, given.call_width),
 			  "train it again with `hotseat train`, or use the built-in model");
 }
 
 /// Returns [functions][OUTPUT_COUNT] for the caller to free.
-static float *mean_outputs(const struct gnn_model *model, const struct gnn_graph *graph)
+static float *mean_outputs(const struct gnn_model *model, enum ensemble ensemble,
+			   const struct gnn_graph *graph)
 {
 	AUTO(input_release) struct input input;
-	input_prepare(graph, &model->scales, &input);
+	input_prepare(graph, &model->scales, ensemble == ENSEMBLE_MAIN, &input);
 	AUTO(tape_release) struct tape tape = {0};
 	float *means = memory_new(graph->functions.count * OUTPUT_COUNT, sizeof(float));
-	size_t weight_count = network_weight_count(model->shape);
 	for (size_t network = 0; network < model->network_count; network++) {
 		struct network_pass pass = {
 			.shape = model->shape,
-			.weights = model->weights + network * weight_count,
+			.weights = ensemble_weights(model, ensemble, network),
 		};
-		struct tensor outputs = network_forward(&pass, &input, &tape);
+		struct tensor outputs = network_forward(&pass, &input, &tape).functions;
 		for (size_t i = 0; i < tensor_size(outputs); i++)
 			means[i] += outputs.values[i] / (float)model->network_count;
 	}
@@ -87,19 +87,32 @@ static void read_estimates(const struct gnn_graph *graph, const float *outputs,
 		estimates[i].share /= total;
 }
 
-struct error *gnn_model_predict(const struct gnn_model *model, const struct gnn_graph *graph,
-				struct gnn_estimate *estimates)
+static struct error *predict_by(const struct gnn_model *model, enum ensemble ensemble,
+				const struct gnn_graph *graph, struct gnn_estimate *estimates)
 {
 	struct error *err = gnn_model_check_schema(model, graph->schema);
 	if (err)
 		return err;
 	assert(gnn_graph_is_valid(graph));
 
-	AUTO(memory_release) float *outputs = mean_outputs(model, graph);
+	AUTO(memory_release) float *outputs = mean_outputs(model, ensemble, graph);
 	for (size_t i = 0; i < graph->functions.count * OUTPUT_COUNT; i++)
 		if (!isfinite(outputs[i]))
 			return error_hint(error_new("the model's weights overflow on this program"),
 					  "train it again, or use the built-in model");
 	read_estimates(graph, outputs, estimates);
 	return NULL;
+}
+
+struct error *gnn_model_predict(const struct gnn_model *model, const struct gnn_graph *graph,
+				struct gnn_estimate *estimates)
+{
+	return predict_by(model, ENSEMBLE_MAIN, graph, estimates);
+}
+
+struct error *gnn_model_predict_edge_free(const struct gnn_model *model,
+					  const struct gnn_graph *graph,
+					  struct gnn_estimate *estimates)
+{
+	return predict_by(model, ENSEMBLE_EDGE_FREE, graph, estimates);
 }

@@ -7,7 +7,9 @@
 #include "gnn/graph.h"
 
 enum {
-	GNN_MAX_NETWORKS = 256
+	GNN_MAX_NETWORKS = 256,
+	/// Beside its own networks, a model holds as many that do without edges.
+	GNN_ENSEMBLES = 2,
 };
 
 struct gnn_model;
@@ -46,3 +48,8 @@ MUST_CHECK struct error *gnn_model_check_schema(const struct gnn_model *model,
 MUST_CHECK struct error *gnn_model_predict(const struct gnn_model *model,
 					   const struct gnn_graph *graph,
 					   struct gnn_estimate *estimates);
+/// The same by networks that were trained and run without the graph's edges, to show what those
+/// add. They have every feature, also those that the heuristics work out along the edges.
+MUST_CHECK struct error *gnn_model_predict_edge_free(const struct gnn_model *model,
+						     const struct gnn_graph *graph,
+						     struct gnn_estimate *estimates);

@@ -2,11 +2,11 @@
 ///
 ///     8 bytes     "HOTMODEL"
 ///     u32         the format's version
-///     4 x u32     the schema: version, then block, function and call widths
-///     5 x u32     the shape: block, call and function states, then block and call rounds
+///     4 x u32     the schema: version, then region, function and call widths
+///     4 x u32     the shape: region, call and function states, then region rounds
 ///     u32         the number of networks
-///     floats      centre and factor of each input column, for blocks, functions and calls
-///     floats      each network's weights
+///     floats      centre and factor of each input column, for regions, functions and calls
+///     floats      each network's weights, and then those of as many edge-free networks
 ///     u64, bytes  the size of the appendix, and the appendix; both are left out if it is empty
 ///     u64         XXH3 of all that comes before
 #include <math.h>
@@ -20,8 +20,8 @@
 
 enum {
 	MAGIC_BYTES = sizeof(MAGIC) - 1,
-	FORMAT_VERSION = 1,
-	HEADER_FIELDS = 10,
+	FORMAT_VERSION = 2,
+	HEADER_FIELDS = 9,
 };
 
 extern const uint8_t gnn_builtin_start[];
@@ -43,22 +43,21 @@ static struct header header_of(struct gnn_model *model)
 	struct network_shape *shape = &model->shape;
 	return (struct header){{
 		{"feature version", &shape->schema.version, 0, UINT32_MAX},
-		{"number of block features", &shape->schema.block_width, 0, NETWORK_MAX_WIDTH},
+		{"number of region features", &shape->schema.region_width, 0, NETWORK_MAX_WIDTH},
 		{"number of function features", &shape->schema.function_width, 0,
 		 NETWORK_MAX_WIDTH},
 		{"number of call features", &shape->schema.call_width, 0, NETWORK_MAX_WIDTH},
-		{"block state width", &shape->block_state, 1, NETWORK_MAX_WIDTH},
+		{"region state width", &shape->region_state, 1, NETWORK_MAX_WIDTH},
 		{"call state width", &shape->call_state, 1, NETWORK_MAX_WIDTH},
 		{"function state width", &shape->function_state, 1, NETWORK_MAX_WIDTH},
-		{"number of block rounds", &shape->block_rounds, 0, NETWORK_MAX_ROUNDS},
-		{"number of call rounds", &shape->call_rounds, 0, NETWORK_MAX_ROUNDS},
+		{"number of region rounds", &shape->region_rounds, 0, NETWORK_MAX_ROUNDS},
 		{"number of networks", &model->network_count, 1, GNN_MAX_NETWORKS},
 	}};
 }
 
 static size_t weight_count(const struct gnn_model *model)
 {
-	return model->network_count * network_weight_count(model->shape);
+	return GNN_ENSEMBLES * model->network_count * network_weight_count(model->shape);
 }
 
 void gnn_model_encode(const struct gnn_model *model, struct buffer *out)
@@ -97,6 +96,10 @@ static struct error *open_envelope(struct cursor file, struct cursor *contents)
 			error_new("the model has format %u, and this hotseat reads up to %d",
 				  version, FORMAT_VERSION),
 			"use a newer hotseat, or train the model again with this one");
+	if (version < FORMAT_VERSION)
+		return error_hint(
+			error_new("the model has format %u, which is of an older network", version),
+			"train it again, or use the built-in model");
 	if (!cursor_slice(&file, cursor_left(&file) - sizeof(checksum), contents) ||
 	    !cursor_u64(&file, &checksum) ||
 	    checksum != XXH3_64bits(file.bytes, file.size - sizeof(checksum)))

@@ -1,13 +1,10 @@
 #include "gnn/network.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "gnn/execution.h"
 #include "gnn/layers.h"
-
-/// How many call counts are carried down the call graph side by side.
-enum {
-	COUNT_CHANNELS = 4
-};
 
 /// The starting size of a matrix's weights, relative to one that keeps its input's magnitude.
 static const float GAIN_MAIN = 1;
@@ -20,44 +17,53 @@ struct affine {
 	struct tensor bias;
 };
 
-struct block_round {
+struct region_round {
 	struct affine own;
-	struct tensor from_predecessors;
-	struct tensor from_successors;
-	struct tensor around_loops;
-};
-
-struct call_round {
-	struct tensor caller_to_call;
-	struct tensor callee_to_call;
-	struct affine own;
-	struct tensor mean_of_callers;
-	struct tensor most_of_callers;
-	struct tensor mean_of_callees;
+	struct tensor from_parent;
+	struct tensor from_children;
 };
 
 /// Views of the flat array of weights. Their order in it is part of the model file's format.
 struct weights {
-	struct affine block_input;
-	struct block_round block_rounds[NETWORK_MAX_ROUNDS];
-
 	struct affine function_input;
-	struct tensor mean_of_blocks;
-	struct tensor mean_of_busy_blocks;
-	struct tensor most_of_blocks;
+
+	struct affine region_input;
+	struct tensor function_to_region;
+	struct tensor callees_to_region;
+	struct region_round region_rounds[NETWORK_MAX_ROUNDS];
+
+	struct tensor mean_of_regions;
+	struct tensor mean_of_busy_regions;
+	struct tensor most_of_regions;
 
 	struct affine call_input;
-	struct tensor block_to_call;
-	struct call_round call_rounds[NETWORK_MAX_ROUNDS];
+	struct tensor region_to_call;
+	struct tensor callee_to_call;
 
-	struct affine count_source;
-	struct affine count_gain;
+	struct affine guesses[GUESS_COUNT];
 
 	struct affine head_hidden;
-	struct tensor head_counts;
+	struct tensor head_measures;
 	struct affine output;
-	struct tensor output_counts;
+	struct tensor output_measures;
 	struct tensor output_features;
+};
+
+/// Whose state each guess is read from, and what it is while the weights are zero.
+static const struct {
+	enum node_kind kind;
+	float start;
+} GUESSES[GUESS_COUNT] = {
+	[GUESS_REGION_RUNS] = {NODE_REGION, 1}, [GUESS_REGION_RATIO] = {NODE_REGION, 0},
+	[GUESS_CALL_RUNS] = {NODE_CALL, 1},	[GUESS_CALL_WEIGHT] = {NODE_CALL, 0},
+	[GUESS_RECURSION] = {NODE_FUNCTION, 0},
+};
+
+/// What the measures add to the outputs while the weights are zero, which is where they decay to.
+static const float TRUST[MEASURE_COUNT][OUTPUT_COUNT] = {
+	[MEASURE_CHANCE] = {[OUTPUT_TIME] = 0.3F, [OUTPUT_RUNS] = 1},
+	[MEASURE_CALLS][OUTPUT_CALLS] = 0.2F / LOG_CALLS_SCALE,
+	[MEASURE_STOPS][OUTPUT_TIME] = 0.1F,
 };
 
 /// Hands out consecutive parts of a pass's weights.
@@ -98,53 +104,45 @@ static struct affine allot_affine(struct allotment *allotment, size_t rows, size
 static void allot_rounds(struct allotment *from, struct weights *weights)
 {
 	struct network_shape shape = from->pass->shape;
-	size_t block = shape.block_state;
-	size_t call = shape.call_state;
-	size_t function = shape.function_state;
-	for (size_t i = 0; i < shape.block_rounds; i++) {
-		struct block_round *round = &weights->block_rounds[i];
-		round->own = allot_affine(from, block, block, GAIN_BRANCH);
-		round->from_predecessors = allot_matrix(from, block, block, GAIN_BRANCH);
-		round->from_successors = allot_matrix(from, block, block, GAIN_BRANCH);
-		round->around_loops = allot_matrix(from, block, block, GAIN_BRANCH);
-	}
-	for (size_t i = 0; i < shape.call_rounds; i++) {
-		struct call_round *round = &weights->call_rounds[i];
-		round->caller_to_call = allot_matrix(from, function, call, GAIN_BRANCH);
-		round->callee_to_call = allot_matrix(from, function, call, GAIN_BRANCH);
-		round->own = allot_affine(from, function, function, GAIN_BRANCH);
-		round->mean_of_callers = allot_matrix(from, call, function, GAIN_BRANCH);
-		round->most_of_callers = allot_matrix(from, call, function, GAIN_BRANCH);
-		round->mean_of_callees = allot_matrix(from, call, function, GAIN_BRANCH);
+	size_t region = shape.region_state;
+	for (size_t i = 0; i < shape.region_rounds; i++) {
+		struct region_round *round = &weights->region_rounds[i];
+		round->own = allot_affine(from, region, region, GAIN_BRANCH);
+		round->from_parent = allot_matrix(from, region, region, GAIN_BRANCH);
+		round->from_children = allot_matrix(from, region, region, GAIN_BRANCH);
 	}
 }
 
 static struct weights allot_weights(struct allotment *from)
 {
 	struct network_shape shape = from->pass->shape;
-	size_t block = shape.block_state;
+	size_t region = shape.region_state;
 	size_t call = shape.call_state;
 	size_t function = shape.function_state;
-	size_t block_features = input_width(shape.schema, NODE_BLOCK);
-	size_t call_features = input_width(shape.schema, NODE_CALL);
-	size_t function_features = input_width(shape.schema, NODE_FUNCTION);
+	const size_t states[] = {
+		[NODE_REGION] = region, [NODE_FUNCTION] = function, [NODE_CALL] = call};
+	struct gnn_schema inputs = shape.schema;
 
 	struct weights weights = {0};
-	weights.block_input = allot_affine(from, block_features, block, GAIN_MAIN);
-	weights.function_input = allot_affine(from, function_features, function, GAIN_MAIN);
-	weights.mean_of_blocks = allot_matrix(from, block, function, GAIN_BRANCH);
-	weights.mean_of_busy_blocks = allot_matrix(from, block, function, GAIN_BRANCH);
-	weights.most_of_blocks = allot_matrix(from, block, function, GAIN_BRANCH);
-	weights.call_input = allot_affine(from, call_features, call, GAIN_MAIN);
-	weights.block_to_call = allot_matrix(from, block, call, GAIN_BRANCH);
+	weights.function_input = allot_affine(from, inputs.function_width, function, GAIN_MAIN);
+	weights.region_input = allot_affine(from, inputs.region_width, region, GAIN_MAIN);
+	weights.function_to_region = allot_matrix(from, function, region, GAIN_BRANCH);
+	weights.callees_to_region = allot_matrix(from, function, region, GAIN_BRANCH);
+	weights.mean_of_regions = allot_matrix(from, region, function, GAIN_BRANCH);
+	weights.mean_of_busy_regions = allot_matrix(from, region, function, GAIN_BRANCH);
+	weights.most_of_regions = allot_matrix(from, region, function, GAIN_BRANCH);
+	weights.call_input = allot_affine(from, inputs.call_width, call, GAIN_MAIN);
+	weights.region_to_call = allot_matrix(from, region, call, GAIN_BRANCH);
+	weights.callee_to_call = allot_matrix(from, function, call, GAIN_BRANCH);
 	allot_rounds(from, &weights);
-	weights.count_source = allot_affine(from, function, COUNT_CHANNELS, GAIN_OUTPUT);
-	weights.count_gain = allot_affine(from, call, COUNT_CHANNELS, GAIN_OUTPUT);
+	for (enum guess guess = 0; guess < GUESS_COUNT; guess++)
+		weights.guesses[guess] =
+			allot_affine(from, states[GUESSES[guess].kind], 1, GAIN_OUTPUT);
 	weights.head_hidden = allot_affine(from, function, function, GAIN_MAIN);
-	weights.head_counts = allot_matrix(from, COUNT_CHANNELS, function, GAIN_OUTPUT);
+	weights.head_measures = allot_matrix(from, MEASURE_COUNT, function, GAIN_BRANCH);
 	weights.output = allot_affine(from, function, OUTPUT_COUNT, GAIN_OUTPUT);
-	weights.output_counts = allot_matrix(from, COUNT_CHANNELS, OUTPUT_COUNT, GAIN_OUTPUT);
-	weights.output_features = allot_matrix(from, function_features, OUTPUT_COUNT, 0);
+	weights.output_measures = allot_matrix(from, MEASURE_COUNT, OUTPUT_COUNT, 0);
+	weights.output_features = allot_matrix(from, inputs.function_width, OUTPUT_COUNT, 0);
 	return weights;
 }
 
@@ -178,31 +176,26 @@ static struct tensor apply(const struct run *run, struct affine affine, struct t
 
 static struct tensor drop(const struct run *run, struct tensor in)
 {
-	if (run->pass->dropout.values == 0)
+	if (run->pass->hindrances.values == 0)
 		return in;
-	return layer_dropout(run->tape, in, run->pass->dropout.values, run->pass->random);
+	return layer_dropout(run->tape, in, run->pass->hindrances.values, run->pass->random);
 }
 
-static struct tensor features_of(const struct run *run, enum node_kind kind)
+/// Reads the features of one kind of node.
+static struct tensor read_features(const struct run *run, struct affine affine, enum node_kind kind)
 {
-	struct network_dropout dropout = run->pass->dropout;
-	float rate = kind == NODE_BLOCK ? dropout.block_columns : dropout.other_columns;
-	if (rate == 0)
-		return run->input->features[kind];
-	return layer_drop_columns(run->tape, run->input->features[kind], rate, run->pass->random);
-}
-
-static bool drops_call_round(const struct network_pass *pass)
-{
-	return pass->dropout.call_rounds > 0 &&
-	       random_unit(pass->random) < pass->dropout.call_rounds;
+	float rate = run->pass->hindrances.columns;
+	if (rate > 0)
+		affine.matrix = layer_drop_rows(run->tape, affine.matrix, rate, run->pass->random);
+	return apply(run, affine, run->input->features[kind]);
 }
 
 /// out += (the rows of `in`, gathered along the links) x matrix. The two steps commute, so the
 /// product is taken on the side that has fewer rows.
-static void add_messages(const struct run *run, struct tensor in, const link_list *links,
+static void add_messages(const struct run *run, struct tensor in, enum link_kind kind,
 			 struct tensor matrix, struct tensor out)
 {
+	const link_list *links = &run->input->links[kind];
 	if (in.rows < out.rows) {
 		struct tensor messages = tape_tensor(run->tape, in.rows, out.width);
 		layer_add_product(run->tape, in, matrix, messages);
@@ -215,117 +208,145 @@ static void add_messages(const struct run *run, struct tensor in, const link_lis
 }
 
 /// Like add_messages(), but only the largest value of each column gets through.
-static void add_strongest(const struct run *run, struct tensor in, const link_list *links,
+static void add_strongest(const struct run *run, struct tensor in, enum link_kind kind,
 			  struct tensor matrix, struct tensor out)
 {
-	layer_add_product(run->tape, layer_maximum(run->tape, in, links, out.rows), matrix, out);
+	layer_add_product(run->tape,
+			  layer_maximum(run->tape, in, &run->input->links[kind], out.rows), matrix,
+			  out);
 }
 
-/// Returns [blocks][block_state].
-static struct tensor read_blocks(const struct run *run)
+/// Returns [regions][region_state].
+static struct tensor read_regions(const struct run *run, struct tensor functions)
 {
-	const struct input *input = run->input;
-	struct tensor blocks = apply(run, run->weights.block_input, features_of(run, NODE_BLOCK));
-	layer_rectify(run->tape, blocks);
-	for (size_t i = 0; i < run->pass->shape.block_rounds; i++) {
-		const struct block_round *round = &run->weights.block_rounds[i];
-		struct tensor next = apply(run, round->own, blocks);
-		add_messages(run, blocks, &input->from_predecessors, round->from_predecessors,
-			     next);
-		add_messages(run, blocks, &input->from_successors, round->from_successors, next);
-		add_messages(run, blocks, &input->around_loops, round->around_loops, next);
-		layer_add(run->tape, blocks, next);
-		layer_rectify(run->tape, next);
-		blocks = next;
-	}
-	return blocks;
-}
-
-/// Returns [functions][function_state].
-static struct tensor pool_blocks(const struct run *run, struct tensor features,
-				 struct tensor blocks)
-{
-	const struct input *input = run->input;
 	const struct weights *weights = &run->weights;
-	struct tensor functions = apply(run, weights->function_input, features);
-	add_messages(run, blocks, &input->block_to_function, weights->mean_of_blocks, functions);
-	add_messages(run, blocks, &input->busy_block_to_function, weights->mean_of_busy_blocks,
-		     functions);
-	add_strongest(run, blocks, &input->block_to_function, weights->most_of_blocks, functions);
-	layer_rectify(run->tape, functions);
-	return drop(run, functions);
+	struct tensor regions = read_features(run, weights->region_input, NODE_REGION);
+	add_messages(run, functions, FUNCTION_TO_REGION, weights->function_to_region, regions);
+	add_messages(run, functions, MEAN_CALLEE_TO_REGION, weights->callees_to_region, regions);
+	layer_rectify(run->tape, regions);
+	for (size_t i = 0; i < run->pass->shape.region_rounds; i++) {
+		const struct region_round *round = &weights->region_rounds[i];
+		struct tensor next = apply(run, round->own, regions);
+		add_messages(run, regions, PARENT_TO_CHILD, round->from_parent, next);
+		add_messages(run, regions, MEAN_CHILD_TO_PARENT, round->from_children, next);
+		layer_add(run->tape, regions, 1, next);
+		layer_rectify(run->tape, next);
+		regions = next;
+	}
+	return regions;
 }
 
-/// What each call makes of its site and its two ends. Returns [calls][call_state].
-static struct tensor read_calls(const struct run *run, const struct call_round *round,
-				struct tensor sites, struct tensor functions)
+/// Returns the functions' next states, [functions][function_state].
+static struct tensor pool_regions(const struct run *run, struct tensor functions,
+				  struct tensor regions)
 {
-	struct tensor calls = tape_tensor(run->tape, sites.rows, sites.width);
-	layer_add(run->tape, sites, calls);
-	add_messages(run, functions, &run->input->caller_to_call, round->caller_to_call, calls);
-	add_messages(run, functions, &run->input->callee_to_call, round->callee_to_call, calls);
+	const struct weights *weights = &run->weights;
+	struct tensor next = tape_tensor(run->tape, functions.rows, functions.width);
+	layer_add(run->tape, functions, 1, next);
+	add_messages(run, regions, MEAN_REGION_TO_FUNCTION, weights->mean_of_regions, next);
+	add_messages(run, regions, MEAN_BUSY_REGION_TO_FUNCTION, weights->mean_of_busy_regions,
+		     next);
+	add_strongest(run, regions, REGION_TO_FUNCTION, weights->most_of_regions, next);
+	layer_rectify(run->tape, next);
+	return drop(run, next);
+}
+
+/// What each call makes of its site and its callee. Returns [calls][call_state].
+static struct tensor read_calls(const struct run *run, struct tensor regions,
+				struct tensor functions)
+{
+	const struct weights *weights = &run->weights;
+	struct tensor calls = read_features(run, weights->call_input, NODE_CALL);
+	add_messages(run, regions, REGION_TO_CALL, weights->region_to_call, calls);
+	add_messages(run, functions, CALLEE_TO_CALL, weights->callee_to_call, calls);
 	layer_rectify(run->tape, calls);
 	return calls;
 }
 
-/// Returns the functions' next states, [functions][function_state].
-static struct tensor hear_calls(const struct run *run, const struct call_round *round,
-				struct tensor calls, struct tensor functions)
+static struct tensor make_guess(const struct run *run, enum guess guess, struct tensor states)
 {
-	const struct input *input = run->input;
-	struct tensor next = apply(run, round->own, functions);
-	add_messages(run, calls, &input->call_to_callee, round->mean_of_callers, next);
-	add_strongest(run, calls, &input->call_to_callee, round->most_of_callers, next);
-	add_messages(run, calls, &input->call_to_caller, round->mean_of_callees, next);
-	layer_add(run->tape, functions, next);
-	layer_rectify(run->tape, next);
-	return next;
+	struct tensor out = tape_tensor(run->tape, states.rows, 1);
+	for (size_t row = 0; row < out.rows; row++)
+		out.values[row] = GUESSES[guess].start;
+	layer_add_bias(run->tape, run->weights.guesses[guess].bias, out);
+	layer_add_dot(run->tape, states, run->weights.guesses[guess].matrix, out);
+	return out;
 }
 
-/// Returns [functions][COUNT_CHANNELS].
-static struct tensor carry_counts(const struct run *run, struct tensor calls,
-				  struct tensor functions)
+static void add_trusted(const struct run *run, struct tensor measures, struct tensor outputs)
 {
-	const struct input *input = run->input;
-	struct tensor sources = apply(run, run->weights.count_source, functions);
-	struct tensor gains = tape_tensor(run->tape, input->descents.count, COUNT_CHANNELS);
-	layer_add_gathered(run->tape, apply(run, run->weights.count_gain, calls),
-			   &input->call_to_descent, gains);
-	return layer_propagate(run->tape, sources, gains, &input->descents);
+	// The product wants somewhere to put these gradients, which nobody reads.
+	struct tensor trust = tape_tensor(run->tape, MEASURE_COUNT, OUTPUT_COUNT);
+	memcpy(trust.values, TRUST, sizeof(TRUST));
+	layer_add_product(run->tape, measures, trust, outputs);
 }
 
 /// Returns [functions][OUTPUT_COUNT].
-static struct tensor read_outputs(const struct run *run, struct tensor features,
-				  struct tensor functions, struct tensor counts)
+static struct tensor read_outputs(const struct run *run, struct tensor functions,
+				  struct tensor measures)
 {
 	const struct weights *weights = &run->weights;
+	struct tensor squashed = layer_curve(run->tape, measures, curve_squash);
 	struct tensor hidden = apply(run, weights->head_hidden, functions);
-	layer_add_product(run->tape, counts, weights->head_counts, hidden);
+	layer_add_product(run->tape, squashed, weights->head_measures, hidden);
 	layer_rectify(run->tape, hidden);
 
 	struct tensor outputs = apply(run, weights->output, drop(run, hidden));
-	layer_add_product(run->tape, counts, weights->output_counts, outputs);
-	layer_add_product(run->tape, features, weights->output_features, outputs);
+	layer_add_product(run->tape, squashed, weights->output_measures, outputs);
+	layer_add_product(run->tape, run->input->features[NODE_FUNCTION], weights->output_features,
+			  outputs);
+	if (run->input->has_edges)
+		add_trusted(run, measures, outputs);
 	return outputs;
 }
 
-struct tensor network_forward(const struct network_pass *pass, const struct input *input,
-			      struct tape *tape)
+/// The measured counts of regions are what should shape the guesses about them: a program has
+/// thousands of those, and only a few hot functions. So the solver gets a copy that passes back
+/// only a part of its gradient.
+static struct tensor shielded(const struct run *run, struct tensor guess)
+{
+	struct tensor copy = tape_tensor(run->tape, guess.rows, 1);
+	float shield = run->pass->hindrances.shield;
+	layer_add(run->tape, (struct tensor){guess.rows, 1, guess.values, NULL}, shield, copy);
+	layer_add(run->tape, guess, 1 - shield, copy);
+	return copy;
+}
+
+static void disturb_trips(const struct run *run, struct tensor ratios)
+{
+	float reach = run->pass->hindrances.trip_noise;
+	for (size_t i = 0; reach > 0 && i < ratios.rows; i++)
+		if (run->input->priors[PRIOR_LOG_RATIO].values[i] > 0)
+			ratios.values[i] += reach * (2 * random_unit(run->pass->random) - 1);
+}
+
+struct network_outputs network_forward(const struct network_pass *pass, const struct input *input,
+				       struct tape *tape)
 {
 	tape_rewind(tape);
 	struct run run = {pass, input, tape, allot_weights(&(struct allotment){.pass = pass})};
 
-	struct tensor blocks = read_blocks(&run);
-	struct tensor features = drop(&run, features_of(&run, NODE_FUNCTION));
-	struct tensor functions = pool_blocks(&run, features, blocks);
+	struct tensor states[NODE_KINDS];
+	struct tensor functions = read_features(&run, run.weights.function_input, NODE_FUNCTION);
+	layer_rectify(tape, functions);
+	states[NODE_REGION] = read_regions(&run, functions);
+	states[NODE_FUNCTION] = pool_regions(&run, functions, states[NODE_REGION]);
+	states[NODE_CALL] = read_calls(&run, states[NODE_REGION], states[NODE_FUNCTION]);
 
-	struct tensor sites = apply(&run, run.weights.call_input, features_of(&run, NODE_CALL));
-	add_messages(&run, blocks, &input->block_to_call, run.weights.block_to_call, sites);
-	struct tensor calls = sites;
-	for (size_t i = 0; i < pass->shape.call_rounds; i++) {
-		calls = read_calls(&run, &run.weights.call_rounds[i], sites, functions);
-		if (!drops_call_round(pass))
-			functions = hear_calls(&run, &run.weights.call_rounds[i], calls, functions);
-	}
-	return read_outputs(&run, features, functions, carry_counts(&run, calls, functions));
+	struct tensor guesses[GUESS_COUNT];
+	for (enum guess guess = 0; guess < GUESS_COUNT; guess++)
+		guesses[guess] = make_guess(&run, guess, states[GUESSES[guess].kind]);
+	struct network_outputs outputs = {
+		.region_runs = guesses[GUESS_REGION_RUNS],
+		.region_ratios = tape_tensor(tape, states[NODE_REGION].rows, 1),
+	};
+	layer_add(tape, input->priors[PRIOR_LOG_RATIO], 1, outputs.region_ratios);
+	layer_add(tape, guesses[GUESS_REGION_RATIO], 1, outputs.region_ratios);
+
+	guesses[GUESS_REGION_RUNS] = shielded(&run, guesses[GUESS_REGION_RUNS]);
+	guesses[GUESS_REGION_RATIO] = shielded(&run, guesses[GUESS_REGION_RATIO]);
+	disturb_trips(&run, guesses[GUESS_REGION_RATIO]);
+	outputs.functions =
+		read_outputs(&run, states[NODE_FUNCTION], execution_solve(tape, input, guesses));
+	return outputs;
 }

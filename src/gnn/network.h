@@ -1,10 +1,11 @@
 /// The graph neural network:
 ///
-///  1. blocks exchange messages along each function's control-flow edges;
-///  2. each function pools its blocks;
-///  3. functions exchange messages both ways along the calls, which carry their blocks' states;
-///  4. learned call counts are carried down the whole call graph, however deep it is;
-///  5. a small head reads the outputs off each function's state.
+///  1. each region reads its own features, its function's and its callees';
+///  2. regions exchange messages along each function's tree;
+///  3. each function pools its regions, and each call reads its site and its callee;
+///  4. each region and call guesses whether it runs and how often, and a whole run is worked out
+///     from that (execution.h);
+///  5. a small head corrects the result for each function.
 #pragma once
 
 #include "gnn/input.h"
@@ -18,12 +19,11 @@ enum {
 struct network_shape {
 	struct gnn_schema schema;
 	/// The widths of the states.
-	uint32_t block_state;
+	uint32_t region_state;
 	uint32_t call_state;
 	uint32_t function_state;
-	/// The rounds of message passing.
-	uint32_t block_rounds;
-	uint32_t call_rounds;
+	/// The rounds of messages between regions.
+	uint32_t region_rounds;
 };
 
 /// The columns of the network's output.
@@ -37,8 +37,17 @@ enum network_output {
 	OUTPUT_COUNT,
 };
 
+struct network_outputs {
+	/// [functions][OUTPUT_COUNT]
+	struct tensor functions;
+	/// [regions][1]: the log odds that it runs if its parent does, and the logarithm of its
+	/// runs for each of the parent's.
+	struct tensor region_runs;
+	struct tensor region_ratios;
+};
+
 /// Outputs near zero stand for typical counts, which is where an untrained network starts.
-#define LOG_CALLS_CENTRE 6.0
+#define LOG_CALLS_CENTRE 3.0
 #define LOG_CALLS_SCALE 4.0
 
 static inline double network_log_calls(float output)
@@ -46,17 +55,17 @@ static inline double network_log_calls(float output)
 	return LOG_CALLS_CENTRE + LOG_CALLS_SCALE * output;
 }
 
-/// The probabilities with which a training pass does without things, so that the network does not
-/// learn its few programs by heart. All zero to predict.
-struct network_dropout {
-	/// Single values of a function's features and states.
+/// What keeps a training pass from learning its few programs by heart. All zero to predict.
+struct network_hindrances {
+	/// The probabilities of dropping one value of a function's state, and a feature in the
+	/// whole program.
 	float values;
-	/// A feature, in all the blocks of the program.
-	float block_columns;
-	/// A feature, in all its functions or calls.
-	float other_columns;
-	/// A round of messages between functions.
-	float call_rounds;
+	float columns;
+	/// The most by which a loop's log trips are moved at random, so that the head learns to
+	/// doubt them.
+	float trip_noise;
+	/// The part of the functions' errors that is kept from the guesses about regions.
+	float shield;
 };
 
 /// One pass of one network.
@@ -66,14 +75,14 @@ struct network_pass {
 	float *weights;
 	/// While the tape is learning: where tape_backward() adds the weights' gradients.
 	float *gradients;
-	struct network_dropout dropout;
-	/// May be NULL if nothing is dropped.
+	struct network_hindrances hindrances;
+	/// May be NULL without hindrances.
 	struct random *random;
 };
 
 size_t network_weight_count(struct network_shape shape);
 /// Gives pass->weights their values before training, from pass->random.
 void network_initialise(const struct network_pass *pass);
-/// Rewinds the tape, and returns a tensor on it: [functions][OUTPUT_COUNT].
-struct tensor network_forward(const struct network_pass *pass, const struct input *input,
-			      struct tape *tape);
+/// Rewinds the tape, and returns tensors on it.
+struct network_outputs network_forward(const struct network_pass *pass, const struct input *input,
+				       struct tape *tape);

@@ -33,6 +33,8 @@ struct tape_step {
 	struct tensor operand;
 	struct tensor out;
 	const link_list *links;
+	float factor;
+	size_t column;
 };
 
 typedef VEC(float) tape_block;

@@ -25,7 +25,8 @@ struct node {
 };
 
 struct matcher {
-	const struct gnn_graph *graph;
+	const struct control_flow *graph;
+	size_t node_count;
 	struct node *nodes;
 	/// "SYMBOL\tFILE"
 	struct string_table names;
@@ -35,7 +36,7 @@ struct matcher {
 
 static void matcher_release(struct matcher *matcher)
 {
-	for (size_t i = 0; i < matcher->graph->functions.count; i++) {
+	for (size_t i = 0; i < matcher->node_count; i++) {
 		flow_shape_release(&matcher->nodes[i].shape);
 		vec_release(&matcher->nodes[i].edge_counts);
 	}
@@ -44,12 +45,12 @@ static void matcher_release(struct matcher *matcher)
 	index_map_release(&matcher->first_nodes);
 }
 
-static struct node *node_of(const struct matcher *matcher, const struct gnn_flow *flow)
+static struct node *node_of(const struct matcher *matcher, const struct control_edge *flow)
 {
 	return &matcher->nodes[matcher->graph->blocks.items[flow->from_block].function];
 }
 
-static struct flow_edge edge_of(const struct node *node, const struct gnn_flow *flow)
+static struct flow_edge edge_of(const struct node *node, const struct control_edge *flow)
 {
 	return (struct flow_edge){flow->from_block - node->first_block,
 				  flow->to_block - node->first_block};
@@ -57,7 +58,7 @@ static struct flow_edge edge_of(const struct node *node, const struct gnn_flow *
 
 static void read_shapes(struct matcher *matcher)
 {
-	const struct gnn_graph *graph = matcher->graph;
+	const struct control_flow *graph = matcher->graph;
 	for (uint32_t block = 0; block < graph->blocks.count; block++) {
 		struct node *node = &matcher->nodes[graph->blocks.items[block].function];
 		if (node->shape.block_count++ == 0)
@@ -67,7 +68,7 @@ static void read_shapes(struct matcher *matcher)
 		struct node *node = node_of(matcher, flow);
 		VEC_PUSH(&node->shape.edges, edge_of(node, flow));
 	}
-	for (size_t i = 0; i < graph->functions.count; i++)
+	for (size_t i = 0; i < matcher->node_count; i++)
 		flow_shape_settle(&matcher->nodes[i].shape);
 }
 
@@ -161,7 +162,7 @@ static struct error *read_row(const struct matcher *matcher, const struct tsv *t
 static void spread_counts(const struct matcher *matcher, struct block_counts *counts)
 {
 	for (size_t i = 0; i < matcher->graph->flows.count; i++) {
-		const struct gnn_flow *flow = &matcher->graph->flows.items[i];
+		const struct control_edge *flow = &matcher->graph->flows.items[i];
 		const struct node *node = node_of(matcher, flow);
 		if (!node->has_row)
 			continue;
@@ -177,7 +178,8 @@ static struct error *apply_table(const struct tsv *table, const struct program_g
 	size_t node_count = program->graph.functions.count;
 	AUTO(matcher_release)
 	struct matcher matcher = {
-		.graph = &program->graph,
+		.graph = &program->control,
+		.node_count = node_count,
 		.nodes = memory_new(node_count, sizeof(*matcher.nodes)),
 	};
 	read_shapes(&matcher);
@@ -211,9 +213,9 @@ struct error *block_counts_parse(const void *bytes, size_t size,
 	if (err)
 		return err;
 
-	const struct gnn_graph *graph = &program->graph;
+	const struct control_flow *graph = &program->control;
 	struct block_counts counts = {
-		.is_known = memory_new(graph->functions.count, sizeof(*counts.is_known)),
+		.is_known = memory_new(program->graph.functions.count, sizeof(*counts.is_known)),
 		.blocks = memory_new(graph->blocks.count, sizeof(*counts.blocks)),
 		.flows = memory_new(graph->flows.count, sizeof(*counts.flows)),
 	};

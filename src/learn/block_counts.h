@@ -9,9 +9,9 @@ struct block_counts {
 	/// [graph.functions]: false for a hub, for approximate IR, and for a function whose IR is
 	/// not the one that was counted. Their counts are 0, as are those of one that never ran.
 	bool *is_known;
-	/// [graph.blocks]: a function's first block has its calls.
+	/// [control.blocks]: a function's first block has its calls.
 	double *blocks;
-	/// [graph.flows]: those out of a block add up to its count, unless a call in it did not
+	/// [control.flows]: those out of a block add up to its count, unless a call in it did not
 	/// return, or returned twice.
 	double *flows;
 	/// Rows that are not applied, since no function has their name and shape, or several do.

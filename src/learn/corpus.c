@@ -43,9 +43,17 @@ static struct gnn_model *train_without(const struct corpus *corpus, const unsign
 				       unsigned left_out, const struct gnn_train_options *options)
 {
 	AUTO(vec_release) VEC(struct gnn_example) examples = {0};
-	for (size_t i = 0; i < corpus->programs.count; i++)
-		if (!folds || folds[i] != left_out)
-			VEC_PUSH(&examples, subject_example(corpus->programs.items[i].subject));
+	const char *last_path = "";
+	for (size_t i = 0; i < corpus->programs.count; i++) {
+		const struct corpus_program *program = &corpus->programs.items[i];
+		if (folds && folds[i] == left_out)
+			continue;
+		struct gnn_example example = subject_example(program->subject);
+		if (examples.count > 0 && strcmp(program->entry->program, last_path) == 0)
+			example.graph = VEC_LAST(&examples).graph;
+		last_path = program->entry->program;
+		VEC_PUSH(&examples, example);
+	}
 	struct gnn_model *model = gnn_train(examples.items, examples.count, options);
 	VEC_FOREACH(example, &examples)
 		gnn_example_release(example);

@@ -122,24 +122,19 @@ static void score_heuristics(struct subject *subject, struct score *score)
 	}
 }
 
-static const struct gnn_model *edge_free_of(const struct gnn_model *model)
-{
-	(void)model;
-	return NULL;
-}
-
 static struct error *score_edge_free(struct subject *subject, const struct gnn_model *model,
 				     struct score *score)
 {
-	const struct gnn_model *edge_free = edge_free_of(model);
-	if (!edge_free) {
-		leave_unscored(RANKING_EDGE_FREE, score);
-		return NULL;
-	}
-	struct error *err = program_graph_predict(subject->program, edge_free);
-	if (!err)
-		score_ranking(subject, RANKING_EDGE_FREE, score);
-	return err;
+	struct program_graph *program = subject->program;
+	AUTO(memory_release)
+	struct gnn_estimate *estimates =
+		memory_new(program->graph.functions.count, sizeof(*estimates));
+	struct error *err = gnn_model_predict_edge_free(model, &program->graph, estimates);
+	if (err)
+		return err;
+	program_graph_apply(program, estimates);
+	score_ranking(subject, RANKING_EDGE_FREE, score);
+	return NULL;
 }
 
 /// Leaves the rows as they were.

@@ -133,6 +133,22 @@ void subject_free(struct subject *subject)
 	free(subject);
 }
 
+static void add_region_counts(const struct subject *subject, struct gnn_example *example)
+{
+	const struct program_graph *program = subject->program;
+	const uint32_t *blocks = program->region_blocks.items;
+	for (uint32_t i = 0; subject->counts.blocks && i < program->graph.regions.count; i++) {
+		struct gnn_region region = program->graph.regions.items[i];
+		if (region.parent == NO_INDEX || !subject->counts.is_known[region.function])
+			continue;
+		double parent_runs = subject->counts.blocks[blocks[region.parent]];
+		if (parent_runs > 0)
+			VEC_PUSH(&example->region_counts,
+				 (struct gnn_region_count){i, subject->counts.blocks[blocks[i]],
+							   parent_runs});
+	}
+}
+
 struct gnn_example subject_example(const struct subject *subject)
 {
 	const struct program_graph *program = subject->program;
@@ -145,5 +161,6 @@ struct gnn_example subject_example(const struct subject *subject)
 	VEC_FOREACH(part, &program->parts)
 		VEC_PUSH(&example.credits,
 			 (struct gnn_credit){part->node, part->row, part->fraction});
+	add_region_counts(subject, &example);
 	return example;
 }

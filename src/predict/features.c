@@ -3,10 +3,14 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/file.h"
 #include "predict/name_list.h"
+#include "predict/region_features.h"
 
 /// How far below the program's greatest time a function's is still told apart.
 #define MIN_RELATIVE_TIME (-30.0f)
+/// The logarithm of the bytes that an instruction usually becomes.
+#define USUAL_DENSITY 1.3f
 
 static const char *const hint_words[NAME_HINT_COUNT] = {
 	[NAME_SETS_UP] =
@@ -18,22 +22,31 @@ static const char *const hint_words[NAME_HINT_COUNT] = {
 	[NAME_READS] = "parse* read* load* input*",
 	[NAME_FAILS] = "err *error* fatal die panic abort warn* fail* throw*",
 	[NAME_CHECKS] = "test* debug* check* verify* valid* assert*",
+	[NAME_COMPUTES] =
+		"calc* comp*t* eval* update* mul* *mult* dot *prod* sum* add axpy *gemm *gemv fft* "
+		"*transform* filter* *kernel* force* flux* interp* integ* factor* decomp* dist* "
+		"*score* *cost* energy grad* deriv* rhs resid* relax* smooth* convol* *code quant*",
+	[NAME_SEARCHES] =
+		"*search* find* lookup *match* *sort* *hash* cmp compare* insert* scan* *align* "
+		"propagat* next travers* walk* visit*",
+	[NAME_DRIVES] =
+		"main run* exec* solve* *step* iter* process* loop* do work* train* simul* advance*",
+	[NAME_ACCESSES] = "get set is has size operator",
 };
 
 struct maker {
 	const struct program *program;
 	const struct call_graph *calls;
 	const struct estimates *estimates;
+	const struct extents *extents;
+	const struct values *values;
 	struct gnn_graph graph;
+	/// [nodes]
+	uint32_t *first_regions;
 	/// From a word of a name to its hints, as bits.
 	struct string_table words;
 	VEC(uint32_t) word_hints;
 };
-
-static float log_count(double count)
-{
-	return log1pf((float)count);
-}
 
 static uint32_t hints_of_word(struct maker *maker, const char *word)
 {
@@ -68,74 +81,6 @@ static uint32_t hints_of_name(struct maker *maker, const char *name)
 			hints |= 1U << NAME_TEARS_DOWN;
 		else if (nesting == 0 && isalpha(*at))
 			buffer_u8(&word, (uint8_t)tolower(*at));
-	}
-}
-
-static void describe_calls(const struct maker *maker, uint32_t module,
-			   const struct summary_block *block, float *row)
-{
-	SPAN_FOREACH(call, &program_summary(maker->program, module)->calls, block->calls) {
-		row[BLOCK_FEATURE_STRING_ARGUMENTS] += (float)call->string_arguments;
-		if (call->callee == NO_INDEX) {
-			row[BLOCK_FEATURE_INDIRECT_CALLS]++;
-			continue;
-		}
-		struct target target = maker->program->targets[module][call->callee];
-		if (target.kind != TARGET_ROUTINE)
-			row[BLOCK_FEATURE_LIBRARY_CALLS + target.library_class]++;
-	}
-	for (int i = BLOCK_FEATURE_LIBRARY_CALLS; i <= BLOCK_FEATURE_STRING_ARGUMENTS; i++)
-		if (row[i] > 0)
-			row[i] = log_count(row[i]);
-}
-
-static void describe_block(const struct summary_block *block, const struct block_flow *flow,
-			   float *row)
-{
-	row[BLOCK_FEATURE_SIZE] = log_count((double)summary_block_size(block));
-	for (int i = 0; i < OPERATION_COUNT; i++)
-		if (block->operations[i] > 0)
-			row[BLOCK_FEATURE_OPERATIONS + i] = log_count(block->operations[i]);
-	row[BLOCK_FEATURE_FREQUENCY] = flow->log_frequency;
-	row[BLOCK_FEATURE_CHANCE] = flow->log_chance;
-	row[BLOCK_FEATURE_DEPTH] = log_count(flow->depth);
-	row[BLOCK_FEATURE_VARIABLE_DEPTH] = log_count(flow->variable_depth);
-	row[BLOCK_FEATURE_TRIPS] = flow->log_trips;
-	row[BLOCK_FEATURE_CONSTANT_LOOP] = flow->loop_test == TEST_COUNTER_CONSTANT;
-	row[BLOCK_FEATURE_ARGUMENT_LOOP] = flow->loop_test == TEST_COUNTER_ARGUMENT;
-	row[BLOCK_FEATURE_UNCOUNTED_LOOP] = flow->depth > 0 && flow->loop_test == TEST_NONE;
-	row[BLOCK_FEATURE_INNERMOST] = flow->in_innermost_loop;
-	row[BLOCK_FEATURE_HEADER] = flow->is_header;
-	row[BLOCK_FEATURE_LEAVES_LOOP] = flow->leaves_loop;
-	row[BLOCK_FEATURE_COLD] = flow->is_cold;
-	row[BLOCK_FEATURE_RETURNS] = (block->flags & BLOCK_RETURNS) != 0;
-	row[BLOCK_FEATURE_SUCCESSORS] = log_count(block->successors.count);
-	row[BLOCK_FEATURE_TESTS_OPTION] = block->test == TEST_GLOBAL_SET;
-}
-
-static void add_blocks(struct maker *maker, uint32_t node, const struct routine *routine)
-{
-	const struct ir_summary *summary = program_summary(maker->program, routine->module);
-	const struct summary_block *blocks =
-		&summary->blocks.items[routine->function->blocks.first];
-	const struct block_flow *flows = estimates_flow(maker->estimates, node, 0);
-	uint32_t first = maker->graph.blocks.count;
-	// A switch may name one block many times.
-	AUTO(memory_release) uint32_t *last_source = indices_new(routine->function->blocks.count);
-	for (uint32_t i = 0; i < routine->function->blocks.count; i++) {
-		float *row = gnn_graph_add_block(&maker->graph,
-						 (struct gnn_block){node, flows[i].log_frequency});
-		describe_block(&blocks[i], &flows[i], row);
-		describe_calls(maker, routine->module, &blocks[i], row);
-		row[BLOCK_FEATURE_ENTRY] = i == 0;
-		SPAN_FOREACH(next, &summary->successors, blocks[i].successors) {
-			bool is_back = flows[*next].position <= flows[i].position;
-			if (last_source[*next] != i)
-				gnn_graph_add_flow(
-					&maker->graph,
-					(struct gnn_flow){first + i, first + *next, is_back});
-			last_source[*next] = i;
-		}
 	}
 }
 
@@ -180,6 +125,10 @@ static void describe_routine(struct maker *maker, uint32_t node, const struct ro
 	describe_body(
 		&program_summary(program, routine->module)->blocks.items[function->blocks.first],
 		estimates_flow(maker->estimates, node, 0), function->blocks.count, row);
+	row[FUNCTION_FEATURE_PROGRAM_SIZE] = log_count(maker->extents->total.amounts[AMOUNT_CODE]);
+	row[FUNCTION_FEATURE_DENSITY] = function->object_bytes ? log_count(function->object_bytes) -
+									 row[FUNCTION_FEATURE_SIZE]
+							       : USUAL_DENSITY;
 	row[FUNCTION_FEATURE_ARGUMENTS] = log_count(function->argument_count);
 	row[FUNCTION_FEATURE_RETURNS_VALUE] = (function->flags & FUNCTION_RETURNS_VALUE) != 0;
 	row[FUNCTION_FEATURE_VARIADIC] = (function->flags & FUNCTION_VARIADIC) != 0;
@@ -194,6 +143,12 @@ static void describe_routine(struct maker *maker, uint32_t node, const struct ro
 			: hints_of_name(maker, program->rows->functions.items[routine->row].name);
 	for (int hint = 0; hint < NAME_HINT_COUNT; hint++)
 		row[FUNCTION_FEATURE_NAME_HINTS + hint] = (float)(hints >> hint & 1);
+	hints = hints_of_name(
+		maker, path_base_name(*function->file
+					      ? function->file
+					      : program_summary(program, routine->module)->source));
+	for (int hint = 0; hint < NAME_HINT_COUNT; hint++)
+		row[FUNCTION_FEATURE_FILE_HINTS + hint] = (float)(hints >> hint & 1);
 }
 
 static void describe_place(const struct call_node *node, const struct node_estimate *estimate,
@@ -263,9 +218,12 @@ static void add_call(struct maker *maker, const struct call_edge *edge)
 	const struct node_estimate *caller = &maker->estimates->nodes[edge->from];
 	const struct node_estimate *callee = &maker->estimates->nodes[edge->to];
 	const struct block_flow *flow = estimates_flow(maker->estimates, edge->from, edge->block);
+	const struct block_place *places = maker->extents->regions[edge->from].places;
+	uint32_t region =
+		maker->first_regions[edge->from] + (places ? places[edge->block].region : 0);
 	float *row = gnn_graph_add_call(
 		&maker->graph,
-		(struct gnn_call){caller->blocks.first + edge->block, edge->to, edge->log_weight});
+		(struct gnn_call){region, edge->to, edge->log_weight, edge->kind == CALL_DIRECT});
 	row[CALL_FEATURE_KINDS + edge->kind] = 1;
 	row[CALL_FEATURE_WEIGHT] = edge->log_weight;
 	row[CALL_FEATURE_FREQUENCY] = flow->log_frequency;
@@ -282,32 +240,90 @@ static void add_call(struct maker *maker, const struct call_edge *edge)
 	}
 }
 
-struct gnn_graph features_make(const struct program *program, const struct call_graph *calls,
-			       const struct estimates *estimates)
+static float *function_row(struct maker *maker, uint32_t node)
 {
+	return &maker->graph.function_features.items[(size_t)node * FUNCTION_FEATURE_COUNT];
+}
+
+static void inherit_along(struct maker *maker, const struct call_edge *edge)
+{
+	const struct node_estimate *from = &maker->estimates->nodes[edge->from];
+	const struct node_estimate *to = &maker->estimates->nodes[edge->to];
+	if (to->position <= from->position || from->is_reachable != to->is_reachable)
+		return;
+	const struct block_flow *flow = estimates_flow(maker->estimates, edge->from, edge->block);
+	const float *caller = function_row(maker, edge->from);
+	float *callee = function_row(maker, edge->to);
+	float share =
+		expf(fminf(estimates_edge_log_calls(maker->estimates, edge) - to->log_calls, 0));
+	float parallel = edge->kind == CALL_PARALLEL ? 2 : caller[FUNCTION_FEATURE_IN_PARALLEL];
+	callee[FUNCTION_FEATURE_IN_PARALLEL] += share * parallel;
+	callee[FUNCTION_FEATURE_SITE_DEPTH] =
+		fmaxf(callee[FUNCTION_FEATURE_SITE_DEPTH], log_count(flow->depth));
+	callee[FUNCTION_FEATURE_IN_INNERMOST_LOOP] += share * (float)flow->in_innermost_loop;
+}
+
+/// Passes traits down from callers to callees.
+static void inherit(struct maker *maker)
+{
+	const struct call_graph *calls = maker->calls;
+	for (size_t i = 0; i < calls->nodes.count; i++) {
+		uint32_t from = maker->estimates->order[i];
+		for (uint32_t k = calls->shape.starts[from]; k < calls->shape.starts[from + 1]; k++)
+			inherit_along(maker, &calls->edges.items[k]);
+	}
+}
+
+static void add_node(struct maker *maker, uint32_t index, struct program_graph *out)
+{
+	const struct program_facts facts = {maker->program, maker->calls, maker->estimates,
+					    maker->extents, maker->values};
+	const struct call_node *node = &maker->calls->nodes.items[index];
+	const struct node_estimate *estimate = &maker->estimates->nodes[index];
+	float *row =
+		gnn_graph_add_function(&maker->graph, (struct gnn_function){
+							      .is_hub = node->kind != NODE_ROUTINE,
+							      .is_root = node->is_root,
+							      .position = estimate->position,
+						      });
+	describe_place(node, estimate, row);
+	extent_describe(&facts, &maker->extents->blocks[estimate->blocks.first],
+			row + FUNCTION_FEATURE_EXTENT);
+	maker->first_regions[index] = maker->graph.regions.count;
+	if (node->kind != NODE_ROUTINE) {
+		gnn_graph_add_region(&maker->graph,
+				     (struct gnn_region){.function = index, .parent = NO_INDEX});
+		VEC_PUSH(&out->region_blocks, estimate->blocks.first);
+		return;
+	}
+	describe_routine(maker, index, &maker->program->routines.items[node->index], row);
+	region_features_add(&facts, index, &maker->graph);
+	VEC_FOREACH(region, &maker->extents->regions[index].list)
+		VEC_PUSH(&out->region_blocks, estimate->blocks.first + region->body);
+}
+
+void features_make(const struct program *program, const struct call_graph *calls,
+		   const struct estimates *estimates, struct program_graph *out)
+{
+	AUTO(extents_release) struct extents extents = extents_measure(program, calls, estimates);
+	AUTO(values_release) struct values values = values_find(program, calls, estimates);
+	AUTO(memory_release) uint32_t *first_regions = indices_new(calls->nodes.count);
 	struct maker maker = {
 		.program = program,
 		.calls = calls,
 		.estimates = estimates,
-		.graph.schema = {FEATURES_VERSION, BLOCK_FEATURE_COUNT, FUNCTION_FEATURE_COUNT,
-				 CALL_FEATURE_COUNT},
+		.extents = &extents,
+		.values = &values,
+		.graph.schema = features_schema(),
+		.first_regions = first_regions,
 	};
-	for (uint32_t i = 0; i < calls->nodes.count; i++) {
-		const struct call_node *node = &calls->nodes.items[i];
-		float *row = gnn_graph_add_function(
-			&maker.graph, (struct gnn_function){.is_hub = node->kind != NODE_ROUTINE});
-		describe_place(node, &estimates->nodes[i], row);
-		if (node->kind == NODE_ROUTINE) {
-			describe_routine(&maker, i, &program->routines.items[node->index], row);
-			add_blocks(&maker, i, &program->routines.items[node->index]);
-		} else {
-			gnn_graph_add_block(&maker.graph, (struct gnn_block){.function = i});
-		}
-	}
+	for (uint32_t i = 0; i < calls->nodes.count; i++)
+		add_node(&maker, i, out);
 	rank_times(&maker);
+	inherit(&maker);
 	VEC_FOREACH(edge, &calls->edges)
 		add_call(&maker, edge);
 	string_table_release(&maker.words);
 	vec_release(&maker.word_hints);
-	return maker.graph;
+	out->graph = maker.graph;
 }

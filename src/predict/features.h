@@ -1,12 +1,14 @@
-/// What the network is told about blocks, functions and calls. Counts go in as logarithms.
+/// What the network is told about regions, functions and calls. Counts go in as logarithms.
 /// A model fits one version of this list: raise the version with any change, and train again.
 #pragma once
 
-#include "gnn/graph.h"
-#include "predict/estimates.h"
+#include <math.h>
+
+#include "predict/extents.h"
+#include "predict/program_graph.h"
 
 enum {
-	FEATURES_VERSION = 1
+	FEATURES_VERSION = 2
 };
 
 /// What a function's name says of it.
@@ -17,32 +19,79 @@ enum name_hint {
 	NAME_READS,
 	NAME_FAILS,
 	NAME_CHECKS,
+	NAME_COMPUTES,
+	NAME_SEARCHES,
+	NAME_DRIVES,
+	NAME_ACCESSES,
 	NAME_HINT_COUNT,
 };
 
-enum block_feature {
-	BLOCK_FEATURE_SIZE,
-	BLOCK_FEATURE_OPERATIONS,
-	BLOCK_FEATURE_LIBRARY_CALLS = BLOCK_FEATURE_OPERATIONS + OPERATION_COUNT,
-	BLOCK_FEATURE_INDIRECT_CALLS = BLOCK_FEATURE_LIBRARY_CALLS + LIBRARY_CLASS_COUNT,
-	BLOCK_FEATURE_STRING_ARGUMENTS,
-	BLOCK_FEATURE_FREQUENCY,
-	BLOCK_FEATURE_CHANCE,
-	BLOCK_FEATURE_DEPTH,
-	BLOCK_FEATURE_VARIABLE_DEPTH,
-	BLOCK_FEATURE_TRIPS,
-	BLOCK_FEATURE_CONSTANT_LOOP,
-	BLOCK_FEATURE_ARGUMENT_LOOP,
-	BLOCK_FEATURE_UNCOUNTED_LOOP,
-	BLOCK_FEATURE_INNERMOST,
-	BLOCK_FEATURE_HEADER,
-	BLOCK_FEATURE_LEAVES_LOOP,
-	BLOCK_FEATURE_COLD,
-	BLOCK_FEATURE_ENTRY,
-	BLOCK_FEATURE_RETURNS,
-	BLOCK_FEATURE_SUCCESSORS,
-	BLOCK_FEATURE_TESTS_OPTION,
-	BLOCK_FEATURE_COUNT,
+/// What lies behind a place in the program: see extents.h.
+enum extent_feature {
+	EXTENT_FEATURE_AMOUNTS,
+	/// As shares of the whole program's.
+	EXTENT_FEATURE_LOOP_SHARE = EXTENT_FEATURE_AMOUNTS + AMOUNT_COUNT,
+	EXTENT_FEATURE_ARITHMETIC_SHARE,
+	EXTENT_FEATURE_LARGEST_CALLEE,
+	EXTENT_FEATURE_LOOP_HEIGHT,
+	EXTENT_FEATURE_COUNT,
+};
+
+enum region_feature {
+	/// What one run of the region does.
+	REGION_FEATURE_SIZE,
+	REGION_FEATURE_BRANCHES,
+	REGION_FEATURE_OPERATIONS,
+	REGION_FEATURE_LIBRARY_CALLS = REGION_FEATURE_OPERATIONS + OPERATION_COUNT,
+	REGION_FEATURE_INDIRECT_CALLS = REGION_FEATURE_LIBRARY_CALLS + LIBRARY_CLASS_COUNT,
+	REGION_FEATURE_STRING_ARGUMENTS,
+	REGION_FEATURE_FIRST_UNCOUNTED,
+
+	/// Where it is, and what the heuristics make of it.
+	REGION_FEATURE_ENTRY = REGION_FEATURE_FIRST_UNCOUNTED,
+	REGION_FEATURE_UNWINDING,
+	REGION_FEATURE_COLD,
+	REGION_FEATURE_RATIO,
+	REGION_FEATURE_FREQUENCY,
+	REGION_FEATURE_CHANCE,
+	REGION_FEATURE_DEPTH,
+	REGION_FEATURE_LOOP,
+	REGION_FEATURE_TRIPS,
+	REGION_FEATURE_CONSTANT_LOOP,
+	REGION_FEATURE_ARGUMENT_LOOP,
+	REGION_FEATURE_UNCOUNTED_LOOP,
+	REGION_FEATURE_INNERMOST,
+
+	/// The branch that leads to it. A test is 1 if it has to hold, and -1 if it has to fail.
+	REGION_FEATURE_JOIN,
+	REGION_FEATURE_LEAVES_LOOP,
+	REGION_FEATURE_WAYS,
+	REGION_FEATURE_TESTS,
+
+	/// The value that the branch tests, or that the loop counts to: see values.h.
+	REGION_FEATURE_SOURCES = REGION_FEATURE_TESTS + TEST_COUNT,
+	REGION_FEATURE_VALUE_TAKES = REGION_FEATURE_SOURCES + SOURCE_COUNT,
+	REGION_FEATURE_VALUE_AVOIDS,
+	REGION_FEATURE_VALUE_UNKNOWN,
+	REGION_FEATURE_VALUE_VERDICT,
+	REGION_FEATURE_VALUE_PROOF,
+	REGION_FEATURE_NEEDS_ZERO,
+	REGION_FEATURE_NEEDS_CONSTANT,
+	REGION_FEATURE_NEEDS_BITS,
+	REGION_FEATURE_COMPARES_STRINGS,
+	REGION_FEATURE_BOUND_KNOWN,
+	REGION_FEATURE_BOUND,
+	REGION_FEATURE_COMPLAINS,
+
+	/// What lies behind it, and behind the other ways out of that branch.
+	REGION_FEATURE_RETURNS,
+	REGION_FEATURE_SHARE_OF_FUNCTION,
+	REGION_FEATURE_SHARE_OF_WAYS,
+	REGION_FEATURE_HAS_OTHER,
+	REGION_FEATURE_OTHER_FAILS,
+	REGION_FEATURE_EXTENT,
+	REGION_FEATURE_OTHER_EXTENT = REGION_FEATURE_EXTENT + EXTENT_FEATURE_COUNT,
+	REGION_FEATURE_COUNT = REGION_FEATURE_OTHER_EXTENT + EXTENT_FEATURE_COUNT,
 };
 
 enum function_feature {
@@ -79,8 +128,19 @@ enum function_feature {
 	/// Calls times cost, against the program's greatest, and as a rank from 0 to 1.
 	FUNCTION_FEATURE_RELATIVE_TIME,
 	FUNCTION_FEATURE_TIME_RANK,
-	FUNCTION_FEATURE_NAME_HINTS,
-	FUNCTION_FEATURE_COUNT = FUNCTION_FEATURE_NAME_HINTS + NAME_HINT_COUNT,
+	FUNCTION_FEATURE_EXTENT,
+	FUNCTION_FEATURE_NAME_HINTS = FUNCTION_FEATURE_EXTENT + EXTENT_FEATURE_COUNT,
+	FUNCTION_FEATURE_FILE_HINTS = FUNCTION_FEATURE_NAME_HINTS + NAME_HINT_COUNT,
+	/// Bytes of machine code for each instruction of the IR.
+	FUNCTION_FEATURE_DENSITY = FUNCTION_FEATURE_FILE_HINTS + NAME_HINT_COUNT,
+	FUNCTION_FEATURE_PROGRAM_SIZE,
+	/// The share of its estimated calls that come from a parallel region or a thread, however
+	/// indirectly, and that come straight from an innermost loop.
+	FUNCTION_FEATURE_IN_PARALLEL,
+	FUNCTION_FEATURE_IN_INNERMOST_LOOP,
+	/// The most loops around one of the calls to it.
+	FUNCTION_FEATURE_SITE_DEPTH,
+	FUNCTION_FEATURE_COUNT,
 };
 
 enum call_feature {
@@ -98,12 +158,23 @@ enum call_feature {
 	CALL_FEATURE_COUNT,
 };
 
-/// The network's function nodes are the call graph's nodes. The caller releases the result.
-struct gnn_graph features_make(const struct program *program, const struct call_graph *calls,
-			       const struct estimates *estimates);
-
 static inline struct gnn_schema features_schema(void)
 {
-	return (struct gnn_schema){FEATURES_VERSION, BLOCK_FEATURE_COUNT, FUNCTION_FEATURE_COUNT,
+	return (struct gnn_schema){FEATURES_VERSION, REGION_FEATURE_COUNT, FUNCTION_FEATURE_COUNT,
 				   CALL_FEATURE_COUNT};
 }
+
+static inline float log_count(double count)
+{
+	return log1pf((float)count);
+}
+
+/// From 0 to 1, with the small shares spread out.
+static inline float feature_of_share(float part, float whole)
+{
+	return whole > 0 ? 2 * sqrtf(fminf(part / whole, 1)) : 0;
+}
+
+/// The network's function nodes are the call graph's nodes. Sets the graph and `region_blocks`.
+void features_make(const struct program *program, const struct call_graph *calls,
+		   const struct estimates *estimates, struct program_graph *out);

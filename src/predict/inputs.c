@@ -2,7 +2,6 @@
 
 #include <ar.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,10 +13,6 @@
 
 #define BITCODE_MAGIC "BC\xc0\xde"
 #define BUILD_HINT "build it afresh with `hotseat build -- make`, or with CC=\"hotseat cc gcc\""
-
-enum {
-	MAX_PARALLELISM = 16
-};
 
 struct loader {
 	struct inputs *inputs;
@@ -320,12 +315,4 @@ void inputs_report_progress(const struct inputs *inputs, const char *stage, size
 {
 	if (inputs->request->on_progress)
 		inputs->request->on_progress(inputs->request->context, stage, done, total);
-}
-
-size_t inputs_parallelism(void)
-{
-	cpu_set_t allowed;
-	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
-		return MAX_PARALLELISM;
-	return CPU_COUNT(&allowed) < MAX_PARALLELISM ? CPU_COUNT(&allowed) : MAX_PARALLELISM;
 }

@@ -61,5 +61,3 @@ MUST_CHECK struct error *inputs_scratch_path(struct inputs *inputs, const char *
 void inputs_note_problem(struct inputs *inputs, struct module *module, struct error *err);
 void inputs_report_progress(const struct inputs *inputs, const char *stage, size_t done,
 			    size_t total);
-/// How many helper processes or compilers to run at once.
-size_t inputs_parallelism(void);

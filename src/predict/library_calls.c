@@ -55,11 +55,15 @@ static const struct {
 	 "_FortranAPack _FortranA?*shift* _FortranATranspose _gfortran_*string* _gfortran_*pack* "
 	 "_gfortran_reshape* _gfortran_spread* _gfortran_*shift* _gfortran_adjust*"},
 	{LIBRARY_MATH,
-	 "llvm.* rand rand_r random ?rand48 __mul?c3 __div?c3 cblas_* fftw* [sdcz]gemm_ "
-	 "[sdcz]gemv_ [sdcz]axpy_ [sdcz]scal_ [sd]dot_ [sd]nrm2_ [sdcz]trsm_ _FortranAMatmul* "
+	 "llvm.* rand rand_r random ?rand48 __mul?c3 __div?c3 [sdcz]axpy_ [sdcz]scal_ "
+	 "[sdcz]copy_ [sdcz]swap_ [sd]dot_ [sd]nrm2_ "
 	 "_FortranADotProduct* _FortranASum* _FortranAProduct* _FortranAM??val* _FortranAM??loc* "
-	 "_FortranANorm2* _FortranAMod* _FortranARandom* _FortranA?pow* _gfortran_matmul_* "
+	 "_FortranANorm2* _FortranAMod* _FortranARandom* _FortranA?pow* "
 	 "_gfortran_*m??loc* _gfortran_*random* _gfortran_pow_*"},
+	{LIBRARY_ALGEBRA,
+	 "cblas_* LAPACKE_* *fftw*_execute* [sdcz]g[ebt]??_ [sdcz]g[ebt]???_ [sdcz]p[obp]??_ "
+	 "[sdcz]p[obp]???_ [sdcz][sh][yep]??_ [sdcz][sh][yep]???_ [sdcz]tr??_ [sdcz]tr???_ "
+	 "_FortranAMatmul* _gfortran_matmul_*"},
 };
 
 /// Each also comes with "f" or "l" after it, and most with "c" before it.

@@ -4,8 +4,10 @@
 
 enum library_class {
 	LIBRARY_OTHER,
-	/// libm, random numbers, Fortran's array intrinsics and the BLAS.
+	/// libm, random numbers and Fortran's array intrinsics.
 	LIBRARY_MATH,
+	/// The BLAS, LAPACK and FFTW, where one call does the work of a nest of loops.
+	LIBRARY_ALGEBRA,
 	/// Copying, filling, comparing and searching memory and strings.
 	LIBRARY_MEMORY,
 	LIBRARY_ALLOCATE,

@@ -24,7 +24,8 @@ static void describe_program(const struct program *program, struct program_graph
 {
 	AUTO(call_graph_release) struct call_graph calls = call_graph_build(program);
 	AUTO(estimates_release) struct estimates estimates = estimates_make(program, &calls);
-	out->graph = features_make(program, &calls, &estimates);
+	features_make(program, &calls, &estimates, out);
+	out->control = control_flow_make(program, &calls, &estimates);
 	attribute_nodes(program, &calls, &estimates, out);
 	out->node_names = node_names_make(program, &calls);
 	out->heuristics = heuristics_weigh(program, &calls, &estimates);
@@ -61,6 +62,8 @@ struct error *program_graph_load(const struct predict_inputs *request, struct pr
 void program_graph_free(struct program_graph *program)
 {
 	gnn_graph_release(&program->graph);
+	vec_release(&program->region_blocks);
+	control_flow_release(&program->control);
 	prediction_release(&program->rows);
 	vec_release(&program->parts);
 	vec_release(&program->call_parts);

@@ -2,6 +2,7 @@
 /// see exactly what a prediction sees.
 #pragma once
 
+#include "predict/control_flow.h"
 #include "predict/heuristics.h"
 #include "predict/node_names.h"
 #include "predict/predict.h"
@@ -30,6 +31,9 @@ struct call_bound {
 
 struct program_graph {
 	struct gnn_graph graph;
+	/// [regions]: the block whose runs are the region's.
+	VEC(uint32_t) region_blocks;
+	struct control_flow control;
 	/// The rows, in the order of the inputs. Their share, calls and selected are not set.
 	struct prediction *rows;
 	/// In order of node. The fractions of a node sum to 1, unless it is a hub.

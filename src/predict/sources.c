@@ -1,11 +1,11 @@
 #include "predict/sources.h"
 
 #include <jansson.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "ir/frontend.h"
 
@@ -100,7 +100,7 @@ struct error *source_jobs_add_database(struct source_jobs *jobs, const char *pat
 struct round {
 	struct source_jobs *jobs;
 	const char *work_folder;
-	atomic_size_t next;
+	const struct inputs *inputs;
 	atomic_size_t *done_count;
 	/// A Fortran source was compiled, whose modules may be what another one lacked.
 	atomic_bool made_modules;
@@ -127,37 +127,14 @@ static void attempt(struct round *round, struct source_job *job)
 		round->made_modules = true;
 }
 
-/// Returns false when no job is left.
-static bool attempt_next(struct round *round)
+static void attempt_if_undone(void *context, size_t index, bool is_own_thread)
 {
-	size_t index = round->next++;
-	if (index >= round->jobs->list.count)
-		return false;
+	struct round *round = context;
 	if (!round->jobs->list.items[index].is_done)
 		attempt(round, &round->jobs->list.items[index]);
-	return true;
-}
-
-static void *work(void *round)
-{
-	while (attempt_next(round))
-		continue;
-	return NULL;
-}
-
-static void run_round(struct round *round, const struct inputs *inputs)
-{
-	AUTO(vec_release) VEC(pthread_t) threads = {0};
-	for (size_t i = 1; i < inputs_parallelism() && i < round->jobs->list.count; i++) {
-		pthread_t thread;
-		if (pthread_create(&thread, NULL, work, round) == 0)
-			VEC_PUSH(&threads, thread);
-	}
-	while (attempt_next(round))
-		inputs_report_progress(inputs, "compiling", *round->done_count,
+	if (is_own_thread)
+		inputs_report_progress(round->inputs, "compiling", *round->done_count,
 				       round->jobs->list.count);
-	VEC_FOREACH(thread, &threads)
-		pthread_join(*thread, NULL);
 }
 
 static void add_module(struct inputs *inputs, struct source_job *job)
@@ -193,9 +170,11 @@ struct error *source_jobs_run(struct source_jobs *jobs, struct inputs *inputs)
 
 	atomic_size_t done_count = 0;
 	for (bool again = true; again && done_count < jobs->list.count;) {
-		struct round round = {
-			.jobs = jobs, .work_folder = work_folder, .done_count = &done_count};
-		run_round(&round, inputs);
+		struct round round = {.jobs = jobs,
+				      .work_folder = work_folder,
+				      .inputs = inputs,
+				      .done_count = &done_count};
+		parallel_run(jobs->list.count, attempt_if_undone, &round);
 		again = round.made_modules;
 	}
 	VEC_FOREACH(job, &jobs->list)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/process.h"
 
 #define IR_HINT "make it again with LLVM 19 or older, or predict from the source"
@@ -158,7 +159,7 @@ static struct error *collect(struct pool *pool, struct worker *worker)
 static bool should_grow(const struct pool *pool)
 {
 	size_t count = pool->workers.count;
-	return count < inputs_parallelism() && pool->next_module < pool->inputs->modules.count &&
+	return count < parallel_width() && pool->next_module < pool->inputs->modules.count &&
 	       pool->bytes_sent >= count * BYTES_PER_WORKER;
 }
 

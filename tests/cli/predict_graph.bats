@@ -28,6 +28,77 @@ load predict
 	equals "$(unreachable)" never_called
 }
 
+# verdicts JQ_CONDITION: the functions whose calls are guarded by such a branch, on one line.
+verdicts() {
+	jq -r "[.edges[] | select(has(\"taken\") and ($1)) | .to] | sort | join(\" \")" g.json
+}
+
+@test "a branch is judged by the default of an option, through fields, arguments and modules" {
+	cat >options.c <<-'END'
+		#include <stdlib.h>
+		struct options { char *name; int method, flags; };
+		int verbose, level = 5;
+		void run(struct options *, int);
+		int main(int argc, char **argv) {
+			struct options options;
+			options.method = 2;
+			options.flags = 4;
+			int size = 0;
+			for (int i = 1; i < argc; i++)
+				switch (argv[i][0]) {
+				case 'v': verbose = 1; break;
+				case 'm': options.method = 7; break;
+				case 'l': level = atoi(argv[i]); break;
+				case 's': size = 9; break;
+				}
+			run(&options, size);
+		}
+	END
+	cat >run.c <<-'END'
+		struct options { char *name; int method, flags; };
+		extern int verbose, level;
+		volatile int sink;
+		#define LEAF(name) void name(void) { sink++; }
+		LEAF(chatty) LEAF(high) LEAF(low) LEAF(second) LEAF(seventh) LEAF(third) LEAF(bit_4)
+		LEAF(sized) LEAF(unsized) LEAF(by_data)
+		void run(struct options *options, int size) {
+			if (verbose) chatty();
+			if (level > 4) high(); else low();
+			switch (options->method) {
+			case 2: second(); break;
+			case 3: third(); break;
+			case 7: seventh(); break;
+			}
+			if (options->flags & 4) bit_4();
+			if (size != 0) sized(); else unsized();
+			if (options->name[size] == 'x') by_data();
+		}
+	END
+	graph options.c run.c
+	equals "$(verdicts '.taken > .not_taken + .unknown')" "bit_4 high second unsized"
+	equals "$(verdicts '.taken == 0 and .unknown == 0')" third
+	equals "$(verdicts '.taken + .not_taken == 0')" "by_data run"
+	equals "$(verdicts '.taken > 0 and .unknown == 0 and .not_taken > 0')" \
+		"bit_4 chatty second seventh sized unsized"
+}
+
+@test "a Fortran argument is followed by reference" {
+	cat >job.f90 <<-'END'
+		subroutine one(); print *, 1; end
+		subroutine two(); print *, 2; end
+		subroutine work(job)
+		  if (job == 1) call one()
+		  if (job >= 2) call two()
+		end
+		program main
+		  call work(2)
+		end
+	END
+	graph job.f90
+	equals "$(verdicts '.taken == 1 and .unknown == 0')" two
+	equals "$(verdicts '.not_taken == 1 and .unknown == 0')" one
+}
+
 @test "indirect calls go by type, field and argument, and libraries call back" {
 	hotseat cc gcc -O0 "$SOURCES/pointers.c" -o program -pthread
 	graph program

@@ -88,7 +88,7 @@ setup_file() {
 }
 
 @test "precision and recall count the functions with a thousandth of the time" {
-	hotseat predict "$CORPUS/one" --json >prediction.json
+	hotseat predict "$CORPUS/one" --model "$CORPUS/trained.model" --json >prediction.json
 	# The first and the last are hot, and the second falls just short.
 	{
 		labels
@@ -97,7 +97,7 @@ setup_file() {
 	} >hot.tsv
 	named=$(jq '[.functions[] | select(.self.share >= 0.001)] | length' prediction.json)
 	((named < 26))
-	hotseat eval "$CORPUS/one" hot.tsv --json >score.json
+	hotseat eval "$CORPUS/one" hot.tsv --model "$CORPUS/trained.model" --json >score.json
 	holds score.json ".hot | .measured == 2 and .predicted == $named and .recall == 0.5"
 	holds score.json ".hot | (.precision * $named - 1 | fabs) < 1e-6"
 	holds score.json '.hot | (.average_precision - (1 + 2 / 26) / 2 | fabs) < 1e-6'

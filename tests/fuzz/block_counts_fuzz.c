@@ -27,12 +27,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct program_graph program = {.node_names = &name};
 	VEC_PUSH(&program.graph.functions, (struct gnn_function){0});
 	for (int i = 0; i < BLOCK_COUNT; i++)
-		VEC_PUSH(&program.graph.blocks, (struct gnn_block){0});
+		VEC_PUSH(&program.control.blocks, (struct control_block){0});
 	AUTO(flow_shape_release) struct flow_shape shape = {.block_count = BLOCK_COUNT};
 	for (size_t i = 0; i < ARRAY_LENGTH(EDGES); i++) {
 		VEC_PUSH(&shape.edges, EDGES[i]);
-		VEC_PUSH(&program.graph.flows,
-			 (struct gnn_flow){.from_block = EDGES[i].from, .to_block = EDGES[i].to});
+		VEC_PUSH(&program.control.flows, (struct control_edge){.from_block = EDGES[i].from,
+								       .to_block = EDGES[i].to});
 	}
 
 	// The second try goes on from a row that fits the function, so that its counts get read.
@@ -42,5 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	try_text(&program, "", bytes, size);
 	try_text(&program, start, bytes, size);
 	gnn_graph_release(&program.graph);
+	control_flow_release(&program.control);
 	return 0;
 }

@@ -13,7 +13,7 @@ static void try_model(const void *bytes, size_t size)
 		return;
 	AUTO(gnn_graph_release) struct gnn_graph graph = {.schema = model->shape.schema};
 	gnn_graph_add_function(&graph, (struct gnn_function){0});
-	gnn_graph_add_block(&graph, (struct gnn_block){0});
+	gnn_graph_add_region(&graph, (struct gnn_region){.parent = NO_INDEX});
 	gnn_graph_add_call(&graph, (struct gnn_call){0});
 	struct gnn_estimate estimate;
 	error_free(gnn_model_predict(model, &graph, &estimate));
@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	// envelope.
 	AUTO(buffer_release) struct buffer sealed = {0};
 	buffer_puts(&sealed, "HOTMODEL");
-	buffer_u32(&sealed, 1);
+	buffer_u32(&sealed, 2);
 	buffer_append(&sealed, bytes, size);
 	buffer_u64(&sealed, XXH3_64bits(sealed.bytes, sealed.size));
 	try_model(sealed.bytes, sealed.size);

@@ -15,14 +15,14 @@ static int compare_counts(const void *left, const void *right)
 	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
-static void print_block(const struct gnn_graph *graph, const struct block_counts *counts,
+static void print_block(const struct control_flow *graph, const struct block_counts *counts,
 			uint32_t block, const char *symbol)
 {
 	AUTO(vec_release) VEC(double) exits = {0};
 	double leak = counts->blocks[block];
 	double repeats = 0;
 	for (size_t i = 0; i < graph->flows.count; i++) {
-		const struct gnn_flow *flow = &graph->flows.items[i];
+		const struct control_edge *flow = &graph->flows.items[i];
 		if (flow->to_block == block && flow->is_back)
 			repeats += counts->flows[i];
 		if (flow->from_block == block) {
@@ -46,7 +46,7 @@ static void print_block(const struct gnn_graph *graph, const struct block_counts
 static void print_counts(const struct program_graph *program, const struct block_counts *counts)
 {
 	printf("left-out %zu %zu\n", counts->left_out_count, counts->stale_count);
-	const struct gnn_graph *graph = &program->graph;
+	const struct control_flow *graph = &program->control;
 	for (uint32_t block = 0; block < graph->blocks.count; block++) {
 		uint32_t node = graph->blocks.items[block].function;
 		const char *symbol = program->node_names[node].symbol;

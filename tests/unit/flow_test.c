@@ -3,6 +3,7 @@
 
 #include "predict/digraph.h"
 #include "predict/flow.h"
+#include "predict/regions.h"
 #include "support.h"
 
 enum {
@@ -88,6 +89,37 @@ static void an_endless_loop_has_a_finite_frequency(void **state)
 	assert_runs(flows[1], 1000);
 }
 
+static struct regions regions_of(const struct ir_summary *summary, const bool *has_calls)
+{
+	struct block_flow flows[MAX_NODES] = {0};
+	analyze(summary, flows);
+	return regions_find(summary,
+			    &(struct summary_function){.blocks = {0, summary->blocks.count}}, flows,
+			    has_calls);
+}
+
+static void regions_are_loop_bodies_and_the_arms_that_call(void **state)
+{
+	(void)state;
+	AUTO(ir_summary_release) struct ir_summary summary = {0};
+	BLOCK(1, END);
+	COUNTER(9, 2, 6);
+	BLOCK(3, 4, END);
+	BLOCK(5, END);
+	BLOCK(5, END);
+	BLOCK(1, END);
+	BLOCK(END);
+	AUTO(regions_release)
+	struct regions regions = regions_of(&summary, (bool[MAX_NODES]){[3] = true});
+
+	const uint32_t expected[] = {0, 1, 1, 2, 1, 1, 0};
+	for (size_t block = 0; block < ARRAY_LENGTH(expected); block++)
+		assert_int_equal(regions.places[block].region, expected[block]);
+	assert_int_equal(regions.list.count, 3);
+	assert_int_equal(regions.list.items[1].body, 2);
+	assert_int_equal(regions.list.items[2].parent, 1);
+}
+
 struct random_graph {
 	struct ir_summary summary;
 	uint32_t starts[MAX_NODES + 1];
@@ -165,12 +197,37 @@ static void any_control_flow_has_loops_only_on_its_cycles(void **state)
 	}
 }
 
+static void any_control_flow_is_cut_into_a_tree(void **state)
+{
+	(void)state;
+	uint64_t seed = 3;
+	for (int round = 0; round < RANDOM_GRAPHS; round++) {
+		struct random_graph random = {0};
+		make_random_graph(&seed, &random);
+		bool has_calls[MAX_NODES];
+		for (size_t i = 0; i < MAX_NODES; i++)
+			has_calls[i] = test_random(&seed, 2);
+		AUTO(regions_release)
+		struct regions regions = regions_of(&random.summary, has_calls);
+		for (uint32_t i = 1; i < regions.list.count; i++) {
+			struct region region = regions.list.items[i];
+			assert_true(region.parent < i);
+			assert_true(random.reaches[regions.list.items[region.parent].head]
+						  [region.head]);
+			assert_int_equal(regions.places[region.head].region, i);
+		}
+		ir_summary_release(&random.summary);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counted_loops_multiply_and_what_follows_runs_once),
 		cmocka_unit_test(the_way_to_a_failure_is_cold),
 		cmocka_unit_test(an_endless_loop_has_a_finite_frequency),
+		cmocka_unit_test(regions_are_loop_bodies_and_the_arms_that_call),
+		cmocka_unit_test(any_control_flow_is_cut_into_a_tree),
 		cmocka_unit_test(components_equal_mutual_reach_and_are_in_order),
 		cmocka_unit_test(any_control_flow_has_loops_only_on_its_cycles),
 	};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gnn/layers.h"
+#include "gnn/paths.h"
 #include "support.h"
 
 /// Sizes that fill the product's tiles and panels, and leave some over.
@@ -91,11 +92,11 @@ static void check_operand(layer_under_test *layer, const struct fixture *fixture
 	assert_true(tensor_size(operand) == 0 || total > 0.1);
 }
 
-static void check_layer(layer_under_test *layer, size_t operand_rows)
+static void check_layer(layer_under_test *layer, size_t width, size_t operand_rows)
 {
 	struct fixture fixture = {.random = {1}, .store.is_learning = true};
-	fixture.rows = spaced_tensor(&fixture, ROWS, WIDTH);
-	fixture.operand = spaced_tensor(&fixture, operand_rows, WIDTH);
+	fixture.rows = spaced_tensor(&fixture, ROWS, width);
+	fixture.operand = spaced_tensor(&fixture, operand_rows, width);
 	add_links(&fixture);
 
 	AUTO(tape_release) struct tape tape = {.is_learning = true};
@@ -113,7 +114,7 @@ static void check_layer(layer_under_test *layer, size_t operand_rows)
 static struct tensor sum_with_bias(struct tape *tape, const struct fixture *fixture)
 {
 	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
-	layer_add(tape, fixture->rows, out);
+	layer_add(tape, fixture->rows, 0.7F, out);
 	layer_add_bias(tape, fixture->operand, out);
 	return out;
 }
@@ -137,15 +138,53 @@ static struct tensor maximum(struct tape *tape, const struct fixture *fixture)
 	return layer_maximum(tape, fixture->rows, &fixture->links, ROWS);
 }
 
-static struct tensor propagated(struct tape *tape, const struct fixture *fixture)
+static struct tensor dot(struct tape *tape, const struct fixture *fixture)
 {
-	return layer_propagate(tape, fixture->rows, fixture->operand, &fixture->links);
+	struct tensor out = tape_tensor(tape, ROWS, 1);
+	layer_add_dot(tape, fixture->rows, fixture->operand, out);
+	return out;
+}
+
+static struct tensor column(struct tape *tape, const struct fixture *fixture)
+{
+	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
+	layer_add_column(tape, fixture->rows, 3, out);
+	return out;
+}
+
+static struct tensor curves(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_curve(tape, layer_curve(tape, fixture->rows, curve_squash), curve_log_sigmoid);
+}
+
+static struct tensor chain(struct tape *tape, const struct fixture *fixture)
+{
+	static struct link tree[ROWS - 1];
+	static const link_list links = {.items = tree, .count = ARRAY_LENGTH(tree)};
+	for (uint32_t row = 1; row < ROWS; row++)
+		tree[row - 1] = (struct link){row / 3, row, 1};
+	return layer_chain(tape, fixture->rows, &links);
+}
+
+static struct tensor all_paths(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_all_paths(tape, fixture->rows, fixture->operand, &fixture->links);
+}
+
+static struct tensor best_path(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_best_path(tape, fixture->rows, fixture->operand, &fixture->links);
+}
+
+static struct tensor log_sum(struct tape *tape, const struct fixture *fixture)
+{
+	return layer_log_sum(tape, fixture->operand, fixture->rows, &fixture->links);
 }
 
 static struct tensor rectified(struct tape *tape, const struct fixture *fixture)
 {
 	struct tensor out = tape_tensor(tape, ROWS, WIDTH);
-	layer_add(tape, fixture->rows, out);
+	layer_add(tape, fixture->rows, 0.7F, out);
 	layer_rectify(tape, out);
 	return out;
 }
@@ -155,20 +194,26 @@ static struct tensor dropped(struct tape *tape, const struct fixture *fixture)
 	return layer_dropout(tape, fixture->rows, 0.3F, &(struct random){5});
 }
 
-#define GRADIENT_TEST(layer, operand_rows)                        \
+#define GRADIENT_TEST(layer, width, operand_rows)                 \
 	static void layer##_has_the_right_gradients(void **state) \
 	{                                                         \
 		(void)state;                                      \
-		check_layer(layer, operand_rows);                 \
+		check_layer(layer, width, operand_rows);          \
 	}
 
-GRADIENT_TEST(sum_with_bias, 1)
-GRADIENT_TEST(product, WIDTH)
-GRADIENT_TEST(gathered, 0)
-GRADIENT_TEST(maximum, 0)
-GRADIENT_TEST(propagated, LINKS)
-GRADIENT_TEST(rectified, 0)
-GRADIENT_TEST(dropped, 0)
+GRADIENT_TEST(sum_with_bias, WIDTH, 1)
+GRADIENT_TEST(product, WIDTH, WIDTH)
+GRADIENT_TEST(gathered, WIDTH, 0)
+GRADIENT_TEST(maximum, WIDTH, 0)
+GRADIENT_TEST(dot, WIDTH, 1)
+GRADIENT_TEST(column, 1, 0)
+GRADIENT_TEST(curves, WIDTH, 0)
+GRADIENT_TEST(chain, 1, 0)
+GRADIENT_TEST(all_paths, 1, LINKS)
+GRADIENT_TEST(best_path, 1, LINKS)
+GRADIENT_TEST(log_sum, 1, ROWS)
+GRADIENT_TEST(rectified, WIDTH, 0)
+GRADIENT_TEST(dropped, WIDTH, 0)
 
 static void product_equals_the_plain_triple_loop(void **state)
 {
@@ -197,26 +242,29 @@ static void propagation_multiplies_along_paths_and_adds_across_them(void **state
 	float gains[] = {logf(10), logf(2), logf(3)};
 	float sources[] = {0, -100, -100};
 	AUTO(tape_release) struct tape tape = {0};
-	struct tensor out = layer_propagate(&tape, (struct tensor){3, 1, sources, NULL},
+	struct tensor out = layer_all_paths(&tape, (struct tensor){3, 1, sources, NULL},
 					    (struct tensor){3, 1, gains, NULL}, &links);
 	assert_float_equal(expf(out.values[2]), 32, 1e-3);
+	out = layer_best_path(&tape, (struct tensor){3, 1, sources, NULL},
+			      (struct tensor){3, 1, gains, NULL}, &links);
+	assert_float_equal(expf(out.values[2]), 30, 1e-3);
 }
 
-static void dropping_columns_zeroes_whole_ones_and_scales_the_rest(void **state)
+static void dropping_rows_zeroes_whole_ones_and_scales_the_rest(void **state)
 {
 	(void)state;
 	struct fixture fixture = {.random = {3}};
 	struct tensor in = spaced_tensor(&fixture, ROWS, WIDTH);
-	struct tensor out = layer_drop_columns(&fixture.store, in, 0.5F, &fixture.random);
+	struct tensor out = layer_drop_rows(&fixture.store, in, 0.5F, &fixture.random);
 	size_t dropped_count = 0;
-	for (size_t k = 0; k < WIDTH; k++) {
-		float factor = out.values[k] == 0 ? 0 : 2;
+	for (size_t row = 0; row < ROWS; row++) {
+		float factor = out.values[row * WIDTH] == 0 ? 0 : 2;
 		dropped_count += factor == 0;
-		for (size_t row = 0; row < ROWS; row++)
+		for (size_t k = 0; k < WIDTH; k++)
 			assert_true(out.values[row * WIDTH + k] ==
 				    factor * in.values[row * WIDTH + k]);
 	}
-	assert_in_range(dropped_count, 1, WIDTH - 1);
+	assert_in_range(dropped_count, ROWS / 4, 3 * ROWS / 4);
 	tape_release(&fixture.store);
 }
 
@@ -227,10 +275,16 @@ int main(void)
 		cmocka_unit_test(product_has_the_right_gradients),
 		cmocka_unit_test(gathered_has_the_right_gradients),
 		cmocka_unit_test(maximum_has_the_right_gradients),
-		cmocka_unit_test(propagated_has_the_right_gradients),
+		cmocka_unit_test(dot_has_the_right_gradients),
+		cmocka_unit_test(column_has_the_right_gradients),
+		cmocka_unit_test(curves_has_the_right_gradients),
+		cmocka_unit_test(chain_has_the_right_gradients),
+		cmocka_unit_test(all_paths_has_the_right_gradients),
+		cmocka_unit_test(best_path_has_the_right_gradients),
+		cmocka_unit_test(log_sum_has_the_right_gradients),
 		cmocka_unit_test(rectified_has_the_right_gradients),
 		cmocka_unit_test(dropped_has_the_right_gradients),
-		cmocka_unit_test(dropping_columns_zeroes_whole_ones_and_scales_the_rest),
+		cmocka_unit_test(dropping_rows_zeroes_whole_ones_and_scales_the_rest),
 		cmocka_unit_test(product_equals_the_plain_triple_loop),
 		cmocka_unit_test(propagation_multiplies_along_paths_and_adds_across_them),
 	};

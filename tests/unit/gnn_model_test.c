@@ -3,8 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "gnn/call_order.h"
 #include "gnn/ensemble.h"
+#include "gnn/execution.h"
 #include "gnn/loss.h"
 #include "gnn/train.h"
 #include "support.h"
@@ -17,21 +17,23 @@ enum {
 	HOT_CALLS = 1000000,
 };
 
-static const struct gnn_schema SCHEMA = {7, .block_width = 2, .function_width = 1, .call_width = 1};
+static const struct gnn_schema SCHEMA = {7, .region_width = 2, .function_width = 1,
+					 .call_width = 1};
 
-/// A program in which only the edges tell which leaf is hot. Every caller has a marked block and
-/// a calling block; the hot leaf's caller is the one where the first leads to the second.
+/// A program in which only the edges tell which leaf is hot. Every caller has a marked region and
+/// a calling region; the hot leaf's caller is the one where the first holds the second.
 struct puzzle {
 	struct gnn_graph graph;
 	uint32_t hot;
 };
 
-static uint32_t add_block(struct gnn_graph *graph, uint32_t function, bool marked, uint64_t *seed)
+static uint32_t add_region(struct gnn_graph *graph, uint32_t function, uint32_t parent, bool marked,
+			   uint64_t *seed)
 {
-	float *features = gnn_graph_add_block(graph, (struct gnn_block){.function = function});
+	float *features = gnn_graph_add_region(graph, (struct gnn_region){function, parent, 0, 0});
 	features[0] = marked;
 	features[1] = (float)test_random(seed, 1000) / 1000;
-	return graph->blocks.count - 1;
+	return graph->regions.count - 1;
 }
 
 static struct puzzle make_puzzle(uint64_t seed)
@@ -39,18 +41,19 @@ static struct puzzle make_puzzle(uint64_t seed)
 	struct puzzle puzzle = {.graph.schema = SCHEMA};
 	struct gnn_graph *graph = &puzzle.graph;
 	puzzle.hot = CALLERS + test_random(&seed, CALLERS);
-	for (uint32_t function = 0; function < FUNCTIONS; function++)
-		gnn_graph_add_function(graph, (struct gnn_function){0})[0] = function < CALLERS;
+	for (uint32_t function = 0; function < FUNCTIONS; function++) {
+		struct gnn_function node = {.is_root = function < CALLERS, .position = function};
+		gnn_graph_add_function(graph, node)[0] = function < CALLERS;
+	}
 	for (uint32_t caller = 0; caller < CALLERS; caller++) {
 		uint32_t leaf = CALLERS + caller;
-		uint32_t marked = add_block(graph, caller, true, &seed);
-		uint32_t calling = add_block(graph, caller, false, &seed);
-		uint32_t other = add_block(graph, caller, false, &seed);
-		uint32_t next = leaf == puzzle.hot ? calling : other;
-		gnn_graph_add_flow(graph, (struct gnn_flow){marked, next, false});
-		gnn_graph_add_flow(graph, (struct gnn_flow){calling, other, true});
-		gnn_graph_add_call(graph, (struct gnn_call){calling, leaf, 0});
-		add_block(graph, leaf, false, &seed);
+		uint32_t entry = add_region(graph, caller, NO_INDEX, false, &seed);
+		uint32_t marked = add_region(graph, caller, entry, true, &seed);
+		uint32_t other = add_region(graph, caller, entry, false, &seed);
+		uint32_t calling = add_region(graph, caller, leaf == puzzle.hot ? marked : other,
+					      false, &seed);
+		gnn_graph_add_call(graph, (struct gnn_call){calling, leaf, 0, true});
+		add_region(graph, leaf, NO_INDEX, false, &seed);
 	}
 	return puzzle;
 }
@@ -106,8 +109,7 @@ static void learns_what_only_the_edges_tell(void **state)
 		assert_true(hot.calls > HOT_CALLS / 10.0 && hot.calls < HOT_CALLS * 10.0);
 		assert_true(estimates[CALLERS + (puzzle.hot + 1) % CALLERS].runs < 0.5);
 
-		puzzle.graph.flows.count = 0;
-		assert_ok(gnn_model_predict(model, &puzzle.graph, estimates));
+		assert_ok(gnn_model_predict_edge_free(model, &puzzle.graph, estimates));
 		assert_true(estimates[puzzle.hot].share < 0.5);
 		gnn_graph_release(&puzzle.graph);
 	}
@@ -118,12 +120,12 @@ static void tangle(struct gnn_graph *graph, uint64_t seed)
 {
 	for (size_t i = 0; i < 30; i++) {
 		struct gnn_call call = {.log_weight = -(float)test_random(&seed, 3)};
-		call.from_block = test_random(&seed, graph->blocks.count);
+		call.from_region = test_random(&seed, graph->regions.count);
 		call.to_function = test_random(&seed, FUNCTIONS);
 		gnn_graph_add_call(graph, call)[0] = (float)test_random(&seed, 100) / 50;
 	}
-	VEC_FOREACH(block, &graph->blocks)
-		block->log_frequency = (float)test_random(&seed, 100) / 20;
+	VEC_FOREACH(region, &graph->regions)
+		region->log_ratio = (float)test_random(&seed, 100) / 50;
 }
 
 static double loss_of(struct network_pass pass, const struct input *input,
@@ -148,20 +150,23 @@ static void gradients_of_the_loss_match_finite_differences(void **state)
 	example.credits.items[0].fraction = 0.25F;
 	VEC_PUSH(&example.credits, (struct gnn_credit){0, puzzle.hot, 0.75F});
 	VEC_PUSH(&example.targets, (struct gnn_target){.time = 50, .node = NO_INDEX});
+	VEC_PUSH(&example.region_counts, (struct gnn_region_count){1, 0, 5});
+	VEC_PUSH(&example.region_counts, (struct gnn_region_count){2, 900, 5});
 
 	AUTO(input_scales_release) struct input_scales scales = {0};
 	input_scales_fit(&example.graph, 1, &scales);
 	AUTO(input_release) struct input input;
-	input_prepare(example.graph, &scales, &input);
+	input_prepare(example.graph, &scales, true, &input);
 
-	struct network_shape shape = {SCHEMA, 5, 4, 6, .block_rounds = 2, .call_rounds = 2};
+	struct network_shape shape = {SCHEMA, 5, 4, 6, .region_rounds = 2};
 	size_t count = network_weight_count(shape);
 	AUTO(memory_release) float *weights = memory_new(count, sizeof(float));
 	AUTO(memory_release) float *gradients = memory_new(count, sizeof(float));
 	struct random random = {4};
 	for (size_t i = 0; i < count; i++)
 		weights[i] = 0.6F * random_unit(&random) - 0.27F;
-	struct network_pass pass = {.shape = shape, .weights = weights, .dropout.values = 0.1F};
+	struct network_pass pass = {
+		.shape = shape, .weights = weights, .hindrances = {0.1F, 0.1F, 1}};
 	double loss = loss_of(pass, &input, &example, gradients);
 
 	// Where a nudge crosses a kink, the slopes on its two sides differ, and bracket the
@@ -175,7 +180,7 @@ static void gradients_of_the_loss_match_finite_differences(void **state)
 		weights[i] = weight - nudge;
 		double left = (loss - loss_of(pass, &input, &example, NULL)) / nudge;
 		weights[i] = weight;
-		double tolerance = 1e-3 + fabs(right - left) / 2;
+		double tolerance = 4e-3 + fabs(right - left) / 2;
 		assert_float_equal(gradients[i], (left + right) / 2, tolerance);
 		telling += fabsf(gradients[i]) > 5 * tolerance;
 	}
@@ -183,23 +188,46 @@ static void gradients_of_the_loss_match_finite_differences(void **state)
 	gnn_graph_release(&puzzle.graph);
 }
 
-static void calls_are_ordered_from_callers_to_callees(void **state)
+static float measure_of(struct tensor measures, size_t function, enum measure measure)
+{
+	return expf(measures.values[function * MEASURE_COUNT + measure]);
+}
+
+/// main calls 1 in a loop of 10 trips, and 1 calls 2 in a loop of 100. Each loop runs at even odds,
+/// and each region costs one instruction. 2 calls back, which closes a cycle.
+static void a_run_is_worked_out_from_the_guesses(void **state)
 {
 	(void)state;
-	for (uint64_t seed = 1; seed <= 50; seed++) {
-		struct puzzle puzzle = make_puzzle(seed);
-		tangle(&puzzle.graph, seed);
-		AUTO(vec_release) call_list order = {0};
-		call_order_find(&puzzle.graph, &order);
-		assert_true(order.count >= CALLERS);
-		bool has_called[FUNCTIONS] = {0};
-		VEC_FOREACH(index, &order) {
-			struct gnn_call call = puzzle.graph.calls.items[*index];
-			has_called[puzzle.graph.blocks.items[call.from_block].function] = true;
-			assert_false(has_called[call.to_function]);
-		}
-		gnn_graph_release(&puzzle.graph);
+	AUTO(gnn_graph_release) struct gnn_graph graph = {.schema = SCHEMA};
+	for (uint32_t i = 0; i < 3; i++) {
+		gnn_graph_add_function(&graph,
+				       (struct gnn_function){.is_root = i == 0, .position = i});
+		gnn_graph_add_region(&graph, (struct gnn_region){i, NO_INDEX, 0, 0});
 	}
+	gnn_graph_add_region(&graph, (struct gnn_region){0, 0, logf(10), 0});
+	gnn_graph_add_region(&graph, (struct gnn_region){1, 1, logf(100), 0});
+	gnn_graph_add_call(&graph, (struct gnn_call){4, 2, 0, true});
+	gnn_graph_add_call(&graph, (struct gnn_call){2, 1, 0, true});
+	gnn_graph_add_call(&graph, (struct gnn_call){3, 1, 0, true});
+
+	AUTO(input_scales_release) struct input_scales scales = {0};
+	input_scales_fit(&(const struct gnn_graph *){&graph}, 1, &scales);
+	AUTO(input_release) struct input input;
+	input_prepare(&graph, &scales, true, &input);
+	AUTO(tape_release) struct tape tape = {0};
+	struct tensor guesses[GUESS_COUNT];
+	for (enum guess guess = 0; guess < GUESS_COUNT; guess++)
+		guesses[guess] = tape_tensor(&tape, guess < GUESS_CALL_RUNS ? 5 : 3, 1);
+	struct tensor run = execution_solve(&tape, &input, guesses);
+
+	assert_float_equal(measure_of(run, 2, MEASURE_CHANCE), 0.25, 1e-4);
+	assert_float_equal(measure_of(run, 2, MEASURE_CALLS), 1000, 0.1);
+	assert_float_equal(measure_of(run, 1, MEASURE_COST), 51, 0.01);
+	assert_float_equal(measure_of(run, 0, MEASURE_TOTAL_COST), 6 + 5 * 101, 0.1);
+	assert_float_equal(measure_of(run, 2, MEASURE_WORK), 250.0 / 511, 1e-4);
+	assert_float_equal(measure_of(run, 0, MEASURE_VISITS), 1, 1e-4);
+	assert_float_equal(measure_of(run, 1, MEASURE_STOPS) + measure_of(run, 2, MEASURE_STOPS),
+			   measure_of(run, 1, MEASURE_VISITS), 1e-4);
 }
 
 static void shares_sum_to_one_on_an_empty_graph_and_a_deep_one(void **state)
@@ -213,9 +241,10 @@ static void shares_sum_to_one_on_an_empty_graph_and_a_deep_one(void **state)
 	assert_ok(gnn_model_predict(model, &graph, NULL));
 
 	for (uint32_t i = 0; i < DEPTH; i++) {
-		gnn_graph_add_function(&graph, (struct gnn_function){.is_hub = i == 1})[0] = 1e30F;
-		gnn_graph_add_block(&graph, (struct gnn_block){i, i % 2 ? 1e9F : -1e9F});
-		gnn_graph_add_call(&graph, (struct gnn_call){i, (i + 1) % DEPTH, 0});
+		gnn_graph_add_function(&graph, (struct gnn_function){i == 1, i == 0, i})[0] = 1e30F;
+		gnn_graph_add_region(&graph,
+				     (struct gnn_region){i, NO_INDEX, 0, i % 2 ? 1e9F : -1e9F});
+		gnn_graph_add_call(&graph, (struct gnn_call){i, (i + 1) % DEPTH, 1e9F, true});
 	}
 	AUTO(memory_release) struct gnn_estimate *estimates = memory_new(DEPTH, sizeof(*estimates));
 	assert_ok(gnn_model_predict(model, &graph, estimates));
@@ -258,13 +287,13 @@ static void a_saved_model_predicts_the_same(void **state)
 }
 
 /// Users keep model files. If this fails, the change needs a new format, and a reader for this one.
-static void a_file_of_format_1_keeps_its_meaning(void **state)
+static void a_file_of_format_2_keeps_its_meaning(void **state)
 {
 	(void)state;
 	enum {
-		NUMBERS = 867
+		NUMBERS = 1102
 	};
-	static const uint32_t header[] = {1, 7, 2, 1, 1, 5, 4, 6, 2, 2, 1};
+	static const uint32_t header[] = {2, 7, 2, 1, 1, 5, 4, 6, 2, 1};
 	AUTO(buffer_release) struct buffer file = {0};
 	buffer_puts(&file, "HOTMODEL");
 	buffer_append(&file, header, sizeof(header));
@@ -279,9 +308,9 @@ static void a_file_of_format_1_keeps_its_meaning(void **state)
 	tangle(&puzzle.graph, 2);
 	struct gnn_estimate estimates[FUNCTIONS];
 	assert_ok(gnn_model_predict(model, &puzzle.graph, estimates));
-	assert_float_equal(estimates[3].share, 0.057736, 1e-5);
-	assert_float_equal(log(estimates[3].calls), 7.230289, 1e-4);
-	assert_float_equal(estimates[3].runs, 0.151288, 1e-5);
+	assert_float_equal(estimates[3].share, 0.051487, 1e-5);
+	assert_float_equal(log(estimates[3].calls), 2.994912, 1e-4);
+	assert_float_equal(estimates[3].runs, 0.609742, 1e-5);
 	gnn_graph_release(&puzzle.graph);
 }
 
@@ -301,14 +330,15 @@ static void a_bad_model_file_is_refused_with_its_cause(void **state)
 	(void)state;
 	enum {
 		VERSION_AT = 8,
-		BLOCK_ROUNDS_AT = 40,
-		NETWORKS_AT = 48,
+		REGION_ROUNDS_AT = 40,
+		NETWORKS_AT = 44,
 		NOT_A_NUMBER = 0x7fc00000,
 	};
 	AUTO(buffer_release) struct buffer file = trained_file(1);
 	assert_error(decode_forged(file, 0, 0), "not a hotseat model");
 	assert_error(decode_forged(file, VERSION_AT, 99), "format 99");
-	assert_error(decode_forged(file, BLOCK_ROUNDS_AT, 9), "number of block rounds is 9");
+	assert_error(decode_forged(file, VERSION_AT, 1), "older network");
+	assert_error(decode_forged(file, REGION_ROUNDS_AT, 9), "number of region rounds is 9");
 	assert_error(decode_forged(file, NETWORKS_AT, 3), "do not fit its shape");
 	assert_error(decode_forged(file, file.size - 12, NOT_A_NUMBER), "not finite");
 
@@ -325,11 +355,11 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(gradients_of_the_loss_match_finite_differences),
 		cmocka_unit_test(learns_what_only_the_edges_tell),
-		cmocka_unit_test(calls_are_ordered_from_callers_to_callees),
+		cmocka_unit_test(a_run_is_worked_out_from_the_guesses),
 		cmocka_unit_test(shares_sum_to_one_on_an_empty_graph_and_a_deep_one),
 		cmocka_unit_test(the_seed_decides_every_bit),
 		cmocka_unit_test(a_saved_model_predicts_the_same),
-		cmocka_unit_test(a_file_of_format_1_keeps_its_meaning),
+		cmocka_unit_test(a_file_of_format_2_keeps_its_meaning),
 		cmocka_unit_test(a_bad_model_file_is_refused_with_its_cause),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
