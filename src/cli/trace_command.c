@@ -55,6 +55,7 @@ static const char help[] =
 	"  hotseat trace -- ./solver input.dat\n"
 	"  hotseat trace --top 40 -x 'vec_*' -- ./solver input.dat\n"
 	"  hotseat trace -f 'Grid::*' -f 'deflate@libz*' -- ./server\n"
+	"  mpirun -n 8 hotseat trace -- ./solver input.dat\n"
 	"  hotseat trace --launcher -- ./run-tests.sh\n";
 
 static bool chooses_by_prediction(const struct trace_arguments *arguments)
