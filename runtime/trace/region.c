@@ -137,8 +137,3 @@ bool hotseat_payload_attach(enum payload_kind kind, const uint64_t *values, uint
 	return session && count <= MAX_PAYLOAD_VALUES &&
 	       ring_record_payload(kind, values, count, TICKS_NOW);
 }
-
-uint64_t hotseat_trace_ticks(void)
-{
-	return session_ticks();
-}

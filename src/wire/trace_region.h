@@ -55,7 +55,5 @@ void hotseat_region_close(uint32_t region);
 /// arrive whole or not at all, and in order with the thread's other events. Returns false if they
 /// were dropped, and counted as lost.
 bool hotseat_payload_attach(enum payload_kind kind, const uint64_t *values, uint32_t count);
-/// The clock of the events. tick_clock_time_ns() converts a reading.
-uint64_t hotseat_trace_ticks(void);
 
 #pragma GCC visibility pop
