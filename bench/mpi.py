@@ -16,6 +16,10 @@ from harness import (HOTSEAT, PROJECT, Command, differences, interleave_runs, me
 RANKS = 8
 SLOW_RANK = 5
 PROGRAMS = PROJECT / "bench" / "programs"
+# What this library does to the clock of each further rank.
+OTHER_HOST = PROJECT / "tests" / "fixtures" / "mpi" / "other_host.c"
+OFFSET_S = 3
+DRIFT_PPM = 400
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 HPCC_ORDER = 1500
 SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -91,23 +95,40 @@ def time_hpcc(folder: Path, rounds: int) -> None:
                  for name, seconds in times.items()])
 
 
-def find_imbalance(folder: Path) -> None:
+def beside(found_ns: int, true_s: float) -> str:
+    return f"{found_ns / 1e9:.3f} for {true_s:.3f} ({found_ns / 1e9 / true_s - 1:+.1%})"
+
+
+def trace_imbalance(folder: Path, prefix: Sequence[str]) -> list[object]:
     """The program times itself, which is the truth that the report is held against."""
-    run(Command([HOTSEAT, "build", "--", "mpicc.openmpi", "-O2", "-g", "-o", "planted",
-                 PROGRAMS / "planted_imbalance.c"], folder))
-    output = run(job(folder, [*TRACE, "--top", "100%", "--", "./planted", str(SLOW_RANK)])).stdout
+    output = run(job(folder, [*prefix, *TRACE, "--top", "100%", "--", "./planted",
+                              str(SLOW_RANK)])).stdout
     refining_s = {int(line.split()[0]): float(line.split()[1]) for line in output.splitlines()}
     excess_s = refining_s[SLOW_RANK] - statistics.median(refining_s.values())
     waiting_s = sum(refining_s[SLOW_RANK] - seconds for seconds in refining_s.values())
     cause = report(folder)["parallel"]["causes"][0]
+    return [f"`{cause['name']}`", cause["rank"], beside(cause["excess_ns"], excess_s),
+            beside(cause["waiting_ns"], waiting_s)]
 
-    def beside(found_ns: int, true_s: float) -> str:
-        return f"{found_ns / 1e9:.3f} ({found_ns / 1e9 / true_s - 1:+.1%})"
 
-    print_table(["Imbalance", "Function", "Rank", "Excess, s", "Waiting caused, s"],
-                [["planted", "`refine_mesh`", SLOW_RANK, f"{excess_s:.3f}", f"{waiting_s:.3f}"],
-                 ["first cause in the report", f"`{cause['name']}`", cause["rank"],
-                  beside(cause["excess_ns"], excess_s), beside(cause["waiting_ns"], waiting_s)]])
+def find_imbalance(folder: Path) -> None:
+    run(Command([HOTSEAT, "build", "--", "mpicc.openmpi", "-O2", "-g", "-o", "planted",
+                 PROGRAMS / "planted_imbalance.c"], folder))
+    run(Command(["gcc", "-shared", "-fPIC", "-o", "other_host.so", OTHER_HOST], folder))
+    print_table([f"`refine_mesh` on rank {SLOW_RANK}", "First cause", "Rank", "Excess, s",
+                 "Waiting caused, s"],
+                [["one clock", *trace_imbalance(folder, [])],
+                 [f"{RANKS} wrong clocks",
+                  *trace_imbalance(folder, ["env", "LD_PRELOAD=./other_host.so"])]])
+
+    skewed = report(folder)["parallel"]
+    clocks = skewed["clocks"]
+    print_table(["The last clock", "Offset, s", "Drift, ppm", "Uncertainty, ms",
+                 "Backward messages"],
+                [["injected", f"{OFFSET_S * (RANKS - 1):.6f}", DRIFT_PPM * (RANKS - 1), "", ""],
+                 ["found", f"{clocks['offset_ns'] / 1e9:.6f}", f"{clocks['drift'] * 1e6:.0f}",
+                  f"{clocks['uncertainty_ns'] / 1e6:.2f}",
+                  skewed["communication"]["backward_messages"]]])
 
 
 def time_calls(folder: Path, rounds: int) -> None:

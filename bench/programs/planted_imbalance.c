@@ -1,5 +1,5 @@
 /// planted_imbalance RANK: a halo exchange in which that rank spends longer in refine_mesh(). Each
-/// rank prints its number, its seconds in that function and its seconds in MPI, by its own clock.
+/// rank prints its number and its seconds in that function, by its own clock.
 ///
 /// The work is sleep, so that the answer holds with more ranks than CPUs.
 #include <mpi.h>
@@ -41,16 +41,14 @@ int main(int argc, char **argv)
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	double refining_s = 0, communicating_s = 0;
+	double refining_s = 0;
 	for (int step = 0; step < STEPS; step++) {
 		smooth_field();
 		double start_s = MPI_Wtime();
 		refine_mesh(rank == atoi(argv[1]));
-		double refined_s = MPI_Wtime();
+		refining_s += MPI_Wtime() - start_s;
 		exchange_halo(rank, size);
-		refining_s += refined_s - start_s;
-		communicating_s += MPI_Wtime() - refined_s;
 	}
-	printf("%d %f %f\n", rank, refining_s, communicating_s);
+	printf("%d %f\n", rank, refining_s);
 	return MPI_Finalize();
 }

@@ -72,6 +72,16 @@ listing() {
 	equals "$(listing)" "./job.2/rank-1.hot ./job/rank-0.hot"
 }
 
+@test "the ranks of a crowded host have smaller buffers" {
+	# A block of 16 buffers is one shared mapping.
+	# shellcheck disable=SC2016 # for the shell that the program starts
+	echo '#include <stdlib.h>
+		int main(void) { return system("cat /proc/$PPID/smaps"); }' | gcc -x c - -o app
+	block_sizes() { rank_run "$@" -- -q | grep -A1 SYSV | awk '$1 == "Size:" { print $2 }'; }
+	block_sizes PMI_RANK=0 PMI_SIZE=128 MPI_LOCALNRANKS=4 | grep -x 16384
+	block_sizes PMI_RANK=0 PMI_SIZE=128 'SLURM_STEP_TASKS_PER_NODE=32(x2),64' | grep -x 4096
+}
+
 @test "a directory that cannot be written is refused before the program runs" {
 	run -125 rank_run PMI_RANK=0 PMI_SIZE=2 -- -o missing/job
 	contains "$output" "cannot write missing/job"
