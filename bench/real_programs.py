@@ -24,3 +24,10 @@ def corpus_manifest() -> Path:
     if not manifest.exists():
         subprocess.run([PROJECT / "scripts" / "corpus"], stdout=sys.stderr, check=True)
     return manifest
+
+
+def manifest_and_model(arguments: list[str]) -> tuple[Path, Path]:
+    """Reads [MANIFEST [MODEL]]. The defaults are the corpus and the built-in model."""
+    paths = [Path(argument).resolve() for argument in arguments]
+    return (paths[0] if paths else corpus_manifest(),
+            paths[1] if len(paths) > 1 else PROJECT / "model" / "weights")

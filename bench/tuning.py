@@ -8,13 +8,12 @@ import json
 import statistics
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import (HOTSEAT, PROJECT, Command, differences, mean, print_table, run, show_progress,
-                     workspace)
+from harness import HOTSEAT, Command, differences, mean, print_table, run, show_progress, workspace
 from packages import Package
-from real_programs import corpus_manifest
+from real_programs import manifest_and_model
 
 CUTS = {"top10pct": "Top 10 %", "top20": "Top 20"}
 # The Debian package and the version.
@@ -113,6 +112,9 @@ def try_versions(rows: list[Row], folder: Path) -> None:
     tuned = folder / "tuned.model"
     table = []
     earlier = Package("lua", folder, with_hotseat=True, release=EARLIER_LUA)
+    # This version takes Linux to mean that readline is there.
+    earlier.recipe = replace(earlier.recipe,
+                             build=earlier.recipe.build.replace("USE_LINUX", "USE_POSIX"))
     run(earlier.build_command())
     for workload in earlier.recipe.workloads:
         recording = folder / f"{workload.name}.hot"
@@ -128,8 +130,7 @@ def try_versions(rows: list[Row], folder: Path) -> None:
 
 
 def main() -> None:
-    manifest = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else corpus_manifest()
-    model = Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else PROJECT / "model" / "weights"
+    manifest, model = manifest_and_model(sys.argv[1:])
     with open(manifest, newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     folder = workspace("tuning")

@@ -110,8 +110,9 @@ static struct error *check_tuning(const struct train_options *options)
 {
 	if (!options->output_path)
 		return error_new("give -o MODEL, for the tuned model");
-	if (options->folds || options->networks || options->json)
-		return error_new("--folds, --networks and --json apply only to a manifest");
+	if (options->folds || options->epochs || options->networks || options->json)
+		return error_new(
+			"--folds, --epochs, --networks and --json apply only to a manifest");
 	VEC_FOREACH(recording, &options->tuning.recordings)
 		if (file_is_same(*recording, options->output_path))
 			return error_new("-o would replace the recording %s", *recording);
@@ -238,9 +239,8 @@ static struct error *train_on_manifest(const struct train_options *options)
 
 static struct error *tune(const struct train_options *options)
 {
-	struct gnn_train_options training = {.seed = options->seed, .epochs = options->epochs};
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
-	struct error *err = tuning_run(&options->tuning, options->output_path, &training, &model);
+	struct error *err = tuning_run(&options->tuning, options->output_path, &model);
 	if (err)
 		return err;
 	return save_model(model, options->output_path, "tuned", options->tuning.recordings.count);

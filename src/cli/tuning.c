@@ -49,7 +49,7 @@ static struct error *check_not_replaced(const struct subject *subject, const cha
 }
 
 struct error *tuning_run(const struct tuning_request *request, const char *output_path,
-			 const struct gnn_train_options *options, struct gnn_model **out)
+			 struct gnn_model **out)
 {
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
 	struct error *err = model_open(request->start_path, &model);
@@ -60,7 +60,7 @@ struct error *tuning_run(const struct tuning_request *request, const char *outpu
 	for (size_t i = 0; !err && i < subjects.count; i++)
 		err = check_not_replaced(subjects.items[i], output_path);
 	if (!err)
-		err = tune_model(model, subjects.items, subjects.count, options);
+		err = tune_model(model, subjects.items, subjects.count);
 	if (!err)
 		*out = TAKE(model);
 	return err;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_list.h"
-#include "gnn/train.h"
+#include "gnn/model.h"
 
 struct tuning_request {
 	string_list recordings;
@@ -15,5 +15,4 @@ struct tuning_request {
 /// Says what it reads on standard error. Fails if `output_path` is one of the programs. The caller
 /// frees *out with gnn_model_free().
 MUST_CHECK struct error *tuning_run(const struct tuning_request *request, const char *output_path,
-				    const struct gnn_train_options *options,
 				    struct gnn_model **out);

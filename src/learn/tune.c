@@ -21,14 +21,12 @@ static remembered_run remember(const struct subject *subject)
 	return run;
 }
 
-struct error *tune_model(struct gnn_model *model, struct subject *const *subjects, size_t count,
-			 const struct gnn_train_options *options)
+struct error *tune_model(struct gnn_model *model, struct subject *const *subjects, size_t count)
 {
 	AUTO(model_notes_release) struct model_notes notes = {0};
 	struct error *err = model_notes_decode(gnn_model_appendix(model), &notes);
 	if (err)
 		return err;
-	(void)options;
 	for (size_t i = 0; i < count; i++)
 		VEC_PUSH(&notes.experience.runs, remember(subjects[i]));
 	model_notes_store(&notes, model);

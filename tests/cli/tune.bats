@@ -55,14 +55,14 @@ build_id() {
 	contains "$output" "tuned on 1 run of this program"
 }
 
-@test "a later version is known again, and another program is not" {
+@test "a later version is known again, and another program is left alone" {
 	sed 's/method_2[0-5]/new_&/g; s/sink += 1;/sink -= 7;/' "$BUILT/solver.c" >later.c
 	hotseat cc clang-19 -O2 later.c -o later
 	equals "$(top later --model "$BUILT/tuned.model")" method_1
 
 	sed 's/other_1(/method_1(/g' "$BUILT/stranger.c" >namesake.c
 	hotseat predict --json namesake.c --model "$BUILT/tuned.model" >p.json
-	holds p.json '.confidence.recalled_runs == 0 and .functions[0].name != "method_1"'
+	equals "$(<p.json)" "$(hotseat predict --json namesake.c)"
 }
 
 @test "several programs are tuned on at once, or one after another" {
