@@ -188,7 +188,7 @@ char *describe_alignment(const struct alignment_summary *alignment)
 	if (alignment->clock_count <= 1)
 		return NULL;
 	AUTO(buffer_release) struct buffer text = {0};
-	buffer_printf(&text, "%s clocks were aligned, by up to %s and %.3g ppm",
+	buffer_printf(&text, "%s clocks were aligned, by up to %s and %.1f ppm",
 		      text_count(alignment->clock_count).text,
 		      text_duration(alignment->offset_ns).text,
 		      alignment->drift * PARTS_PER_MILLION);

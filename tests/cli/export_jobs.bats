@@ -64,6 +64,13 @@ checked_chrome() {
 	contains "$(<messages)" "3 counter readings left out"
 }
 
+@test "an archive's messages keep their ranks in any communicator" {
+	groups_job
+	checked_archive job
+	holds seen.json '[.messages[] | [.from, .to, .bytes]] | sort ==
+		[["MPI Rank 1", "MPI Rank 0", 16], ["MPI Rank 2", "MPI Rank 0", 8]]'
+}
+
 @test "an arrow runs from the call that sends to the call that receives" {
 	late_sender_job
 	checked_chrome job

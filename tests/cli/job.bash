@@ -56,3 +56,13 @@ late_sender_job() {
 	{ call solve 1 101 && call Send 101 102 'send 0 0 5 800' && call Finalize 102 103; } |
 		write_rank 1 2
 }
+
+# Rank 0 gets 8 bytes from rank 2 in a part of the job, and 16 from rank 1 between two groups.
+groups_job() {
+	{ echo 'communicator|1||2,0' && echo 'communicator|2||0|1-2' &&
+		call Recv 1 12 'receive 1 0 0 8' && call Recv 12 31 'receive 2 0 0 16'; } | write_rank 0 3
+	{ echo 'communicator|2||1-2|0' && call solve 1 31 && call Send 31 31 'send 1 0 0 16'; } |
+		write_rank 1 3
+	{ echo 'communicator|1||2,0' && call pack 1 11 && call Send 11 11 'send 1 1 0 8'; } |
+		write_rank 2 3
+}

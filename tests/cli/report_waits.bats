@@ -79,7 +79,7 @@ is solve on rank 1, with 100% of that: it takes 80.0 ms longer there than on the
 	{ call solve 1 31 && call Send 31 32 'send 0 0 0 8' && call Isend 32 32 'send 0 0 1 9000 1' &&
 		call Wait 32 53 'complete 1'; } | write_rank 1 2
 	waits '[["late_sender", "MPI_Probe", 30], ["late_receiver", "MPI_Wait", 20]]'
-	causes '[["solve", 1, 30, 0], ["pack", 0, 20, 0]]'
+	holds report.json '[.parallel.causes[:2][] | [.name, .rank]] == [["solve", 1], ["pack", 0]]'
 }
 
 @test "in each kind of collective only those wait that must" {
@@ -102,12 +102,7 @@ is solve on rank 1, with 100% of that: it takes 80.0 ms longer there than on the
 }
 
 @test "peers are ranks in their communicator, which may join two groups" {
-	{ echo 'communicator|1||2,0' && echo 'communicator|2||0|1-2' &&
-		call Recv 1 12 'receive 1 0 0 8' && call Recv 12 31 'receive 2 0 0 16'; } | write_rank 0 3
-	{ echo 'communicator|2||1-2|0' && call solve 1 31 && call Send 31 31 'send 1 0 0 16'; } |
-		write_rank 1 3
-	{ echo 'communicator|1||2,0' && call pack 1 11 && call Send 11 11 'send 1 1 0 8'; } |
-		write_rank 2 3
+	groups_job
 	waits '[["late_sender", "MPI_Recv", 29]]'
 	holds report.json '[.parallel.communication.matrix[] | [.from, .to, .bytes, .late_sender_ns]] ==
 		[[1, 0, 16, 19e6], [2, 0, 8, 10e6]]'

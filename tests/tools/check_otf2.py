@@ -66,11 +66,7 @@ class Checker:
     def add_message(self, location: Any, kind: str, event: Any) -> None:
         thread = self.threads[location]
         communicator = event.communicator
-        if isinstance(communicator, otf2.definitions.InterComm):
-            own = any(member.group is location.group for member in communicator.groupA.members)
-            peers = (communicator.groupB if own else communicator.groupA).members
-        else:
-            peers = communicator.group.members
+        peers = communicator.group.members
         if kind in ("MpiSend", "MpiIsend"):
             peer = peers[event.receiver].group.name
             self.sends[id(communicator), thread.process, peer, event.msg_tag].append(event.time)

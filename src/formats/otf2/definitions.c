@@ -291,16 +291,12 @@ static void define_communicators(struct definer *definer, uint32_t rank_count)
 
 	for (uint32_t i = 0; i < definer->profile->communicators.count; i++) {
 		const struct communicator *communicator = &definer->profile->communicators.items[i];
-		OTF2_GroupRef group = define_rank_group(definer, communicator->members);
-		if (communicator->remote_size == 0) {
-			define_communicator(definer, i, communicator->name, group);
-			continue;
-		}
-		OTF2_GroupRef remote = define_rank_group(definer, communicator->remote_members);
-		archive_check(definer->writer,
-			      OTF2_GlobalDefWriter_WriteInterComm(
-				      definer->out, i, define_string(definer, communicator->name),
-				      group, remote, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));
+		AUTO(memory_release)
+		char *ranks = string_format("%s%s%s", communicator->members,
+					    communicator->remote_size ? "," : "",
+					    communicator->remote_members);
+		define_communicator(definer, i, communicator->name,
+				    define_rank_group(definer, ranks));
 	}
 }
 

@@ -88,6 +88,17 @@ static struct location *find_location(struct archive_writer *writer,
 	return location;
 }
 
+/// An intercommunicator is written as one group, of its first side and then the other. OTF2's own
+/// record for it crashes the Python bindings of version 3.0, and older readers do not know it.
+static uint32_t peer_in_archive(const struct archive_writer *writer, struct communicator_id id,
+				uint32_t peer)
+{
+	const struct communicator *side = &writer->profile->communicators.items[id.index];
+	bool is_first_side =
+		side->remote_size > 0 && writer->communicator_ids[id.index] == id.index;
+	return is_first_side ? side->size + peer : peer;
+}
+
 static OTF2_CollectiveOp collective_operation(enum collective_kind kind)
 {
 	static const OTF2_CollectiveOp operations[COLLECTIVE_KIND_COUNT] = {
@@ -119,9 +130,10 @@ static OTF2_ErrorCode put_collective_end(const struct archive_writer *writer,
 {
 	OTF2_CollectiveOp operation = collective_operation(detail->kind);
 	OTF2_CommRef communicator = writer->communicator_ids[detail->communicator.index];
-	uint32_t root = detail->root == DETAIL_ANY  ? OTF2_COLLECTIVE_ROOT_NONE
-			: detail->root == ROOT_SELF ? OTF2_COLLECTIVE_ROOT_SELF
-						    : detail->root;
+	uint32_t root = detail->root == DETAIL_ANY ? OTF2_COLLECTIVE_ROOT_NONE
+			: detail->root == ROOT_SELF
+				? OTF2_COLLECTIVE_ROOT_SELF
+				: peer_in_archive(writer, detail->communicator, detail->root);
 	if (detail->request)
 		return OTF2_EvtWriter_NonBlockingCollectiveComplete(
 			events, NULL, time_ns, operation, communicator, root, detail->sent_bytes,
@@ -135,13 +147,14 @@ static OTF2_ErrorCode put_message(const struct archive_writer *writer, OTF2_EvtW
 {
 	const struct message_detail *message = &detail->message;
 	OTF2_CommRef communicator = writer->communicator_ids[message->communicator.index];
+	uint32_t peer = peer_in_archive(writer, message->communicator, message->peer);
 	bool is_send = detail->kind == DETAIL_SEND;
 	if (message->request)
 		return (is_send ? OTF2_EvtWriter_MpiIsend : OTF2_EvtWriter_MpiIrecv)(
-			events, NULL, time_ns, message->peer, communicator, message->tag,
-			message->bytes, message->request);
+			events, NULL, time_ns, peer, communicator, message->tag, message->bytes,
+			message->request);
 	return (is_send ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
-		events, NULL, time_ns, message->peer, communicator, message->tag, message->bytes);
+		events, NULL, time_ns, peer, communicator, message->tag, message->bytes);
 }
 
 static OTF2_ErrorCode put_completion(struct archive_writer *writer, const struct location *location,
