@@ -26,8 +26,11 @@ from corpuslib import build, recipe, workspace as corpus  # noqa: E402
 
 PROGRAM_COUNT = 10
 QUICK = "quick" in sys.argv
-SHARED_ROUNDS = 3 if QUICK else 6
-SOLO_ROUNDS = 2 if QUICK else 5
+SHARED_ROUNDS = 3 if QUICK else 5
+SOLO_ROUNDS = 2 if QUICK else 4
+# Several runs in one trace stand for a longer run, in which the fixed costs weigh less.
+REPEATS = 4
+REPEATED_ROUNDS = 2
 REFERENCE_HZ = 10_000
 # A function that must end up traced has this share of the time, and calls this long.
 HOT_SHARE = 0.01
@@ -213,6 +216,7 @@ class Result:
     plain_s: float
     slowdown: Estimate
     cold_slowdown: Estimate
+    repeated_slowdown: float
     asleep_s: float
     solo_ratio: float
     estimate: float
@@ -228,6 +232,15 @@ class Result:
 def percent_over(times: list[float], plain: list[float], added_s: float) -> Estimate:
     factor = ratio([time + added_s for time in times], plain)
     return Estimate(factor.value - 1, factor.low - 1, factor.high - 1).scaled(100)
+
+
+def repeated_slowdown(subject: Subject, added_s: float) -> float:
+    loop = ["sh", "-ec", f'for run in $(seq {REPEATS}); do "$@"; done', "sh"]
+    times = share_cpu({
+        "plain": subject.command("plain", *loop),
+        "traced": subject.command("repeated", HOTSEAT, "trace", "--launcher", "--", *loop),
+    }, REPEATED_ROUNDS)
+    return percent_over(times["traced"], times["plain"], added_s).value
 
 
 def measure(subject: Subject) -> Result:
@@ -261,7 +274,8 @@ def measure(subject: Subject) -> Result:
     own = f"{walls['traced']:.2f} s, {(traced.cwd / 'run.hot').stat().st_size / 1e6:.2f} MB"
     return Result(
         subject.name, plain_s, percent_over(shared["traced"], shared["plain"], added_s),
-        percent_over(shared["cold"], shared["plain"], added_s), added_s,
+        percent_over(shared["cold"], shared["plain"], added_s),
+        repeated_slowdown(subject, added_s), added_s,
         walls["traced"] / walls["plain"], last["trace"]["overhead"],
         statistics.median(map(accounted, reports)),
         [largest_difference(report, reference, places) for report in reports],
@@ -274,14 +288,16 @@ def measure(subject: Subject) -> Result:
 def print_costs(results: list[Result]) -> None:
     def summary(title: str, pick: Any) -> list[str]:
         return [title, "", f"{pick(r.slowdown.value for r in results):.1f}", "", "", "",
-                f"{pick(r.cold_slowdown.value for r in results):.1f}"]
+                f"{pick(r.cold_slowdown.value for r in results):.1f}",
+                f"{pick(r.repeated_slowdown for r in results):.1f}"]
 
     print_table(
         ["Slowdown, %", "Run", "Measured", "Of that, asleep", "Own estimate", "Run alone",
-         "With no cache"],
+         "With no cache", f"{REPEATS} runs in one trace"],
         [*([r.name, f"{r.plain_s:.2f} s", r.slowdown.format("{:.1f}"),
             f"{100 * r.asleep_s / r.plain_s:.1f}", f"{100 * r.estimate:.1f}",
-            f"{100 * (r.solo_ratio - 1):.1f}", r.cold_slowdown.format("{:.1f}")] for r in results),
+            f"{100 * (r.solo_ratio - 1):.1f}", r.cold_slowdown.format("{:.1f}"),
+            f"{r.repeated_slowdown:.1f}"] for r in results),
          summary("Median", statistics.median), summary("Worst", max)])
 
 

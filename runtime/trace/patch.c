@@ -87,17 +87,16 @@ static void note_outcome(struct plan_patch *patch, enum patch_outcome outcome)
 		patch->failure = outcome;
 }
 
-/// Applies the patches from `first` that lie on adjoining pages, and returns the next one's index.
+/// Applies the patches from `first` that lie in one segment, and returns the next one's index.
 static uint32_t patch_run(struct patch_plan *plan, uint32_t first, uintptr_t load_bias,
 			  const uint8_t *thunks)
 {
 	struct plan_patch *patches = plan_patches(plan);
 	uintptr_t start = page_start(load_bias + patches[first].elf_vaddr);
-	uintptr_t end = start;
-	uint32_t next = first;
-	for (; next < plan->patch_count && page_start(load_bias + patches[next].elf_vaddr) <= end;
-	     next++)
-		end = page_end(load_bias + patches[next].elf_vaddr + PATCH_BYTES);
+	uint32_t next = first + 1;
+	while (next < plan->patch_count && !patches[next].starts_segment)
+		next++;
+	uintptr_t end = page_end(load_bias + patches[next - 1].elf_vaddr + PATCH_BYTES);
 
 	// The code stays executable throughout: some systems would not give that right back.
 	const int executable = PROT_READ | PROT_EXEC;

@@ -10,6 +10,7 @@
 #include "predict/model_notes.h"
 #include "profile/facts.h"
 #include "report/report.h"
+#include "target/perf_event.h"
 
 enum {
 	CLOSING_TABLE_ROWS = 10
@@ -210,6 +211,8 @@ static int run(int argc, char **argv)
 		return message_usage(STATUS_OWN_FAILURE, &trace_command, err);
 	if (arguments.wants_help)
 		return message_help(&trace_command);
+	if (arguments.takes_samples)
+		perf_warm_up();
 	struct tick_clock clock = tick_clock_begin(arguments.uses_tsc);
 
 	AUTO(memory_release) char *path = NULL;

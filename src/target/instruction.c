@@ -148,12 +148,18 @@ static bool read_frame_operand(struct cursor operand, struct frame_load *out)
 
 bool instruction_scan_for_frame_load(struct cursor *code, struct frame_load *out)
 {
-	for (uint8_t opcode; cursor_u8(code, &opcode);) {
-		if ((opcode == OPCODE_MOV_LOAD || opcode == OPCODE_GROUP_5) &&
-		    read_frame_operand(*code, out)) {
-			out->position = cursor_offset(code) - 1;
+	const uint8_t *bytes = code->bytes;
+	for (size_t i = code->offset, size = code->size; i + 1 < size; i++) {
+		// One branch that is seldom taken: it passes over all but a few of the bytes.
+		bool may_load = (bytes[i] == OPCODE_MOV_LOAD) | (bytes[i] == OPCODE_GROUP_5);
+		uint8_t rm = bytes[i + 1] & RM_MASK;
+		bool may_use_frame = (rm == ENCODED_RSP) | (rm == ENCODED_RBP);
+		if (!(may_load & may_use_frame))
+			continue;
+		code->offset = i + 1;
+		out->position = i;
+		if (read_frame_operand(*code, out))
 			return true;
-		}
 	}
 	return false;
 }

@@ -1,6 +1,9 @@
 #include "target/perf_event.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -141,4 +144,34 @@ struct error *perf_open_error(const struct event_kind *event)
 		return error_hint(error_errno("cannot sample %s", event->name),
 				  "each thread needs two descriptors a CPU; raise `ulimit -n`");
 	return error_errno("cannot sample %s", event->name);
+}
+
+static void *open_and_close(void *unused)
+{
+	struct perf_event_attr attribute = {
+		.size = sizeof(attribute),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+	};
+	int fd = perf_open(&attribute, 0, -1);
+	if (fd >= 0)
+		close(fd);
+	return unused;
+}
+
+void perf_warm_up(void)
+{
+	// The thread must take none of the process's signals.
+	sigset_t all;
+	sigset_t original;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &original);
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, open_and_close, NULL) == 0)
+		pthread_detach(thread);
+	pthread_sigmask(SIG_SETMASK, &original, NULL);
+	// On a single CPU, it would otherwise start only when this one sleeps.
+	sched_yield();
 }

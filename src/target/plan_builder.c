@@ -125,7 +125,9 @@ void plan_builder_add(struct plan_builder *builder, const struct prologue *prolo
 	struct plan_patch patch = {
 		.elf_vaddr = prologue->elf_vaddr,
 		.thunk_offset = (uint32_t)builder->code.size,
+		.starts_segment = prologue->segment_elf_vaddr != builder->segment_elf_vaddr,
 	};
+	builder->segment_elf_vaddr = prologue->segment_elf_vaddr;
 	memcpy(patch.original, prologue->original, PATCH_BYTES);
 	VEC_PUSH(&builder->patches, patch);
 	plan_builder_reach(builder, prologue->elf_vaddr);

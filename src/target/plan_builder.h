@@ -13,6 +13,8 @@ struct plan_builder {
 	struct buffer code;
 	uint64_t reach_start;
 	uint64_t reach_end;
+	/// That of the last patch.
+	uint64_t segment_elf_vaddr;
 };
 
 /// Has the thunks lie within 32 bits of this address too.

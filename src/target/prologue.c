@@ -60,7 +60,9 @@ static const char *gather(const struct prologue_finder *finder, const struct cod
 	if (segment.p_flags & PF_W)
 		return "its code is writable, so it may change";
 
-	*out = (struct prologue){.elf_vaddr = piece->elf_vaddr, .original = code.bytes};
+	*out = (struct prologue){.elf_vaddr = piece->elf_vaddr,
+				 .segment_elf_vaddr = segment.p_vaddr,
+				 .original = code.bytes};
 	bool reachable = true;
 	struct instruction next;
 	for (uint64_t end = piece->elf_vaddr; end < out->elf_vaddr + PATCH_BYTES;

@@ -10,6 +10,8 @@
 /// The instructions that a patch displaces.
 struct prologue {
 	uint64_t elf_vaddr;
+	/// The start of the file's segment that they are in.
+	uint64_t segment_elf_vaddr;
 	/// Where the function goes on after them.
 	uint64_t resume_elf_vaddr;
 	/// The bytes that the jump overwrites.

@@ -219,20 +219,17 @@ static void leave_room(struct module_plan *plan, const struct catalog_module *mo
 	plan->has_room = true;
 }
 
-static struct error *plan_module(struct planner *planner, struct catalog_module *module,
-				 const struct plan_request *request)
+/// `pid` is the process that has loaded it, or 0.
+static struct error *plan_module(struct planner *planner, struct catalog_module *module, pid_t pid)
 {
 	struct module_plan *plan = planner_plan(planner, module->number);
 	if (watch_list_is_own(module->file))
 		return NULL;
-	if (elf_file_dynamic_address(module->file) != request->dynamic_elf_vaddr)
-		return error_hint(error_new("it is not the file that the process loaded"),
-				  "start programs directly, not through the dynamic loader");
 	plan->answer.notes = module_notes_take(module->file, planner->recording);
 
 	AUTO(vec_release)
-	chosen_list chosen = choice_make(planner->choice, planner->catalog, module, request->pid,
-					 planner->recording);
+	chosen_list chosen =
+		choice_make(planner->choice, planner->catalog, module, pid, planner->recording);
 	AUTO(vec_release) draft_list drafts = {0};
 	draft_watches(planner, module, plan, &drafts);
 	draft_functions(planner, module, &chosen, &drafts);
@@ -254,6 +251,32 @@ static struct error *plan_module(struct planner *planner, struct catalog_module 
 	return NULL;
 }
 
+/// Does nothing for a module that has a plan.
+static void make_plan(struct planner *planner, struct catalog_module *module, pid_t pid)
+{
+	while (planner->plans.count <= module->number)
+		VEC_PUSH(&planner->plans, NULL);
+	struct module_plan **plan = &planner->plans.items[module->number];
+	if (*plan)
+		return;
+	*plan = memory_new(1, sizeof(**plan));
+	(*plan)->answer = (struct plan_answer){.segment = NO_SEGMENT, .module = module->number};
+	struct error *err = plan_module(planner, module, pid);
+	if (err)
+		recording_warn_of_missing_calls(
+			planner->recording,
+			error_wrap(err, "%s is not traced", elf_file_path(module->file)));
+}
+
+void planner_plan_program(struct planner *planner)
+{
+	struct catalog_module *module = NULL;
+	if (planner->program_path)
+		error_free(catalog_open(planner->catalog, planner->program_path, &module));
+	if (module)
+		make_plan(planner, module, 0);
+}
+
 static struct error *find_plan(struct planner *planner, const char *path,
 			       const struct plan_request *request, struct plan_answer *out)
 {
@@ -261,17 +284,12 @@ static struct error *find_plan(struct planner *planner, const char *path,
 	struct error *err = catalog_open(planner->catalog, path, &module);
 	if (err)
 		return err;
-	while (planner->plans.count <= module->number)
-		VEC_PUSH(&planner->plans, NULL);
-	struct module_plan **plan = &planner->plans.items[module->number];
-	if (!*plan) {
-		*plan = memory_new(1, sizeof(**plan));
-		(*plan)->answer =
-			(struct plan_answer){.segment = NO_SEGMENT, .module = module->number};
-		err = plan_module(planner, module, request);
-	}
-	*out = (*plan)->answer;
-	return err;
+	if (elf_file_dynamic_address(module->file) != request->dynamic_elf_vaddr)
+		return error_hint(error_new("it is not the file that the process loaded"),
+				  "start programs directly, not through the dynamic loader");
+	make_plan(planner, module, request->pid);
+	*out = planner_plan(planner, module->number)->answer;
+	return NULL;
 }
 
 static struct plan_answer answer(struct planner *planner, const struct plan_request *request)

@@ -74,6 +74,8 @@ enum {
 
 void planner_release(struct planner *planner);
 
+/// Plans the file at `program_path` before it is asked for.
+void planner_plan_program(struct planner *planner);
 /// Appends the ids of the processes that asked to `askers`.
 void planner_answer_requests(struct planner *planner, pid_list *askers);
 /// Notes in the profile which functions the processes have patched, or have failed to.

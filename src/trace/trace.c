@@ -298,6 +298,8 @@ static struct error *prepare(struct tracer *tracer, struct trace_choice *choice,
 		.is_live = !options->is_fixed,
 		.program_path = options->program_path,
 	};
+	// Meanwhile the kernel is getting ready to sample.
+	planner_plan_program(&tracer->planner);
 	tracer->collector = collector_new(tracer->session, &tracer->planner.sites, &tracer->clock,
 					  tracer->recording, &options->counters);
 	tracer->stub_returns.live = &tracer->session->shared->live;

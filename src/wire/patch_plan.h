@@ -38,6 +38,8 @@ struct plan_patch {
 	_Atomic uint8_t applied;
 	_Atomic uint8_t failure;
 	uint8_t original[PATCH_BYTES];
+	/// It is in another of the file's segments than the patch before it.
+	uint8_t starts_segment;
 };
 
 enum fixup_kind {
