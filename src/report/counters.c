@@ -1,7 +1,6 @@
 #include "report/counters.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "profile/facts.h"
 #include "report/layout.h"
@@ -44,8 +43,10 @@ static void counter_table(const struct page *page, const struct metric *metric,
 
 	AUTO(vec_release) line_list lines = {0};
 	uint64_t left_out = sums->traced;
-	for (size_t i = 0; i < MIN(values.count, page_row_limit(page)); i++) {
-		const struct counter_value *value = values.items[i];
+	VEC_FOREACH(entry, &values) {
+		if (lines.count == page_row_limit(page))
+			break;
+		const struct counter_value *value = *entry;
 		struct function_id function = {value - sums->functions.items};
 		struct line line = {
 			.numbers = {layout_value(metric, value->total),
