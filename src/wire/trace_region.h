@@ -1,8 +1,8 @@
 /// How code inside a traced process marks regions, and attaches numbers to them.
 ///
-/// A region nests with traced calls, and is shown as a function. The functions here are exported by
-/// libhotseat-trace.so. They take no lock, call no library, keep errno, may be called from any
-/// thread or signal handler, and do nothing in a process that is not being traced.
+/// A region nests with traced calls, and is shown as a function. The functions here are the
+/// runtime's. They take no lock, call no library, keep errno, may be called from any thread or
+/// signal handler, and do nothing in a process that is not being traced.
 #pragma once
 
 #include <stdbool.h>
@@ -42,7 +42,7 @@ enum {
 	MAX_PAYLOAD_VALUES = 14,
 };
 
-#pragma GCC visibility push(default)
+#pragma GCC visibility push(hidden)
 
 /// Equal kinds and names get one id, which holds in every thread and in forked children. It costs a
 /// hash of the name, so keep the result. Returns NO_REGION if there is no trace or no room.
