@@ -48,7 +48,8 @@ BY_RANKS = [
 
 
 def check_answer(folder: Path, job: Job, true_waiting_ns: int) -> None:
-    found = json.loads(run(Command([HOTSEAT, "report", "--json", "job"], folder)).stdout)["parallel"]
+    report = run(Command([HOTSEAT, "report", "--json", "job"], folder, cpus=2))
+    found = json.loads(report.stdout)["parallel"]
     cause = found["causes"][0]
     if ((cause["name"], cause["rank"]) != ("relax", SLOW_RANK)
             or abs(cause["excess_ns"] / (job.steps * DELAY_NS) - 1) > TOLERANCE
@@ -71,16 +72,17 @@ def measure(folder: Path, job: Job, scale: float) -> list[str]:
     commands = {"report": report}
     if job.with_peer:
         run(Command([HOTSEAT, "export", "job", "--format", "otf2", "-o", "archive"], folder))
-        commands["peer"] = Command(["otf2-print", "--silent", "archive/traces.otf2"], folder, cpus=2)
+        commands["peer"] = Command(["otf2-print", "--silent", "archive/traces.otf2"], folder)
     runs = interleave_runs(commands, ROUNDS)
     wall_s = mean([result.wall_s for result in runs["report"]])
+    cpu_s = mean([result.cpu_s for result in runs["report"]])
     peer = "-"
     if job.with_peer:
         peer = (f"{mean([result.wall_s for result in runs['peer']]).value:.2f} s, "
                 f"{peak_memory_bytes(commands['peer']) / 1e6:.0f} MB")
     return [f"{job.ranks:,}", str(job.hosts), f"{events / 1e6:.1f}",
-            f"{2 * job.ranks * job.steps / 1e6:.2f}", f"{size_bytes / 1e6:.0f}",
-            wall_s.format("{:.2f}"), f"{mean([result.cpu_s for result in runs['report']]).value:.2f}",
+            f"{2 * job.ranks * job.steps / 1e6:.2f}", f"{size_bytes / 1e6:.1f}",
+            wall_s.format("{:.2f}"), f"{cpu_s.value:.2f}",
             f"{wall_s.value * 1e9 / events:.0f}", f"{peak_memory_bytes(report) / 1e6:.0f}", peer]
 
 

@@ -121,6 +121,19 @@ static void mark_speakers(const struct job *job, struct profile *whole)
 							      FACT_SPEAKS_FOR_RANK, .number = 1});
 }
 
+/// Ranks run side by side, so the job takes as long as the longest, and they start up together.
+static void undo_sums(struct profile *whole, uint64_t longest_ns)
+{
+	profile_set_count(whole, FACT_SUMMED_ELAPSED_NS,
+			  profile_count(whole, FACT_OF_RUN, 0, FACT_ELAPSED_NS));
+	profile_set_count(whole, FACT_ELAPSED_NS, longest_ns);
+	uint64_t files = profile_count(whole, FACT_OF_RUN, 0, FACT_FILE_COUNT);
+	const char *const names[] = {FACT_SETUP_NS, FACT_PREPARE_NS};
+	for (size_t i = 0; i < ARRAY_LENGTH(names) && files > 0; i++)
+		profile_set_count(whole, names[i],
+				  profile_count(whole, FACT_OF_RUN, 0, names[i]) / files);
+}
+
 void job_finish(struct job *job, struct profile *whole)
 {
 	call_log_finish(&job->log);
@@ -132,8 +145,7 @@ void job_finish(struct job *job, struct profile *whole)
 			elapsed_ns = rank->elapsed_ns;
 	}
 	mark_speakers(job, whole);
-	// Ranks run side by side, so their times do not add up.
-	profile_set_count(whole, FACT_ELAPSED_NS, elapsed_ns);
+	undo_sums(whole, elapsed_ns);
 	profile_set_count(whole, FACT_RANKS_READ, job->ranks.count);
 	for (uint32_t i = 0; i < job->thread_ranks.count; i++) {
 		uint32_t place = job_place_of_thread(job, (struct thread_id){i});

@@ -197,7 +197,7 @@ const struct command export_command = {
 		"Examples:\n"
 		"  hotseat export solver.record.hot --format svg -o solver.svg\n"
 		"  hotseat export solver.record.hot --format folded --focus 'Grid::*' -o -\n"
-		"  hotseat export solver.trace.hot --format otf2 -o solver.otf2\n"
+		"  hotseat export solver.trace.hot --format otf2 -o solver-otf2\n"
 		"  hotseat export solver.trace.hot --format chrome -o - | gzip >solver.json.gz\n",
 	.run = run,
 };

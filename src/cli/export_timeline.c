@@ -66,8 +66,10 @@ static struct error *read_first_time(struct timeline *timeline)
 	struct error *err = profile_input_read(input, &timeline->request->input, 1);
 	if (!err)
 		err = check_is_trace(&input->stacks.profile, timeline->request->input);
-	if (!err && input->is_job)
+	if (!err && input->is_job) {
+		AUTO(progress_end) struct progress progress = profile_input_announce_replay(input);
 		err = replay_align(&input->job, &input->stacks.profile, &timeline->alignment);
+	}
 	if (!err)
 		profile_input_tell_of_others(input, timeline->request->input);
 	return err;

@@ -311,6 +311,16 @@ void profile_input_tell_of_others(const struct profile_input *input, const char 
 		     profile_rank(profile), folder);
 }
 
+struct progress profile_input_announce_replay(const struct profile_input *input)
+{
+	struct progress progress = progress_begin();
+	if (input->job.log.spool.has_file)
+		progress_hurry(&progress);
+	progress_update(&progress, "matching the messages of %s ranks",
+			text_count(input->job.ranks.count).text);
+	return progress;
+}
+
 void profile_input_warn_of_ranks(const struct profile_input *input, const struct rank_times *times)
 {
 	AUTO(string_list_release)

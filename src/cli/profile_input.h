@@ -60,6 +60,9 @@ void profile_input_finish(struct profile_input *input, struct metric_id *metric,
 /// Says on standard error if a later job has taken the place of the one at `path`, or if that is
 /// only one rank.
 void profile_input_tell_of_others(const struct profile_input *input, const char *path);
+/// Shows a line of progress at once if the job is so long that replaying it will take a while.
+/// Guard the result with progress_end().
+struct progress profile_input_announce_replay(const struct profile_input *input);
 /// Warns on standard error of a job's ranks that ended badly. `times` is by place, or NULL.
 void profile_input_warn_of_ranks(const struct profile_input *input, const struct rank_times *times);
 /// Reports an error, and returns the exit status. If the files were read, the options are to blame.

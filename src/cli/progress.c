@@ -17,6 +17,12 @@ struct progress progress_begin(void)
 	};
 }
 
+void progress_hurry(struct progress *progress)
+{
+	if (progress->next_draw_ns != UINT64_MAX)
+		progress->next_draw_ns = 0;
+}
+
 void progress_update(struct progress *progress, const char *format, ...)
 {
 	uint64_t now_ns = clock_now_ns();

@@ -14,6 +14,8 @@ struct progress {
 
 /// Guard the result with progress_end().
 struct progress progress_begin(void);
+/// Lets the next update show without that second, for work that is known to be long.
+void progress_hurry(struct progress *progress);
 /// Redraws the line, at most ten times a second.
 PRINTF_LIKE(2, 3) void progress_update(struct progress *progress, const char *format, ...);
 /// Clears the line. May be called more than once.

@@ -268,9 +268,11 @@ static int print_report(struct request *request)
 	struct report_options *options = &request->options;
 	AUTO(parallel_summary_release) struct parallel_summary parallel = {0};
 	if (input.is_job) {
+		struct progress progress = profile_input_announce_replay(&input);
 		err = parallel_analyse(&input.job, &input.stacks.profile,
 				       input.analysis ? &input.summary : NULL,
 				       &input.stacks.weights, &parallel);
+		progress_end(&progress);
 		if (err)
 			return message_fail(STATUS_FAILED, err);
 		options->parallel = &parallel;

@@ -54,6 +54,8 @@
 #define FACT_FILE_COUNT "file_count"
 /// How many ranks of one job they are. Each thread then has FACT_RANK and FACT_HOST.
 #define FACT_RANKS_READ "ranks_read"
+/// The elapsed times of a job's files together. Its FACT_ELAPSED_NS is the longest.
+#define FACT_SUMMED_ELAPSED_NS "summed_elapsed_ns"
 /// Of a thread: 1 for the one that stands for its rank in MPI.
 #define FACT_SPEAKS_FOR_RANK "speaks_for_rank"
 

@@ -145,6 +145,9 @@ static void tell_causes(const struct page *page, const culprit_list *culprits, s
 	}
 	if (own)
 		tell_cause(page, own, own == culprits->items, out);
+	if (own && own->worst->kind == CAUSE_UNTRACED)
+		buffer_puts(out,
+			    " To name that code, trace it with -f, or build with `hotseat build`.");
 	double share = in_mpi_ns / (double)page->options->parallel->waiting_ns;
 	if (share >= DOMINANT_SHARE)
 		buffer_printf(out,

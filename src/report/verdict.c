@@ -34,7 +34,8 @@ struct overhead trace_overhead(const struct profile *profile, const struct summa
 	if (!cost || elapsed_ns == 0)
 		return (struct overhead){NAN, NAN, NAN, NAN};
 	double busy_ns = (double)(summary->samples ? summary->cpu_ns : summary->traced_ns);
-	double whole_ns = fmax((double)elapsed_ns, busy_ns);
+	double ranks_ns = profile_number(profile, FACT_OF_RUN, 0, FACT_SUMMED_ELAPSED_NS);
+	double whole_ns = fmax(fmax((double)elapsed_ns, ranks_ns), busy_ns);
 	double counted_ns = cost->number * (double)summary->timed_calls +
 			    POLL_COST_NS * (double)summary->merged_calls;
 	VEC_FOREACH(stats, &summary->functions)

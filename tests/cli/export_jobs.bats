@@ -105,8 +105,11 @@ checked_chrome() {
 	contains "$(otf2-print a.otf2)" '"dot"'
 	[[ ! -e a/1.evt ]]
 
+	run -0 hotseat export job --format otf2 -o job.otf2
+	contains "$output" "to job.otf2/traces.otf2"
+	touch job.otf2/traces/notes.txt
 	run -1 hotseat export job --format otf2 -o job.otf2
-	contains "$output" "job is in the way"
+	contains "$output" "job.otf2/traces is in the way"
 	run -1 hotseat export job --format chrome -o job/rank-1.hot
 	run -2 hotseat export job --format otf2 -o -
 	hotseat report job >/dev/null

@@ -39,6 +39,16 @@ load job
 	contains "$(hotseat report job 2>/dev/null)" "with no receive on record"
 }
 
+@test "the overhead of a job is a share of all its ranks' time" {
+	local rank
+	for rank in 0 1 2 3; do
+		{ call Finalize 1 2 && printf 'run|%s\n' 'elapsed_ns|1e8' 'call_cost_ns|1e6' 'setup_ns|50'; } |
+			write_rank "$rank" 4
+	done
+	hotseat report --json job >report.json
+	holds report.json '.run.elapsed_ns == 1e8 and .trace.overhead == 0.02 and .trace.setup_ns == 50'
+}
+
 @test "lost events are said to make the waits unreliable" {
 	late_sender_job
 	{ call Finalize 1 2 && echo 'run|lost_events|5'; } | write_rank 1 2

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks a Chrome trace strictly, and prints its calls, arrows and names as JSON, in nanoseconds."""
+"""Checks a Chrome trace strictly, and prints its calls, arrows and names as JSON, in ns."""
 
 import json
 import sys

@@ -74,7 +74,8 @@ class Checker:
                 self.begin_request(thread, event)
         else:
             posted = self.end_request(thread, event) if kind == "MpiIrecv" else self.serial
-            channel = id(communicator), peers[event.sender].group.name, thread.process, event.msg_tag
+            peer = peers[event.sender].group.name
+            channel = id(communicator), peer, thread.process, event.msg_tag
             self.receives[channel].append((posted, event.time, event.msg_length))
 
     def add_collective(self, thread: Thread, kind: str, event: Any) -> None:

@@ -93,43 +93,50 @@ static bool may_replace_folder(const char *path)
 	return is_archive;
 }
 
-/// An archive is three things side by side, and the user named only one of them.
-static struct error *check_place(const char *folder, const char *name)
+/// An archive is three things side by side. Returns the one whose place is taken by something
+/// else, for the caller to free, or NULL.
+static char *find_obstacle(const char *stem)
 {
-	AUTO(memory_release) char *locations = string_format("%s/%s", folder, name);
-	AUTO(memory_release) char *anchor = string_format("%s" ANCHOR_ENDING, locations);
-	AUTO(memory_release) char *definitions = string_format("%s.def", locations);
+	AUTO(memory_release) char *anchor = string_format("%s" ANCHOR_ENDING, stem);
+	AUTO(memory_release) char *definitions = string_format("%s.def", stem);
 	struct stat info;
 	bool has_anchor = stat(anchor, &info) == 0;
-	const char *obstacle = NULL;
 	if (has_anchor && !S_ISREG(info.st_mode))
-		obstacle = anchor;
-	else if (stat(definitions, &info) == 0 && !(has_anchor && S_ISREG(info.st_mode)))
-		obstacle = definitions;
-	else if (!may_replace_folder(locations))
-		obstacle = locations;
-	if (!obstacle)
-		return NULL;
-	return error_hint(
-		error_new("%s is in the way, and is not part of an OTF2 archive", obstacle),
-		"move it, or choose another name with -o");
+		return TAKE(anchor);
+	if (stat(definitions, &info) == 0 && !(has_anchor && S_ISREG(info.st_mode)))
+		return TAKE(definitions);
+	return may_replace_folder(stem) ? NULL : string_copy(stem);
+}
+
+/// The path of the anchor file without its ending. The caller frees it.
+static char *choose_stem(const char *output)
+{
+	const char *base = path_base_name(output);
+	if (*base != '.' && text_ends_with(base, ANCHOR_ENDING)) {
+		// For app.otf2, the folder's place is likely to be taken by the program itself.
+		AUTO(memory_release)
+		char *stem = string_copy_prefix(output, strlen(output) - strlen(ANCHOR_ENDING));
+		AUTO(memory_release) char *obstacle = find_obstacle(stem);
+		struct stat info;
+		if (!obstacle || (stat(output, &info) == 0 && !S_ISDIR(info.st_mode)))
+			return TAKE(stem);
+	}
+	return string_format("%s%s" DEFAULT_NAME, output, *base ? "/" : "");
 }
 
 static struct error *choose_place(struct archive_writer *writer, const char *output)
 {
-	const char *base = path_base_name(output);
-	struct stat info;
-	bool is_anchor = text_ends_with(base, ANCHOR_ENDING) &&
-			 strlen(base) > strlen(ANCHOR_ENDING) &&
-			 !(stat(output, &info) == 0 && S_ISDIR(info.st_mode));
-	AUTO(memory_release) char *folder = is_anchor ? path_folder(output) : string_copy(output);
-	writer->name = is_anchor ? string_copy_prefix(base, strlen(base) - strlen(ANCHOR_ENDING))
-				 : string_copy(DEFAULT_NAME);
-	writer->anchor = is_anchor ? string_copy(output)
-				   : string_format("%s%s" DEFAULT_NAME ANCHOR_ENDING, output,
-						   text_ends_with(output, "/") ? "" : "/");
+	AUTO(memory_release) char *stem = choose_stem(output);
+	AUTO(memory_release) char *folder = path_folder(stem);
+	writer->name = string_copy(path_base_name(stem));
+	writer->anchor = string_format("%s" ANCHOR_ENDING, stem);
 	struct error *err = draft_folder_open(&writer->draft, folder);
-	return err ? err : check_place(folder, writer->name);
+	AUTO(memory_release) char *obstacle = err ? NULL : find_obstacle(stem);
+	if (!obstacle)
+		return err;
+	return error_hint(
+		error_new("%s is in the way, and is not part of an OTF2 archive", obstacle),
+		"move it, or choose another name with -o");
 }
 
 static void index_profile(struct archive_writer *writer)

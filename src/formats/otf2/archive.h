@@ -21,9 +21,9 @@ struct archive_counts {
 
 struct archive_writer;
 
-/// The anchor file is `output` if that ends in .otf2, and otherwise traces.otf2 in that folder. An
-/// archive that is there is replaced when the new one is whole. Borrows the profile, which is
-/// complete.
+/// The anchor file is `output` if that ends in .otf2 and there is room beside it, and otherwise
+/// traces.otf2 in that folder. An archive that is there is replaced when the new one is whole.
+/// Borrows the profile, which is complete.
 MUST_CHECK struct error *archive_writer_open(const char *output, const struct profile *profile,
 					     struct archive_writer **out);
 /// Takes events as a reader gives them. After a failure it writes no more, and returns false.
