@@ -5,7 +5,7 @@
 #include "base/clock.h"
 
 /// Of the budget. The rest is for starting and closing, and for the estimates' errors.
-#define USABLE_SHARE 0.8
+#define USABLE_SHARE (2.0 / 3)
 /// Calls get this much of the budget even while upkeep takes it all.
 #define LEAST_SHARE_FOR_CALLS 0.1
 /// Functions with long calls may take this much of it.

@@ -10,7 +10,7 @@
 #define LONGEST_QUIET_NS NS_PER_S
 /// The pause after an attempt that left something to do. It doubles each time.
 #define FIRST_RETRY_NS (4 * NS_PER_MS)
-#define LONGEST_RETRY_NS (2 * NS_PER_S)
+#define LONGEST_RETRY_NS (30 * NS_PER_S)
 
 struct followed_process {
 	pid_t pid;

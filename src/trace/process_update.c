@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "profile/facts.h"
@@ -12,6 +13,7 @@
 #define IN_THE_WAY "a thread was within its first instructions"
 #define STACK_IS_CUT "a thread's stack could not be followed, so it may be within the function"
 #define HIDDEN_STACKS "the process has coroutines, and one may be within its first instructions"
+#define SANDBOXED "the process has a seccomp filter of its own, which may forbid what tracing calls"
 #define SHARED_MEMORY "its memory is shared with another process"
 
 /// A patch that is not as it should be.
@@ -123,9 +125,33 @@ static enum patch_outcome prepare(const struct updater *updater, const struct mo
 	return outcome == PATCH_APPLIED ? PATCH_PENDING : outcome;
 }
 
+static bool has_own_filter(pid_t pid)
+{
+	uint64_t mode = proc_status_number(pid, "Seccomp");
+	return mode && (mode != proc_status_number(getpid(), "Seccomp") ||
+			proc_status_number(pid, "Seccomp_filters") >
+				proc_status_number(getpid(), "Seccomp_filters"));
+}
+
+/// What rules a patch out in this process for good, or NULL.
+static const char *lasting_obstacle(const struct updater *updater,
+				    const struct patch_record *record)
+{
+	if (!record->is_wanted)
+		return NULL;
+	if (!record->replaces_nop && updater->header.switches_stacks)
+		return HIDDEN_STACKS;
+	return record->is_late && has_own_filter(updater->update->pid) ? SANDBOXED : NULL;
+}
+
 static void update_patch(struct updater *updater, const struct module_plan *plan,
 			 const struct roster_entry *module, const struct patch_record *record)
 {
+	const char *obstacle = lasting_obstacle(updater, record);
+	if (obstacle) {
+		note_obstacle(updater, record, obstacle);
+		return;
+	}
 	struct change change = {.record = record};
 	enum patch_outcome outcome = prepare(updater, plan, module, &change);
 	if (outcome == PATCH_APPLIED)
@@ -142,13 +168,10 @@ static void update_patch(struct updater *updater, const struct module_plan *plan
 
 /// A thread that a signal interrupted there counts too. The module is not compared: a stray match
 /// only puts the patch off.
-static const char *obstacle_to(const struct updater *updater, const struct change *change,
-			       const struct paused_process *process)
+static const char *obstacle_to(const struct change *change, const struct paused_process *process)
 {
 	if (!change->record->is_wanted || change->entry.is_nop)
 		return NULL;
-	if (updater->header.switches_stacks)
-		return HIDDEN_STACKS;
 	VEC_FOREACH(frame, &process->frames)
 		if (frame->address > change->elf_vaddr &&
 		    frame->address < change->elf_vaddr + PATCH_BYTES)
@@ -172,7 +195,7 @@ static void change_paused(void *context, const struct paused_process *process)
 {
 	struct updater *updater = context;
 	VEC_FOREACH(change, &updater->waiting) {
-		const char *obstacle = obstacle_to(updater, change, process);
+		const char *obstacle = obstacle_to(change, process);
 		if (obstacle)
 			defer(updater, change, obstacle);
 		else

@@ -44,8 +44,6 @@ struct runner {
 	/// Guards the filler.
 	pthread_mutex_t mutex;
 	struct batch_filler filler;
-	/// The filler's batch has all the modules that its samples refer to.
-	bool batch_is_complete;
 	struct sample_batch taken;
 };
 
@@ -54,7 +52,8 @@ static void take_sample(void *context, const struct sample *sample)
 	struct runner *runner = context;
 	pthread_mutex_lock(&runner->mutex);
 	batch_filler_take(&runner->filler, sample);
-	runner->batch_is_complete = false;
+	// The batch may be taken at any moment, and must then have this sample's modules.
+	batch_filler_complete(&runner->filler, runner->sampler);
 	pthread_mutex_unlock(&runner->mutex);
 }
 
@@ -64,7 +63,6 @@ static bool complete_batch(struct runner *runner)
 	pthread_mutex_lock(&runner->mutex);
 	bool has_samples =
 		batch_filler_complete(&runner->filler, runner->sampler)->samples.count > 0;
-	runner->batch_is_complete = true;
 	pthread_mutex_unlock(&runner->mutex);
 	return has_samples;
 }
@@ -209,12 +207,9 @@ const struct sample_batch *runner_take_samples(struct runner *runner)
 {
 	sample_batch_clear(&runner->taken);
 	pthread_mutex_lock(&runner->mutex);
-	if (runner->batch_is_complete) {
-		struct sample_batch empty = runner->taken;
-		runner->taken = runner->filler.batch;
-		runner->filler.batch = empty;
-		runner->batch_is_complete = false;
-	}
+	struct sample_batch empty = runner->taken;
+	runner->taken = runner->filler.batch;
+	runner->filler.batch = empty;
 	pthread_mutex_unlock(&runner->mutex);
 	return &runner->taken;
 }

@@ -128,6 +128,13 @@ ends_up_traced() {
 	ends_up_traced heavy 50
 }
 
+@test "nothing is added in a sandbox, and no prologue is moved among coroutines" {
+	succeeds --launcher -f idle -- "$DENY" ptrace "$BUILT" outer
+	row_holds heavy '.measured == "sampled" and (.skipped | contains("seccomp"))'
+	succeeds -- "$STOCK" coroutine outer
+	row_holds heavy '.measured == "sampled" and (.skipped | contains("coroutines"))'
+}
+
 @test "patching under load corrupts no thread" {
 	for points in -DWITH_PATCH_POINTS -UWITH_PATCH_POINTS; do
 		gcc -O2 "$points" "$SOURCES/churn.c" -o churn -pthread
