@@ -374,7 +374,10 @@ void nesting_add_one(struct nesting *nesting, struct wire_event event, struct ev
 	uint64_t previous_ns = nesting->last_ns;
 	nesting->last_ns = time_after(nesting->clock, event.ticks, previous_ns);
 
-	uint64_t place = place_of(nesting, wire_operand_of(event.what));
+	uint64_t address = wire_operand_of(event.what);
+	// A call that began before its part of the stack became the signal stack keeps its place.
+	bool ends_innermost = code == WIRE_RETURN && address == innermost_place(nesting);
+	uint64_t place = ends_innermost ? address : place_of(nesting, address);
 	if (code >= WIRE_FIRST_SITE)
 		enter(nesting, code, place, out);
 	else if (code == WIRE_RETURN)
@@ -411,8 +414,6 @@ static size_t add_usual_events(struct nesting *nesting, const struct wire_event 
 		uint32_t code = wire_code_of(what);
 		uint64_t place = wire_operand_of(what);
 		uint64_t time_ns = time_after(&clock, event->ticks, last_ns);
-		if (place - signal_stack_start < signal_stack_bytes)
-			break;
 		if (code == WIRE_RETURN) {
 			if (place != innermost)
 				break;
@@ -427,7 +428,8 @@ static size_t add_usual_events(struct nesting *nesting, const struct wire_event 
 				code & WIRE_TAIL_CALL
 					? place == innermost && starts_chain(calls, depth, site)
 					: place < innermost;
-			if (site >= sites.count || !nests || sites.items[site].is_part)
+			if (site >= sites.count || !nests || sites.items[site].is_part ||
+			    place - signal_stack_start < signal_stack_bytes)
 				break;
 			calls[depth].place = place;
 			calls[depth].site = site;
