@@ -4,12 +4,13 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from .commands import CorpusError, output_of
 from .functions import Function, FunctionTable
 
 ENTRY_POINT = "_start"
+#: In the names of the rows for parallel regions and barriers, which are not functions.
+OPENMP_CONSTRUCT = " [omp "
 
 
 @dataclass
@@ -24,19 +25,17 @@ def trace_command(hotseat: Path, recording: Path) -> list[str]:
     return [str(hotseat), "trace", "--fixed", "--no-samples", "-f", "*", "-o", str(recording), "--"]
 
 
-def read_rows(hotseat: Path, recording: Path) -> list[dict[str, Any]]:
+def read_calls(hotseat: Path, recording: Path, program: Path, functions: FunctionTable) -> Calls:
+    """Sums the calls of all threads and ranks."""
     report = json.loads(output_of([hotseat, "report", recording, "--json"]))
     quality = report["quality"]
     if quality["lost"] or quality["cut_short"]:
         raise CorpusError("the trace lost events or was cut short, so its counts are not exact")
-    return list(report["functions"])
-
-
-def read_calls(hotseat: Path, recordings: list[Path], functions: FunctionTable) -> Calls:
-    """Sums the calls of all threads in all of the recordings."""
     calls = Calls()
-    for row in (row for recording in recordings for row in read_rows(hotseat, recording)):
-        if row["calls"] == 0 or row["symbol"] == ENTRY_POINT:
+    for row in report["functions"]:
+        if row["calls"] == 0 or row["module"] != program.name:
+            continue
+        if row["symbol"] == ENTRY_POINT or OPENMP_CONSTRUCT in row["symbol"]:
             continue
         function = functions.named(row["symbol"], row["file"] or "")
         if function and row["calls_complete"]:

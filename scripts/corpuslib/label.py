@@ -1,5 +1,8 @@
 """Measures a workload and writes its labels file."""
 
+import shutil
+
+from .build import make_empty
 from .calls import Calls, read_calls, trace_command
 from .commands import CorpusError
 from .functions import FunctionTable
@@ -37,18 +40,18 @@ def measure_calls(workspace: Workspace, recipe: Recipe, workload: Workload,
                   functions: FunctionTable, untraced: Outputs) -> Calls:
     assert workspace.hotseat
     home = workspace.home(recipe)
-    recording = home / f"calls.{RANK}.hot"
-    recordings = rank_files(recording, workload)
+    # The ranks of a job make this a directory. hotseat would not replace one left by an old run.
+    recording = home / "calls" / "calls.hot"
+    make_empty(recording.parent)
     try:
         traced = run_workload(workspace, recipe, workload, "trace",
                               trace_command(workspace.hotseat, recording))
         if changed := differing_files(untraced, traced):
             raise CorpusError(f"{workload.name} wrote a different {', '.join(changed)} when "
                               f"traced; compare {home}/run.perf with run.trace")
-        return read_calls(workspace.hotseat, recordings, functions)
+        return read_calls(workspace.hotseat, recording, workspace.program(recipe), functions)
     finally:
-        for path in recordings:
-            path.unlink(missing_ok=True)
+        shutil.rmtree(recording.parent)
 
 
 def format_labels(recipe: Recipe, workload: Workload, samples: Samples, calls: Calls) -> str:
