@@ -150,9 +150,10 @@ def largest_difference(report: Report, reference: dict[str, float], places: Plac
 
 
 def accounted(report: Report) -> float:
-    """The functions' CPU time over the kernel's own account of the program."""
+    """The functions' CPU time over the kernel's own account of the program, less the hooks."""
     in_rows = sum(row["self"]["cpu-time"] for row in report["functions"])
-    return float(in_rows / (report["trace"]["user_ns"] + (report["trace"]["system_ns"] or 0)))
+    trace = report["trace"]
+    return float(in_rows / (trace["user_ns"] + (trace["system_ns"] or 0) - trace["hook_cpu_ns"]))
 
 
 def long_hot_functions(subject: Subject, places: Places, reference: dict[str, float],

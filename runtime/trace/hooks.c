@@ -33,6 +33,18 @@ static __attribute__((noinline)) uintptr_t enter_slowly(uint32_t code, uintptr_t
 	return 0;
 }
 
+static void await_review(void)
+{
+	const uint64_t longest_ns = NS_PER_S / 20;
+	uint64_t start_ticks = session_ticks();
+	session->live.awaits_review = true;
+	session_ring_doorbell();
+	for (uint64_t waited_ns = 0;
+	     session->live.awaits_review && session_is_open() && waited_ns < longest_ns;)
+		waited_ns += kernel_wait(&session->live.awaits_review, true);
+	ring_note_own_time(start_ticks);
+}
+
 /// Threads may overwrite each other's counting, which only puts the alarm off a little.
 static __attribute__((noinline)) bool pass_gate(struct site_gate *gate)
 {
@@ -41,9 +53,11 @@ static __attribute__((noinline)) bool pass_gate(struct site_gate *gate)
 	uint32_t calls_left = gate->calls_to_alarm;
 	if (calls_left > 0)
 		atomic_store_explicit(&gate->calls_to_alarm, calls_left - 1, memory_order_relaxed);
-	if (calls_left == 1)
+	if (calls_left == GRACE_CALLS + 1)
 		session_ring_doorbell();
-	return true;
+	if (calls_left == 1)
+		await_review();
+	return !gate->closed;
 }
 
 uintptr_t hook_enter(uint32_t code, uintptr_t *return_slot, const void *first_argument)

@@ -116,7 +116,7 @@ static void put_rows(const struct page *page, const report_row_list *rows, struc
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
 		if (!shows_column(page, rows, column, wholes))
 			continue;
-		for (size_t i = 0; i < rows->count; i++)
+		for (size_t i = 0; i < lines.count; i++)
 			lines.items[i].numbers[count] = cell(&rows->items[i], column, wholes);
 		titles[count++] = column_titles[column];
 	}

@@ -9,7 +9,7 @@
 /// Calls get this much of the budget even while upkeep takes it all.
 #define LEAST_SHARE_FOR_CALLS 0.1
 /// Functions with long calls may take this much of it.
-#define SHARE_FOR_LONG_CALLS 0.5
+#define SHARE_FOR_LONG_CALLS (1.0 / 3)
 /// Dropping a function that takes less of what calls may would gain nothing.
 #define NEGLIGIBLE_SHARE 0.02
 
@@ -34,15 +34,15 @@ bool budget_is_cheap(const struct budget *budget, const struct spender *spender)
 	return spender->self_ns >= long_call_ns(budget) * (double)spender->calls;
 }
 
-static bool has_long_calls(const struct budget *budget, const struct spender *spender)
+static bool is_hot_with_long_calls(const struct budget *budget, const struct spender *spender)
 {
-	return spender->inclusive_ns >= long_call_ns(budget) * (double)spender->calls;
+	return spender->is_hot &&
+	       spender->inclusive_ns >= long_call_ns(budget) * (double)spender->calls;
 }
 
 static bool has_tiny_calls(const struct budget *budget, const struct spender *spender)
 {
-	return spender->inclusive_ns <
-	       COSTS_OF_A_TINY_CALL * budget->call_ns * (double)spender->calls;
+	return spender->wall_ns < COSTS_OF_A_TINY_CALL * budget->call_ns * (double)spender->calls;
 }
 
 static bool may_drop(const struct budget *budget, const struct spender *spender)
@@ -58,7 +58,8 @@ static void trim(const struct budget *budget, spender_list *spenders, bool long_
 {
 	double cost = 0;
 	VEC_FOREACH(spender, spenders) {
-		if (!may_drop(budget, spender) || has_long_calls(budget, spender) != long_calls)
+		if (!may_drop(budget, spender) ||
+		    is_hot_with_long_calls(budget, spender) != long_calls)
 			continue;
 		double own_cost = spender->rate * budget->call_ns;
 		cost += own_cost;

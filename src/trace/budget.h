@@ -8,9 +8,14 @@ struct spender {
 	struct function_id function;
 	/// It was patched in late or as a standby, so nobody expects a complete count of it.
 	bool is_on_trial;
+	/// Its own code has a notable share of the CPU time.
+	bool is_hot;
 	uint64_t calls;
+	/// Estimates of their work, without and with their traced callees.
 	double self_ns;
 	double inclusive_ns;
+	/// How long they lasted, which their work cannot exceed.
+	double wall_ns;
 	/// Calls a nanosecond of the program's time, of late.
 	double rate;
 	/// The verdict.

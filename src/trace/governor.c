@@ -1,5 +1,6 @@
 #include "trace/governor.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/clock.h"
@@ -21,6 +22,8 @@ enum {
 };
 #define HOT_SHARE 0.0025
 #define RETRY_SHARE 0.01
+/// Samples of less time say little of how busy the program is.
+#define LEAST_SAMPLED_NS (20 * NS_PER_MS)
 #define SHORTEST_RETRY_NS (100 * NS_PER_MS)
 /// A rate is measured over BUDGET_LEAST_CALLS calls, or over this long.
 #define LONGEST_RATE_WINDOW_NS (200 * NS_PER_MS)
@@ -36,7 +39,7 @@ enum standing {
 struct governed_function {
 	enum standing standing;
 	bool is_on_trial;
-	/// Its samples since the start, or since it was dropped.
+	/// Its samples since the start, or since it was last patched in or out.
 	uint64_t samples;
 	uint64_t sampled_ns;
 	uint64_t retry_ns;
@@ -62,8 +65,11 @@ static void add_new_functions(struct governor *governor)
 		VEC_PUSH(&governor->functions, (struct governed_function){0});
 }
 
-static void add_weight(struct governed_function *function, const struct weight *weight)
+static void add_weight(struct governor *governor, struct function_id id,
+		       const struct weight *weight)
 {
+	assert(id.index < governor->functions.count && governor->functions.items);
+	struct governed_function *function = &governor->functions.items[id.index];
 	function->samples += weight->samples;
 	function->sampled_ns += weight->value;
 }
@@ -73,7 +79,7 @@ static void add_weight(struct governed_function *function, const struct weight *
 static void credit(struct governor *governor, const struct weight *weight)
 {
 	const struct profile *profile = profile_of(governor);
-	struct governed_function *in_library = NULL;
+	struct function_id in_library = {NO_INDEX};
 	for (struct stack_id id = weight->stack; !stack_is_base(id);
 	     id = profile->stacks.items[id.index].parent) {
 		struct function_id function =
@@ -83,17 +89,17 @@ static void credit(struct governor *governor, const struct weight *weight)
 		if (!module)
 			continue;
 		if (!planner_may_add_to(governor->planner, module)) {
-			if (in_library && watch_list_is_mpi(module->file))
-				in_library = NULL;
+			if (in_library.index != NO_INDEX && watch_list_is_mpi(module->file))
+				in_library.index = NO_INDEX;
 		} else if (!module->is_system) {
-			add_weight(&governor->functions.items[function.index], weight);
+			add_weight(governor, function, weight);
 			break;
-		} else if (!in_library) {
-			in_library = &governor->functions.items[function.index];
+		} else if (in_library.index == NO_INDEX) {
+			in_library = function;
 		}
 	}
-	if (in_library)
-		add_weight(in_library, weight);
+	if (in_library.index != NO_INDEX)
+		add_weight(governor, in_library, weight);
 }
 
 void governor_add_samples(struct governor *governor, const weight_list *weights)
@@ -103,6 +109,13 @@ void governor_add_samples(struct governor *governor, const weight_list *weights)
 		governor->sampled_ns += weight->value;
 		credit(governor, weight);
 	}
+}
+
+static bool is_hot(const struct governor *governor, const struct governed_function *function,
+		   uint64_t least_samples, double least_share)
+{
+	return function->samples >= least_samples &&
+	       (double)function->sampled_ns >= least_share * (double)governor->sampled_ns;
 }
 
 static struct call_stats stats_of(const struct governor *governor, uint32_t function)
@@ -130,6 +143,8 @@ static void begin_tracing(struct governor *governor, uint32_t index, uint64_t no
 	function->window_start_ns = now_ns;
 	function->window_start_calls = function->before.timed_calls;
 	function->rate = 0;
+	function->samples = 0;
+	function->sampled_ns = 0;
 }
 
 /// Functions that were planned since the last review, and regions.
@@ -152,6 +167,15 @@ static double inclusive_ns(const struct call_stats *stats)
 	return (double)stats->total_ns + stats->nested_ns;
 }
 
+/// How many of the program's threads have been on a CPU, on average. Under 1, its calls have lasted
+/// longer than their work, by waiting or by being preempted.
+static double busy_threads(const struct governor *governor, uint64_t now_ns)
+{
+	return governor->sampled_ns < LEAST_SAMPLED_NS
+		       ? 1
+		       : (double)governor->sampled_ns / (double)now_ns;
+}
+
 static void charge(struct governor *governor, uint32_t index, uint64_t now_ns)
 {
 	struct governed_function *function = &governor->functions.items[index];
@@ -164,10 +188,9 @@ static void charge(struct governor *governor, uint32_t index, uint64_t now_ns)
 
 	uint64_t calls = stats.timed_calls - function->window_start_calls;
 	uint64_t window_ns = now_ns - function->window_start_ns;
-	if (window_ns > 0 && (calls >= BUDGET_LEAST_CALLS || window_ns >= LONGEST_RATE_WINDOW_NS)) {
-		double busy_threads = fmax(1, (double)governor->sampled_ns / (double)now_ns);
-		function->rate = (double)calls / ((double)window_ns * busy_threads);
-	}
+	double threads = busy_threads(governor, now_ns);
+	if (window_ns > 0 && (calls >= BUDGET_LEAST_CALLS || window_ns >= LONGEST_RATE_WINDOW_NS))
+		function->rate = (double)calls / ((double)window_ns * threads);
 	// A window starts with its first call, or a burst would seem spread over the lull before
 	// it.
 	if (calls == 0 || calls >= BUDGET_LEAST_CALLS || window_ns >= LONGEST_RATE_WINDOW_NS) {
@@ -176,14 +199,21 @@ static void charge(struct governor *governor, uint32_t index, uint64_t now_ns)
 	}
 	if (stats.timed_calls == function->before.timed_calls)
 		return;
+	double working_share = fmin(threads, 1);
+	double self_ns =
+		fmax(working_share * ((double)stats.self_ns - (double)function->before.self_ns),
+		     (double)function->sampled_ns);
+	double wall_ns = inclusive_ns(&stats) - inclusive_ns(&function->before);
 	struct spender spender = {
 		.function = {index},
 		.is_on_trial = function->is_on_trial,
+		.is_hot = !governor->has_samples || is_hot(governor, function, 1, HOT_SHARE),
 		.calls = stats.timed_calls - function->before.timed_calls,
 		// The budget knows one cost, so a dearer call is shown to it as shorter and more
 		// frequent.
-		.self_ns = ((double)stats.self_ns - (double)function->before.self_ns) / factor,
-		.inclusive_ns = (inclusive_ns(&stats) - inclusive_ns(&function->before)) / factor,
+		.self_ns = self_ns / factor,
+		.inclusive_ns = fmax(working_share * wall_ns, self_ns) / factor,
+		.wall_ns = wall_ns / factor,
 		.rate = function->rate * factor,
 	};
 	VEC_PUSH(&governor->spenders, spender);
@@ -228,24 +258,23 @@ static void keep_to_budget(struct governor *governor, uint64_t now_ns)
 	}
 }
 
+/// Answers the alarms that have rung.
 static void wind_alarms(struct governor *governor)
 {
 	const site_list *sites = &governor->planner->sites;
-	struct site_gate *gates = governor->planner->session->shared->live.gates;
+	struct live_patching *live = &governor->planner->session->shared->live;
 	for (size_t i = 0; i < sites->count; i++) {
 		const struct governed_function *function =
 			&governor->functions.items[sites->items[i].function.index];
-		if (function->standing == STANDING_TRACED && function->calls_to_alarm &&
-		    gates[i].calls_to_alarm == 0)
-			gates[i].calls_to_alarm = function->calls_to_alarm;
+		uint32_t calls =
+			function->standing == STANDING_TRACED ? function->calls_to_alarm : 0;
+		uint32_t wound = calls ? calls + GRACE_CALLS : 0;
+		uint32_t left = live->gates[i].calls_to_alarm;
+		if (left <= GRACE_CALLS && left != wound)
+			live->gates[i].calls_to_alarm = wound;
 	}
-}
-
-static bool is_hot(const struct governor *governor, const struct governed_function *function,
-		   uint64_t least_samples, double least_share)
-{
-	return function->samples >= least_samples &&
-	       (double)function->sampled_ns >= least_share * (double)governor->sampled_ns;
+	if (atomic_exchange(&live->awaits_review, false))
+		futex_wake_all(&live->awaits_review);
 }
 
 static void add(struct governor *governor, struct function_id id, uint64_t now_ns)

@@ -165,7 +165,8 @@ static uint32_t add_site(struct planner *planner, const struct draft *draft)
 	VEC_PUSH(&planner->sites, (struct site){.function = draft->record.function,
 						.is_part = draft->piece->kind == PIECE_PART});
 	if (planner->is_live)
-		planner->session->shared->live.gates[site].calls_to_alarm = FIRST_ALARM_CALLS;
+		planner->session->shared->live.gates[site].calls_to_alarm =
+			FIRST_ALARM_CALLS + GRACE_CALLS;
 	return site;
 }
 
@@ -397,7 +398,7 @@ void planner_switch(struct planner *planner, struct function_id function, bool i
 				continue;
 			struct site_gate *gate =
 				&planner->session->shared->live.gates[record->site];
-			gate->calls_to_alarm = is_wanted ? FIRST_ALARM_CALLS : 0;
+			gate->calls_to_alarm = is_wanted ? FIRST_ALARM_CALLS + GRACE_CALLS : 0;
 			gate->closed = !is_wanted;
 			record->is_wanted = is_wanted;
 			note_change(planner, *plan, record);

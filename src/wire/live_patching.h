@@ -11,6 +11,8 @@ enum {
 	MAX_RETURN_STUBS = 65536,
 	RETURN_STUB_BYTES = 16,
 	REMEMBERED_THUNK_AREAS = 4096,
+	/// On a busy machine hotseat is slow to answer an alarm. A function runs on for so long.
+	GRACE_CALLS = 1024,
 	/// Among the return addresses of stubs: processes differ in what the stub stands for.
 	STUB_RETURN_DIFFERS = 1,
 };
@@ -58,8 +60,8 @@ struct roster {
 struct site_gate {
 	/// Calls go straight on, unrecorded.
 	_Atomic uint32_t closed;
-	/// Counts down to 0, and the call that gets there rings the doorbell. At 0 nothing is
-	/// written, so threads share the cache line in peace.
+	/// Counts down to 0. The call that leaves GRACE_CALLS rings the doorbell, and the last
+	/// waits for a review. At 0 nothing is written, so threads share the cache line in peace.
 	_Atomic uint32_t calls_to_alarm;
 };
 
@@ -73,6 +75,9 @@ struct live_patching {
 	/// Futex: hotseat is writing to a process. It does not begin while that process's roster is
 	/// changing, and no roster begins to change meanwhile.
 	_Atomic uint32_t writing;
+
+	/// Futex: a thread sets it to wait for hotseat to review the gates, and hotseat clears it.
+	_Atomic uint32_t awaits_review;
 
 	/// The areas that were mapped last, by any process. Samples in them are hotseat's own time.
 	_Atomic uint32_t thunk_area_count;

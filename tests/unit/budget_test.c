@@ -10,9 +10,11 @@ static struct spender spender_of(uint32_t id, double share, double mean_ns)
 {
 	double calls = share * SECOND_NS / mean_ns;
 	return (struct spender){.function = {id},
+				.is_hot = true,
 				.calls = (uint64_t)calls,
 				.self_ns = share * SECOND_NS,
 				.inclusive_ns = share * SECOND_NS,
+				.wall_ns = share * SECOND_NS,
 				.rate = calls / SECOND_NS};
 }
 
@@ -63,8 +65,8 @@ static void a_deep_chain_of_long_calls_is_thinned(void **state)
 		spenders[i] = spender_of(i, 1, 12000);
 		spenders[i].self_ns /= 20;
 	}
-	// Each costs 0.42 %, and together they may cost 1.5 %.
-	assert_int_equal(__builtin_popcount(judge(spenders, ARRAY_LENGTH(spenders), 0)), 17);
+	// Each costs 0.42 %, and together they may cost 1 %.
+	assert_int_equal(__builtin_popcount(judge(spenders, ARRAY_LENGTH(spenders), 0)), 18);
 }
 
 static void a_function_on_trial_with_tiny_calls_gets_no_credit(void **state)
