@@ -9,6 +9,7 @@
 
 _Static_assert(sizeof(struct mpi_record) <= MAX_PAYLOAD_VALUES * sizeof(uint64_t),
 	       "a payload holds any record");
+// NOLINTNEXTLINE(misc-redundant-expression): that they are equal is the point.
 _Static_assert(MPI_WIRE_ANY == DETAIL_ANY && MPI_WIRE_ROOT == ROOT_SELF,
 	       "peers, tags and roots pass unchanged");
 

@@ -144,16 +144,19 @@ listing() {
 			sigemptyset(&set);
 			sigaddset(&set, SIGUSR1);
 			sigprocmask(SIG_BLOCK, &set, 0);
+			// A copy from hotseat would merge with the first, if it came at once.
+			kill(getppid(), SIGSTOP);
 			puts("ready");
 			fflush(stdout);
 			int count = sigwaitinfo(&set, 0) > 0;
+			kill(getppid(), SIGCONT);
 			while (sigtimedwait(&set, 0, &(struct timespec){0, 300000000}) > 0)
 				count++;
 			printf("%d\n", count);
 		}
 	END
 	gcc counter.c -o counter
-	mpirun.openmpi --oversubscribe -n 2 hotseat trace -f main -- ./counter >out </dev/null &
+	mpirun.openmpi --oversubscribe -n 2 hotseat trace --no-samples -f main -- ./counter >out </dev/null &
 	both_are_ready() { [[ $(xargs <out) == "ready ready" ]]; }
 	wait_until both_are_ready
 	kill -USR1 $!
