@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/draft_file.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/explanation_output.h"
 #include "cli/message.h"
@@ -83,6 +84,9 @@ static struct error *check_request(const struct request *request)
 	if (request->wants_filter && request->extent == EXTENT_EVERYTHING)
 		return error_new(
 			"a filter holds the selected functions: write --top 100%% for --all");
+	if (request->output_path && request->model_path &&
+	    file_is_same(request->output_path, request->model_path))
+		return error_new("-o would replace the model %s", request->model_path);
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < request->paths.count; i++)
 		err = option_check_output(request->output_path, request->paths.items[i]);

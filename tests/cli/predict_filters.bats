@@ -157,4 +157,6 @@ traced() {
 	contains "$output" "--format takes scorep, uftrace, xray or list"
 	run -2 hotseat predict --format list -o "$BUILT/grid" "$BUILT/grid"
 	contains "$output" "is the program itself"
+	run -2 hotseat predict --format list --model filter -o filter "$BUILT/grid"
+	contains "$output" "would replace the model"
 }

@@ -63,6 +63,11 @@ setup_file() {
 	(($(stat -c %s "$PROJECT/model/weights") < 2000000))
 }
 
+@test "the built-in model is calibrated, and comes with an edge-free one" {
+	hotseat eval "$CORPUS/one" "$CORPUS/one.tsv" --json >score.json
+	holds score.json '.calibration.runs == 1 and .baselines.edge_free.top20 > 0'
+}
+
 @test "the oracle covers the hottest functions by credited time" {
 	hotseat eval "$CORPUS/one" "$CORPUS/one.tsv" --json >score.json
 	holds score.json '.quality.functions == 26'
