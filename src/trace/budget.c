@@ -23,6 +23,9 @@
 /// Other calls often grow with the data that they work on, so they get longer to show that.
 #define LEAST_CALLS_UNLESS_TINY 4096
 
+/// A hot function's calls count as long from here, however dear a call is or seems to be.
+#define SURELY_LONG_CALL_NS 8000.0
+
 static double long_call_ns(const struct budget *budget)
 {
 	return budget->call_ns / (SHARE_FOR_LONG_CALLS * budget->share);
@@ -36,8 +39,8 @@ bool budget_is_cheap(const struct budget *budget, const struct spender *spender)
 
 static bool is_hot_with_long_calls(const struct budget *budget, const struct spender *spender)
 {
-	return spender->is_hot &&
-	       spender->inclusive_ns >= long_call_ns(budget) * (double)spender->calls;
+	double least_ns = fmin(long_call_ns(budget), SURELY_LONG_CALL_NS);
+	return spender->is_hot && spender->inclusive_ns >= least_ns * (double)spender->calls;
 }
 
 static bool has_tiny_calls(const struct budget *budget, const struct spender *spender)

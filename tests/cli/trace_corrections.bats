@@ -154,6 +154,8 @@ ends_up_traced() {
 }
 
 @test "where nothing can be sampled, the trace says so and keeps to the budget" {
+	# In a sanitizer build, the search for leaks needs ptrace too.
+	export ASAN_OPTIONS=detect_leaks=0
 	"$DENY" both hotseat trace -f tiny --budget 3% -o trace.hot -- "$BUILT" drop 2>traced.err
 	read_report
 	row_holds tiny '.traced_until_ns > 0 and (.calls_complete | not)'
