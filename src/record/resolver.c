@@ -91,6 +91,26 @@ static bool replaces_user_stack(const char *symbol)
 	return false;
 }
 
+static bool is_forked(const struct resolver_module *module)
+{
+	return module->sampled->kind == MODULE_GENERATED &&
+	       module->sampled->forked_from != NO_INDEX;
+}
+
+/// Leaves the frames in `resolver->found`. Generated code that a process does not list itself may
+/// be its parent's.
+static bool find_frames(struct resolver *resolver, struct resolver_module *module, uint64_t address)
+{
+	while (!symbolizer_resolve(module->symbolizer, address, &resolver->found)) {
+		if (!is_forked(module))
+			return false;
+		module = &resolver->modules.items[module->sampled->forked_from];
+		if (!module->is_open)
+			open_module(resolver, module);
+	}
+	return true;
+}
+
 static struct resolved_location resolve(struct resolver *resolver, struct resolver_module *module,
 					uint64_t address)
 {
@@ -99,7 +119,7 @@ static struct resolved_location resolve(struct resolver *resolver, struct resolv
 		open_module(resolver, module);
 	if (module->symbolizer) {
 		source_frame_list *found = &resolver->found;
-		bool is_named = symbolizer_resolve(module->symbolizer, address, found);
+		bool is_named = find_frames(resolver, module, address);
 		for (size_t i = found->count; i-- > 0;)
 			add_frame(resolver, module->id, &found->items[i], i + 1 < found->count,
 				  is_named);

@@ -143,9 +143,12 @@ static void tell_losses(const struct page *page, const struct metric_sums *sums)
 {
 	uint64_t lost = page_run_count(page, FACT_LOST_SAMPLES);
 	double share = report_share(lost, lost + sums->recorded.samples);
+	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
+	bool by_ptrace = sampler && strcmp(sampler, "ptrace") == 0;
 	AUTO(memory_release)
-	char *lost_text = string_format("(%s) lost, as hotseat did not take them in time",
-					layout_percent(share).text);
+	char *lost_text = string_format("(%s) lost, as %s", layout_percent(share).text,
+					by_ptrace ? "a thread could not be stopped"
+						  : "hotseat did not take them in time");
 	uint64_t stops = page_run_count(page, FACT_DEEP_STOPS);
 	AUTO(memory_release)
 	char *deep_text = string_format("too deep for the kernel's copy of the stack, placed by %s "
@@ -153,7 +156,10 @@ static void tell_losses(const struct page *page, const struct metric_sums *sums)
 					text_count(stops).text, text_plural(stops));
 	const struct counted_caveat caveats[] = {
 		{lost, severity_of(share), "sample", lost_text,
-		 "record with a lower -F, or leave a core free for hotseat"},
+		 by_ptrace
+			 ? "ptrace is refused for a program that is set-id, not dumpable or under "
+			   "a debugger; record as root, outside any debugger"
+			 : "record with a lower -F, or leave a core free for hotseat"},
 		{page_run_count(page, FACT_LOST_RECORDS), "warning", "record",
 		 "of libraries and threads lost, so names may be missing",
 		 "record with a lower -F, or leave a core free for hotseat"},

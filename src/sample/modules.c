@@ -170,7 +170,7 @@ bool module_set_map(struct module_set *set, pid_t pid, const struct mapping_news
 							  news->file_offset, &out->load_bias);
 }
 
-uint32_t module_set_add_generated(struct module_set *set, pid_t pid)
+uint32_t module_set_add_generated(struct module_set *set, pid_t pid, uint32_t forked_from)
 {
 	pid_t own_pid = (pid_t)proc_status_number(pid, "NSpid");
 	struct sampled_module module = {
@@ -178,6 +178,7 @@ uint32_t module_set_add_generated(struct module_set *set, pid_t pid)
 		.path = string_copy("[generated]"),
 		.root_fd = root_of(set, pid),
 		.own_pid = own_pid ? own_pid : pid,
+		.forked_from = forked_from,
 	};
 	return add_entry(set, module);
 }

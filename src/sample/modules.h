@@ -30,6 +30,6 @@ struct module_set {
 bool module_set_map(struct module_set *set, pid_t pid, const struct mapping_news *news,
 		    struct code_mapping *out);
 /// These return the module's index.
-uint32_t module_set_add_generated(struct module_set *set, pid_t pid);
+uint32_t module_set_add_generated(struct module_set *set, pid_t pid, uint32_t forked_from);
 uint32_t module_set_kernel(struct module_set *set);
 void module_set_release(struct module_set *set);

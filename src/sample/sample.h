@@ -28,6 +28,9 @@ struct sampled_module {
 	int root_fd;
 	/// For generated code, the process's id as it knows it.
 	pid_t own_pid;
+	/// For generated code, the earlier module that its process got a copy of by fork, or
+	/// NO_INDEX.
+	uint32_t forked_from;
 };
 
 /// A thread, for as long as it runs one program.

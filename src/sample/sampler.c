@@ -125,13 +125,22 @@ static struct error *open_perf(struct sampler *sampler)
 	return NULL;
 }
 
+/// A main thread can end before the others. Returns 0 if we are not attaching.
+static pid_t living_thread(const struct sampler *sampler)
+{
+	VEC_FOREACH(task, &sampler->sampling.tasks.tasks)
+		if ((*task)->thread.pid == sampler->options->pid)
+			return (*task)->thread.tid;
+	return sampler->options->pid;
+}
+
 static struct error *check_polling(const struct sampler *sampler)
 {
 	struct thread_activity activity;
 	if (!proc_thread_activity(getpid(), &activity))
 		return error_hint(error_new("this kernel has no /proc/PID/schedstat"),
 				  "it must be built with CONFIG_SCHED_INFO");
-	return thread_stop_check(sampler->options->pid);
+	return thread_stop_check(living_thread(sampler));
 }
 
 /// `perf_error` is NULL if perf events were not tried.

@@ -94,6 +94,19 @@ struct task *tasks_get(struct task_table *table, pid_t pid, pid_t tid)
 	return task;
 }
 
+/// From the fork on, parent and child can each put other code at the same address.
+static void inherit_code(struct task_table *table, const struct process *parent,
+			 struct process *child)
+{
+	address_space_copy(&parent->space, &child->space);
+	if (parent->generated == NO_INDEX)
+		return;
+	child->generated = module_set_add_generated(&table->modules, child->pid, parent->generated);
+	VEC_FOREACH(mapping, &child->space.mappings)
+		if (mapping->module == parent->generated)
+			mapping->module = child->generated;
+}
+
 void tasks_note_fork(struct task_table *table, pid_t parent_tid, pid_t pid, pid_t tid)
 {
 	// While attaching, a thread can be both found in /proc and announced.
@@ -105,7 +118,7 @@ void tasks_note_fork(struct task_table *table, pid_t parent_tid, pid_t pid, pid_
 	struct process *process = tasks_find_process(table, pid);
 	if (!process) {
 		process = add_process(table, pid, parent->process->program);
-		address_space_copy(&parent->process->space, &process->space);
+		inherit_code(table, parent->process, process);
 	}
 	add_task(table, process, tid, parent->thread.name);
 }
@@ -143,7 +156,7 @@ void tasks_note_mapping(struct task_table *table, struct process *process,
 	if (!module_set_map(&table->modules, process->pid, news, &mapping)) {
 		if (process->generated == NO_INDEX)
 			process->generated =
-				module_set_add_generated(&table->modules, process->pid);
+				module_set_add_generated(&table->modules, process->pid, NO_INDEX);
 		mapping = (struct code_mapping){
 			.start = news->start, .end = news->end, .module = process->generated};
 	}

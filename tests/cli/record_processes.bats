@@ -7,6 +7,7 @@ load record
 setup_file() {
 	build workers
 	build family
+	build elusive
 	build server
 	build faults
 	build deny
@@ -58,6 +59,34 @@ check_family() {
 
 @test "they are under ptrace too" {
 	check_family --ptrace
+}
+
+@test "a forked child's generated code has its own names, and what it inherited its parent's" {
+	needs_perf
+	recorded -- "$(program elusive)" fork
+	xargs rm <recorded.out
+	for name in of_child of_parent inherited; do
+		share_is 20 45 "$name"
+	done
+}
+
+@test "samples that ptrace is refused are counted, with that cause" {
+	become_unprivileged
+	recorded --ptrace -- "$(program elusive)" undumpable
+	contains "$(<recorded.err)" "lost, as a thread could not be stopped"
+}
+
+@test "a process whose main thread has ended can be attached to" {
+	"$(program elusive)" headless 3>&- &
+	local process=$!
+	wait_until grep -qs '^State:.Z' /proc/$process/status
+	for method in --ptrace --off-cpu; do
+		recorded -p $process -d 500ms $method
+		equals "$recorded_status" 0
+		share_is 95 100 'start_thread;outlive_main'
+	done
+	touch stop
+	wait $process
 }
 
 start_server() {
