@@ -21,7 +21,7 @@ OTHER_HOST = PROJECT / "tests" / "fixtures" / "mpi" / "other_host.c"
 OFFSET_S = 3
 DRIFT_PPM = 400
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-HPCC_ORDER = 1500
+HPCC_ORDER = 1000
 SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 MONITORING = ["--mca", "pml_monitoring_enable", "2", "--mca", "pml_monitoring_enable_output", "3",
               "--mca", "pml_monitoring_filename", "monitored"]
@@ -148,7 +148,7 @@ def time_calls(folder: Path, rounds: int) -> None:
 
 def main() -> None:
     """The argument is the number of rounds; with 0, nothing is timed."""
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 8
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
     run(Command([PROJECT / "scripts" / "setup", "bench-mpi"]))
     folder = workspace("mpi")
     write_hpcc_input(folder)
