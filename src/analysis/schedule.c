@@ -15,12 +15,21 @@ struct turn {
 	uint32_t actor;
 };
 
+/// The order of an actor that has no more calls.
+#define NEVER INT64_MAX
+
+enum {
+	FIRST_TURN = 1
+};
+
 struct schedule {
 	const struct alignment *alignment;
 	/// By actor.
 	struct source *sources;
-	/// A binary heap, with the earliest first.
-	VEC(struct turn) turns;
+	/// A tournament: each node has the earlier turn of nodes 2n and 2n + 1, and the actors' own
+	/// turns follow the inner nodes. Unlike a heap, it needs no branches that go by chance.
+	struct turn *turns;
+	size_t actor_count;
 	struct call_storage storage;
 };
 
@@ -29,17 +38,18 @@ struct audience {
 	void *context;
 };
 
-static inline void sift_down(struct schedule *schedule, size_t position, struct turn turn)
+static inline void set_turn(struct schedule *schedule, struct turn turn)
 {
-	struct turn *turns = schedule->turns.items;
-	size_t count = schedule->turns.count;
-	for (size_t child; (child = 2 * position + 1) < count; position = child) {
-		child += child + 1 < count && turns[child + 1].order < turns[child].order;
-		if (turns[child].order >= turn.order)
-			break;
-		turns[position] = turns[child];
+	struct turn *turns = schedule->turns;
+	size_t node = schedule->actor_count + turn.actor;
+	for (; node > FIRST_TURN; node /= 2) {
+		turns[node] = turn;
+		struct turn rival = turns[node ^ 1];
+		uint64_t rival_wins = -(uint64_t)(rival.order < turn.order);
+		turn.order ^= (int64_t)(rival_wins & (uint64_t)(turn.order ^ rival.order));
+		turn.actor ^= rival_wins & (turn.actor ^ rival.actor);
 	}
-	turns[position] = turn;
+	turns[FIRST_TURN] = turn;
 }
 
 static inline uint64_t clock_time(const struct schedule *schedule, const struct source *source,
@@ -49,15 +59,16 @@ static inline uint64_t clock_time(const struct schedule *schedule, const struct 
 				   : time_ns;
 }
 
-/// Returns false if the actor has no more calls.
-static inline bool next_turn(struct schedule *schedule, uint32_t actor, struct turn *out)
+/// Gives the actor its next turn. Returns false if it has no more calls.
+static inline bool advance(struct schedule *schedule, uint32_t actor)
 {
 	struct source *source = &schedule->sources[actor];
-	if (!log_reader_advance(&source->reader))
-		return false;
-	uint64_t time_ns = clock_time(schedule, source, source->reader.time_ns);
-	*out = (struct turn){(int64_t)(time_ns - source->origin_ns), actor};
-	return true;
+	struct turn turn = {NEVER, actor};
+	if (log_reader_advance(&source->reader))
+		turn.order = (int64_t)(clock_time(schedule, source, source->reader.time_ns) -
+				       source->origin_ns);
+	set_turn(schedule, turn);
+	return turn.order != NEVER;
 }
 
 /// By place. Unaligned clocks may be far apart, and all that is sent in the meantime would be in
@@ -76,6 +87,12 @@ static uint64_t *guess_origins(const struct job *job)
 static void add_sources(struct schedule *schedule, struct job *job)
 {
 	AUTO(memory_release) uint64_t *origins_ns = schedule->alignment ? NULL : guess_origins(job);
+	schedule->actor_count = job->log.threads.count;
+	schedule->sources = memory_new(schedule->actor_count, sizeof(*schedule->sources));
+	size_t node_count = 2 * (schedule->actor_count + 1);
+	schedule->turns = memory_new(node_count, sizeof(*schedule->turns));
+	for (size_t node = 0; node < node_count; node++)
+		schedule->turns[node].order = NEVER;
 	for (uint32_t actor = 0; actor < job->log.threads.count; actor++) {
 		const struct logged_thread *thread = &job->log.threads.items[actor];
 		uint32_t place = job_place_of_thread(job, thread->thread);
@@ -86,12 +103,8 @@ static void add_sources(struct schedule *schedule, struct job *job)
 			.rank = job_rank_of_actor(job, actor),
 			.origin_ns = origins_ns ? origins_ns[place] : 0,
 		};
-		struct turn turn;
-		if (next_turn(schedule, actor, &turn))
-			VEC_PUSH(&schedule->turns, turn);
+		advance(schedule, actor);
 	}
-	for (size_t i = schedule->turns.count; i-- > 0;)
-		sift_down(schedule, i, schedule->turns.items[i]);
 }
 
 // A record is a `struct scheduled_call`, and then the two arrays that it points to.
@@ -132,29 +145,25 @@ static void take_calls(void *context, const uint8_t *records, size_t size_bytes)
 void schedule_play(struct job *job, const struct alignment *alignment, call_consumer *consume,
 		   void *context)
 {
-	struct schedule schedule = {
-		alignment, .sources = memory_new(job->log.threads.count, sizeof(struct source))};
+	struct schedule schedule = {.alignment = alignment};
 	add_sources(&schedule, job);
 	struct audience audience = {consume, context};
 	struct relay *relay = relay_new(take_calls, &audience);
-	while (schedule.turns.count > 0) {
-		struct turn turn = schedule.turns.items[0];
+	while (schedule.turns[FIRST_TURN].order != NEVER) {
+		struct turn turn = schedule.turns[FIRST_TURN];
 		struct source *source = &schedule.sources[turn.actor];
 		struct scheduled_call scheduled = {
 			turn.actor, .call = log_reader_read(&source->reader, &schedule.storage)};
 		scheduled.call.enter_ns = (uint64_t)turn.order + source->origin_ns;
 		scheduled.call.leave_ns = clock_time(&schedule, source, scheduled.call.leave_ns);
-		scheduled.is_last = !next_turn(&schedule, turn.actor, &turn);
+		scheduled.is_last = !advance(&schedule, turn.actor);
 		send_call(relay, &scheduled);
-		if (scheduled.is_last)
-			turn = schedule.turns.items[--schedule.turns.count];
-		sift_down(&schedule, 0, turn);
 	}
 	relay_finish(relay);
 
 	for (size_t i = 0; i < job->log.threads.count; i++)
 		log_reader_release(&schedule.sources[i].reader);
 	free(schedule.sources);
-	vec_release(&schedule.turns);
+	free(schedule.turns);
 	call_storage_release(&schedule.storage);
 }
