@@ -31,7 +31,7 @@ static struct error *check_request(const struct export_request *request)
 {
 	if (!request->input)
 		return error_new("export takes one profile");
-	if (!request->format)
+	if (!*request->format)
 		return error_hint(error_new("no format was given"), "add --format " FORMAT_NAMES);
 	if (!is_timeline(request) && !is_format(request, "folded") && !is_format(request, "svg"))
 		return error_hint(error_new("unknown format '%s'", request->format),
@@ -154,7 +154,7 @@ static int export_stacks(const struct export_request *request)
 
 static int run(int argc, char **argv)
 {
-	AUTO(request_release) struct export_request request = {0};
+	AUTO(request_release) struct export_request request = {.format = ""};
 	struct error *err = parse_arguments(argc, argv, &request);
 	if (!err && request.help)
 		return message_help(&export_command);

@@ -257,7 +257,7 @@ int export_chrome(const struct export_request *request)
 						      : read_first_time(&timeline);
 	const struct profile *profile =
 		stream ? profile_reader_profile(stream) : &timeline.input.stacks.profile;
-	if (!err)
+	if (!err && stream)
 		err = check_is_trace(profile, request->input);
 	AUTO(draft_file_release) struct draft_file file = {0};
 	struct chrome_export export = {.log = &timeline.input.job.log};
