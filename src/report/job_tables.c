@@ -288,7 +288,8 @@ void page_rank_table(const struct page *page)
 			    (const char *[]){"waited", "caused", "sends", "sent", NULL});
 	table_add_column(&table, (struct table_column){"host", TABLE_LEFT,
 						       page->options->wide ? 0 : HOST_WIDTH});
-	for (size_t i = 0; i < shown; i++)
-		add_rank_row(parallel, order.items[i], &table);
+	VEC_FOREACH(times, &order)
+		if (times < order.items + shown)
+			add_rank_row(parallel, *times, &table);
 	end_table(page, &table, order.count - shown, "rank");
 }

@@ -26,7 +26,7 @@ enum {
 /// The causes of one function, over its ranks.
 struct culprit {
 	/// The greatest. The sums follow.
-	const struct cause *worst;
+	struct cause worst;
 	double waiting_ns;
 	double indirect_ns;
 	double sampled_ns;
@@ -55,7 +55,7 @@ static int compare_culprits(const void *left, const void *right)
 	const struct culprit *a = left;
 	const struct culprit *b = right;
 	int order = COMPARE(b->waiting_ns, a->waiting_ns);
-	return order ? order : COMPARE(a->worst, b->worst);
+	return order ? order : COMPARE(b->worst.excess_ns, a->worst.excess_ns);
 }
 
 static double blame(const struct parallel_summary *parallel, const struct cause *cause)
@@ -73,13 +73,13 @@ static culprit_list find_culprits(const struct parallel_summary *parallel)
 		if (index >= culprits.count) {
 			index = culprits.count;
 			index_map_put(&by_function, key, index);
-			VEC_PUSH(&culprits, (struct culprit){.worst = cause});
+			VEC_PUSH(&culprits, (struct culprit){.worst = *cause});
 		}
 		struct culprit *culprit = &culprits.items[index];
 		culprit->waiting_ns += cause_waiting_ns(cause);
 		culprit->indirect_ns += cause->indirect_ns;
 		culprit->sampled_ns += cause->sampled_ns;
-		if (blame(parallel, cause) < GUILTY_SHARE * blame(parallel, culprit->worst))
+		if (blame(parallel, cause) < GUILTY_SHARE * blame(parallel, &culprit->worst))
 			continue;
 		VEC_PUSH(&culprit->ranks, parallel->job->ranks.items[cause->place].rank);
 		culprit->guilty_ns += cause_waiting_ns(cause);
@@ -106,7 +106,7 @@ static void append_culprit(const struct page *page, const struct culprit *culpri
 			   struct buffer *out)
 {
 	AUTO(memory_release)
-	char *name = layout_name(cause_name(page->profile, culprit->worst), NAME_WIDTH);
+	char *name = layout_name(cause_name(page->profile, &culprit->worst), NAME_WIDTH);
 	AUTO(memory_release)
 	char *ranks = describe_ranks(culprit->ranks.items, culprit->ranks.count, RANKS_WIDTH);
 	buffer_printf(out, "%s on %s", name, ranks);
@@ -137,15 +137,15 @@ static void tell_causes(const struct page *page, const culprit_list *culprits, s
 	const struct culprit *own = NULL;
 	double in_mpi_ns = 0;
 	VEC_FOREACH(culprit, culprits) {
-		if (culprit->worst->kind == CAUSE_FUNCTION &&
-		    function_is_mpi(page->profile, culprit->worst->function))
+		if (culprit->worst.kind == CAUSE_FUNCTION &&
+		    function_is_mpi(page->profile, culprit->worst.function))
 			in_mpi_ns += culprit->waiting_ns;
 		else if (!own)
 			own = culprit;
 	}
 	if (own)
 		tell_cause(page, own, own == culprits->items, out);
-	if (own && own->worst->kind == CAUSE_UNTRACED)
+	if (own && own->worst.kind == CAUSE_UNTRACED)
 		buffer_puts(out,
 			    " To name that code, trace it with -f, or build with `hotseat build`.");
 	double share = in_mpi_ns / (double)page->options->parallel->waiting_ns;
@@ -206,7 +206,7 @@ static void tell_efficiency(const struct page *page)
 
 static struct line culprit_line(const struct page *page, const struct culprit *culprit)
 {
-	const struct cause *worst = culprit->worst;
+	const struct cause *worst = &culprit->worst;
 	struct line line = {.numbers = {
 				    text_duration(culprit->waiting_ns),
 				    layout_percent(culprit->waiting_ns /
@@ -224,9 +224,9 @@ static struct line culprit_line(const struct page *page, const struct culprit *c
 	if (worst->kind == CAUSE_FUNCTION)
 		line.function = &page->profile->functions.items[worst->function.index];
 	snprintf(line.remark.text, sizeof(line.remark.text), "%s",
-		 !line.function		  ? cause_name(page->profile, worst)
-		 : is_by_samples(culprit) ? " (by samples)"
-					  : "");
+		 worst->kind != CAUSE_FUNCTION ? cause_name(page->profile, worst)
+		 : is_by_samples(culprit)      ? " (by samples)"
+					       : "");
 	return line;
 }
 
