@@ -29,7 +29,7 @@ struct launcher {
 	const char *ranks_on_host[MAX_VARIABLES];
 	/// Those that are set name the job together.
 	const char *names[MAX_VARIABLES];
-	bool needs_slurm_step;
+	bool may_be_batch_script;
 };
 
 /// Innermost first: mpirun inside a Slurm allocation passes on variables that are not about it.
@@ -54,7 +54,7 @@ static const struct launcher launchers[] = {
 	{
 		.rank = "SLURM_PROCID",
 		.rank_count = {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"},
-		.needs_slurm_step = true,
+		.may_be_batch_script = true,
 	},
 };
 
@@ -77,11 +77,19 @@ static uint32_t first_count(const char *const variables[MAX_VARIABLES])
 	return count;
 }
 
-/// False in a batch script, which has a rank and a number of tasks but runs only once.
 static bool find_slurm_step(uint32_t *out)
 {
 	return read_number("SLURM_STEP_ID", LAST_SLURM_STEP, out) ||
 	       read_number("SLURM_STEPID", LAST_SLURM_STEP, out);
+}
+
+/// A batch script has a rank and a number of tasks too, but runs only once. It has no step, and all
+/// of the job's variables. A task in a container may have been given only its rank and the number.
+static bool is_slurm_task(void)
+{
+	uint32_t step;
+	return find_slurm_step(&step) ||
+	       !(getenv("SLURM_STEP_ID") || getenv("SLURM_STEPID") || getenv("SLURM_JOB_NODELIST"));
 }
 
 /// The variable is like "128(x3),64". Returns its largest count, or 0.
@@ -153,9 +161,8 @@ static void find_name(const struct launcher *launcher, struct buffer *name)
 static struct job read_job(const struct launcher *launcher, uint32_t rank)
 {
 	uint32_t rank_count = first_count(launcher->rank_count);
-	uint32_t step;
 	if (rank_count == 1 || (rank_count > 0 && rank >= rank_count) ||
-	    (launcher->needs_slurm_step && !find_slurm_step(&step)))
+	    (launcher->may_be_batch_script && !is_slurm_task()))
 		return (struct job){0};
 
 	AUTO(buffer_release) struct buffer name = {0};

@@ -25,8 +25,9 @@ listing() {
 		rank_run PMI_RANK=$rank PMI_SIZE=2 -- -o pmi/
 		rank_run PMIX_RANK=$rank PMIX_NAMESPACE=a SLURM_NTASKS=2 -- -o pmix
 		rank_run SLURM_PROCID=$rank SLURM_NTASKS=2 SLURM_JOB_ID=5 SLURM_STEP_ID=0
+		rank_run SLURM_PROCID=$rank SLURM_NTASKS=2 SLURM_JOB_ID=5 -- -o stepless
 	done
-	for job in ompi pmi pmix app.trace.hot; do
+	for job in ompi pmi pmix stepless app.trace.hot; do
 		equals "$(cd $job && listing)" "./rank-0.hot ./rank-1.hot"
 		read_report $job
 		holds report.json '.parallel.size == 2 and [.ranks[].state] == ["complete", "complete"]'
@@ -34,7 +35,7 @@ listing() {
 }
 
 @test "a batch script, a single task and nonsense are no parallel job" {
-	rank_run SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_JOB_ID=5 -- -o batch.hot
+	rank_run SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_JOB_ID=5 SLURM_JOB_NODELIST=n1 -- -o batch.hot
 	rank_run SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=4294967290 -- -o interactive.hot
 	rank_run SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=1 SLURM_STEP_ID=3 -- -o one.hot
 	rank_run PMI_RANK=5 PMI_SIZE=2 -- -o beyond.hot
