@@ -153,6 +153,7 @@ void thread_stop_resume(const struct stopped_thread *thread)
 bool thread_stop_is_transparent(const struct blocked_thread *blocked)
 {
 	enum {
+		SIGWAIT_TIMEOUT_ARGUMENT = 2,
 		EPOLL_TIMEOUT_ARGUMENT = 3,
 		ENDLESS_TIMEOUT_MS = 30 * 60 * 1000,
 	};
@@ -175,6 +176,8 @@ bool thread_stop_is_transparent(const struct blocked_thread *blocked)
 	case SYS_wait4:
 	case SYS_waitid:
 		return true;
+	case SYS_rt_sigtimedwait:
+		return !blocked->arguments[SIGWAIT_TIMEOUT_ARGUMENT];
 	case SYS_epoll_pwait:
 	case SYS_epoll_wait:
 		// A restart begins the timeout anew. Event loops give a very long one to mean none.

@@ -128,6 +128,11 @@ ends_up_traced() {
 	ends_up_traced heavy 50
 }
 
+@test "a thread that only waits for signals keeps no function from being added" {
+	succeeds -- "$STOCK" sigwait late
+	ends_up_traced heavy 50
+}
+
 @test "nothing is added in a sandbox, and no prologue is moved among coroutines" {
 	succeeds --launcher -f idle -- "$DENY" ptrace "$BUILT" outer
 	row_holds heavy '.measured == "sampled" and (.skipped | contains("seccomp"))'
