@@ -10,6 +10,9 @@ enum {
 	LEAST_BYTES_OF_A_STANDBY = 128,
 	/// In each module, in the order of the prediction.
 	MOST_STANDBYS = 500,
+	/// Smaller functions make up this number. One may sleep or wait, which no sample shows, and
+	/// so few cost next to nothing.
+	FEW_STANDBYS = 32,
 };
 
 /// The state of choosing from one module.
@@ -77,20 +80,21 @@ static void consider(struct chooser *chooser, uint32_t index)
 		VEC_PUSH(&chooser->chosen, index);
 }
 
-static void add_standbys(struct chooser *chooser)
+/// Returns how many it added.
+static size_t add_standbys_of_size(struct chooser *chooser, uint64_t least_bytes, size_t most)
 {
 	struct catalog_module *module = chooser->module;
 	const struct function_table *table = module->table;
 	size_t count = 0;
 	VEC_FOREACH(advice, &module->advice) {
 		struct function_origin origin = {module, advice->table_index};
-		if (count == MOST_STANDBYS || !(advice->calls <= MOST_CALLS_OF_A_STANDBY) ||
+		if (count == most || !(advice->calls <= MOST_CALLS_OF_A_STANDBY) ||
 		    origin.table_index >= table->functions.count ||
 		    catalog_find(origin).index != NO_INDEX)
 			continue;
 		const struct binary_function *function =
 			&table->functions.items[origin.table_index];
-		if (function->size_bytes < LEAST_BYTES_OF_A_STANDBY ||
+		if (function->size_bytes < least_bytes ||
 		    choice_excludes(chooser->choice, module, function->symbol, advice->name))
 			continue;
 		struct function_description description = catalog_describe(origin, true);
@@ -100,6 +104,14 @@ static void add_standbys(struct chooser *chooser)
 		VEC_PUSH(&chooser->chosen, origin.table_index);
 		count++;
 	}
+	return count;
+}
+
+static void add_standbys(struct chooser *chooser)
+{
+	size_t count = add_standbys_of_size(chooser, LEAST_BYTES_OF_A_STANDBY, MOST_STANDBYS);
+	if (count < FEW_STANDBYS)
+		add_standbys_of_size(chooser, 0, FEW_STANDBYS - count);
 }
 
 /// Link-time optimisation hides which source a static function is from, so namesakes share a row.

@@ -12,11 +12,14 @@ struct made_up {
 	double calls;
 };
 
-/// All but the last are large, in any build.
+/// All but _start are large, in any build.
 static const struct made_up prediction[] = {
-	{"choice_make", true, 1000},	    {"catalog_open", true, 1e9},
-	{"catalog_define", false, 1},	    {"profile_set_fact", false, 1e6},
-	{"function_table_new", false, NAN}, {"_start", false, 1},
+	{"choice_make", true, 1000},
+	{"catalog_open", true, 1e9},
+	{"_start", false, 1},
+	{"catalog_define", false, 1},
+	{"profile_set_fact", false, 1e6},
+	{"function_table_new", false, NAN},
 };
 
 static struct error *advise(void *context, const struct elf_file *module, pid_t pid,
@@ -66,20 +69,20 @@ static void a_function_with_too_many_predicted_calls_is_kept_out_unless_named(vo
 	check_choice(choice, "choice_make catalog_open ");
 }
 
-static void standbys_are_large_seldom_called_and_not_excluded(void **state)
+static void standbys_are_seldom_called_not_excluded_and_large_ones_first(void **state)
 {
 	(void)state;
 	struct trace_choice choice = {.has_standbys = true};
-	check_choice(choice, "choice_make catalog_open catalog_define ");
+	check_choice(choice, "choice_make catalog_open catalog_define _start ");
 	pattern_set_add(&choice.excluded, "catalog_define");
-	check_choice(choice, "choice_make catalog_open ");
+	check_choice(choice, "choice_make catalog_open _start ");
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_function_with_too_many_predicted_calls_is_kept_out_unless_named),
-		cmocka_unit_test(standbys_are_large_seldom_called_and_not_excluded),
+		cmocka_unit_test(standbys_are_seldom_called_not_excluded_and_large_ones_first),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
