@@ -51,6 +51,8 @@ static bool is_system_code(const struct profile *profile, const struct function 
 struct function_traits {
 	enum stack_zone zone;
 	bool is_system;
+	/// It waits for no rank, so it and all that it calls are the caller's work.
+	bool is_mpi_clock;
 };
 
 void job_samples_prepare(struct job_samples *samples)
@@ -61,10 +63,12 @@ void job_samples_prepare(struct job_samples *samples)
 	struct function_traits *traits = memory_new(profile->functions.count, sizeof(*traits));
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.items[i];
-		traits[i] = (struct function_traits){zone_of(profile, function),
-						     is_system_code(profile, function)};
+		traits[i] = (struct function_traits){
+			zone_of(profile, function), is_system_code(profile, function),
+			strcasestr(function->name, "mpi_wtime") != NULL};
 	}
 
+	AUTO(memory_release) bool *reads_clock = memory_new(profile->stacks.count, sizeof(bool));
 	samples->owners = memory_new(profile->stacks.count, sizeof(*samples->owners));
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		struct stack stack = profile->stacks.items[i];
@@ -74,7 +78,9 @@ void job_samples_prepare(struct job_samples *samples)
 		if (stack_is_base(stack.parent))
 			continue;
 		struct stack_owner caller = samples->owners[stack.parent.index];
-		if (caller.zone != ZONE_WORK || (own.is_system && own.zone == ZONE_WORK))
+		reads_clock[i] = own.is_mpi_clock || reads_clock[stack.parent.index];
+		if (caller.zone != ZONE_WORK || reads_clock[i] ||
+		    (own.is_system && own.zone == ZONE_WORK))
 			samples->owners[i] = caller;
 	}
 }

@@ -125,6 +125,19 @@ load job
 		"main;solve;memcpy 900000000"
 }
 
+@test "in a recorded job, reading MPI's clock is the caller's work" {
+	mkdir job
+	for rank in 0 1; do
+		printf '%s\n' "run|rank|$rank" 'run|rank_count|2' 'run|job|j' 'module|/opt/app' \
+			'function|spin' 'module|/lib/libmpich.so.12' 'function|PMPI_Wtime' \
+			'function|MPL_wtime' 'thread|7|7|app' "sample|0|0|$((200 + 600 * rank))|0 1 2" |
+			write_profile --record "job/rank-$rank.hot" app
+	done
+	hotseat report --json job >report.json
+	holds report.json '.parallel | .efficiency.communication == 1
+		and [.causes[] | [.name, .rank]] == [["spin", 1]]'
+}
+
 @test "a trace's samples are shown and exported like a recording's" {
 	{ call solve 1 11 && echo 'sample|0|1|7|0 2 3'; } | write_rank 0 1
 	hotseat report --json --metric cpu-time --callers helper job/rank-0.hot >report.json 2>/dev/null
