@@ -60,5 +60,6 @@ setup() {
 
 @test "the closing table is the report of the file" {
 	hotseat trace -o closing.out -f 'flow_*' -- ./cavity --cells 8 --time 1 2>closing
-	equals "$(<closing)" "$(hotseat report --top 10 closing.out)"
+	equals "$(sed 's/hotseat report --all closing.out/use --all/' closing)" \
+		"$(hotseat report --top 10 closing.out)"
 }

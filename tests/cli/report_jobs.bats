@@ -134,8 +134,8 @@ load job
 			write_profile --record "job/rank-$rank.hot" app
 	done
 	hotseat report --json job >report.json
-	holds report.json '.parallel | .efficiency.communication == 1
-		and [.causes[] | [.name, .rank]] == [["spin", 1]]'
+	holds report.json '[.ranks[].mpi_ns] == [0, 0]
+		and [.parallel.causes[] | [.name, .rank]] == [["spin", 1]]'
 }
 
 @test "a trace's samples are shown and exported like a recording's" {

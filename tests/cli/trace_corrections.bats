@@ -33,7 +33,8 @@ ends_up_traced() {
 		holds report.json '.trace.added >= 1 and .trace.budget == 0.03
 			and [.metrics[] | [.name, .basis]] == [["wall-time", "exact"], ["cpu-time", "sampled"]]'
 		grep -E '^ *5[01]\+ .*-end .* heavy ' traced.err
-		equals "$(<traced.err)" "$(hotseat report --top 10 trace.hot)"
+		equals "$(sed 's/hotseat report --all trace.hot/use --all/' traced.err)" \
+			"$(hotseat report --top 10 trace.hot)"
 	done
 }
 
