@@ -126,10 +126,11 @@ static void make_room(const char *folder, size_t wanted_bytes)
 	DIR *listing = opendir(folder);
 	if (!listing)
 		return;
+	int folder_fd = dirfd(listing);
 	AUTO(vec_release) VEC(struct stored_entry) entries = {0};
 	struct stat info;
-	for (const struct dirent *item; (item = readdir(listing));)
-		if (fstatat(dirfd(listing), item->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+	for (const struct dirent *item; folder_fd >= 0 && (item = readdir(listing));)
+		if (fstatat(folder_fd, item->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    S_ISREG(info.st_mode))
 			VEC_PUSH(&entries, (struct stored_entry){string_copy(item->d_name),
 								 info.st_mtime, info.st_size});
@@ -139,7 +140,7 @@ static void make_room(const char *folder, size_t wanted_bytes)
 	VEC_FOREACH(entry, &entries) {
 		total_bytes += entry->size_bytes;
 		if (total_bytes > CACHE_TOTAL_BYTES)
-			unlinkat(dirfd(listing), entry->name, 0);
+			unlinkat(folder_fd, entry->name, 0);
 		free(entry->name);
 	}
 	closedir(listing);
