@@ -35,8 +35,11 @@ struct stored_entry {
 
 static bool make_own_folder(const char *path)
 {
+	// Under `sudo -E`, a folder that root made in someone's home would lock them out of it.
+	AUTO(memory_release) char *parent = path_folder(path);
 	struct stat info;
-	mkdir(path, S_IRWXU);
+	if (stat(parent, &info) == 0 && (info.st_uid == geteuid() || (info.st_mode & S_IWOTH)))
+		mkdir(path, S_IRWXU);
 	return stat(path, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
 	       access(path, W_OK) == 0;
 }

@@ -257,6 +257,12 @@ static struct error *check_outputs(const struct record_arguments *arguments, con
 		err = option_check_output(arguments->flame, program);
 	if (err || !arguments->flame)
 		return err;
+	const char *output = arguments->options.output;
+	if (output &&
+	    (strcmp(output, arguments->flame) == 0 || file_is_same(output, arguments->flame)))
+		return error_hint(
+			error_new("the flame graph would replace the recording %s", output),
+			"give --flame another name");
 	if (job_detect().is_parallel)
 		return error_hint(
 			error_new("the ranks of a job cannot share --flame"),

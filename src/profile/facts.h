@@ -99,6 +99,8 @@
 /// Text: why a better way of sampling was not used, and what would allow it.
 #define FACT_SAMPLER_NOTE "sampler_note"
 #define FACT_FREQUENCY_HZ "frequency_hz"
+/// If it is there, events that are counted were sampled once in this many, not by frequency.
+#define FACT_PERIOD "period"
 /// Samples that the kernel dropped, as hotseat did not take them in time.
 #define FACT_LOST_SAMPLES "lost_samples"
 /// Records of mappings, threads and the like that it dropped. Names may be missing because of it.

@@ -68,6 +68,7 @@ static void describe_run(struct recorder *recorder)
 		profile_add_metric(profile,
 				   (struct metric){event->name, event->unit, BASIS_SAMPLED});
 	}
+	profile_set_count(profile, FACT_PERIOD, options->sampler.period);
 	if (options->sampler.off_cpu)
 		profile_add_metric(profile,
 				   (struct metric){METRIC_OFF_CPU_TIME, UNIT_NS, BASIS_SAMPLED});

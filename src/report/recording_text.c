@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "profile/facts.h"
 #include "report/job_text.h"
 #include "report/layout.h"
@@ -34,7 +36,12 @@ static void tell_samples(const struct page *page, const struct views *views)
 	if (sampler)
 		buffer_printf(&line, ", by %s", sampler);
 	uint64_t frequency_hz = page_run_count(page, FACT_FREQUENCY_HZ);
-	if (frequency_hz)
+	uint64_t period = page_run_count(page, FACT_PERIOD);
+	const char *name = page->profile->metrics.items[metric].name;
+	bool is_off_cpu = strcmp(name, METRIC_OFF_CPU_TIME) == 0;
+	if (period && !is_off_cpu && strcmp(name, METRIC_CPU_TIME) != 0)
+		buffer_printf(&line, " once in %s", text_count(period).text);
+	else if (frequency_hz && !is_off_cpu)
 		buffer_printf(&line, " at %s Hz", text_count(frequency_hz).text);
 	if (samples > 0 && views->stacks->sums[metric].cut.samples == 0)
 		buffer_puts(&line, "; every stack is whole");

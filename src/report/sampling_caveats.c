@@ -154,15 +154,18 @@ static void tell_losses(const struct page *page, const struct metric_sums *sums)
 	char *deep_text = string_format("too deep for the kernel's copy of the stack, placed by %s "
 					"stop%s of the thread, so those shares are coarser",
 					text_count(stops).text, text_plural(stops));
+	const char *fewer_samples =
+		page_run_count(page, FACT_PERIOD)
+			? "record with a higher -c, or leave a core free for hotseat"
+			: "record with a lower -F, or leave a core free for hotseat";
 	const struct counted_caveat caveats[] = {
 		{lost, severity_of(share), "sample", lost_text,
 		 by_ptrace
 			 ? "ptrace is refused for a program that is set-id, not dumpable or under "
 			   "a debugger; record as root, outside any debugger"
-			 : "record with a lower -F, or leave a core free for hotseat"},
+			 : fewer_samples},
 		{page_run_count(page, FACT_LOST_RECORDS), "warning", "record",
-		 "of libraries and threads lost, so names may be missing",
-		 "record with a lower -F, or leave a core free for hotseat"},
+		 "of libraries and threads lost, so names may be missing", fewer_samples},
 		{page_run_count(page, FACT_THROTTLES), "warning", "pause",
 		 "in sampling, which the kernel made to limit its cost, so time is missing",
 		 "record with a lower -F"},

@@ -88,12 +88,20 @@ static bool is_blocked_as_before(struct task *task)
 static bool look_at_running(struct sampling *sampling, struct task *task)
 {
 	struct task_status status;
-	if (!proc_task_status(task->thread.pid, task->thread.tid, &status) ||
-	    task_status_has_ended(&status))
+	if (!proc_task_status(task->thread.pid, task->thread.tid, &status))
 		return false;
+	// Another thread that calls exec takes the main thread's place, with its own CPU time.
+	bool is_main = task->thread.tid == task->thread.pid;
+	if (task_status_has_ended(&status)) {
+		task->poll.activity = (struct thread_activity){0};
+		return is_main && task->process->thread_count > 1;
+	}
 	// A main thread's new name mostly comes from exec.
-	if (task->thread.tid == task->thread.pid && strcmp(task->thread.name, status.name) != 0)
+	if (is_main && strcmp(task->thread.name, status.name) != 0) {
 		tasks_note_program(&sampling->tasks, task, status.name);
+		if (task->poll.has_had_siblings)
+			task->poll.sampled_cpu_ns = task->poll.activity.cpu_ns;
+	}
 	tasks_note_name(task, status.name);
 
 	if (status.state == 'R' && !task_request_stop(task, STOP_FOR_CPU_TIME))
@@ -106,6 +114,7 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 		    uint64_t elapsed_ns)
 {
 	struct poll_state *poll = &task->poll;
+	poll->has_had_siblings |= task->process->thread_count > 1;
 	if (task->stop_reasons)
 		return true;
 	struct thread_activity before = poll->activity;

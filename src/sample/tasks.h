@@ -19,6 +19,7 @@ struct poll_state {
 	struct thread_activity activity;
 	/// The CPU time that samples already stand for.
 	uint64_t sampled_cpu_ns;
+	bool has_had_siblings;
 
 	/// It was blocked, on this stack, when it had had `blocked_runs` turns on a CPU.
 	bool is_blocked;

@@ -10,3 +10,6 @@ const struct frame_rules *unwind_table_unpack(const struct unwind_table *table,
 					      const struct packed_rules *packed);
 /// True if an address is one that a frame can return to: after a call, or planted.
 bool unwind_table_is_return_address(struct unwind_table *table, uint64_t elf_vaddr);
+/// As frame_size_find() has it, for the function that a call returns to.
+MUST_CHECK bool unwind_table_frame_size(struct unwind_table *table, uint64_t return_vaddr,
+					uint32_t *out_bytes);

@@ -2,6 +2,7 @@
 
 #include "symbols/cfi_program.h"
 #include "symbols/derived_rules.h"
+#include "symbols/frame_size.h"
 #include "symbols/go_rules.h"
 #include "symbols/machine_code.h"
 #include "symbols/system_code.h"
@@ -9,6 +10,8 @@
 
 /// The cache's keys have room for this much code, which is all that the usual code models allow.
 #define MAX_CODE_BYTES (UINT32_MAX / 2)
+
+#define SIZE_UNKNOWN (NO_INDEX - 1)
 
 struct unwind_table {
 	struct rule_cache cache;
@@ -20,6 +23,8 @@ struct unwind_table {
 	bool has_read_debug_frame;
 	struct go_table go;
 	bool has_go;
+	/// From a return address to its frame's size, or to SIZE_UNKNOWN.
+	struct index_map frame_sizes;
 };
 
 struct unwind_table *unwind_table_new(const struct elf_file *file)
@@ -39,6 +44,7 @@ void unwind_table_free(struct unwind_table *table)
 	rule_cache_release(&table->cache);
 	cfi_section_release(&table->eh_frame);
 	cfi_section_release(&table->debug_frame);
+	index_map_release(&table->frame_sizes);
 	free(table);
 }
 
@@ -111,6 +117,21 @@ bool unwind_table_is_return_address(struct unwind_table *table, uint64_t elf_vad
 	struct code_point point = {.resume_vaddr = elf_vaddr, .in_call = true};
 	return machine_code_follows_call(table->file, elf_vaddr) ||
 	       (unwind_table_rules(table, point)->traits & FRAME_PLANTED);
+}
+
+bool unwind_table_frame_size(struct unwind_table *table, uint64_t return_vaddr, uint32_t *out_bytes)
+{
+	uint32_t size = index_map_get(&table->frame_sizes, return_vaddr);
+	if (size == NO_INDEX) {
+		struct cfi_entry entry;
+		if (!find_entry(table, return_vaddr - 1, &entry) ||
+		    !frame_size_find(table->file, (struct function_bounds){entry.start, entry.end},
+				     return_vaddr, &size))
+			size = SIZE_UNKNOWN;
+		index_map_put(&table->frame_sizes, return_vaddr, size);
+	}
+	*out_bytes = size;
+	return size != SIZE_UNKNOWN;
 }
 
 bool unwind_table_function_start(struct unwind_table *table, uint64_t elf_vaddr, uint64_t *out)

@@ -152,8 +152,26 @@ static bool move_across_stacks(struct walk *walk, const struct packed_rules *rul
 	return false;
 }
 
+/// For a frame that is found from rbp, when that is not known.
+static bool move_by_frame_size(struct walk *walk, const struct packed_rules *rules)
+{
+	struct frame_state *state = &walk->state;
+	uint32_t size_bytes;
+	if (!walk->in_call || rules->cfa_offset != FRAME_RECORD_BYTES ||
+	    !unwind_table_frame_size(walk->mapping->table,
+				     state->values[UNWIND_RIP] - walk->mapping->load_bias,
+				     &size_bytes))
+		return frame_state_stop(state, UNWIND_NO_REGISTER);
+	state->values[UNWIND_RBP] = state->values[UNWIND_RSP] + size_bytes;
+	state->known |= 1U << UNWIND_RBP;
+	state->saved &= ~(1U << UNWIND_RBP);
+	return move_to_verified_caller(walk, rules) || frame_state_stop(state, UNWIND_NO_REGISTER);
+}
+
 static bool move_by_traits(struct walk *walk, const struct packed_rules *rules)
 {
+	if (rules->kind == PACKED_FROM_RBP && !(walk->state.known >> UNWIND_RBP & 1))
+		return move_by_frame_size(walk, rules);
 	if (LIKELY(!(rules->traits &
 		     (FRAME_AFTER_CLONE | FRAME_DERIVED | FRAME_MAY_SWITCH_STACKS))))
 		return move_to_caller(walk, rules);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -154,12 +155,6 @@ static void start_reading(struct collector *collector, uint32_t index)
 	};
 }
 
-static size_t smallest(size_t first, size_t second, size_t third)
-{
-	size_t least = first < second ? first : second;
-	return least < third ? least : third;
-}
-
 static void drain_ring(struct collector *collector, uint32_t index)
 {
 	struct ring *ring = ring_at(collector, index);
@@ -177,7 +172,7 @@ static void drain_ring(struct collector *collector, uint32_t index)
 	}
 	while (reader->tail != head) {
 		size_t start = reader->tail % ring_events;
-		size_t count = smallest(head - reader->tail, ring_events - start, SLICE_EVENTS);
+		size_t count = MIN(MIN(head - reader->tail, ring_events - start), SLICE_EVENTS);
 		nesting_add(&reader->nesting, events + start, count, &collector->columns);
 		reader->tail += count;
 		ring->tail = reader->tail;

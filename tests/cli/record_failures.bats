@@ -94,6 +94,8 @@ setup_file() {
 	cp "$(program shapes)" .
 	run -125 hotseat record -o shapes -- ./shapes shares 1
 	contains "$output" "the program itself"
+	run -125 hotseat record -o same --flame same -- touch started
+	contains "$output" "would replace the recording"
 	run -125 hotseat record -o missing/run.hot -- touch started
 	run -125 hotseat record --flame missing/flame.svg -- touch started
 	[[ ! -e started ]]

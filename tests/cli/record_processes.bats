@@ -188,6 +188,7 @@ has_samples() {
 	become_unprivileged
 	recorded -e page-faults,cpu-time -c 100 -- "$(program faults)"
 	holds report.json '[.metrics[] | .name, .unit] == ["page-faults", "count", "cpu-time", "ns"]'
+	contains "$(<recorded.err)" "by perf once in 100"
 	# Each CPU counts to the period by itself.
 	for pair in many_faults:3000 few_faults:1000; do
 		holds report.json ".functions[] | select(.name == \"${pair%:*}\")

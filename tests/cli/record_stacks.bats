@@ -163,3 +163,19 @@ check_shares() {
 	share_is 90 100 ';main;churn;stir[^;]*;mix'
 	holds report.json '.functions[] | select(.name == "mix") | (.file | endswith("inlined.c")) and .line == 4'
 }
+
+@test "a blocked thread's frame pointer is worked out where the frame's size is fixed" {
+	for flags in "gcc -O0" "gcc -O2" "clang-19 -O2"; do
+		$flags -fno-omit-frame-pointer "$SOURCES/awkward.c" -o awkward
+		recorded --off-cpu -- ./awkward waits 200
+		read_recording --metric off-cpu-time
+		share_is 90 100 '^_start;.*;main;outer;inner;wait_in_fixed_frame' 'wait_in_fixed_frame'
+		share_is 90 100 '^\\[cut\\];wait_in_varying_frame' 'wait_in_varying_frame'
+	done
+}
+
+@test "under ptrace, exec from a second thread is followed, and its time counts once" {
+	recorded --ptrace -- "$(program awkward)" thread-exec 300
+	share_is 35 65 'replace_program'
+	holds report.json '.metrics[0].total | . > 450e6 and . < 700e6'
+}

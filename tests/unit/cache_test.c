@@ -104,6 +104,18 @@ static void a_limit_on_file_size_ends_nothing(void **state)
 	assert_false(holds("key", "text"));
 }
 
+static void nothing_is_made_in_the_home_of_another_user(void **state)
+{
+	assert_int_equal(mkdir("home", S_IRWXU), 0);
+	if (chown("home", geteuid() + 1, -1) != 0)
+		skip(); // Only root can give a folder away.
+	AUTO(memory_release) char *cache = string_format("%s/home/.cache", (char *)*state);
+	assert_int_equal(setenv("XDG_CACHE_HOME", cache, true) | setenv("HOME", *state, true), 0);
+	cache_store("key", "text", 4);
+	assert_true(holds("key", "text"));
+	assert_int_not_equal(access(cache, F_OK), 0);
+}
+
 #define CACHE_TEST(test) cmocka_unit_test_setup_teardown(test, use_empty_cache, remove_cache)
 
 int main(void)
@@ -112,6 +124,7 @@ int main(void)
 		CACHE_TEST(an_entry_is_private_and_found_by_its_key),
 		CACHE_TEST(a_damaged_entry_is_not_found),
 		CACHE_TEST(the_least_recently_used_make_room),
+		CACHE_TEST(nothing_is_made_in_the_home_of_another_user),
 		CACHE_TEST(a_limit_on_file_size_ends_nothing),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
