@@ -2,22 +2,23 @@
 
 import json
 import statistics
-import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import HOTSEAT, PROJECT, Command, differences, mean, print_table, run
-from real_programs import CORPUS
+from harness import HOTSEAT, Command, differences, mean, print_table, run
+from real_programs import corpus_manifest
 
 Score = dict[str, Any]
 
 CUTS = {"top5pct": "Top 5 %", "top10pct": "Top 10 %", "top10": "Top 10", "top20": "Top 20"}
-RANKINGS = {"model": "Model", "size": "Size", "instructions": "IR size",
-            "loop_depth": "Loop depth", "wu_larus": "Wu-Larus", "oracle": "Oracle"}
+HEURISTICS = {"size": "Size", "instructions": "IR size", "loop_depth": "Loop depth",
+              "wu_larus": "Wu-Larus"}
+RANKINGS = {"model": "Model", "edge_free": "No edges", **HEURISTICS, "oracle": "Oracle"}
 FOLDS = 4
+# The points by which size has to lead for a package to count as a loss.
+CLEAR_LOSS = 10
 
 
 def hotseat_json(*arguments: str | Path) -> Score:
@@ -44,8 +45,21 @@ def print_means(title: str, packages: Sequence[list[Score]]) -> None:
 
     rows = [[name, *(f"{statistics.fmean(column(ranking, cut)):.1f}" for cut in CUTS)]
             for ranking, name in RANKINGS.items()]
-    leads = [mean(differences(column("model", cut), column("size", cut))) for cut in CUTS]
-    rows.append(["Model less size", *(lead.format("{:+.0f}") for lead in leads)])
+
+    def best_heuristic(cut: str) -> list[float]:
+        return max((column(heuristic, cut) for heuristic in HEURISTICS), key=statistics.fmean)
+
+    def leads(rival: Callable[[str], list[float]]) -> list[str]:
+        return [mean(differences(column("model", cut), rival(cut))).format("{:+.1f}")
+                for cut in CUTS]
+
+    def losses(cut: str) -> int:
+        return sum(lead > CLEAR_LOSS
+                   for lead in differences(column("size", cut), column("model", cut)))
+
+    rows.append(["Lead over the best heuristic", *leads(best_heuristic)])
+    rows.append(["Lead over no edges", *leads(lambda cut: column("edge_free", cut))])
+    rows.append([f"Losses to size by over {CLEAR_LOSS}", *(str(losses(cut)) for cut in CUTS)])
     print_table([f"{title}, {len(packages)} packages", *CUTS.values()], rows)
 
 
@@ -86,10 +100,7 @@ def print_calls(documents: dict[str, Score]) -> None:
 
 
 def main() -> None:
-    manifest = CORPUS / "manifest.tsv"
-    if not manifest.exists():
-        subprocess.run([PROJECT / "scripts" / "corpus"], stdout=sys.stderr, check=True)
-
+    manifest = corpus_manifest()
     test = hotseat_json("eval", manifest)
     packages = by_package(test)
     print_means("Test split", list(packages.values()))

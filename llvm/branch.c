@@ -76,8 +76,7 @@ static struct branch describe_counter(struct counter counter, LLVMValueRef bound
 				       .trips = (uint64_t)fmax(1, fmin(ceil(trips), MAX_TRIPS))};
 	}
 	bool by_argument = comes_from_argument(bound, 0) || comes_from_argument(counter.start, 0);
-	return (struct branch){.test = by_argument ? TEST_COUNTER_ARGUMENT : TEST_COUNTER_OTHER,
-			       .extent = LLVMIsAConstant(bound) ? counter.start : bound};
+	return (struct branch){.test = by_argument ? TEST_COUNTER_ARGUMENT : TEST_COUNTER_OTHER};
 }
 
 static bool is_global_load(LLVMValueRef value)

@@ -10,8 +10,6 @@ struct branch {
 	bool inverted;
 	/// For TEST_COUNTER_CONSTANT.
 	uint64_t trips;
-	/// For a counter that is not constant: its bound, or its start if only that varies.
-	LLVMValueRef extent;
 };
 
 struct branch branch_describe(LLVMValueRef terminator);

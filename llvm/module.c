@@ -87,12 +87,6 @@ bool value_is_call(LLVMValueRef value)
 	return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
 }
 
-bool value_is_offset(LLVMValueRef value)
-{
-	return LLVMIsAGetElementPtrInst(value) ||
-	       (LLVMIsAConstantExpr(value) && LLVMGetConstOpcode(value) == LLVMGetElementPtr);
-}
-
 bool value_is_internal(LLVMValueRef global)
 {
 	LLVMLinkage linkage = LLVMGetLinkage(global);

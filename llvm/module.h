@@ -38,8 +38,6 @@ const char *value_name(LLVMValueRef value);
 /// The function that a value is, or is an alias of, or NULL.
 LLVMValueRef value_as_function(LLVMValueRef value);
 bool value_is_call(LLVMValueRef value);
-/// An address computed from another, by an instruction or as a constant.
-bool value_is_offset(LLVMValueRef value);
 bool value_is_internal(LLVMValueRef global);
 LLVMValueRef value_without_casts(LLVMValueRef value);
 /// Reads an integer constant of at most 64 bits.

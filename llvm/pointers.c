@@ -64,7 +64,8 @@ static void search_constant(const struct search *search, LLVMValueRef constant, 
 /// its own, so it cannot be told from a plain variable.
 static uint64_t slot_at(LLVMTargetDataRef layout, LLVMValueRef address)
 {
-	if (!value_is_offset(address))
+	if (!LLVMIsAGetElementPtrInst(address) &&
+	    !(LLVMIsAConstantExpr(address) && LLVMGetConstOpcode(address) == LLVMGetElementPtr))
 		return SLOT_FIELD;
 
 	LLVMTypeRef type = LLVMGetGEPSourceElementType(address);

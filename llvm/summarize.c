@@ -1,11 +1,9 @@
 #include "summarize.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 #include "base/index_map.h"
 #include "branch.h"
-#include "cells.h"
 #include "loop_lines.h"
 #include "operations.h"
 #include "origin.h"
@@ -18,7 +16,6 @@ struct summarizer {
 	struct buffer body;
 	VEC(LLVMValueRef) symbols;
 	struct index_map symbol_indices;
-	struct cells cells;
 
 	/// Of the function at hand.
 	const char *file;
@@ -169,7 +166,6 @@ static void write_block(struct summarizer *summarizer, LLVMBasicBlockRef block)
 		write_call(summarizer, *call);
 	write_addresses(summarizer);
 	write_line(summarizer, terminator);
-	cells_write_condition(&summarizer->cells, terminator, branch, out);
 }
 
 static unsigned function_flags(const struct summarizer *summarizer, LLVMValueRef function)
@@ -210,7 +206,6 @@ static void write_function(struct summarizer *summarizer, LLVMValueRef function)
 	buffer_varint(out, block_count);
 	FOR_EACH_BLOCK(block, function)
 		write_block(summarizer, block);
-	cells_write_function(&summarizer->cells, function, &summarizer->block_indices, out);
 	index_map_release(&summarizer->block_indices);
 }
 
@@ -253,22 +248,19 @@ static unsigned symbol_flags(LLVMValueRef global)
 
 void summarize_module(LLVMModuleRef module, struct buffer *out)
 {
-	size_t length;
-	const char *source = LLVMGetSourceFileName(module, &length);
 	struct summarizer summarizer = {
-		.cells = {LLVMGetModuleDataLayout(module), XXH3_64bits(source, length)},
 		.layout = LLVMGetModuleDataLayout(module),
 		.cold_attribute = attribute_kind("cold"),
 	};
 	write_tables(&summarizer, module);
 	write_functions(&summarizer, module);
-	cells_write_variables(&summarizer.cells, module, &summarizer.body);
 	FOR_EACH_ALIAS(alias, module) {
 		optional_symbol(&summarizer, alias);
 		optional_symbol(&summarizer, value_as_function(alias));
 	}
 
-	buffer_string(out, source);
+	size_t length;
+	buffer_string(out, LLVMGetSourceFileName(module, &length));
 	buffer_varint(out, summarizer.symbols.count);
 	for (size_t i = 0; i < summarizer.symbols.count; i++) {
 		LLVMValueRef global = summarizer.symbols.items[i];
@@ -283,7 +275,6 @@ void summarize_module(LLVMModuleRef module, struct buffer *out)
 	buffer_release(&summarizer.body);
 	vec_release(&summarizer.symbols);
 	index_map_release(&summarizer.symbol_indices);
-	cells_release(&summarizer.cells);
 	vec_release(&summarizer.calls);
 	vec_release(&summarizer.addresses);
 }

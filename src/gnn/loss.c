@@ -6,7 +6,7 @@
 
 /// The weights of the loss's terms.
 static const double SHARE_WEIGHT = 1;
-static const double SOFT_SHARE_WEIGHT = 1;
+static const double SOFT_SHARE_WEIGHT = 3;
 static const double CUT_WEIGHT = 4;
 static const double CALLS_WEIGHT = 3;
 static const double RUNS_WEIGHT = 4;

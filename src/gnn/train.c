@@ -16,7 +16,7 @@ static const uint32_t REGION_ROUNDS = 1;
 
 static const struct network_hindrances HINDRANCES = {
 	.values = 0.1F,
-	.columns = 0.15F,
+	.columns = 0.25F,
 	.trip_noise = 2.6F,
 	.shield = 0.7F,
 };

@@ -1,10 +1,8 @@
 #include "predict/features.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "base/file.h"
-#include "predict/name_list.h"
 #include "predict/region_features.h"
 
 /// How far below the program's greatest time a function's is still told apart.
@@ -12,77 +10,16 @@
 /// The logarithm of the bytes that an instruction usually becomes.
 #define USUAL_DENSITY 1.3f
 
-static const char *const hint_words[NAME_HINT_COUNT] = {
-	[NAME_SETS_UP] =
-		"init* *init setup* create new alloc* open register* config* option* args default*",
-	[NAME_TEARS_DOWN] =
-		"free *free destroy* delete* dealloc* close release* cleanup finalize fini",
-	[NAME_PRINTS] =
-		"print* *printf dump* show* display* report* log write* output* save* usage help version",
-	[NAME_READS] = "parse* read* load* input*",
-	[NAME_FAILS] = "err *error* fatal die panic abort warn* fail* throw*",
-	[NAME_CHECKS] = "test* debug* check* verify* valid* assert*",
-	[NAME_COMPUTES] =
-		"calc* comp*t* eval* update* mul* *mult* dot *prod* sum* add axpy *gemm *gemv fft* "
-		"*transform* filter* *kernel* force* flux* interp* integ* factor* decomp* dist* "
-		"*score* *cost* energy grad* deriv* rhs resid* relax* smooth* convol* *code quant*",
-	[NAME_SEARCHES] =
-		"*search* find* lookup *match* *sort* *hash* cmp compare* insert* scan* *align* "
-		"propagat* next travers* walk* visit*",
-	[NAME_DRIVES] =
-		"main run* exec* solve* *step* iter* process* loop* do work* train* simul* advance*",
-	[NAME_ACCESSES] = "get set is has size operator",
-};
-
 struct maker {
 	const struct program *program;
 	const struct call_graph *calls;
 	const struct estimates *estimates;
 	const struct extents *extents;
-	const struct values *values;
 	struct gnn_graph graph;
 	/// [nodes]
 	uint32_t *first_regions;
-	/// From a word of a name to its hints, as bits.
-	struct string_table words;
-	VEC(uint32_t) word_hints;
+	struct name_reader names;
 };
-
-static uint32_t hints_of_word(struct maker *maker, const char *word)
-{
-	uint32_t index = string_table_intern(&maker->words, word);
-	if (index == maker->word_hints.count) {
-		uint32_t hints = 0;
-		for (int hint = 0; hint < NAME_HINT_COUNT; hint++)
-			hints |= (uint32_t)name_list_matches(hint_words[hint], word) << hint;
-		VEC_PUSH(&maker->word_hints, hints);
-	}
-	return maker->word_hints.items[index];
-}
-
-/// The words are those of the function's own name, without its scopes, parameters and templates.
-static uint32_t hints_of_name(struct maker *maker, const char *name)
-{
-	AUTO(buffer_release) struct buffer word = {0};
-	uint32_t hints = 0;
-	int nesting = 0;
-	for (const unsigned char *at = (const unsigned char *)name;; at++) {
-		bool starts_word = isupper(*at) && word.size > 0 && islower(at[-1]);
-		if (word.size > 0 && (!isalpha(*at) || starts_word)) {
-			hints |= hints_of_word(maker, buffer_text(&word));
-			word.size = 0;
-		}
-		if (!*at)
-			return hints;
-		nesting += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-		if (nesting == 0 && *at == ':')
-			hints = 0;
-		else if (nesting == 0 && *at == '~')
-			hints |= 1U << NAME_TEARS_DOWN;
-		else if (nesting == 0 && isalpha(*at))
-			buffer_u8(&word, (uint8_t)tolower(*at));
-	}
-}
 
 static void describe_body(const struct summary_block *blocks, const struct block_flow *flows,
 			  uint32_t count, float *row)
@@ -117,6 +54,13 @@ static void describe_body(const struct summary_block *blocks, const struct block
 	row[FUNCTION_FEATURE_CALLS_MADE] = log_count((double)calls);
 }
 
+static void describe_name(struct maker *maker, const char *name, float *columns)
+{
+	uint32_t hints = name_hints_of(&maker->names, name);
+	for (int hint = 0; hint < NAME_HINT_COUNT; hint++)
+		columns[hint] = (float)(hints >> hint & 1);
+}
+
 static void describe_routine(struct maker *maker, uint32_t node, const struct routine *routine,
 			     float *row)
 {
@@ -137,18 +81,12 @@ static void describe_routine(struct maker *maker, uint32_t node, const struct ro
 	row[FUNCTION_FEATURE_MARKED_COLD] = (function->flags & FUNCTION_MARKED_COLD) != 0;
 	row[FUNCTION_FEATURE_MARKED_INLINE] = (function->flags & FUNCTION_MARKED_INLINE) != 0;
 
-	uint32_t hints =
-		routine->row == NO_INDEX
-			? 0
-			: hints_of_name(maker, program->rows->functions.items[routine->row].name);
-	for (int hint = 0; hint < NAME_HINT_COUNT; hint++)
-		row[FUNCTION_FEATURE_NAME_HINTS + hint] = (float)(hints >> hint & 1);
-	hints = hints_of_name(
-		maker, path_base_name(*function->file
-					      ? function->file
-					      : program_summary(program, routine->module)->source));
-	for (int hint = 0; hint < NAME_HINT_COUNT; hint++)
-		row[FUNCTION_FEATURE_FILE_HINTS + hint] = (float)(hints >> hint & 1);
+	if (routine->row != NO_INDEX)
+		describe_name(maker, program->rows->functions.items[routine->row].name,
+			      row + FUNCTION_FEATURE_NAME_HINTS);
+	const char *file = *function->file ? function->file
+					   : program_summary(program, routine->module)->source;
+	describe_name(maker, path_base_name(file), row + FUNCTION_FEATURE_FILE_HINTS);
 }
 
 static void describe_place(const struct call_node *node, const struct node_estimate *estimate,
@@ -169,6 +107,11 @@ static void describe_place(const struct call_node *node, const struct node_estim
 	row[FUNCTION_FEATURE_CHANCE] = estimate->log_chance;
 	row[FUNCTION_FEATURE_COST] = estimate->log_cost;
 	row[FUNCTION_FEATURE_TOTAL_COST] = estimate->log_total_cost;
+}
+
+static float *function_row(struct maker *maker, uint32_t node)
+{
+	return &maker->graph.function_features.items[(size_t)node * FUNCTION_FEATURE_COUNT];
 }
 
 struct timed_node {
@@ -197,8 +140,7 @@ static void rank_times(struct maker *maker)
 		struct timed_node timed = times.items[i];
 		if (timed.log_time > times.items[rank].log_time)
 			rank = i;
-		float *row = &maker->graph.function_features
-				      .items[(size_t)timed.node * FUNCTION_FEATURE_COUNT];
+		float *row = function_row(maker, timed.node);
 		row[FUNCTION_FEATURE_RELATIVE_TIME] =
 			fmaxf(timed.log_time - VEC_LAST(&times).log_time, MIN_RELATIVE_TIME);
 		row[FUNCTION_FEATURE_TIME_RANK] = (float)(rank + 1) / (float)times.count;
@@ -211,6 +153,14 @@ static uint32_t module_of(const struct maker *maker, uint32_t node)
 	return described.kind == NODE_ROUTINE
 		       ? maker->program->routines.items[described.index].module
 		       : NO_INDEX;
+}
+
+/// The share of the callee's estimated calls that come along an edge.
+static float share_of_calls(const struct estimates *estimates, const struct call_edge *edge)
+{
+	return expf(fminf(estimates_edge_log_calls(estimates, edge) -
+				  estimates->nodes[edge->to].log_calls,
+			  0));
 }
 
 static void add_call(struct maker *maker, const struct call_edge *edge)
@@ -229,8 +179,7 @@ static void add_call(struct maker *maker, const struct call_edge *edge)
 	row[CALL_FEATURE_FREQUENCY] = flow->log_frequency;
 	row[CALL_FEATURE_DEPTH] = log_count(flow->depth);
 	row[CALL_FEATURE_COLD] = flow->is_cold;
-	row[CALL_FEATURE_SHARE] = expf(
-		fminf(estimates_edge_log_calls(maker->estimates, edge) - callee->log_calls, 0));
+	row[CALL_FEATURE_SHARE] = share_of_calls(maker->estimates, edge);
 	row[CALL_FEATURE_CLOSES_CYCLE] = callee->position <= caller->position;
 	row[CALL_FEATURE_SAME_MODULE] = module_of(maker, edge->from) != NO_INDEX &&
 					module_of(maker, edge->from) == module_of(maker, edge->to);
@@ -238,11 +187,6 @@ static void add_call(struct maker *maker, const struct call_edge *edge)
 		row[CALL_FEATURE_CONSTANT_ARGUMENTS] = log_count(edge->site->constant_arguments);
 		row[CALL_FEATURE_STRING_ARGUMENTS] = log_count(edge->site->string_arguments);
 	}
-}
-
-static float *function_row(struct maker *maker, uint32_t node)
-{
-	return &maker->graph.function_features.items[(size_t)node * FUNCTION_FEATURE_COUNT];
 }
 
 static void inherit_along(struct maker *maker, const struct call_edge *edge)
@@ -254,9 +198,9 @@ static void inherit_along(struct maker *maker, const struct call_edge *edge)
 	const struct block_flow *flow = estimates_flow(maker->estimates, edge->from, edge->block);
 	const float *caller = function_row(maker, edge->from);
 	float *callee = function_row(maker, edge->to);
-	float share =
-		expf(fminf(estimates_edge_log_calls(maker->estimates, edge) - to->log_calls, 0));
-	float parallel = edge->kind == CALL_PARALLEL ? 2 : caller[FUNCTION_FEATURE_IN_PARALLEL];
+	float share = share_of_calls(maker->estimates, edge);
+	float parallel =
+		edge->kind == CALL_PARALLEL ? STRONG_FEATURE : caller[FUNCTION_FEATURE_IN_PARALLEL];
 	callee[FUNCTION_FEATURE_IN_PARALLEL] += share * parallel;
 	callee[FUNCTION_FEATURE_SITE_DEPTH] =
 		fmaxf(callee[FUNCTION_FEATURE_SITE_DEPTH], log_count(flow->depth));
@@ -277,7 +221,7 @@ static void inherit(struct maker *maker)
 static void add_node(struct maker *maker, uint32_t index, struct program_graph *out)
 {
 	const struct program_facts facts = {maker->program, maker->calls, maker->estimates,
-					    maker->extents, maker->values};
+					    maker->extents};
 	const struct call_node *node = &maker->calls->nodes.items[index];
 	const struct node_estimate *estimate = &maker->estimates->nodes[index];
 	float *row =
@@ -306,14 +250,12 @@ void features_make(const struct program *program, const struct call_graph *calls
 		   const struct estimates *estimates, struct program_graph *out)
 {
 	AUTO(extents_release) struct extents extents = extents_measure(program, calls, estimates);
-	AUTO(values_release) struct values values = values_find(program, calls, estimates);
 	AUTO(memory_release) uint32_t *first_regions = indices_new(calls->nodes.count);
 	struct maker maker = {
 		.program = program,
 		.calls = calls,
 		.estimates = estimates,
 		.extents = &extents,
-		.values = &values,
 		.graph.schema = features_schema(),
 		.first_regions = first_regions,
 	};
@@ -323,7 +265,6 @@ void features_make(const struct program *program, const struct call_graph *calls
 	inherit(&maker);
 	VEC_FOREACH(edge, &calls->edges)
 		add_call(&maker, edge);
-	string_table_release(&maker.words);
-	vec_release(&maker.word_hints);
+	name_reader_release(&maker.names);
 	out->graph = maker.graph;
 }

@@ -5,25 +5,11 @@
 #include <math.h>
 
 #include "predict/extents.h"
+#include "predict/name_hints.h"
 #include "predict/program_graph.h"
 
 enum {
-	FEATURES_VERSION = 2
-};
-
-/// What a function's name says of it.
-enum name_hint {
-	NAME_SETS_UP,
-	NAME_TEARS_DOWN,
-	NAME_PRINTS,
-	NAME_READS,
-	NAME_FAILS,
-	NAME_CHECKS,
-	NAME_COMPUTES,
-	NAME_SEARCHES,
-	NAME_DRIVES,
-	NAME_ACCESSES,
-	NAME_HINT_COUNT,
+	FEATURES_VERSION = 3
 };
 
 /// What lies behind a place in the program: see extents.h.
@@ -68,20 +54,8 @@ enum region_feature {
 	REGION_FEATURE_WAYS,
 	REGION_FEATURE_TESTS,
 
-	/// The value that the branch tests, or that the loop counts to: see values.h.
-	REGION_FEATURE_SOURCES = REGION_FEATURE_TESTS + TEST_COUNT,
-	REGION_FEATURE_VALUE_TAKES = REGION_FEATURE_SOURCES + SOURCE_COUNT,
-	REGION_FEATURE_VALUE_AVOIDS,
-	REGION_FEATURE_VALUE_UNKNOWN,
-	REGION_FEATURE_VALUE_VERDICT,
-	REGION_FEATURE_VALUE_PROOF,
-	REGION_FEATURE_NEEDS_ZERO,
-	REGION_FEATURE_NEEDS_CONSTANT,
-	REGION_FEATURE_NEEDS_BITS,
-	REGION_FEATURE_COMPARES_STRINGS,
-	REGION_FEATURE_BOUND_KNOWN,
-	REGION_FEATURE_BOUND,
-	REGION_FEATURE_COMPLAINS,
+	/// It starts with an error message.
+	REGION_FEATURE_COMPLAINS = REGION_FEATURE_TESTS + TEST_COUNT,
 
 	/// What lies behind it, and behind the other ways out of that branch.
 	REGION_FEATURE_RETURNS,
@@ -164,15 +138,18 @@ static inline struct gnn_schema features_schema(void)
 				   CALL_FEATURE_COUNT};
 }
 
+/// The value of a flag that is rare and says much, and so should stand out among the columns.
+#define STRONG_FEATURE 2.0f
+
 static inline float log_count(double count)
 {
 	return log1pf((float)count);
 }
 
-/// From 0 to 1, with the small shares spread out.
+/// From 0 to STRONG_FEATURE, with the small shares spread out.
 static inline float feature_of_share(float part, float whole)
 {
-	return whole > 0 ? 2 * sqrtf(fminf(part / whole, 1)) : 0;
+	return whole > 0 ? STRONG_FEATURE * sqrtf(fminf(part / whole, 1)) : 0;
 }
 
 /// The network's function nodes are the call graph's nodes. Sets the graph and `region_blocks`.

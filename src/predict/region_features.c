@@ -9,7 +9,7 @@ enum {
 	MAX_COMPARED_WAYS = 64
 };
 
-static const float TYPICAL_LOG_BOUND = 3;
+static const float LEAST_LOG_RATIO = -2;
 
 /// What a call into a library is taken to cost, in instructions.
 static const float LIBRARY_COSTS[LIBRARY_CLASS_COUNT] = {
@@ -95,62 +95,6 @@ static struct extent alternatives(const struct body *body, uint32_t branch, uint
 	return others;
 }
 
-static bool compares_strings(const struct body *body, const struct summary_block *branch)
-{
-	if (branch->condition.value.source != SOURCE_RESULT || branch->calls.count == 0)
-		return false;
-	return body->summary->calls.items[branch->calls.first + branch->calls.count - 1]
-		       .string_arguments > 0;
-}
-
-/// `sign` is 1 if the way to `head` is the branch's first, else -1.
-static void describe_value(const struct body *body, const struct summary_block *branch,
-			   uint32_t head, float sign, float *row)
-{
-	const struct summary_condition *condition = &branch->condition;
-	struct verdict verdict = values_judge(body->facts->values, body->summary, branch, head);
-	row[REGION_FEATURE_SOURCES + condition->value.source] = 1;
-	row[REGION_FEATURE_VALUE_TAKES] = sqrtf(verdict.taken);
-	row[REGION_FEATURE_VALUE_AVOIDS] = sqrtf(verdict.not_taken);
-	row[REGION_FEATURE_VALUE_UNKNOWN] = sqrtf(verdict.unknown);
-	float total = verdict.taken + verdict.not_taken + verdict.unknown;
-	row[REGION_FEATURE_VALUE_VERDICT] =
-		total > 0 ? 2 * (verdict.taken - verdict.not_taken) / total : 0;
-	if (verdict.unknown == 0)
-		row[REGION_FEATURE_VALUE_PROOF] =
-			2 * (float)((verdict.taken > 0) - (verdict.not_taken > 0));
-
-	sign = condition->is_negated ? -sign : sign;
-	if (condition->relation == RELATION_EQUAL)
-		row[condition->constant == 0 ? REGION_FEATURE_NEEDS_ZERO
-					     : REGION_FEATURE_NEEDS_CONSTANT] = sign;
-	row[REGION_FEATURE_NEEDS_BITS] = condition->relation == RELATION_HAS_BITS ? sign : 0;
-	row[REGION_FEATURE_COMPARES_STRINGS] = compares_strings(body, branch) ? sign : 0;
-}
-
-/// For a block that may be the counter of its region's loop.
-static void describe_bound(const struct body *body, uint32_t block, float *row)
-{
-	const struct summary_condition *condition = &body->blocks[block].condition;
-	if (condition->relation != RELATION_COUNTS_TO || !body->flows[block].leaves_loop)
-		return;
-	struct cell cell = values_of(body->facts->values, condition->value);
-	float total = cell.computed;
-	float known = 0;
-	float bound = 0;
-	for (size_t i = 0; i < CELL_MAX_CONSTANTS; i++) {
-		float likelihood = cell.constants[i].likelihood;
-		total += likelihood;
-		if (cell.constants[i].number <= 1)
-			continue;
-		known += likelihood;
-		bound += likelihood * (log_count(cell.constants[i].number) - TYPICAL_LOG_BOUND);
-	}
-	row[REGION_FEATURE_SOURCES + condition->value.source] = 1;
-	row[REGION_FEATURE_BOUND_KNOWN] = total > 0 ? known / total : 0;
-	row[REGION_FEATURE_BOUND] = total > 0 ? bound / total : 0;
-}
-
 /// The branch that decides whether a region other than the first is entered.
 static void describe_guard(const struct body *body, uint32_t head, float *row)
 {
@@ -162,10 +106,8 @@ static void describe_guard(const struct body *body, uint32_t head, float *row)
 	row[REGION_FEATURE_LEAVES_LOOP] = place->anchor != place->dominator;
 	row[REGION_FEATURE_WAYS] = log_count(branch->successors.count - 2);
 	bool holds = body->summary->successors.items[branch->successors.first] == head;
-	if (place->has_one_way_in) {
+	if (place->has_one_way_in)
 		row[REGION_FEATURE_TESTS + branch->test] = holds ? 1 : -1;
-		describe_value(body, branch, head, holds ? 1 : -1, row);
-	}
 
 	struct extent others = alternatives(body, place->dominator, head);
 	extent_describe(body->facts, &others, row + REGION_FEATURE_OTHER_EXTENT);
@@ -205,7 +147,25 @@ static float region_log_frequency(const struct body *body, uint32_t region)
 /// its odds say.
 static float guess_log_ratio(float log_ratio)
 {
-	return log_ratio > 0 ? log_ratio : fmaxf(log_ratio / 2, -2);
+	return log_ratio > 0 ? log_ratio : fmaxf(log_ratio / 2, LEAST_LOG_RATIO);
+}
+
+static void add_tree(const struct body *body, uint32_t node, struct gnn_graph *graph)
+{
+	uint32_t first = graph->regions.count;
+	size_t count = body->regions->list.count;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t parent = body->regions->list.items[i].parent;
+		struct gnn_region region = {.function = node, .parent = NO_INDEX};
+		float log_ratio = 0;
+		if (parent != NO_INDEX) {
+			log_ratio =
+				region_log_frequency(body, i) - region_log_frequency(body, parent);
+			region.parent = first + parent;
+			region.log_ratio = guess_log_ratio(log_ratio);
+		}
+		gnn_graph_add_region(graph, region)[REGION_FEATURE_RATIO] = log_ratio;
+	}
 }
 
 void region_features_add(const struct program_facts *facts, uint32_t node, struct gnn_graph *graph)
@@ -222,22 +182,11 @@ void region_features_add(const struct program_facts *facts, uint32_t node, struc
 		.extents = &facts->extents->blocks[facts->estimates->nodes[node].blocks.first],
 		.regions = &facts->extents->regions[node],
 	};
-	uint32_t first = graph->regions.count;
+	size_t first = graph->regions.count;
 	size_t count = body.regions->list.count;
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t parent = body.regions->list.items[i].parent;
-		struct gnn_region region = {.function = node, .parent = NO_INDEX};
-		float log_ratio = 0;
-		if (parent != NO_INDEX) {
-			log_ratio = region_log_frequency(&body, i) -
-				    region_log_frequency(&body, parent);
-			region.parent = first + parent;
-			region.log_ratio = guess_log_ratio(log_ratio);
-		}
-		gnn_graph_add_region(graph, region)[REGION_FEATURE_RATIO] = log_ratio;
-	}
+	add_tree(&body, node, graph);
 
-	float *rows = &graph->region_features.items[(size_t)first * REGION_FEATURE_COUNT];
+	float *rows = &graph->region_features.items[first * REGION_FEATURE_COUNT];
 	AUTO(memory_release) float *costs = memory_new(count, sizeof(*costs));
 	VEC_FOREACH(block, &body.regions->order) {
 		uint32_t region = body.regions->places[*block].region;
@@ -245,7 +194,6 @@ void region_features_add(const struct program_facts *facts, uint32_t node, struc
 			body.flows[*block].log_frequency - region_log_frequency(&body, region);
 		costs[region] += count_block(&body, *block, expf(fminf(log_weight, 0)),
 					     rows + (size_t)region * REGION_FEATURE_COUNT);
-		describe_bound(&body, *block, rows + (size_t)region * REGION_FEATURE_COUNT);
 	}
 	for (size_t i = 0; i < count; i++) {
 		graph->regions.items[first + i].log_cost = log_count(costs[i]);

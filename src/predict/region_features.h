@@ -3,7 +3,6 @@
 
 #include "gnn/graph.h"
 #include "predict/extents.h"
-#include "predict/values.h"
 
 /// All that is known of a program before the network runs.
 struct program_facts {
@@ -11,7 +10,6 @@ struct program_facts {
 	const struct call_graph *calls;
 	const struct estimates *estimates;
 	const struct extents *extents;
-	const struct values *values;
 };
 
 /// Adds the regions of a node that is a routine to the graph.

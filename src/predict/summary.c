@@ -89,42 +89,6 @@ static struct span read_calls(struct reader *reader)
 	return span;
 }
 
-static struct summary_value read_value(struct reader *reader)
-{
-	struct summary_value value = {.source = read_below(reader, SOURCE_COUNT)};
-	if (value.source >= SOURCE_CONSTANT)
-		value.number = read_number(reader);
-	return value;
-}
-
-static struct summary_condition read_condition(struct reader *reader, uint32_t successor_count)
-{
-	struct summary_condition condition = {.relation = read_below(reader, RELATION_COUNT)};
-	condition.is_negated = read_number(reader);
-	condition.value = read_value(reader);
-	condition.constant = (int32_t)read_number(reader);
-	if (condition.relation != RELATION_CASES || successor_count == 0)
-		return condition;
-	condition.cases = (struct span){reader->summary->cases.count, successor_count - 1};
-	for (uint32_t i = 0; i < condition.cases.count && !reader->failed; i++)
-		VEC_PUSH(&reader->summary->cases, (int32_t)read_number(reader));
-	return condition;
-}
-
-/// `function` is NULL for the initial values of variables.
-static struct span read_assignments(struct reader *reader, const struct summary_function *function)
-{
-	struct span span = {reader->summary->assignments.count, read_count(reader)};
-	for (uint32_t i = 0; i < span.count && !reader->failed; i++) {
-		uint32_t block = read_below(reader, function ? function->blocks.count : 1);
-		struct summary_assignment assignment = {.block = function ? block : NO_INDEX};
-		assignment.cell = read_value(reader);
-		assignment.value = read_value(reader);
-		VEC_PUSH(&reader->summary->assignments, assignment);
-	}
-	return span;
-}
-
 static void read_block(struct reader *reader, uint32_t block_count)
 {
 	struct ir_summary *summary = reader->summary;
@@ -140,7 +104,6 @@ static void read_block(struct reader *reader, uint32_t block_count)
 	block.references = read_references(reader);
 	block.line = read_number(reader);
 	block.file = block.line > 0 ? read_string(reader) : "";
-	block.condition = read_condition(reader, block.successors.count);
 	VEC_PUSH(&summary->blocks, block);
 }
 
@@ -159,7 +122,6 @@ static void read_function(struct reader *reader)
 	reader->failed |= function.blocks.count == 0;
 	for (uint32_t i = 0; i < function.blocks.count && !reader->failed; i++)
 		read_block(reader, function.blocks.count);
-	function.assignments = read_assignments(reader, &function);
 	summary->is_mirrored |= *function.object_symbol != '\0';
 	VEC_PUSH(&summary->functions, function);
 }
@@ -184,7 +146,6 @@ struct error *ir_summary_parse(struct cursor bytes, struct ir_summary *out)
 	}
 	for (uint32_t left = read_count(&reader); left > 0 && !reader.failed; left--)
 		read_function(&reader);
-	summary.initial_values = read_assignments(&reader, NULL);
 	if (reader.failed || cursor_left(&reader.in) > 0)
 		return error_new("the module's summary is damaged at byte %zu",
 				 cursor_offset(&reader.in));
@@ -203,8 +164,6 @@ void ir_summary_release(struct ir_summary *summary)
 	vec_release(&summary->successors);
 	vec_release(&summary->calls);
 	vec_release(&summary->references);
-	vec_release(&summary->cases);
-	vec_release(&summary->assignments);
 	buffer_release(&summary->bytes);
 }
 

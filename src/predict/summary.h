@@ -44,31 +44,10 @@ struct summary_call {
 	uint32_t string_arguments;
 };
 
-struct summary_value {
-	enum value_source source;
-	uint32_t number;
-};
-
-struct summary_condition {
-	enum relation relation;
-	bool is_negated;
-	struct summary_value value;
-	int32_t constant;
-	struct span cases;
-};
-
-struct summary_assignment {
-	/// Within its function, or NO_INDEX for the initial value of a variable.
-	uint32_t block;
-	struct summary_value cell;
-	struct summary_value value;
-};
-
 struct summary_block {
 	uint32_t flags;
 	enum branch_test test;
 	uint32_t trips;
-	struct summary_condition condition;
 	uint32_t operations[OPERATION_COUNT];
 	/// Successors are numbered within their function.
 	struct span successors;
@@ -92,7 +71,6 @@ struct summary_function {
 	uint32_t argument_count;
 	/// At least one; the first is the entry.
 	struct span blocks;
-	struct span assignments;
 };
 
 struct summary_table {
@@ -112,10 +90,6 @@ struct ir_summary {
 	VEC(uint32_t) successors;
 	VEC(struct summary_call) calls;
 	VEC(struct summary_reference) references;
-	VEC(int32_t) cases;
-	VEC(struct summary_assignment) assignments;
-	/// Among the assignments.
-	struct span initial_values;
 	/// The strings point into this.
 	struct buffer bytes;
 };

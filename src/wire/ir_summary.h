@@ -5,26 +5,18 @@
 /// reply on standard output is a u64 size and that many bytes: a summary_status, then a message or
 /// a summary. Below, numbers are varints, and `X*` is a count followed by that many X.
 ///
-///     summary    source-name symbol* table* function* assignment*
+///     summary    source-name symbol* table* function*
 ///     symbol     name symbol_flags aliasee+1
 ///     table      symbol reference*            a variable whose initial value holds addresses
 ///     function   symbol file line object-symbol object-bytes function_flags type arguments block*
-///                assignment*
 ///     block      block_flags branch_test trips count[OPERATION_COUNT] successor* call* reference*
-///                branch-line [branch-file] condition
-///     condition  relation negated value constant [case...]
-///     assignment block value value            the second is put in the first
-///     value      value_source [number]        from SOURCE_CONSTANT on: its 32 bits, or a cell
+///                branch-line [branch-file]    the file, "" for the function's, unless the line is
+///                0
 ///     call       callee+1 type slot constant-arguments string-arguments
 ///     reference  symbol slot receiver+1       an address that is taken, and who is handed it
 ///
 /// Symbols and blocks are named by index, and "+1" makes 0 mean none. A type is a hash of a
-/// function's signature. A slot says where a function pointer is kept. A branch-file is "" for the
-/// function's own, and is left out if the line is 0. RELATION_CASES has a case for each successor
-/// but the first. The summary's own assignments are the initial values of variables.
-///
-/// A cell is a place that holds an integer or a pointer, named by a hash that is the same in every
-/// module. A pointer counts as 0 or 1.
+/// function's signature. A slot says where a function pointer is kept.
 #pragma once
 
 /// The source-name of a module that gives none.
@@ -83,37 +75,6 @@ enum branch_test {
 	TEST_GLOBAL_SET,
 	TEST_OTHER,
 	TEST_COUNT,
-};
-
-enum value_source {
-	SOURCE_COMPUTED,
-	/// Loaded from an array, or through a pointer that was not followed.
-	SOURCE_ELEMENT,
-	SOURCE_CONSTANT,
-	/// The rest are cells. An argument has one for its value, and one for what it points to.
-	SOURCE_ARGUMENT,
-	SOURCE_GLOBAL,
-	/// One cell for that field in all the objects of a type.
-	SOURCE_FIELD,
-	SOURCE_LOCAL,
-	/// What a function returns.
-	SOURCE_RESULT,
-	SOURCE_COUNT,
-};
-
-/// Between a branch's value and its constant. Unless it is negated, the branch goes to its first
-/// successor if this holds.
-enum relation {
-	/// The value is compared with another that is not a constant.
-	RELATION_NONE,
-	RELATION_EQUAL,
-	RELATION_LESS,
-	RELATION_HAS_BITS,
-	/// A switch, whose first successor is the default.
-	RELATION_CASES,
-	/// The value is the extent of a counter.
-	RELATION_COUNTS_TO,
-	RELATION_COUNT,
 };
 
 enum operation {

@@ -17,17 +17,11 @@ static void write_sample(struct buffer *out)
 	// Successors, calls, references and the line.
 	const uint8_t block_end[] = {2, 1, 1, 1, 0, 7, SLOT_FIELD, 0, 0, 1, 1, SLOT_UNKNOWN,
 				     0, 5, 0};
-	const uint8_t condition[] = {RELATION_CASES, 0, SOURCE_GLOBAL, 3, 0, 4};
-	const uint8_t assignments[] = {1, 0, SOURCE_GLOBAL, 3, SOURCE_CONSTANT, 4};
 	buffer_append(out, head, sizeof(head));
 	for (int block = 0; block < 2; block++) {
 		buffer_append(out, block_start, sizeof(block_start));
 		buffer_append(out, block_end, sizeof(block_end));
-		buffer_append(out, condition, sizeof(condition));
 	}
-	// One for main, and one for the module.
-	buffer_append(out, assignments, sizeof(assignments));
-	buffer_append(out, assignments, sizeof(assignments));
 }
 
 /// Two copies of the module are joined, so that each definition has a duplicate.

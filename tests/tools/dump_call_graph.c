@@ -5,14 +5,12 @@
 #include "base/json_writer.h"
 #include "predict/estimates.h"
 #include "predict/summarizer.h"
-#include "predict/values.h"
 
 struct dump {
 	struct json_writer json;
 	const struct program *program;
 	const struct call_graph *graph;
 	const struct estimates *estimates;
-	const struct values *values;
 };
 
 static void put_name(struct dump *dump, const char *key, uint32_t index)
@@ -58,26 +56,6 @@ static void put_node(struct dump *dump, uint32_t index)
 	json_end_object(&dump->json);
 }
 
-/// What the values say of a branch that leads straight to the call.
-static void put_verdict(struct dump *dump, const struct call_edge *edge)
-{
-	struct call_node node = dump->graph->nodes.items[edge->from];
-	if (node.kind != NODE_ROUTINE)
-		return;
-	const struct routine *routine = &dump->program->routines.items[node.index];
-	const struct ir_summary *summary = program_summary(dump->program, routine->module);
-	SPAN_FOREACH(block, &summary->blocks, routine->function->blocks)
-		SPAN_FOREACH(next, &summary->successors, block->successors) {
-			if (*next != edge->block || block->successors.count < 2)
-				continue;
-			struct verdict verdict = values_judge(dump->values, summary, block, *next);
-			json_put_number(&dump->json, "taken", verdict.taken);
-			json_put_number(&dump->json, "not_taken", verdict.not_taken);
-			json_put_number(&dump->json, "unknown", verdict.unknown);
-			return;
-		}
-}
-
 static void put_edge(struct dump *dump, const struct call_edge *edge)
 {
 	static const char *const kinds[CALL_KIND_COUNT] = {
@@ -90,7 +68,6 @@ static void put_edge(struct dump *dump, const struct call_edge *edge)
 	put_name(dump, "to", edge->to);
 	json_put_string(&dump->json, "kind", kinds[edge->kind]);
 	json_put_number(&dump->json, "weight", expf(edge->log_weight));
-	put_verdict(dump, edge);
 	json_end_object(&dump->json);
 }
 
@@ -111,9 +88,8 @@ int main(int argc, char **argv)
 	program_link(&inputs, rows, &program);
 	AUTO(call_graph_release) struct call_graph graph = call_graph_build(&program);
 	AUTO(estimates_release) struct estimates estimates = estimates_make(&program, &graph);
-	AUTO(values_release) struct values values = values_find(&program, &graph, &estimates);
 
-	struct dump dump = {{.out = stdout}, &program, &graph, &estimates, &values};
+	struct dump dump = {{.out = stdout}, &program, &graph, &estimates};
 	json_begin_object(&dump.json, NULL);
 	json_begin_array(&dump.json, "nodes");
 	for (uint32_t i = 0; i < graph.nodes.count; i++)
