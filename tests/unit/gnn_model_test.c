@@ -166,7 +166,7 @@ static void gradients_of_the_loss_match_finite_differences(void **state)
 	for (size_t i = 0; i < count; i++)
 		weights[i] = 0.6F * random_unit(&random) - 0.27F;
 	struct network_pass pass = {
-		.shape = shape, .weights = weights, .hindrances = {0.1F, 0.1F, 1}};
+		.shape = shape, .weights = weights, .hindrances = {0.1F, 0.1F, 1, 0}};
 	double loss = loss_of(pass, &input, &example, gradients);
 
 	// Where a nudge crosses a kink, the slopes on its two sides differ, and bracket the
