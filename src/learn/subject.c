@@ -1,5 +1,6 @@
 #include "learn/subject.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -46,6 +47,7 @@ static row_list find_rows(const struct row_index *index, const struct label *lab
 	uint32_t symbol = string_table_find(&index->symbols, label->symbol);
 	uint32_t first = symbol == NO_INDEX ? NO_INDEX : index_map_get(&index->first, symbol);
 	for (uint32_t row = first; row != NO_INDEX; row = index->next[row]) {
+		assert(index->rows);
 		const struct predicted_function *function = &index->rows[row];
 		if (strcmp(function->unit, label->file) == 0 ||
 		    (function->file && strcmp(path_base_name(function->file), label->file) == 0))
