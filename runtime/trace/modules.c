@@ -3,8 +3,8 @@
 #include <link.h>
 
 #include "annotations.h"
-#include "openmp_modules.h"
 #include "mpi_library.h"
+#include "openmp_modules.h"
 #include "patch.h"
 #include "request.h"
 #include "ring.h"

@@ -62,7 +62,8 @@ int main(int argc, char **argv)
 {
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
 	AUTO(error_release)
-	struct error *err = argc == 2 ? profile_reader_open(argv[1], &reader) : error_new("no file");
+	struct error *err =
+		argc == 2 ? profile_reader_open(argv[1], &reader) : error_new("no file");
 	if (err) {
 		fprintf(stderr, "%s\n", err->message);
 		return 1;
