@@ -119,7 +119,7 @@ const char *pause_process(struct sampling *sampling, struct supervisor *supervis
 	if (!obstacle)
 		act(&pause, action);
 	VEC_FOREACH(thread, &pause.stopped) {
-		thread_stop_resume(thread);
+		sampling_resume(sampling, thread);
 		tasks_find(&sampling->tasks, thread->tid)->stop_reasons = 0;
 	}
 	index_map_release(&pause.seen);

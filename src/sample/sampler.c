@@ -32,6 +32,8 @@ enum {
 #define LONGEST_DRAIN_PAUSE_NS (50 * NS_PER_MS)
 /// How long to wait at the end for threads that were asked to stop. The kernel resumes any others.
 #define LAST_STOPS_NS (500 * NS_PER_MS)
+/// How long a signal may have to wait for a thread whose transfer we are finishing.
+#define SIGNAL_CHECK_NS (5 * NS_PER_MS)
 
 struct sampler {
 	const struct sampler_options *options;
@@ -287,7 +289,7 @@ static void take_stop(struct sampler *sampler, const struct stopped_thread *stop
 	struct sampling *sampling = &sampler->sampling;
 	struct task *task = tasks_find(&sampling->tasks, stopped->tid);
 	if (!task || !task->stop_reasons) {
-		thread_stop_resume(stopped);
+		sampling_resume(sampling, stopped);
 		return;
 	}
 
@@ -297,7 +299,7 @@ static void take_stop(struct sampler *sampler, const struct stopped_thread *stop
 	if (sampler->method.uses_ptrace)
 		tasks_read_maps(&sampling->tasks, task);
 	struct unwind_result result = sampling_unwind_live(sampling, task, &stopped->registers);
-	thread_stop_resume(stopped);
+	sampling_resume(sampling, stopped);
 
 	if (is_polling(sampler))
 		poller_take_stop(&sampler->poller, sampling, task, &activity, result.end);
@@ -335,6 +337,12 @@ static bool sleep_until(struct sampler *sampler, uint64_t deadline_ns)
 		if (now_ns >= sampler->news_pause_end_ns)
 			watch(sampler, cpu->news.fd);
 	}
+	VEC_FOREACH(transfer, &sampler->sampling.transfers) {
+		VEC_PUSH(&sampler->watched,
+			 (struct pollfd){.fd = transfer->fd,
+					 .events = short_transfer_events(transfer)});
+		deadline_ns = MIN(deadline_ns, now_ns + SIGNAL_CHECK_NS);
+	}
 	if (sampler->alert.is_on)
 		watch(sampler, sampler->alert.fd);
 	struct timespec timeout = clock_timespec(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
@@ -355,6 +363,7 @@ static void sleep_and_collect(struct sampler *sampler, uint64_t deadline_ns)
 		drain(sampler);
 	if (has_signal)
 		take_stops(sampler);
+	sampling_advance_transfers(&sampler->sampling);
 }
 
 void sampler_run(struct sampler *sampler, uint64_t deadline_ns)
@@ -396,7 +405,7 @@ static bool awaits_stop(const struct sampler *sampler)
 		    !task_status_has_ended(&status))
 			return true;
 	}
-	return false;
+	return sampler->sampling.transfers.count > 0;
 }
 
 size_t sampler_finish(struct sampler *sampler)
@@ -410,6 +419,7 @@ size_t sampler_finish(struct sampler *sampler)
 
 	if (sampler->perf.group)
 		perf_reader_count_losses(&sampler->perf, &sampler->sampling, true);
+	sampling_end_transfers(&sampler->sampling);
 	perf_reader_release(&sampler->perf);
 	tasks_reread(&sampler->sampling.tasks);
 	size_t process_count = sampler->sampling.tasks.processes.count;

@@ -17,6 +17,34 @@ bool task_request_stop(struct task *task, unsigned reason)
 	return true;
 }
 
+void sampling_resume(struct sampling *sampling, const struct stopped_thread *thread)
+{
+	struct short_transfer transfer;
+	if (short_transfer_begin(thread, &transfer))
+		VEC_PUSH(&sampling->transfers, transfer);
+	else
+		thread_stop_resume(thread);
+}
+
+void sampling_advance_transfers(struct sampling *sampling)
+{
+	size_t kept = 0;
+	VEC_FOREACH(transfer, &sampling->transfers) {
+		if (short_transfer_advance(transfer))
+			sampling->transfers.items[kept++] = *transfer;
+		else
+			short_transfer_end(transfer);
+	}
+	sampling->transfers.count = kept;
+}
+
+void sampling_end_transfers(struct sampling *sampling)
+{
+	VEC_FOREACH(transfer, &sampling->transfers)
+		short_transfer_end(transfer);
+	sampling->transfers.count = 0;
+}
+
 uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns)
 {
 	return (uint64_t)(2 * erand48(sampling->random_state) * (double)mean_ns);
@@ -112,6 +140,8 @@ void code_locations_copy(const code_location_list *from, code_location_list *to)
 
 void sampling_release(struct sampling *sampling)
 {
+	sampling_end_transfers(sampling);
+	vec_release(&sampling->transfers);
 	tasks_release(&sampling->tasks);
 	vec_release(&sampling->frames);
 	buffer_release(&sampling->stack_copy);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sample/tasks.h"
+#include "target/short_transfer.h"
 
 struct sampling {
 	struct sample_sink sink;
@@ -14,6 +15,9 @@ struct sampling {
 	/// Until then, the next of them should be seen at once.
 	uint64_t alert_end_ns;
 
+	/// Threads that stay stopped until the call that their stop cut short is complete.
+	VEC(struct short_transfer) transfers;
+
 	/// For erand48().
 	unsigned short random_state[3];
 
@@ -24,6 +28,12 @@ struct sampling {
 
 /// Asks a thread to stop, unless it has been asked already. Returns false if it cannot be.
 bool task_request_stop(struct task *task, unsigned reason);
+
+/// Lets a stopped thread go on, as soon as it can without noticing.
+void sampling_resume(struct sampling *sampling, const struct stopped_thread *thread);
+void sampling_advance_transfers(struct sampling *sampling);
+/// Lets their threads go on with short counts.
+void sampling_end_transfers(struct sampling *sampling);
 
 /// A pause of random length, so that looking never falls in step with a periodic program.
 uint64_t sampling_random_pause_ns(struct sampling *sampling, uint64_t mean_ns);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -44,6 +45,39 @@ uint64_t proc_status_number(pid_t pid, const char *field)
 	for (rest = rest ? rest + strlen(label) : NULL; rest && *rest == '\t';)
 		number = strtoull(rest + 1, &rest, 10);
 	return number;
+}
+
+/// The number after `label` in the text, or 0.
+static uint64_t number_after(const char *text, const char *label, int base)
+{
+	const char *found = strstr(text, label);
+	return found ? strtoull(found + strlen(label), NULL, base) : 0;
+}
+
+bool proc_descriptor_flags(pid_t pid, int fd, int *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!read_path(&text, "/proc/%d/fdinfo/%d", pid, fd))
+		return false;
+	*out = (int)number_after(buffer_text(&text), "\nflags:", 8);
+	return true;
+}
+
+bool proc_is_undisturbed(pid_t tid)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!proc_read(tid, "status", &text))
+		return false;
+	const char *status = buffer_text(&text);
+	// The kernel queues even ignored signals for a thread that is traced.
+	const uint64_t ignored_by_default = 1U << (SIGCHLD - 1) | 1U << (SIGCONT - 1) |
+					    1U << (SIGURG - 1) | 1U << (SIGWINCH - 1);
+	uint64_t harmless = number_after(status, "\nSigBlk:", 16) |
+			    number_after(status, "\nSigIgn:", 16) |
+			    (ignored_by_default & ~number_after(status, "\nSigCgt:", 16));
+	uint64_t pending =
+		number_after(status, "\nSigPnd:", 16) | number_after(status, "\nShdPnd:", 16);
+	return (pending & ~harmless) == 0;
 }
 
 bool proc_setting(const char *name, long *out)

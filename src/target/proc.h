@@ -22,6 +22,11 @@ uint64_t proc_status_number(pid_t pid, const char *field);
 /// The number in a file of /proc/sys, such as "kernel/perf_event_paranoid".
 bool proc_setting(const char *name, long *out);
 
+/// The flags of a descriptor, as open() has them.
+bool proc_descriptor_flags(pid_t pid, int fd, int *out);
+/// True if the thread is there, and has no signal waiting that would interrupt a system call.
+bool proc_is_undisturbed(pid_t tid);
+
 /// These append.
 void proc_list_processes(pid_list *out);
 void proc_list_threads(pid_t pid, pid_list *out);

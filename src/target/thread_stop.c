@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
@@ -17,6 +18,8 @@ enum {
 };
 enum {
 	EVENT_SHIFT = 8,
+	/// The code segment of 64-bit programs. Others number their calls differently.
+	USER_CODE_64 = 0x33,
 	YAMA_DESCENDANTS = 1
 };
 
@@ -116,12 +119,18 @@ static bool describe_stop(const siginfo_t *news, struct stopped_thread *out)
 	struct user_regs_struct registers;
 	if (ptrace(PTRACE_GETREGS, news->si_pid, NULL, &registers) != 0)
 		return false;
+	bool is_ours = news->si_status == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP);
 	*out = (struct stopped_thread){
-		.tid = news->si_pid, .alive = true, .registers = in_dwarf_order(&registers)};
+		.tid = news->si_pid,
+		.alive = true,
+		.registers = in_dwarf_order(&registers),
+		.system_call =
+			is_ours && registers.cs == USER_CODE_64 ? (long)registers.orig_rax : -1,
+	};
 	if (news->si_status >> EVENT_SHIFT == 0)
 		out->signal = news->si_status;
 	// In a job-control stop, EINTR is what the program would see without us.
-	if (out->signal || news->si_status == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP))
+	if (out->signal || is_ours)
 		undo_interruption(out->tid, &registers);
 	return true;
 }
@@ -143,6 +152,17 @@ bool thread_stop_find(pid_t tid, struct stopped_thread *out)
 {
 	siginfo_t news;
 	return peek(P_PID, tid, &news) && news.si_code == CLD_TRAPPED && describe_stop(&news, out);
+}
+
+void thread_stop_keep(const struct stopped_thread *thread)
+{
+	siginfo_t news;
+	waitid(P_PID, (id_t)thread->tid, &news, WSTOPPED | WNOHANG | __WALL);
+}
+
+bool thread_stop_set_result(const struct stopped_thread *thread, uint64_t result)
+{
+	return ptrace(PTRACE_POKEUSER, thread->tid, offsetof(struct user, regs.rax), result) == 0;
 }
 
 void thread_stop_resume(const struct stopped_thread *thread)

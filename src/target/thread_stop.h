@@ -15,6 +15,8 @@ struct stopped_thread {
 	struct unwind_registers registers;
 	/// The signal that it was about to receive, or 0.
 	int signal;
+	/// The call that it is returning from, if the stop was nothing but ours. Otherwise -1.
+	long system_call;
 };
 
 /// Says why threads cannot be stopped: those of `pid`, or if that is 0, of a child of ours.
@@ -27,6 +29,10 @@ bool thread_stop_request(pid_t tid);
 bool thread_stop_next(pid_t own_child, struct stopped_thread *out);
 /// Returns false unless this thread has stopped since it was asked to.
 bool thread_stop_find(pid_t tid, struct stopped_thread *out);
+/// For a thread with a `system_call` that is to stay stopped: it is not found again.
+void thread_stop_keep(const struct stopped_thread *thread);
+/// Changes what its call returns. Returns false if the thread has been killed.
+bool thread_stop_set_result(const struct stopped_thread *thread, uint64_t result);
 /// Lets a live thread go on as if it had never stopped.
 void thread_stop_resume(const struct stopped_thread *thread);
 

@@ -10,6 +10,7 @@ setup_file() {
 	build elusive
 	build server
 	build faults
+	build transfers
 	build deny
 }
 
@@ -151,6 +152,19 @@ has_samples() {
 @test "frequent stops lose no signal and interrupt no system call" {
 	recorded --ptrace -F 5000 --off-cpu -- "$(program server)" 10
 	equals "$recorded_status $(tail -n 1 recorded.out)" "0 intact"
+}
+
+@test "frequent stops cut no large transfer short, and change none of its bytes" {
+	become_unprivileged
+	for kind in pipe vector socket zeros random; do
+		recorded --ptrace -F 2000 -- "$(program transfers)" $kind
+		equals "$kind $recorded_status $(<recorded.out)" "$kind 0 intact"
+	done
+}
+
+@test "a signal still interrupts a write that hotseat is finishing" {
+	recorded --ptrace -F 2000 -- "$(program transfers)" interrupted
+	equals "$recorded_status $(<recorded.out)" "0 intact"
 }
 
 @test "Ctrl-C gives a complete profile" {

@@ -1,0 +1,194 @@
+#include "target/short_transfer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum {
+	PIECE_BYTES = 64 * 1024,
+	PIECES_AT_A_TIME = 16,
+	/// The kernel never moves more in one call.
+	LARGEST_TRANSFER_BYTES = 0x7ffff000,
+	/// /dev/zero, /dev/random and /dev/urandom.
+	MEMORY_DEVICES = 1,
+	ZERO_DEVICE = 5,
+	RANDOM_DEVICE = 8,
+	URANDOM_DEVICE = 9,
+};
+
+static void add_buffer(struct short_transfer *transfer, uint64_t runtime_addr, uint64_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process.
+	VEC_PUSH(&transfer->buffers, (struct iovec){(void *)runtime_addr, size});
+}
+
+static void read_buffer_list(struct short_transfer *transfer, uint64_t runtime_addr, uint64_t count)
+{
+	if (count > IOV_MAX)
+		return;
+	VEC_RESERVE(&transfer->buffers, count);
+	size_t size = count * sizeof(struct iovec);
+	if (proc_read_memory(transfer->thread.tid, runtime_addr, size, transfer->buffers.items) ==
+	    size)
+		transfer->buffers.count = count;
+}
+
+/// Returns false if it is no call that can be finished.
+static bool find_buffers(struct short_transfer *transfer)
+{
+	const uint64_t *registers = transfer->thread.registers.values;
+	switch (transfer->thread.system_call) {
+	case SYS_sendto:
+		if (registers[UNWIND_R8 + 2] & ~(uint64_t)(MSG_NOSIGNAL | MSG_MORE))
+			return false;
+		add_buffer(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
+		return true;
+	case SYS_write:
+	case SYS_read:
+		add_buffer(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
+		return true;
+	case SYS_writev:
+		read_buffer_list(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
+		return true;
+	case SYS_getrandom:
+		add_buffer(transfer, registers[UNWIND_RDI], registers[UNWIND_RSI]);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/// Has no bytes at the end of the transfer.
+static struct iovec next_piece(const struct short_transfer *transfer)
+{
+	uint64_t offset = transfer->done_bytes;
+	size_t most_bytes = MIN(LARGEST_TRANSFER_BYTES - offset, PIECE_BYTES);
+	VEC_FOREACH(buffer, &transfer->buffers) {
+		if (offset < buffer->iov_len)
+			return (struct iovec){(char *)buffer->iov_base + offset,
+					      MIN(buffer->iov_len - offset, most_bytes)};
+		offset -= buffer->iov_len;
+	}
+	return (struct iovec){0};
+}
+
+static bool is_endless_device(const struct stat *info)
+{
+	unsigned number = minor(info->st_rdev);
+	return S_ISCHR(info->st_mode) && major(info->st_rdev) == MEMORY_DEVICES &&
+	       (number == ZERO_DEVICE || number == RANDOM_DEVICE || number == URANDOM_DEVICE);
+}
+
+/// Returns -1 for a socket with a time limit, from which a short count is to be expected.
+static int borrow_socket(pid_t tid, int their_fd)
+{
+	AUTO(fd_close)
+	int process = (int)syscall(SYS_pidfd_open, proc_status_number(tid, "Tgid"), 0);
+	int fd = (int)syscall(SYS_pidfd_getfd, process, their_fd, 0);
+	struct timeval limit;
+	socklen_t size = sizeof(limit);
+	if (fd >= 0 &&
+	    (getsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, &size) != 0 || timerisset(&limit)))
+		fd_close(&fd);
+	return fd;
+}
+
+static int open_other_end(struct short_transfer *transfer)
+{
+	pid_t tid = transfer->thread.tid;
+	transfer->kind = TRANSFER_FROM_DEVICE;
+	if (transfer->thread.system_call == SYS_getrandom)
+		return open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+
+	int their_fd = (int)transfer->thread.registers.values[UNWIND_RDI];
+	AUTO(memory_release) char *path = string_format("/proc/%d/fd/%d", tid, their_fd);
+	struct stat info;
+	if (stat(path, &info) != 0)
+		return -1;
+	if (transfer->thread.system_call == SYS_read)
+		return is_endless_device(&info) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+	int flags;
+	if (!proc_descriptor_flags(tid, their_fd, &flags) || (flags & (O_NONBLOCK | O_DIRECT)))
+		return -1;
+	transfer->kind = S_ISSOCK(info.st_mode) ? TRANSFER_TO_SOCKET : TRANSFER_TO_PIPE;
+	if (S_ISSOCK(info.st_mode))
+		return borrow_socket(tid, their_fd);
+	return S_ISFIFO(info.st_mode) ? open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+}
+
+bool short_transfer_begin(const struct stopped_thread *thread, struct short_transfer *out)
+{
+	int64_t result = (int64_t)thread->registers.values[UNWIND_RAX];
+	if (result <= 0)
+		return false;
+	struct short_transfer transfer = {.thread = *thread, .fd = -1, .done_bytes = result};
+	if (find_buffers(&transfer) && next_piece(&transfer).iov_len > 0)
+		transfer.fd = open_other_end(&transfer);
+	if (transfer.fd < 0) {
+		vec_release(&transfer.buffers);
+		return false;
+	}
+	thread_stop_keep(thread);
+	*out = transfer;
+	return true;
+}
+
+short short_transfer_events(const struct short_transfer *transfer)
+{
+	return transfer->kind == TRANSFER_FROM_DEVICE ? POLLIN : POLLOUT;
+}
+
+/// As write() does. It is 0 if the thread's memory cannot be reached.
+static ssize_t move_piece(const struct short_transfer *transfer, struct iovec piece)
+{
+	pid_t tid = transfer->thread.tid;
+	char bytes[PIECE_BYTES];
+	if (transfer->kind == TRANSFER_FROM_DEVICE) {
+		ssize_t got = read(transfer->fd, bytes, piece.iov_len);
+		return got <= 0 ? 0
+				: process_vm_writev(tid, &(struct iovec){bytes, got}, 1, &piece, 1,
+						    0);
+	}
+	size_t size = proc_read_memory(tid, (uintptr_t)piece.iov_base, piece.iov_len, bytes);
+	if (size == 0)
+		return 0;
+	return transfer->kind == TRANSFER_TO_SOCKET
+		       ? send(transfer->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL)
+		       : write(transfer->fd, bytes, size);
+}
+
+bool short_transfer_advance(struct short_transfer *transfer)
+{
+	// An error is left for the thread's next call to find.
+	struct pollfd state = {.fd = transfer->fd};
+	if (poll(&state, 1, 0) != 0 || !proc_is_undisturbed(transfer->thread.tid))
+		return false;
+	for (int i = 0; i < PIECES_AT_A_TIME; i++) {
+		ssize_t moved = move_piece(transfer, next_piece(transfer));
+		if (moved <= 0)
+			return moved < 0 && errno == EAGAIN;
+		transfer->done_bytes += moved;
+		if (!thread_stop_set_result(&transfer->thread, transfer->done_bytes) ||
+		    next_piece(transfer).iov_len == 0)
+			return false;
+	}
+	return true;
+}
+
+void short_transfer_end(struct short_transfer *transfer)
+{
+	fd_close(&transfer->fd);
+	vec_release(&transfer->buffers);
+	thread_stop_resume(&transfer->thread);
+}
