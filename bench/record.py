@@ -205,7 +205,8 @@ def reporting(folder: Path) -> None:
     """A compiler has more distinct stacks than most programs. A high rate saves waiting."""
     run(under("hotseat", programs(folder, 10)["clang"], "-q", "-F", "20000"))
     samples = hotseat_report(folder)["quality"]["samples"]
-    views = [[], ["--callers", "malloc"], ["--lines"], ["--tree"], ["--threads"], ["--json"]]
+    views: list[list[str]] = [[], ["--callers", "malloc"], ["--lines"], ["--tree"], ["--threads"],
+                              ["--json"]]
     commands = {f"`{' '.join(['report', *view])}`":
                 Command([HOTSEAT, "report", *view, "run.hot"], cwd=folder) for view in views}
     times = interleave(commands, 3)

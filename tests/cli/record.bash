@@ -32,8 +32,9 @@ recorded() {
 	read_recording
 }
 
-first_cpu() {
-	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+# Makes `recorded` keep hotseat and the program on one CPU.
+share_one_cpu() {
+	runner="taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status) ${runner:-}"
 }
 
 needs_perf() {

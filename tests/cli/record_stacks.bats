@@ -123,7 +123,7 @@ check_shares() {
 
 @test "a thread that is deep only now and then has whole stacks, and the right shares" {
 	become_unprivileged
-	runner="taskset -c $(first_cpu) ${runner:-}"
+	share_one_cpu
 	recorded -- "$(program awkward)" bursts 1000
 	share_is 0.5 8 'burst'
 	share_is 70 100 '^_start;.*;main;outer;inner;burst' 'burst'
