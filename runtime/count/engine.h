@@ -23,6 +23,8 @@ const char *engine_folder(void);
 
 /// Ends the process, and leaves hotseat a message for the user.
 _Noreturn void engine_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/// Leaves hotseat a message that something runs without being counted.
+void engine_note_uncounted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /// A run of executable memory with one origin.
 struct code_region {
