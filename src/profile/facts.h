@@ -19,6 +19,10 @@
 /// Text: what the run could not measure, a line each.
 #define FACT_WARNINGS "warnings"
 
+/// With a label for people appended. Text: something that the figures depend on, so that two runs
+/// which differ in it are not alike.
+#define FACT_CONDITION "condition:"
+
 // Of one rank of a job. Rank, size and job are set before the writer is opened.
 
 /// Counted from 0. Set it with profile_set_fact(), as profile_set_count() leaves out a 0.

@@ -26,6 +26,8 @@ enum chunk_type {
 	CHUNK_STACKS = 10,
 	CHUNK_WEIGHTS = 11,
 	CHUNK_COMMUNICATORS = 12,
+	CHUNK_SITES = 13,
+	CHUNK_COSTS = 14,
 };
 
 /// Starts every chunk. `size_bytes` of payload follow.
@@ -72,6 +74,25 @@ enum weight_column {
 	WEIGHT_COLUMN_COUNT,
 };
 
+/// The tags of the columns of CHUNK_SITES.
+enum site_column {
+	SITE_COLUMN_FRAMES,
+	SITE_COLUMN_GAPS,
+	SITE_COLUMN_LENGTHS,
+	SITE_COLUMN_CODE,
+	SITE_COLUMN_COUNT,
+};
+
+/// The tags of the columns of CHUNK_COSTS.
+enum cost_column {
+	COST_COLUMN_THREADS,
+	COST_COLUMN_SITES,
+	COST_COLUMN_CALLEES,
+	COST_COLUMN_METRICS,
+	COST_COLUMN_VALUES,
+	COST_COLUMN_COUNT,
+};
+
 enum {
 	/// In a column of bytes: the value is this plus the next number of the column of large
 	/// ones.
@@ -88,10 +109,12 @@ enum {
 	MAX_RANKS = 1 << 20,
 	MAX_STACKS = 1 << 27,
 	MAX_WEIGHTS_PER_CHUNK = 1 << 16,
+	MAX_SITES = 1 << 27,
+	MAX_COSTS_PER_CHUNK = 1 << 16,
 	/// Over all threads at one time.
 	MAX_OPEN_CALLS = 1 << 25,
 };
 /// A little over two years.
 #define MAX_TIME_NS (UINT64_C(1) << 56)
-/// Of the samples and values of all weights together.
+/// Of the samples and values of all weights together, and of the values of all costs.
 #define MAX_WEIGHT_SUM (UINT64_C(1) << 62)

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "profile/communicators.h"
 #include "profile/facts.h"
@@ -36,6 +35,13 @@ static uint32_t intern_key(struct profile_merge *merge, const struct function *f
 	return string_table_intern(&merge->keys, key);
 }
 
+/// Unequal sites seldom have the same key, and then only stay apart from their equals.
+static uint64_t site_key(const struct code_site *site)
+{
+	const uint64_t odd_mixer = 0xd6e8feb86659fd93;
+	return site->address + site->frame.index * odd_mixer;
+}
+
 static void index_whole(struct profile_merge *merge)
 {
 	size_t count = merge->whole->functions.count;
@@ -50,6 +56,9 @@ static void index_whole(struct profile_merge *merge)
 	}
 	merge->earlier_modules = merge->whole->modules.count;
 	merge->earlier_stacks = merge->whole->stacks.count;
+	merge->earlier_sites = merge->whole->sites.count;
+	for (size_t i = 0; i < merge->earlier_sites; i++)
+		index_map_put(&merge->sites_by_key, site_key(&merge->whole->sites.items[i]), i);
 	merge->indexed = true;
 }
 
@@ -123,6 +132,37 @@ static void merge_stacks(struct profile_merge *merge)
 	}
 }
 
+/// The sites of the first profile keep their ids, as its stacks do.
+static struct site_id site_in_whole(const struct profile_merge *merge, struct site_id site)
+{
+	if (merge->earlier_sites > 0 && site.index != NO_INDEX)
+		site.index = merge->sites.items[site.index];
+	return site;
+}
+
+static uint32_t merge_site(struct profile_merge *merge, const struct code_site *site)
+{
+	struct profile *whole = merge->whole;
+	uint32_t index = index_map_get(&merge->sites_by_key, site_key(site));
+	if (index != NO_INDEX && whole->sites.items[index].address == site->address &&
+	    whole->sites.items[index].frame.index == site->frame.index)
+		return index;
+	VEC_PUSH(&whole->sites, *site);
+	return whole->sites.count - 1;
+}
+
+static void merge_sites(struct profile_merge *merge)
+{
+	size_t done = merge->earlier_sites > 0 ? merge->sites.count : merge->whole->sites.count;
+	for (size_t i = done; i < merge->part->sites.count; i++) {
+		struct code_site site = merge->part->sites.items[i];
+		site.frame.index = merge->frames.items[site.frame.index];
+		uint32_t index = merge_site(merge, &site);
+		if (merge->earlier_sites > 0)
+			VEC_PUSH(&merge->sites, index);
+	}
+}
+
 static uint32_t merge_communicator(struct profile *whole, struct communicator communicator)
 {
 	AUTO(memory_release)
@@ -152,6 +192,7 @@ static void merge_definitions(struct profile_merge *merge)
 	for (size_t i = merge->frames.count; i < part->frames.count; i++)
 		VEC_PUSH(&merge->frames, merge_frame(merge, part->frames.items[i]));
 	merge_stacks(merge);
+	merge_sites(merge);
 	for (size_t i = merge->threads.count; i < part->threads.count; i++)
 		VEC_PUSH(&merge->threads,
 			 profile_add_thread(merge->whole, part->threads.items[i]).index);
@@ -210,6 +251,18 @@ void profile_merge_weights(struct profile_merge *merge, weight_list *weights)
 	}
 }
 
+void profile_merge_costs(struct profile_merge *merge, cost_list *costs)
+{
+	merge_definitions(merge);
+	VEC_FOREACH(cost, costs) {
+		if (cost->metric.index != COST_CALLS.index)
+			cost->metric.index = merge->metrics.items[cost->metric.index];
+		cost->thread.index = merge->threads.items[cost->thread.index];
+		cost->site = site_in_whole(merge, cost->site);
+		cost->callee = site_in_whole(merge, cost->callee);
+	}
+}
+
 static bool adds_up(const char *fact_name)
 {
 	static const char *const names[] = {
@@ -233,19 +286,9 @@ static bool adds_up(const char *fact_name)
 
 static void merge_warnings(struct profile *whole, const struct profile *part)
 {
-	AUTO(string_list_release) string_list lines = profile_warnings(whole);
-	AUTO(string_list_release) string_list new_lines = profile_warnings(part);
-	size_t old_count = lines.count;
-	VEC_FOREACH(line, &new_lines)
-		if (!string_list_contains(&lines, *line))
-			string_list_add(&lines, *line);
-	if (lines.count == old_count)
-		return;
-
-	AUTO(buffer_release) struct buffer text = {0};
+	AUTO(string_list_release) string_list lines = profile_warnings(part);
 	VEC_FOREACH(line, &lines)
-		buffer_printf(&text, "%s\n", *line);
-	profile_set_fact(whole, (struct fact){.name = FACT_WARNINGS, .text = buffer_text(&text)});
+		profile_add_warning(whole, "%s", *line);
 }
 
 /// Counts add up. Of other numbers the largest stands, and of texts the first.
@@ -300,6 +343,8 @@ void profile_merge_release(struct profile_merge *merge)
 	vec_release(&merge->modules);
 	vec_release(&merge->frames);
 	vec_release(&merge->stacks);
+	vec_release(&merge->sites);
+	index_map_release(&merge->sites_by_key);
 	vec_release(&merge->functions);
 	vec_release(&merge->threads);
 	string_table_release(&merge->keys);

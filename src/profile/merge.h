@@ -6,6 +6,7 @@
 /// apart.
 #pragma once
 
+#include "profile/costs.h"
 #include "profile/events.h"
 #include "profile/stacks.h"
 
@@ -21,6 +22,8 @@ struct profile_merge {
 	VEC(uint32_t) frames;
 	/// Empty if `whole` had no stacks before.
 	VEC(uint32_t) stacks;
+	/// The same for sites.
+	VEC(uint32_t) sites;
 	VEC(uint32_t) threads;
 	VEC(uint32_t) communicators;
 	/// The functions that `whole` had before, by what makes them the same. `candidates` gives
@@ -28,6 +31,8 @@ struct profile_merge {
 	bool indexed;
 	size_t earlier_modules;
 	size_t earlier_stacks;
+	size_t earlier_sites;
+	struct index_map sites_by_key;
 	struct string_table keys;
 	struct index_map candidates;
 	VEC(uint32_t) next_alike;
@@ -42,6 +47,8 @@ struct profile_merge {
 void profile_merge_batch(struct profile_merge *merge, struct event_batch *batch);
 /// Rewrites weights of `part` in the ids of `whole`.
 void profile_merge_weights(struct profile_merge *merge, weight_list *weights);
+/// The same for costs.
+void profile_merge_costs(struct profile_merge *merge, cost_list *costs);
 /// Adds the remaining definitions, and the facts. Call it when `part` is complete.
 void profile_merge_finish(struct profile_merge *merge);
 void profile_merge_release(struct profile_merge *merge);

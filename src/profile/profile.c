@@ -24,6 +24,7 @@ void profile_release(struct profile *profile)
 	vec_release(&profile->functions);
 	vec_release(&profile->frames);
 	vec_release(&profile->stacks);
+	vec_release(&profile->sites);
 	vec_release(&profile->threads);
 	vec_release(&profile->communicators);
 	vec_release(&profile->facts);
@@ -215,6 +216,22 @@ string_list profile_warnings(const struct profile *profile)
 		text += length;
 	}
 	return lines;
+}
+
+void profile_add_warning(struct profile *profile, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO(memory_release) char *warning = string_vformat(format, arguments);
+	va_end(arguments);
+	AUTO(string_list_release) string_list lines = profile_warnings(profile);
+	if (string_list_contains(&lines, warning))
+		return;
+	AUTO(buffer_release) struct buffer text = {0};
+	VEC_FOREACH(line, &lines)
+		buffer_printf(&text, "%s\n", *line);
+	buffer_printf(&text, "%s\n", warning);
+	profile_set_text(profile, FACT_WARNINGS, buffer_text(&text));
 }
 
 const char *profile_noun(const struct profile *profile)

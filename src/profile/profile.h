@@ -1,5 +1,5 @@
 /// The one data model. A `struct profile` holds definitions only, and so stays small; the records
-/// that refer to them (weights, events) stream through a writer or a reader.
+/// that refer to them (weights, costs, events) stream through a writer or a reader.
 #pragma once
 
 #include <stdbool.h>
@@ -30,6 +30,10 @@ struct stack_id {
 	uint32_t index;
 };
 
+struct site_id {
+	uint32_t index;
+};
+
 struct communicator_id {
 	uint32_t index;
 };
@@ -47,11 +51,15 @@ enum metric_basis {
 /// Metrics of a recording: nanoseconds on a CPU, and blocked.
 #define METRIC_CPU_TIME "cpu-time"
 #define METRIC_OFF_CPU_TIME "off-cpu-time"
+/// The first metric of a count.
+#define METRIC_INSTRUCTIONS "instructions"
 #define UNIT_NS "ns"
+#define UNIT_COUNT "count"
 
 /// What `struct profile` has as its `kind`.
 #define KIND_TRACE "trace"
 #define KIND_RECORD "record"
+#define KIND_COUNT "count"
 
 struct metric {
 	const char *name;
@@ -100,6 +108,22 @@ struct stack {
 	/// Or STACK_ROOT, or STACK_CUT.
 	struct stack_id parent;
 	struct frame_id frame;
+};
+
+enum {
+	MAX_INSTRUCTION_BYTES = 15
+};
+
+/// An instruction that was counted, or called.
+struct code_site {
+	/// As the module's file has it. For generated code, where it was in the process.
+	uint64_t address;
+	/// Its function is the one whose machine code has the instruction. Its line may be one of a
+	/// function that was inlined there.
+	struct frame_id frame;
+	/// 0 if the bytes are not known.
+	uint8_t length;
+	uint8_t bytes[MAX_INSTRUCTION_BYTES];
 };
 
 struct thread {
@@ -160,6 +184,7 @@ struct profile {
 	VEC(struct function) functions;
 	VEC(struct frame) frames;
 	VEC(struct stack) stacks;
+	VEC(struct code_site) sites;
 	VEC(struct thread) threads;
 	VEC(struct communicator) communicators;
 	VEC(struct fact) facts;
@@ -221,10 +246,12 @@ bool function_is_partly_traced(const struct profile *profile, struct function_id
 /// The last name that the thread is known to have had.
 const char *profile_thread_name(const struct profile *profile, struct thread_id thread);
 
+/// Adds a line to FACT_WARNINGS, unless it is there.
+PRINTF_LIKE(2, 3) void profile_add_warning(struct profile *profile, const char *format, ...);
 /// The lines of FACT_WARNINGS. Guard the result with string_list_release().
 string_list profile_warnings(const struct profile *profile);
 
-/// "trace" or "recording": what to call the profile in a sentence.
+/// "trace", "recording" or "count": what to call the profile in a sentence.
 const char *profile_noun(const struct profile *profile);
 
 /// Why the profile does not cover the whole run, or NULL if it does. The caller frees it.

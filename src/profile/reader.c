@@ -4,12 +4,13 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "profile/cost_codec.h"
 #include "profile/definitions.h"
 #include "profile/event_codec.h"
 #include "profile/facts.h"
 #include "profile/stack_codec.h"
 
-#define NOT_A_PROFILE_HINT "`hotseat trace` and `hotseat record` write profiles, named *.hot"
+#define NOT_A_PROFILE_HINT "`hotseat trace`, `record` and `count` write profiles, named *.hot"
 
 struct profile_reader {
 	FILE *stream;
@@ -23,11 +24,13 @@ struct profile_reader {
 	struct chunk_table table;
 	/// `table` is a chunk of events.
 	bool in_events;
-	/// The weights of the last chunk are still to be given.
+	/// The weights or the costs of the last chunk are still to be given.
 	bool has_weights;
+	bool has_costs;
 	struct event_decoder events;
 	struct stack_decoder stacks;
 	struct weight_decoder weights;
+	struct cost_decoder costs;
 };
 
 static bool read_bytes(struct profile_reader *reader, size_t size, void *out)
@@ -126,7 +129,7 @@ static void stop_at_end_marker(struct profile_reader *reader)
 static bool is_known_type(uint32_t type)
 {
 	return type == CHUNK_EVENTS || type == CHUNK_STACKS || type == CHUNK_WEIGHTS ||
-	       definitions_have_type(type);
+	       type == CHUNK_SITES || type == CHUNK_COSTS || definitions_have_type(type);
 }
 
 static void read_chunk(struct profile_reader *reader)
@@ -155,6 +158,13 @@ static void read_chunk(struct profile_reader *reader)
 		if (!weight_decoder_read(&reader->weights, &reader->table, &reader->profile))
 			stop_at_chunk(reader, "has a weight that is not valid");
 		reader->has_weights = reader->weights.weights.count > 0;
+	} else if (type == CHUNK_SITES) {
+		if (!sites_decode(&reader->table, &reader->profile))
+			stop_at_chunk(reader, "has an instruction that is not valid");
+	} else if (type == CHUNK_COSTS) {
+		if (!cost_decoder_read(&reader->costs, &reader->table, &reader->profile))
+			stop_at_chunk(reader, "has a cost that is not valid");
+		reader->has_costs = reader->costs.costs.count > 0;
 	} else if (!definitions_decode(type, &reader->table, &reader->profile)) {
 		stop_at_chunk(reader, "has a definition that is not valid");
 	}
@@ -220,7 +230,8 @@ static bool has_events(const struct profile_reader *reader)
 
 void profile_reader_read_ahead(struct profile_reader *reader)
 {
-	while (!reader->stopped && !has_events(reader) && !reader->has_weights)
+	while (!reader->stopped && !has_events(reader) && !reader->has_weights &&
+	       !reader->has_costs)
 		read_chunk(reader);
 }
 
@@ -235,6 +246,11 @@ bool profile_reader_next_records(struct profile_reader *reader, struct profile_r
 		out->weights = &reader->weights.weights;
 		return true;
 	}
+	if (reader->has_costs) {
+		reader->has_costs = false;
+		out->costs = &reader->costs.costs;
+		return true;
+	}
 
 	const char *problem =
 		event_decoder_next(&reader->events, &reader->table, &reader->profile, &out->events);
@@ -246,7 +262,7 @@ bool profile_reader_next_records(struct profile_reader *reader, struct profile_r
 bool profile_reader_next(struct profile_reader *reader, struct event_batch *out)
 {
 	for (struct profile_records records; profile_reader_next_records(reader, &records);) {
-		if (!records.weights) {
+		if (!records.weights && !records.costs) {
 			*out = records.events;
 			return true;
 		}
@@ -277,5 +293,6 @@ void profile_reader_close(struct profile_reader *reader)
 	event_decoder_release(&reader->events);
 	stack_decoder_release(&reader->stacks);
 	weight_decoder_release(&reader->weights);
+	cost_decoder_release(&reader->costs);
 	free(reader);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "profile/costs.h"
 #include "profile/events.h"
 #include "profile/stacks.h"
 
@@ -24,20 +25,21 @@ const struct profile *profile_reader_profile(const struct profile_reader *reader
 /// Reads on to the first record, so that the profile has the facts that it was started with.
 void profile_reader_read_ahead(struct profile_reader *reader);
 
-/// Either events or weights. They are valid until the reader's next call.
+/// Events, weights or costs. They are valid until the reader's next call.
 struct profile_records {
-	/// Empty if there are weights.
+	/// Empty if there are others.
 	struct event_batch events;
-	/// NULL if there are events. The list is the reader's; the caller may change it.
+	/// NULL if there are others. The lists are the reader's; the caller may change them.
 	weight_list *weights;
+	cost_list *costs;
 };
 
 /// Gives whatever comes next. Returns false at the end.
 MUST_CHECK bool profile_reader_next_records(struct profile_reader *reader,
 					    struct profile_records *out);
-/// Gives the next events, passing over weights. Returns false at the end.
+/// Gives the next events, passing over other records. Returns false at the end.
 MUST_CHECK bool profile_reader_next(struct profile_reader *reader, struct event_batch *out);
-/// Gives the next weights, passing over events, or NULL at the end.
+/// Gives the next weights, passing over other records, or NULL at the end.
 weight_list *profile_reader_next_weights(struct profile_reader *reader);
 /// How far into the file the reader is.
 uint64_t profile_reader_offset(const struct profile_reader *reader);

@@ -4,11 +4,15 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 
-/// Appends a varint of twice the step forwards, or one less than twice the step back.
+/// Twice the step forwards, or one less than twice the step back.
+static inline uint64_t step_code(uint32_t id, uint32_t from)
+{
+	return id >= from ? 2 * (uint64_t)(id - from) : 2 * (uint64_t)(from - id) - 1;
+}
+
 static inline void column_put_step(struct buffer *column, uint32_t id, uint32_t from)
 {
-	buffer_varint(column,
-		      id >= from ? 2 * (uint64_t)(id - from) : 2 * (uint64_t)(from - id) - 1);
+	buffer_varint(column, step_code(id, from));
 }
 
 /// Moves *id by the next step.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "profile/cost_codec.h"
 #include "profile/definitions.h"
 #include "profile/event_codec.h"
 #include "profile/output_file.h"
@@ -19,6 +20,7 @@ struct profile_writer {
 	struct definitions_written written;
 	struct event_encoder events;
 	struct stack_encoder stacks;
+	size_t sites_written;
 	weight_list weights;
 	struct chunk_builder chunks;
 };
@@ -64,6 +66,7 @@ struct error *profile_writer_flush(struct profile_writer *writer)
 {
 	definitions_encode(writer->profile, &writer->written, &writer->chunks);
 	stack_encoder_drain(&writer->stacks, writer->profile, &writer->chunks);
+	sites_encode(writer->profile, &writer->sites_written, &writer->chunks);
 	weights_drain(&writer->weights, &writer->chunks);
 	event_encoder_drain(&writer->events, &writer->chunks);
 	return write_chunks(writer);
@@ -112,6 +115,15 @@ struct error *profile_writer_weights(struct profile_writer *writer, const struct
 	for (size_t i = 0; !writer->failure && i < count; i++)
 		VEC_PUSH(&writer->weights, weights[i]);
 	return failure_so_far(writer);
+}
+
+struct error *profile_writer_costs(struct profile_writer *writer, const cost_list *costs)
+{
+	struct error *err = profile_writer_flush(writer);
+	if (err)
+		return err;
+	costs_encode(costs->items, costs->count, &writer->chunks);
+	return write_chunks(writer);
 }
 
 struct error *profile_writer_finish(struct profile_writer *writer)

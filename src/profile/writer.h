@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "profile/costs.h"
 #include "profile/events.h"
 #include "profile/stacks.h"
 
@@ -20,6 +21,9 @@ MUST_CHECK struct error *profile_writer_events(struct profile_writer *writer,
 /// Buffers the weights, in any order. The next flush writes them.
 MUST_CHECK struct error *profile_writer_weights(struct profile_writer *writer,
 						const struct weight *weights, size_t count);
+/// Flushes, and then writes the costs.
+MUST_CHECK struct error *profile_writer_costs(struct profile_writer *writer,
+					      const cost_list *costs);
 /// Hands everything so far to the kernel.
 MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer);
 /// Flushes, and marks the file as complete.
