@@ -2,7 +2,7 @@
 /// through libraries that call back. Its size is linear in the program's.
 #pragma once
 
-#include "predict/digraph.h"
+#include "base/digraph.h"
 #include "predict/program.h"
 
 enum node_kind {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "predict/digraph.h"
+#include "base/digraph.h"
 
 /// Guessed trips of a loop with a counter, and the most that any loop without a constant one gets.
 #define COUNTED_TRIPS 32.0

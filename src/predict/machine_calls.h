@@ -1,7 +1,7 @@
 /// The calls that the machine code makes, which stand in where the IR is missing or differs.
 #pragma once
 
-#include "predict/digraph.h"
+#include "base/digraph.h"
 #include "predict/program.h"
 
 /// A graph over the rows. The caller releases it.

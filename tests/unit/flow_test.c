@@ -1,7 +1,7 @@
 /// Loops, block frequencies and cycles, on graphs whose answers are known or found by brute force.
 #include <math.h>
 
-#include "predict/digraph.h"
+#include "base/digraph.h"
 #include "predict/flow.h"
 #include "predict/regions.h"
 #include "support.h"

@@ -1,4 +1,6 @@
-#include "predict/digraph.h"
+#include "base/digraph.h"
+
+#include "base/vec.h"
 
 struct digraph digraph_reverse(const struct digraph *graph)
 {

@@ -2,7 +2,9 @@
 /// recurses, so a graph may be as deep as it likes.
 #pragma once
 
-#include "predict/summary.h"
+#include <stdbool.h>
+
+#include "base/index_map.h"
 
 /// The edges of node N lead to targets[starts[N]] up to targets[starts[N + 1]].
 struct digraph {
