@@ -103,6 +103,10 @@
 /// Text: why a better way of sampling was not used, and what would allow it.
 #define FACT_SAMPLER_NOTE "sampler_note"
 #define FACT_FREQUENCY_HZ "frequency_hz"
+/// If it is there, a trace slowed its sampling down to this.
+#define FACT_LOW_FREQUENCY_HZ "low_frequency_hz"
+/// The CPU time that a trace sampled in bursts.
+#define FACT_BURST_SAMPLED_NS "burst_sampled_ns"
 /// If it is there, events that are counted were sampled once in this many, not by frequency.
 #define FACT_PERIOD "period"
 /// Samples that the kernel dropped, as hotseat did not take them in time.

@@ -89,10 +89,21 @@ static void tell_samples(const struct page *page)
 	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
 	if (!sampler)
 		return;
-	layout_paragraph(page->out, "Samples: %s, by %s at %s Hz, for %s of CPU time",
-			 text_count(page->summary->samples).text, sampler,
-			 text_count(page_run_count(page, FACT_FREQUENCY_HZ)).text,
-			 text_duration((double)page->summary->cpu_ns).text);
+	AUTO(buffer_release) struct buffer line = {0};
+	buffer_printf(&line, "Samples: %s, by %s at %s Hz", text_count(page->summary->samples).text,
+		      sampler, text_count(page_run_count(page, FACT_FREQUENCY_HZ)).text);
+	uint64_t low_hz = page_run_count(page, FACT_LOW_FREQUENCY_HZ);
+	if (low_hz)
+		buffer_printf(&line, " and later %s Hz", text_count(low_hz).text);
+	buffer_printf(&line, ", for %s of CPU time",
+		      text_duration((double)page->summary->cpu_ns).text);
+	uint64_t burst_ns = page_run_count(page, FACT_BURST_SAMPLED_NS);
+	if (burst_ns)
+		buffer_printf(&line,
+			      ". Threads switched so often that %s of it was sampled in bursts, "
+			      "which can miss phases under 0.2 s; a larger --budget avoids that",
+			      text_duration((double)burst_ns).text);
+	layout_paragraph(page->out, "%s", buffer_text(&line));
 }
 
 void page_coverage(const struct page *page, const report_row_list *rows)
@@ -147,8 +158,9 @@ void document_coverage(struct document *doc, const report_row_list *rows)
 	document_count(doc, "dropped", counts.dropped);
 	document_count(doc, "kept_out", counts.kept_out);
 	document_count(doc, "standbys_hit", counts.standbys_hit);
-	const char *const names[] = {FACT_SAMPLER, FACT_SAMPLER_NOTE, FACT_FREQUENCY_HZ,
-				     FACT_USER_NS, FACT_SYSTEM_NS};
+	const char *const names[] = {
+		FACT_SAMPLER,	       FACT_SAMPLER_NOTE, FACT_FREQUENCY_HZ, FACT_LOW_FREQUENCY_HZ,
+		FACT_BURST_SAMPLED_NS, FACT_USER_NS,	  FACT_SYSTEM_NS};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		document_run_fact(doc, names[i]);
 	json_put_bool(&doc->json, FACT_KERNEL_SAMPLED,

@@ -51,6 +51,8 @@ static struct unwind_result unwind_copy(struct sampling *sampling, struct task *
 static void take_sample(struct perf_reader *reader, struct sampling *sampling,
 			const struct perf_sample *sample)
 {
+	if (!perf_group_vet_sample(reader->group, sample->source, sample->pid, sample->time_ns))
+		return;
 	struct task *task = tasks_get(&sampling->tasks, sample->pid, sample->tid);
 	if (reader->may_have_twins && is_twin(reader, task, sample->source))
 		return;

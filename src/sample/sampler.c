@@ -30,6 +30,8 @@ enum {
 /// News comes in bursts, so after some we do not listen for more for this long.
 #define NEWS_PAUSE_NS (2 * NS_PER_MS)
 #define LONGEST_DRAIN_PAUSE_NS (50 * NS_PER_MS)
+/// A light sampler stops no thread, so it need only drain for news, or when its caller wakes it.
+#define LIGHT_DRAIN_PAUSE_NS NS_PER_S
 /// How long to wait at the end for threads that were asked to stop. The kernel resumes any others.
 #define LAST_STOPS_NS (500 * NS_PER_MS)
 /// How long a signal may have to wait for a thread whose transfer we are finishing.
@@ -104,6 +106,7 @@ static struct error *open_perf(struct sampler *sampler)
 		.events = options->events,
 		.event_count = options->event_count,
 		.frequency_hz = options->frequency_hz ? options->frequency_hz : PERF_FREQUENCY_HZ,
+		.low_frequency_hz = options->low_frequency_hz,
 		.period = options->period,
 		.wants_kernel = options->wants_kernel,
 		.is_light = options->is_light,
@@ -275,6 +278,8 @@ static void drain(struct sampler *sampler)
 	if (had_news) {
 		sampler->news_pause_end_ns = now_ns + NEWS_PAUSE_NS;
 		sampler->drain_pause_ns = NEWS_PAUSE_NS;
+	} else if (sampler->options->is_light && now_ns >= sampler->news_pause_end_ns) {
+		sampler->drain_pause_ns = LIGHT_DRAIN_PAUSE_NS;
 	} else if (2 * sampler->drain_pause_ns < LONGEST_DRAIN_PAUSE_NS &&
 		   sampler->drain_pause_ns) {
 		sampler->drain_pause_ns *= 2;
@@ -383,6 +388,14 @@ void sampler_run(struct sampler *sampler, uint64_t deadline_ns)
 	sleep_and_collect(sampler, deadline_ns);
 }
 
+void sampler_shift(struct sampler *sampler, enum perf_gear gear)
+{
+	if (!sampler->perf.group)
+		return;
+	perf_group_shift(sampler->perf.group, gear);
+	drain(sampler);
+}
+
 const char *sampler_pause(struct sampler *sampler, pid_t pid, struct pause_action action)
 {
 	const char *obstacle = pause_process(&sampler->sampling, sampler->supervisor, pid, action);
@@ -443,6 +456,11 @@ void sampler_method_describe(struct sampler_method method, struct profile *profi
 struct sampler_counts sampler_counts(const struct sampler *sampler)
 {
 	return sampler->sampling.counts;
+}
+
+uint32_t sampler_thread_count(const struct sampler *sampler)
+{
+	return sampler->sampling.tasks.serial_count;
 }
 
 bool sampler_has_process(const struct sampler *sampler, pid_t pid)

@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 #include "sample/sample.h"
-#include "target/perf_event.h"
+#include "target/perf_group.h"
 #include "target/supervisor.h"
 
 struct sampler;
@@ -15,7 +15,9 @@ struct sampler_options {
 	size_t event_count;
 	/// 0 for the default of the method that is used.
 	uint32_t frequency_hz;
-	/// If not 0, what to use in its place under ptrace.
+	/// If not 0, that of the low gear. CPU time must then be the only event.
+	uint32_t low_frequency_hz;
+	/// If not 0, what to use in their place under ptrace.
 	uint32_t ptrace_frequency_hz;
 	/// If not 0, events other than CPU time are sampled once in this many.
 	uint64_t period;
@@ -51,6 +53,8 @@ void sampler_begin(struct sampler *sampler);
 /// Takes samples and handles the supervisor's signals. Returns at `deadline_ns` of clock_now_ns()
 /// at the latest, and soon after a signal or the end of a process.
 void sampler_run(struct sampler *sampler, uint64_t deadline_ns);
+/// Changes how often perf events sample, and gives the sink all samples from before that.
+void sampler_shift(struct sampler *sampler, enum perf_gear gear);
 /// Stops all threads of a process, runs the action, and lets them go on. If that cannot be done
 /// now, or not unnoticed, returns why, as a static string.
 const char *sampler_pause(struct sampler *sampler, pid_t pid, struct pause_action action);
@@ -63,6 +67,8 @@ struct sampler_method sampler_method(const struct sampler *sampler);
 /// Sets the facts that tell of it.
 void sampler_method_describe(struct sampler_method method, struct profile *profile);
 struct sampler_counts sampler_counts(const struct sampler *sampler);
+/// All that it has met. One that has called exec counts again.
+uint32_t sampler_thread_count(const struct sampler *sampler);
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
 size_t sampler_module_count(const struct sampler *sampler);
 const struct sampled_module *sampler_module(const struct sampler *sampler, uint32_t index);

@@ -108,7 +108,8 @@ static struct perf_event_attr news_attribute(const struct perf_group *group)
 }
 
 static struct perf_event_attr sample_attribute(const struct perf_group *group,
-					       const struct event_kind *event, int cpu)
+					       const struct event_kind *event, int cpu,
+					       enum perf_gear gear)
 {
 	struct perf_event_attr attribute = common_attribute(group);
 	attribute.type = event->type;
@@ -124,7 +125,9 @@ static struct perf_event_attr sample_attribute(const struct perf_group *group,
 
 	// Asking for the period along with a fixed one would make software events sample every
 	// time.
-	if (event == event_cpu_time()) {
+	if (gear == PERF_GEAR_LOW) {
+		attribute.sample_period = NS_PER_S / group->request.low_frequency_hz;
+	} else if (event == event_cpu_time()) {
 		attribute.sample_period = NS_PER_S / group->request.frequency_hz;
 	} else if (group->request.period) {
 		attribute.sample_period = group->request.period;
@@ -178,6 +181,7 @@ struct error *perf_group_open(const struct perf_request *request, struct perf_gr
 {
 	AUTO(perf_group_release) struct perf_group *group = memory_new(1, sizeof(*group));
 	group->request = *request;
+	group->own_pid = getpid();
 	AUTO(vec_release) cpu_list cpus = {0};
 	perf_list_cpus(&cpus);
 	// A launcher binds each rank to its own CPUs, and a host may have a hundred ranks.
@@ -214,14 +218,14 @@ bool perf_group_is_cramped(const struct perf_group *group)
 
 /// `tid` 0 stands for the next child. Returns false with errno set.
 static bool add_source(struct perf_group *group, pid_t tid, const struct perf_cpu *cpu,
-		       uint32_t event)
+		       uint32_t event, enum perf_gear gear)
 {
 	bool is_news = event == NO_INDEX;
 	struct perf_event_attr attribute =
 		is_news ? news_attribute(group)
-			: sample_attribute(group, group->request.events[event], cpu->number);
+			: sample_attribute(group, group->request.events[event], cpu->number, gear);
 	// Our own copy stays off, as we never exec. The child's comes on when it does.
-	attribute.enable_on_exec = tid == 0;
+	attribute.enable_on_exec = tid == 0 && gear == PERF_GEAR_FULL;
 	int fd = perf_open(&attribute, tid, cpu->number);
 	if (fd < 0)
 		return false;
@@ -230,6 +234,7 @@ static bool add_source(struct perf_group *group, pid_t tid, const struct perf_cp
 					  .cpu = cpu->number,
 					  .event = event,
 					  .period = attribute.freq ? 0 : attribute.sample_period,
+					  .gear = gear,
 				  });
 
 	uint64_t id;
@@ -237,7 +242,7 @@ static bool add_source(struct perf_group *group, pid_t tid, const struct perf_cp
 	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, is_news ? cpu->news.fd : cpu->samples.fd) != 0)
 		return false;
 	index_map_put(&group->by_id, id, (uint32_t)group->sources.count - 1);
-	return tid == 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+	return tid == 0 || gear != PERF_GEAR_FULL || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
 struct error *perf_group_add_thread(struct perf_group *group, pid_t tid)
@@ -246,12 +251,15 @@ struct error *perf_group_add_thread(struct perf_group *group, pid_t tid)
 	if (err)
 		return err;
 	VEC_FOREACH(cpu, &group->cpus) {
-		if (!add_source(group, tid, cpu, NO_INDEX))
+		if (!add_source(group, tid, cpu, NO_INDEX, PERF_GEAR_FULL))
 			return errno == ESRCH ? NULL : perf_open_error(event_cpu_time());
 		for (uint32_t i = 0; i < group->request.event_count; i++)
-			if (!add_source(group, tid, cpu, i))
+			if (!add_source(group, tid, cpu, i, PERF_GEAR_FULL))
 				return errno == ESRCH ? NULL
 						      : perf_open_error(group->request.events[i]);
+		if (group->request.low_frequency_hz &&
+		    !add_source(group, tid, cpu, 0, PERF_GEAR_LOW))
+			return errno == ESRCH ? NULL : perf_open_error(event_cpu_time());
 	}
 	return NULL;
 }
@@ -265,6 +273,39 @@ void perf_group_stop(struct perf_group *group)
 {
 	VEC_FOREACH(source, &group->sources)
 		ioctl(source->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void switch_gear(const struct perf_group *group, enum perf_gear gear, unsigned long request)
+{
+	VEC_FOREACH(source, &group->sources)
+		if (source->event != NO_INDEX && source->gear == gear)
+			ioctl(source->fd, request, 0);
+}
+
+/// A new period would not reach the copies that threads have inherited, but switching an event on
+/// or off does. So each gear has events of its own.
+void perf_group_shift(struct perf_group *group, enum perf_gear gear)
+{
+	switch_gear(group, gear, PERF_EVENT_IOC_ENABLE);
+	group->previous_gear = group->gear;
+	group->gear = gear;
+	group->shift_ns = clock_now_ns();
+	if (group->previous_gear != gear)
+		switch_gear(group, group->previous_gear, PERF_EVENT_IOC_DISABLE);
+}
+
+bool perf_group_vet_sample(struct perf_group *group, uint32_t source, pid_t pid, uint64_t time_ns)
+{
+	enum perf_gear gear = group->sources.items[source].gear;
+	// A shift switches on our own copy of an event too.
+	if (group->shift_ns && pid == group->own_pid)
+		return false;
+	if (time_ns < group->shift_ns)
+		return gear == group->previous_gear;
+	// Each exec switches the full gear on in its process.
+	if (gear != group->gear)
+		switch_gear(group, gear, PERF_EVENT_IOC_DISABLE);
+	return gear == group->gear;
 }
 
 void perf_group_losses(const struct perf_group *group, uint64_t *samples, uint64_t *news)

@@ -10,10 +10,18 @@
 /// The registers in each sample, by perf's numbering: all but the flags and the segments.
 #define PERF_SAMPLED_REGISTERS UINT64_C(0xff01ff)
 
+enum perf_gear {
+	PERF_GEAR_FULL,
+	PERF_GEAR_LOW,
+	PERF_GEAR_OFF,
+};
+
 struct perf_request {
 	const struct event_kind *const *events;
 	size_t event_count;
 	uint32_t frequency_hz;
+	/// If not 0, that of the low gear, which samples CPU time alone.
+	uint32_t low_frequency_hz;
 	/// If not 0, events other than CPU time are sampled once in this many.
 	uint64_t period;
 	/// Sample the kernel too, where that is permitted.
@@ -30,6 +38,8 @@ struct perf_source {
 	uint32_t event;
 	/// What each sample stands for, or 0 if the samples say.
 	uint64_t period;
+	/// The gear in which it samples.
+	enum perf_gear gear;
 };
 
 struct perf_cpu {
@@ -50,6 +60,11 @@ struct perf_group {
 	VEC(struct perf_source) sources;
 	/// From an event's id to its index in `sources`.
 	struct index_map by_id;
+
+	enum perf_gear gear;
+	enum perf_gear previous_gear;
+	uint64_t shift_ns;
+	pid_t own_pid;
 };
 
 /// Makes the rings, as large as the limit on locked memory allows. The request is borrowed.
@@ -66,6 +81,11 @@ MUST_CHECK struct error *perf_group_add_next_child(struct perf_group *group);
 /// Samples a thread from now on. That it has just ended is no error.
 MUST_CHECK struct error *perf_group_add_thread(struct perf_group *group, pid_t tid);
 void perf_group_stop(struct perf_group *group);
+
+/// Changes how often all threads are sampled. Drain the rings before the next shift.
+void perf_group_shift(struct perf_group *group, enum perf_gear gear);
+/// False for a sample that is a side effect of shifting, and must be left out.
+bool perf_group_vet_sample(struct perf_group *group, uint32_t source, pid_t pid, uint64_t time_ns);
 
 /// Reads the kernel's own counts of dropped records, which also cover those that no later record
 /// announced. Kernels before 6.0 give 0.

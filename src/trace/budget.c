@@ -4,18 +4,18 @@
 
 #include "base/clock.h"
 
-/// Of the budget. The rest is for starting and closing, and for the estimates' errors.
-#define USABLE_SHARE (2.0 / 3)
+/// Of the budget. The rest is for the estimates' errors.
+#define USABLE_SHARE 0.8
 /// Calls get this much of the budget even while upkeep takes it all.
 #define LEAST_SHARE_FOR_CALLS 0.1
 /// Functions with long calls may take this much of it.
-#define SHARE_FOR_LONG_CALLS (1.0 / 3)
+#define SHARE_FOR_LONG_CALLS 0.5
 /// Dropping a function that takes less of what calls may would gain nothing.
 #define NEGLIGIBLE_SHARE 0.02
 
 /// The budget for this much of a run is granted in advance, so that a few thousand calls are always
 /// traced. What is saved up is limited too, or a burst late in a long run would go unchecked.
-#define ADVANCE_NS (40 * NS_PER_MS)
+#define ADVANCE_NS (70 * NS_PER_MS)
 #define LARGEST_SAVINGS_NS NS_PER_S
 
 /// Calls that last less than this many times their cost are tiny: tracing distorts them.
@@ -70,6 +70,17 @@ static void trim(const struct budget *budget, spender_list *spenders, bool long_
 	}
 }
 
+/// The share of the program's time that goes to the functions that are not dropped first.
+static double cost_of_long_calls(const struct budget *budget, const spender_list *spenders)
+{
+	double cost = 0;
+	VEC_FOREACH(spender, spenders)
+		if (!spender->is_dropped &&
+		    (budget_is_cheap(budget, spender) || is_hot_with_long_calls(budget, spender)))
+			cost += spender->rate * budget->call_ns;
+	return cost;
+}
+
 static int compare_rates(const void *left, const void *right)
 {
 	return COMPARE(((const struct spender *)left)->rate, ((const struct spender *)right)->rate);
@@ -89,6 +100,8 @@ void budget_judge(struct budget *budget, spender_list *spenders)
 	if (budget->spent_ns <= allowed_ns)
 		return;
 	VEC_SORT(spenders, compare_rates);
-	trim(budget, spenders, false, share);
 	trim(budget, spenders, true, SHARE_FOR_LONG_CALLS * budget->share);
+	trim(budget, spenders, false,
+	     fmax(LEAST_SHARE_FOR_CALLS * budget->share,
+		  share - cost_of_long_calls(budget, spenders)));
 }

@@ -363,6 +363,11 @@ bool collector_mute_region(struct collector *collector, struct function_id funct
 	return regions_mute(collector->regions, function);
 }
 
+uint64_t collector_call_count(const struct collector *collector)
+{
+	return collector->event_count / EVENTS_PER_CALL;
+}
+
 uint64_t collector_work_on_calls_ns(const struct collector *collector)
 {
 	return collector->event_count < collector->session->ring_events ? 0 : collector->work_ns;

@@ -27,6 +27,8 @@ void collector_finish(struct collector *collector);
 /// or one that cannot do without its events.
 bool collector_mute_region(struct collector *collector, struct function_id function);
 
+/// About how many calls it has seen.
+uint64_t collector_call_count(const struct collector *collector);
 /// The CPU time that collector_call_cost_ns() shares out among the calls.
 uint64_t collector_work_on_calls_ns(const struct collector *collector);
 /// What a call costs beyond its two events: its share of the collector's work, and the counters.

@@ -17,7 +17,7 @@ enum {
 	HANDOVER_FRACTION = 8,
 };
 #define SHORTEST_HANDOVER_NS (10 * NS_PER_MS)
-#define LONGEST_HANDOVER_NS (50 * NS_PER_MS)
+#define LONGEST_HANDOVER_NS (200 * NS_PER_MS)
 
 struct runner {
 	struct runner_options options;
@@ -41,8 +41,14 @@ struct runner {
 	bool is_sampling;
 	bool is_closing;
 
-	/// Guards the filler.
+	/// The thread of the newest sample. Its tid is 0 once its switches have been looked at.
+	struct sampled_thread last_sampled;
+	/// By serial: what each thread had done at the last such look.
+	VEC(struct thread_activity) activities;
+
+	/// Guards the filler, and changes to the pace.
 	pthread_mutex_t mutex;
+	struct pace pace;
 	struct batch_filler filler;
 	struct sample_batch taken;
 };
@@ -51,7 +57,10 @@ static void take_sample(void *context, const struct sample *sample)
 {
 	struct runner *runner = context;
 	pthread_mutex_lock(&runner->mutex);
-	batch_filler_take(&runner->filler, sample);
+	struct sample weighed = *sample;
+	weighed.value = pace_count_samples(&runner->pace, sample->count, sample->value);
+	runner->last_sampled = *sample->thread;
+	batch_filler_take(&runner->filler, &weighed);
 	// The batch may be taken at any moment, and must then have this sample's modules.
 	batch_filler_complete(&runner->filler, runner->sampler);
 	pthread_mutex_unlock(&runner->mutex);
@@ -73,16 +82,61 @@ static void ring(struct runner *runner)
 	futex_wake_all(runner->options.doorbell);
 }
 
+static void look_at_switches(struct runner *runner)
+{
+	struct sampled_thread thread = runner->last_sampled;
+	runner->last_sampled.tid = 0;
+	struct thread_activity now;
+	if (!thread.tid || !proc_thread_activity(thread.tid, &now))
+		return;
+	while (runner->activities.count <= thread.serial)
+		VEC_PUSH(&runner->activities, (struct thread_activity){0});
+	struct thread_activity *before = &runner->activities.items[thread.serial];
+	pthread_mutex_lock(&runner->mutex);
+	if (now.runs >= before->runs && now.cpu_ns >= before->cpu_ns)
+		pace_note_switches(&runner->pace, now.runs - before->runs,
+				   now.cpu_ns - before->cpu_ns);
+	pthread_mutex_unlock(&runner->mutex);
+	*before = now;
+}
+
+static void keep_pace(struct runner *runner, uint64_t age_ns)
+{
+	const struct pace_schedule *current = &runner->pace.schedule;
+	struct pace_schedule next =
+		pace_review(&runner->pace, age_ns, sampler_thread_count(runner->sampler));
+	// The samples that this brings in are weighed by the old stride.
+	if (next.gear != current->gear || next.stride != current->stride)
+		sampler_shift(runner->sampler, next.gear);
+	pthread_mutex_lock(&runner->mutex);
+	runner->pace.schedule = next;
+	pthread_mutex_unlock(&runner->mutex);
+}
+
+/// Returns when it is next due.
+static uint64_t hand_over(struct runner *runner, uint64_t now_ns)
+{
+	look_at_switches(runner);
+	if (complete_batch(runner))
+		ring(runner);
+	uint64_t pause_ns = (now_ns - runner->start_ns) / HANDOVER_FRACTION;
+	return now_ns + MIN(MAX(pause_ns, SHORTEST_HANDOVER_NS), LONGEST_HANDOVER_NS);
+}
+
 static void *serve(void *argument)
 {
 	struct runner *runner = argument;
+	const struct pace_schedule *schedule = &runner->pace.schedule;
 	uint64_t handover_ns = 0;
 	bool end_is_told = false;
 	while (!runner->is_closing) {
-		if (runner->is_sampling)
-			sampler_run(runner->sampler, handover_ns);
-		else
+		if (!runner->is_sampling)
 			supervisor_await_signals(runner->supervisor);
+		else if (schedule->stride > 1)
+			sampler_run(runner->sampler,
+				    MIN(handover_ns, runner->start_ns + schedule->review_ns));
+		else
+			sampler_run(runner->sampler, handover_ns);
 
 		void (*job)(struct runner *) = atomic_exchange(&runner->job, NULL);
 		if (job) {
@@ -90,13 +144,10 @@ static void *serve(void *argument)
 			sem_post(&runner->job_done);
 		}
 		uint64_t now_ns = clock_now_ns();
-		if (runner->is_sampling && now_ns >= handover_ns) {
-			if (complete_batch(runner))
-				ring(runner);
-			uint64_t pause_ns = (now_ns - runner->start_ns) / HANDOVER_FRACTION;
-			handover_ns = now_ns +
-				      MIN(MAX(pause_ns, SHORTEST_HANDOVER_NS), LONGEST_HANDOVER_NS);
-		}
+		if (runner->is_sampling && now_ns >= handover_ns)
+			handover_ns = hand_over(runner, now_ns);
+		if (runner->is_sampling)
+			keep_pace(runner, now_ns - runner->start_ns);
 		if (!end_is_told && supervisor_program_end(runner->supervisor)) {
 			ring(runner);
 			end_is_told = true;
@@ -115,13 +166,15 @@ static void call(struct runner *runner, void (*job)(struct runner *runner))
 
 static void open_sampler(struct runner *runner)
 {
+	double budget = runner->options.budget;
 	runner->event = event_cpu_time();
 	runner->sampler_options = (struct sampler_options){
 		.events = &runner->event,
 		.event_count = 1,
-		.frequency_hz = runner->options.frequency_hz,
+		.frequency_hz = pace_full_frequency_hz(budget),
+		.low_frequency_hz = pace_low_frequency_hz(budget),
 		.ptrace_frequency_hz =
-			MAX(runner->options.frequency_hz / PTRACE_FREQUENCY_DIVISOR, 1),
+			MAX(pace_full_frequency_hz(budget) / PTRACE_FREQUENCY_DIVISOR, 1),
 		.wants_kernel = true,
 		.is_light = true,
 		.returns = runner->options.returns,
@@ -133,6 +186,7 @@ static void open_sampler(struct runner *runner)
 		runner->method.note = runner->no_sampler->message;
 	else
 		runner->method = sampler_method(runner->sampler);
+	runner->pace = pace_start(budget, runner->method.uses_ptrace);
 }
 
 struct error *runner_new(const struct runner_options *options, struct runner **out)
@@ -149,7 +203,7 @@ struct error *runner_new(const struct runner_options *options, struct runner **o
 		return error_hint(error_errno("cannot start a thread to watch the program"),
 				  "see `ulimit -u`");
 	runner->has_thread = true;
-	if (options->frequency_hz)
+	if (options->takes_samples)
 		call(runner, open_sampler);
 	*out = TAKE(runner);
 	return NULL;
@@ -172,6 +226,7 @@ void runner_free(struct runner *runner)
 	error_free(runner->no_sampler);
 	batch_filler_release(&runner->filler);
 	sample_batch_release(&runner->taken);
+	vec_release(&runner->activities);
 	sem_destroy(&runner->job_done);
 	pthread_mutex_destroy(&runner->mutex);
 	free(runner);
@@ -212,6 +267,14 @@ const struct sample_batch *runner_take_samples(struct runner *runner)
 	runner->filler.batch = empty;
 	pthread_mutex_unlock(&runner->mutex);
 	return &runner->taken;
+}
+
+struct pace runner_pace(struct runner *runner)
+{
+	pthread_mutex_lock(&runner->mutex);
+	struct pace pace = runner->pace;
+	pthread_mutex_unlock(&runner->mutex);
+	return pace;
 }
 
 static void do_callers_job(struct runner *runner)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sample/batch.h"
+#include "trace/pace.h"
 
 struct runner;
 
@@ -10,8 +11,9 @@ struct runner_options {
 	/// As supervisor_start() has them.
 	char *const *argv;
 	char *const *settings;
-	/// Samples a second, by perf events. 0 for no sampling.
-	uint32_t frequency_hz;
+	bool takes_samples;
+	/// The share of the program's time that tracing it may cost.
+	double budget;
 	struct return_finder returns;
 	/// Gets one added, and is woken, when the program has ended or there are samples.
 	_Atomic uint32_t *doorbell;
@@ -31,6 +33,8 @@ const struct supervisor *runner_supervisor(const struct runner *runner);
 MUST_CHECK struct error *runner_start_program(struct runner *runner);
 /// The samples since the last call. They are valid until the next.
 const struct sample_batch *runner_take_samples(struct runner *runner);
+/// How the program has been sampled so far, and at what cost.
+struct pace runner_pace(struct runner *runner);
 /// Runs a job on the runner's thread, and waits for it. Returns false if there is no sampler.
 bool runner_call(struct runner *runner, void (*job)(void *context, struct sampler *sampler),
 		 void *context);

@@ -46,7 +46,6 @@ struct trace_samples {
 	struct frame_id kernel;
 	weight_list weights;
 
-	uint64_t count;
 	uint64_t own_ns;
 	struct sampler_counts counts;
 };
@@ -229,7 +228,6 @@ static void weigh(struct trace_samples *samples, const struct batched_sample *sa
 	size_t user_count = samples->frames.count;
 	while (user_count > 0 && frames[user_count - 1] == samples->kernel.index)
 		user_count--;
-	samples->count += sample->count;
 	if (user_count > 0 && frames[user_count - 1] == OWN_CODE) {
 		samples->own_ns += sample->value;
 		return;
@@ -275,11 +273,6 @@ const weight_list *trace_samples_add(struct trace_samples *samples,
 	}
 	recording_add_weights(samples->recording, &samples->weights);
 	return &samples->weights;
-}
-
-uint64_t trace_samples_count(const struct trace_samples *samples)
-{
-	return samples->count;
 }
 
 void trace_samples_note_counts(const struct trace_samples *samples)

@@ -19,7 +19,5 @@ DEFINE_RELEASE(trace_samples, trace_samples_free)
 /// processes that it has samples of to `active`. The result is valid until the next call.
 const weight_list *trace_samples_add(struct trace_samples *samples,
 				     const struct sample_batch *batch, pid_list *active);
-/// How many samples were taken, wherever they fell.
-uint64_t trace_samples_count(const struct trace_samples *samples);
 /// Brings the profile's counts of samples up to date.
 void trace_samples_note_counts(const struct trace_samples *samples);

@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,9 +15,8 @@
 #include "trace/samples.h"
 #include "trace/stub_returns.h"
 
-/// The file is never further behind the program than this and one idle wait.
+/// The file is never further behind the program than this.
 #define FLUSH_PERIOD_NS (200 * NS_PER_MS)
-#define IDLE_WAIT_NS (50 * NS_PER_MS)
 /// Once the program has ended, nothing announces the end of its descendants.
 #define LINGERING_WAIT_NS (5 * NS_PER_MS)
 /// The time that a descendant gets to start being traced, or to act on a signal to stop.
@@ -26,14 +26,10 @@
 #define HOOK_COST_NS 10.0
 /// What the collector's work on a call is taken to cost until there have been enough to measure it.
 #define COLLECTING_COST_NS 15.0
-/// What the kernel takes from a thread to sample it, and to stop it, as `scripts/bench record`
-/// finds them in a virtual machine.
-#define PERF_SAMPLE_COST_NS 9000.0
-#define PTRACE_SAMPLE_COST_NS 60000.0
-/// Sampling is slowed down so as to take no more of the budget than this.
-#define BUDGET_SHARE_FOR_SAMPLES 0.35
-#define HIGHEST_FREQUENCY_HZ 1000.0
-#define LOWEST_FREQUENCY_HZ 20.0
+/// Calls that are further apart than this find the hooks, the ring and the collector cold, which
+/// adds about so much to each.
+#define SPARSE_CALLS_NS 1000.0
+#define COLD_CALL_COST_NS 50.0
 
 struct tracer {
 	const struct trace_options *options;
@@ -51,7 +47,7 @@ struct tracer {
 	struct live_patcher patcher;
 
 	double hook_cost_ns;
-	/// hotseat's own CPU time when the program started.
+	/// hotseat's own CPU time once the prediction was made.
 	uint64_t start_cpu_ns;
 	uint64_t next_flush_ns;
 	uint64_t untraced_execs;
@@ -90,13 +86,25 @@ static void tracer_release(struct tracer *tracer)
 	session_release(&tracer->session);
 }
 
-static double sampling_cost_ns(const struct tracer *tracer)
+static double call_cost_ns(const struct tracer *tracer, double least_collecting_ns)
 {
-	if (!tracer->samples)
-		return 0;
-	return (double)trace_samples_count(tracer->samples) *
-	       (runner_method(tracer->runner).uses_ptrace ? PTRACE_SAMPLE_COST_NS
-							  : PERF_SAMPLE_COST_NS);
+	double calls = (double)collector_call_count(tracer->collector);
+	double program_ns = fmax(runner_pace(tracer->runner).sampled_ns,
+				 (double)tick_clock_now_ns(&tracer->clock));
+	return tracer->hook_cost_ns +
+	       (calls * SPARSE_CALLS_NS < program_ns ? COLD_CALL_COST_NS : 0) +
+	       fmax(collector_call_cost_ns(tracer->collector), least_collecting_ns);
+}
+
+static void note_pace(struct tracer *tracer)
+{
+	struct profile *profile = tracer->recording->profile;
+	struct pace pace = runner_pace(tracer->runner);
+	profile_set_count(profile, FACT_SAMPLING_COST_NS, pace.cost_ns);
+	profile_set_count(profile, FACT_BURST_SAMPLED_NS, pace.burst_sampled_ns);
+	if (pace.schedule.has_slowed)
+		profile_set_count(profile, FACT_LOW_FREQUENCY_HZ,
+				  pace_low_frequency_hz(pace.budget));
 }
 
 /// That of hotseat's threads, less what is part of the cost of each call.
@@ -111,6 +119,7 @@ static void note_progress(struct tracer *tracer)
 	planner_note_outcomes(&tracer->planner);
 	if (tracer->samples)
 		trace_samples_note_counts(tracer->samples);
+	note_pace(tracer);
 	tracer->untraced_execs +=
 		session_take_untraced_execs(tracer->session, !tracer->session->open);
 	profile_set_count(tracer->recording->profile, FACT_UNTRACED_EXECS, tracer->untraced_execs);
@@ -144,8 +153,7 @@ static void take_samples(struct tracer *tracer)
 static void correct_selection(struct tracer *tracer)
 {
 	struct budget *budget = &tracer->governor.budget;
-	budget->call_ns = tracer->hook_cost_ns +
-			  fmax(collector_call_cost_ns(tracer->collector), COLLECTING_COST_NS);
+	budget->call_ns = call_cost_ns(tracer, COLLECTING_COST_NS);
 	governor_review(&tracer->governor, tick_clock_now_ns(&tracer->clock));
 	live_patcher_serve(&tracer->patcher, &tracer->clock);
 }
@@ -162,11 +170,15 @@ static void serve(struct tracer *tracer, uint32_t doorbell, uint64_t wait_ns)
 	if (clock_now_ns() >= tracer->next_flush_ns) {
 		collector_sweep(tracer->collector);
 		note_progress(tracer);
-		tracer->governor.budget.upkeep_ns = sampling_cost_ns(tracer) + tool_cpu_ns(tracer);
+		tracer->governor.budget.upkeep_ns =
+			runner_pace(tracer->runner).cost_ns + tool_cpu_ns(tracer);
 		recording_flush(tracer->recording);
 		tracer->next_flush_ns = clock_now_ns() + FLUSH_PERIOD_NS;
 	}
-	futex_wait(&tracer->session->shared->doorbell, doorbell, wait_ns);
+	uint64_t now_ns = clock_now_ns();
+	if (now_ns < tracer->next_flush_ns)
+		futex_wait(&tracer->session->shared->doorbell, doorbell,
+			   MIN(wait_ns, tracer->next_flush_ns - now_ns));
 }
 
 static const struct program_end *follow_program(struct tracer *tracer)
@@ -177,7 +189,7 @@ static const struct program_end *follow_program(struct tracer *tracer)
 			supervisor_program_end(runner_supervisor(tracer->runner));
 		if (end)
 			return end;
-		serve(tracer, doorbell, IDLE_WAIT_NS);
+		serve(tracer, doorbell, FLUSH_PERIOD_NS);
 	}
 }
 
@@ -230,9 +242,7 @@ static void finish(struct tracer *tracer, const struct trace_choice *choice)
 	runner_finish(tracer->runner);
 	take_samples(tracer);
 	note_progress(tracer);
-	profile_set_count(recording->profile, FACT_CALL_COST_NS,
-			  tracer->hook_cost_ns + collector_call_cost_ns(tracer->collector));
-	profile_set_count(recording->profile, FACT_SAMPLING_COST_NS, sampling_cost_ns(tracer));
+	profile_set_count(recording->profile, FACT_CALL_COST_NS, call_cost_ns(tracer, 0));
 	profile_set_count(recording->profile, FACT_TOOL_CPU_NS, tool_cpu_ns(tracer));
 
 	if (shared->process_count == 0)
@@ -256,15 +266,6 @@ static uint32_t ring_events_for(size_t buffer_bytes)
 	while (events * sizeof(struct wire_event) < buffer_bytes)
 		events *= 2;
 	return events;
-}
-
-static uint32_t frequency_hz_for(const struct trace_options *options)
-{
-	if (!options->takes_samples)
-		return 0;
-	double affordable_hz =
-		BUDGET_SHARE_FOR_SAMPLES * options->budget * NS_PER_S / PERF_SAMPLE_COST_NS;
-	return (uint32_t)fmax(fmin(affordable_hz, HIGHEST_FREQUENCY_HZ), LOWEST_FREQUENCY_HZ);
 }
 
 static void describe_sampler(struct tracer *tracer)
@@ -306,7 +307,8 @@ static struct error *prepare(struct tracer *tracer, struct trace_choice *choice,
 	struct runner_options runner_options = {
 		.argv = options->argv,
 		.settings = settings,
-		.frequency_hz = frequency_hz_for(options),
+		.takes_samples = options->takes_samples,
+		.budget = options->budget,
 		.returns = stub_returns_finder(&tracer->stub_returns),
 		.doorbell = &tracer->session->shared->doorbell,
 	};
@@ -335,8 +337,10 @@ struct error *trace_run(const struct trace_options *options, struct trace_choice
 {
 	*out = (struct trace_outcome){.is_own_failure = true};
 	AUTO(tracer_release)
-	struct tracer tracer = {
-		.options = options, .recording = recording, .clock = options->clock};
+	struct tracer tracer = {.options = options,
+				.recording = recording,
+				.clock = options->clock,
+				.start_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID)};
 	AUTO(string_list_release) string_list settings = {0};
 	struct error *err = preload_settings(RUNTIME_LIBRARY, &settings);
 	if (err)
@@ -352,7 +356,6 @@ struct error *trace_run(const struct trace_options *options, struct trace_choice
 	tick_clock_start(&tracer.clock);
 	tick_clock_describe(&tracer.clock, recording->profile);
 	tracer.hook_cost_ns = 2 * tick_clock_reading_ns(&tracer.clock) + HOOK_COST_NS;
-	tracer.start_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	profile_set_count(recording->profile, FACT_PREPARE_NS,
 			  clock_now_ns() - options->clock.calibration_ns);
 	err = runner_start_program(tracer.runner);
