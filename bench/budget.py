@@ -7,7 +7,9 @@ those. `quick` is for a busy machine: it has few rounds, no peers, and leaves ou
 
 import csv
 import json
+import math
 import re
+import shlex
 import shutil
 import statistics
 import sys
@@ -29,8 +31,8 @@ QUICK = "quick" in sys.argv
 SHARED_ROUNDS = 3 if QUICK else 5
 SOLO_ROUNDS = 2 if QUICK else 4
 # Several runs in one trace stand for a longer run, in which the fixed costs weigh less.
-REPEATS = 4
-REPEATED_ROUNDS = 2
+LONG_RUN_S = 6
+REPEATED_ROUNDS = 3
 REFERENCE_HZ = 10_000
 # A function that must end up traced has this share of the time, and calls this long.
 HOT_SHARE = 0.01
@@ -38,6 +40,7 @@ LONG_CALL_S = 10e-6
 # A peer is stopped after this long. It writes 150 MB a second.
 PEER_LIMIT_S = 8
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
+REFUSE_TO_OVERWRITE = {"alfa.fit"}
 KERNEL = "[kernel]"
 CLONE_SUFFIX = re.compile(r"\.(isra|constprop|part|cold|lto_priv|llvm|specialized)\b.*")
 
@@ -51,12 +54,19 @@ class Subject:
     arguments: list[str]
     inputs: Path
     labels: Path
+    # A program may refuse to run, or skip its work, if it finds these.
+    outputs: tuple[str, ...] = ()
 
     def command(self, folder_name: str, *tool: str | Path) -> Command:
         """Each command has a copy of the inputs, as several run at once."""
         folder = workspace(f"budget/{self.name}/{folder_name}")
         shutil.copytree(self.inputs, folder, dirs_exist_ok=True)
-        return Command([*tool, self.program, *self.arguments], cwd=folder,
+
+        def remove_outputs() -> None:
+            for name in self.outputs:
+                (folder / name).unlink(missing_ok=True)
+
+        return Command([*tool, self.program, *self.arguments], cwd=folder, prepare=remove_outputs,
                        env={"LC_ALL": "C", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
 
     def traced(self, folder_name: str, *options: str | Path) -> Command:
@@ -82,6 +92,13 @@ def find_subjects(names: list[str]) -> list[Subject]:
                                     workload.arguments, home.inputs(package),
                                     home.labels_file(package, workload)))
     return subjects
+
+
+def with_outputs(subject: Subject) -> Subject:
+    command = subject.command("plain")
+    run(command)
+    return replace(subject, outputs=tuple(
+        path.name for path in command.cwd.iterdir() if not (subject.inputs / path.name).exists()))
 
 
 def read_report(command: Command) -> Report:
@@ -131,7 +148,7 @@ def perf_shares(subject: Subject, places: Places, frequency_hz: int) -> tuple[di
     command = subject.command("perf", "perf", "record", "--quiet", "--no-buildid",
                               "--no-bpf-event", "--event=cpu-clock", f"--freq={frequency_hz}", "--")
     recording = run(command)
-    reading = run(replace(command, argv=[
+    reading = run(replace(command, prepare=None, argv=[
         "perf", "report", "--stdio", "--quiet", "--no-demangle", "--fields=sample,dso,symbol",
         "--field-separator=\t"]))
     counts: Counter[str] = Counter()
@@ -217,7 +234,8 @@ class Result:
     plain_s: float
     slowdown: Estimate
     cold_slowdown: Estimate
-    repeated_slowdown: float
+    repeated_slowdown: Estimate
+    repeated_estimate: float
     asleep_s: float
     solo_ratio: float
     estimate: float
@@ -235,13 +253,19 @@ def percent_over(times: list[float], plain: list[float], added_s: float) -> Esti
     return Estimate(factor.value - 1, factor.low - 1, factor.high - 1).scaled(100)
 
 
-def repeated_slowdown(subject: Subject, added_s: float) -> float:
-    loop = ["sh", "-ec", f'for run in $(seq {REPEATS}); do "$@"; done', "sh"]
-    times = share_cpu({
-        "plain": subject.command("plain", *loop),
-        "traced": subject.command("repeated", HOTSEAT, "trace", "--launcher", "--", *loop),
-    }, REPEATED_ROUNDS)
-    return percent_over(times["traced"], times["plain"], added_s).value
+def repeat(subject: Subject, plain_s: float, added_s: float) -> tuple[Estimate, float]:
+    """The slowdown of a long run, and hotseat's own estimate of it."""
+    script = (f'for run in {" ".join(map(str, range(math.ceil(LONG_RUN_S / plain_s))))}; '
+              'do "$@"; done')
+    if subject.name in REFUSE_TO_OVERWRITE:
+        script = script.replace("; done", f"; rm {shlex.join(subject.outputs)}; done")
+    loop = ["sh", "-ec", script, "sh"]
+    traced = subject.command("repeated", HOTSEAT, "trace", "-o", "run.hot", "--launcher", "--",
+                             *loop)
+    times = share_cpu({"plain": subject.command("plain", *loop), "traced": traced},
+                      REPEATED_ROUNDS)
+    return (percent_over(times["traced"], times["plain"], added_s),
+            read_report(traced)["trace"]["overhead"])
 
 
 def measure(subject: Subject) -> Result:
@@ -256,6 +280,8 @@ def measure(subject: Subject) -> Result:
     def keep_report() -> None:
         if (traced.cwd / "run.hot").exists():
             reports.append(read_report(traced))
+        if traced.prepare:
+            traced.prepare()
 
     solo = interleave_runs({"plain": plain, "traced": replace(traced, prepare=keep_report)},
                            SOLO_ROUNDS)
@@ -276,7 +302,7 @@ def measure(subject: Subject) -> Result:
     return Result(
         subject.name, plain_s, percent_over(shared["traced"], shared["plain"], added_s),
         percent_over(shared["cold"], shared["plain"], added_s),
-        repeated_slowdown(subject, added_s), added_s,
+        *repeat(subject, plain_s, added_s), added_s,
         walls["traced"] / walls["plain"], last["trace"]["overhead"],
         statistics.median(map(accounted, reports)),
         [largest_difference(report, reference, places) for report in reports],
@@ -290,15 +316,16 @@ def print_costs(results: list[Result]) -> None:
     def summary(title: str, pick: Any) -> list[str]:
         return [title, "", f"{pick(r.slowdown.value for r in results):.1f}", "", "", "",
                 f"{pick(r.cold_slowdown.value for r in results):.1f}",
-                f"{pick(r.repeated_slowdown for r in results):.1f}"]
+                f"{pick(r.repeated_slowdown.value for r in results):.1f}", ""]
 
     print_table(
         ["Slowdown, %", "Run", "Measured", "Of that, asleep", "Own estimate", "Run alone",
-         "With no cache", f"{REPEATS} runs in one trace"],
+         "With no cache", f"Repeated for {LONG_RUN_S} s", "Own estimate"],
         [*([r.name, f"{r.plain_s:.2f} s", r.slowdown.format("{:.1f}"),
             f"{100 * r.asleep_s / r.plain_s:.1f}", f"{100 * r.estimate:.1f}",
             f"{100 * (r.solo_ratio - 1):.1f}", r.cold_slowdown.format("{:.1f}"),
-            f"{r.repeated_slowdown:.1f}"] for r in results),
+            r.repeated_slowdown.format("{:.1f}"), f"{100 * r.repeated_estimate:.1f}"]
+           for r in results),
          summary("Median", statistics.median), summary("Worst", max)])
 
 
@@ -318,7 +345,7 @@ def print_findings(results: list[Result]) -> None:
 
 
 if __name__ == "__main__":
-    measured = [measure(subject)
+    measured = [measure(with_outputs(subject))
                 for subject in find_subjects([word for word in sys.argv[1:] if word != "quick"])]
     print_costs(measured)
     print_findings(measured)

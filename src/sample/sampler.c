@@ -460,7 +460,7 @@ struct sampler_counts sampler_counts(const struct sampler *sampler)
 
 uint32_t sampler_thread_count(const struct sampler *sampler)
 {
-	return sampler->sampling.tasks.serial_count;
+	return sampler->sampling.tasks.added_count;
 }
 
 bool sampler_has_process(const struct sampler *sampler, pid_t pid)

@@ -67,7 +67,7 @@ struct sampler_method sampler_method(const struct sampler *sampler);
 /// Sets the facts that tell of it.
 void sampler_method_describe(struct sampler_method method, struct profile *profile);
 struct sampler_counts sampler_counts(const struct sampler *sampler);
-/// All that it has met. One that has called exec counts again.
+/// All that it has met, ended or not.
 uint32_t sampler_thread_count(const struct sampler *sampler);
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
 size_t sampler_module_count(const struct sampler *sampler);

@@ -45,6 +45,7 @@ static struct task *add_task(struct task_table *table, struct process *process, 
 	copy_name(task->thread.program, process->program);
 	task->process = process;
 	process->thread_count++;
+	table->added_count++;
 	index_map_put(&table->by_tid, (uint64_t)tid, (uint32_t)table->tasks.count);
 	VEC_PUSH(&table->tasks, task);
 	return task;

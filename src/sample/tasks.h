@@ -66,6 +66,8 @@ struct task_table {
 	struct index_map by_tid;
 	struct index_map by_pid;
 	uint32_t serial_count;
+	/// All that there have been.
+	uint32_t added_count;
 	/// Has as keys the processes that the last scan found to be no descendants.
 	struct index_map strangers;
 };

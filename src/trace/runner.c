@@ -18,6 +18,7 @@ enum {
 };
 #define SHORTEST_HANDOVER_NS (10 * NS_PER_MS)
 #define LONGEST_HANDOVER_NS (200 * NS_PER_MS)
+#define SHORTEST_LOOK_PAUSE_NS (100 * NS_PER_MS)
 
 struct runner {
 	struct runner_options options;
@@ -43,6 +44,7 @@ struct runner {
 
 	/// The thread of the newest sample. Its tid is 0 once its switches have been looked at.
 	struct sampled_thread last_sampled;
+	uint64_t look_ns;
 	/// By serial: what each thread had done at the last such look.
 	VEC(struct thread_activity) activities;
 
@@ -82,8 +84,11 @@ static void ring(struct runner *runner)
 	futex_wake_all(runner->options.doorbell);
 }
 
-static void look_at_switches(struct runner *runner)
+static void look_at_switches(struct runner *runner, uint64_t now_ns)
 {
+	if (now_ns < MAX(runner->look_ns, runner->start_ns) + SHORTEST_LOOK_PAUSE_NS)
+		return;
+	runner->look_ns = now_ns;
 	struct sampled_thread thread = runner->last_sampled;
 	runner->last_sampled.tid = 0;
 	struct thread_activity now;
@@ -116,7 +121,7 @@ static void keep_pace(struct runner *runner, uint64_t age_ns)
 /// Returns when it is next due.
 static uint64_t hand_over(struct runner *runner, uint64_t now_ns)
 {
-	look_at_switches(runner);
+	look_at_switches(runner, now_ns);
 	if (complete_batch(runner))
 		ring(runner);
 	uint64_t pause_ns = (now_ns - runner->start_ns) / HANDOVER_FRACTION;

@@ -65,8 +65,16 @@ static void a_deep_chain_of_long_calls_is_thinned(void **state)
 		spenders[i] = spender_of(i, 1, 12000);
 		spenders[i].self_ns /= 20;
 	}
-	// Each costs 0.42 %, and together they may cost 1 %.
-	assert_int_equal(__builtin_popcount(judge(spenders, ARRAY_LENGTH(spenders), 0)), 18);
+	// Each costs 0.42 %, and together they may cost 1.5 %.
+	assert_int_equal(__builtin_popcount(judge(spenders, ARRAY_LENGTH(spenders), 0)), 17);
+}
+
+static void long_calls_leave_less_room_for_others(void **state)
+{
+	(void)state;
+	struct spender spenders[] = {spender_of(0, 0.25, 1000), spender_of(1, 0.75, 4000)};
+	assert_int_equal(judge(spenders, 1, 0.01), 0);
+	assert_int_equal(judge(spenders, 2, 0.01), 1 << 0);
 }
 
 static void a_function_on_trial_with_tiny_calls_gets_no_credit(void **state)
@@ -84,6 +92,7 @@ int main(void)
 		cmocka_unit_test(the_busiest_go_first_and_no_more_than_need_be),
 		cmocka_unit_test(long_calls_are_kept_even_if_the_budget_is_spent),
 		cmocka_unit_test(a_deep_chain_of_long_calls_is_thinned),
+		cmocka_unit_test(long_calls_leave_less_room_for_others),
 		cmocka_unit_test(a_function_on_trial_with_tiny_calls_gets_no_credit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
