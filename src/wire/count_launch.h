@@ -2,7 +2,8 @@
 ///
 /// The engine gets the program's own arguments. Its environment holds the variables below and
 /// then the program's variables, each behind COUNT_GUEST_PREFIX, which keeps LD_PRELOAD and its
-/// like from acting on the engine.
+/// like from acting on the engine. Every other variable without the prefix is a setting, which
+/// the engine can read with getenv() and hands on to the next.
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +15,8 @@
 #define COUNT_PROGRAM_VARIABLE "HOTSEAT_COUNT_PROGRAM"
 /// Optional: an open descriptor of the program, for when its path does not survive the exec.
 #define COUNT_DESCRIPTOR_VARIABLE "HOTSEAT_COUNT_DESCRIPTOR"
+/// Optional: if set, the program sees the real processor.
+#define COUNT_NATIVE_CPU_VARIABLE "HOTSEAT_COUNT_NATIVE_CPU"
 #define COUNT_GUEST_PREFIX '+'
 
 /// In the folder: a struct count_notices, which the first engine creates. Every process has it
