@@ -1,0 +1,137 @@
+#include "loader.h"
+
+#include "engine.h"
+#include "layout.h"
+#include "mappings.h"
+#include "memory_calls.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+enum {
+	ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS
+};
+
+static int protection_of(const Elf64_Phdr *segment)
+{
+	return (segment->p_flags & PF_R ? PROT_READ : 0) |
+	       (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+	       (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
+static long map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
+{
+	static const char zeros[PAGE_BYTES];
+	int protection = protection_of(segment);
+	uint64_t start = bias + segment->p_vaddr;
+	uint64_t file_end = start + segment->p_filesz;
+	uint64_t end = page_ceiling(start + segment->p_memsz);
+	uint64_t mapped = page_floor(start);
+	if (segment->p_filesz > 0) {
+		long result =
+			memory_map(mapped, file_end - mapped, protection, MAP_PRIVATE | MAP_FIXED,
+				   fd, segment->p_offset - (start - mapped));
+		if (result < 0)
+			return result;
+		mapped = page_ceiling(file_end);
+		if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE) &&
+		    !guest_write(file_end, zeros, mapped - file_end))
+			return -ENOEXEC;
+	}
+	if (mapped == end)
+		return 0;
+	return memory_map(mapped, end - mapped, protection, ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+static uint64_t alignment_of(const struct elf_file *file)
+{
+	uint64_t alignment = PAGE_BYTES;
+	for (size_t i = 0; i < file->header.e_phnum; i++) {
+		uint64_t wanted = file->segments[i].p_align;
+		if (file->segments[i].p_type == PT_LOAD && wanted > alignment &&
+		    __builtin_popcountll(wanted) == 1)
+			alignment = wanted;
+	}
+	return alignment;
+}
+
+/// Maps the file at `place`, if it can be relocated, and returns its bias or a negative errno.
+static long map_file(const struct elf_file *file, uint64_t place)
+{
+	uint64_t size = file->end_vaddr - file->start_vaddr;
+	place = file->header.e_type == ET_EXEC ? file->start_vaddr : place & -alignment_of(file);
+	// Only to see that the span is free: the holes between segments stay unmapped.
+	long result = memory_map(place, size, PROT_NONE, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	if (result == -EEXIST && file->header.e_type == ET_DYN)
+		result = memory_map(0, size, PROT_NONE, ANONYMOUS, -1, 0);
+	if (result < 0)
+		return result;
+	uint64_t bias = result - file->start_vaddr;
+	memory_unmap(result, size);
+	for (size_t i = 0; i < file->header.e_phnum && result >= 0; i++)
+		if (file->segments[i].p_type == PT_LOAD)
+			result = map_segment(file->fd, &file->segments[i], bias);
+	return result < 0 ? result : (long)bias;
+}
+
+static long map_among_libraries(const struct elf_file *file)
+{
+	return map_file(file, LAYOUT_MAPPINGS_TOP - (file->end_vaddr - file->start_vaddr));
+}
+
+static uint64_t headers_vaddr(const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->header.e_phnum; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		uint64_t offset = file->header.e_phoff - segment->p_offset;
+		if (segment->p_type == PT_LOAD && offset < segment->p_filesz)
+			return segment->p_vaddr + offset;
+	}
+	return 0;
+}
+
+/// The program shares the engine's vDSO.
+static void add_vdso(void)
+{
+	uint64_t start = getauxval(AT_SYSINFO_EHDR);
+	if (!start)
+		return;
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
+	uint64_t size = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
+	mappings_add((struct mapping){.start = start,
+				      .end = start + page_ceiling(size),
+				      .path = "[vdso]",
+				      .protection = PROT_READ | PROT_EXEC});
+}
+
+long loader_load(const struct program *program, struct loaded_program *out)
+{
+	const struct elf_file *executable = &program->executable;
+	bool is_dynamic = program->interpreter.fd >= 0;
+	long bias = is_dynamic ? map_file(executable, LAYOUT_EXECUTABLE)
+			       : map_among_libraries(executable);
+	if (bias < 0)
+		return bias;
+	const Elf64_Phdr *stack = elf_file_segment(executable, PT_GNU_STACK);
+	*out = (struct loaded_program){
+		.start = bias + executable->header.e_entry,
+		.entry = bias + executable->header.e_entry,
+		.headers = bias + headers_vaddr(executable),
+		.header_count = executable->header.e_phnum,
+		.image_start = bias + executable->start_vaddr,
+		.image_end = bias + executable->end_vaddr,
+		.executable_stack = stack && (stack->p_flags & PF_X),
+	};
+	if (is_dynamic) {
+		long interpreter_bias = map_among_libraries(&program->interpreter);
+		if (interpreter_bias < 0)
+			return interpreter_bias;
+		out->interpreter_base = interpreter_bias;
+		out->start = interpreter_bias + program->interpreter.header.e_entry;
+	}
+	// Among the libraries, a heap would have no room to grow.
+	bool among_libraries = !is_dynamic && executable->header.e_type == ET_DYN;
+	memory_set_first_break(among_libraries ? LAYOUT_EXECUTABLE : out->image_end);
+	add_vdso();
+	return 0;
+}

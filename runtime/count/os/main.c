@@ -1,0 +1,86 @@
+// The counting engine. It is executed in place of the program, loads that into its own process, and
+// runs it through the translator from the first instruction.
+#include "dispatch.h"
+#include "engine.h"
+#include "identity.h"
+#include "initial_stack.h"
+#include "kernel.h"
+#include "notices.h"
+#include "paths.h"
+#include "signal_state.h"
+#include "translator.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/// The lock needs a thread before the translator can make one.
+static void adopt_provisional_thread(void)
+{
+	static struct thread provisional = {.self = &provisional};
+	KERNEL_CALL(SYS_arch_prctl, ARCH_SET_GS, &provisional);
+}
+
+static _Noreturn void run_natively(const struct launch *launch, const char *reason)
+{
+	struct count_notice *notice = notice_native_program(launch->path, reason);
+	execve(launch->path, (char *const *)launch->arguments, (char *const *)launch->environment);
+	int error = errno;
+	notice_withdraw(notice);
+	notice_cannot_run(launch->path, error);
+}
+
+/// Loads the program, and gives the thread its first `pc` and stack pointer.
+static void load(const struct launch *launch, struct program *program, struct thread *thread)
+{
+	struct loaded_program loaded;
+	engine_lock();
+	long result = loader_load(program, &loaded);
+	if (result == 0)
+		result = initial_stack_build(launch, program, &loaded);
+	engine_unlock();
+	if (result < 0)
+		notice_cannot_run(launch->path, (int)-result);
+	thread->pc = loaded.start;
+	thread->registers[GUEST_RSP] = result;
+	path_set_executable(path_of_descriptor(program->executable.fd));
+	program_close(program);
+}
+
+int main(int argument_count, char **arguments, char **environment)
+{
+	(void)argument_count;
+	struct launch launch;
+	static struct program program;
+	if (!launch_read(arguments, environment, &launch)) {
+		static const char usage[] = "This program is a part of 'hotseat count'.\n";
+		KERNEL_CALL(SYS_write, STDERR_FILENO, usage, strlen(usage));
+		return COUNT_EXIT_REFUSED;
+	}
+	if (!notices_open(engine_folder()))
+		run_natively(&launch, "hotseat has ended");
+	if (!cpu_init())
+		engine_refuse("counting needs a processor with XSAVE");
+	const char *obstacle = program_open(launch.path, launch.fd, &program);
+	if (obstacle)
+		run_natively(&launch, obstacle);
+
+	uint64_t blocked = kernel_block_signals();
+	// The heap stays in one piece, next to the engine's executable.
+	mallopt(M_MMAP_MAX, 0);
+	adopt_provisional_thread();
+	prctl(PR_SET_NAME, basename(launch.path));
+	identity_init(getenv(COUNT_NATIVE_CPU_VARIABLE) != NULL);
+	translator_init(launch.path, arguments);
+
+	struct thread *thread = task_new_thread();
+	task_adopt(thread);
+	thread->task->blocked = blocked;
+	signal_actions_init(thread->task);
+	load(&launch, &program, thread);
+	dispatch_run(thread);
+}

@@ -1,0 +1,94 @@
+#include "notices.h"
+
+#include "engine.h"
+#include "kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct count_notices *notices;
+
+bool notices_open(const char *folder)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%s/%s", folder, COUNT_NOTICES_FILE);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (fd < 0)
+		return false;
+	if (ftruncate(fd, sizeof(*notices)) == 0) {
+		void *place = engine_reserve(sizeof(*notices));
+		notices = kernel_address(KERNEL_CALL(SYS_mmap, place, sizeof(*notices),
+						     PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+						     fd));
+	}
+	close(fd);
+	return notices != NULL;
+}
+
+__attribute__((format(printf, 2, 0))) static struct count_notice *
+post_list(enum count_notice_kind kind, const char *format, va_list arguments)
+{
+	if (!notices)
+		return NULL;
+	atomic_fetch_add(&notices->totals[kind], 1);
+	uint32_t slot = atomic_fetch_add(&notices->slots_taken, 1);
+	if (slot >= COUNT_NOTICE_SLOTS)
+		return NULL;
+	struct count_notice *notice = &notices->slots[slot];
+	notice->pid = (int32_t)KERNEL_CALL(SYS_getpid);
+	vsnprintf(notice->text, sizeof(notice->text), format, arguments);
+	atomic_store(&notice->kind, kind);
+	return notice;
+}
+
+__attribute__((format(printf, 2, 3))) static struct count_notice *post(enum count_notice_kind kind,
+								       const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	struct count_notice *notice = post_list(kind, format, arguments);
+	va_end(arguments);
+	return notice;
+}
+
+void engine_refuse(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	post_list(COUNT_NOTICE_REFUSED, format, arguments);
+	va_end(arguments);
+	_exit(COUNT_EXIT_REFUSED);
+}
+
+void engine_note_uncounted(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	post_list(COUNT_NOTICE_UNCOUNTED, format, arguments);
+	va_end(arguments);
+}
+
+struct count_notice *notice_native_program(const char *path, const char *reason)
+{
+	return post(COUNT_NOTICE_UNCOUNTED, "%s ran without being counted: %s", path, reason);
+}
+
+void notice_withdraw(struct count_notice *notice)
+{
+	if (notice)
+		atomic_store(&notice->kind, COUNT_NOTICE_NONE);
+	if (notices)
+		atomic_fetch_sub(&notices->totals[COUNT_NOTICE_UNCOUNTED], 1);
+}
+
+void notice_cannot_run(const char *path, int error)
+{
+	post(COUNT_NOTICE_REFUSED, "cannot run %s: %s", path, strerror(error));
+	_exit(error == ENOENT ? COUNT_EXIT_NOT_FOUND : COUNT_EXIT_CANNOT_RUN);
+}
