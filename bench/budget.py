@@ -265,7 +265,7 @@ def repeat(subject: Subject, plain_s: float, added_s: float) -> tuple[Estimate, 
     times = share_cpu({"plain": subject.command("plain", *loop), "traced": traced},
                       REPEATED_ROUNDS)
     return (percent_over(times["traced"], times["plain"], added_s),
-            read_report(traced)["trace"]["overhead"])
+            report_of_run(traced)["trace"]["overhead"])
 
 
 def measure(subject: Subject) -> Result:

@@ -19,7 +19,7 @@ accounts_for() {
 		| . > $2 and . < $3"
 }
 
-@test "a long run is sampled less often, and a later exec is not counted twice" {
+@test "a long run is sampled less often, and a program that it then starts is not counted twice" {
 	accounts_for long 0.88 1.12
 	holds report.json '.trace.low_frequency_hz == 357 and .quality.samples < 0.93 * .metrics[1].total / 1e6
 		and all(.threads[]; .name != "hotseat")'
