@@ -162,6 +162,14 @@ bool function_is_partly_traced(const struct profile *profile, struct function_id
 	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TIMES_DROPPED);
 }
 
+bool profile_has_all_calls(const struct profile *profile)
+{
+	AUTO(memory_release) char *cut_short = profile_cut_short_reason(profile);
+	return !cut_short && profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_UNTRACED_EXECS) == 0;
+}
+
 void profile_set_text(struct profile *profile, const char *name, const char *text)
 {
 	if (text)

@@ -243,6 +243,9 @@ const char *profile_text(const struct profile *profile, enum fact_subject subjec
 /// True if the function was patched in or out while the program ran, so that calls are missing.
 bool function_is_partly_traced(const struct profile *profile, struct function_id function);
 
+/// False if a trace missed calls of functions that were patched, or ended before the program did.
+bool profile_has_all_calls(const struct profile *profile);
+
 /// The last name that the thread is known to have had.
 const char *profile_thread_name(const struct profile *profile, struct thread_id thread);
 

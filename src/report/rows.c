@@ -10,9 +10,10 @@ static void add_history(const struct profile *profile, struct report_row *row)
 	uint64_t from_ns = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TRACED_FROM_NS);
 	uint64_t drops = profile_count(profile, FACT_OF_FUNCTION, index, FACT_TIMES_DROPPED);
 	row->is_standby = profile_count(profile, FACT_OF_FUNCTION, index, FACT_STANDBY);
+	row->is_found_by_samples =
+		profile_count(profile, FACT_OF_FUNCTION, index, FACT_FOUND_BY_SAMPLES);
 	row->is_requested = !row->is_standby && (from_ns > 0 || row->skipped || row->patched ||
-						 !profile_count(profile, FACT_OF_FUNCTION, index,
-								FACT_FOUND_BY_SAMPLES));
+						 !row->is_found_by_samples);
 	row->is_named = profile_count(profile, FACT_OF_FUNCTION, index, FACT_NAMED);
 	row->is_predicted_hot = profile_count(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_HOT);
 	row->is_kept_out = profile_count(profile, FACT_OF_FUNCTION, index, FACT_KEPT_OUT);

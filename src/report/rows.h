@@ -10,6 +10,8 @@ struct report_row {
 	bool patched;
 	/// It was chosen at the start, or later as hot.
 	bool is_requested;
+	/// It was not chosen at the start.
+	bool is_found_by_samples;
 	bool is_named;
 	bool is_predicted_hot;
 	bool is_kept_out;

@@ -31,10 +31,13 @@ static void tell_run(const struct page *page)
 static void tell_selection(const struct page *page, struct trace_counts counts)
 {
 	AUTO(buffer_release) struct buffer line = {0};
-	buffer_printf(&line, "Functions: %s asked for", text_count(counts.requested).text);
+	buffer_printf(&line, "Functions: %s asked for",
+		      text_count(counts.requested - counts.later).text);
 	const char *selection = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SELECTION);
 	if (selection)
 		buffer_printf(&line, " (%s)", selection);
+	if (counts.later > 0)
+		buffer_printf(&line, " and %s more while it ran", text_count(counts.later).text);
 	buffer_printf(&line, ", %s patched, %s hit", text_count(counts.patched).text,
 		      text_count(counts.hit).text);
 	layout_paragraph(page->out, "%s", buffer_text(&line));

@@ -18,6 +18,7 @@ struct trace_counts trace_counts(const report_row_list *rows)
 		if (row->region || !row->is_requested)
 			continue;
 		counts.requested++;
+		counts.later += row->is_found_by_samples;
 		counts.patched += row->patched || row->is_too_late;
 		counts.hit += call_stats_calls(&row->stats) > 0;
 	}
@@ -57,15 +58,11 @@ struct overhead trace_overhead(const struct profile *profile, const struct summa
 
 bool trace_calls_complete(const struct profile *profile, const struct report_row *row)
 {
-	AUTO(memory_release) char *cut_short = profile_cut_short_reason(profile);
 	uint64_t files = profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
 	uint64_t patched_files = profile_count(profile, FACT_OF_FUNCTION, row->stats.function.index,
 					       FACT_FILE_COUNT);
-	return row->patched && !row->is_partial && !row->skipped && !cut_short &&
-	       profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
-	       (row->region || patched_files == files) &&
-	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
-	       profile_count(profile, FACT_OF_RUN, 0, FACT_UNTRACED_EXECS) == 0;
+	return row->patched && !row->is_partial && !row->skipped &&
+	       profile_has_all_calls(profile) && (row->region || patched_files == files);
 }
 
 bool trace_distorts(const struct profile *profile, const struct report_row *row)

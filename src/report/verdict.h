@@ -5,6 +5,8 @@
 
 struct trace_counts {
 	size_t requested;
+	/// The part of them that was asked for only while the program ran.
+	size_t later;
 	size_t patched;
 	size_t hit;
 	/// The rows that are in none of the above.

@@ -24,6 +24,7 @@ setup() {
 	equals "$(jq -c '[.functions[] | select(.traced_from_ns == 0 and (.standby | not) or .kept_out)
 		| .name] | sort' traced.json)" \
 		"$(jq -c '[.functions[] | select(.selected) | .name] | sort' predicted.json)"
+	contains "$(<output)" "Functions: $(jq '[.functions[] | select(.selected)] | length' predicted.json) asked for"
 	holds predicted.json '.functions | length >= 60'
 	holds traced.json '.trace.hit > 0 and all(.functions[]; .calls_complete == (.measured == "traced"))'
 }
