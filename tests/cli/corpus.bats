@@ -93,6 +93,16 @@ label() {
 	contains "$(cat work/plain/broken/build.log)" "missing.c"
 }
 
+@test "an interrupted run says so, and the next one builds what it left" {
+	# The build interrupts the command that started it, once.
+	sed -i "s|^build = '|&if mkdir $PWD/once; then kill -INT \$PPID; exit 1; fi; |" recipes/known.toml
+	run -130 env --default-signal=INT "$PROJECT/scripts/corpus" --recipes recipes --plain
+	contains "$output" "interrupted; run it again"
+	lacks "$output" Traceback
+	run -0 corpus --plain
+	contains "$output" "known: built"
+}
+
 @test "a group cannot lie on both sides of the split" {
 	sed 's/"train"/"test"/' recipes/known.toml >recipes/twin.toml
 	run -2 corpus --plain
