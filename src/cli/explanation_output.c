@@ -23,7 +23,7 @@ static const struct term BOUNDS[BOUND_COUNT] = {
 	[BOUND_CONSTANT] = {"constant", "counts to a constant"},
 	[BOUND_ARGUMENT] = {"argument", "counts to a bound from its arguments"},
 	[BOUND_COMPUTED] = {"computed", "counts to a computed bound"},
-	[BOUND_CONDITION] = {"condition", "has no counter"},
+	[BOUND_CONDITION] = {"condition", "has no simple counter"},
 };
 
 static const struct term WAYS[WAY_COUNT] = {

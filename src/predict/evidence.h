@@ -13,7 +13,7 @@ enum loop_bound {
 	BOUND_ARGUMENT,
 	/// A counter reaches some other value.
 	BOUND_COMPUTED,
-	/// It has no counter.
+	/// No counter with a fixed step and bound was found.
 	BOUND_CONDITION,
 	BOUND_COUNT,
 };

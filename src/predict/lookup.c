@@ -51,7 +51,8 @@ static const char *find_file_end(const char *wanted)
 	return colon && colon > wanted && colon[1] != ':' ? colon : NULL;
 }
 
-/// Adds the functions whose names hold `name` in any case, but for one wrong or missing character.
+/// Adds the functions whose names hold `name` in any case, but for one character that is wrong,
+/// missing, extra or swapped with the next.
 static void match_loosely(const struct prediction *prediction, const char *name, match_list *out)
 {
 	const size_t least_length_to_guess = 4;
@@ -63,6 +64,10 @@ static void match_loosely(const struct prediction *prediction, const char *name,
 		string_list_adopt(&globs, string_format("*%.*s?%s*", at, name, name + at + 1));
 		string_list_adopt(&globs, string_format("*%.*s?%s*", at, name, name + at));
 		string_list_adopt(&globs, string_format("*%.*s%s*", at, name, name + at + 1));
+		if (name[at + 1])
+			string_list_adopt(&globs,
+					  string_format("*%.*s%c%c%s*", at, name, name[at + 1],
+							name[at], name + at + 2));
 	}
 	VEC_FOREACH(function, &prediction->functions)
 		VEC_FOREACH(glob, &globs)

@@ -97,6 +97,8 @@ $(at explained.c '// columns') 2 argument null; $(at explained.h '// draining') 
 	run -1 hotseat predict --explain Kernl "$BUILT/explained"
 	contains "$output" "no function matches 'Kernl'"
 	contains "$output" "for kernel in explained.c"
+	run -1 hotseat predict --explain krenel "$BUILT/explained"
+	contains "$output" "for kernel in explained.c"
 	run -1 hotseat predict --explain drain "$BUILT/explained"
 	contains "$output" "inlined"
 	run -1 hotseat predict --explain 7 "$BUILT/explained"
