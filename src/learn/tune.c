@@ -10,13 +10,17 @@ static remembered_run remember(const struct subject *subject)
 	VEC_RESERVE(&run, subject_row_count(subject));
 	AUTO(index_map_release) struct index_map by_key = {0};
 	for (size_t row = 0; row < subject_row_count(subject); row++) {
-		uint64_t key = experience_key(subject->program->rows->functions.items[row].symbol);
+		const struct predicted_function *function =
+			&subject->program->rows->functions.items[row];
+		uint64_t key = experience_key(function->symbol);
 		if (index_map_get(&by_key, key) == NO_INDEX) {
 			index_map_put(&by_key, key, run.count);
 			VEC_PUSH(&run, (struct remembered_function){.key = key});
 		}
-		float *share = &run.items[index_map_get(&by_key, key)].share;
-		*share = (float)fmin(*share + subject->measured[row].time / subject->total_time, 1);
+		struct remembered_function *remembered = &run.items[index_map_get(&by_key, key)];
+		double share = subject->measured[row].time / subject->total_time;
+		remembered->share = (float)fmin(remembered->share + share, 1);
+		remembered->fingerprint += function->fingerprint;
 	}
 	return run;
 }

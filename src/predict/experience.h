@@ -1,7 +1,7 @@
 /// The runs that a model was tuned on, which it recalls when it meets their programs again.
 ///
-/// A program is known by the names of its functions, so that a later version or another build is
-/// known too. Any other program is left alone.
+/// A program is known by the names of its functions, and by the code of those that were renamed, so
+/// that a later version or another build is known too. Any other program is left alone.
 #pragma once
 
 #include "predict/predict.h"
@@ -9,6 +9,8 @@
 struct remembered_function {
 	/// From experience_key(). The names themselves are not kept.
 	uint64_t key;
+	/// The sum of those of the functions of this name.
+	uint64_t fingerprint;
 	/// Of the run's time.
 	float share;
 };

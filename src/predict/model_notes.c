@@ -4,14 +4,14 @@
 ///     notes        u32-version calibration run*
 ///     calibration  u32-runs, then floats: hot weights, coverage by level, least and most traits
 ///     run          function*
-///     function     u64-key float-share
+///     function     u64-key u64-fingerprint float-share
 #include "predict/model_notes.h"
 
 #include "predict/features.h"
 
 enum {
 	NOTES_VERSION = 1,
-	FUNCTION_BYTES = sizeof(uint64_t) + sizeof(float),
+	FUNCTION_BYTES = 2 * sizeof(uint64_t) + sizeof(float),
 };
 
 /// Bounds every weight and trait of a calibration.
@@ -47,7 +47,8 @@ static bool read_run(struct cursor *in, remembered_run *out)
 		return false;
 	for (uint64_t i = 0; i < count; i++) {
 		struct remembered_function function;
-		if (!cursor_u64(in, &function.key) || !read_floats(in, 1, 0, 1, &function.share))
+		if (!cursor_u64(in, &function.key) || !cursor_u64(in, &function.fingerprint) ||
+		    !read_floats(in, 1, 0, 1, &function.share))
 			return false;
 		VEC_PUSH(out, function);
 	}
@@ -102,6 +103,7 @@ void model_notes_encode(const struct model_notes *notes, struct buffer *out)
 		buffer_varint(out, run->count);
 		VEC_FOREACH(function, run) {
 			buffer_u64(out, function->key);
+			buffer_u64(out, function->fingerprint);
 			buffer_append(out, &function->share, sizeof(function->share));
 		}
 	}

@@ -52,6 +52,8 @@ struct predicted_function {
 	uint32_t line;
 	/// Of the machine code, or 0 if there is none.
 	uint64_t size_bytes;
+	/// See fingerprint_of().
+	uint64_t fingerprint;
 	enum prediction_source source;
 	double share;
 	/// With its callees, whose time is split among their callers by branch heuristics.

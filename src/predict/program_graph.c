@@ -4,6 +4,7 @@
 
 #include "predict/attribution.h"
 #include "predict/features.h"
+#include "predict/fingerprint.h"
 #include "predict/model_notes.h"
 #include "predict/summarizer.h"
 
@@ -30,6 +31,9 @@ static void describe_program(const struct program *program, struct program_graph
 	out->node_names = node_names_make(program, &calls);
 	out->heuristics = heuristics_weigh(program, &calls, &estimates);
 	out->rows->traits = traits_measure(program, &calls, &estimates);
+	for (size_t row = 0; row < out->rows->functions.count; row++)
+		out->rows->functions.items[row].fingerprint =
+			fingerprint_of(program, &calls, out->row_nodes[row]);
 	if (!program->inputs->request->keeps_evidence)
 		return;
 	out->rows->evidence = evidence_collect(program, &calls, &estimates);

@@ -13,7 +13,8 @@ static bool examine(struct cursor appendix)
 	AUTO(error_release) struct error *err = model_notes_decode(appendix, &notes);
 	if (err)
 		return false;
-	struct predicted_function row = {.symbol = "kernel", .share = 1, .selected = true};
+	struct predicted_function row = {
+		.symbol = "kernel", .fingerprint = 7, .share = 1, .selected = true};
 	struct prediction prediction = {
 		.functions = {&row, 1, 1}, .selected_count = 1, .calibration = notes.calibration};
 	experience_recall(&notes.experience, &prediction);
@@ -34,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	AUTO(model_notes_release) struct model_notes notes = {.calibration.run_count = 1};
 	VEC_PUSH(&notes.experience.runs, (remembered_run){0});
 	VEC_PUSH(&notes.experience.runs.items[0],
-		 (struct remembered_function){experience_key("kernel"), 1});
+		 (struct remembered_function){experience_key("kernel"), 7, 1});
 	AUTO(buffer_release) struct buffer changed = {0};
 	model_notes_encode(&notes, &changed);
 	apply_changes(&changed, cursor_over(bytes, size));
