@@ -1,8 +1,11 @@
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "cli/message.h"
 #include "cli/score_output.h"
+#include "learn/recording.h"
 #include "predict/model_notes.h"
+#include "symbols/elf_file.h"
 
 static const char HELP[] =
 	"Usage: hotseat eval PROGRAM RECORDING [--model FILE] [--json]\n"
@@ -34,6 +37,16 @@ struct eval_options {
 	const char *input_path;
 	const char *recording_path;
 };
+
+static bool is_binary(const char *path)
+{
+	struct stat info;
+	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+		return false;
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(path, &file));
+	return file != NULL;
+}
 
 static struct error *parse_options(int argc, char **argv, struct eval_options *options)
 {
@@ -67,6 +80,12 @@ static struct error *parse_options(int argc, char **argv, struct eval_options *o
 		return error_new("expected a program and a recording, or a manifest");
 	options->input_path = argv[optind];
 	options->recording_path = argv[optind + 1];
+	if (recording_is_profile(options->input_path))
+		return error_new("%s is a recording: name its program before it",
+				 options->input_path);
+	if (count == 1 && is_binary(options->input_path))
+		return error_new("%s is a program: name a recording of it too",
+				 options->input_path);
 	if (count == 2 && options->split_name)
 		return error_new("--split applies only to a manifest");
 	return options->split_name ? split_parse(options->split_name, &options->split) : NULL;

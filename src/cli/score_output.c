@@ -8,6 +8,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/confidence_output.h"
+#include "cli/label_caveats_output.h"
 #include "cli/message.h"
 #include "cli/progress.h"
 
@@ -77,6 +78,7 @@ static void put_score(struct json_writer *json, const struct score *score)
 
 	json_begin_object(json, "calls");
 	json_put_integer(json, "counted", score->counted_count);
+	json_put_bool(json, "partial", score->caveats.lacks_calls);
 	json_put_number(json, "median_factor", score->calls.median_factor);
 	json_put_number(json, "within_tenfold", score->calls.within_tenfold);
 	json_put_number(json, "correlation", score->calls.correlation);
@@ -86,6 +88,8 @@ static void put_score(struct json_writer *json, const struct score *score)
 	json_put_integer(json, "functions", score->function_count);
 	json_put_integer(json, "ranked_by_size", score->by_size_count);
 	json_put_number(json, "unmatched_share", score->unmatched_share);
+	json_put_number(json, "outside_share", score->caveats.outside_share);
+	json_put_bool(json, "other_build", score->caveats.other_build != NULL);
 	json_put_integer(json, "samples", (int64_t)score->caveats.samples);
 	json_put_bool(json, "traced_only", score->caveats.from_trace);
 	json_put_bool(json, "incomplete", score->caveats.has_gaps);
@@ -204,16 +208,7 @@ static void print_notes(const struct score *score)
 	if (score->unmatched_share > 0)
 		printf("Unmatched: %.2g%% of the time is under unknown names, and counts as missed.\n",
 		       100 * score->unmatched_share);
-	if (labels_are_sparse(score->caveats))
-		printf("These scores rest on only %s sample%s; measure a longer run.\n",
-		       text_count(score->caveats.samples).text,
-		       text_plural(score->caveats.samples));
-	if (score->caveats.from_trace)
-		puts("A trace without samples measures only the functions that it traced, each with "
-		     "its untraced\ncallees, so it favours the ranking that chose them. For a fair "
-		     "score, use `hotseat record`.");
-	if (score->caveats.has_gaps)
-		puts("A profile is cut short or lacks some of the time; `hotseat report` says why.");
+	label_caveats_print(score->caveats);
 }
 
 static void add_whole_percent(struct table *table, double share)
@@ -271,7 +266,7 @@ void score_output_program(const struct score *score, bool as_json)
 		json_end_object(&json);
 		return;
 	}
-	puts("Share of the measured time in the top functions:\n");
+	puts("Share of the measured time in the top functions, with their inlined code and library calls:\n");
 	print_rankings(score);
 	print_notes(score);
 }
@@ -297,9 +292,8 @@ void score_output_corpus(const struct corpus *corpus, const char *basis, bool as
 
 void warn_of_weak_labels(const char *name, const struct subject *subject)
 {
-	const double worth_a_warning = 0.01;
 	double share = subject->unmatched_time / subject->total_time;
-	if (share >= worth_a_warning)
+	if (share >= NOTABLE_SHARE)
 		message_warn(
 			error_new("%s: %.0f%% of the time is under names that the program does "
 				  "not have, and is left out",
@@ -310,19 +304,7 @@ void warn_of_weak_labels(const char *name, const struct subject *subject)
 			error_new("%s: the block counts of %zu function%s are for other IR, and "
 				  "are left out",
 				  name, stale, text_plural(stale)));
-	if (labels_are_sparse(subject->caveats))
-		message_warn(error_hint(error_new("%s has only %s sample%s", name,
-						  text_count(subject->caveats.samples).text,
-						  text_plural(subject->caveats.samples)),
-					"measure a longer run"));
-	if (subject->caveats.has_gaps)
-		message_warn(
-			error_new("%s: the profile is cut short or lacks some of the time", name));
-	if (subject->caveats.from_trace)
-		message_warn(error_hint(error_new("%s: a trace without samples knows only the "
-						  "functions that it traced",
-						  name),
-					"`hotseat record` measures them all"));
+	label_caveats_warn(name, subject->caveats);
 }
 
 static void show_reading(void *progress, const char *name)

@@ -1,6 +1,8 @@
 #include <getopt.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft_file.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/message.h"
@@ -22,6 +24,8 @@ static const char HELP[] =
 	"\n"
 	"With --from, tunes a model on your own runs. Each RECORDING is from `hotseat record` or\n"
 	"`hotseat trace`, or is a label file. Its program must be the build that was measured.\n"
+	"The model remembers where their time went, and blends that into its predictions for those\n"
+	"programs and their later versions. Its weights, and so all other predictions, stay the same.\n"
 	"\n"
 	"Otherwise trains a model on the programs of a manifest whose split is 'train'. The manifest is\n"
 	"tab-separated, with the columns name, group, language, split, program and labels.\n"
@@ -50,6 +54,7 @@ struct train_options {
 	struct tuning_request tuning;
 	const char *output_path;
 	uint64_t seed;
+	bool has_seed;
 	/// These two are 0 for their defaults.
 	uint64_t epochs;
 	uint64_t networks;
@@ -88,6 +93,7 @@ static struct error *parse_option(int option, char **argv, struct train_options 
 		options->tuning.program = optarg;
 		return NULL;
 	case 's':
+		options->has_seed = true;
 		return parse_number("--seed", 0, UINT64_MAX, &options->seed);
 	case 'e':
 		return parse_number("--epochs", 1, MAX_EPOCHS, &options->epochs);
@@ -110,9 +116,10 @@ static struct error *check_tuning(const struct train_options *options)
 {
 	if (!options->output_path)
 		return error_new("give -o MODEL, for the tuned model");
-	if (options->folds || options->epochs || options->networks || options->json)
+	if (options->folds || options->epochs || options->networks || options->has_seed ||
+	    options->json)
 		return error_new(
-			"--folds, --epochs, --networks and --json apply only to a manifest");
+			"--folds, --epochs, --networks, --seed and --json apply only to a manifest");
 	VEC_FOREACH(recording, &options->tuning.recordings)
 		if (file_is_same(*recording, options->output_path))
 			return error_new("-o would replace the recording %s", *recording);
@@ -160,10 +167,32 @@ static struct error *parse_options(int argc, char **argv, struct train_options *
 /// Finds a mistyped folder before the training, not after it.
 static struct error *check_output(const char *path)
 {
+	struct stat info;
+	bool exists = stat(path, &info) == 0;
 	AUTO(memory_release) char *folder = path_folder(path);
-	if (access(folder, W_OK) == 0)
+	struct error *err = NULL;
+	if (exists && S_ISDIR(info.st_mode))
+		err = error_new("%s is a folder", path);
+	else if (exists && access(path, W_OK) != 0)
+		err = error_errno("cannot write %s", path);
+	else if ((!exists || S_ISREG(info.st_mode)) && access(folder, W_OK) != 0)
+		err = error_errno("cannot write to %s", folder);
+	return err ? error_hint(err, "choose another path with -o") : NULL;
+}
+
+static struct error *check_inputs_kept(const struct train_options *options,
+				       const struct manifest *manifest)
+{
+	const char *output = options->output_path;
+	bool replaces = file_is_same(output, options->manifest_path);
+	VEC_FOREACH(entry, &manifest->entries)
+		replaces |= file_is_same(output, entry->program) ||
+			    file_is_same(output, entry->labels) ||
+			    (entry->blocks && file_is_same(output, entry->blocks));
+	if (!replaces)
 		return NULL;
-	return error_hint(error_errno("cannot write to %s", folder), "choose another path with -o");
+	return error_hint(error_new("%s is the manifest, or a file that it names", output),
+			  "choose another path with -o");
 }
 
 struct training_display {
@@ -186,7 +215,12 @@ static struct error *save_model(const struct gnn_model *model, const char *path,
 {
 	AUTO(buffer_release) struct buffer file = {0};
 	gnn_model_encode(model, &file);
-	struct error *err = file_replace(path, file.bytes, file.size);
+	AUTO(draft_file_release) struct draft_file draft = {0};
+	struct error *err = draft_file_open(&draft, path);
+	if (err)
+		return err;
+	fwrite(file.bytes, 1, file.size, draft.stream);
+	err = draft_file_commit(&draft);
 	if (!err)
 		message_note("wrote %s (%s), %s on %zu run%s", path,
 			     text_size((double)file.size).text, verb, run_count,
@@ -230,6 +264,8 @@ static struct error *train_on_manifest(const struct train_options *options)
 {
 	AUTO(corpus_release) struct corpus corpus = {0};
 	struct error *err = corpus_load_with_progress(options->manifest_path, SPLIT_TRAIN, &corpus);
+	if (!err && options->output_path)
+		err = check_inputs_kept(options, &corpus.manifest);
 	if (err)
 		return err;
 	VEC_FOREACH(program, &corpus.programs)

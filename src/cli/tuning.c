@@ -20,8 +20,7 @@ static struct error *add_recording(const char *recording, const char *program,
 				   const struct gnn_model *model, subject_list *subjects)
 {
 	struct subject *subject;
-	bool is_other_build;
-	struct error *err = provenance_load(recording, program, &subject, &is_other_build);
+	struct error *err = provenance_load(recording, program, &subject);
 	if (err)
 		return err;
 	VEC_PUSH(subjects, subject);
@@ -32,9 +31,6 @@ static struct error *add_recording(const char *recording, const char *program,
 	message_note("%s: a run of %s; before tuning, the top 10%% cover %.0f%% of it", recording,
 		     path_base_name(subject->program->rows->functions.items[0].module),
 		     100 * score.coverage[RANKING_MODEL][CUT_10_PERCENT]);
-	if (is_other_build)
-		message_warn(
-			error_new("%s is of another build, and is matched by names", recording));
 	warn_of_weak_labels(recording, subject);
 	return NULL;
 }

@@ -13,7 +13,7 @@ struct label {
 	const char *file;
 	/// In the function itself and the library code that it calls. Any unit.
 	double time;
-	/// 0 if they were not counted.
+	/// 0 if they were not counted. NAN also makes those of its other labels count for nothing.
 	double calls;
 };
 
@@ -23,6 +23,14 @@ struct label_caveats {
 	bool from_trace;
 	/// The profile is cut short, or has calls or samples that were lost or not timed.
 	bool has_gaps;
+	/// Some functions were traced for only a part of the run, so their calls are not known.
+	bool lacks_calls;
+	/// The share of the run that has no label: it is in other programs, or in libraries with
+	/// nothing of the program on the stack.
+	double outside_share;
+	/// The path of a module of the program that is not the build that was measured, or NULL.
+	/// Borrowed from the program.
+	const char *other_build;
 	/// How many samples the times rest on; 0 if that is not known, or they are not sampled.
 	uint64_t samples;
 };

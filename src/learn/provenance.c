@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "learn/recording.h"
 #include "symbols/elf_file.h"
 
@@ -24,34 +23,11 @@ static const struct recorded_module *find_busiest(const recorded_modules *module
 	return busiest;
 }
 
-/// True if the recording has modules of this file's name, and none has its build id.
-static bool is_other_build(const recorded_modules *modules, const char *path)
+static bool is_rebuilt(const struct recorded_module *module)
 {
 	AUTO(elf_file_release) struct elf_file *file = NULL;
-	error_free(elf_file_open(path, &file));
-	bool is_named = false;
-	VEC_FOREACH(module, modules) {
-		if (strcmp(path_base_name(module->path), path_base_name(path)) != 0)
-			continue;
-		if (file && strcmp(module->build_id, elf_file_build_id(file)) == 0)
-			return false;
-		is_named = true;
-	}
-	return is_named;
-}
-
-/// The first of the subject's modules that is another build than the one recorded, or NULL.
-static const char *find_rebuilt(const recorded_modules *modules, const struct subject *subject)
-{
-	AUTO(string_table_release) struct string_table checked = {0};
-	VEC_FOREACH(function, &subject->program->rows->functions) {
-		if (string_table_find(&checked, function->module) != NO_INDEX)
-			continue;
-		string_table_intern(&checked, function->module);
-		if (is_other_build(modules, function->module))
-			return function->module;
-	}
-	return NULL;
+	error_free(elf_file_open(module->path, &file));
+	return !file || strcmp(module->build_id, elf_file_build_id(file)) != 0;
 }
 
 static struct error *rebuilt_error(const char *path, const char *recording)
@@ -74,19 +50,18 @@ static struct error *find_program(const recorded_modules *modules, const char *r
 		return error_hint(
 			error_errno("cannot read %s, the program of %s", busiest->path, recording),
 			HINT_NAME_PROGRAM);
-	if (is_other_build(modules, busiest->path))
+	if (is_rebuilt(busiest))
 		return rebuilt_error(busiest->path, recording);
 	*out = busiest->path;
 	return NULL;
 }
 
-struct error *provenance_load(const char *recording, const char *program, struct subject **out,
-			      bool *out_other_build)
+struct error *provenance_load(const char *recording, const char *program, struct subject **out)
 {
 	if (access(recording, R_OK) != 0)
 		return error_errno("cannot read %s", recording);
 	AUTO(recorded_modules_release) recorded_modules modules = {0};
-	struct error *err = recording_read_modules(recording, &modules);
+	struct error *err = program ? NULL : recording_read_modules(recording, &modules);
 	const char *path = program;
 	if (!err && !program)
 		err = find_program(&modules, recording, &path);
@@ -101,10 +76,9 @@ struct error *provenance_load(const char *recording, const char *program, struct
 				  "only loads your library, name that with --program");
 	if (err)
 		return err;
-	const char *rebuilt = find_rebuilt(&modules, subject);
+	const char *rebuilt = subject->caveats.other_build;
 	if (rebuilt && !program)
 		return rebuilt_error(rebuilt, recording);
 	*out = TAKE(subject);
-	*out_other_build = rebuilt != NULL;
 	return NULL;
 }

@@ -5,7 +5,7 @@
 
 /// Loads a recording with its program. If `program` is NULL, that is the one in which the recording
 /// has the most time, and it and its libraries with IR must have the build ids that were recorded.
-/// A program that is named may be any build, as functions are matched by name; *out_other_build
-/// then says whether it is another one. The caller frees *out with subject_free().
+/// A program that is named may be any build, as functions are matched by name.
+/// The caller frees *out with subject_free().
 MUST_CHECK struct error *provenance_load(const char *recording, const char *program,
-					 struct subject **out, bool *out_other_build);
+					 struct subject **out);

@@ -1,5 +1,6 @@
 #include "learn/recording.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,14 +14,20 @@
 #include "profile/reader.h"
 #include "symbols/names.h"
 
-static bool is_profile(const char *path)
+static bool starts_as_profile(const void *bytes, size_t size)
 {
-	FILE *stream = fopen(path, "rbe");
+	return size >= FORMAT_MAGIC_BYTES && memcmp(bytes, FORMAT_MAGIC, FORMAT_MAGIC_BYTES) == 0;
+}
+
+bool recording_is_profile(const char *path)
+{
+	struct stat info;
+	// A look into a pipe would take its start away.
+	FILE *stream = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rbe") : NULL;
 	if (!stream)
 		return false;
 	char magic[FORMAT_MAGIC_BYTES];
-	bool matches = fread(magic, sizeof(magic), 1, stream) == 1 &&
-		       memcmp(magic, FORMAT_MAGIC, sizeof(magic)) == 0;
+	bool matches = starts_as_profile(magic, fread(magic, 1, sizeof(magic), stream));
 	fclose(stream);
 	return matches;
 }
@@ -94,75 +101,159 @@ static bool is_label(const struct profile *profile, const struct weight *weight)
 	return strcmp(profile->metrics.items[weight->metric.index].name, METRIC_CPU_TIME) == 0;
 }
 
+/// What one file measured.
+struct tally {
+	/// [functions]
+	struct amount *functions;
+	/// The samples with no function of a program or an own library on their stacks.
+	struct amount outside;
+	/// There are no samples, and the times are those of the traced calls.
+	bool from_trace;
+};
+
+static void tally_release(struct tally *tally)
+{
+	free(tally->functions);
+}
+
 /// A function gets the samples of what is inlined into it, and of the library code that it calls.
-/// Returns how many samples there are.
-static uint64_t credit_samples(const struct measured_file *file, const string_list *own_modules,
-			       double *times)
+/// Returns false if there are none at all.
+static bool credit_samples(const struct measured_file *file, const enum likeness *likenesses,
+			   struct tally *tally)
 {
 	const struct profile *profile = file->profile;
 	AUTO(memory_release) bool *is_wanted = memory_new(profile->modules.count, sizeof(bool));
-	for (size_t i = 0; i < profile->modules.count; i++) {
-		const struct module *module = &profile->modules.items[i];
-		is_wanted[i] = module_is_program(module) ||
-			       string_list_contains(own_modules, path_base_name(module->path));
-	}
+	for (size_t i = 0; i < profile->modules.count; i++)
+		is_wanted[i] = module_is_program(&profile->modules.items[i]) ||
+			       (likenesses && likenesses[i] != LIKENESS_NONE);
 	AUTO(memory_release) uint32_t *credited = find_innermost(profile, is_wanted);
-	uint64_t samples = 0;
-	VEC_FOREACH(weight, &file->stacks.weights)
-		if (is_label(profile, weight) && credited[weight->stack.index] != NO_INDEX) {
-			times[credited[weight->stack.index]] += (double)weight->value;
-			samples += weight->samples;
-		}
-	return samples;
+	bool has_samples = false;
+	VEC_FOREACH(weight, &file->stacks.weights) {
+		if (!is_label(profile, weight))
+			continue;
+		uint32_t function = credited[weight->stack.index];
+		amount_add(function == NO_INDEX ? &tally->outside : &tally->functions[function],
+			   (struct amount){.samples = weight->samples, .value = weight->value});
+		has_samples |= function != NO_INDEX;
+	}
+	return has_samples;
 }
 
-/// By function: its samples, or for a trace without any its traced time. The caller frees the
-/// result.
-static double *find_times(const struct measured_file *file, const string_list *own_modules,
-			  struct label_caveats *caveats)
+/// `likenesses` is by module, or NULL if no library is the program's own.
+static struct tally tally_of(const struct measured_file *file, const enum likeness *likenesses)
 {
 	const struct profile *profile = file->profile;
-	double *times = memory_new(profile->functions.count, sizeof(*times));
-	caveats->has_gaps |= has_gaps(profile);
-	uint64_t samples = credit_samples(file, own_modules, times);
-	caveats->samples += samples;
-	if (samples > 0 || strcmp(profile->kind, KIND_RECORD) == 0)
-		return times;
-	caveats->from_trace = true;
-	caveats->has_gaps |= file->summary.untimed_calls > 0;
+	struct tally tally = {
+		.functions = memory_new(profile->functions.count, sizeof(struct amount)),
+	};
+	if (credit_samples(file, likenesses, &tally) || strcmp(profile->kind, KIND_RECORD) == 0)
+		return tally;
+	tally.from_trace = true;
+	tally.outside = (struct amount){0};
 	VEC_FOREACH(stats, &file->summary.functions)
 		if (!profile_text(profile, FACT_OF_FUNCTION, stats->function.index, FACT_REGION))
-			times[stats->function.index] = (double)stats->self_ns;
-	return times;
+			tally.functions[stats->function.index].value = stats->self_ns;
+	return tally;
 }
 
-static bool was_traced_throughout(const struct profile *profile, struct function_id function)
+/// By function: its calls, or NAN if some were missed. The caller frees the result.
+static double *count_calls(const struct measured_file *file, struct label_caveats *caveats)
 {
-	return !profile_find_fact(profile, FACT_OF_FUNCTION, function.index, FACT_TRACED_FROM_NS) &&
-	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TIMES_DROPPED) == 0;
+	const struct profile *profile = file->profile;
+	double *calls = memory_new(profile->functions.count, sizeof(*calls));
+	bool has_all_calls = profile_has_all_calls(profile);
+	VEC_FOREACH(stats, &file->summary.functions) {
+		uint32_t index = stats->function.index;
+		if (call_stats_calls(stats) == 0 ||
+		    profile_text(profile, FACT_OF_FUNCTION, index, FACT_REGION))
+			continue;
+		bool is_whole = has_all_calls &&
+				!function_is_partly_traced(profile, stats->function) &&
+				!profile_text(profile, FACT_OF_FUNCTION, index, FACT_SKIPPED);
+		calls[index] = is_whole ? (double)call_stats_calls(stats) : NAN;
+		caveats->lacks_calls |= !is_whole;
+	}
+	return calls;
 }
 
-static struct error *add_labels(const char *path, const string_list *own_modules,
-				struct labels *out)
+/// Where a label is from. Whether that is the program is known only once every file is read.
+struct origin {
+	enum likeness likeness;
+	bool is_program;
+	struct amount amount;
+};
+
+struct reading {
+	own_modules *own;
+	struct labels *labels;
+	/// One for each label.
+	VEC(struct origin) origins;
+	struct amount outside;
+};
+
+static void reading_release(struct reading *reading)
+{
+	vec_release(&reading->origins);
+}
+
+static struct error *add_labels(const char *path, struct reading *reading)
 {
 	AUTO(measured_file_release) struct measured_file file = {0};
 	struct error *err = measured_file_read(path, &file);
 	if (err)
 		return err;
 	const struct profile *profile = file.profile;
-	AUTO(memory_release) double *times = find_times(&file, own_modules, &out->caveats);
-	AUTO(memory_release) double *calls = memory_new(profile->functions.count, sizeof(*calls));
-	VEC_FOREACH(stats, &file.summary.functions)
-		if (was_traced_throughout(profile, stats->function))
-			calls[stats->function.index] = (double)call_stats_calls(stats);
+	AUTO(memory_release)
+	enum likeness *likenesses = memory_new(profile->modules.count, sizeof(*likenesses));
+	for (size_t i = 0; i < profile->modules.count; i++)
+		likenesses[i] = own_modules_compare(reading->own, profile->modules.items[i].path,
+						    profile->modules.items[i].build_id);
+	AUTO(tally_release) struct tally tally = tally_of(&file, likenesses);
+	amount_add(&reading->outside, tally.outside);
+
+	struct label_caveats *caveats = &reading->labels->caveats;
+	caveats->from_trace |= tally.from_trace;
+	caveats->has_gaps |= has_gaps(profile) || (tally.from_trace && file.summary.untimed_calls);
+	AUTO(memory_release) double *calls = count_calls(&file, caveats);
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.items[i];
-		if (times[i] > 0 || calls[i] > 0)
-			labels_add(out,
-				   (struct label){function->symbol, path_base_name(function->file),
-						  times[i], calls[i]});
+		struct amount amount = tally.functions[i];
+		if (amount.value == 0 && calls[i] == 0)
+			continue;
+		// It ran here without being counted, so what other ranks counted is only a part.
+		double counted = calls[i] == 0 ? NAN : calls[i];
+		labels_add(reading->labels,
+			   (struct label){function->symbol, path_base_name(function->file),
+					  (double)amount.value, counted});
+		uint32_t module = function->module.index;
+		VEC_PUSH(&reading->origins,
+			 (struct origin){likenesses[module],
+					 module_is_program(&profile->modules.items[module]),
+					 amount});
 	}
 	return NULL;
+}
+
+/// Another program of the run may have functions of the same names, as every one has a main.
+static void drop_other_programs(struct reading *reading)
+{
+	struct labels *labels = reading->labels;
+	enum likeness needed = own_modules_needed_likeness(reading->own);
+	struct amount kept = {0};
+	size_t kept_count = 0;
+	for (size_t i = 0; i < reading->origins.count; i++) {
+		struct origin origin = reading->origins.items[i];
+		bool is_own = origin.likeness >= (origin.is_program ? needed : LIKENESS_NAME);
+		amount_add(is_own ? &kept : &reading->outside, origin.amount);
+		if (is_own)
+			labels->rows.items[kept_count++] = labels->rows.items[i];
+	}
+	labels->rows.count = kept_count;
+	labels->caveats.samples = kept.samples;
+	labels->caveats.other_build = own_modules_other_build(reading->own);
+	if (reading->outside.value > 0)
+		labels->caveats.outside_share = (double)reading->outside.value /
+						(double)(reading->outside.value + kept.value);
 }
 
 /// Adds the path itself, or the files of a job's directory. Adds nothing for a label file.
@@ -171,7 +262,7 @@ static struct error *list_profiles(const char *path, string_list *out)
 	struct stat info;
 	bool is_directory = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 	if (!is_directory) {
-		if (is_profile(path))
+		if (recording_is_profile(path))
 			string_list_add(out, path);
 		return NULL;
 	}
@@ -182,21 +273,31 @@ static struct error *list_profiles(const char *path, string_list *out)
 			  "name a profile, or the directory that a job's ranks wrote to");
 }
 
-struct error *recording_read(const char *path, const string_list *own_modules, struct labels *out)
+static struct error *read_label_file(const char *path, struct labels *out)
+{
+	AUTO(buffer_release) struct buffer file = {0};
+	struct error *err = file_read(path, &file);
+	if (err)
+		return err;
+	if (starts_as_profile(file.bytes, file.size))
+		return error_hint(error_new("the profile %s is not a regular file", path),
+				  "save it to one first");
+	err = labels_parse(file.bytes, file.size, out);
+	return err ? error_wrap(err, "labels %s", path) : NULL;
+}
+
+struct error *recording_read(const char *path, own_modules *own, struct labels *out)
 {
 	AUTO(string_list_release) string_list profiles = {0};
 	struct error *err = list_profiles(path, &profiles);
+	if (!err && profiles.count == 0)
+		return read_label_file(path, out);
+	AUTO(reading_release) struct reading reading = {.own = own, .labels = out};
 	for (size_t i = 0; !err && i < profiles.count; i++)
-		err = add_labels(profiles.items[i], own_modules, out);
-	if (err || profiles.count > 0)
-		return err;
-
-	AUTO(buffer_release) struct buffer file = {0};
-	err = file_read(path, &file);
-	if (err)
-		return err;
-	err = labels_parse(file.bytes, file.size, out);
-	return err ? error_wrap(err, "labels %s", path) : NULL;
+		err = add_labels(profiles.items[i], &reading);
+	if (!err)
+		drop_other_programs(&reading);
+	return err;
 }
 
 static struct recorded_module *intern_module(recorded_modules *modules, const struct module *module)
@@ -218,11 +319,11 @@ static struct error *add_modules(const char *path, recorded_modules *out)
 	if (err)
 		return err;
 	const struct profile *profile = file.profile;
-	struct label_caveats caveats = {0};
-	AUTO(memory_release) double *times = find_times(&file, &(string_list){0}, &caveats);
+	AUTO(tally_release) struct tally tally = tally_of(&file, NULL);
 	AUTO(memory_release) double *totals = memory_new(profile->modules.count, sizeof(*totals));
 	for (size_t i = 0; i < profile->functions.count; i++)
-		totals[profile->functions.items[i].module.index] += times[i];
+		totals[profile->functions.items[i].module.index] +=
+			(double)tally.functions[i].value;
 	for (size_t i = 0; i < profile->modules.count; i++)
 		intern_module(out, &profile->modules.items[i])->time += totals[i];
 	return NULL;

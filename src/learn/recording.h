@@ -3,11 +3,14 @@
 #pragma once
 
 #include "learn/labels.h"
+#include "learn/own_modules.h"
 
-/// `own_modules` has the base names of the program and its libraries with IR. Samples in any other
-/// library count for their callers.
-MUST_CHECK struct error *recording_read(const char *path, const string_list *own_modules,
-					struct labels *out);
+/// Samples in a library that is not among `own` count for their callers, and other programs are
+/// left out. `out` must be empty.
+MUST_CHECK struct error *recording_read(const char *path, own_modules *own, struct labels *out);
+
+/// Whether it is a regular file that starts as a profile does.
+bool recording_is_profile(const char *path);
 
 struct recorded_module {
 	char *path;

@@ -336,6 +336,9 @@ struct score score_mean(const struct score *scores, size_t count)
 		all.unmatched_share += scores[i].unmatched_share / (double)count;
 		all.caveats.from_trace |= scores[i].caveats.from_trace;
 		all.caveats.samples += scores[i].caveats.samples;
+		all.caveats.lacks_calls |= scores[i].caveats.lacks_calls;
+		all.caveats.outside_share += scores[i].caveats.outside_share / (double)count;
+		all.caveats.other_build = all.caveats.other_build ?: scores[i].caveats.other_build;
 		all.caveats.has_gaps |= scores[i].caveats.has_gaps;
 	}
 	return all;

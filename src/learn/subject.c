@@ -1,6 +1,7 @@
 #include "learn/subject.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -75,6 +76,9 @@ static void attach_labels(struct subject *subject, const struct labels *labels)
 		VEC_FOREACH(row, &rows)
 			subject->measured[*row].time += label->time / (double)rows.count;
 	}
+	for (size_t row = 0; row < subject_row_count(subject); row++)
+		if (isnan(subject->measured[row].calls))
+			subject->measured[row].calls = 0;
 }
 
 /// Another tool may know a function by one of its aliases, such as a constructor's other variant.
@@ -103,19 +107,17 @@ struct error *subject_load(const char *program, const char *recording, struct su
 	if (err)
 		return err;
 
-	AUTO(string_table_release) struct string_table modules = {0};
-	VEC_FOREACH(function, &subject->program->rows->functions)
-		string_table_intern(&modules, path_base_name(function->module));
+	AUTO(own_modules_release) own_modules modules = own_modules_of(subject->program->rows);
 	AUTO(labels_release) struct labels labels = {0};
-	err = recording_read(recording, &modules.strings, &labels);
+	err = recording_read(recording, &modules, &labels);
 	if (err)
 		return err;
 
 	resolve_aliases(program, &labels);
 	attach_labels(subject, &labels);
 	if (subject->total_time == 0)
-		return error_hint(error_new("%s measures no time", recording),
-				  "measure a longer run");
+		return error_hint(error_new("%s measures no time in %s", recording, program),
+				  "measure a longer run of that program");
 	double unmatched_share = subject->unmatched_time / subject->total_time;
 	if (unmatched_share > MAX_UNMATCHED_SHARE)
 		return error_hint(error_new("%.0f%% of the time in %s is in functions that %s "

@@ -280,6 +280,13 @@ refuses_manifest() {
 	contains "$output" "--epochs takes a whole number from 1"
 	run -1 hotseat train "$CORPUS/manifest.tsv" -o nowhere/model
 	contains "$output" "cannot write to nowhere"
+	run -1 hotseat train "$CORPUS/manifest.tsv" -o .
+	contains "$output" ". is a folder"
+	cp "$CORPUS"/one{,.tsv} .
+	manifest 'one|a|c|train|one|one.tsv' >manifest.tsv
+	for input in manifest.tsv one one.tsv; do
+		refuses "is the manifest, or a file that it names" train manifest.tsv -o $input
+	done
 	run -2 hotseat eval
 	contains "$output" "expected a program and a recording"
 }

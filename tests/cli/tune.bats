@@ -4,7 +4,7 @@
 load common
 load report
 
-# write_program NAME PREFIX: thirty functions that differ only in name and size. The argument says
+# write_program NAME PREFIX OPERATOR: thirty functions that differ only in name and size. The argument says
 # which of them runs. The first is the smallest.
 write_program() {
 	local number
@@ -13,7 +13,7 @@ write_program() {
 		echo 'volatile long sink;'
 		for number in {1..30}; do
 			echo "__attribute__((noinline)) void $2_$number(long n) { while (n--) {"
-			printf 'sink += %d;' $(seq "$number")
+			seq -f "sink $3= %g;" "$number"
 			echo '} }'
 		done
 		echo 'int main(int argc, char **argv) { int chosen = atoi(argv[1]);'
@@ -28,8 +28,8 @@ write_program() {
 setup_file() {
 	export BUILT=$BATS_FILE_TMPDIR
 	cd "$BUILT" || return
-	write_program solver method
-	write_program stranger other
+	write_program solver method +
+	write_program stranger other '^'
 	hotseat record -o solver.hot -- ./solver 1 2>/dev/null
 	hotseat train --from solver.hot -o tuned.model
 }
@@ -63,6 +63,18 @@ build_id() {
 	sed 's/other_1(/method_1(/g' "$BUILT/stranger.c" >namesake.c
 	hotseat predict --json namesake.c --model "$BUILT/tuned.model" >p.json
 	equals "$(<p.json)" "$(hotseat predict --json namesake.c)"
+}
+
+@test "a renamed function is known by its code, unless another has that code too" {
+	sed 's/method_/renamed_/g' "$BUILT/solver.c" >renamed.c
+	hotseat cc gcc -O1 renamed.c -o renamed
+	[[ $(top renamed) != renamed_1 ]]
+	equals "$(top renamed --model "$BUILT/tuned.model")" renamed_1
+
+	echo 'void twin(long n) { while (n--) { sink += 1; } }' >>renamed.c
+	hotseat cc gcc -O1 renamed.c -o renamed
+	hotseat predict --json --explain renamed_1 --model "$BUILT/tuned.model" renamed >p.json
+	holds p.json '.confidence.recalled_runs == 1 and .explanation.recalled_share == 0'
 }
 
 @test "several programs are tuned on at once, or one after another" {
@@ -124,6 +136,14 @@ build_id() {
 	contains "$output" "100% of the time in old.hot is in functions that"
 }
 
+@test "a model is written through a link and into a pipe" {
+	touch real.model
+	ln -s real.model link.model
+	hotseat train --from "$BUILT/solver.hot" -o link.model
+	cmp real.model "$BUILT/tuned.model"
+	hotseat train --from "$BUILT/solver.hot" -o /dev/fd/1 | cmp - real.model
+}
+
 @test "mistakes in tuning are explained, and replace nothing" {
 	printf 'symbol\tself\nmain\t9\n' >labels.tsv
 	run -1 hotseat train --from labels.tsv -o model
@@ -136,6 +156,7 @@ build_id() {
 	contains "$output" "would replace the recording"
 	run -2 hotseat train --from labels.tsv -o model --folds 2
 	contains "$output" "apply only to a manifest"
+	run -2 hotseat train --from labels.tsv -o model --seed 2
 
 	cp "$BUILT/solver" .
 	hotseat record -o solver.hot -- ./solver 1 2>/dev/null
