@@ -62,6 +62,7 @@ struct alignment *alignment_new(void)
 {
 	struct alignment *alignment = memory_new(1, sizeof(*alignment));
 	alignment->order = clock_order_new();
+	index_map_keep_sparse(&alignment->link_by_clocks);
 	return alignment;
 }
 
@@ -114,13 +115,14 @@ bool alignment_needs_order(const struct alignment *alignment)
 }
 
 /// The event's clock is NO_INDEX for a rank that was not added.
-static struct ordered_event locate(const struct alignment *alignment, uint32_t rank,
-				   uint64_t time_ns, bool is_cause)
+static inline struct ordered_event locate(const struct alignment *alignment, uint32_t rank,
+					  uint64_t time_ns, bool is_cause)
 {
 	if (rank >= alignment->ranks.count)
 		return (struct ordered_event){.clock = NO_INDEX};
 	const struct rank_clock *own = &alignment->ranks.items[rank];
-	return (struct ordered_event){.time_ns = own->offset_ns + own->rate * (double)time_ns,
+	return (struct ordered_event){.time_ns =
+					      own->offset_ns + own->rate * (double)(int64_t)time_ns,
 				      .clock = own->clock,
 				      .is_cause = is_cause};
 }
@@ -155,8 +157,8 @@ static struct clock_link *find_link(struct alignment *alignment, uint32_t first,
 }
 
 /// A cause and an effect give an order; two effects of one operation, a hint.
-static void relate(struct alignment *alignment, struct ordered_event one,
-		   struct ordered_event other)
+static inline void relate(struct alignment *alignment, struct ordered_event one,
+			  struct ordered_event other)
 {
 	if (one.clock == other.clock)
 		return;
@@ -338,5 +340,5 @@ uint64_t alignment_time(const struct alignment *alignment, uint32_t rank, uint64
 		return time_ns;
 	double job_ns =
 		clock_map_time(&alignment->maps[event.clock], event.time_ns) - alignment->start_ns;
-	return (uint64_t)(job_ns < LATEST_NS ? job_ns : LATEST_NS);
+	return (uint64_t)(int64_t)(job_ns < LATEST_NS ? job_ns : LATEST_NS);
 }

@@ -40,8 +40,6 @@ struct analysis {
 	struct call_tree *tree;
 	struct teams *teams;
 	struct counters *counters;
-	/// In the batch that is being added.
-	const struct event_detail *next_detail;
 };
 
 struct analysis *analysis_new(bool with_tree)
@@ -125,11 +123,11 @@ static struct thread_state *find_thread(struct analysis *analysis, const struct 
 	return thread;
 }
 
-static void add_detail(struct analysis *analysis, const struct thread_state *thread,
-		       struct thread_id id, uint64_t time_ns)
+static __attribute__((noinline)) void
+add_team_step(struct analysis *analysis, const struct thread_state *thread, struct thread_id id,
+	      const struct event_detail *detail, uint64_t time_ns)
 {
-	const struct event_detail *detail = analysis->next_detail++;
-	if (detail_form(detail->kind) != FORM_TEAM || thread->stack.count == 0)
+	if (thread->stack.count == 0)
 		return;
 	teams_add(analysis->teams,
 		  &(struct team_step){
@@ -152,8 +150,6 @@ static __attribute__((noinline)) void add_rare_event(struct analysis *analysis,
 	if (code == EVENT_OWN_TIME)
 		thread->own_ns +=
 			time_ns - (position ? batch->times_ns[position - 1] : thread->last_ns);
-	if (code == EVENT_DETAIL)
-		add_detail(analysis, thread, batch->thread, time_ns);
 	if (code == EVENT_UNWIND || code == EVENT_ABANDON)
 		leave(thread, time_ns);
 	analysis->unwound_calls += code == EVENT_UNWIND;
@@ -167,9 +163,9 @@ void analysis_add(struct analysis *analysis, const struct event_batch *batch)
 	if (analysis->tree)
 		call_tree_add(analysis->tree, batch);
 	counters_add(analysis->counters, batch);
-	analysis->next_detail = batch->details;
 
 	const struct event_batch events = *batch;
+	const struct event_detail *detail = events.details;
 	struct thread_state *thread = find_thread(analysis, batch);
 	for (size_t i = 0; i < events.count; i++) {
 		uint32_t code = events.codes[i];
@@ -186,6 +182,11 @@ void analysis_add(struct analysis *analysis, const struct event_batch *batch)
 			}
 		} else if (LIKELY(code == EVENT_LEAVE)) {
 			leave(thread, events.times_ns[i]);
+		} else if (code == EVENT_DETAIL) {
+			if (detail_form(detail->kind) == FORM_TEAM)
+				add_team_step(analysis, thread, events.thread, detail,
+					      events.times_ns[i]);
+			detail++;
 		} else {
 			add_rare_event(analysis, thread, batch, i);
 		}

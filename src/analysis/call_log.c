@@ -61,7 +61,7 @@ static void take_parcels(void *builder, const uint8_t *records, size_t size_byte
 /// Returns the room that follows it.
 static void *send_parcel(struct log_feed *feed, struct parcel parcel)
 {
-	struct parcel *sent = relay_add(feed->relay, parcel_bytes(&parcel));
+	struct parcel *sent = buffer_extend(relay_next(feed->relay), parcel_bytes(&parcel));
 	*sent = parcel;
 	return sent + 1;
 }

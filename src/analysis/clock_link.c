@@ -52,7 +52,17 @@ static void remove_flattest_corner(struct clock_points *hull)
 	remove_point(hull, flattest);
 }
 
-static void add_to_hull(struct clock_points *hull, struct clock_point point)
+static void extend_hull(struct clock_points *hull, struct clock_point point)
+{
+	struct clock_point *items = hull->items;
+	uint32_t place = hull->count;
+	while (place >= 2 && prominence(items[place - 2], items[place - 1], point) <= 0)
+		place--;
+	items[place] = point;
+	hull->count = place + 1;
+}
+
+static void insert_in_hull(struct clock_points *hull, struct clock_point point)
 {
 	struct clock_point *items = hull->items;
 	uint32_t place = hull->count;
@@ -69,6 +79,15 @@ static void add_to_hull(struct clock_points *hull, struct clock_point point)
 	while (place + 2 < hull->count &&
 	       prominence(point, items[place + 1], items[place + 2]) <= 0)
 		remove_point(hull, place + 1);
+}
+
+/// Nearly all points come in the order of time.
+static inline void add_to_hull(struct clock_points *hull, struct clock_point point)
+{
+	if (LIKELY(hull->count > 0 && hull->items[hull->count - 1].time_ns < point.time_ns))
+		extend_hull(hull, point);
+	else
+		insert_in_hull(hull, point);
 	if (hull->count == LINK_POINTS)
 		remove_flattest_corner(hull);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/spool.h"
 
@@ -44,11 +45,10 @@ static size_t count_steps(const struct clock_map *map, double time_ns)
 	return low;
 }
 
-double clock_map_time(const struct clock_map *map, double time_ns)
+double clock_map_stepped_ns(const struct clock_map *map, double time_ns)
 {
 	size_t count = count_steps(map, time_ns);
-	return map->offset_ns + map->rate * time_ns +
-	       (count > 0 ? map->steps.items[count - 1].total_ns : 0);
+	return count > 0 ? map->steps.items[count - 1].total_ns : 0;
 }
 
 /// Makes the clock read `wanted_ns` at `time_ns`, which is more than it does.
@@ -83,10 +83,12 @@ void clock_order_free(struct clock_order *order)
 void clock_order_add(struct clock_order *order, const struct ordered_event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct ordered_event event = events[i];
-		event.ends_operation = i + 1 == count;
-		uint8_t *record = reel_begin_record(&order->events, &order->spool, sizeof(event));
-		reel_end_record(&order->events, mempcpy(record, &event, sizeof(event)));
+		struct ordered_event *kept =
+			(void *)reel_begin_record(&order->events, &order->spool, sizeof(*kept));
+		*kept = (struct ordered_event){events[i].time_ns, events[i].clock,
+					       events[i].is_cause,
+					       .ends_operation = i + 1 == count};
+		reel_end_record(&order->events, (const uint8_t *)(kept + 1));
 	}
 }
 
@@ -94,9 +96,10 @@ static double latest_cause_ns(const struct ordered_event *event, const struct cl
 {
 	double latest_ns = -INFINITY;
 	do {
-		if (event->is_cause)
-			latest_ns = fmax(latest_ns,
-					 clock_map_time(&maps[event->clock], event->time_ns));
+		if (!event->is_cause)
+			continue;
+		double time_ns = clock_map_time(&maps[event->clock], event->time_ns);
+		latest_ns = MAX(latest_ns, time_ns);
 	} while (!event++->ends_operation);
 	return latest_ns;
 }

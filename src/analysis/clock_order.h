@@ -21,7 +21,15 @@ struct clock_map {
 	VEC(struct clock_step) steps;
 };
 
-double clock_map_time(const struct clock_map *map, double time_ns);
+/// The sum of the steps up to that time.
+double clock_map_stepped_ns(const struct clock_map *map, double time_ns);
+
+static inline double clock_map_time(const struct clock_map *map, double time_ns)
+{
+	double line_ns = map->offset_ns + map->rate * time_ns;
+	return LIKELY(map->steps.count == 0) ? line_ns
+					     : line_ns + clock_map_stepped_ns(map, time_ns);
+}
 
 /// Part of an operation, in which no effect comes before any cause.
 struct ordered_event {

@@ -115,8 +115,9 @@ void delays_call(struct delays *delays, uint32_t actor, const struct logged_call
 	ledger->call_column = delays->columns[call->activity];
 	ledger->call_left_ns = call->leave_ns - call->enter_ns;
 	if (LIKELY(ledger->has_calls)) {
-		for (const struct activity_span *span = call->spans;
-		     span < call->spans + call->span_count; span++)
+		const struct activity_span *spans = logged_call_spans(call);
+		for (const struct activity_span *span = spans; span < spans + call->span_count;
+		     span++)
 			ledger->totals_ns[delays->columns[span->activity]] += span->duration_ns;
 		return;
 	}

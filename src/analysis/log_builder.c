@@ -2,6 +2,7 @@
 
 #include "analysis/log_items.h"
 #include "base/pool.h"
+#include "base/relay.h"
 
 /// A thread of the file that is being read.
 struct tracker {
@@ -51,6 +52,7 @@ struct log_builder *log_builder_new(struct call_log *log)
 {
 	struct log_builder *builder = memory_new(1, sizeof(*builder));
 	builder->log = log;
+	index_map_keep_sparse(&builder->request_by_key);
 	while (log->activities.count < FIRST_FUNCTION_ACTIVITY)
 		VEC_PUSH(&log->activities, (struct activity){.function = {NO_INDEX}});
 	return builder;
@@ -126,8 +128,8 @@ static void enter_mpi(struct call_log *log, struct tracker *tracker, uint32_t ac
 	}
 }
 
-static void leave_mpi(struct call_log *log, struct tracker *tracker, uint64_t time_ns,
-		      bool returned)
+static inline void leave_mpi(struct call_log *log, struct tracker *tracker, uint64_t time_ns,
+			     bool returned)
 {
 	struct activity *activity = &log->activities.items[tracker->mpi_activity];
 	struct logged_thread *logged = &tracker->logged;
@@ -150,8 +152,8 @@ static void leave_mpi(struct call_log *log, struct tracker *tracker, uint64_t ti
 }
 
 /// Call it between the beginning and the end of the request's item.
-static void open_request(struct log_builder *builder, struct tracker *tracker, uint64_t request,
-			 uint8_t item)
+static inline void open_request(struct log_builder *builder, struct tracker *tracker,
+				uint64_t request, uint8_t item)
 {
 	uint32_t index = POOL_TAKE(&builder->requests);
 	*POOL_AT(&builder->requests, index) = (struct open_request){
@@ -160,8 +162,8 @@ static void open_request(struct log_builder *builder, struct tracker *tracker, u
 }
 
 /// The result is valid until a request is opened, and NULL if this one is not known.
-static const struct open_request *close_request(struct log_builder *builder,
-						const struct tracker *tracker, uint64_t request)
+static inline const struct open_request *
+close_request(struct log_builder *builder, const struct tracker *tracker, uint64_t request)
 {
 	uint32_t index =
 		index_map_take(&builder->request_by_key, request_key(tracker->pid, request));
@@ -179,8 +181,8 @@ static void change_item(struct log_builder *builder, const struct open_request *
 		   size_bytes);
 }
 
-static void put_message(struct log_builder *builder, struct tracker *tracker, uint8_t item,
-			const struct message_detail *message)
+static inline void put_message(struct log_builder *builder, struct tracker *tracker, uint8_t item,
+			       const struct message_detail *message)
 {
 	uint8_t *out = begin_item(builder->log, tracker, item);
 	if (message->request && (item == ITEM_SEND || item == ITEM_POST))
@@ -334,6 +336,9 @@ void log_builder_add(struct log_builder *builder, uint32_t pid, const struct eve
 		uint32_t code = batch->codes[i];
 		uint64_t time_ns = batch->times_ns[i];
 		uint64_t step_ns = time_ns - last_ns;
+		relay_read_ahead(&batch->codes[i], sizeof(code));
+		relay_read_ahead(&batch->times_ns[i], sizeof(time_ns));
+		relay_read_ahead(detail, sizeof(*detail));
 		last_ns = time_ns;
 		if (tracker->mpi_depth > 0) {
 			if (code == EVENT_DETAIL)
@@ -377,6 +382,7 @@ void log_builder_end_file(struct log_builder *builder)
 	builder->first_thread += builder->trackers.count;
 	builder->trackers.count = 0;
 	index_map_release(&builder->request_by_key);
+	index_map_keep_sparse(&builder->request_by_key);
 	builder->requests.all.count = 0;
 	builder->requests.unused.count = 0;
 }
@@ -385,6 +391,7 @@ void log_builder_free(struct log_builder *builder)
 {
 	vec_release(&builder->functions);
 	vec_release(&builder->trackers);
+	index_map_release(&builder->request_by_key);
 	POOL_RELEASE(&builder->requests);
 	free(builder);
 }

@@ -6,7 +6,7 @@
 enum log_item {
 	/// The step from the end of the last call; the activity; the caller's activity.
 	ITEM_CALL,
-	/// An activity, and its time between the last call and this one.
+	/// An activity, and its time between the last call and this one. These precede all details.
 	ITEM_SPAN,
 	/// The call's duration. It is the call's last item.
 	ITEM_RETURN,

@@ -2,12 +2,6 @@
 
 #include "analysis/log_items.h"
 
-void call_storage_release(struct call_storage *storage)
-{
-	vec_release(&storage->spans);
-	vec_release(&storage->details);
-}
-
 /// Returns false at the end.
 static bool load_block(struct log_reader *reader)
 {
@@ -84,12 +78,16 @@ static inline void read_detail(const uint8_t **in, uint8_t item, struct event_de
 	}
 }
 
-struct logged_call log_reader_read(struct log_reader *reader, struct call_storage *storage)
+struct logged_call *log_reader_read(struct log_reader *reader, struct buffer *out)
 {
 	const uint8_t *in = reader->next;
-	struct logged_call call = {.enter_ns = reader->time_ns};
-	call.activity = reel_take_varint(&in);
-	call.caller = reel_take_varint(&in);
+	size_t start = out->size;
+	struct logged_call *call = buffer_extend(out, sizeof(*call));
+	call->enter_ns = reader->time_ns;
+	call->activity = reel_take_varint(&in);
+	call->caller = reel_take_varint(&in);
+	uint32_t span_count = 0;
+	uint32_t detail_count = 0;
 	for (;;) {
 		if (!LIKELY(in != reader->end)) {
 			if (!load_block(reader))
@@ -102,21 +100,25 @@ struct logged_call log_reader_read(struct log_reader *reader, struct call_storag
 			break;
 		}
 		if (item == ITEM_SPAN) {
-			VEC_RESERVE(&storage->spans, call.span_count + 1);
-			struct activity_span *span = &storage->spans.items[call.span_count++];
+			struct activity_span *span = buffer_extend(out, sizeof(*span));
 			span->activity = reel_take_varint(&in);
 			span->duration_ns = reel_take_varint(&in);
-		} else {
-			VEC_RESERVE(&storage->details, call.detail_count + 1);
-			read_detail(&in, item & ~ITEM_IS_VOID,
-				    &storage->details.items[call.detail_count]);
-			call.detail_count += !(item & ITEM_IS_VOID);
+			span_count++;
+			continue;
 		}
+		struct event_detail *detail = buffer_extend(out, sizeof(*detail));
+		read_detail(&in, item & ~ITEM_IS_VOID, detail);
+		if (item & ITEM_IS_VOID)
+			out->size -= sizeof(*detail);
+		else
+			detail_count++;
 	}
 	reader->next = in;
-	call.leave_ns = reader->time_ns;
-	call.spans = storage->spans.items;
-	call.details = storage->details.items;
+	// The buffer may have moved.
+	call = (void *)(out->bytes + start);
+	call->leave_ns = reader->time_ns;
+	call->span_count = span_count;
+	call->detail_count = detail_count;
 	return call;
 }
 

@@ -8,28 +8,34 @@ struct activity_span {
 	uint64_t duration_ns;
 };
 
+/// Its spans follow it in memory, and then its details.
 struct logged_call {
 	uint32_t activity;
 	/// The innermost activity around the call.
 	uint32_t caller;
 	uint64_t enter_ns;
 	uint64_t leave_ns;
-	/// What the thread did since its last call.
 	uint32_t span_count;
-	/// Every post has its true source and tag. What was cancelled is left out, and so are the
-	/// bytes that collectives sent.
 	uint32_t detail_count;
-	const struct activity_span *spans;
-	const struct event_detail *details;
 };
 
-/// Where the arrays of a call are kept. Start with a zeroed one.
-struct call_storage {
-	VEC(struct activity_span) spans;
-	VEC(struct event_detail) details;
-};
+/// What the thread did since its last call.
+static inline const struct activity_span *logged_call_spans(const struct logged_call *call)
+{
+	return (const void *)(call + 1);
+}
 
-void call_storage_release(struct call_storage *storage);
+/// Every post has its true source and tag. What was cancelled is left out, and so are the bytes
+/// that collectives sent.
+static inline const struct event_detail *logged_call_details(const struct logged_call *call)
+{
+	return (const void *)(logged_call_spans(call) + call->span_count);
+}
+
+static inline const void *logged_call_end(const struct logged_call *call)
+{
+	return logged_call_details(call) + call->detail_count;
+}
 
 /// Set the first two, and leave the rest zero.
 struct log_reader {
@@ -45,6 +51,7 @@ struct log_reader {
 
 /// Moves to the start of the next call, which is then at `time_ns`. Returns false at the end.
 MUST_CHECK bool log_reader_advance(struct log_reader *reader);
-/// Reads the call that the reader was advanced to, with its times as the file has them.
-struct logged_call log_reader_read(struct log_reader *reader, struct call_storage *storage);
+/// Appends the call that the reader was advanced to, with its times as the file has them, and
+/// returns its place in `out`.
+struct logged_call *log_reader_read(struct log_reader *reader, struct buffer *out);
 void log_reader_release(struct log_reader *reader);

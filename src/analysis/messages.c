@@ -46,6 +46,9 @@ struct messages *messages_new(struct replay *replay)
 {
 	struct messages *messages = memory_new(1, sizeof(*messages));
 	messages->replay = replay;
+	index_map_keep_sparse(&messages->link_by_key);
+	index_map_keep_sparse(&messages->queues);
+	index_map_keep_sparse(&messages->transfer_by_request);
 	return messages;
 }
 
@@ -54,8 +57,19 @@ static const struct actor *acting(const struct messages *messages)
 	return &messages->replay->actors[messages->replay->acting];
 }
 
-static uint32_t find_link(struct messages *messages, const struct message_detail *detail,
-			  bool is_outgoing)
+static __attribute__((noinline)) uint32_t add_link(struct messages *messages, uint64_t key,
+						   uint32_t sender, uint32_t receiver)
+{
+	const struct job *job = messages->replay->job;
+	index_map_put(&messages->link_by_key, key, messages->links.count);
+	VEC_PUSH(&messages->links, (struct link){{.sender = sender, .receiver = receiver},
+						 job_place(job, sender),
+						 job_place(job, receiver)});
+	return messages->links.count - 1;
+}
+
+static inline uint32_t find_link(struct messages *messages, const struct message_detail *detail,
+				 bool is_outgoing)
 {
 	const struct group *group = replay_group(messages->replay, detail->communicator.index);
 	uint32_t self = acting(messages)->rank;
@@ -67,15 +81,7 @@ static uint32_t find_link(struct messages *messages, const struct message_detail
 	uint32_t receiver = is_outgoing ? peer : self;
 	uint64_t key = ((uint64_t)group->id * MAX_RANKS + sender) * MAX_RANKS + receiver;
 	uint32_t index = index_map_get(&messages->link_by_key, key);
-	if (LIKELY(index != NO_INDEX))
-		return index;
-
-	const struct job *job = messages->replay->job;
-	index_map_put(&messages->link_by_key, key, messages->links.count);
-	VEC_PUSH(&messages->links, (struct link){{.sender = sender, .receiver = receiver},
-						 job_place(job, sender),
-						 job_place(job, receiver)});
-	return messages->links.count - 1;
+	return LIKELY(index != NO_INDEX) ? index : add_link(messages, key, sender, receiver);
 }
 
 static struct transfer *transfer_at(struct messages *messages, uint32_t index)
@@ -83,7 +89,7 @@ static struct transfer *transfer_at(struct messages *messages, uint32_t index)
 	return POOL_AT(&messages->transfers, index);
 }
 
-static uint32_t new_transfer(struct messages *messages, enum transfer_role role)
+static inline uint32_t new_transfer(struct messages *messages, enum transfer_role role)
 {
 	uint32_t index = POOL_TAKE(&messages->transfers);
 	struct transfer *transfer = transfer_at(messages, index);
@@ -92,7 +98,8 @@ static uint32_t new_transfer(struct messages *messages, enum transfer_role role)
 }
 
 /// `first` is the queue's first transfer, or NO_INDEX.
-static void enqueue(struct messages *messages, uint64_t queue, uint32_t first, uint32_t index)
+static inline void enqueue(struct messages *messages, uint64_t queue, uint32_t first,
+			   uint32_t index)
 {
 	struct transfer *transfer = transfer_at(messages, index);
 	transfer->is_queued = true;
@@ -107,7 +114,7 @@ static void enqueue(struct messages *messages, uint64_t queue, uint32_t first, u
 }
 
 /// Takes the first off, and returns the new first.
-static uint32_t dequeue(struct messages *messages, uint64_t queue, struct transfer *first)
+static inline uint32_t dequeue(struct messages *messages, uint64_t queue, struct transfer *first)
 {
 	first->is_queued = false;
 	if (first->next == NO_INDEX) {
@@ -137,7 +144,7 @@ static void deliver(struct replay *replay, const struct transfer *receive)
 		replay->listener->message(replay->listener->context, message);
 }
 
-static void end_if_over(struct messages *messages, uint32_t index)
+static inline void end_if_over(struct messages *messages, uint32_t index)
 {
 	const struct transfer *transfer = transfer_at(messages, index);
 	if (transfer->is_queued || !transfer->is_completed)
@@ -169,7 +176,7 @@ static uint32_t take_request(struct messages *messages, uint64_t request)
 }
 
 /// The call that is being replayed ends the transfer, and so may wait for its partner.
-static void complete(struct messages *messages, uint32_t index)
+static inline void complete(struct messages *messages, uint32_t index)
 {
 	struct transfer *transfer = transfer_at(messages, index);
 	transfer->is_completed = true;
@@ -218,8 +225,8 @@ void messages_send(struct messages *messages, const struct message_detail *detai
 }
 
 /// Starts a receive or a probe.
-static uint32_t post(struct messages *messages, const struct message_detail *detail,
-		     enum transfer_role role)
+static inline uint32_t post(struct messages *messages, const struct message_detail *detail,
+			    enum transfer_role role)
 {
 	uint32_t link = find_link(messages, detail, false);
 	uint64_t queue = index_pair(link, detail->tag);

@@ -42,13 +42,12 @@ static void play_detail(struct director *director, const struct event_detail *de
 		collectives_complete(director->collectives, detail->request);
 }
 
-static void play_call(void *context, const struct scheduled_call *scheduled)
+static void play_call(void *context, uint32_t acting, const struct logged_call *call, bool is_last)
 {
 	struct director *director = context;
 	struct replay *replay = &director->replay;
-	struct actor *actor = &replay->actors[scheduled->actor];
-	const struct logged_call *call = &scheduled->call;
-	replay->acting = scheduled->actor;
+	struct actor *actor = &replay->actors[acting];
+	replay->acting = acting;
 	replay->now_ns = call->enter_ns;
 	actor->serial++;
 	actor->activity = call->activity;
@@ -57,17 +56,18 @@ static void play_call(void *context, const struct scheduled_call *scheduled)
 	actor->leave_ns = call->leave_ns;
 	actor->missing = 0;
 	if (replay->listener->call)
-		replay->listener->call(replay->listener->context, scheduled->actor, call);
+		replay->listener->call(replay->listener->context, acting, call);
 
+	const struct event_detail *details = logged_call_details(call);
 	// MPI_Mprobe also posts a receive, which must not take the message from under the probe.
 	for (size_t i = 0; i < call->detail_count; i++)
-		if (call->details[i].kind == DETAIL_PROBE)
-			messages_probe(director->messages, &call->details[i].message);
+		if (details[i].kind == DETAIL_PROBE)
+			messages_probe(director->messages, &details[i].message);
 	for (size_t i = 0; i < call->detail_count; i++)
-		play_detail(director, &call->details[i]);
+		play_detail(director, &details[i]);
 	if (replay->job->log.activities.items[call->activity].role == ROLE_MPI_FINALIZE)
 		collectives_finalize(director->collectives);
-	if (scheduled->is_last && --replay->live_actors[actor->place] == 0)
+	if (is_last && --replay->live_actors[actor->place] == 0)
 		collectives_end_rank(director->collectives, actor->place);
 }
 

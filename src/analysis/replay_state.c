@@ -1,17 +1,14 @@
 #include "analysis/replay_state.h"
 
-const struct group *replay_group(struct replay *replay, uint32_t communicator)
+void replay_prepare_group(struct replay *replay, uint32_t communicator)
 {
 	struct group *group = &replay->groups[communicator];
-	if (LIKELY(group->is_ready))
-		return group;
 	const struct communicator *defined = &replay->profile->communicators.items[communicator];
 	group->is_ready = true;
 	group->is_inter = defined->remote_size > 0;
 	group->id = replay->group_ids[communicator];
 	group->members = rank_list_parse(defined->members);
 	group->remote_members = rank_list_parse(defined->remote_members);
-	return group;
 }
 
 uint64_t replay_meet(struct replay *replay, struct need need, enum wait_kind kind)

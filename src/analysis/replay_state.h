@@ -46,7 +46,14 @@ struct replay {
 	uint32_t *group_ids;
 };
 
-const struct group *replay_group(struct replay *replay, uint32_t communicator);
+void replay_prepare_group(struct replay *replay, uint32_t communicator);
+
+static inline const struct group *replay_group(struct replay *replay, uint32_t communicator)
+{
+	if (!LIKELY(replay->groups[communicator].is_ready))
+		replay_prepare_group(replay, communicator);
+	return &replay->groups[communicator];
+}
 
 /// The rank in the job of a peer or a root, or NO_INDEX.
 static inline uint32_t group_peer(const struct group *group, uint32_t peer)

@@ -30,7 +30,6 @@ struct schedule {
 	/// turns follow the inner nodes. Unlike a heap, it needs no branches that go by chance.
 	struct turn *turns;
 	size_t actor_count;
-	struct call_storage storage;
 };
 
 struct audience {
@@ -107,38 +106,35 @@ static void add_sources(struct schedule *schedule, struct job *job)
 	}
 }
 
-// A record is a `struct scheduled_call`, and then the two arrays that it points to.
+/// A record of the relay. The call follows it.
+struct cue {
+	uint32_t actor;
+	bool is_last;
+};
 
-static size_t record_bytes(const struct logged_call *call)
+/// The call is decoded in its place, since a copy would have to wait for each of its fields.
+static void send_call(struct schedule *schedule, struct turn turn, struct buffer *records)
 {
-	return sizeof(struct scheduled_call) + call->span_count * sizeof(*call->spans) +
-	       call->detail_count * sizeof(*call->details);
-}
-
-static void send_call(struct relay *relay, const struct scheduled_call *scheduled)
-{
-	const struct logged_call *call = &scheduled->call;
-	struct scheduled_call *sent = relay_add(relay, record_bytes(call));
-	struct activity_span *spans = (void *)(sent + 1);
-	struct event_detail *details = (void *)(spans + call->span_count);
-	*sent = *scheduled;
-	for (size_t i = 0; i < call->span_count; i++)
-		spans[i] = call->spans[i];
-	for (size_t i = 0; i < call->detail_count; i++)
-		details[i] = call->details[i];
+	struct source *source = &schedule->sources[turn.actor];
+	buffer_extend(records, sizeof(struct cue));
+	struct logged_call *call = log_reader_read(&source->reader, records);
+	call->enter_ns = (uint64_t)turn.order + source->origin_ns;
+	call->leave_ns = clock_time(schedule, source, call->leave_ns);
+	struct cue *cue = (struct cue *)call - 1;
+	relay_write_ahead(cue, (const char *)logged_call_end(call) - (const char *)cue);
+	cue->actor = turn.actor;
+	cue->is_last = !advance(schedule, turn.actor);
 }
 
 static void take_calls(void *context, const uint8_t *records, size_t size_bytes)
 {
 	const struct audience *audience = context;
-	for (size_t offset = 0; offset < size_bytes;) {
-		const struct scheduled_call *sent = (const void *)(records + offset);
-		struct scheduled_call scheduled = *sent;
-		scheduled.call.spans = (const void *)(sent + 1);
-		scheduled.call.details =
-			(const void *)(scheduled.call.spans + sent->call.span_count);
-		audience->consume(audience->context, &scheduled);
-		offset += record_bytes(&sent->call);
+	for (const void *next = records; next != records + size_bytes;) {
+		const struct cue *cue = next;
+		const struct logged_call *call = (const void *)(cue + 1);
+		next = logged_call_end(call);
+		relay_read_ahead(cue, (const char *)next - (const char *)cue);
+		audience->consume(audience->context, cue->actor, call, cue->is_last);
 	}
 }
 
@@ -149,21 +145,12 @@ void schedule_play(struct job *job, const struct alignment *alignment, call_cons
 	add_sources(&schedule, job);
 	struct audience audience = {consume, context};
 	struct relay *relay = relay_new(take_calls, &audience);
-	while (schedule.turns[FIRST_TURN].order != NEVER) {
-		struct turn turn = schedule.turns[FIRST_TURN];
-		struct source *source = &schedule.sources[turn.actor];
-		struct scheduled_call scheduled = {
-			turn.actor, .call = log_reader_read(&source->reader, &schedule.storage)};
-		scheduled.call.enter_ns = (uint64_t)turn.order + source->origin_ns;
-		scheduled.call.leave_ns = clock_time(&schedule, source, scheduled.call.leave_ns);
-		scheduled.is_last = !advance(&schedule, turn.actor);
-		send_call(relay, &scheduled);
-	}
+	while (schedule.turns[FIRST_TURN].order != NEVER)
+		send_call(&schedule, schedule.turns[FIRST_TURN], relay_next(relay));
 	relay_finish(relay);
 
 	for (size_t i = 0; i < job->log.threads.count; i++)
 		log_reader_release(&schedule.sources[i].reader);
 	free(schedule.sources);
 	free(schedule.turns);
-	call_storage_release(&schedule.storage);
 }

@@ -4,14 +4,9 @@
 #include "analysis/job.h"
 #include "analysis/log_reader.h"
 
-struct scheduled_call {
-	uint32_t actor;
-	/// The actor makes no call after this one.
-	bool is_last;
-	struct logged_call call;
-};
-
-typedef void call_consumer(void *context, const struct scheduled_call *scheduled);
+/// `is_last` says that the actor makes no call after this one.
+typedef void call_consumer(void *context, uint32_t actor, const struct logged_call *call,
+			   bool is_last);
 
 /// Gives every call of the threads that have a rank to `consume`, which may run in another thread.
 /// The times are aligned, or if `alignment` is NULL as the files have them.

@@ -32,6 +32,15 @@ PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, 
 const char *buffer_text(struct buffer *buffer);
 void buffer_release(struct buffer *buffer);
 
+/// Adds `size` bytes, and returns them for the caller to fill.
+static inline void *buffer_extend(struct buffer *buffer, size_t size)
+{
+	if (!LIKELY(buffer->size + size <= buffer->capacity))
+		buffer_reserve(buffer, size);
+	buffer->size += size;
+	return buffer->bytes + buffer->size - size;
+}
+
 /// Writes an unsigned LEB128 number and returns the end of it.
 static inline uint8_t *varint_encode(uint8_t *out, uint64_t value)
 {

@@ -5,23 +5,10 @@
 #include "base/memory.h"
 
 enum {
-	FIRST_CAPACITY = 16
+	FIRST_CAPACITY = 16,
+	/// 32 kB of slots, which stay in the first cache.
+	SPARSE_COUNT = 1024,
 };
-
-static size_t home_position(const struct index_map *map, uint64_t key)
-{
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-	return (key * golden_ratio) >> (64 - __builtin_ctzl(map->capacity));
-}
-
-/// Returns the slot that holds `key`, or the free one where it belongs.
-static struct index_map_slot *find_slot(const struct index_map *map, uint64_t key)
-{
-	size_t position = home_position(map, key);
-	while (map->slots[position].stored && map->slots[position].key != key)
-		position = (position + 1) & (map->capacity - 1);
-	return &map->slots[position];
-}
 
 void index_map_reserve(struct index_map *map, size_t count)
 {
@@ -34,14 +21,13 @@ void index_map_reserve(struct index_map *map, size_t count)
 	map->slots = memory_new(map->capacity, sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].stored)
-			*find_slot(map, old.slots[i].key) = old.slots[i];
+			*index_map_slot_of(map, old.slots[i].key) = old.slots[i];
 	free(old.slots);
 }
 
-uint32_t index_map_get(const struct index_map *map, uint64_t key)
+void index_map_keep_sparse(struct index_map *map)
 {
-	// A free slot stores 0, which wraps to NO_INDEX.
-	return map->capacity ? find_slot(map, key)->stored - 1 : NO_INDEX;
+	index_map_reserve(map, SPARSE_COUNT);
 }
 
 void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
@@ -49,7 +35,7 @@ void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
 	assert(index != NO_INDEX);
 	if (!LIKELY(2 * map->count < map->capacity))
 		index_map_reserve(map, map->count + 1);
-	struct index_map_slot *slot = find_slot(map, key);
+	struct index_map_slot *slot = index_map_slot_of(map, key);
 	if (!slot->stored)
 		map->count++;
 	*slot = (struct index_map_slot){.key = key, .stored = index + 1};
@@ -57,7 +43,7 @@ void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
 
 uint32_t index_map_take(struct index_map *map, uint64_t key)
 {
-	struct index_map_slot *slot = map->count ? find_slot(map, key) : NULL;
+	struct index_map_slot *slot = map->count ? index_map_slot_of(map, key) : NULL;
 	if (!slot || !slot->stored)
 		return NO_INDEX;
 	uint32_t index = slot->stored - 1;
@@ -67,7 +53,7 @@ uint32_t index_map_take(struct index_map *map, uint64_t key)
 	size_t mask = map->capacity - 1;
 	size_t gap = slot - map->slots;
 	for (size_t next = (gap + 1) & mask; map->slots[next].stored; next = (next + 1) & mask) {
-		size_t pushed_by = (next - home_position(map, map->slots[next].key)) & mask;
+		size_t pushed_by = (next - index_map_home(map, map->slots[next].key)) & mask;
 		if (pushed_by >= ((next - gap) & mask)) {
 			map->slots[gap] = map->slots[next];
 			gap = next;

@@ -4,8 +4,6 @@
 #include <sched.h>
 #include <stdbool.h>
 
-#include "base/buffer.h"
-
 enum {
 	/// Large enough that the threads seldom wake each other.
 	BLOCK_BYTES = 256 * 1024,
@@ -88,18 +86,14 @@ static void hand_over(struct relay *relay)
 	current_block(relay)->size = 0;
 }
 
-void *relay_add(struct relay *relay, size_t size_bytes)
+struct buffer *relay_next(struct relay *relay)
 {
 	if (!LIKELY(current_block(relay)->size < BLOCK_BYTES)) {
 		if (!relay->has_tried_thread)
 			try_thread(relay);
 		hand_over(relay);
 	}
-	struct buffer *block = current_block(relay);
-	if (!LIKELY(block->size + size_bytes <= block->capacity))
-		buffer_reserve(block, size_bytes);
-	block->size += size_bytes;
-	return block->bytes + block->size - size_bytes;
+	return current_block(relay);
 }
 
 void relay_finish(struct relay *relay)

@@ -6,7 +6,7 @@
 #include <stdalign.h>
 #include <stdint.h>
 
-#include "base/scope.h"
+#include "base/buffer.h"
 
 /// Takes whole records, laid end to end.
 typedef void relay_consumer(void *context, const uint8_t *records, size_t size_bytes);
@@ -14,13 +14,36 @@ typedef void relay_consumer(void *context, const uint8_t *records, size_t size_b
 struct relay;
 
 struct relay *relay_new(relay_consumer *consume, void *context);
-/// Returns room for the next record, valid until the next call. The size is a multiple of 8, and
-/// the room is aligned to that.
-void *relay_add(struct relay *relay, size_t size_bytes);
+/// Returns the buffer to append the next record to, valid until the next call. A record's size is a
+/// multiple of 8, so each is aligned to that.
+struct buffer *relay_next(struct relay *relay);
 /// Waits until every record has been taken, and frees the relay.
 void relay_finish(struct relay *relay);
 
 static inline size_t relay_round_up(size_t size_bytes)
 {
 	return (size_bytes + alignof(uint64_t) - 1) & ~(alignof(uint64_t) - 1);
+}
+
+// A record's cache lines were last used by the other thread. Where that runs on another die, each
+// takes hundreds of cycles to come over, so both sides ask for theirs well before they need them.
+enum {
+	RELAY_LINE_BYTES = 64,
+	RELAY_LEAD_BYTES = 2048
+};
+
+/// For the consumer to call as it takes `size_bytes` at `place`.
+static inline void relay_read_ahead(const void *place, size_t size_bytes)
+{
+	for (size_t offset = 0; offset < size_bytes; offset += RELAY_LINE_BYTES)
+		__asm__ volatile("prefetcht0 %c1(%0)" ::"r"((const char *)place + offset),
+				 "i"(RELAY_LEAD_BYTES));
+}
+
+/// For the caller to call as it writes them.
+static inline void relay_write_ahead(const void *place, size_t size_bytes)
+{
+	for (size_t offset = 0; offset < size_bytes; offset += RELAY_LINE_BYTES)
+		__asm__ volatile("prefetchw %c1(%0)" ::"r"((const char *)place + offset),
+				 "i"(RELAY_LEAD_BYTES));
 }

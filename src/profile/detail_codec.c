@@ -187,8 +187,9 @@ void detail_encode(struct detail_history *history, struct thread_id thread,
 	}
 }
 
-bool detail_decode(struct detail_history *history, struct thread_id thread, struct cursor *columns,
-		   const struct profile *profile, struct event_detail *out)
+static bool take_detail(struct detail_history *history, struct thread_id thread,
+			struct cursor *columns, const struct profile *profile,
+			struct event_detail *out)
 {
 	uint32_t kind;
 	if (!take_id(columns, &kind) || kind >= DETAIL_KIND_COUNT)
@@ -207,4 +208,19 @@ bool detail_decode(struct detail_history *history, struct thread_id thread, stru
 		return take_team(history, columns, &out->team);
 	}
 	return false;
+}
+
+// With all of it inlined, and on a copy of the cursors, their offsets can stay in registers.
+__attribute__((flatten)) bool details_decode(struct detail_history *history,
+					     struct thread_id thread, struct cursor *columns,
+					     const struct profile *profile, size_t count,
+					     struct event_detail *out)
+{
+	struct cursor copies[EVENT_COLUMN_COUNT];
+	memcpy(copies, columns, sizeof(copies));
+	for (size_t i = 0; i < count; i++)
+		if (!take_detail(history, thread, copies, profile, &out[i]))
+			return false;
+	memcpy(columns, copies, sizeof(copies));
+	return true;
 }

@@ -19,7 +19,7 @@ void detail_history_release(struct detail_history *history);
 /// `columns` are those of the chunk, by tag.
 void detail_encode(struct detail_history *history, struct thread_id thread,
 		   const struct event_detail *detail, struct buffer *columns);
-/// Returns false if the next detail is missing, or refers to something that is not defined.
-MUST_CHECK bool detail_decode(struct detail_history *history, struct thread_id thread,
-			      struct cursor *columns, const struct profile *profile,
-			      struct event_detail *out);
+/// Returns false if one of the next `count` is missing, or refers to something that is not defined.
+MUST_CHECK bool details_decode(struct detail_history *history, struct thread_id thread,
+			       struct cursor *columns, const struct profile *profile, size_t count,
+			       struct event_detail *out);

@@ -170,13 +170,31 @@ static const char *decode_times(struct event_decoder *decoder, struct cursor byt
 	uint64_t time_ns = thread->time_ns;
 	// Has a bit above the limit if any time had, even if the sum wrapped round later.
 	uint64_t all_times = 0;
+	// A copy, which the compiler knows that no time overwrites.
+	struct cursor rest = *large;
 	for (size_t i = 0; i < bytes.size; i++) {
-		time_ns += get_value(bytes.bytes[i], large, MAX_TIME_NS);
+		time_ns += get_value(bytes.bytes[i], &rest, MAX_TIME_NS);
 		all_times |= time_ns;
 		decoder->times_ns[i] = time_ns;
 	}
+	*large = rest;
 	thread->time_ns = time_ns;
 	return all_times >= MAX_TIME_NS ? "has a time that runs backwards or past two years" : NULL;
+}
+
+static size_t count_details(struct cursor codes)
+{
+	size_t count = 0;
+	size_t start = 0;
+	for (; start + BLOCK <= codes.size; start += BLOCK) {
+		uint8_t in_block = 0;
+		for (size_t i = 0; i < BLOCK; i++)
+			in_block += codes.bytes[start + i] == EVENT_DETAIL;
+		count += in_block;
+	}
+	for (size_t i = start; i < codes.size; i++)
+		count += codes.bytes[i] == EVENT_DETAIL;
+	return count;
 }
 
 static const char *decode_details(struct event_decoder *decoder, struct cursor codes,
@@ -185,14 +203,11 @@ static const char *decode_details(struct event_decoder *decoder, struct cursor c
 	decoder->details.count = 0;
 	if (!memchr(codes.bytes, EVENT_DETAIL, codes.size))
 		return NULL;
-	size_t count = 0;
-	for (size_t i = 0; i < codes.size; i++)
-		count += codes.bytes[i] == EVENT_DETAIL;
+	size_t count = count_details(codes);
 	VEC_RESERVE(&decoder->details, count);
-	for (size_t i = 0; i < count; i++)
-		if (!detail_decode(&decoder->history, decoder->thread, columns, profile,
-				   &decoder->details.items[i]))
-			return "has a message, a counter or a team that is not valid";
+	if (!details_decode(&decoder->history, decoder->thread, columns, profile, count,
+			    decoder->details.items))
+		return "has a message, a counter or a team that is not valid";
 	decoder->details.count = count;
 	return NULL;
 }

@@ -179,8 +179,10 @@ static void merge_definitions(struct profile_merge *merge)
 	const struct profile *part = merge->part;
 	if (!merge->indexed)
 		index_whole(merge);
-	for (size_t i = merge->metrics.count; i < part->metrics.count; i++)
+	for (size_t i = merge->metrics.count; i < part->metrics.count; i++) {
 		VEC_PUSH(&merge->metrics, merge_metric(merge->whole, part->metrics.items[i]));
+		merge->renumbers_details |= merge->metrics.items[i] != i;
+	}
 	for (size_t i = merge->modules.count; i < part->modules.count; i++)
 		VEC_PUSH(&merge->modules, merge_module(merge->whole, merge->earlier_modules,
 						       part->modules.items[i]));
@@ -196,9 +198,11 @@ static void merge_definitions(struct profile_merge *merge)
 	for (size_t i = merge->threads.count; i < part->threads.count; i++)
 		VEC_PUSH(&merge->threads,
 			 profile_add_thread(merge->whole, part->threads.items[i]).index);
-	for (size_t i = merge->communicators.count; i < part->communicators.count; i++)
+	for (size_t i = merge->communicators.count; i < part->communicators.count; i++) {
 		VEC_PUSH(&merge->communicators,
 			 merge_communicator(merge->whole, part->communicators.items[i]));
+		merge->renumbers_details |= merge->communicators.items[i] != i;
+	}
 }
 
 static void renumber_detail(const struct profile_merge *merge, struct event_detail *detail)
@@ -228,7 +232,8 @@ void profile_merge_batch(struct profile_merge *merge, struct event_batch *batch)
 {
 	merge_definitions(merge);
 	batch->thread.index = merge->threads.items[batch->thread.index];
-	merge_details(merge, batch);
+	if (merge->renumbers_details)
+		merge_details(merge, batch);
 	if (!merge->renumbers_functions)
 		return;
 	VEC_RESERVE(&merge->codes, batch->count);

@@ -39,6 +39,7 @@ struct profile_merge {
 	VEC(bool) taken;
 
 	bool renumbers_functions;
+	bool renumbers_details;
 	VEC(uint32_t) codes;
 	VEC(struct event_detail) details;
 };
