@@ -9,7 +9,7 @@
 /// By how many standard deviations two counts of samples must differ.
 #define SIGNIFICANT_DEVIATIONS 3.0
 /// Samples that account for this much of an excess are taken for all of it, since they measure it
-/// only roughly. With less, the rest is presumably time off the CPU, and stays where it was.
+/// only roughly. With less, the rest stays where it was.
 #define ENOUGH_EXPLAINED 0.5
 
 static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
@@ -59,6 +59,7 @@ void job_samples_prepare(struct job_samples *samples)
 {
 	const struct profile *profile = samples->profile;
 	samples->metric = profile_find_metric(profile, METRIC_CPU_TIME).index;
+	samples->off_cpu_metric = profile_find_metric(profile, METRIC_OFF_CPU_TIME).index;
 	AUTO(memory_release)
 	struct function_traits *traits = memory_new(profile->functions.count, sizeof(*traits));
 	for (size_t i = 0; i < profile->functions.count; i++) {
@@ -168,33 +169,50 @@ static bool *stacks_of_cause(const struct job_samples *samples, struct cause cau
 	return inside;
 }
 
-/// Tabulates the cause's stacks in the threads that call MPI. Returns the share of their time for
-/// which these threads had a CPU.
-static double tabulate_cause(const struct job_samples *samples, struct cause cause,
-			     struct rank_table *table)
+/// A cause's stacks in one metric, over the threads that call MPI.
+struct cause_samples {
+	struct rank_table table;
+	/// Of all their stacks between MPI_Init and MPI_Finalize.
+	double total_ns;
+};
+
+static void cause_samples_release(struct cause_samples *found)
 {
-	AUTO(memory_release) bool *inside = stacks_of_cause(samples, cause);
+	rank_table_release(&found->table);
+}
+
+static struct cause_samples tabulate_cause(const struct job_samples *samples, const bool *inside,
+					   uint32_t metric)
+{
 	AUTO(memory_release)
 	bool *calls_mpi = memory_new(samples->profile->threads.count, sizeof(bool));
 	VEC_FOREACH(thread, &samples->job->log.threads)
 		calls_mpi[thread->thread.index] = true;
 
-	double cpu_ns = 0;
-	double span_ns = 0;
+	struct cause_samples found = {0};
 	VEC_FOREACH(weight, samples->weights) {
-		uint32_t place = place_of(samples, weight);
-		if (place == NO_INDEX || !calls_mpi[weight->thread.index])
+		if (weight->metric.index != metric || !calls_mpi[weight->thread.index])
+			continue;
+		uint32_t place = job_place_of_thread(samples->job, weight->thread);
+		if (place == NO_INDEX)
 			continue;
 		struct stack_owner owner = samples->owners[weight->stack.index];
 		if (inside[weight->stack.index])
-			rank_table_add(table, owner.function, place, weight_amount(weight));
+			rank_table_add(&found.table, owner.function, place, weight_amount(weight));
 		if (owner.zone != ZONE_MPI_SETUP)
-			cpu_ns += (double)weight->value;
+			found.total_ns += (double)weight->value;
 	}
-	rank_table_sort(table);
-	VEC_FOREACH(thread, &samples->job->log.threads)
-		span_ns += (double)(thread->end_ns - thread->start_ns);
-	return span_ns > 0 ? fmin(1, cpu_ns / span_ns) : 1;
+	rank_table_sort(&found.table);
+	return found;
+}
+
+/// How long a nanosecond of CPU time took, as the threads that call MPI may have shared CPUs.
+static double cpu_stretch(const struct job *job, double cpu_ns, double blocked_ns)
+{
+	double runnable_ns = -blocked_ns;
+	VEC_FOREACH(thread, &job->log.threads)
+		runnable_ns += (double)(thread->end_ns - thread->start_ns);
+	return cpu_ns > 0 ? fmax(1, runnable_ns / cpu_ns) : 1;
 }
 
 /// 0 unless it is more than chance.
@@ -224,27 +242,55 @@ static struct cause part_of(struct cause cause, double share)
 	return cause;
 }
 
+/// A function that took longer on a cause's rank than on the median one.
+struct suspect {
+	struct function_id function;
+	double excess_ns;
+};
+
+typedef VEC(struct suspect) suspect_list;
+
+static void add_suspects(const struct job *job, struct cause cause, const struct rank_table *table,
+			 double stretch, suspect_list *out)
+{
+	for (struct rank_row row = {0}; rank_table_next(table, &row);) {
+		uint64_t excess_ns = excess_in_row(row, cause.place, job->ranks.count);
+		if (excess_ns > 0)
+			VEC_PUSH(out, (struct suspect){row.cells->function,
+						       stretch * (double)excess_ns});
+	}
+}
+
+static suspect_list find_suspects(const struct job_samples *samples, struct cause cause)
+{
+	AUTO(memory_release) bool *inside = stacks_of_cause(samples, cause);
+	AUTO(cause_samples_release)
+	struct cause_samples running = tabulate_cause(samples, inside, samples->metric);
+	AUTO(cause_samples_release)
+	struct cause_samples blocked = tabulate_cause(samples, inside, samples->off_cpu_metric);
+	suspect_list suspects = {0};
+	add_suspects(samples->job, cause, &running.table,
+		     cpu_stretch(samples->job, running.total_ns, blocked.total_ns), &suspects);
+	add_suspects(samples->job, cause, &blocked.table, 1, &suspects);
+	return suspects;
+}
+
 void job_samples_refine(const struct job_samples *samples, struct cause cause, cause_list *out)
 {
-	size_t rank_count = samples->job->ranks.count;
-	AUTO(rank_table_release) struct rank_table table = {0};
-	double expected_ns = cause.excess_ns * tabulate_cause(samples, cause, &table);
+	AUTO(vec_release) suspect_list suspects = find_suspects(samples, cause);
 	double found_ns = 0;
-	for (struct rank_row row = {0}; rank_table_next(&table, &row);)
-		found_ns += (double)excess_in_row(row, cause.place, rank_count);
-	bool explains_all = found_ns > 0 && found_ns >= ENOUGH_EXPLAINED * expected_ns;
+	VEC_FOREACH(suspect, &suspects)
+		found_ns += suspect->excess_ns;
+	bool explains_all = found_ns > 0 && found_ns >= ENOUGH_EXPLAINED * cause.excess_ns;
 	if (!explains_all)
-		VEC_PUSH(out, part_of(cause, found_ns > 0 ? 1 - found_ns / expected_ns : 1));
+		VEC_PUSH(out, part_of(cause, found_ns > 0 ? 1 - found_ns / cause.excess_ns : 1));
 
-	for (struct rank_row row = {0}; rank_table_next(&table, &row);) {
-		double excess_ns = (double)excess_in_row(row, cause.place, rank_count);
-		if (excess_ns == 0)
-			continue;
-		struct cause part =
-			part_of(cause, excess_ns / (explains_all ? found_ns : expected_ns));
-		if (row.cells->function.index != cause.function.index) {
+	VEC_FOREACH(suspect, &suspects) {
+		struct cause part = part_of(
+			cause, suspect->excess_ns / (explains_all ? found_ns : cause.excess_ns));
+		if (suspect->function.index != cause.function.index) {
 			part.kind = CAUSE_FUNCTION;
-			part.function = row.cells->function;
+			part.function = suspect->function;
 			part.sampled_ns = cause_waiting_ns(&part);
 		}
 		VEC_PUSH(out, part);

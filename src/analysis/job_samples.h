@@ -23,8 +23,9 @@ struct job_samples {
 	const struct profile *profile;
 	const weight_list *weights;
 
-	/// The index of cpu-time, or NO_INDEX.
+	/// The indices of cpu-time and off-cpu-time, or NO_INDEX.
 	uint32_t metric;
+	uint32_t off_cpu_metric;
 	/// By stack.
 	struct stack_owner *owners;
 };

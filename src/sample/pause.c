@@ -39,7 +39,8 @@ static const char *ask_new_threads(struct pause *pause)
 		if (index_map_get(&pause->seen, (uint64_t)*tid) != NO_INDEX)
 			continue;
 		struct blocked_thread blocked;
-		if (proc_blocked_thread(*tid, &blocked) && !thread_stop_is_transparent(&blocked))
+		if (proc_blocked_thread(*tid, &blocked) &&
+		    !thread_stop_is_transparent(*tid, &blocked))
 			return WAIT_IS_TOUCHY;
 		index_map_put(&pause->seen, (uint64_t)*tid, 0);
 		VEC_PUSH(&unasked, *tid);

@@ -62,7 +62,8 @@ static bool read_blocked_stack(const struct poller *poller, struct sampling *sam
 	poll->blocked_call = blocked;
 	poll->blocked_runs = after.runs;
 	// /proc gives no frame pointer. Only a stop does.
-	if (result.end == UNWIND_NO_REGISTER && thread_stop_is_transparent(&blocked))
+	if (result.end == UNWIND_NO_REGISTER && !poller->is_light &&
+	    thread_stop_is_transparent(task->thread.tid, &blocked))
 		task_request_stop(task, STOP_FOR_BLOCKED_STACK);
 	return true;
 }
@@ -115,14 +116,16 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 {
 	struct poll_state *poll = &task->poll;
 	poll->has_had_siblings |= task->process->thread_count > 1;
-	if (task->stop_reasons)
+	bool is_watched = poller->off_cpu_metric != NO_INDEX &&
+			  (!poller->is_light || task->thread.tid == task->thread.pid);
+	if (task->stop_reasons || (!is_watched && !is_only_source(poller)))
 		return true;
 	struct thread_activity before = poll->activity;
 	if (!proc_thread_activity(task->thread.tid, &poll->activity))
 		return false;
 	bool has_run = poll->activity.runs != before.runs || poll->activity.cpu_ns != before.cpu_ns;
 
-	if (poller->off_cpu_metric != NO_INDEX) {
+	if (is_watched) {
 		poll->is_blocked =
 			is_blocked_as_before(task) || read_blocked_stack(poller, sampling, task);
 		poll->owed_samples += poll->is_blocked;

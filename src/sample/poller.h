@@ -7,13 +7,15 @@
 
 #include "sample/state.h"
 
-/// Set the first three members, and zero the rest.
+/// Set the first four members, and zero the rest.
 struct poller {
 	/// The metrics to sample, or NO_INDEX. Sampling CPU time means that there is no news of
 	/// threads and mappings either, so the poller finds those out too.
 	uint32_t cpu_metric;
 	uint32_t off_cpu_metric;
 	uint64_t period_ns;
+	/// Time off the CPU is sampled only in main threads, and without stopping them.
+	bool is_light;
 
 	uint64_t last_ns;
 	uint64_t next_ns;

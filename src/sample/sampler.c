@@ -20,7 +20,8 @@
 enum {
 	PERF_FREQUENCY_HZ = 1000,
 	PTRACE_FREQUENCY_HZ = 250,
-	OFF_CPU_FREQUENCY_HZ = 100
+	OFF_CPU_FREQUENCY_HZ = 100,
+	LIGHT_OFF_CPU_FREQUENCY_HZ = 50,
 };
 /// A process that starts threads faster than we can scan passes events on to them all the same.
 enum {
@@ -191,7 +192,7 @@ static struct error *choose_method(struct sampler *sampler)
 	if (err && is_denial(err) && options->event_count == 1 &&
 	    options->events[0] == event_cpu_time())
 		return use_ptrace(sampler, err);
-	if (err || !options->off_cpu)
+	if (err || !options->off_cpu || options->is_light)
 		return TAKE(err);
 	err = check_polling(sampler);
 	return err ? error_wrap(TAKE(err), "--off-cpu cannot read blocked threads") : NULL;
@@ -229,7 +230,9 @@ struct error *sampler_new(const struct sampler_options *options, struct sample_s
 		.poller = {.cpu_metric = NO_INDEX,
 			   .off_cpu_metric =
 				   options->off_cpu ? (uint32_t)options->event_count : NO_INDEX,
-			   .period_ns = NS_PER_S / OFF_CPU_FREQUENCY_HZ},
+			   .period_ns = NS_PER_S / (options->is_light ? LIGHT_OFF_CPU_FREQUENCY_HZ
+								      : OFF_CPU_FREQUENCY_HZ),
+			   .is_light = options->is_light},
 	};
 	struct error *err = options->pid ? find_process(sampler, options->pid) : NULL;
 	if (!err)

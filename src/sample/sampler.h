@@ -26,6 +26,7 @@ struct sampler_options {
 	/// Do not try perf events.
 	bool prefers_ptrace;
 	/// With perf events, cost as little as possible: start quickly, and leave deep stacks cut.
+	/// Time off the CPU is then sampled in main threads only, as far as that is allowed.
 	bool is_light;
 	/// Its function may be NULL.
 	struct return_finder returns;

@@ -4,15 +4,16 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "target/descriptor.h"
 
 enum {
 	PIECE_BYTES = 64 * 1024,
@@ -82,23 +83,19 @@ static struct iovec next_piece(const struct short_transfer *transfer)
 	return (struct iovec){0};
 }
 
-static bool is_endless_device(const struct stat *info)
+static bool is_endless_device(const struct foreign_file *file)
 {
-	unsigned number = minor(info->st_rdev);
-	return S_ISCHR(info->st_mode) && major(info->st_rdev) == MEMORY_DEVICES &&
+	unsigned number = minor(file->special_device);
+	return S_ISCHR(file->mode) && major(file->special_device) == MEMORY_DEVICES &&
 	       (number == ZERO_DEVICE || number == RANDOM_DEVICE || number == URANDOM_DEVICE);
 }
 
 /// Returns -1 for a socket with a time limit, from which a short count is to be expected.
-static int borrow_socket(pid_t tid, int their_fd)
+static int borrow_socket(const struct foreign_file *file)
 {
-	AUTO(fd_close)
-	int process = (int)syscall(SYS_pidfd_open, proc_status_number(tid, "Tgid"), 0);
-	int fd = (int)syscall(SYS_pidfd_getfd, process, their_fd, 0);
+	int fd = foreign_file_borrow(file);
 	struct timeval limit;
-	socklen_t size = sizeof(limit);
-	if (fd >= 0 &&
-	    (getsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, &size) != 0 || timerisset(&limit)))
+	if (!socket_time_limit(fd, SO_SNDTIMEO, &limit) || timerisset(&limit))
 		fd_close(&fd);
 	return fd;
 }
@@ -110,21 +107,20 @@ static int open_other_end(struct short_transfer *transfer)
 	if (transfer->thread.system_call == SYS_getrandom)
 		return open("/dev/urandom", O_RDONLY | O_CLOEXEC);
 
-	int their_fd = (int)transfer->thread.registers.values[UNWIND_RDI];
-	AUTO(memory_release) char *path = string_format("/proc/%d/fd/%d", tid, their_fd);
-	struct stat info;
-	if (stat(path, &info) != 0)
+	struct foreign_file file;
+	if (!foreign_file_find(tid, (int)transfer->thread.registers.values[UNWIND_RDI], &file))
 		return -1;
 	if (transfer->thread.system_call == SYS_read)
-		return is_endless_device(&info) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+		return is_endless_device(&file) ? foreign_file_open(&file, O_RDONLY) : -1;
 
 	int flags;
-	if (!proc_descriptor_flags(tid, their_fd, &flags) || (flags & (O_NONBLOCK | O_DIRECT)))
+	if (!proc_descriptor_flags(tid, file.their_fd, &flags) ||
+	    (flags & (O_NONBLOCK | O_DIRECT)) || (flags & O_ACCMODE) == O_RDONLY)
 		return -1;
-	transfer->kind = S_ISSOCK(info.st_mode) ? TRANSFER_TO_SOCKET : TRANSFER_TO_PIPE;
-	if (S_ISSOCK(info.st_mode))
-		return borrow_socket(tid, their_fd);
-	return S_ISFIFO(info.st_mode) ? open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	transfer->kind = S_ISSOCK(file.mode) ? TRANSFER_TO_SOCKET : TRANSFER_TO_PIPE;
+	if (S_ISSOCK(file.mode))
+		return borrow_socket(&file);
+	return S_ISFIFO(file.mode) ? foreign_file_open(&file, O_WRONLY | O_NONBLOCK) : -1;
 }
 
 bool short_transfer_begin(const struct stopped_thread *thread, struct short_transfer *out)
@@ -149,38 +145,58 @@ short short_transfer_events(const struct short_transfer *transfer)
 	return transfer->kind == TRANSFER_FROM_DEVICE ? POLLIN : POLLOUT;
 }
 
-/// As write() does. It is 0 if the thread's memory cannot be reached.
-static ssize_t move_piece(const struct short_transfer *transfer, struct iovec piece)
+/// Returns false if the thread has been killed. After an exec, its id may be the new program's.
+static bool update_result(const struct short_transfer *transfer)
+{
+	return thread_stop_set_result(&transfer->thread, transfer->done_bytes);
+}
+
+// These two return what write() does, or 0 if the thread or its memory cannot be reached.
+
+static ssize_t read_piece(const struct short_transfer *transfer, struct iovec piece)
+{
+	char bytes[PIECE_BYTES];
+	ssize_t got = read(transfer->fd, bytes, piece.iov_len);
+	if (got <= 0 || !update_result(transfer))
+		return 0;
+	return process_vm_writev(transfer->thread.tid, &(struct iovec){bytes, got}, 1, &piece, 1,
+				 0);
+}
+
+static ssize_t write_piece(const struct short_transfer *transfer, struct iovec piece)
 {
 	pid_t tid = transfer->thread.tid;
 	char bytes[PIECE_BYTES];
-	if (transfer->kind == TRANSFER_FROM_DEVICE) {
-		ssize_t got = read(transfer->fd, bytes, piece.iov_len);
-		return got <= 0 ? 0
-				: process_vm_writev(tid, &(struct iovec){bytes, got}, 1, &piece, 1,
-						    0);
-	}
 	size_t size = proc_read_memory(tid, (uintptr_t)piece.iov_base, piece.iov_len, bytes);
-	if (size == 0)
+	if (size == 0 || !update_result(transfer))
 		return 0;
-	return transfer->kind == TRANSFER_TO_SOCKET
-		       ? send(transfer->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL)
-		       : write(transfer->fd, bytes, size);
+	if (transfer->kind == TRANSFER_TO_SOCKET) {
+		// Sending would clear an error, which is left for the thread's next call to find.
+		if (poll(&(struct pollfd){.fd = transfer->fd}, 1, 0) != 0)
+			return 0;
+		return send(transfer->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+	}
+	ssize_t written = write(transfer->fd, bytes, size);
+	if (written >= 0 || errno != EPIPE)
+		return written;
+	// A pipe that loses its reader signals the writer, however much was written before.
+	syscall(SYS_tkill, tid, SIGPIPE);
+	return 0;
 }
 
 bool short_transfer_advance(struct short_transfer *transfer)
 {
-	// An error is left for the thread's next call to find.
-	struct pollfd state = {.fd = transfer->fd};
-	if (poll(&state, 1, 0) != 0 || !proc_is_undisturbed(transfer->thread.tid))
+	if (!proc_is_undisturbed(transfer->thread.tid))
 		return false;
 	for (int i = 0; i < PIECES_AT_A_TIME; i++) {
-		ssize_t moved = move_piece(transfer, next_piece(transfer));
+		struct iovec piece = next_piece(transfer);
+		ssize_t moved = transfer->kind == TRANSFER_FROM_DEVICE
+					? read_piece(transfer, piece)
+					: write_piece(transfer, piece);
 		if (moved <= 0)
 			return moved < 0 && errno == EAGAIN;
 		transfer->done_bytes += moved;
-		if (!thread_stop_set_result(&transfer->thread, transfer->done_bytes) ||
-		    next_piece(transfer).iov_len == 0)
+		if (!update_result(transfer) || next_piece(transfer).iov_len == 0)
 			return false;
 	}
 	return true;

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -11,6 +13,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "target/descriptor.h"
 
 /// The kernel's own code for "restart, unless a signal handler runs" (include/linux/errno.h).
 enum {
@@ -170,16 +173,51 @@ void thread_stop_resume(const struct stopped_thread *thread)
 	ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(long)thread->signal);
 }
 
-bool thread_stop_is_transparent(const struct blocked_thread *blocked)
+/// A restart begins a timeout anew. Event loops give a very long one to mean none.
+enum {
+	ENDLESS_TIMEOUT_S = 30 * 60,
+	ENDLESS_TIMEOUT_MS = ENDLESS_TIMEOUT_S * 1000,
+};
+
+/// A socket may have a timeout, or hold out for more bytes than the call has already taken.
+/// `if_unknown` is the answer where its options cannot be had.
+static bool waits_for_any_input(pid_t tid, const struct blocked_thread *blocked, bool if_unknown)
+{
+	struct foreign_file file;
+	if (!foreign_file_find(tid, (int)blocked->arguments[0], &file))
+		return if_unknown;
+	if (!S_ISSOCK(file.mode))
+		return true;
+	AUTO(fd_close) int fd = foreign_file_borrow(&file);
+	struct timeval limit;
+	int least_bytes;
+	socklen_t size = sizeof(least_bytes);
+	if (!socket_time_limit(fd, SO_RCVTIMEO, &limit) ||
+	    getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &least_bytes, &size) != 0)
+		return if_unknown;
+	return least_bytes <= 1 && (!timerisset(&limit) || limit.tv_sec >= ENDLESS_TIMEOUT_S);
+}
+
+bool thread_stop_is_transparent(pid_t tid, const struct blocked_thread *blocked)
 {
 	enum {
+		RECVMSG_FLAGS_ARGUMENT = 2,
+		RECVFROM_FLAGS_ARGUMENT = 3,
 		SIGWAIT_TIMEOUT_ARGUMENT = 2,
 		EPOLL_TIMEOUT_ARGUMENT = 3,
-		ENDLESS_TIMEOUT_MS = 30 * 60 * 1000,
 	};
 	switch (blocked->system_call) {
 	case SYS_accept:
 	case SYS_accept4:
+	case SYS_read:
+	case SYS_readv:
+		return waits_for_any_input(tid, blocked, true);
+	case SYS_recvfrom:
+		return !(blocked->arguments[RECVFROM_FLAGS_ARGUMENT] & MSG_WAITALL) &&
+		       waits_for_any_input(tid, blocked, false);
+	case SYS_recvmsg:
+		return !(blocked->arguments[RECVMSG_FLAGS_ARGUMENT] & MSG_WAITALL) &&
+		       waits_for_any_input(tid, blocked, false);
 	case SYS_clock_nanosleep:
 	case SYS_fcntl:
 	case SYS_flock:
@@ -189,7 +227,6 @@ bool thread_stop_is_transparent(const struct blocked_thread *blocked)
 	case SYS_poll:
 	case SYS_ppoll:
 	case SYS_pselect6:
-	case SYS_read:
 	case SYS_restart_syscall:
 	case SYS_rt_sigsuspend:
 	case SYS_select:
@@ -200,7 +237,6 @@ bool thread_stop_is_transparent(const struct blocked_thread *blocked)
 		return !blocked->arguments[SIGWAIT_TIMEOUT_ARGUMENT];
 	case SYS_epoll_pwait:
 	case SYS_epoll_wait:
-		// A restart begins the timeout anew. Event loops give a very long one to mean none.
 		return (uint32_t)blocked->arguments[EPOLL_TIMEOUT_ARGUMENT] >= ENDLESS_TIMEOUT_MS;
 	default:
 		return false;

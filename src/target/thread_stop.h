@@ -38,4 +38,4 @@ void thread_stop_resume(const struct stopped_thread *thread);
 
 /// True if a stop cannot change what the blocked system call returns, or when, but for putting
 /// off a timeout of half an hour or more.
-bool thread_stop_is_transparent(const struct blocked_thread *blocked);
+bool thread_stop_is_transparent(pid_t tid, const struct blocked_thread *blocked);

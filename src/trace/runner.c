@@ -60,8 +60,10 @@ static void take_sample(void *context, const struct sample *sample)
 	struct runner *runner = context;
 	pthread_mutex_lock(&runner->mutex);
 	struct sample weighed = *sample;
-	weighed.value = pace_count_samples(&runner->pace, sample->count, sample->value);
-	runner->last_sampled = *sample->thread;
+	if (sample->metric == RUNNER_CPU_METRIC) {
+		weighed.value = pace_count_samples(&runner->pace, sample->count, sample->value);
+		runner->last_sampled = *sample->thread;
+	}
 	batch_filler_take(&runner->filler, &weighed);
 	// The batch may be taken at any moment, and must then have this sample's modules.
 	batch_filler_complete(&runner->filler, runner->sampler);
@@ -180,6 +182,7 @@ static void open_sampler(struct runner *runner)
 		.low_frequency_hz = pace_low_frequency_hz(budget),
 		.ptrace_frequency_hz =
 			MAX(pace_full_frequency_hz(budget) / PTRACE_FREQUENCY_DIVISOR, 1),
+		.off_cpu = runner->options.off_cpu,
 		.wants_kernel = true,
 		.is_light = true,
 		.returns = runner->options.returns,

@@ -7,6 +7,11 @@
 
 struct runner;
 
+/// The `metric` of its samples of CPU time. Any others are of time off the CPU.
+enum {
+	RUNNER_CPU_METRIC = 0
+};
+
 struct runner_options {
 	/// As supervisor_start() has them.
 	char *const *argv;
@@ -14,6 +19,8 @@ struct runner_options {
 	bool takes_samples;
 	/// The share of the program's time that tracing it may cost.
 	double budget;
+	/// Also sample where main threads are blocked, as a second metric.
+	bool off_cpu;
 	struct return_finder returns;
 	/// Gets one added, and is woken, when the program has ended or there are samples.
 	_Atomic uint32_t *doorbell;

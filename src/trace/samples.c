@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "profile/facts.h"
 #include "symbols/symbolizer.h"
+#include "trace/runner.h"
 #include "trace/watch_list.h"
 
 #define UNKNOWN "[unknown]"
@@ -35,6 +36,8 @@ struct trace_samples {
 	const struct live_patching *live;
 	struct recording *recording;
 	struct metric_id metric;
+	/// NO_INDEX until it has a sample.
+	struct metric_id off_cpu_metric;
 
 	/// By the sampler's index.
 	VEC(struct named_module) modules;
@@ -45,6 +48,7 @@ struct trace_samples {
 	VEC(uint32_t) frames;
 	struct frame_id kernel;
 	weight_list weights;
+	weight_list off_cpu_weights;
 
 	uint64_t own_ns;
 	struct sampler_counts counts;
@@ -58,6 +62,7 @@ struct trace_samples *trace_samples_new(struct catalog *catalog, const struct li
 	samples->live = live;
 	samples->recording = recording;
 	samples->kernel.index = NO_INDEX;
+	samples->off_cpu_metric.index = NO_INDEX;
 	samples->metric = profile_add_metric(
 		recording->profile, (struct metric){METRIC_CPU_TIME, UNIT_NS, BASIS_SAMPLED});
 	return samples;
@@ -74,6 +79,7 @@ void trace_samples_free(struct trace_samples *samples)
 	vec_release(&samples->threads);
 	vec_release(&samples->frames);
 	vec_release(&samples->weights);
+	vec_release(&samples->off_cpu_weights);
 	free(samples);
 }
 
@@ -221,6 +227,23 @@ static struct thread_id find_thread(struct trace_samples *samples, struct known_
 	return known->id;
 }
 
+static bool is_on_cpu(const struct batched_sample *sample)
+{
+	return sample->metric == RUNNER_CPU_METRIC;
+}
+
+static struct metric_id metric_of(struct trace_samples *samples,
+				  const struct batched_sample *sample)
+{
+	if (is_on_cpu(sample))
+		return samples->metric;
+	if (samples->off_cpu_metric.index == NO_INDEX)
+		samples->off_cpu_metric = profile_add_metric(
+			samples->recording->profile,
+			(struct metric){METRIC_OFF_CPU_TIME, UNIT_NS, BASIS_SAMPLED});
+	return samples->off_cpu_metric;
+}
+
 static void weigh(struct trace_samples *samples, const struct batched_sample *sample)
 {
 	struct profile *profile = samples->recording->profile;
@@ -229,7 +252,7 @@ static void weigh(struct trace_samples *samples, const struct batched_sample *sa
 	while (user_count > 0 && frames[user_count - 1] == samples->kernel.index)
 		user_count--;
 	if (user_count > 0 && frames[user_count - 1] == OWN_CODE) {
-		samples->own_ns += sample->value;
+		samples->own_ns += is_on_cpu(sample) ? sample->value : 0;
 		return;
 	}
 
@@ -237,13 +260,13 @@ static void weigh(struct trace_samples *samples, const struct batched_sample *sa
 	for (size_t i = 0; i < MIN(user_count + 1, samples->frames.count); i++)
 		if (frames[i] != OWN_CODE)
 			stack = profile_intern_stack(profile, stack, (struct frame_id){frames[i]});
-	VEC_PUSH(&samples->weights,
-		 (struct weight){
-			 .thread = find_thread(samples, &samples->threads.items[sample->thread]),
-			 .stack = stack,
-			 .metric = samples->metric,
-			 .samples = sample->count,
-			 .value = sample->value});
+	weight_list *weights = is_on_cpu(sample) ? &samples->weights : &samples->off_cpu_weights;
+	VEC_PUSH(weights, (struct weight){.thread = find_thread(
+						  samples, &samples->threads.items[sample->thread]),
+					  .stack = stack,
+					  .metric = metric_of(samples, sample),
+					  .samples = sample->count,
+					  .value = sample->value});
 }
 
 const weight_list *trace_samples_add(struct trace_samples *samples,
@@ -261,6 +284,7 @@ const weight_list *trace_samples_add(struct trace_samples *samples,
 	samples->counts.throttles = MAX(samples->counts.throttles, batch->counts.throttles);
 
 	samples->weights.count = 0;
+	samples->off_cpu_weights.count = 0;
 	const struct code_location *next_frame = batch->frames.items;
 	VEC_FOREACH(sample, &batch->samples) {
 		samples->frames.count = sample->shared_frames;
@@ -272,6 +296,7 @@ const weight_list *trace_samples_add(struct trace_samples *samples,
 			VEC_PUSH(active, pid);
 	}
 	recording_add_weights(samples->recording, &samples->weights);
+	recording_add_weights(samples->recording, &samples->off_cpu_weights);
 	return &samples->weights;
 }
 

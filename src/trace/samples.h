@@ -16,7 +16,8 @@ void trace_samples_free(struct trace_samples *samples);
 DEFINE_RELEASE(trace_samples, trace_samples_free)
 
 /// Adds the batch to the recording, less the samples in hotseat's own code, and appends the
-/// processes that it has samples of to `active`. The result is valid until the next call.
+/// processes that it has samples of to `active`. The result is its weights of CPU time, and is
+/// valid until the next call.
 const weight_list *trace_samples_add(struct trace_samples *samples,
 				     const struct sample_batch *batch, pid_list *active);
 /// Brings the profile's counts of samples up to date.

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/preload.h"
 #include "profile/facts.h"
+#include "profile/ranks.h"
 #include "target/scheduling.h"
 #include "trace/governor.h"
 #include "trace/live_patcher.h"
@@ -309,6 +310,9 @@ static struct error *prepare(struct tracer *tracer, struct trace_choice *choice,
 		.settings = settings,
 		.takes_samples = options->takes_samples,
 		.budget = options->budget,
+		// A rank that sleeps makes the others wait, and has no samples of CPU time to show
+		// where.
+		.off_cpu = profile_is_of_job(tracer->recording->profile),
 		.returns = stub_returns_finder(&tracer->stub_returns),
 		.doorbell = &tracer->session->shared->doorbell,
 	};

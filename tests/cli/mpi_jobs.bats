@@ -190,6 +190,16 @@ listing() {
 		| .rank == 1 and (.excess_ns / $excess_ns - 1 | fabs) < 0.1"
 }
 
+@test "a function of a stock binary that sleeps is named as the cause of waiting" {
+	mpi_build napper -O2
+	launch 2 hotseat trace -o job -- ./napper
+	read_report job
+	holds report.json '[.parallel.causes[] | select(.name == "read_input")][0]
+		| .rank == 1 and .basis == "sampled" and .excess_ns > 500e6'
+	# Sleep is no CPU time.
+	row_holds read_input '.total["cpu-time"] < 100e6'
+}
+
 @test "ranks and later runs share one prediction, which a rebuild or damage renews" {
 	export XDG_CACHE_HOME=$PWD/cache
 	# A copy of hotseat, whose reader of IR counts its runs.

@@ -167,6 +167,11 @@ has_samples() {
 	equals "$recorded_status $(<recorded.out)" "0 intact"
 }
 
+@test "a write that hotseat is finishing gets SIGPIPE when its reader goes away" {
+	recorded --ptrace -F 2000 -- "$(program transfers)" abandoned
+	equals "$recorded_status $(<recorded.out)" "0 intact"
+}
+
 @test "Ctrl-C gives a complete profile" {
 	# A background job of a script ignores SIGINT, so Python starts it as a terminal would.
 	python3 - "$(program workers)" <<-'END'
