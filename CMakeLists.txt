@@ -4,6 +4,7 @@ project(hotseat VERSION 0.1.0 LANGUAGES C ASM)
 option(HOTSEAT_WERROR "Treat compiler warnings as errors" OFF)
 option(HOTSEAT_SANITIZE "Build the host code with AddressSanitizer and UBSan" OFF)
 option(HOTSEAT_FUZZ "Build the libFuzzer targets (needs clang; implies HOTSEAT_SANITIZE)" OFF)
+option(HOTSEAT_OTF2 "Export to OTF2, where its library is installed" ON)
 option(BUILD_TESTING "Build the tests, where cmocka is installed" ON)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -53,6 +53,11 @@ foreach(source IN LISTS fuzz_targets)
 	target_link_libraries(${name} PRIVATE ${layers})
 endforeach()
 
+# Keeps the code for a machine without OTF2 compiling.
+add_library(without_otf2 OBJECT ${PROJECT_SOURCE_DIR}/src/cli/export_timeline.c)
+target_link_libraries(without_otf2 PRIVATE ${layers})
+target_compile_options(without_otf2 PRIVATE -UHOTSEAT_HAS_OTF2)
+
 # The command-line tests find this beside the bin folder.
 add_executable(write_profile tools/write_profile.c)
 target_link_libraries(write_profile PRIVATE hotseat_profile)
