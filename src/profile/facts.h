@@ -164,6 +164,8 @@
 #define FACT_PATCHED "patched"
 /// Text: why the function was not patched.
 #define FACT_SKIPPED "skipped"
+/// Text: what last kept a late patch out of some process, even if the patch was made after all.
+#define FACT_PUT_OFF "put_off"
 /// Calls that were counted but have no events. They add to its calls, not to its time.
 #define FACT_UNTIMED_CALLS "untimed_calls"
 /// Fruitless polls of MPI. They have no events either, but its events span their estimated time.

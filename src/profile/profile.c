@@ -162,10 +162,18 @@ bool function_is_partly_traced(const struct profile *profile, struct function_id
 	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TIMES_DROPPED);
 }
 
+/// One rank's file alone is no job, and lacks none.
+static bool lacks_ranks(const struct profile *profile)
+{
+	uint64_t read = profile_count(profile, FACT_OF_RUN, 0, FACT_RANKS_READ);
+	return read > 0 && read < profile_count(profile, FACT_OF_RUN, 0, FACT_RANK_COUNT);
+}
+
 bool profile_has_all_calls(const struct profile *profile)
 {
 	AUTO(memory_release) char *cut_short = profile_cut_short_reason(profile);
-	return !cut_short && profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
+	return !lacks_ranks(profile) && !cut_short &&
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_CALLS_MISSING) == 0 &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS) == 0 &&
 	       profile_count(profile, FACT_OF_RUN, 0, FACT_UNTRACED_EXECS) == 0;
 }

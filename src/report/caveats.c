@@ -111,15 +111,28 @@ static bool is_added(const struct page *page, const struct report_row *row)
 static void tell_too_late(const struct page *page, const report_row_list *rows)
 {
 	AUTO(name_list_release) struct name_list names = {0};
-	VEC_FOREACH(row, rows)
-		if (row->is_too_late &&
-		    report_share(row->stats.cpu_self_ns, page->summary->cpu_ns) >= NOTABLE_SHARE)
+	AUTO(reasons_release) struct reasons put_off = {0};
+	VEC_FOREACH(row, rows) {
+		if (!row->is_too_late ||
+		    report_share(row->stats.cpu_self_ns, page->summary->cpu_ns) < NOTABLE_SHARE)
+			continue;
+		if (row->put_off)
+			reasons_add(page, &put_off, row->put_off, row->function->name);
+		else
 			name_list_add(page, &names, row->function->name);
-	if (names.count == 0)
-		return;
-	layout_paragraph(page->out, "note: found hot, but not called again, so only sampled: %s",
-			 name_list_finish(page, &names));
-	page_hint(page, "-f NAME traces a function from the start");
+	}
+	if (names.count > 0)
+		layout_paragraph(page->out,
+				 "note: found hot, but not called again, so only sampled: %s",
+				 name_list_finish(page, &names));
+	for (size_t i = 0; i < put_off.names.count; i++)
+		layout_paragraph(
+			page->out,
+			"note: found hot, but only sampled: %s. Patching was put off, as %s",
+			name_list_finish(page, &put_off.names.items[i]),
+			put_off.texts.strings.items[i]);
+	if (names.count + put_off.names.count > 0)
+		page_hint(page, "-f NAME traces a function from the start");
 }
 
 static void tell_sampling(const struct page *page)

@@ -149,6 +149,7 @@ void document_row_coverage(struct document *doc, const struct report_row *row)
 	json_put_bool(&doc->json, "kept_out", row->is_kept_out);
 	json_put_bool(&doc->json, "standby", row->is_standby);
 	json_put_bool(&doc->json, "patched_too_late", row->is_too_late);
+	json_put_string(&doc->json, FACT_PUT_OFF, row->put_off);
 }
 
 void document_coverage(struct document *doc, const report_row_list *rows)

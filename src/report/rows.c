@@ -18,6 +18,8 @@ static void add_history(const struct profile *profile, struct report_row *row)
 	row->is_predicted_hot = profile_count(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_HOT);
 	row->is_kept_out = profile_count(profile, FACT_OF_FUNCTION, index, FACT_KEPT_OUT);
 	row->is_too_late = row->patched && from_ns > 0 && call_stats_calls(&row->stats) == 0;
+	if (row->is_too_late)
+		row->put_off = profile_text(profile, FACT_OF_FUNCTION, index, FACT_PUT_OFF);
 	row->patched &= !row->is_too_late;
 	row->is_partial = row->patched && function_is_partly_traced(profile, row->stats.function);
 	if (!row->is_partial)

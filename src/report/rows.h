@@ -18,6 +18,8 @@ struct report_row {
 	bool is_standby;
 	/// It was patched while the program ran, and not called after that.
 	bool is_too_late;
+	/// If so, why that patch was put off, or NULL if it was not.
+	const char *put_off;
 	/// It was traced from `from_ns`, until `until_ns` unless that is 0, with so many gaps.
 	bool is_partial;
 	uint64_t from_ns;

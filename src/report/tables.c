@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/facts.h"
 #include "profile/ranks.h"
 #include "report/coverage.h"
 #include "report/layout.h"
@@ -137,16 +138,42 @@ static void explain_partial_rows(const struct page *page, const report_row_list 
 			      any_gaps ? "; * it has gaps" : "");
 }
 
+static bool is_users_region(const struct report_row *row)
+{
+	return row->region && strcmp(row->region, REGION_LABEL_ANNOTATED) == 0;
+}
+
+/// Tells of the user's own regions among the rows that were left out, since these have no CPU time.
+static void note_regions_left_out(const struct page *page, const struct report_row *rows,
+				  size_t count)
+{
+	size_t regions = 0;
+	uint64_t longest_ns = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!is_users_region(&rows[i]))
+			continue;
+		regions++;
+		longest_ns = MAX(longest_ns, rows[i].stats.total_ns);
+	}
+	if (regions > 0)
+		layout_paragraph(
+			page->out, "That includes %s annotated region%s, with a total of %s%s",
+			text_count(regions).text, text_plural(regions), regions > 1 ? "up to " : "",
+			text_duration((double)longest_ns).text);
+}
+
 struct prominence {
 	struct wholes wholes;
 	bool favours_named;
+	bool favours_regions;
 };
 
 static double prominence_of(const struct report_row *row, const struct prominence *scale)
 {
 	return fmax(report_share(row->stats.cpu_self_ns, scale->wholes.cpu_ns),
 		    report_share(row->stats.self_ns, scale->wholes.traced_ns)) +
-	       (scale->favours_named && row->is_named);
+	       ((scale->favours_named && row->is_named) ||
+		(scale->favours_regions && is_users_region(row)));
 }
 
 static int compare_prominence(const void *left, const void *right, void *scale)
@@ -163,13 +190,18 @@ static int compare_cpu_time(const void *left, const void *right)
 }
 
 /// Only CPU time compares traced functions with sampled ones. But one that mostly waits must get a
-/// row too, and so must the few that a user has named.
+/// row too, and so must the few that a user has named or annotated.
 static void order_by_cpu_time(report_row_list *rows, size_t limit, struct wholes wholes)
 {
 	size_t named = 0;
-	VEC_FOREACH(row, rows)
+	size_t regions = 0;
+	VEC_FOREACH(row, rows) {
 		named += row->is_named;
-	struct prominence scale = {wholes, named <= limit / 2};
+		regions += is_users_region(row);
+	}
+	bool favours_named = named <= limit / 2;
+	struct prominence scale = {wholes, favours_named,
+				   regions + (favours_named ? named : 0) <= limit / 2};
 	qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_prominence, &scale);
 	qsort(rows->items, MIN(rows->count, limit), sizeof(*rows->items), compare_cpu_time);
 }
@@ -199,6 +231,7 @@ static void flat_table(const struct page *page, const call_stats_list *functions
 	page_note_left_out(
 		page, kept - rows.count, "function",
 		report_share(left_out_ns, wholes.cpu_ns ? wholes.cpu_ns : wholes.traced_ns));
+	note_regions_left_out(page, rows.items + rows.count, kept - rows.count);
 	buffer_puts(page->out, "\n");
 	explain_partial_rows(page, &rows);
 }

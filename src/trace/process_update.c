@@ -50,10 +50,14 @@ static void note_failure(const struct process_update *update, const struct patch
 			 const char *obstacle)
 {
 	struct profile *profile = update->planner->recording->profile;
-	if (record->is_late && record->is_wanted &&
-	    !profile_count(profile, FACT_OF_FUNCTION, record->function.index, FACT_PATCHED))
-		profile_set_fact(profile, (struct fact){FACT_OF_FUNCTION, record->function.index,
-							FACT_SKIPPED, .text = obstacle});
+	if (!record->is_late || !record->is_wanted)
+		return;
+	struct fact fact = {FACT_OF_FUNCTION, record->function.index, FACT_PUT_OFF,
+			    .text = obstacle};
+	profile_set_fact(profile, fact);
+	fact.name = FACT_SKIPPED;
+	if (!profile_count(profile, FACT_OF_FUNCTION, fact.index, FACT_PATCHED))
+		profile_set_fact(profile, fact);
 }
 
 /// Whatever fails in a process that has ended, or become another program, is no obstacle.

@@ -211,3 +211,31 @@ says() {
 		contains "$output" "hint:"
 	done
 }
+
+# regions_profile COUNT: twelve sampled functions of 10 ms, and so many regions of 1 us.
+regions_profile() {
+	local i
+	{
+		printf '%s\n' 'metric|cpu-time|ns' 'module|/opt/app|ab12' 'thread|10|10|app'
+		for ((i = 0; i < 12 + $1; i++)); do
+			if ((i < 12)); then
+				printf '%s\n' "function|work$i" 'of-function|patched|1' "sample|0|1|10|$i" \
+					"0|$((i * 10000000))|$i" "0|$((i * 10000000 + 10000000))|leave"
+			else
+				printf '%s\n' "function|phase$i" 'of-function|region|annotated' \
+					"0|$((i * 10000000))|$i" "0|$((i * 10000000 + 1000))|leave"
+			fi
+		done
+	} | write_profile regions.hot ./app
+}
+
+@test "a few small regions keep their rows in a short table, and many are said to be left out" {
+	regions_profile 2
+	run -0 hotseat report --top 10 regions.hot
+	contains "$output" phase12
+	contains "$output" phase13
+	lacks "$output" "That includes"
+	regions_profile 6
+	run -0 hotseat report --top 10 regions.hot
+	contains "$output" "That includes 6 annotated regions, with a total of up to 1.00 us"
+}

@@ -39,6 +39,17 @@ load job
 	contains "$(hotseat report job 2>/dev/null)" "with no receive on record"
 }
 
+@test "no count of calls is complete while a rank is missing" {
+	generate_job job 3 5 >/dev/null
+	hotseat report --json job >report.json
+	holds report.json '.functions[].calls_complete'
+	rm job/rank-2.hot
+	hotseat report --json job >report.json 2>messages
+	holds report.json '.functions[].calls_complete | not'
+	hotseat report --json job/rank-1.hot >report.json
+	holds report.json '.functions[].calls_complete'
+}
+
 @test "the overhead of a job is a share of all its ranks' time" {
 	local rank
 	for rank in 0 1 2 3; do

@@ -111,7 +111,7 @@ ends_up_traced() {
 
 @test "a hot function that is never called again is said to be only sampled" {
 	succeeds -f idle -- "$BUILT" once
-	row_holds once '.measured == "sampled" and .calls == null and .patched_too_late'
+	row_holds once '.measured == "sampled" and .calls == null and .patched_too_late and .put_off == null'
 	contains "$(<traced.err)" "not called again"
 }
 
@@ -132,6 +132,22 @@ ends_up_traced() {
 @test "a thread that only waits for signals keeps no function from being added" {
 	succeeds -- "$STOCK" sigwait late
 	ends_up_traced heavy 50
+}
+
+@test "a thread that waits for a message is stopped unnoticed, or not at all" {
+	succeeds -- "$STOCK" recv recvmsg late wake
+	ends_up_traced heavy 50
+	for wait in recv-all recv-mark recv-timed; do
+		succeeds -- "$STOCK" $wait outer
+		row_holds heavy '.measured == "sampled" and (.skipped | contains("a stop would disturb"))'
+	done
+}
+
+@test "a patch that was put off until after the last call says so" {
+	succeeds -- "$STOCK" recv-all outer wake await
+	row_holds heavy '.patched_too_late and (.put_off | contains("a stop would disturb"))'
+	contains "$(<traced.err)" "only sampled: heavy. Patching was put off, as a thread was in a system"
+	lacks "$(grep "not called again" traced.err)" heavy
 }
 
 @test "nothing is added in a sandbox, and no prologue is moved among coroutines" {
