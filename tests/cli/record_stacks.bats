@@ -127,6 +127,8 @@ check_shares() {
 	recorded -- "$(program awkward)" bursts 1000
 	share_is 0.5 8 'burst'
 	share_is 70 100 '^_start;.*;main;outer;inner;burst' 'burst'
+	# One lucky stop would serve a second's samples. Only stops that follow them are this many.
+	holds report.json '.quality | .deep_stops > 2 and .deep_stops >= .deep_samples / 4'
 }
 
 @test "a Go program unwinds to its goroutines' entries, stripped too" {
