@@ -150,7 +150,40 @@ static void refine_causes(const struct job_samples *samples, cause_list *causes)
 	}
 	vec_release(causes);
 	*causes = refined;
-	join_causes(causes);
+}
+
+/// Takes "relax:12" from "relax:12 [omp body]". NO_INDEX for a function that is none of OpenMP's.
+static uint32_t intern_construct(struct string_table *constructs, const struct function *function)
+{
+	const char *end = strstr(function->name, " [omp ");
+	if (!end)
+		return NO_INDEX;
+	AUTO(memory_release)
+	char *key = string_format("%u %.*s", function->module.index, (int)(end - function->name),
+				  function->name);
+	return string_table_intern(constructs, key);
+}
+
+/// A parallel region has rows for its body, its closing barrier and its tasks, but is one cause.
+static void blame_whole_regions(const struct profile *profile, cause_list *causes)
+{
+	AUTO(string_table_release) struct string_table constructs = {0};
+	AUTO(memory_release) uint32_t *regions = indices_new(profile->functions.count);
+	AUTO(memory_release) uint32_t *construct_of = indices_new(profile->functions.count);
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		construct_of[i] = intern_construct(&constructs, &profile->functions.items[i]);
+		const char *label = profile_text(profile, FACT_OF_FUNCTION, i, FACT_REGION);
+		if (construct_of[i] != NO_INDEX && label &&
+		    strcmp(label, REGION_LABEL_OMP_PARALLEL) == 0)
+			regions[construct_of[i]] = i;
+	}
+	VEC_FOREACH(cause, causes) {
+		uint32_t construct = cause->kind == CAUSE_FUNCTION
+					     ? construct_of[cause->function.index]
+					     : NO_INDEX;
+		if (construct != NO_INDEX && regions[construct] != NO_INDEX)
+			cause->function.index = regions[construct];
+	}
 }
 
 static struct error *find_causes(struct tally *tally, const struct job_samples *samples)
@@ -167,6 +200,8 @@ static struct error *find_causes(struct tally *tally, const struct job_samples *
 	}
 	join_causes(&parallel->causes);
 	refine_causes(samples, &parallel->causes);
+	blame_whole_regions(samples->profile, &parallel->causes);
+	join_causes(&parallel->causes);
 	return NULL;
 }
 

@@ -89,7 +89,13 @@ static struct error *check_model(const char *path)
 	return model_open(path, &model);
 }
 
-/// Finds out, before the program runs, whether there would be anything to trace.
+static bool adds_by_samples(const struct trace_arguments *arguments)
+{
+	return !arguments->is_fixed && arguments->takes_samples;
+}
+
+/// Finds out, before the program runs, whether there would be anything to trace. A rank has its
+/// MPI calls.
 static struct error *prepare_program(const struct trace_arguments *arguments, const char *path,
 				     struct trace_advisor *advisor)
 {
@@ -107,8 +113,8 @@ static struct error *prepare_program(const struct trace_arguments *arguments, co
 		return err;
 
 	err = trace_advisor_predict(advisor, (char *[]){(char *)path, NULL});
-	if (err && err->system_code == PREDICT_NO_IR && !arguments->is_fixed &&
-	    arguments->takes_samples) {
+	if (err && err->system_code == PREDICT_NO_IR &&
+	    (adds_by_samples(arguments) || job_detect().is_parallel)) {
 		error_free(err);
 		advisor->program_lacks_ir = true;
 		return NULL;
@@ -132,7 +138,8 @@ static void describe_run(const struct trace_arguments *arguments, struct profile
 		profile_set_fact(profile,
 				 (struct fact){.name = FACT_BUDGET, .number = arguments->budget});
 	if (advisor->program_lacks_ir)
-		buffer_puts(&selection, "by samples, as there is no IR to predict from");
+		buffer_printf(&selection, "%s, as there is no IR to predict from",
+			      adds_by_samples(arguments) ? "by samples" : "only MPI");
 	else if (chooses_by_prediction(arguments))
 		buffer_printf(&selection, "top %s of the prediction",
 			      arguments->top ? arguments->top : "10%");

@@ -190,6 +190,13 @@ listing() {
 		| .rank == 1 and (.excess_ns / $excess_ns - 1 | fabs) < 0.1"
 }
 
+@test "a stock binary's MPI calls are traced with no samples and no function named" {
+	mpi_build scenes
+	launch 2 hotseat trace --no-samples -o job -- ./scenes plain
+	read_report job
+	holds report.json '.parallel.communication | .messages > 0 and .unmatched_sends == 0'
+}
+
 @test "a function of a stock binary that sleeps is named as the cause of waiting" {
 	mpi_build napper -O2
 	launch 2 hotseat trace -o job -- ./napper

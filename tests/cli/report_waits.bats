@@ -142,6 +142,21 @@ sampled_job() {
 	causes '[["solve", 1, 800, 0]]'
 }
 
+@test "the body and the closing barrier of a parallel region are one cause with it" {
+	# The functions that follow those of every rank.
+	local region=17 body=18 barrier=19
+	{ call Barrier 1 61 "collective 0 $BARRIER -1"; } | write_rank 0 2
+	{
+		printf '%s\n' 'function|relax:6 [omp parallel]' 'of-function|region|omp-parallel' \
+			'function|relax:6 [omp body]' 'function|relax:6 [omp closing barrier]' \
+			"0|1000000|$region" "0|11000000|$body" '0|31000000|leave' \
+			"0|31000000|$barrier" '0|61000000|leave' '0|61000000|leave'
+		call Barrier 61 61 "collective 0 $BARRIER -1"
+	} | write_rank 1 2
+	waits '[["barrier", "MPI_Barrier", 60]]'
+	causes '[["relax:6 [omp parallel]", 1, 60, 0]]'
+}
+
 @test "a planted delay is found through noise, and on clocks with offset and drift" {
 	local clocks truth
 	for clocks in hosts=1 'hosts=4 offset=70000000 drift=40'; do
