@@ -22,6 +22,7 @@ add_subdirectory(runtime/trace)
 add_subdirectory(src)
 add_subdirectory(llvm)
 add_subdirectory(runtime/capture)
+add_subdirectory(runtime/count)
 add_subdirectory(runtime/fortran)
 add_subdirectory(include)
 

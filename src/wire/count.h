@@ -102,6 +102,7 @@ struct count_block {
 	uint32_t mapping;
 	uint32_t parent;
 	uint8_t instruction_count;
+	/// In a mapping without a path, the instructions' bytes follow their lengths.
 	uint8_t lengths[];
 };
 

@@ -1,0 +1,64 @@
+#include "translate/counters.h"
+
+#include "translate/address_map.h"
+#include "translate/ledger.h"
+
+uint32_t counters_edge_slots(enum count_edge_kind kind)
+{
+	return ledger_add_slots(kind == COUNT_EDGE_PLAIN ? 1 : 2);
+}
+
+void counters_define_edge(uint32_t slot, const struct block *block, unsigned executed,
+			  enum count_edge_kind kind, const struct block *target)
+{
+	struct count_edge *record = ledger_append(COUNT_RECORD_EDGE, sizeof(*record));
+	record->block = block ? block->number : COUNT_NONE;
+	record->callee = kind == COUNT_EDGE_PLAIN ? COUNT_NONE : target->number;
+	record->slot = slot;
+	record->executed = (uint8_t)executed;
+	record->kind = kind;
+	ledger_commit();
+}
+
+uint32_t counters_add_plain_edge(const struct block *block, unsigned executed)
+{
+	uint32_t slot = counters_edge_slots(COUNT_EDGE_PLAIN);
+	counters_define_edge(slot, block, executed, COUNT_EDGE_PLAIN, NULL);
+	return slot;
+}
+
+uint32_t counters_add_repeat(const struct block *block)
+{
+	uint32_t slot = ledger_add_slots(1);
+	struct count_repeat *record = ledger_append(COUNT_RECORD_REPEAT, sizeof(*record));
+	record->block = block->number;
+	record->slot = slot;
+	ledger_commit();
+	return slot;
+}
+
+void counters_emit(struct code *code, const struct block *block, uint32_t slot)
+{
+	emit_gs_add(code, slot_offset(slot), 1);
+	emit_gs_add(code, slot_offset(TOTAL_SLOT), block_path_length(block));
+}
+
+void counters_emit_keeping_flags(struct code *code, const struct block *block, uint32_t slot)
+{
+	emit_spill(code, GUEST_RAX);
+	emit_gs_add_through_rax(code, slot_offset(slot), 1);
+	emit_gs_add_through_rax(code, slot_offset(TOTAL_SLOT), block_path_length(block));
+	emit_unspill(code, GUEST_RAX);
+}
+
+void counters_count_part(struct thread_state *state, const struct block *block, unsigned executed)
+{
+	static struct address_map slots;
+	uint32_t instructions = block->instructions_before + executed;
+	if (instructions == 0)
+		return;
+	void **slot = address_map_at(&slots, (uint64_t)block->number << 32 | executed);
+	if (!*slot)
+		*slot = (void *)(uintptr_t)counters_add_plain_edge(block, executed);
+	counters_count(state, (uint32_t)(uintptr_t)*slot, instructions);
+}

@@ -1,0 +1,30 @@
+/// The slots that count edges, as translated code adds to them and as the engine does.
+#pragma once
+
+#include "translate/block.h"
+
+/// The thread's instructions so far, but for those of the tree that it is in.
+#define TOTAL_SLOT 0
+
+/// Returns the first of an edge's new slots. Define the edge before any thread can take it.
+uint32_t counters_edge_slots(enum count_edge_kind kind);
+/// `block` is NULL for a call that no instruction makes.
+void counters_define_edge(uint32_t slot, const struct block *block, unsigned executed,
+			  enum count_edge_kind kind, const struct block *target);
+/// These define a record of the raw file too, and return its slot.
+uint32_t counters_add_plain_edge(const struct block *block, unsigned executed);
+uint32_t counters_add_repeat(const struct block *block);
+
+/// Counts one pass through the whole of `block` and its ancestors. This changes the flags.
+void counters_emit(struct code *code, const struct block *block, uint32_t slot);
+/// The same, for when the flags are live. It spills and restores rax.
+void counters_emit_keeping_flags(struct code *code, const struct block *block, uint32_t slot);
+
+static inline void counters_count(struct thread_state *state, uint32_t slot, uint64_t instructions)
+{
+	state_slots(state)[slot]++;
+	state_slots(state)[TOTAL_SLOT] += instructions;
+}
+
+/// Counts a pass that left its tree after `executed` instructions of `block`, by no edge.
+void counters_count_part(struct thread_state *state, const struct block *block, unsigned executed);

@@ -1,0 +1,183 @@
+#include "translate/stacks.h"
+
+#include <stdlib.h>
+
+#include "engine.h"
+#include "translate/address_map.h"
+#include "translate/frames.h"
+
+enum {
+	/// A stack pointer further than this below the innermost open call is on another stack.
+	LARGEST_FRAME_BYTES = 4096,
+};
+
+struct parked_call {
+	struct frame frame;
+	/// What was on the stack there. If it still is, the call has probably not ended.
+	uint64_t return_address;
+};
+
+/// Innermost first.
+struct parked_stack {
+	size_t count;
+	struct parked_call calls[];
+};
+
+/// By the stack pointer with which the innermost call would return.
+static struct address_map parked_stacks;
+static struct parked_stack *open_at_fork;
+
+static uint64_t word_at(uint64_t address)
+{
+	uint64_t word = 0;
+	return guest_read(&word, address, sizeof(word)) ? word : 0;
+}
+
+/// Returns the open calls whose return addresses are below `limit`, or NULL if there are none.
+static struct parked_stack *copy_calls(struct thread_state *state, uint64_t limit)
+{
+	size_t count = 0;
+	for (struct frame frame = {0}; frames_next(state, &frame) && frame.stack_pointer < limit;)
+		count++;
+	if (count == 0)
+		return NULL;
+	struct parked_stack *stack = malloc(sizeof(*stack) + count * sizeof(stack->calls[0]));
+	if (!stack)
+		engine_refuse("there is no memory left for the program's open calls");
+	stack->count = count;
+	struct frame frame = {0};
+	for (size_t i = 0; i < count && frames_next(state, &frame); i++) {
+		bool returns = frame.stack_pointer != FRAME_NEVER_RETURNS;
+		stack->calls[i] =
+			(struct parked_call){frame, returns ? word_at(frame.stack_pointer) : 0};
+	}
+	return stack;
+}
+
+/// Returns false if there was nothing to park.
+static bool park_below(struct thread_state *state, uint64_t limit)
+{
+	struct parked_stack *stack = copy_calls(state, limit);
+	if (!stack)
+		return false;
+	frames_close_below(state, limit);
+	state->last_parked = stack->calls[0].frame.stack_pointer + sizeof(uint64_t);
+	void **known = address_map_at(&parked_stacks, state->last_parked);
+	free(*known);
+	*known = stack;
+	return true;
+}
+
+/// Whether the calls that are open at `stack_pointer` are on the stack, if that has been moved.
+static bool is_intact(const struct parked_stack *stack, uint64_t stack_pointer, uint64_t moved_by)
+{
+	bool has_call = false;
+	for (size_t i = 0; i < stack->count; i++) {
+		uint64_t place = stack->calls[i].frame.stack_pointer + moved_by;
+		if (place < stack_pointer)
+			continue;
+		if (word_at(place) != stack->calls[i].return_address)
+			return false;
+		has_call = true;
+	}
+	return has_call;
+}
+
+/// Returns the parked stack that the thread is going back to, which is then the caller's, or NULL.
+/// `pc` is 0 if the thread was interrupted there, at any depth below its innermost open call.
+static struct parked_stack *take_parked(uint64_t key, uint64_t stack_pointer, uint64_t pc)
+{
+	struct parked_stack *stack = address_map_get(&parked_stacks, key);
+	if (!stack)
+		return NULL;
+	// Go copies a stack that must grow, and goes on in the copy.
+	uint64_t moved_by = pc && stack->calls[0].return_address == pc ? stack_pointer - key : 0;
+	if (pc && !moved_by && stack_pointer + LARGEST_FRAME_BYTES < key)
+		return NULL;
+	if (!is_intact(stack, stack_pointer, moved_by))
+		return NULL;
+	for (size_t i = 0; i < stack->count; i++)
+		stack->calls[i].frame.stack_pointer += moved_by;
+	*address_map_at(&parked_stacks, key) = NULL;
+	return stack;
+}
+
+static void open_calls(struct thread_state *state, const struct parked_stack *stack,
+		       uint64_t stack_pointer)
+{
+	for (size_t i = stack->count; i-- > 0;)
+		if (stack->calls[i].frame.stack_pointer >= stack_pointer)
+			frames_open(state, stack->calls[i].frame);
+}
+
+bool stacks_is_in_top_call(struct thread_state *state, uint64_t stack_pointer)
+{
+	struct frame top = {0};
+	return frames_next(state, &top) && top.stack_pointer - stack_pointer <= LARGEST_FRAME_BYTES;
+}
+
+/// Whether the stack pointer is among the open calls, or could be that of the innermost.
+static bool is_on_current_stack(struct thread_state *state, uint64_t stack_pointer)
+{
+	uint64_t lowest = UINT64_MAX;
+	uint64_t highest = 0;
+	for (struct frame frame = {0};
+	     frames_next(state, &frame) && frame.stack_pointer != FRAME_NEVER_RETURNS;) {
+		lowest = frame.stack_pointer < lowest ? frame.stack_pointer : lowest;
+		highest = frame.stack_pointer > highest ? frame.stack_pointer : highest;
+		if (lowest <= stack_pointer && stack_pointer <= highest + sizeof(uint64_t))
+			return true;
+	}
+	return false;
+}
+
+bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc)
+{
+	bool is_current = is_on_current_stack(state, stack_pointer);
+	struct parked_stack *resumed = take_parked(stack_pointer, stack_pointer, pc);
+	if (!resumed && !is_current)
+		resumed = take_parked(state->last_parked, stack_pointer, pc);
+	// With nothing to go back to, a lower stack pointer is a call on a new stack or a recursive
+	// function's own, and the open calls go on.
+	park_below(state, resumed && !is_current ? FRAME_NEVER_RETURNS : stack_pointer);
+	if (resumed)
+		open_calls(state, resumed, stack_pointer);
+	bool is_known = resumed || is_current;
+	free(resumed);
+	return is_known;
+}
+
+void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer)
+{
+	// On a signal stack above the thread's own, the handler's returns would close every call.
+	if (park_below(state, stack_pointer))
+		state->parked_by_signal = state->last_parked;
+}
+
+void stacks_leave_handler(struct thread_state *state, uint64_t stack_pointer)
+{
+	frames_close_below(state, stack_pointer);
+	struct frame top = {0};
+	if (frames_next(state, &top) && top.stack_pointer != FRAME_NEVER_RETURNS)
+		return;
+	struct parked_stack *resumed = take_parked(state->parked_by_signal, stack_pointer, 0);
+	if (resumed)
+		open_calls(state, resumed, stack_pointer);
+	free(resumed);
+}
+
+void stacks_before_fork(struct thread_state *state)
+{
+	open_at_fork = copy_calls(state, UINT64_MAX);
+}
+
+void stacks_after_fork(struct thread_state *state, bool is_child)
+{
+	if (is_child) {
+		frames_start_thread(state);
+		if (open_at_fork)
+			open_calls(state, open_at_fork, 0);
+	}
+	free(open_at_fork);
+	open_at_fork = NULL;
+}

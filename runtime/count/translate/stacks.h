@@ -1,0 +1,24 @@
+/// Keeps the open calls in step when a thread loads its stack pointer: `longjmp`, an exception, a
+/// coroutine, a signal stack. It needs the lock.
+///
+/// The calls of a stack that is left are closed, and *parked*. When some thread goes back to that
+/// stack they are opened again, so a coroutine's functions are charged for what it runs itself.
+#pragma once
+
+#include "translate/state.h"
+
+/// True if the innermost open call is the one that the stack pointer is in, or is about to leave.
+bool stacks_is_in_top_call(struct thread_state *state, uint64_t stack_pointer);
+
+/// The thread goes on at `pc` with this stack pointer. Returns false if no open call is on that
+/// stack.
+bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc);
+
+/// A signal handler starts with this stack pointer.
+void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer);
+/// The interrupted code goes on with this one.
+void stacks_leave_handler(struct thread_state *state, uint64_t stack_pointer);
+
+/// Hold the lock across both. The second opens the same calls again, in slots that are all 0.
+void stacks_before_fork(struct thread_state *state);
+void stacks_after_fork(struct thread_state *state, bool is_child);
