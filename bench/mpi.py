@@ -22,6 +22,8 @@ OFFSET_S = 3
 DRIFT_PPM = 400
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 HPCC_ORDER = 1000
+HPCC_ROUNDS = 4
+CALL_ROUNDS = 8
 SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 MONITORING = ["--mca", "pml_monitoring_enable", "2", "--mca", "pml_monitoring_enable_output", "3",
               "--mca", "pml_monitoring_filename", "monitored"]
@@ -131,11 +133,11 @@ def find_imbalance(folder: Path) -> None:
                   skewed["communication"]["backward_messages"]]])
 
 
-def time_calls(folder: Path, rounds: int) -> None:
+def time_calls(folder: Path) -> None:
     run(Command(["mpicc.openmpi", "-O2", "-o", "calls", PROGRAMS / "mpi_calls.c"], folder))
     plain = job(folder, ["./calls"], ranks=1)
     traced = job(folder, [HOTSEAT, "trace", "--no-samples", "-f", "main", "--", "./calls"], ranks=1)
-    runs = interleave_runs({"plain": plain, "traced": traced}, rounds)
+    runs = interleave_runs({"plain": plain, "traced": traced}, CALL_ROUNDS)
     rows = []
     for column, name in enumerate(["A fruitless `MPI_Testany`",
                                    "`MPI_Irecv`, `MPI_Send` and `MPI_Wait`"]):
@@ -147,15 +149,15 @@ def time_calls(folder: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    """The argument is the number of rounds; with 0, nothing is timed."""
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+    """The argument is the number of hpcc's rounds; with 0, nothing is timed."""
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else HPCC_ROUNDS
     run(Command([PROJECT / "scripts" / "setup", "bench-mpi"]))
     folder = workspace("mpi")
     write_hpcc_input(folder)
     check_hpcc_traffic(folder)
     find_imbalance(folder)
     if rounds > 0:
-        time_calls(folder, rounds)
+        time_calls(folder)
         time_hpcc(folder, rounds)
     shutil.rmtree(folder)
 
