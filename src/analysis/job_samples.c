@@ -80,8 +80,9 @@ void job_samples_prepare(struct job_samples *samples)
 			continue;
 		struct stack_owner caller = samples->owners[stack.parent.index];
 		reads_clock[i] = own.is_mpi_clock || reads_clock[stack.parent.index];
-		if (caller.zone != ZONE_WORK || reads_clock[i] ||
-		    (own.is_system && own.zone == ZONE_WORK))
+		bool works_for_caller = own.is_system && own.zone == ZONE_WORK &&
+					!traits[caller.function.index].is_system;
+		if (caller.zone != ZONE_WORK || reads_clock[i] || works_for_caller)
 			samples->owners[i] = caller;
 	}
 }

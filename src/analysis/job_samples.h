@@ -11,7 +11,8 @@ enum stack_zone {
 };
 
 /// Whose a stack's time is. Time in MPI is that of the call that the program made, and time in the
-/// C library and its like is that of the caller, as a trace would have them.
+/// C library and its like is that of the caller, as a trace would have them. Where no code of
+/// the program is below, as in an idle thread of OpenMP, it is the innermost function's.
 struct stack_owner {
 	struct function_id function;
 	enum stack_zone zone;

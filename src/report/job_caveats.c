@@ -84,6 +84,8 @@ char *describe_ranks(const uint32_t *ranks, size_t count, size_t width)
 struct fate_group {
 	enum rank_state state;
 	const char *cause;
+	/// Launchers end the rest of a failed job with SIGTERM.
+	bool was_terminated;
 	rank_list ranks;
 };
 
@@ -98,6 +100,8 @@ static int compare_groups(const void *left, const void *right)
 	const struct fate_group *b = right;
 	if (order[a->state] != order[b->state])
 		return COMPARE(order[a->state], order[b->state]);
+	if (a->was_terminated != b->was_terminated)
+		return COMPARE(a->was_terminated, b->was_terminated);
 	if (a->ranks.count != b->ranks.count)
 		return COMPARE(a->ranks.count, b->ranks.count);
 	return COMPARE(a->ranks.items[0], b->ranks.items[0]);
@@ -129,7 +133,11 @@ string_list job_rank_warnings(const struct job *job, const struct profile *profi
 		if (index >= groups.count)
 			VEC_PUSH(&groups,
 				 (struct fate_group){.state = fate.state,
-						     .cause = causes.strings.items[index]});
+						     .cause = causes.strings.items[index],
+						     .was_terminated =
+							     place != NO_INDEX &&
+							     job->ranks.items[place].signal ==
+								     SIGTERM});
 		VEC_PUSH(&groups.items[index].ranks, rank);
 		free(fate.cause);
 	}

@@ -27,6 +27,13 @@ load job
 	contains "$output" "job/rank-6.hot is empty"
 }
 
+@test "ranks that were told to end come after the one that was killed" {
+	echo 'run|signal|15' | write_rank 0 2
+	echo cut | write_rank 1 2
+	run -0 --separate-stderr hotseat report job
+	contains "$(grep -m 1 '^warning' <<<"$output")" "rank 1: cut short"
+}
+
 @test "a missing or cut rank costs only the waits for it, and the gap is counted" {
 	generate_job job 6 3000 slow=1 >/dev/null
 	rm job/rank-3.hot
@@ -147,6 +154,17 @@ load job
 	hotseat report --json job >report.json
 	holds report.json '[.ranks[].mpi_ns] == [0, 0]
 		and [.parallel.causes[] | [.name, .rank]] == [["spin", 1]]'
+}
+
+@test "in a recorded job, a thread that runs only the system's code has its time where it is spent" {
+	mkdir job
+	for rank in 0 1; do
+		printf '%s\n' "run|rank|$rank" 'run|rank_count|2' 'run|job|j' 'module|/lib/libc.so.6' \
+			'function|clone3' 'module|/lib/libgomp.so.1' 'function|gomp_barrier_wait' \
+			'thread|7|7|app' 'sample|0|0|200|0 1' | write_profile --record "job/rank-$rank.hot" app
+	done
+	hotseat report --json job >report.json
+	holds report.json '[.parallel.functions[].name] == ["gomp_barrier_wait"]'
 }
 
 @test "a trace's samples are shown and exported like a recording's" {
