@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -94,18 +93,6 @@ static struct elf_file *open_mapped_file(pid_t pid, const char *path,
 	return file;
 }
 
-/// Every 64-bit process of one kernel has the same vDSO.
-static struct elf_file *open_vdso(void)
-{
-	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct elf_file *file = NULL;
-	if (image)
-		error_free(elf_file_open_memory(
-			image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize,
-			VDSO_PATH, &file));
-	return file;
-}
-
 static bool is_fileless(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(fileless_prefixes); i++)
@@ -119,8 +106,8 @@ static uint32_t open_module(struct module_set *set, pid_t pid, const char *path,
 			    const struct mapping_news *news)
 {
 	AUTO(elf_file_release)
-	struct elf_file *file =
-		strcmp(path, VDSO_PATH) == 0 ? open_vdso() : open_mapped_file(pid, path, news);
+	struct elf_file *file = strcmp(path, VDSO_PATH) == 0 ? elf_file_open_vdso()
+							     : open_mapped_file(pid, path, news);
 	if (!file && is_fileless(path))
 		return NO_INDEX;
 

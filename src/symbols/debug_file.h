@@ -16,6 +16,8 @@ struct debug_search {
 	bool use_debuginfod;
 	/// Read symbol tables alone, which is much quicker: no lines, and no inlined functions.
 	bool names_only;
+	/// Pass over inlined functions: an address gets one frame, with the instruction's own line.
+	bool skips_inlining;
 };
 
 /// Looks by build id and by .gnu_debuglink. Sets *out to NULL if there is no file. It is an error

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -170,6 +171,17 @@ struct error *elf_file_open_memory(const void *bytes, size_t size, const char *n
 		return err;
 	*out = TAKE(file);
 	return NULL;
+}
+
+struct elf_file *elf_file_open_vdso(void)
+{
+	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct elf_file *file = NULL;
+	if (image)
+		error_free(elf_file_open_memory(
+			image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize,
+			VDSO_PATH, &file));
+	return file;
 }
 
 struct elf_file *elf_file_share(const struct elf_file *file)

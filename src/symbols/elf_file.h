@@ -21,6 +21,8 @@ MUST_CHECK struct error *elf_file_open_fd(int fd, const char *path, struct elf_f
 /// The same from an image in memory, such as the vDSO. The bytes are copied.
 MUST_CHECK struct error *elf_file_open_memory(const void *bytes, size_t size, const char *name,
 					      struct elf_file **out);
+/// Our own vDSO, which is that of every 64-bit process of this kernel. NULL if there is none.
+struct elf_file *elf_file_open_vdso(void);
 /// A second handle on the bytes of `file`, which it borrows. One handle serves one thread only, but
 /// any thread may call this.
 struct elf_file *elf_file_share(const struct elf_file *file);

@@ -363,6 +363,18 @@ static bool push_go_frames(struct file_symbolizer *self, uint64_t elf_vaddr,
 	return true;
 }
 
+static struct source_frame nameless_frame(struct file_symbolizer *self, uint64_t elf_vaddr)
+{
+	uint64_t start;
+	bool is_bounded = unwind_table_function_start(self->unwind_table, elf_vaddr, &start);
+	if (!is_bounded)
+		start = elf_vaddr;
+	struct source_frame frame =
+		symbolizer_nameless_frame(&self->common, path_base_name(self->search.path), start);
+	frame.is_unbounded = !is_bounded;
+	return frame;
+}
+
 static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_frame_list *frames)
 {
 	struct file_symbolizer *self = (struct file_symbolizer *)symbolizer;
@@ -377,15 +389,13 @@ static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_fr
 
 	struct source_frame outer;
 	if (!find_outer_frame(self, elf_vaddr, &outer)) {
-		uint64_t start;
-		if (!unwind_table_function_start(self->unwind_table, elf_vaddr, &start))
-			start = elf_vaddr;
-		VEC_PUSH(frames, symbolizer_nameless_frame(
-					 symbolizer, path_base_name(self->search.path), start));
+		VEC_PUSH(frames, nameless_frame(self, elf_vaddr));
 		return false;
 	}
 	struct source_position place = {0};
-	if (self->debug.index)
+	if (self->debug.index && self->search.skips_inlining)
+		place = dwarf_index_line(self->debug.index, elf_vaddr);
+	else if (self->debug.index)
 		place = push_inlined_frames(self, elf_vaddr, frames);
 	push_frame(frames, outer, place);
 	return true;

@@ -2,6 +2,10 @@
 
 #include "symbols/unwinder.h"
 
+enum {
+	LONGEST_TEXT_BYTES = 256
+};
+
 static enum control_flow classify(const struct machine_instruction *instruction)
 {
 	switch (instruction->decoded.mnemonic) {
@@ -42,6 +46,26 @@ bool machine_code_decode(const struct elf_file *file, uint64_t elf_vaddr,
 						 &out->target_vaddr)))
 		out->target_vaddr = 0;
 	return true;
+}
+
+char *machine_bytes_format(const uint8_t *bytes, size_t size, uint64_t address)
+{
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisFormatter formatter;
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+				  ZYDIS_PADDING_DISABLED);
+	struct machine_instruction instruction;
+	char text[LONGEST_TEXT_BYTES];
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction.decoded,
+					       instruction.operands)) ||
+	    ZYAN_FAILED(ZydisFormatterFormatInstruction(
+		    &formatter, &instruction.decoded, instruction.operands,
+		    instruction.decoded.operand_count_visible, text, sizeof(text), address, NULL)))
+		return NULL;
+	return string_copy(text);
 }
 
 bool machine_code_matches(const struct elf_file *file, uint64_t elf_vaddr, const void *bytes,

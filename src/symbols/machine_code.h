@@ -1,4 +1,5 @@
-/// Single instructions of a file, decoded for the code that works out unwinding rules.
+/// Single instructions of a file, decoded for the code that works out unwinding rules,
+/// and for people.
 #pragma once
 
 #include <Zydis/Zydis.h>
@@ -39,6 +40,8 @@ bool machine_code_matches(const struct elf_file *file, uint64_t elf_vaddr, const
 			  size_t size);
 /// The address after the endbr64 at `elf_vaddr`, or the same one if there is none.
 uint64_t machine_code_skip_landing(const struct elf_file *file, uint64_t elf_vaddr);
+/// The instruction at `address` in AT&T syntax, for the caller to free. NULL if the bytes are none.
+char *machine_bytes_format(const uint8_t *bytes, size_t size, uint64_t address);
 bool machine_bytes_end_with_call(const uint8_t *bytes, size_t size);
 /// True if the bytes before an address are a call.
 bool machine_code_follows_call(const struct elf_file *file, uint64_t elf_vaddr);

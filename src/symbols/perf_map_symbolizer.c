@@ -53,6 +53,7 @@ static bool resolve(struct symbolizer *symbolizer, uint64_t address, source_fram
 	if (name == NO_INDEX) {
 		symbolizer_set_shortfall(symbolizer, explain_miss(map));
 		VEC_PUSH(frames, symbolizer_nameless_frame(symbolizer, "[generated]", address));
+		VEC_LAST(frames).is_unbounded = true;
 		return false;
 	}
 	VEC_PUSH(frames,

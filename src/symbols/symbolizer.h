@@ -23,6 +23,8 @@ struct source_frame {
 	/// others.
 	const char *file;
 	uint32_t line;
+	/// It has no name, and nothing tells where it starts, so it is named after the address.
+	bool is_unbounded;
 };
 
 typedef VEC(struct source_frame) source_frame_list;
