@@ -140,15 +140,23 @@ char *path_folder(const char *path)
 	return string_copy(dirname(copy));
 }
 
-struct error *scratch_folder_new(char **out)
+const char *scratch_parent(void)
 {
 	const char *parent = getenv("TMPDIR");
-	if (!parent || !*parent)
-		parent = P_tmpdir;
+	return parent && *parent ? parent : P_tmpdir;
+}
+
+struct error *scratch_folder_new(char **out)
+{
+	return scratch_folder_new_in(scratch_parent(), "hotseat-", out);
+}
+
+struct error *scratch_folder_new_in(const char *parent, const char *prefix, char **out)
+{
 	// The path stays right for programs that run in another folder.
 	AUTO(memory_release) char *absolute = realpath(parent, NULL);
 	AUTO(memory_release)
-	char *path = string_format("%s/hotseat-XXXXXX", absolute ? absolute : parent);
+	char *path = string_format("%s/%sXXXXXX", absolute ? absolute : parent, prefix);
 	if (!mkdtemp(path))
 		return error_hint(error_errno("cannot create a folder in %s", parent),
 				  "set TMPDIR to a folder that you can write to");

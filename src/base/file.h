@@ -34,5 +34,9 @@ char *path_folder(const char *path);
 
 /// Creates a private folder under $TMPDIR. Guard *out with scratch_folder_release().
 MUST_CHECK struct error *scratch_folder_new(char **out);
+/// The same in `parent`, with a name that starts with `prefix`.
+MUST_CHECK struct error *scratch_folder_new_in(const char *parent, const char *prefix, char **out);
+/// $TMPDIR, or what stands for it.
+const char *scratch_parent(void);
 /// Removes the folder with all that is in it, and frees the path, which may be NULL.
 void scratch_folder_release(char **path);

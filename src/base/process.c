@@ -93,7 +93,8 @@ static void exec_child(const struct process_options *options)
 	}
 	if (options->memory_limit_bytes)
 		lower_limit(RLIMIT_DATA, options->memory_limit_bytes);
-	execvp(options->argv[0], options->argv);
+	execvpe(options->path ? options->path : options->argv[0], options->argv,
+		options->environment ? options->environment : environ);
 }
 
 struct error *process_start(const struct process_options *options, pid_t *out)
@@ -119,7 +120,8 @@ struct error *process_start(const struct process_options *options, pid_t *out)
 	if (TEMP_FAILURE_RETRY(read(reader, &code, sizeof(code))) == sizeof(code)) {
 		process_wait(pid);
 		errno = code;
-		return error_errno("cannot run %s", options->argv[0]);
+		return error_errno("cannot run %s",
+				   options->path ? options->path : options->argv[0]);
 	}
 	*out = pid;
 	return NULL;

@@ -12,6 +12,9 @@
 struct process_options {
 	/// NULL-terminated; argv[0] is looked up in PATH.
 	char *const *argv;
+	/// The file to run in place of argv[0], and its whole environment in place of ours.
+	const char *path;
+	char *const *environment;
 	/// "NAME=value" settings on top of our own environment; NULL-terminated.
 	char *const *settings;
 	const char *folder;

@@ -205,7 +205,9 @@ struct error *record_run(const struct record_options *options, struct record_out
 
 	options->on_ready(options, sampler_method(recorder.sampler));
 	recorder.start_ns = clock_now_ns();
-	err = options->argv ? supervisor_start(recorder.supervisor, options->argv, NULL) : NULL;
+	err = options->argv ? supervisor_start(recorder.supervisor,
+					       (struct process_options){.argv = options->argv})
+			    : NULL;
 	out->stage = err ? RECORD_START_FAILED : RECORD_MADE;
 	if (err)
 		return err;

@@ -58,15 +58,10 @@ void supervisor_free(struct supervisor *supervisor)
 	free(supervisor);
 }
 
-struct error *supervisor_start(struct supervisor *supervisor, char *const *argv,
-			       char *const *settings)
+struct error *supervisor_start(struct supervisor *supervisor, struct process_options options)
 {
-	struct process_options options = {
-		.argv = argv,
-		.settings = settings,
-		.signal_mask = &supervisor->original_mask,
-		.ignored_signal = supervisor->ignored_signal,
-	};
+	options.signal_mask = &supervisor->original_mask;
+	options.ignored_signal = supervisor->ignored_signal;
 	return process_start(&options, &supervisor->program);
 }
 

@@ -23,8 +23,9 @@ MUST_CHECK struct error *supervisor_new(struct supervisor **out);
 void supervisor_free(struct supervisor *supervisor);
 DEFINE_RELEASE(supervisor, supervisor_free)
 
-MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor, char *const *argv,
-					  char *const *settings);
+/// The supervisor fills in what concerns signals.
+MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor,
+					  struct process_options options);
 /// 0 if no program was started.
 pid_t supervisor_program(const struct supervisor *supervisor);
 

@@ -253,8 +253,9 @@ const struct supervisor *runner_supervisor(const struct runner *runner)
 static void start_program(struct runner *runner)
 {
 	runner->start_ns = clock_now_ns();
-	runner->start_error = supervisor_start(runner->supervisor, runner->options.argv,
-					       runner->options.settings);
+	runner->start_error = supervisor_start(
+		runner->supervisor, (struct process_options){.argv = runner->options.argv,
+							     .settings = runner->options.settings});
 	runner->is_sampling = runner->sampler && !runner->start_error;
 	if (runner->is_sampling)
 		sampler_begin(runner->sampler);
