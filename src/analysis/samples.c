@@ -5,12 +5,6 @@
 #include "analysis/usage.h"
 #include "profile/facts.h"
 
-static uint32_t function_of(const void *context, struct stack stack)
-{
-	const struct profile *profile = context;
-	return profile->frames.items[stack.frame.index].function.index;
-}
-
 static void count_samples(struct summary *summary, const struct profile *profile,
 			  const weight_list *weights)
 {
@@ -21,8 +15,8 @@ static void count_samples(struct summary *summary, const struct profile *profile
 						  : is_cut[parent.index];
 	}
 	VEC_FOREACH(weight, weights) {
-		uint32_t function =
-			function_of(profile, profile->stacks.items[weight->stack.index]);
+		struct frame_id frame = profile->stacks.items[weight->stack.index].frame;
+		uint32_t function = profile->frames.items[frame.index].function.index;
 		summary->cpu_ns += weight->value;
 		summary->samples += weight->samples;
 		if (is_cut[weight->stack.index])
@@ -43,10 +37,7 @@ void summary_add_samples(struct summary *summary, const struct profile *profile,
 		return;
 	count_samples(summary, profile, &sampled);
 
-	AUTO(usage_adder_release) struct usage_adder *adder = usage_adder_new(profile);
-	usage_adder_set_keys(adder, function_of, profile, profile->functions.count);
-	AUTO(usage_table_release)
-	struct usage_table table = usage_adder_table(adder, sampled.items, sampled.count);
+	AUTO(usage_table_release) struct usage_table table = usage_by_function(profile, &sampled);
 	for (size_t row = 0; row < table.keys.count; row++) {
 		const struct usage *usage = usage_at(&table, row, sampled.items[0].metric);
 		struct call_stats *stats = &summary->functions.items[table.keys.items[row]];

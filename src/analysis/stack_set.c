@@ -35,22 +35,27 @@ void stack_set_add(struct stack_set *stacks, const weight_list *weights)
 	stacks->compacted_count = stacks->weights.count;
 }
 
-void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tree)
+struct stack_id *call_tree_stacks(struct profile *profile, const call_node_list *tree)
 {
-	struct profile *profile = &stacks->profile;
-	struct metric_id metric = profile_find_metric(profile, METRIC_WALL_TIME);
-	AUTO(vec_release) VEC(struct stack_id) ids = {0};
-	VEC_RESERVE(&ids, tree->count);
-	VEC_FOREACH(node, tree) {
+	struct stack_id *ids = memory_new(tree->count, sizeof(*ids));
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct call_node *node = &tree->items[i];
 		struct frame_id frame =
 			profile_intern_frame(profile, (struct frame){.function = node->function});
-		struct stack_id parent =
-			node->parent == NO_INDEX ? STACK_ROOT : ids.items[node->parent];
-		VEC_PUSH(&ids, profile_intern_stack(profile, parent, frame));
-		VEC_PUSH(&stacks->weights, (struct weight){.stack = VEC_LAST(&ids),
-							   .metric = metric,
-							   .value = node->self_ns});
+		struct stack_id parent = node->parent == NO_INDEX ? STACK_ROOT : ids[node->parent];
+		ids[i] = profile_intern_stack(profile, parent, frame);
 	}
+	return ids;
+}
+
+void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tree)
+{
+	struct metric_id metric = profile_find_metric(&stacks->profile, METRIC_WALL_TIME);
+	AUTO(memory_release) struct stack_id *ids = call_tree_stacks(&stacks->profile, tree);
+	for (size_t i = 0; i < tree->count; i++)
+		VEC_PUSH(&stacks->weights, (struct weight){.stack = ids[i],
+							   .metric = metric,
+							   .value = tree->items[i].self_ns});
 }
 
 void stack_set_keep_sampled(struct stack_set *stacks, struct metric_id *followed)

@@ -52,6 +52,8 @@ struct stack_set {
 
 /// Memory follows the distinct weights, however many are added.
 void stack_set_add(struct stack_set *stacks, const weight_list *weights);
+/// By node: the stack of its path. The caller frees the result.
+struct stack_id *call_tree_stacks(struct profile *profile, const call_node_list *tree);
 /// Adds the paths of a trace's call tree as stacks, with their self times and no samples. They all
 /// go to the first thread, and to the metric wall-time, which the profile must have.
 void stack_set_add_call_tree(struct stack_set *stacks, const call_node_list *tree);

@@ -29,6 +29,24 @@ struct usage_adder {
 	size_t reached_words;
 };
 
+static uint32_t add_row(struct usage_table *table, uint32_t key)
+{
+	VEC_PUSH(&table->keys, key);
+	for (size_t i = 0; i < table->metric_count; i++)
+		VEC_PUSH(&table->cells, (struct usage){0});
+	return table->keys.count - 1;
+}
+
+uint32_t usage_table_row(struct usage_table *table, struct index_map *rows, uint32_t key)
+{
+	uint32_t row = index_map_get(rows, key);
+	if (row == NO_INDEX) {
+		row = add_row(table, key);
+		index_map_put(rows, key, row);
+	}
+	return row;
+}
+
 void usage_table_release(struct usage_table *table)
 {
 	vec_release(&table->keys);
@@ -105,12 +123,8 @@ void usage_adder_set_keys(struct usage_adder *adder, stack_key_function *key_of,
 static struct usage *find_usage(struct usage_adder *adder, struct usage_table *table, uint32_t key,
 				struct metric_id metric)
 {
-	if (adder->rows[key] == NO_INDEX) {
-		adder->rows[key] = table->keys.count;
-		VEC_PUSH(&table->keys, key);
-		for (size_t i = 0; i < table->metric_count; i++)
-			VEC_PUSH(&table->cells, (struct usage){0});
-	}
+	if (adder->rows[key] == NO_INDEX)
+		adder->rows[key] = add_row(table, key);
 	return usage_at(table, adder->rows[key], metric);
 }
 
@@ -174,4 +188,17 @@ void usage_adder_free(struct usage_adder *adder)
 	free(adder->pending);
 	free(adder->reached);
 	free(adder);
+}
+
+static uint32_t function_of(const void *context, struct stack stack)
+{
+	const struct profile *profile = context;
+	return profile->frames.items[stack.frame.index].function.index;
+}
+
+struct usage_table usage_by_function(const struct profile *profile, const weight_list *weights)
+{
+	AUTO(usage_adder_release) struct usage_adder *adder = usage_adder_new(profile);
+	usage_adder_set_keys(adder, function_of, profile, profile->functions.count);
+	return usage_adder_table(adder, weights->items, weights->count);
 }

@@ -43,6 +43,8 @@ static inline struct usage *usage_at(const struct usage_table *table, size_t row
 	return &table->cells.items[row * table->metric_count + metric.index];
 }
 
+/// Finds or adds the key's row. `rows` maps keys to rows, and grows with the table.
+uint32_t usage_table_row(struct usage_table *table, struct index_map *rows, uint32_t key);
 void usage_table_release(struct usage_table *table);
 
 struct usage_adder;
@@ -58,3 +60,6 @@ struct usage_table usage_adder_table(struct usage_adder *adder, const struct wei
 				     size_t count);
 void usage_adder_free(struct usage_adder *adder);
 DEFINE_RELEASE(usage_adder, usage_adder_free)
+
+/// One table, whose keys are the innermost functions.
+struct usage_table usage_by_function(const struct profile *profile, const weight_list *weights);

@@ -81,11 +81,9 @@ static struct usage_table add_up_modules(const struct computation *work)
 		      profile->modules.count);
 }
 
-/// With `matches`, takes only those functions, and joins their lines. Without, keeps all apart.
-static struct usage_table add_up_lines(const struct computation *work, const bool *matches)
+uint32_t *views_line_keys(const struct profile *profile, const bool *matches)
 {
-	const struct profile *profile = work->profile;
-	AUTO(memory_release) uint32_t *keys = indices_new(profile->frames.count);
+	uint32_t *keys = indices_new(profile->frames.count);
 	AUTO(string_table_release) struct string_table places = {0};
 	AUTO(vec_release) VEC(uint32_t) first_frames = {0};
 	for (uint32_t i = 0; i < profile->frames.count; i++) {
@@ -100,8 +98,14 @@ static struct usage_table add_up_lines(const struct computation *work, const boo
 			VEC_PUSH(&first_frames, i);
 		keys[i] = first_frames.items[place];
 	}
+	return keys;
+}
+
+static struct usage_table add_up_lines(const struct computation *work, const bool *matches)
+{
+	AUTO(memory_release) uint32_t *keys = views_line_keys(work->profile, matches);
 	return add_up(work, key_by_frame, (struct key_source){.frame_keys = keys},
-		      profile->frames.count);
+		      work->profile->frames.count);
 }
 
 /// The adder's keys must be the functions.
@@ -140,20 +144,26 @@ static bool *find_only_inlined(const struct profile *profile)
 	return only_inlined;
 }
 
+bool *views_match(const struct views *views, const char *pattern, struct closeup *closeup)
+{
+	AUTO(string_list_release) string_list patterns = {0};
+	AUTO(string_list_release) string_list idle = {0};
+	string_list_add(&patterns, pattern);
+	bool *matches = functions_matching(&views->stacks->profile, &patterns, &idle);
+	closeup->pattern = pattern;
+	VEC_FOREACH(function, &views->functions.keys)
+		if (matches[*function])
+			VEC_PUSH(&closeup->functions, (struct function_id){*function});
+	return matches;
+}
+
 static struct error *add_up_closeup(const struct computation *work, const char *pattern,
 				    struct closeup *closeup)
 {
 	if (!pattern)
 		return NULL;
 	struct views *views = work->views;
-	AUTO(string_list_release) string_list patterns = {0};
-	AUTO(string_list_release) string_list idle = {0};
-	string_list_add(&patterns, pattern);
-	AUTO(memory_release) bool *matches = functions_matching(work->profile, &patterns, &idle);
-	closeup->pattern = pattern;
-	VEC_FOREACH(function, &views->functions.keys)
-		if (matches[*function])
-			VEC_PUSH(&closeup->functions, (struct function_id){*function});
+	AUTO(memory_release) bool *matches = views_match(views, pattern, closeup);
 	if (closeup->functions.count == 0)
 		return error_hint(
 			error_new("no %sstack has a function that matches '%s'",
@@ -222,5 +232,6 @@ void views_release(struct views *views)
 	closeup_release(&views->callers);
 	closeup_release(&views->callees);
 	closeup_release(&views->source);
+	closeup_release(&views->disassembly);
 	path_tree_release(&views->tree);
 }

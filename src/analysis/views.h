@@ -1,4 +1,4 @@
-/// The ways of adding up a recording that a report can show.
+/// The ways of adding up a recording or a count that a report can show.
 #pragma once
 
 #include "analysis/stack_set.h"
@@ -13,13 +13,15 @@ struct view_request {
 	const char *callers;
 	const char *callees;
 	const char *source;
+	/// Only for a count.
+	const char *disassembly;
 };
 
 /// False if the request is for the flat table alone.
 static inline bool view_request_is_set(const struct view_request *request)
 {
 	return request->tree || request->lines || request->modules || request->threads ||
-	       request->callers || request->callees || request->source;
+	       request->callers || request->callees || request->source || request->disassembly;
 }
 
 /// What surrounds the functions that a pattern matches, taken as one.
@@ -50,6 +52,8 @@ struct thread_view {
 /// What was not asked for is empty.
 struct views {
 	const struct stack_set *stacks;
+	/// NULL unless they are of a count.
+	const struct cost_set *costs;
 	struct view_request request;
 
 	/// Keys are functions. This and the threads are always there.
@@ -69,6 +73,8 @@ struct views {
 	struct closeup callees;
 	/// A key is one of the matching functions' frames that agree in file and line.
 	struct closeup source;
+	/// Keys are the matching functions' sites.
+	struct closeup disassembly;
 	struct path_tree tree;
 };
 
@@ -77,3 +83,12 @@ struct views {
 MUST_CHECK struct error *views_compute(const struct stack_set *stacks,
 				       const struct view_request *request, struct views *out);
 void views_release(struct views *views);
+
+// For those who compute views.
+
+/// Starts a closeup with those of the views' functions that match. Returns, by function, whether it
+/// does, for the caller to free.
+bool *views_match(const struct views *views, const char *pattern, struct closeup *closeup);
+/// By frame: the first frame with the same function, file and line. With `matches`, takes only
+/// those functions, and joins their lines. The caller frees the result.
+uint32_t *views_line_keys(const struct profile *profile, const bool *matches);

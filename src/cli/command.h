@@ -6,6 +6,8 @@ enum {
 	STATUS_OK = 0,
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
+	/// Of `diff --fail-above`.
+	STATUS_ABOVE_LIMIT = 3,
 	/// The three below are for commands that run a program, and follow env(1).
 	STATUS_OWN_FAILURE = 125,
 	STATUS_CANNOT_RUN = 126,
@@ -35,10 +37,12 @@ struct command {
 	/* Measuring */ \
 	X(trace) \
 	X(record) \
+	X(count) \
 	\
 	/* Reading profiles */ \
 	X(report) \
 	X(export) \
+	X(diff) \
 	\
 	/* Models */ \
 	X(train) \

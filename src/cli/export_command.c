@@ -2,15 +2,17 @@
 #include <signal.h>
 #include <string.h>
 
+#include "analysis/stack_costs.h"
 #include "base/text.h"
 #include "cli/export_timeline.h"
 #include "cli/message.h"
+#include "formats/callgrind.h"
 #include "formats/folded.h"
 #include "report/flame_graph.h"
 #include "report/report.h"
 #include "report/sampling_caveats.h"
 
-#define FORMAT_NAMES "chrome, folded, otf2 or svg"
+#define FORMAT_NAMES "callgrind, chrome, folded, otf2 or svg"
 
 static void request_release(struct export_request *request)
 {
@@ -33,13 +35,15 @@ static struct error *check_request(const struct export_request *request)
 		return error_new("export takes one profile");
 	if (!*request->format)
 		return error_hint(error_new("no format was given"), "add --format " FORMAT_NAMES);
-	if (!is_timeline(request) && !is_format(request, "folded") && !is_format(request, "svg"))
+	if (!is_timeline(request) && !is_format(request, "folded") && !is_format(request, "svg") &&
+	    !is_format(request, "callgrind"))
 		return error_hint(error_new("unknown format '%s'", request->format),
 				  "choose " FORMAT_NAMES);
 	if (is_timeline(request) && (request->metric || stack_filter_is_set(&request->filter)))
-		return error_hint(error_new("--format %s writes every call, with its wall time",
-					    request->format),
-				  "--metric, --focus and --ignore go with folded and svg");
+		return error_hint(
+			error_new("--format %s writes every call, with its wall time",
+				  request->format),
+			"--metric, --focus and --ignore go with callgrind, folded and svg");
 	if (!request->output)
 		return error_hint(error_new("no output was given"),
 				  "add -o FILE, or -o - for standard output");
@@ -82,10 +86,34 @@ static struct error *parse_arguments(int argc, char **argv, struct export_reques
 	return NULL;
 }
 
+static char *write_callgrind(const struct export_request *request, struct profile_input *input,
+			     struct metric_id metric, FILE *out)
+{
+	const struct profile *profile = &input->stacks.profile;
+	const call_node_list *tree =
+		profile_input_is_sampled(input, metric) ? NULL : &input->summary.tree;
+	AUTO(vec_release)
+	cost_list costs = profile_is_count(profile) ? cost_set_list(&input->costs)
+						    : stack_set_costs(&input->stacks, metric, tree);
+	struct callgrind_counts counts =
+		callgrind_write(profile, &costs, &export_interruption, out);
+	export_warn_of_count(counts.unseen_calls, "call",
+			     "open before the counting began, and written as made once");
+	const char *losses =
+		profile_is_count(profile) ? "threads and processes are added together"
+		: tree ? "paths of calls, threads and other metrics stay in the profile"
+		       : "its calls are numbers of samples, and whole stacks, threads and other metrics stay in the profile";
+	return string_format("%s function%s to %s; %s", text_count(counts.functions).text,
+			     text_plural(counts.functions), request->output, losses);
+}
+
 /// Returns a description of what was written, for the caller to free.
-static char *write_stacks(const struct export_request *request, const struct stack_set *stacks,
+static char *write_stacks(const struct export_request *request, struct profile_input *input,
 			  struct metric_id id, FILE *out)
 {
+	if (is_format(request, "callgrind"))
+		return write_callgrind(request, input, id, out);
+	const struct stack_set *stacks = &input->stacks;
 	const struct metric *metric = &stacks->profile.metrics.items[id.index];
 	if (is_format(request, "svg")) {
 		struct flame_counts counts = flame_graph_write(stacks, id, out);
@@ -120,8 +148,26 @@ static void tell_stack_losses(const struct profile_input *input, struct metric_i
 	if (input->is_job)
 		profile_input_warn_of_ranks(input, NULL);
 	AUTO(buffer_release) struct buffer caveats = {0};
-	report_recording_caveats(stacks, metric, &caveats);
+	if (!profile_is_count(&stacks->profile))
+		report_recording_caveats(stacks, metric, &caveats);
+	else
+		report_count_caveats(stacks, metric, input->needs.tree, &caveats);
 	fputs(buffer_text(&caveats), stderr);
+}
+
+/// A count goes into Callgrind's format as it is, without stacks.
+static struct error *keep_count_whole(const struct export_request *request,
+				      struct profile_input *input)
+{
+	if (!profile_is_count(&input->stacks.profile) || !is_format(request, "callgrind"))
+		return NULL;
+	input->needs.tree = false;
+	if (stack_filter_is_set(&request->filter) || request->metric)
+		return error_hint(
+			error_new(
+				"--format callgrind writes the whole of a count, with every metric"),
+			"leave out --metric, --focus and --ignore");
+	return NULL;
 }
 
 static int export_stacks(const struct export_request *request)
@@ -133,6 +179,8 @@ static int export_stacks(const struct export_request *request)
 		err = stack_set_find_metric(&input.stacks, request->metric, &metric);
 	if (!err)
 		err = profile_input_check_has_stacks(&input, metric);
+	if (!err)
+		err = keep_count_whole(request, &input);
 	if (err)
 		return profile_input_fail(&input, err);
 	profile_input_tell_of_others(&input, request->input);
@@ -143,7 +191,7 @@ static int export_stacks(const struct export_request *request)
 	err = export_begin_stream(request, &input, &file, &out);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
-	AUTO(memory_release) char *written = write_stacks(request, &input.stacks, metric, out);
+	AUTO(memory_release) char *written = write_stacks(request, &input, metric, out);
 	if (export_end_stream(request, &file) != STATUS_OK)
 		return STATUS_FAILED;
 	if (export_goes_to_file(request))
@@ -178,25 +226,28 @@ const struct command export_command = {
 	.summary = "write a flame graph, or a profile in another tool's format",
 	.help = "Usage: hotseat export FILE --format FORMAT -o OUT [OPTION...]\n"
 		"\n"
-		"Writes a trace or a recording for another tool. OUT is replaced only by a whole export.\n"
+		"Writes a profile for another tool. OUT is replaced only by a whole export.\n"
 		"FILE may be the folder of a parallel job.\n"
 		"\n"
 		"Formats:\n"
-		"  svg     a flame graph to open in a browser, with zoom and search\n"
-		"  folded  a line for each stack, for flamegraph.pl, inferno and speedscope\n"
-		"  chrome  every call of a trace, for ui.perfetto.dev and chrome://tracing; messages are arrows\n"
-		"  otf2    the same with collectives and counters, for Vampir and ViTE. OUT is a folder, or\n"
-		"          the name of the anchor file if it ends in .otf2\n"
+		"  svg        a flame graph to open in a browser, with zoom and search\n"
+		"  folded     a line for each stack, for flamegraph.pl, inferno and speedscope\n"
+		"  callgrind  costs by line and by call, for KCachegrind and callgrind_annotate\n"
+		"  chrome     every call of a trace, for ui.perfetto.dev and chrome://tracing; messages\n"
+		"             are arrows\n"
+		"  otf2       the same with collectives and counters, for Vampir and ViTE. OUT is a folder,\n"
+		"             or the name of the anchor file if it ends in .otf2\n"
 		"\n"
 		"Options:\n"
 		"  -o, --output OUT  the file to write, or - for standard output\n"
-		"  --metric NAME     the metric of svg and folded (default: the first)\n"
+		"  --metric NAME     the metric of svg, folded and callgrind (default: the first)\n"
 		"  --focus NAME      keep only the stacks with such a function: GLOB or GLOB@MODULE\n"
 		"  --ignore NAME     leave out the stacks that have one\n"
 		"\n"
 		"Examples:\n"
 		"  hotseat export solver.record.hot --format svg -o solver.svg\n"
 		"  hotseat export solver.record.hot --format folded --focus 'Grid::*' -o -\n"
+		"  hotseat export solver.count.hot --format callgrind -o callgrind.out.solver\n"
 		"  hotseat export solver.trace.hot --format otf2 -o solver-otf2\n"
 		"  hotseat export solver.trace.hot --format chrome -o - | gzip >solver.json.gz\n",
 	.run = run,

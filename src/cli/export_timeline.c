@@ -55,8 +55,9 @@ static struct error *check_is_trace(const struct profile *profile, const char *p
 {
 	if (strcmp(profile->kind, KIND_TRACE) == 0)
 		return NULL;
-	return error_hint(error_new("%s is a recording, which has no timeline", path),
-			  "choose --format svg or folded, or run `hotseat trace`");
+	return error_hint(
+		error_new("%s is a %s, which has no timeline", path, profile_noun(profile)),
+		"choose --format svg, folded or callgrind, or run `hotseat trace`");
 }
 
 static struct error *read_first_time(struct timeline *timeline)

@@ -115,3 +115,12 @@ struct error *option_check_output(const char *output, const char *program)
 		return NULL;
 	return error_hint(error_new("%s is the program itself", output), "choose another file");
 }
+
+struct error *option_parse_top(const char *word, size_t *out)
+{
+	uint64_t top;
+	if (!text_parse_count(word, SIZE_MAX, &top) || top == 0)
+		return error_new("--top needs a number of rows above 0, not '%s'", word);
+	*out = top;
+	return NULL;
+}

@@ -33,3 +33,5 @@ bool message_wants_color(FILE *stream);
 MUST_CHECK struct error *option_error(int result, char **argv);
 /// Refuses an output, which may be NULL, that would replace the program to be measured.
 MUST_CHECK struct error *option_check_output(const char *output, const char *program);
+/// The value of --top.
+MUST_CHECK struct error *option_parse_top(const char *word, size_t *out);

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "analysis/cost_stacks.h"
+#include "analysis/cost_views.h"
 #include "analysis/samples.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -60,7 +62,7 @@ struct error *profile_input_newest(char **out)
 	if (!newest)
 		return error_hint(
 			error_new("there is no *.hot file in this folder"),
-			"name a file, or make one with `hotseat trace` or `hotseat record`");
+			"name a file, or make one with `hotseat trace`, `record` or `count`");
 	*out = string_copy(newest);
 	return NULL;
 }
@@ -72,10 +74,12 @@ struct error *profile_input_open(const char *path, struct profile_reader **out)
 	if (err)
 		return err;
 	const char *kind = profile_reader_profile(reader)->kind;
-	if (strcmp(kind, KIND_TRACE) != 0 && strcmp(kind, KIND_RECORD) != 0)
+	if (strcmp(kind, KIND_TRACE) != 0 && strcmp(kind, KIND_RECORD) != 0 &&
+	    strcmp(kind, KIND_COUNT) != 0)
 		return error_hint(
-			error_new("%s is a profile of the kind '%s', not a trace or a recording",
-				  path, kind),
+			error_new(
+				"%s is a profile of the kind '%s', not a trace, a recording or a count",
+				path, kind),
 			"open it with the hotseat that wrote it");
 	*out = TAKE(reader);
 	return NULL;
@@ -103,6 +107,9 @@ static void add_records(struct profile_input *input, struct profile_merge *merge
 	if (records->weights) {
 		profile_merge_weights(merge, records->weights);
 		stack_set_add(&input->stacks, records->weights);
+	} else if (records->costs) {
+		profile_merge_costs(merge, records->costs);
+		cost_set_add(&input->costs, merge->whole, records->costs);
 	} else if (input->analysis) {
 		profile_merge_batch(merge, &records->events);
 		analysis_add(input->analysis, &records->events);
@@ -153,6 +160,7 @@ static struct error *add_file(struct reading *reading, const char *path,
 	struct error *err = check_fits(input, path, part);
 	if (err)
 		return err;
+	input->costs.by_thread = input->needs.threads;
 	if (!input->analysis && strcmp(part->kind, KIND_TRACE) == 0)
 		input->analysis = analysis_new(input->needs.tree);
 
@@ -291,11 +299,23 @@ struct error *profile_input_check_has_stacks(const struct profile_input *input,
 void profile_input_finish(struct profile_input *input, struct metric_id *metric,
 			  const struct stack_filter *filter)
 {
-	if (!profile_input_is_sampled(input, *metric))
+	if (profile_is_count(&input->stacks.profile) && input->needs.tree)
+		stack_set_add_estimated_paths(&input->stacks, &input->costs.functions);
+	else if (profile_is_count(&input->stacks.profile))
+		stack_set_add_functions(&input->stacks, &input->costs.functions);
+	else if (!profile_input_is_sampled(input, *metric))
 		stack_set_add_call_tree(&input->stacks, &input->summary.tree);
 	else if (input->analysis)
 		stack_set_keep_sampled(&input->stacks, metric);
 	stack_set_settle(&input->stacks, filter);
+}
+
+struct error *profile_input_views(const struct profile_input *input,
+				  const struct view_request *request, struct views *out)
+{
+	if (profile_is_count(&input->stacks.profile))
+		return views_compute_costs(&input->stacks, &input->costs, request, out);
+	return views_compute(&input->stacks, request, out);
 }
 
 void profile_input_tell_of_others(const struct profile_input *input, const char *path)
@@ -343,5 +363,6 @@ void profile_input_release(struct profile_input *input)
 	job_release(&input->job);
 	analysis_release(&input->analysis);
 	summary_release(&input->summary);
+	cost_set_release(&input->costs);
 	stack_set_release(&input->stacks);
 }

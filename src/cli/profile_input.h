@@ -2,14 +2,15 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/cost_set.h"
 #include "analysis/parallel.h"
-#include "analysis/stack_set.h"
+#include "analysis/views.h"
 #include "cli/progress.h"
 #include "profile/reader.h"
 
 /// The profile or job in the current folder that was written last. The caller frees *out.
 MUST_CHECK struct error *profile_input_newest(char **out);
-/// Opens a file, and checks that it is a trace or a recording.
+/// Opens a file, and checks that it is a trace, a recording or a count.
 MUST_CHECK struct error *profile_input_open(const char *path, struct profile_reader **out);
 void profile_input_show_progress(struct progress *progress, const char *path,
 				 const struct profile_reader *reader);
@@ -23,13 +24,15 @@ struct input_file {
 
 /// What to work out while reading.
 struct input_needs {
-	/// Traces get a call tree, and its paths become their stacks.
+	/// Traces get a call tree, and its paths become their stacks. Counts get estimated ones.
 	bool tree;
 	/// A job gets its log of MPI calls.
 	bool call_log;
+	/// Counts are summed for each thread too.
+	bool threads;
 };
 
-/// Traces, or recordings, added together. Start with a zeroed one, and set `needs`.
+/// Profiles of one kind, added together. Start with a zeroed one, and set `needs`.
 struct profile_input {
 	struct input_needs needs;
 	/// Those that were read, in that order.
@@ -40,6 +43,8 @@ struct profile_input {
 	struct analysis *analysis;
 	/// Of traces.
 	struct summary summary;
+	/// Of counts.
+	struct cost_set costs;
 	/// The files are the ranks of `job`. One rank's file, named alone, is not a job.
 	bool is_job;
 	struct job job;
@@ -48,7 +53,7 @@ struct profile_input {
 /// Reads files and the folders of jobs. Call it once.
 MUST_CHECK struct error *profile_input_read(struct profile_input *input, const char *const *paths,
 					    size_t count);
-/// Whether the metric's values are the samples in `stacks`, not sums over events.
+/// Whether the metric's values are the samples or the costs in `stacks`, not sums over events.
 bool profile_input_is_sampled(const struct profile_input *input, struct metric_id metric);
 /// Fails for a counter of a trace, which is summed by function only.
 MUST_CHECK struct error *profile_input_check_has_stacks(const struct profile_input *input,
@@ -57,6 +62,9 @@ MUST_CHECK struct error *profile_input_check_has_stacks(const struct profile_inp
 /// filter.
 void profile_input_finish(struct profile_input *input, struct metric_id *metric,
 			  const struct stack_filter *filter);
+/// The views of a finished input that is sampled or counted, as views_compute() gives them.
+MUST_CHECK struct error *profile_input_views(const struct profile_input *input,
+					     const struct view_request *request, struct views *out);
 /// Says on standard error if a later job has taken the place of the one at `path`, or if that is
 /// only one rank.
 void profile_input_tell_of_others(const struct profile_input *input, const char *path);

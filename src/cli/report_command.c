@@ -48,15 +48,6 @@ static struct error *parse_order(const char *word, enum report_order *out)
 			  "choose self, total, calls, mean, worst, predicted or name");
 }
 
-static struct error *parse_top(const char *word, size_t *out)
-{
-	uint64_t top;
-	if (!text_parse_count(word, SIZE_MAX, &top) || top == 0)
-		return error_new("--top needs a number of rows above 0, not '%s'", word);
-	*out = top;
-	return NULL;
-}
-
 static struct error *apply_option(int option, char **argv, struct request *request)
 {
 	switch (option) {
@@ -66,7 +57,7 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 		return NULL;
 	case 'n':
 		request->options.has_top = true;
-		return parse_top(optarg, &request->options.top);
+		return option_parse_top(optarg, &request->options.top);
 	case 's':
 		return parse_order(optarg, &request->options.order);
 	case 'f':
@@ -86,6 +77,9 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 		return NULL;
 	case 'S':
 		request->views.source = optarg;
+		return NULL;
+	case 'D':
+		request->views.disassembly = optarg;
 		return NULL;
 	case 'h':
 		request->help = true;
@@ -125,6 +119,7 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 		{"all", no_argument, NULL, 'a'},
 		{"callees", required_argument, NULL, 'C'},
 		{"callers", required_argument, NULL, 'c'},
+		{"disassemble", required_argument, NULL, 'D'},
 		{"focus", required_argument, NULL, 'f'},
 		{"help", no_argument, NULL, 'h'},
 		{"ignore", required_argument, NULL, 'i'},
@@ -161,8 +156,9 @@ static struct view_request views_of_paths(const struct view_request *all)
 static struct error *check_fits_trace(const struct request *request)
 {
 	if (request->views.lines || request->views.source)
-		return error_hint(error_new("a trace has no times by line"),
-				  "--lines and --source need a profile from `hotseat record`");
+		return error_hint(
+			error_new("a trace has no times by line"),
+			"--lines and --source need a profile from `hotseat record` or `count`");
 	if (stack_filter_is_set(&request->filter))
 		return error_hint(
 			error_new("the calls of a trace cannot be filtered by stack"),
@@ -177,6 +173,21 @@ static struct error *check_fits_recording(const struct request *request)
 		return NULL;
 	return error_hint(error_new("a recording has no calls or predictions to sort by"),
 			  "choose self, total or name");
+}
+
+static struct error *check_fits_count(const struct request *request)
+{
+	enum report_order order = request->options.order;
+	if (order == ORDER_MEAN || order == ORDER_WORST || order == ORDER_PREDICTED)
+		return error_hint(error_new("a count has no times or predictions to sort by"),
+				  "choose self, total, calls or name");
+	if (stack_filter_is_set(&request->filter))
+		return error_hint(error_new("a count has no stacks to filter"),
+				  "use --callees NAME, or count again with --toggle-collect NAME");
+	if (request->options.job_view != JOB_VIEW_NONE)
+		return error_hint(error_new("a count has no waits and no messages"),
+				  "--threads shows each rank");
+	return NULL;
 }
 
 static struct error *show_trace(const struct request *request, const struct profile_input *input,
@@ -200,8 +211,8 @@ static struct error *show_trace(const struct request *request, const struct prof
 	return NULL;
 }
 
-static struct error *show_recording(const struct request *request, const struct stack_set *stacks,
-				    struct buffer *text)
+static struct error *show_views(const struct request *request, const struct profile_input *input,
+				struct buffer *text)
 {
 	struct report_options options = request->options;
 	if (!request->options.has_top) {
@@ -211,10 +222,14 @@ static struct error *show_recording(const struct request *request, const struct 
 	struct view_request wanted = request->views;
 	wanted.modules |= request->json;
 	AUTO(views_release) struct views views = {0};
-	struct error *err = views_compute(stacks, &wanted, &views);
+	struct error *err = profile_input_views(input, &wanted, &views);
 	if (err)
 		return err;
-	if (request->json)
+	if (views.costs && request->json)
+		report_count_json(&views, &options, stdout);
+	else if (views.costs)
+		report_count_text(&views, &options, text);
+	else if (request->json)
 		report_recording_json(&views, &options, stdout);
 	else
 		report_recording_text(&views, &options, text);
@@ -239,6 +254,12 @@ static struct error *check_fits(struct request *request, const struct profile_in
 {
 	struct metric_id *metric = &request->options.metric;
 	struct error *err = stack_set_find_metric(&input->stacks, request->metric, metric);
+	if (!err && profile_is_count(&input->stacks.profile))
+		return check_fits_count(request);
+	if (!err && request->views.disassembly)
+		err = error_hint(error_new("a %s has no costs by instruction",
+					   profile_noun(&input->stacks.profile)),
+				 "--disassemble needs a profile from `hotseat count`");
 	if (!err)
 		err = check_fits_job(request, input->is_job);
 	if (!err && view_request_is_set(&request->views))
@@ -255,7 +276,8 @@ static int print_report(struct request *request)
 	AUTO(profile_input_release)
 	struct profile_input input = {
 		.needs = {.tree = request->views.tree || view_request_is_set(&of_paths),
-			  .call_log = true}};
+			  .call_log = true,
+			  .threads = request->views.threads}};
 	struct error *err = profile_input_read(&input, (const char *const *)request->paths.items,
 					       request->paths.count);
 	if (err)
@@ -267,7 +289,7 @@ static int print_report(struct request *request)
 
 	struct report_options *options = &request->options;
 	AUTO(parallel_summary_release) struct parallel_summary parallel = {0};
-	if (input.is_job) {
+	if (input.is_job && !profile_is_count(&input.stacks.profile)) {
 		struct progress progress = profile_input_announce_replay(&input);
 		err = parallel_analyse(&input.job, &input.stacks.profile,
 				       input.analysis ? &input.summary : NULL,
@@ -280,17 +302,19 @@ static int print_report(struct request *request)
 		    !stack_filter_is_set(&request->filter))
 			options->job_view = JOB_VIEW_OVERVIEW;
 	}
+	// Only a trace needs the tree for its other views.
+	input.needs.tree = request->views.tree;
 	profile_input_finish(&input, &options->metric, &request->filter);
 
 	// The text says so itself, but may be on its way to a file or a filter.
 	bool is_redirected = request->json || !isatty(STDOUT_FILENO);
-	if (is_redirected && input.is_job)
+	if (input.is_job && (is_redirected || !options->parallel))
 		profile_input_warn_of_ranks(&input, parallel.ranks);
 	else if (is_redirected)
 		profile_input_warn_if_cut(&input.stacks.profile);
 	AUTO(buffer_release) struct buffer text = {0};
 	err = profile_input_is_sampled(&input, options->metric)
-		      ? show_recording(request, &input.stacks, &text)
+		      ? show_views(request, &input, &text)
 		      : show_trace(request, &input, &text);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
@@ -319,12 +343,12 @@ static int run(int argc, char **argv)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "show where the time of a trace or a recording went",
+	.summary = "show where the time or the instructions of a run went",
 	.help = "Usage: hotseat report [OPTION...] [FILE...]\n"
 		"\n"
-		"Shows a trace or a recording as a table of functions. With no FILE, opens the newest\n"
-		"*.hot in this folder. Several files are added together. FILE may be the folder of a\n"
-		"parallel job; the report then begins with who waited for whom, and why.\n"
+		"Shows a trace, a recording or a count as a table of functions. With no FILE, opens the\n"
+		"newest *.hot in this folder. Several files are added together. FILE may be the folder of\n"
+		"a parallel job; the report then begins with who waited for whom, and why.\n"
 		"\n"
 		"Other views:\n"
 		"  --tree          the call tree\n"
@@ -337,17 +361,22 @@ const struct command report_command = {
 		"  --ranks         a row for each rank\n"
 		"  --matrix        a row for each pair of ranks that exchange messages\n"
 		"\n"
-		"For recordings, and for a trace with --metric " METRIC_CPU_TIME ":\n"
+		"For counts, recordings, and a trace with --metric " METRIC_CPU_TIME ":\n"
 		"  --lines         a row for each source line\n"
-		"  --source NAME   a function's source, with the time of each line\n"
+		"  --source NAME   a function's source, with the cost of each line\n"
+		"\n"
+		"For counts:\n"
+		"  --disassemble NAME  a function's instructions, with the cost of each\n"
+		"\n"
+		"For recordings, and a trace with --metric " METRIC_CPU_TIME ":\n"
 		"  --focus NAME    keep only the stacks that have such a function; may be repeated\n"
 		"  --ignore NAME   leave out the stacks that have one; may be repeated\n"
 		"\n"
 		"Options:\n"
 		"  --top N         show N rows of each table (default: 20)\n"
 		"  --all           show every row\n"
-		"  --sort KEY      self (default), total or name; for a trace also calls, mean, worst\n"
-		"                  or predicted\n"
+		"  --sort KEY      self (default), total or name; for a count also calls, and for a\n"
+		"                  trace calls, mean, worst or predicted\n"
 		"  --wide          do not shorten names and paths to fit 100 columns\n"
 		"  --metric NAME   the metric to show, such as " METRIC_OFF_CPU_TIME
 		" (default: the first)\n"

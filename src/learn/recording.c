@@ -64,6 +64,9 @@ static struct error *measured_file_read(const char *path, struct measured_file *
 	struct error *err = profile_reader_open(path, &out->reader);
 	if (err)
 		return err;
+	if (profile_is_count(profile_reader_profile(out->reader)))
+		return error_hint(error_new("%s has counts of instructions, not times", path),
+				  "measure the program with `hotseat record` or `hotseat trace`");
 	AUTO(analysis_release) struct analysis *analysis = analysis_new(false);
 	for (struct profile_records records; profile_reader_next_records(out->reader, &records);)
 		if (records.weights)

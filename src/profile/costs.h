@@ -32,4 +32,7 @@ static inline struct function_id site_function(const struct profile *profile, st
 	return profile->frames.items[profile->sites.items[site.index].frame.index].function;
 }
 
+/// False for a jump, which can stand for a call. True if the bytes are not known.
+bool site_may_be_call(const struct code_site *site);
+
 bool profile_is_count(const struct profile *profile);

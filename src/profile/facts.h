@@ -131,13 +131,18 @@
 #define FACT_CUT_CORRUPT "cut_corrupt"
 #define FACT_CUT_TOO_DEEP "cut_too_deep"
 
+// Of a count.
+
+/// Programs and processes that ran without being counted.
+#define FACT_UNCOUNTED_PROGRAMS "uncounted_programs"
+
 // Of a module. The path of one that is no file is in brackets: [kernel], [vdso], [generated],
 // [unknown].
 
 /// Text: why names or lines are missing, and the next step.
 #define FACT_SHORTFALL "shortfall"
 
-// Of a sampled function.
+// Of a sampled or counted function.
 
 /// 1 if it has no name of its own, and is called after its module and address.
 #define FACT_UNRESOLVED "unresolved"

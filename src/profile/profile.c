@@ -216,6 +216,13 @@ const char *profile_text(const struct profile *profile, enum fact_subject subjec
 	return fact ? fact->text : NULL;
 }
 
+const char *fact_condition_label(const struct fact *fact)
+{
+	bool is_condition = fact->subject == FACT_OF_RUN && fact->text &&
+			    text_starts_with(fact->name, FACT_CONDITION);
+	return is_condition ? fact->name + strlen(FACT_CONDITION) : NULL;
+}
+
 const char *profile_thread_name(const struct profile *profile, struct thread_id thread)
 {
 	const char *later = profile_text(profile, FACT_OF_THREAD, thread.index, FACT_THREAD_NAME);

@@ -240,6 +240,9 @@ uint64_t profile_count(const struct profile *profile, enum fact_subject subject,
 const char *profile_text(const struct profile *profile, enum fact_subject subject, uint32_t index,
 			 const char *name);
 
+/// What follows FACT_CONDITION in the name, or NULL if the fact is no condition of the run.
+const char *fact_condition_label(const struct fact *fact);
+
 /// True if the function was patched in or out while the program ran, so that calls are missing.
 bool function_is_partly_traced(const struct profile *profile, struct function_id function);
 

@@ -1,4 +1,4 @@
-hotseat_layer(report hotseat_analysis dep::xxhash m)
+hotseat_layer(report hotseat_analysis hotseat_symbols dep::xxhash m)
 
 set(script ${PROJECT_SOURCE_DIR}/web/flame.js)
 set(style ${PROJECT_SOURCE_DIR}/web/flame.css)

@@ -163,7 +163,7 @@ static void list_file(const struct page *page, const struct annotated_line *line
 		layout_paragraph(page->out, "warning: %s: %s", path, listing.text.problem);
 		page_hint(page,
 			  listing.text.lines.count
-				  ? "build and record again, or put back the file that was built"
+				  ? "build and measure again, or put back the file that was built"
 				  : "the figures hold; the text needs the source at that path");
 	}
 	buffer_puts(page->out, "\n");
@@ -175,7 +175,7 @@ static void tell_no_lines(const struct page *page, const struct annotated_line *
 	uint64_t value = unplaced->usages[page->options->metric.index].total.value;
 	layout_paragraph(page->out, "note: %s of the whole is in code that has no source lines",
 			 layout_percent(report_share(value, whole)).text);
-	page_hint(page, "build with -g, or install the debug files, and record again");
+	page_hint(page, "build with -g, or install the debug files, and measure again");
 	buffer_puts(page->out, "\n");
 }
 

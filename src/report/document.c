@@ -38,13 +38,15 @@ void document_strings(struct document *doc, const char *key, const string_list *
 	json_end_array(&doc->json);
 }
 
-void document_begin(struct document *doc)
+void document_open(struct document *doc, const char *kind)
 {
 	json_begin_object(&doc->json, NULL);
 	document_count(doc, "version", JSON_VERSION);
-	json_put_string(&doc->json, "kind", doc->profile->kind);
+	json_put_string(&doc->json, "kind", kind);
+}
 
-	json_begin_object(&doc->json, "run");
+void document_run(struct document *doc)
+{
 	document_strings(doc, "command", &doc->profile->command);
 	const char *const names[] = {
 		FACT_DATE,	  FACT_HOST,   FACT_KERNEL,	FACT_CPU_COUNT,
@@ -52,6 +54,13 @@ void document_begin(struct document *doc)
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		document_run_fact(doc, names[i]);
+}
+
+void document_begin(struct document *doc)
+{
+	document_open(doc, doc->profile->kind);
+	json_begin_object(&doc->json, "run");
+	document_run(doc);
 	json_end_object(&doc->json);
 }
 
@@ -70,6 +79,28 @@ void document_run_quality(struct document *doc)
 	document_run_count(doc, FACT_UNKNOWN_CHUNKS);
 	AUTO(string_list_release) string_list warnings = profile_warnings(doc->profile);
 	document_strings(doc, "warnings", &warnings);
+}
+
+void document_by_metric(struct document *doc, const char *key, const uint64_t *first, size_t stride)
+{
+	json_begin_object(&doc->json, key);
+	for (size_t i = 0; i < doc->profile->metrics.count; i++)
+		document_count(doc, doc->profile->metrics.items[i].name,
+			       *(const uint64_t *)((const char *)first + i * stride));
+	json_end_object(&doc->json);
+}
+
+void document_metric(struct document *doc, const struct metric *metric)
+{
+	static const char *const basis_names[BASIS_COUNT] = {
+		[BASIS_EXACT] = "exact",
+		[BASIS_SAMPLED] = "sampled",
+		[BASIS_ESTIMATED] = "estimated",
+		[BASIS_PREDICTED] = "predicted",
+	};
+	json_put_string(&doc->json, "name", metric->name);
+	json_put_string(&doc->json, "unit", metric->unit);
+	json_put_string(&doc->json, "basis", basis_names[metric->basis]);
 }
 
 void document_reference(struct document *doc, struct function_id id)

@@ -7,13 +7,15 @@
 struct document {
 	struct json_writer json;
 	const struct profile *profile;
-	/// NULL for a recording.
+	/// NULL unless it is of a trace.
 	const struct summary *summary;
 	/// NULL unless the profile is of a job.
 	const struct parallel_summary *parallel;
 };
 
-/// Opens the document with its version, its kind and the run.
+/// Opens the document with its version and its kind.
+void document_open(struct document *doc, const char *kind);
+/// The same with the profile's kind, and its run.
 void document_begin(struct document *doc);
 void document_end(struct document *doc);
 
@@ -26,8 +28,15 @@ void document_run_fact(struct document *doc, const char *name);
 
 // The rest add members to the open object.
 
+/// The command line, the machine and how the run ended.
+void document_run(struct document *doc);
 /// Whether the profile is cut short or damaged, and its warnings.
 void document_run_quality(struct document *doc);
+/// An object with a number for each metric. `stride` is the bytes from one to the next.
+void document_by_metric(struct document *doc, const char *key, const uint64_t *first,
+			size_t stride);
+/// A metric's name, unit and basis.
+void document_metric(struct document *doc, const struct metric *metric);
 /// A function's id and name.
 void document_reference(struct document *doc, struct function_id id);
 /// The same with its symbol, module and place.

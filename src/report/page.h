@@ -6,7 +6,7 @@
 
 struct page {
 	const struct profile *profile;
-	/// NULL for a recording.
+	/// NULL unless it is of a trace.
 	const struct summary *summary;
 	const struct report_options *options;
 	/// The current folder, or NULL.

@@ -4,19 +4,10 @@
 
 static void put_metrics(struct document *doc, const struct stack_set *stacks)
 {
-	static const char *const basis_names[BASIS_COUNT] = {
-		[BASIS_EXACT] = "exact",
-		[BASIS_SAMPLED] = "sampled",
-		[BASIS_ESTIMATED] = "estimated",
-		[BASIS_PREDICTED] = "predicted",
-	};
 	json_begin_array(&doc->json, "metrics");
 	for (size_t i = 0; i < doc->profile->metrics.count; i++) {
-		const struct metric *metric = &doc->profile->metrics.items[i];
 		json_begin_object(&doc->json, NULL);
-		json_put_string(&doc->json, "name", metric->name);
-		json_put_string(&doc->json, "unit", metric->unit);
-		json_put_string(&doc->json, "basis", basis_names[metric->basis]);
+		document_metric(doc, &doc->profile->metrics.items[i]);
 		document_count(doc, "total", stacks->sums[i].kept.value);
 		document_count(doc, "samples", stacks->sums[i].kept.samples);
 		document_count(doc, "left_out",

@@ -1,4 +1,4 @@
-/// Traces and recordings for people, and for programs.
+/// Traces, recordings and counts for people, and for programs.
 #pragma once
 
 #include <stdio.h>
@@ -74,3 +74,10 @@ void report_recording_json(const struct views *views, const struct report_option
 /// Appends only the warnings and notes of report_recording_text().
 void report_recording_caveats(const struct stack_set *stacks, struct metric_id metric,
 			      struct buffer *out);
+
+/// The same three for a count. Its views can be in order of calls too.
+void report_count_text(const struct views *views, const struct report_options *options,
+		       struct buffer *out);
+void report_count_json(const struct views *views, const struct report_options *options, FILE *out);
+void report_count_caveats(const struct stack_set *stacks, struct metric_id metric, bool has_paths,
+			  struct buffer *out);

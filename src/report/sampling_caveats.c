@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "profile/costs.h"
 #include "profile/facts.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -183,12 +184,23 @@ static int compare_falling_value(const void *left, const void *right, void *cont
 	return order ? order : COMPARE(a, b);
 }
 
-static void tell_unresolved(const struct page *page, const struct metric_sums *sums)
+/// "12 more samples" or, of a count, "12 more instructions". The caller frees it.
+static char *describe_amount(const struct page *page, struct amount amount, const char *adjective)
+{
+	if (profile_is_count(page->profile))
+		return string_format(
+			"%s %s%s", text_count(amount.value).text, adjective,
+			page->profile->metrics.items[page->options->metric.index].name);
+	return string_format("%s %ssample%s", text_count(amount.samples).text, adjective,
+			     text_plural(amount.samples));
+}
+
+void page_unresolved(const struct page *page, const struct metric_sums *sums)
 {
 	const struct profile *profile = page->profile;
 	AUTO(vec_release) VEC(uint32_t) modules = {0};
 	for (uint32_t i = 0; i < profile->modules.count; i++)
-		if (sums->unresolved_by_module[i].samples > 0)
+		if (sums->unresolved_by_module[i].value > 0)
 			VEC_PUSH(&modules, i);
 	if (modules.count > 1)
 		qsort_r(modules.items, modules.count, sizeof(*modules.items), compare_falling_value,
@@ -203,9 +215,9 @@ static void tell_unresolved(const struct page *page, const struct metric_sums *s
 			amount_add(&rest, amount);
 			continue;
 		}
-		layout_paragraph(page->out, "%s: %s sample%s (%s) in code without a name in %s",
-				 severity_of(share), text_count(amount.samples).text,
-				 text_plural(amount.samples), layout_percent(share).text,
+		AUTO(memory_release) char *quantity = describe_amount(page, amount, "");
+		layout_paragraph(page->out, "%s: %s (%s) in code without a name in %s",
+				 severity_of(share), quantity, layout_percent(share).text,
 				 path_base_name(profile->modules.items[*module].path));
 		const char *shortfall =
 			profile_text(profile, FACT_OF_MODULE, *module, FACT_SHORTFALL);
@@ -213,12 +225,12 @@ static void tell_unresolved(const struct page *page, const struct metric_sums *s
 			page_hint(page, shortfall);
 		listed++;
 	}
-	if (rest.samples > 0)
+	AUTO(memory_release) char *quantity = describe_amount(page, rest, listed ? "more " : "");
+	if (rest.value > 0)
 		layout_paragraph(
 			page->out,
-			"note: %s %ssample%s (%s) in code without a name; `hotseat report --all` says where",
-			text_count(rest.samples).text, listed ? "more " : "",
-			text_plural(rest.samples),
+			"note: %s (%s) in code without a name; `hotseat report --all` says where",
+			quantity,
 			layout_percent(report_share(rest.value, sums->recorded.value)).text);
 }
 
@@ -287,6 +299,6 @@ void page_sampling_caveats(const struct page *page, const struct stack_set *stac
 	tell_cut_stacks(page, sums);
 	tell_losses(page, sums);
 	tell_account(page, stacks);
-	tell_unresolved(page, sums);
+	page_unresolved(page, sums);
 	tell_sampler(page);
 }

@@ -19,3 +19,5 @@ extern const struct cut_cause cut_causes[CUT_CAUSE_COUNT];
 char *describe_filter(const struct stack_set *stacks, struct metric_id id);
 
 void page_sampling_caveats(const struct page *page, const struct stack_set *stacks);
+/// Only the part about code without names, which a count has too.
+void page_unresolved(const struct page *page, const struct metric_sums *sums);

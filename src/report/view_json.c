@@ -1,31 +1,40 @@
 #include "report/view_json.h"
 
+#include <inttypes.h>
 #include <math.h>
 
+#include "profile/costs.h"
 #include "profile/facts.h"
 #include "report/annotation.h"
+#include "report/disassembly.h"
 #include "report/source_text.h"
 #include "report/view_rows.h"
 
-/// Writes an object with a number for each metric. `stride` is the bytes from one to the next.
-static void put_by_metric(struct document *doc, const char *key, const uint64_t *first,
-			  size_t stride)
+static void put_self(struct document *doc, const struct usage *usages)
 {
-	json_begin_object(&doc->json, key);
-	for (size_t i = 0; i < doc->profile->metrics.count; i++)
-		document_count(doc, doc->profile->metrics.items[i].name,
-			       *(const uint64_t *)((const char *)first + i * stride));
-	json_end_object(&doc->json);
+	document_by_metric(doc, "self", &usages->self.value, sizeof(*usages));
+}
+
+static void put_total(struct document *doc, const struct usage *usages)
+{
+	document_by_metric(doc, "total", &usages->total.value, sizeof(*usages));
+}
+
+static void put_calls(struct document *doc, const struct usage *usages)
+{
+	document_count(doc, "calls", usages->total.samples);
 }
 
 static void put_usages(struct document *doc, const struct usage *usages)
 {
-	put_by_metric(doc, "self", &usages->self.value, sizeof(*usages));
-	put_by_metric(doc, "total", &usages->total.value, sizeof(*usages));
-	if (doc->summary)
-		return;
-	put_by_metric(doc, "self_samples", &usages->self.samples, sizeof(*usages));
-	put_by_metric(doc, "total_samples", &usages->total.samples, sizeof(*usages));
+	put_self(doc, usages);
+	put_total(doc, usages);
+	if (profile_is_count(doc->profile)) {
+		put_calls(doc, usages);
+	} else if (!doc->summary) {
+		document_by_metric(doc, "self_samples", &usages->self.samples, sizeof(*usages));
+		document_by_metric(doc, "total_samples", &usages->total.samples, sizeof(*usages));
+	}
 }
 
 static void put_nameless(struct document *doc, const char *name)
@@ -43,9 +52,26 @@ static void put_module(struct document *doc, const struct views *views, const st
 	uint64_t unresolved = 0;
 	for (size_t i = 0; i < doc->profile->metrics.count; i++)
 		unresolved += views->stacks->sums[i].unresolved_by_module[row->key].samples;
+	if (views->costs)
+		unresolved = views->stacks->sums[0].unresolved_by_module[row->key].value;
 	document_count(doc, "unresolved", unresolved);
 	json_put_string(&doc->json, "shortfall",
 			profile_text(doc->profile, FACT_OF_MODULE, row->key, FACT_SHORTFALL));
+}
+
+/// Leaves out what a count cannot know.
+static void put_row_usages(struct document *doc, const struct views *views,
+			   const struct usage_table *table, const struct usage *usages)
+{
+	if (views->costs && table == &views->modules) {
+		put_self(doc, usages);
+	} else if (views->costs &&
+		   (table == &views->callers.rows || table == &views->callees.rows)) {
+		put_total(doc, usages);
+		put_calls(doc, usages);
+	} else {
+		put_usages(doc, usages);
+	}
 }
 
 /// A table, and how to list it.
@@ -75,7 +101,7 @@ static void put_rows(struct document *doc, const struct views *views, struct met
 			const struct frame *frame = &doc->profile->frames.items[row->key];
 			document_place(doc, frame->file, frame->line);
 		}
-		put_usages(doc, row->usages);
+		put_row_usages(doc, views, listing.table, row->usages);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);
@@ -131,6 +157,31 @@ static void put_source(struct document *doc, const struct closeup *source)
 	json_end_object(&doc->json);
 }
 
+static void put_instruction(struct document *doc, const struct listed_instruction *instruction)
+{
+	AUTO(memory_release)
+	char *address = string_format("0x%" PRIx64, instruction->site->address);
+	AUTO(memory_release) char *text = disassembly_text(instruction->site);
+	json_begin_object(&doc->json, NULL);
+	document_reference(doc, instruction->frame->function);
+	json_put_string(&doc->json, "address", address);
+	json_put_string(&doc->json, "text", text);
+	document_place(doc, instruction->frame->file, instruction->frame->line);
+	put_usages(doc, instruction->usages);
+	json_end_object(&doc->json);
+}
+
+static void put_disassembly(struct document *doc, const struct views *views)
+{
+	AUTO(vec_release) instruction_list instructions = disassembly_instructions(views);
+	begin_closeup(doc, "disassembly", &views->disassembly);
+	json_begin_array(&doc->json, "instructions");
+	VEC_FOREACH(instruction, &instructions)
+		put_instruction(doc, instruction);
+	json_end_array(&doc->json);
+	json_end_object(&doc->json);
+}
+
 void document_views(struct document *doc, const struct views *views,
 		    const struct report_options *options)
 {
@@ -157,6 +208,8 @@ void document_views(struct document *doc, const struct views *views,
 	}
 	if (views->request.source)
 		put_source(doc, &views->source);
+	if (views->request.disassembly)
+		put_disassembly(doc, views);
 }
 
 void document_view_functions(struct document *doc, const struct views *views,
@@ -169,7 +222,8 @@ void document_view_functions(struct document *doc, const struct views *views,
 	VEC_FOREACH(row, &rows) {
 		json_begin_object(&doc->json, NULL);
 		document_function(doc, row->function);
-		json_put_null(&doc->json, "calls");
+		if (!views->costs)
+			json_put_null(&doc->json, "calls");
 		put_usages(doc, row->usages);
 		json_put_bool(&doc->json, "inlined", views->only_inlined[row->key]);
 		json_put_bool(
@@ -187,8 +241,10 @@ void document_view_threads(struct document *doc, const struct views *views,
 	VEC_FOREACH(thread, &views->threads) {
 		json_begin_object(&doc->json, NULL);
 		document_thread(doc, thread->thread);
-		put_by_metric(doc, "total", &thread->sums->value, sizeof(*thread->sums));
-		put_by_metric(doc, "total_samples", &thread->sums->samples, sizeof(*thread->sums));
+		document_by_metric(doc, "total", &thread->sums->value, sizeof(*thread->sums));
+		if (!views->costs)
+			document_by_metric(doc, "total_samples", &thread->sums->samples,
+					   sizeof(*thread->sums));
 		if (views->request.threads)
 			put_rows(doc, views, options->metric,
 				 (struct listing){"functions", &thread->functions, KEYS_FUNCTIONS,

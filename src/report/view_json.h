@@ -4,11 +4,11 @@
 #include "report/document.h"
 #include "report/report.h"
 
-/// Adds the modules, lines, callers, callees and source, of those that were computed.
+/// Adds the modules, lines, callers, callees, source and disassembly, of those that were computed.
 void document_views(struct document *doc, const struct views *views,
 		    const struct report_options *options);
 
-// Only recordings have these, as traces have rows of their own under the same keys.
+// Only recordings and counts have these, as traces have rows of their own under the same keys.
 
 void document_view_functions(struct document *doc, const struct views *views,
 			     const struct report_options *options);

@@ -38,6 +38,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 	int result = 0;
 	if (ordering->order == ORDER_SELF)
 		result = COMPARE(of_b->self.value, of_a->self.value);
+	if (ordering->order == ORDER_CALLS)
+		result = COMPARE(of_b->self.samples, of_a->self.samples);
 	if (!result && ordering->order != ORDER_NAME)
 		result = COMPARE(of_b->total.value, of_a->total.value);
 	if (!result)
@@ -57,4 +59,25 @@ view_row_list view_rows(const struct profile *profile, const struct usage_table 
 		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_rows,
 			&(struct ordering){metric, order});
 	return rows;
+}
+
+static int compare_threads(const void *left, const void *right, void *context)
+{
+	const struct thread_view *a = left;
+	const struct thread_view *b = right;
+	uint32_t metric = ((const struct metric_id *)context)->index;
+	int order = COMPARE(b->sums[metric].value, a->sums[metric].value);
+	return order ? order : COMPARE(a->thread.index, b->thread.index);
+}
+
+thread_view_list view_threads(const struct views *views, struct metric_id metric)
+{
+	thread_view_list threads = {0};
+	VEC_FOREACH(thread, &views->threads)
+		if (thread->sums[metric.index].value > 0)
+			VEC_PUSH(&threads, *thread);
+	if (threads.count > 1)
+		qsort_r(threads.items, threads.count, sizeof(*threads.items), compare_threads,
+			&metric);
+	return threads;
 }

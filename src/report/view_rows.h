@@ -26,8 +26,14 @@ typedef VEC(struct view_row) view_row_list;
 view_row_list view_rows(const struct profile *profile, const struct usage_table *table,
 			enum key_kind kind, struct metric_id metric, enum report_order order);
 
-/// Callers and callees go by their totals, unless the order is by name.
+typedef VEC(struct thread_view) thread_view_list;
+
+/// Those with any value, busiest first. They borrow from the views. Guard the result with
+/// vec_release().
+thread_view_list view_threads(const struct views *views, struct metric_id metric);
+
+/// Callers and callees go by their totals, unless the order is by name or by calls.
 static inline enum report_order closeup_order(enum report_order order)
 {
-	return order == ORDER_NAME ? ORDER_NAME : ORDER_TOTAL;
+	return order == ORDER_NAME || order == ORDER_CALLS ? order : ORDER_TOTAL;
 }

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "report/annotation.h"
+#include "report/disassembly.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/rows.h"
@@ -40,32 +41,61 @@ static struct short_text share_text(const struct sheet *sheet, uint64_t value)
 	return value ? layout_percent(report_share(value, sheet->whole)) : (struct short_text){"-"};
 }
 
-/// The last is left out for a trace, which takes no samples.
-static const char *const usage_titles[] = {"self", "share", "total", "share", "samples"};
+/// The columns of numbers that a table has.
+struct columns {
+	bool self;
+	bool total;
+	/// The title of the samples, or NULL for none.
+	const char *samples;
+};
 
-static size_t usage_title_count(const struct sheet *sheet)
+/// A trace takes no samples, and a count has calls in their place.
+static struct columns usual_columns(const struct sheet *sheet)
 {
-	return ARRAY_LENGTH(usage_titles) - (sheet->page->summary != NULL);
+	const char *samples = sheet->views->costs ? "calls" : "samples";
+	return (struct columns){true, true, sheet->page->summary ? NULL : samples};
+}
+
+/// Returns how many there are.
+static size_t column_titles(struct columns columns, const char *titles[MAX_NUMBER_COLUMNS])
+{
+	size_t count = 0;
+	if (columns.self) {
+		titles[count++] = "self";
+		titles[count++] = "share";
+	}
+	if (columns.total) {
+		titles[count++] = "total";
+		titles[count++] = "share";
+	}
+	if (columns.samples)
+		titles[count++] = columns.samples;
+	return count;
 }
 
 /// The samples are those behind the value that the table is about.
-static struct line usage_line(const struct sheet *sheet, const struct usage *usage,
-			      enum report_order order)
+static struct line usage_line(const struct sheet *sheet, struct columns columns,
+			      const struct usage *usage, enum report_order order)
 {
-	uint64_t samples = order == ORDER_TOTAL ? usage->total.samples : usage->self.samples;
-	return (struct line){.numbers = {
-				     value_text(sheet, usage->self.value),
-				     share_text(sheet, usage->self.value),
-				     value_text(sheet, usage->total.value),
-				     share_text(sheet, usage->total.value),
-				     text_count(samples),
-			     }};
+	struct line line = {0};
+	struct short_text *next = line.numbers;
+	if (columns.self) {
+		*next++ = value_text(sheet, usage->self.value);
+		*next++ = share_text(sheet, usage->self.value);
+	}
+	if (columns.total) {
+		*next++ = value_text(sheet, usage->total.value);
+		*next++ = share_text(sheet, usage->total.value);
+	}
+	*next = text_count(order == ORDER_TOTAL ? usage->total.samples : usage->self.samples);
+	return line;
 }
 
 /// The rows that a table shows, and what it leaves out.
 struct selection {
 	view_row_list rows;
 	enum report_order order;
+	struct columns columns;
 	size_t left_out;
 	uint64_t left_out_value;
 };
@@ -75,18 +105,28 @@ static void selection_release(struct selection *selection)
 	vec_release(&selection->rows);
 }
 
+static bool is_worth_a_row(const struct sheet *sheet, const struct usage *usage)
+{
+	if (usage->self.value > 0 || sheet->page->options->self_only)
+		return usage->self.value > 0;
+	// Recursive calls of a count have no value of their own.
+	return usage->total.value > 0 || (sheet->views->costs && usage->total.samples > 0);
+}
+
 /// The self values of most tables add up to the whole. Of callers and callees, the totals do.
 static struct selection select_rows(const struct sheet *sheet, const struct usage_table *table,
 				    enum key_kind kind, bool totals_add_up)
 {
 	enum report_order order = sheet->page->options->order;
-	struct selection selection = {.order = totals_add_up ? closeup_order(order) : order};
+	struct selection selection = {.order = totals_add_up ? closeup_order(order) : order,
+				      .columns = usual_columns(sheet)};
+	selection.columns.self = !sheet->views->costs || !totals_add_up;
 	selection.rows =
 		view_rows(sheet->page->profile, table, kind, sheet->metric, selection.order);
 	size_t shown = 0;
 	VEC_FOREACH(row, &selection.rows) {
 		const struct usage *usage = &row->usages[sheet->metric.index];
-		if ((sheet->page->options->self_only ? usage->self : usage->total).value == 0)
+		if (!is_worth_a_row(sheet, usage))
 			continue;
 		if (shown < page_row_limit(sheet->page)) {
 			selection.rows.items[shown++] = *row;
@@ -117,8 +157,8 @@ static void function_table(const struct sheet *sheet, const struct selection *se
 	struct function *shown = memory_new(selection->rows.count, sizeof(*shown));
 	AUTO(vec_release) line_list lines = {0};
 	VEC_FOREACH(row, &selection->rows) {
-		struct line line =
-			usage_line(sheet, &row->usages[sheet->metric.index], selection->order);
+		struct line line = usage_line(sheet, selection->columns,
+					      &row->usages[sheet->metric.index], selection->order);
 		if (row->function.index == NO_INDEX) {
 			snprintf(line.remark.text, sizeof(line.remark.text), "%s", row->name);
 			VEC_PUSH(&lines, line);
@@ -135,7 +175,9 @@ static void function_table(const struct sheet *sheet, const struct selection *se
 		line.function = function;
 		VEC_PUSH(&lines, line);
 	}
-	page_lines(sheet->page, usage_titles, usage_title_count(sheet), &lines);
+	const char *titles[MAX_NUMBER_COLUMNS];
+	size_t title_count = column_titles(selection->columns, titles);
+	page_lines(sheet->page, titles, title_count, &lines);
 	end_table(sheet, selection->left_out, noun, selection->left_out_value);
 }
 
@@ -154,14 +196,18 @@ static void module_table(const struct sheet *sheet)
 		select_rows(sheet, &sheet->views->modules, KEYS_MODULES, false);
 	if (selection.rows.count == 0)
 		return;
+	if (sheet->views->costs)
+		selection.columns = (struct columns){.self = true};
+	const char *titles[MAX_NUMBER_COLUMNS];
+	size_t title_count = column_titles(selection.columns, titles);
 	AUTO(table_release) struct table table = {0};
-	for (size_t i = 0; i < usage_title_count(sheet); i++)
-		table_add_column(&table, (struct table_column){usage_titles[i], TABLE_RIGHT, 0});
+	for (size_t i = 0; i < title_count; i++)
+		table_add_column(&table, (struct table_column){titles[i], TABLE_RIGHT, 0});
 	table_add_column(&table, (struct table_column){.title = "module"});
 	VEC_FOREACH(row, &selection.rows) {
-		struct line line =
-			usage_line(sheet, &row->usages[sheet->metric.index], selection.order);
-		for (size_t i = 0; i < usage_title_count(sheet); i++)
+		struct line line = usage_line(sheet, selection.columns,
+					      &row->usages[sheet->metric.index], selection.order);
+		for (size_t i = 0; i < title_count; i++)
 			table_add_cell(&table, "%s", line.numbers[i].text);
 		const char *path = page->profile->modules.items[row->key].path;
 		AUTO(memory_release)
@@ -173,25 +219,22 @@ static void module_table(const struct sheet *sheet)
 	end_table(sheet, selection.left_out, "module", selection.left_out_value);
 }
 
-static int compare_threads(const void *left, const void *right, void *context)
-{
-	const struct thread_view *a = left;
-	const struct thread_view *b = right;
-	uint32_t metric = ((const struct metric_id *)context)->index;
-	int order = COMPARE(b->sums[metric].value, a->sums[metric].value);
-	return order ? order : COMPARE(a->thread.index, b->thread.index);
-}
-
 static void thread_table(const struct sheet *sheet, const struct thread_view *view)
 {
 	const struct page *page = sheet->page;
 	const struct thread *thread = &page->profile->threads.items[view->thread.index];
 	struct amount sum = view->sums[sheet->metric.index];
 	AUTO(memory_release) char *title = thread_title(page->profile, view->thread);
-	layout_paragraph(page->out, "Thread %s of process %u (%s): %s sample%s, %s, %s of all",
-			 title, thread->pid, thread->program, text_count(sum.samples).text,
-			 text_plural(sum.samples), value_text(sheet, sum.value).text,
-			 share_text(sheet, sum.value).text);
+	AUTO(memory_release)
+	char *amount =
+		sheet->views->costs
+			? string_format("%s %s", text_count(sum.value).text,
+					page->profile->metrics.items[sheet->metric.index].name)
+			: string_format("%s sample%s, %s", text_count(sum.samples).text,
+					text_plural(sum.samples),
+					value_text(sheet, sum.value).text);
+	layout_paragraph(page->out, "Thread %s of process %u (%s): %s, %s of all", title,
+			 thread->pid, thread->program, amount, share_text(sheet, sum.value).text);
 	struct sheet of_thread = *sheet;
 	of_thread.whole = sum.value;
 	flat_table(&of_thread, &view->functions, KEYS_FUNCTIONS, "function");
@@ -200,13 +243,7 @@ static void thread_table(const struct sheet *sheet, const struct thread_view *vi
 static void thread_tables(const struct sheet *sheet)
 {
 	struct metric_id metric = sheet->metric;
-	AUTO(vec_release) VEC(struct thread_view) threads = {0};
-	VEC_FOREACH(thread, &sheet->views->threads)
-		if (thread->sums[metric.index].value > 0)
-			VEC_PUSH(&threads, *thread);
-	if (threads.count > 1)
-		qsort_r(threads.items, threads.count, sizeof(*threads.items), compare_threads,
-			&metric);
+	AUTO(vec_release) thread_view_list threads = view_threads(sheet->views, metric);
 
 	size_t shown = 0;
 	uint64_t left_out_value = sheet->whole;
@@ -339,5 +376,9 @@ void page_views(const struct page *page, const struct views *views)
 	if (request->source) {
 		closeup_heading(&sheet, "Source", &views->source);
 		page_annotation(page, &views->source, sheet.whole);
+	}
+	if (request->disassembly) {
+		closeup_heading(&sheet, "Instructions", &views->disassembly);
+		page_disassembly(page, views, sheet.whole);
 	}
 }

@@ -114,7 +114,7 @@ checked_export() {
 
 @test "mistakes in the arguments are explained" {
 	run -2 hotseat export a.hot -o out.json
-	contains "$output" "--format chrome"
+	contains "$output" "--format callgrind, chrome"
 	run -2 hotseat export a.hot --format bitmap -o out.json
 	contains "$output" "unknown format 'bitmap'"
 	run -2 hotseat export a.hot --format chrome

@@ -95,7 +95,7 @@ static void show(const struct stack_set *stacks, FILE *sink)
 	flame_graph_write(stacks, metric, sink);
 	folded_write(&stacks->profile, &stacks->weights, metric, &(sig_atomic_t){0}, sink);
 
-	const struct view_request all = {true, true, true, true, "f", "f", "*"};
+	const struct view_request all = {true, true, true, true, "f", "f", "*", NULL};
 	AUTO(views_release) struct views views = {0};
 	AUTO(error_release) struct error *err = views_compute(stacks, &all, &views);
 	if (err)

@@ -1,0 +1,194 @@
+#include <getopt.h>
+#include <string.h>
+
+#include "cli/message.h"
+#include "cli/profile_input.h"
+#include "report/diff.h"
+
+enum {
+	DEFAULT_TOP = 20
+};
+
+static const char help[] =
+	"Usage: hotseat diff [OPTION...] OLD NEW\n"
+	"\n"
+	"Compares two counts, recordings or traces: their totals, and each function's own cost.\n"
+	"It marks the changes that are within sampling noise, and says how the conditions of the\n"
+	"two runs differ.\n"
+	"\n"
+	"Options:\n"
+	"  --fail-above N%  exit with status 3 if the total rose by more than this; 0% allows no rise\n"
+	"  --metric NAME    the metric to compare and to test (default: the first)\n"
+	"  --top N          show N functions (default: 20)\n"
+	"  --all            show every function that changed\n"
+	"  --wide           do not shorten names and paths to fit 100 columns\n"
+	"  --json           print one JSON document with every row\n"
+	"\n"
+	"Examples:\n"
+	"  hotseat diff solver.count.hot.old solver.count.hot\n"
+	"  hotseat diff --fail-above 1% base.hot change.hot\n"
+	"  hotseat diff --metric cpu-time before.trace.hot after.trace.hot\n";
+
+struct request {
+	const char *paths[SIDE_COUNT];
+	const char *metric;
+	struct diff_gate gate;
+	struct report_options options;
+	bool json;
+	bool help;
+};
+
+static struct error *parse_limit(const char *word, struct diff_gate *out)
+{
+	size_t length = strspn(word, "0123456789.");
+	char *end;
+	double percent = strtod(word, &end);
+	if (length == 0 || end != word + length || strcmp(end, "%") != 0)
+		return error_new("--fail-above takes a percentage such as 1%% or 0.5%%, not '%s'",
+				 word);
+	*out = (struct diff_gate){true, percent / 100};
+	return NULL;
+}
+
+static struct error *apply_option(int option, char **argv, struct request *request)
+{
+	switch (option) {
+	case 'a':
+		request->options.top = 0;
+		return NULL;
+	case 'f':
+		return parse_limit(optarg, &request->gate);
+	case 'h':
+		request->help = true;
+		return NULL;
+	case 'j':
+		request->json = true;
+		return NULL;
+	case 'm':
+		request->metric = optarg;
+		return NULL;
+	case 'n':
+		return option_parse_top(optarg, &request->options.top);
+	case 'w':
+		request->options.wide = true;
+		return NULL;
+	default:
+		return option_error(option, argv);
+	}
+}
+
+static struct error *parse_arguments(int argc, char **argv, struct request *request)
+{
+	static const struct option options[] = {
+		{"all", no_argument, NULL, 'a'},
+		{"fail-above", required_argument, NULL, 'f'},
+		{"help", no_argument, NULL, 'h'},
+		{"json", no_argument, NULL, 'j'},
+		{"metric", required_argument, NULL, 'm'},
+		{"top", required_argument, NULL, 'n'},
+		{"wide", no_argument, NULL, 'w'},
+		{0},
+	};
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		struct error *err = apply_option(option, argv, request);
+		if (err || request->help)
+			return err;
+	}
+	if (argc - optind != SIDE_COUNT)
+		return error_new("diff takes two profiles, the old and the new");
+	request->paths[SIDE_OLD] = argv[optind];
+	request->paths[SIDE_NEW] = argv[optind + 1];
+	return NULL;
+}
+
+/// A run that crashed or measured nothing is cheap, and must not pass for that.
+static struct error *check_can_pass(const struct request *request,
+				    const struct comparison *comparison)
+{
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		AUTO(memory_release)
+		char *reason = profile_cut_short_reason(comparison->sides[side]);
+		if (reason)
+			return error_hint(error_new("cannot test the limit, as %s is cut short: %s",
+						    request->paths[side], reason),
+					  "remove the cause, and measure again");
+		if (comparison->totals.items[0].values[side] == 0 &&
+		    comparison->functions.count == 0)
+			return error_hint(
+				error_new("cannot test the limit, as %s has measured nothing",
+					  request->paths[side]),
+				"`hotseat report` says why");
+	}
+	return NULL;
+}
+
+static int judge(const struct request *request, const struct comparison *comparison)
+{
+	if (!request->gate.is_set)
+		return STATUS_OK;
+	const struct change *total = &comparison->totals.items[0];
+	const char *metric = comparison->profile.metrics.items[0].name;
+	double limit_percent = 100 * request->gate.limit;
+	struct error *err = check_can_pass(request, comparison);
+	if (err)
+		return message_fail(STATUS_FAILED, err);
+	if (!diff_gate_is_exceeded(&request->gate, comparison)) {
+		message_note("the change in %s (%s) is within the limit of %g%%", metric,
+			     diff_percent(total).text, limit_percent);
+		return STATUS_OK;
+	}
+	err = error_new("the change in %s (%s) is above the limit of %g%%", metric,
+			diff_percent(total).text, limit_percent);
+	if (change_is_noise(total))
+		err = error_hint(err,
+				 "it is within sampling noise; compare longer runs, or counts");
+	return message_fail(STATUS_ABOVE_LIMIT, err);
+}
+
+static struct profile_sums sums_of(const struct profile_input *input)
+{
+	return (struct profile_sums){&input->stacks.profile, &input->stacks.weights,
+				     input->analysis ? &input->summary : NULL, &input->costs};
+}
+
+static int compare(const struct request *request)
+{
+	AUTO(profile_input_release) struct profile_input old = {0};
+	AUTO(profile_input_release) struct profile_input new = {0};
+	struct error *err = profile_input_read(&old, &request->paths[SIDE_OLD], 1);
+	if (!err)
+		err = profile_input_read(&new, &request->paths[SIDE_NEW], 1);
+	if (err)
+		return message_fail(STATUS_FAILED, err);
+
+	const struct profile_sums sums[SIDE_COUNT] = {sums_of(&old), sums_of(&new)};
+	AUTO(comparison_release) struct comparison comparison = {0};
+	err = comparison_compute(sums, request->metric, &comparison);
+	if (err)
+		return message_fail(request->metric ? STATUS_USAGE : STATUS_FAILED, err);
+
+	AUTO(buffer_release) struct buffer text = {0};
+	if (request->json)
+		diff_json(&comparison, &request->gate, stdout);
+	else
+		diff_text(&comparison, &request->options, &text);
+	fputs(buffer_text(&text), stdout);
+	int status = message_finish_output();
+	return status == STATUS_OK ? judge(request, &comparison) : status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct request request = {.options.top = DEFAULT_TOP};
+	struct error *err = parse_arguments(argc, argv, &request);
+	if (err)
+		return message_usage(STATUS_USAGE, &diff_command, err);
+	return request.help ? message_help(&diff_command) : compare(&request);
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "compare two profiles, and fail if the total rose too much",
+	.help = help,
+	.run = run,
+};

@@ -1,0 +1,1 @@
+hotseat_layer(count hotseat_analysis hotseat_symbols hotseat_target)

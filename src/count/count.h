@@ -1,0 +1,32 @@
+/// Runs a program under the counting engine, and writes its profile.
+#pragma once
+
+#include "analysis/cost_set.h"
+#include "base/error.h"
+
+struct count_options {
+	/// NULL-terminated.
+	char *const *argv;
+	/// Where argv[0] was found.
+	const char *program;
+	const char *output;
+	/// The program sees this machine's processor, not the fixed one.
+	bool is_cpu_native;
+	/// As debug_search has them.
+	char *const *debug_folders;
+	bool use_debuginfod;
+};
+
+struct count_outcome {
+	/// The program was started, and there is a new file. After an error, that is cut short.
+	bool has_run;
+	/// The program's, as the shell gives it.
+	int exit_status;
+	/// Why the engine ended the program, or NULL. The caller frees it.
+	char *refusal;
+};
+
+/// Returns when the program has ended. Fills an empty profile and empty sums with what the file
+/// has. Sets *out whether or not it succeeds.
+MUST_CHECK struct error *count_run(const struct count_options *options, struct profile *profile,
+				   struct cost_set *sums, struct count_outcome *out);

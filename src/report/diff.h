@@ -1,0 +1,26 @@
+/// A comparison for people, and for programs.
+#pragma once
+
+#include "analysis/comparison.h"
+#include "base/text.h"
+#include "report/report.h"
+
+/// A limit on the rise of the first metric's total.
+struct diff_gate {
+	bool is_set;
+	/// 0.01 for 1 %.
+	double limit;
+};
+
+bool diff_gate_is_exceeded(const struct diff_gate *gate, const struct comparison *comparison);
+/// "+1.23%", with as many digits as it takes to show that there is a change.
+struct short_text diff_percent(const struct change *change);
+/// What is missing from either profile, a sentence each. Guard the result with
+/// string_list_release().
+string_list diff_warnings(const struct comparison *comparison);
+
+/// Of the options, only `top` and `wide` apply.
+void diff_text(const struct comparison *comparison, const struct report_options *options,
+	       struct buffer *out);
+/// The caller checks the stream for errors.
+void diff_json(const struct comparison *comparison, const struct diff_gate *gate, FILE *out);
