@@ -84,3 +84,6 @@ add_executable(dump_call_graph tools/dump_call_graph.c)
 target_link_libraries(dump_call_graph PRIVATE hotseat_predict)
 add_executable(dump_block_counts tools/dump_block_counts.c)
 target_link_libraries(dump_block_counts PRIVATE hotseat_learn)
+
+target_sources(executable_fuzz PRIVATE ../runtime/count/os/formats.c)
+target_include_directories(executable_fuzz PRIVATE ../runtime/count ../runtime/trace)

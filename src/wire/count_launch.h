@@ -15,6 +15,8 @@
 #define COUNT_PROGRAM_VARIABLE "HOTSEAT_COUNT_PROGRAM"
 /// Optional: an open descriptor of the program, for when its path does not survive the exec.
 #define COUNT_DESCRIPTOR_VARIABLE "HOTSEAT_COUNT_DESCRIPTOR"
+/// Optional: the program's soft and hard RLIMIT_AS, which the engine itself could not live within.
+#define COUNT_ADDRESS_LIMIT_VARIABLE "HOTSEAT_COUNT_ADDRESS_LIMIT"
 /// Optional: if set, the program sees the real processor.
 #define COUNT_NATIVE_CPU_VARIABLE "HOTSEAT_COUNT_NATIVE_CPU"
 #define COUNT_GUEST_PREFIX '+'
@@ -52,7 +54,6 @@ struct count_notice {
 struct count_notices {
 	/// By kind, including the notices for which no slot was left.
 	_Atomic uint32_t totals[COUNT_NOTICE_KINDS];
-	/// May exceed COUNT_NOTICE_SLOTS.
 	_Atomic uint32_t slots_taken;
 	struct count_notice slots[COUNT_NOTICE_SLOTS];
 };

@@ -7,6 +7,7 @@
 enum {
 	/// XSAVE's standard format, up to the last AVX-512 register.
 	VECTOR_STATE_BYTES = 2688,
+	SYSCALL_INSTRUCTION_BYTES = 2,
 	FLAG_TRAP = 1 << 8,
 	FLAG_DIRECTION = 1 << 10,
 	/// The flags with which a program starts.

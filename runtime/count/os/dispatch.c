@@ -4,13 +4,12 @@
 #include "identity.h"
 #include "layout.h"
 #include "mappings.h"
+#include "notices.h"
 #include "signal_delivery.h"
 #include "signal_state.h"
 #include "switch.h"
 #include "syscalls.h"
 #include "translator.h"
-
-#include <inttypes.h>
 
 enum {
 	XGETBV_BYTES = 3
@@ -26,9 +25,7 @@ static void raise_translation_fault(struct thread *thread, const struct translat
 		return;
 	}
 	if (page_floor(address) == VSYSCALL_PAGE)
-		engine_refuse("the program calls the vsyscall page at %#" PRIx64
-			      ", which cannot be counted: link it with glibc 2.14 or later",
-			      address);
+		notice_refuse_at(address, "the vsyscall page", "link with glibc 2.14 or later");
 	engine_lock();
 	int code = mappings_find(address) ? SEGV_ACCERR : SEGV_MAPERR;
 	engine_unlock();

@@ -11,6 +11,8 @@ static void *map_next(size_t size_bytes, int protection)
 		engine_refuse("cannot map %zu KiB for counting: raise the limits on address space "
 			      "(ulimit -v, ulimit -d) or on mappings (vm.max_map_count)",
 			      size_bytes / 1024);
+	// Core files are for the program.
+	KERNEL_CALL(SYS_madvise, memory, size_bytes, MADV_DONTDUMP);
 	return memory;
 }
 

@@ -5,6 +5,7 @@
 #include "kernel.h"
 #include "launch.h"
 #include "life_cycle.h"
+#include "memory_limits.h"
 #include "notices.h"
 #include "paths.h"
 #include "program.h"
@@ -86,7 +87,9 @@ static long exec_natively(struct thread *thread, const uint64_t *arguments,
 	if (target->path != target->name)
 		redirected[EXEC_PATH] = (uint64_t)target->path;
 	struct count_notice *notice = notice_native_program(target->path, reason);
+	address_limit_expose(true);
 	long result = call_kernel(thread, SYS_execveat, redirected);
+	address_limit_expose(false);
 	notice_withdraw(notice);
 	return result;
 }

@@ -42,7 +42,7 @@ static bool header_is_valid(const Elf64_Ehdr *header)
 	       header->e_phentsize == sizeof(Elf64_Phdr) && header->e_phnum <= MOST_SEGMENTS;
 }
 
-static bool measure_span(struct elf_file *file)
+static bool measure_span(struct elf_program *file)
 {
 	file->start_vaddr = UINT64_MAX;
 	file->end_vaddr = 0;
@@ -63,9 +63,9 @@ static bool measure_span(struct elf_file *file)
 	return file->start_vaddr < file->end_vaddr;
 }
 
-static bool read_interpreter(struct elf_file *file)
+static bool read_interpreter(struct elf_program *file)
 {
-	const Elf64_Phdr *segment = elf_file_segment(file, PT_INTERP);
+	const Elf64_Phdr *segment = elf_program_segment(file, PT_INTERP);
 	file->interpreter[0] = '\0';
 	if (!segment)
 		return true;
@@ -74,7 +74,7 @@ static bool read_interpreter(struct elf_file *file)
 	       file->interpreter[segment->p_filesz - 1] == '\0';
 }
 
-bool elf_file_read(int fd, struct elf_file *out)
+bool elf_program_read(int fd, struct elf_program *out)
 {
 	out->fd = fd;
 	return read_exactly(fd, &out->header, sizeof(out->header), 0) &&
@@ -84,7 +84,7 @@ bool elf_file_read(int fd, struct elf_file *out)
 	       measure_span(out) && read_interpreter(out);
 }
 
-const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+const Elf64_Phdr *elf_program_segment(const struct elf_program *file, uint32_t type)
 {
 	for (size_t i = 0; i < file->header.e_phnum; i++)
 		if (file->segments[i].p_type == type)

@@ -21,7 +21,7 @@ struct script_line {
 /// Returns false if the file is no script that the kernel would accept.
 bool script_line_read(int fd, struct script_line *out);
 
-struct elf_file {
+struct elf_program {
 	int fd;
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[MOST_SEGMENTS];
@@ -33,6 +33,6 @@ struct elf_file {
 };
 
 /// Returns false unless the file is a well-formed x86-64 program. `out` borrows the descriptor.
-bool elf_file_read(int fd, struct elf_file *out);
+bool elf_program_read(int fd, struct elf_program *out);
 /// Returns NULL if there is no segment of the type.
-const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+const Elf64_Phdr *elf_program_segment(const struct elf_program *file, uint32_t type);

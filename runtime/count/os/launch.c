@@ -3,6 +3,7 @@
 #include "engine.h"
 #include "guest_memory.h"
 #include "kernel.h"
+#include "memory_limits.h"
 #include "wire/count_launch.h"
 
 #include <errno.h>
@@ -18,8 +19,9 @@ enum {
 	LONGEST_STRING_BYTES = 32 * PAGE_BYTES,
 	LARGEST_ENVIRONMENT_BYTES = 6 * 1024 * 1024,
 	MOST_SETTINGS = 64,
-	/// For the variable with the program's path, and the one with its descriptor.
-	PROGRAM_VARIABLE_BYTES = PATH_MAX + 64,
+	/// The variables that describe one exec: the path, the descriptor and the limit.
+	EXEC_VARIABLES = 3,
+	EXEC_VARIABLE_BYTES = PATH_MAX + 64,
 };
 
 static char *settings[MOST_SETTINGS + 1];
@@ -40,7 +42,19 @@ const char *launch_engine_path(void)
 static bool is_setting(const char *variable)
 {
 	return strstr(variable, COUNT_PROGRAM_VARIABLE "=") != variable &&
-	       strstr(variable, COUNT_DESCRIPTOR_VARIABLE "=") != variable;
+	       strstr(variable, COUNT_DESCRIPTOR_VARIABLE "=") != variable &&
+	       strstr(variable, COUNT_ADDRESS_LIMIT_VARIABLE "=") != variable;
+}
+
+static const struct rlimit *inherited_address_limit(void)
+{
+	static struct rlimit limit;
+	char *text = getenv(COUNT_ADDRESS_LIMIT_VARIABLE);
+	if (!text)
+		return NULL;
+	limit.rlim_cur = strtoul(text, &text, 10);
+	limit.rlim_max = strtoul(text, NULL, 10);
+	return &limit;
 }
 
 bool launch_read(char **arguments, char **environment, struct launch *out)
@@ -52,6 +66,7 @@ bool launch_read(char **arguments, char **environment, struct launch *out)
 		.fd = descriptor ? (int)strtol(descriptor, NULL, 10) : -1,
 		.arguments = (const char *const *)arguments,
 		.environment = (const char **)environment,
+		.address_limit = inherited_address_limit(),
 	};
 	size_t kept = 0;
 	for (; *environment; environment++) {
@@ -99,17 +114,21 @@ long launch_environment(const char *path, int fd, uint64_t guest_environment, ch
 	long result = measure_variables(guest_environment, &count, &text_bytes);
 	if (result < 0)
 		return result;
-	size_t slots = setting_count + 2 + count + 1;
-	char **list = calloc(1, slots * sizeof(*list) + 2 * PROGRAM_VARIABLE_BYTES + text_bytes);
+	size_t slots = setting_count + EXEC_VARIABLES + count + 1;
+	char **list = calloc(1, slots * sizeof(*list) + EXEC_VARIABLES * EXEC_VARIABLE_BYTES +
+					text_bytes);
 	if (!list)
 		return -ENOMEM;
 
 	char **next = mempcpy(list, settings, setting_count * sizeof(*list));
 	char *text = (char *)&list[slots];
 	*next++ = text;
-	text += 1 + snprintf(text, PROGRAM_VARIABLE_BYTES, COUNT_PROGRAM_VARIABLE "=%s", path);
+	text += 1 + snprintf(text, EXEC_VARIABLE_BYTES, COUNT_PROGRAM_VARIABLE "=%s", path);
 	*next++ = text;
-	text += 1 + snprintf(text, PROGRAM_VARIABLE_BYTES, COUNT_DESCRIPTOR_VARIABLE "=%d", fd);
+	text += 1 + snprintf(text, EXEC_VARIABLE_BYTES, COUNT_DESCRIPTOR_VARIABLE "=%d", fd);
+	*next++ = text;
+	text += 1 + snprintf(text, EXEC_VARIABLE_BYTES, COUNT_ADDRESS_LIMIT_VARIABLE "=%lu %lu",
+			     address_limit().rlim_cur, address_limit().rlim_max);
 	// Another thread may have changed the variables since they were measured.
 	const char *end = text + text_bytes;
 	for (size_t i = 0; i < count && text < end; i++) {

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 struct launch {
 	const char *path;
@@ -13,6 +14,8 @@ struct launch {
 	/// The program's, without prefixes.
 	const char **environment;
 	Elf64_auxv_t *auxiliary_vector;
+	/// NULL unless another engine started this one.
+	const struct rlimit *address_limit;
 };
 
 /// Takes main()'s lists, and rearranges the second. Returns false if hotseat did not make them.

@@ -3,6 +3,7 @@
 #include "dispatch.h"
 #include "engine.h"
 #include "layout.h"
+#include "memory_limits.h"
 #include "signal_state.h"
 #include "switch.h"
 #include "translator.h"
@@ -19,8 +20,9 @@ struct clone_request {
 	uint64_t stack_pointer;
 };
 
-/// The threads of this process, not counting other processes that borrow its memory.
 static _Atomic unsigned thread_count = 1;
+/// The threads of other processes that may be running in this one's memory.
+static _Atomic unsigned borrower_count;
 
 /// Makes the call, for a child that starts with the engine's fs. With a `child`, that starts on its
 /// engine stack in `start`; without, the call returns twice.
@@ -90,11 +92,11 @@ static long clone_sharing_memory(struct thread *parent, const struct clone_reque
 	apply_to_child(child, request);
 	// Unless the parent waits, the child may be gone by the time that the call returns.
 	bool parent_waits = child->task->parent_waits;
-	unsigned added = !child->task->borrows_memory;
-	thread_count += added;
+	_Atomic unsigned *count = child->task->borrows_memory ? &borrower_count : &thread_count;
+	++*count;
 	long result = call_kernel(request, child, start_child);
-	if (result < 0)
-		thread_count -= added;
+	if (result < 0 || (parent_waits && count == &borrower_count))
+		--*count;
 	if (result < 0 || parent_waits)
 		task_release_thread(child);
 	return result;
@@ -108,6 +110,8 @@ static long clone_copying_memory(struct thread *thread, const struct clone_reque
 	if (result == 0) {
 		struct task *task = thread->task;
 		thread_count = 1;
+		borrower_count = 0;
+		memory_forget_locks();
 		task->borrows_memory = task->parent_waits = task->traced = false;
 		task_identify(thread);
 		task_release_others(task);
@@ -196,10 +200,10 @@ long syscall_exit_group(struct thread *thread, long status)
 {
 	if (!signal_mask_block_all())
 		return SYSCALL_POSTPONED;
+	life_cycle_finish(thread, COUNT_ENDING_EXIT);
 	// The lock keeps other threads from being killed in the middle of a change to the raw file.
-	if (!thread->task->borrows_memory) {
+	// But a process that lives on in this memory would miss it.
+	if (borrower_count == 0)
 		engine_lock();
-		translator_finish(thread, COUNT_ENDING_EXIT);
-	}
 	return KERNEL_CALL(SYS_exit_group, status);
 }

@@ -43,7 +43,7 @@ static long map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
 	return memory_map(mapped, end - mapped, protection, ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-static uint64_t alignment_of(const struct elf_file *file)
+static uint64_t alignment_of(const struct elf_program *file)
 {
 	uint64_t alignment = PAGE_BYTES;
 	for (size_t i = 0; i < file->header.e_phnum; i++) {
@@ -56,7 +56,7 @@ static uint64_t alignment_of(const struct elf_file *file)
 }
 
 /// Maps the file at `place`, if it can be relocated, and returns its bias or a negative errno.
-static long map_file(const struct elf_file *file, uint64_t place)
+static long map_file(const struct elf_program *file, uint64_t place)
 {
 	uint64_t size = file->end_vaddr - file->start_vaddr;
 	place = file->header.e_type == ET_EXEC ? file->start_vaddr : place & -alignment_of(file);
@@ -74,12 +74,12 @@ static long map_file(const struct elf_file *file, uint64_t place)
 	return result < 0 ? result : (long)bias;
 }
 
-static long map_among_libraries(const struct elf_file *file)
+static long map_among_libraries(const struct elf_program *file)
 {
 	return map_file(file, LAYOUT_MAPPINGS_TOP - (file->end_vaddr - file->start_vaddr));
 }
 
-static uint64_t headers_vaddr(const struct elf_file *file)
+static uint64_t headers_vaddr(const struct elf_program *file)
 {
 	for (size_t i = 0; i < file->header.e_phnum; i++) {
 		const Elf64_Phdr *segment = &file->segments[i];
@@ -106,13 +106,13 @@ static void add_vdso(void)
 
 long loader_load(const struct program *program, struct loaded_program *out)
 {
-	const struct elf_file *executable = &program->executable;
+	const struct elf_program *executable = &program->executable;
 	bool is_dynamic = program->interpreter.fd >= 0;
 	long bias = is_dynamic ? map_file(executable, LAYOUT_EXECUTABLE)
 			       : map_among_libraries(executable);
 	if (bias < 0)
 		return bias;
-	const Elf64_Phdr *stack = elf_file_segment(executable, PT_GNU_STACK);
+	const Elf64_Phdr *stack = elf_program_segment(executable, PT_GNU_STACK);
 	*out = (struct loaded_program){
 		.start = bias + executable->header.e_entry,
 		.entry = bias + executable->header.e_entry,

@@ -5,6 +5,7 @@
 #include "identity.h"
 #include "initial_stack.h"
 #include "kernel.h"
+#include "memory_limits.h"
 #include "notices.h"
 #include "paths.h"
 #include "signal_state.h"
@@ -28,6 +29,7 @@ static void adopt_provisional_thread(void)
 static _Noreturn void run_natively(const struct launch *launch, const char *reason)
 {
 	struct count_notice *notice = notice_native_program(launch->path, reason);
+	address_limit_expose(true);
 	execve(launch->path, (char *const *)launch->arguments, (char *const *)launch->environment);
 	int error = errno;
 	notice_withdraw(notice);
@@ -61,6 +63,7 @@ int main(int argument_count, char **arguments, char **environment)
 		KERNEL_CALL(SYS_write, STDERR_FILENO, usage, strlen(usage));
 		return COUNT_EXIT_REFUSED;
 	}
+	address_limit_init(launch.address_limit);
 	if (!notices_open(engine_folder()))
 		run_natively(&launch, "hotseat has ended");
 	if (!cpu_init())

@@ -127,6 +127,11 @@ const struct mapping *mappings_find(uint64_t address)
 	return index < count && table[index].end > address ? &table[index] : NULL;
 }
 
+const struct mapping *mappings_at(size_t index)
+{
+	return index < count ? &table[index] : NULL;
+}
+
 uint64_t mappings_free_place(uint64_t size_bytes)
 {
 	uint64_t top = LAYOUT_MAPPINGS_TOP;

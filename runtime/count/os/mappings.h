@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct mapping {
@@ -25,5 +26,7 @@ void mappings_discard_code(uint64_t start, uint64_t end);
 
 /// Returns NULL if nothing is there. The next change invalidates the pointer.
 const struct mapping *mappings_find(uint64_t address);
+/// Returns NULL after the last.
+const struct mapping *mappings_at(size_t index);
 /// The highest free place below LAYOUT_MAPPINGS_TOP, or 0 if there is none.
 uint64_t mappings_free_place(uint64_t size_bytes);

@@ -3,6 +3,7 @@
 #include "engine.h"
 #include "layout.h"
 #include "mappings.h"
+#include "memory_limits.h"
 #include "paths.h"
 
 #include <errno.h>
@@ -27,8 +28,15 @@ long memory_map(uint64_t address, uint64_t size, int protection, int flags, int 
 	engine_lock();
 	if (!address && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)))
 		address = mappings_free_place(page_ceiling(size));
-	long result = KERNEL_CALL(SYS_mmap, address, size, readable_if_executable(protection),
-				  flags, fd, offset);
+	long result = -ENOMEM;
+	// A fixed mapping nearly always replaces a part of another.
+	if ((flags & MAP_FIXED) || address_limit_allows(size))
+		result = KERNEL_CALL(SYS_mmap, address, size, readable_if_executable(protection),
+				     flags, fd, offset);
+	if (result >= 0 && !memory_lock_new(result, size)) {
+		memory_unmap(result, size);
+		result = -EAGAIN;
+	}
 	if (result >= 0) {
 		bool is_code_file = (protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS);
 		mappings_add((struct mapping){
@@ -103,9 +111,13 @@ long memory_remap(uint64_t address, uint64_t size, uint64_t new_size, int flags,
 		  uint64_t new_address)
 {
 	engine_lock();
-	long result = flags == MREMAP_MAYMOVE ? resize_or_move(address, size, new_size)
-					      : KERNEL_CALL(SYS_mremap, address, size, new_size,
-							    flags, new_address);
+	long result;
+	if (new_size > size && !address_limit_allows(new_size - size))
+		result = -ENOMEM;
+	else if (flags == MREMAP_MAYMOVE)
+		result = resize_or_move(address, size, new_size);
+	else
+		result = KERNEL_CALL(SYS_mremap, address, size, new_size, flags, new_address);
 	const struct mapping *old = mappings_find(address);
 	if (result >= 0 && old) {
 		struct mapping moved = *old;

@@ -14,5 +14,8 @@ struct count_notice *notice_native_program(const char *path, const char *reason)
 /// Takes that back, as the program could not be executed.
 void notice_withdraw(struct count_notice *notice);
 
+/// engine_refuse(), for `what` the program does at `address`.
+_Noreturn void notice_refuse_at(uint64_t address, const char *what, const char *reason);
+
 /// Ends the process as a shell would that cannot execute `path`. `error` is an errno.
 _Noreturn void notice_cannot_run(const char *path, int error);

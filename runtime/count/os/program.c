@@ -75,14 +75,14 @@ static const char *open_parts(const char *path, int fd, struct program *program)
 	}
 	if (fd < 0)
 		return "it cannot be read";
-	if (!elf_file_read(fd, &program->executable))
+	if (!elf_program_read(fd, &program->executable))
 		return "it is not a 64-bit x86 program";
 	if (gains_privileges(fd))
 		return "it is set-user-ID or set-group-ID, or has capabilities";
 	if (!program->executable.interpreter[0])
 		return NULL;
 	program->interpreter.fd = fd = open_executable(program->executable.interpreter, -1);
-	if (fd < 0 || !elf_file_read(fd, &program->interpreter))
+	if (fd < 0 || !elf_program_read(fd, &program->interpreter))
 		return "its dynamic loader cannot be read";
 	return NULL;
 }

@@ -12,9 +12,9 @@ struct program {
 	/// The outermost first.
 	struct script_line scripts[MOST_SCRIPTS];
 	size_t script_count;
-	struct elf_file executable;
+	struct elf_program executable;
 	/// Its descriptor is -1 for a static program.
-	struct elf_file interpreter;
+	struct elf_program interpreter;
 };
 
 /// Opens the file at `path`, or takes over `fd` unless that is -1. Returns NULL if the engine can

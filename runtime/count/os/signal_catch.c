@@ -2,12 +2,12 @@
 #include "signal_catch.h"
 
 #include "engine.h"
+#include "notices.h"
 #include "signal_state.h"
 #include "switch.h"
 #include "translator.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
 	/// From a perf event: it interrupts like any signal that is sent.
@@ -92,9 +92,10 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
 	}
 	if (!thread->in_cache || !recover(thread, registers, true)) {
 		cpu_set_fs_base(cpu_engine_fs_base);
-		engine_refuse("the counting engine itself got SIG%s at %#" PRIx64 ", for address "
+		engine_refuse("the counting engine itself got signal %d at %#" PRIx64
+			      ", for address "
 			      "%p, some time after the program was at %#" PRIx64,
-			      sigabbrev_np(info->si_signo), real_pc, info->si_addr, thread->pc);
+			      info->si_signo, real_pc, info->si_addr, thread->pc);
 	}
 	set_stepping(thread->task, registers, false);
 	// A signal that was there first goes first. The instruction will fault again afterwards.
@@ -108,10 +109,11 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
 static void catch_step(struct thread *thread, greg_t *registers)
 {
 	if (!thread->task->stepping) {
+		if (thread->in_cache && !recover(thread, registers, false))
+			return;
 		cpu_set_fs_base(cpu_engine_fs_base);
-		engine_refuse("the program single-steps itself with the trap flag, some time after "
-			      "%#" PRIx64 ", and that cannot be counted",
-			      thread->pc);
+		notice_refuse_at(thread->pc, "the code",
+				 "it single-steps itself with the trap flag");
 	}
 	head_for_dispatcher(thread, registers);
 }

@@ -19,7 +19,6 @@ struct signal_frame {
 
 enum {
 	RED_ZONE_BYTES = 128,
-	SYSCALL_INSTRUCTION_BYTES = 2,
 	/// UC_FP_XSTATE, UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS.
 	CONTEXT_FLAGS = 7,
 	TRAP_INVALID_OPCODE = 6,
@@ -29,6 +28,8 @@ enum {
 	ERROR_USER_FETCH = 0x14,
 	/// Where the kernel describes the extended state, in bytes that FXSAVE leaves alone.
 	SOFTWARE_BYTES_OFFSET = 464,
+	/// It ignores the signals that it has no handler for, other than real faults.
+	NAMESPACE_FIRST_PID = 1,
 	STATUS_OF_SIGNAL = 128,
 };
 
@@ -158,18 +159,35 @@ static bool enter_handler(struct thread *thread, const struct caught_signal *sig
 	return true;
 }
 
+/// Gives the processor the program's own state, with the signal pending. It is fatal before any
+/// instruction runs, and a core file shows what it would have natively.
+static _Noreturn void crash(struct thread *thread, const struct caught_signal *signal)
+{
+	int number = signal->info.si_signo;
+	life_cycle_finish(thread, COUNT_ENDING_SIGNAL);
+	if (thread->pid == NAMESPACE_FIRST_PID)
+		KERNEL_CALL(SYS_exit_group, STATUS_OF_SIGNAL + number);
+	struct signal_frame frame = describe_thread(thread, signal);
+	write_vector_state(thread, (uint64_t)thread->vector_state);
+	frame.machine.fpregs = thread->vector_state;
+	frame.mask = ~SIGNAL_BIT(number);
+	kernel_block_signals();
+	// No other thread may change the action from here on.
+	if (!thread->task->borrows_memory)
+		engine_lock();
+	signal_action_surrender(number);
+	signal_queue_again(thread, &signal->info);
+	cpu_set_fs_base(thread->fs_base);
+	switch_to_context(&frame.context_flags);
+}
+
 static void act_by_default(struct thread *thread, const struct caught_signal *signal)
 {
 	// Other signals get here only if their handler was removed after they were caught.
-	bool is_crash = SIGNAL_BIT(signal->info.si_signo) & FAULT_SIGNALS;
-	if (is_crash)
-		life_cycle_finish(thread, COUNT_ENDING_SIGNAL);
-	signal_act_by_default(thread, &signal->info);
-	// The first process of a namespace survives what it sends itself.
-	if (signal->is_fault)
-		KERNEL_CALL(SYS_exit_group, STATUS_OF_SIGNAL + signal->info.si_signo);
-	if (is_crash)
-		life_cycle_finish(thread, COUNT_ENDING_NONE);
+	if (!(SIGNAL_BIT(signal->info.si_signo) & CRASH_SIGNALS))
+		signal_queue_again(thread, &signal->info);
+	else if (signal->is_fault || thread->pid != NAMESPACE_FIRST_PID)
+		crash(thread, signal);
 }
 
 static struct signal_action take_action(struct task *task, int number)
@@ -205,7 +223,7 @@ void signal_deliver(struct thread *thread)
 	struct task *task = thread->task;
 	if (!act(thread, &task->waiting) &&
 	    (task->waiting.info.si_signo == SIGSEGV || !act(thread, &bad_frame)))
-		act_by_default(thread, &bad_frame);
+		crash(thread, &bad_frame);
 	if (task->mask_is_suspended)
 		task->blocked = task->suspended_mask;
 	task->mask_is_suspended = false;

@@ -28,7 +28,9 @@ void signal_action_set(struct task *task, int number, struct signal_action actio
 {
 	struct signal_action real = action;
 	bool has_handler = signal_action_has_handler(&action);
-	if (has_handler || (SIGNAL_BIT(number) & FAULT_SIGNALS))
+	uint64_t always_caught =
+		action.handler == (uint64_t)SIG_DFL ? CRASH_SIGNALS : FAULT_SIGNALS;
+	if (has_handler || (SIGNAL_BIT(number) & always_caught))
 		real = (struct signal_action){
 			.handler = (uint64_t)signal_catch,
 			.flags = SA_SIGINFO | SA_ONSTACK | SA_RESTORER |
@@ -47,7 +49,7 @@ void signal_actions_init(struct task *task)
 	for (int number = 1; number <= SIGNAL_COUNT; number++) {
 		struct signal_action *action = &task->actions->by_number[number];
 		KERNEL_CALL(SYS_rt_sigaction, number, NULL, action, MASK_BYTES);
-		if (SIGNAL_BIT(number) & FAULT_SIGNALS)
+		if (SIGNAL_BIT(number) & CRASH_SIGNALS)
 			signal_action_set(task, number, *action);
 	}
 }
@@ -59,7 +61,7 @@ void signal_actions_clear(struct task *task)
 		struct signal_action *action = &task->actions->by_number[number];
 		*action = (struct signal_action){
 			.handler = signal_action_has_handler(action) ? 0 : action->handler};
-		if (SIGNAL_BIT(number) & FAULT_SIGNALS)
+		if (SIGNAL_BIT(number) & CRASH_SIGNALS)
 			signal_action_set(task, number, *action);
 	}
 }
@@ -70,13 +72,9 @@ void signal_queue_again(const struct thread *thread, const siginfo_t *info)
 		KERNEL_CALL(SYS_tkill, thread->tid, info->si_signo);
 }
 
-void signal_act_by_default(struct thread *thread, const siginfo_t *info)
+void signal_action_surrender(int number)
 {
-	int number = info->si_signo;
 	set_real_action(number, &(struct signal_action){0});
-	signal_queue_again(thread, info);
-	kernel_restore_signals(~(SIGNAL_BIT(number) | FAULT_SIGNALS));
-	signal_action_set(thread->task, number, thread->task->actions->by_number[number]);
 }
 
 static bool set_real_mask(uint64_t mask)

@@ -14,6 +14,8 @@
 #define FAULT_SIGNALS                                                                         \
 	(SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGSEGV))
+/// These are caught even without a handler, to die of them with the program's own registers.
+#define CRASH_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT))
 #define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 
 // The C library keeps these to itself.
@@ -30,8 +32,8 @@ void signal_actions_init(struct task *task);
 /// What CLONE_CLEAR_SIGHAND does.
 void signal_actions_clear(struct task *task);
 void signal_action_set(struct task *task, int number, struct signal_action action);
-/// Has the kernel carry out the default action of the signal, for the calling thread.
-void signal_act_by_default(struct thread *thread, const siginfo_t *info);
+/// Gives the kernel the default action in place of the engine's handler.
+void signal_action_surrender(int number);
 /// Hands a signal back to the kernel, for the calling thread.
 void signal_queue_again(const struct thread *thread, const siginfo_t *info);
 

@@ -152,6 +152,10 @@ routine switch_end_thread
 	syscall
 	ud2
 
+routine switch_to_context
+	mov %rdi, %rsp
+	jmp switch_signal_return
+
 routine switch_signal_return
 	mov $SYS_rt_sigreturn, %rax
 	syscall

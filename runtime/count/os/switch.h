@@ -34,5 +34,7 @@ _Noreturn void switch_end_thread(_Atomic bool *in_use, long status);
 
 /// Where the engine's signal handler returns to.
 void switch_signal_return(void);
+/// Has the kernel load a signal frame's context.
+_Noreturn void switch_to_context(const void *context);
 
 #endif

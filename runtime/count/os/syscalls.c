@@ -5,6 +5,8 @@
 #include "layout.h"
 #include "life_cycle.h"
 #include "memory_calls.h"
+#include "memory_limits.h"
+#include "notices.h"
 #include "paths.h"
 #include "signal_delivery.h"
 #include "signal_state.h"
@@ -13,7 +15,6 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -40,9 +41,8 @@ static long syscall_arch_prctl(struct thread *thread, const uint64_t *arguments)
 	case ARCH_GET_FS:
 		return guest_write(value, &thread->fs_base, sizeof(thread->fs_base)) ? 0 : -EFAULT;
 	case ARCH_SET_GS:
-		engine_refuse("the program sets the gs segment before %#" PRIx64
-			      ", which counting needs for itself",
-			      thread->pc);
+		notice_refuse_at(thread->pc - SYSCALL_INSTRUCTION_BYTES, "`syscall`",
+				 "it sets the gs segment, which counting needs for itself");
 	case ARCH_GET_GS:
 		return guest_write(value, &no_base, sizeof(no_base)) ? 0 : -EFAULT;
 	case ARCH_SET_CPUID:
@@ -84,6 +84,21 @@ static uint64_t packed_mask_address(uint64_t address)
 										   : 0;
 }
 
+static long resource_limit(const struct thread *thread, long number, const uint64_t *arguments)
+{
+	bool has_pid = number == SYS_prlimit64;
+	int pid = has_pid ? (int)arguments[0] : 0;
+	if ((int)arguments[has_pid] != RLIMIT_AS || (pid != 0 && pid != thread->pid) ||
+	    thread->task->borrows_memory)
+		return switch_syscall(number, arguments);
+	if (has_pid)
+		return syscall_address_limit(arguments[2], arguments[3]);
+	if (!arguments[1])
+		return -EFAULT;
+	return number == SYS_setrlimit ? syscall_address_limit(arguments[1], 0)
+				       : syscall_address_limit(0, arguments[1]);
+}
+
 static long syscall_ptrace(struct task *task, const uint64_t *arguments)
 {
 	long result = switch_syscall(SYS_ptrace, arguments);
@@ -113,6 +128,14 @@ static long carry_out(struct thread *thread, long number, const uint64_t *given)
 		return memory_attach((int)given[0], given[1], (int)given[2]);
 	case SYS_shmdt:
 		return memory_detach(given[0]);
+	case SYS_mlockall:
+		return syscall_mlockall((int)given[0]);
+	case SYS_munlockall:
+		return syscall_munlockall();
+	case SYS_getrlimit:
+	case SYS_setrlimit:
+	case SYS_prlimit64:
+		return resource_limit(thread, number, given);
 
 	case SYS_rt_sigaction:
 		return syscall_sigaction(thread->task, given);

@@ -36,7 +36,8 @@ struct caught_signal {
 };
 
 struct task {
-	alignas(64) uint8_t vector_state[VECTOR_STATE_BYTES];
+	/// With room for the mark that ends it in a signal frame.
+	alignas(64) uint8_t vector_state[VECTOR_STATE_BYTES + FP_XSTATE_MAGIC2_SIZE];
 
 	/// Points at `own_actions` of this task or another.
 	struct signal_actions *actions;
