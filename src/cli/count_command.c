@@ -16,6 +16,17 @@ static const char help[] =
 	"\n"
 	"What to count:\n"
 	"      --native-cpu         show the program this machine's processor, not the fixed one\n"
+	"      --toggle-collect F   count only within the function or hotseat.h region F, in any\n"
+	"                           thread or child; F can be a glob, and this can be repeated\n"
+	"      --region NAME        the same for regions alone\n"
+	"      --no-inherit         leave out the threads and programs that start in there\n"
+	"\n"
+	"Simulations, which also estimate cycles, and are the same on every machine:\n"
+	"      --cache-sim          count data accesses and cache misses\n"
+	"      --branch-sim         count branches and mispredictions\n"
+	"      --I1 SIZE,WAYS,LINE  the instruction cache (default 32K,8,64)\n"
+	"      --D1 SIZE,WAYS,LINE  the data cache (default 32K,8,64)\n"
+	"      --LL SIZE,WAYS,LINE  the last-level cache (default 8M,16,64)\n"
 	"\n"
 	"Names and output:\n"
 	"      --debug-dir FOLDER   also look here for debug files\n"
@@ -27,16 +38,32 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  hotseat count -- ./solver input.dat && hotseat report --source 'Grid::relax'\n"
+	"  hotseat count --cache-sim --toggle-collect solve -- ./solver input.dat\n"
 	"  hotseat count -o new.hot -- ./solver input.dat && hotseat diff old.hot new.hot\n";
 
 enum {
 	OPTION_NATIVE_CPU = 256,
-	OPTION_DEBUG_DIR,
+	OPTION_TOGGLE_COLLECT,
+	OPTION_REGION,
+	OPTION_NO_INHERIT,
+	OPTION_CACHE_SIM,
+	OPTION_BRANCH_SIM,
+	/// One for each enum cache_name.
+	OPTION_CACHE,
+	OPTION_DEBUG_DIR = OPTION_CACHE + CACHE_COUNT,
 	OPTION_NO_DEBUGINFOD,
 };
 
 static const struct option long_options[] = {
 	{"native-cpu", no_argument, NULL, OPTION_NATIVE_CPU},
+	{"toggle-collect", required_argument, NULL, OPTION_TOGGLE_COLLECT},
+	{"region", required_argument, NULL, OPTION_REGION},
+	{"no-inherit", no_argument, NULL, OPTION_NO_INHERIT},
+	{"cache-sim", optional_argument, NULL, OPTION_CACHE_SIM},
+	{"branch-sim", optional_argument, NULL, OPTION_BRANCH_SIM},
+	{"I1", required_argument, NULL, OPTION_CACHE + CACHE_I1},
+	{"D1", required_argument, NULL, OPTION_CACHE + CACHE_D1},
+	{"LL", required_argument, NULL, OPTION_CACHE + CACHE_LL},
 	{"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
 	{"no-debuginfod", no_argument, NULL, OPTION_NO_DEBUGINFOD},
 	{"output", required_argument, NULL, 'o'},
@@ -47,6 +74,7 @@ static const struct option long_options[] = {
 
 struct count_arguments {
 	struct count_options options;
+	struct simulation_options simulation;
 	string_list debug_folders;
 	bool is_quiet;
 	bool wants_help;
@@ -54,7 +82,17 @@ struct count_arguments {
 
 static void count_arguments_release(struct count_arguments *arguments)
 {
+	simulation_options_release(&arguments->simulation);
 	string_list_release(&arguments->debug_folders);
+}
+
+/// Callgrind's users write `--cache-sim=yes`.
+static struct error *parse_switch(const char *name, const char *text, bool *out)
+{
+	if (text && strcmp(text, "yes") != 0 && strcmp(text, "no") != 0)
+		return error_new("%s takes yes, no or nothing, not '%s'", name, text);
+	*out = !text || strcmp(text, "yes") == 0;
+	return NULL;
 }
 
 static struct error *apply_option(int option, char **argv, struct count_arguments *out)
@@ -63,6 +101,22 @@ static struct error *apply_option(int option, char **argv, struct count_argument
 	case OPTION_NATIVE_CPU:
 		out->options.is_cpu_native = true;
 		return NULL;
+	case OPTION_TOGGLE_COLLECT:
+	case OPTION_REGION:
+		return simulation_options_add_part(&out->simulation, optarg,
+						   option == OPTION_TOGGLE_COLLECT);
+	case OPTION_NO_INHERIT:
+		out->simulation.forbids_inheriting = true;
+		return NULL;
+	case OPTION_CACHE_SIM:
+		return parse_switch("--cache-sim", optarg, &out->simulation.simulates_caches);
+	case OPTION_BRANCH_SIM:
+		return parse_switch("--branch-sim", optarg, &out->simulation.simulates_branches);
+	case OPTION_CACHE + CACHE_I1:
+	case OPTION_CACHE + CACHE_D1:
+	case OPTION_CACHE + CACHE_LL:
+		return simulation_options_set_cache(&out->simulation, option - OPTION_CACHE,
+						    optarg);
 	case OPTION_DEBUG_DIR:
 		string_list_add(&out->debug_folders, optarg);
 		return NULL;
@@ -94,6 +148,7 @@ static struct error *parse(int argc, char **argv, struct count_arguments *out)
 		return error_hint(error_new("there is no program to count"),
 				  "write `hotseat count -- ./program`");
 	out->options.argv = argv + optind;
+	out->options.simulation = &out->simulation;
 	out->options.debug_folders = out->debug_folders.items;
 	return NULL;
 }

@@ -28,6 +28,7 @@ struct counter {
 	char *engine;
 	struct engine_folder folder;
 	struct supervisor *supervisor;
+	struct simulation simulation;
 	struct harvest harvest;
 };
 
@@ -35,6 +36,7 @@ static void counter_release(struct counter *counter)
 {
 	profile_writer_release(&counter->harvest.writer);
 	harvest_release(&counter->harvest);
+	simulation_release(&counter->simulation);
 	supervisor_release(&counter->supervisor);
 	engine_folder_release(&counter->folder);
 	free(counter->engine);
@@ -60,7 +62,11 @@ static struct error *prepare(struct counter *counter)
 	if (err)
 		return err;
 	counter->harvest.folder = counter->folder.path;
+	counter->harvest.simulation = &counter->simulation;
 	describe_run(counter);
+	err = simulation_start(&counter->simulation, counter->folder.path, counter->profile);
+	if (err)
+		return err;
 	return profile_writer_open(counter->options->output, counter->profile,
 				   &counter->harvest.writer);
 }
@@ -107,6 +113,7 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 	struct counter counter = {
 		.options = options,
 		.profile = profile,
+		.simulation.options = options->simulation,
 		.folder.lock_fd = -1,
 		.harvest = {.sites = {profile, options->debug_folders, options->use_debuginfod},
 			    .sums = sums},
@@ -128,6 +135,7 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 		profile_set_count(profile, FACT_SIGNAL, WTERMSIG(wait_status));
 
 	harvest_finish(&counter.harvest);
+	simulation_finish(&counter.simulation, profile);
 	out->refusal = engine_folder_read_notices(&counter.folder,
 						  supervisor_program(counter.supervisor), profile);
 	return profile_writer_finish(counter.harvest.writer);

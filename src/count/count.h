@@ -3,6 +3,7 @@
 
 #include "analysis/cost_set.h"
 #include "base/error.h"
+#include "count/simulation.h"
 
 struct count_options {
 	/// NULL-terminated.
@@ -12,6 +13,8 @@ struct count_options {
 	const char *output;
 	/// The program sees this machine's processor, not the fixed one.
 	bool is_cpu_native;
+	/// The run notes in it which names have matched.
+	struct simulation_options *simulation;
 	/// As debug_search has them.
 	char *const *debug_folders;
 	bool use_debuginfod;

@@ -11,6 +11,7 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "count/image_costs.h"
+#include "count/simulated_costs.h"
 #include "profile/facts.h"
 
 struct raw_file {
@@ -58,7 +59,7 @@ static raw_file_list list_files(const char *folder)
 }
 
 static void add_thread(struct harvest *harvest, struct image_costs *work,
-		       const struct count_thread *raw, const uint64_t *slots)
+		       const struct count_thread *raw, uint64_t *slots)
 {
 	struct profile *profile = harvest->sites.profile;
 	struct thread thread = {(uint32_t)raw->pid, (uint32_t)raw->tid, raw->name,
@@ -66,6 +67,7 @@ static void add_thread(struct harvest *harvest, struct image_costs *work,
 	struct thread_id id = profile_add_thread(profile, thread);
 	harvest->costs.count = 0;
 	image_costs_add_thread(work, id, slots, &harvest->costs);
+	simulated_costs_add_thread(harvest->simulation, work, id, slots, &harvest->costs);
 	cost_set_add(harvest->sums, profile, &harvest->costs);
 	// The writer gives the same error again at the end.
 	error_free(profile_writer_costs(harvest->writer, &harvest->costs));
@@ -84,6 +86,7 @@ static void add_file(struct harvest *harvest, const char *path)
 		profile_set_text(harvest->sites.profile, FACT_STOPPED_EARLY, reason);
 		return;
 	}
+	simulated_costs_add_image(harvest->simulation, &image);
 	AUTO(image_costs_release)
 	struct image_costs work = image_costs_begin(&image, &harvest->sites);
 	AUTO(memory_release) uint64_t *slots = memory_new(image.header.slot_count, sizeof(*slots));

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "analysis/cost_set.h"
+#include "count/simulation.h"
 #include "count/site_table.h"
 #include "profile/writer.h"
 
-/// Set the first four members, and zero the rest.
+/// Set the first five members, and zero the rest.
 struct harvest {
 	const char *folder;
 	struct site_table sites;
 	struct profile_writer *writer;
 	struct cost_set *sums;
+	struct simulation *simulation;
 
 	cost_list costs;
 	size_t lost_threads;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "profile/format.h"
+#include "profile/simulated.h"
 
 #define UNKNOWN_NAME "???"
 
@@ -17,6 +18,18 @@ static const struct {
 	const char *event;
 } event_names[] = {
 	{METRIC_INSTRUCTIONS, "Ir"},
+	{METRIC_DATA_READS, "Dr"},
+	{METRIC_DATA_WRITES, "Dw"},
+	{METRIC_I1_MISSES, "I1mr"},
+	{METRIC_D1_READ_MISSES, "D1mr"},
+	{METRIC_D1_WRITE_MISSES, "D1mw"},
+	{METRIC_LL_INSTRUCTION_MISSES, "ILmr"},
+	{METRIC_LL_READ_MISSES, "DLmr"},
+	{METRIC_LL_WRITE_MISSES, "DLmw"},
+	{METRIC_BRANCHES, "Bc"},
+	{METRIC_BRANCH_MISSES, "Bcm"},
+	{METRIC_INDIRECT_BRANCHES, "Bi"},
+	{METRIC_INDIRECT_MISSES, "Bim"},
 };
 
 struct writer {

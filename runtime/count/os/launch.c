@@ -4,6 +4,7 @@
 #include "guest_memory.h"
 #include "kernel.h"
 #include "memory_limits.h"
+#include "simulate/simulation.h"
 #include "wire/count_launch.h"
 
 #include <errno.h>
@@ -114,13 +115,17 @@ long launch_environment(const char *path, int fd, uint64_t guest_environment, ch
 	long result = measure_variables(guest_environment, &count, &text_bytes);
 	if (result < 0)
 		return result;
-	size_t slots = setting_count + EXEC_VARIABLES + count + 1;
+	bool begins_in_part =
+		simulation_is_inherited_from(thread_current()) && !getenv(PART_INHERITED_VARIABLE);
+	size_t slots = setting_count + begins_in_part + EXEC_VARIABLES + count + 1;
 	char **list = calloc(1, slots * sizeof(*list) + EXEC_VARIABLES * EXEC_VARIABLE_BYTES +
 					text_bytes);
 	if (!list)
 		return -ENOMEM;
 
 	char **next = mempcpy(list, settings, setting_count * sizeof(*list));
+	if (begins_in_part)
+		*next++ = PART_INHERITED_VARIABLE "=1";
 	char *text = (char *)&list[slots];
 	*next++ = text;
 	text += 1 + snprintf(text, EXEC_VARIABLE_BYTES, COUNT_PROGRAM_VARIABLE "=%s", path);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "simulate/simulation.h"
 #include "translate/counters.h"
 #include "translate/exits.h"
 #include "translate/forget.h"
@@ -164,11 +165,12 @@ static void emit_repeat(struct block *block, const struct instruction *instructi
 		EMIT(code, 0x48, 0xff, 0xc8); // dec rax
 		emit_skip_end(code, ran_out);
 	}
-	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(block->repeat_slot));
-	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(TOTAL_SLOT));
+	counters_emit_rounds(code, block);
 	emit_skip_end(code, no_rounds);
 	emit_restore_flags(code);
 	emit_unspill(code, GUEST_RAX);
+	if (simulation_is_on)
+		simulation_emit_after_repeat(block);
 }
 
 static uint16_t offset_in(const struct block *block)
@@ -206,9 +208,13 @@ struct block *block_translate(struct origin *origin, const struct instruction *f
 	bool straddles = instruction_end(last) > origin->region.end;
 	if (origin->region.may_change || straddles)
 		emit_source_check(block, &source);
+	if (simulation_is_on)
+		simulation_begin_block(block, parent, source.instructions);
 
 	for (unsigned i = 0; i < source.count; i++) {
 		block->points[i].offset = i == 0 ? 0 : offset_in(block);
+		if (simulation_is_on)
+			simulation_emit_before(block, i);
 		emit_instruction(block, &source.instructions[i], &block->points[i]);
 	}
 	bool runs_on = last->kind <= INSTRUCTION_REPEAT;

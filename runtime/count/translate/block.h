@@ -22,6 +22,8 @@ struct block {
 	uint8_t *code;
 	struct origin *origin;
 	struct block *root;
+	/// NULL unless the simulation is on.
+	struct block_plan *plan;
 	/// Of its struct count_block.
 	uint32_t number;
 	/// The instructions of its ancestors.

@@ -5,7 +5,8 @@
 
 uint32_t counters_edge_slots(enum count_edge_kind kind)
 {
-	return ledger_add_slots(kind == COUNT_EDGE_PLAIN ? 1 : 2);
+	uint32_t call_slots = simulation_is_on ? SLOTS_OF(struct simulated_call) : 2;
+	return ledger_add_slots(kind == COUNT_EDGE_PLAIN ? 1 : call_slots);
 }
 
 void counters_define_edge(uint32_t slot, const struct block *block, unsigned executed,
@@ -18,6 +19,8 @@ void counters_define_edge(uint32_t slot, const struct block *block, unsigned exe
 	record->executed = (uint8_t)executed;
 	record->kind = kind;
 	ledger_commit();
+	if (simulation_is_on)
+		simulation_define_edge(slot, block, executed, kind, target);
 }
 
 uint32_t counters_add_plain_edge(const struct block *block, unsigned executed)
@@ -39,16 +42,34 @@ uint32_t counters_add_repeat(const struct block *block)
 
 void counters_emit(struct code *code, const struct block *block, uint32_t slot)
 {
+	if (simulation_is_on) {
+		simulation_emit_edge(code, block, slot);
+		return;
+	}
 	emit_gs_add(code, slot_offset(slot), 1);
 	emit_gs_add(code, slot_offset(TOTAL_SLOT), block_path_length(block));
 }
 
 void counters_emit_keeping_flags(struct code *code, const struct block *block, uint32_t slot)
 {
+	if (simulation_is_on) {
+		simulation_emit_edge(code, block, slot);
+		return;
+	}
 	emit_spill(code, GUEST_RAX);
 	emit_gs_add_through_rax(code, slot_offset(slot), 1);
 	emit_gs_add_through_rax(code, slot_offset(TOTAL_SLOT), block_path_length(block));
 	emit_unspill(code, GUEST_RAX);
+}
+
+void counters_emit_rounds(struct code *code, const struct block *block)
+{
+	if (simulation_is_on) {
+		simulation_emit_rounds(block);
+		return;
+	}
+	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(block->repeat_slot));
+	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(TOTAL_SLOT));
 }
 
 void counters_count_part(struct thread_state *state, const struct block *block, unsigned executed)

@@ -1,6 +1,7 @@
 /// The slots that count edges, as translated code adds to them and as the engine does.
 #pragma once
 
+#include "simulate/simulation.h"
 #include "translate/block.h"
 
 /// The thread's instructions so far, but for those of the tree that it is in.
@@ -20,8 +21,15 @@ void counters_emit(struct code *code, const struct block *block, uint32_t slot);
 /// The same, for when the flags are live. It spills and restores rax.
 void counters_emit_keeping_flags(struct code *code, const struct block *block, uint32_t slot);
 
+/// Counts rax further rounds of a `rep` instruction. This changes the flags.
+void counters_emit_rounds(struct code *code, const struct block *block);
+
 static inline void counters_count(struct thread_state *state, uint32_t slot, uint64_t instructions)
 {
+	if (simulation_is_on) {
+		simulation_take_edge(state, slot);
+		return;
+	}
 	state_slots(state)[slot]++;
 	state_slots(state)[TOTAL_SLOT] += instructions;
 }

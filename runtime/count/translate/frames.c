@@ -1,5 +1,6 @@
 #include "translate/frames.h"
 
+#include "simulate/simulation.h"
 #include "translate/counters.h"
 #include "translate/ledger.h"
 
@@ -31,7 +32,8 @@ void frames_start_thread(struct thread_state *state)
 
 uint32_t frames_add(void)
 {
-	uint32_t slot = ledger_add_slots(FRAME_SLOTS);
+	uint32_t slot =
+		ledger_add_slots(simulation_is_on ? SLOTS_OF(struct simulated_frame) : FRAME_SLOTS);
 	struct count_frame *record = ledger_append(COUNT_RECORD_FRAME, sizeof(*record));
 	record->slot = slot;
 	ledger_commit();
@@ -43,6 +45,8 @@ uint32_t frames_add(void)
 
 void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot)
 {
+	if (simulation_is_on)
+		return;
 	uint32_t frame = slot_offset(frame_slot);
 	emit_gs_test(code, frame + FIELD(stack_pointer));
 	uint8_t *recursive = emit_skip(code, IF_NOT_EQUAL);
@@ -65,6 +69,8 @@ static void emit_compare_top(struct code *code)
 
 void frames_emit_close(struct code *code)
 {
+	if (simulation_is_on)
+		return;
 	const uint32_t frame = SLOTS_OFFSET;
 	emit_compare_top(code);
 	uint8_t *none = emit_skip(code, IF_BELOW);
@@ -92,6 +98,8 @@ void frames_open(struct thread_state *state, struct frame frame)
 	call->cost_offset = frame.cost_slot * SLOT_BYTES;
 	call->outer_offset = state->top_frame;
 	state->top_frame = offset;
+	if (simulation_is_on)
+		simulation_call_opened(state, frame.frame_slot);
 	__atomic_store_n(&call->stack_pointer, frame.stack_pointer, __ATOMIC_RELEASE);
 }
 
@@ -117,6 +125,9 @@ bool frames_close_below(struct thread_state *state, uint64_t stack_pointer)
 		__atomic_store_n(&call->stack_pointer, 0, __ATOMIC_RELAXED);
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		slots[call->cost_offset / SLOT_BYTES] += slots[TOTAL_SLOT] - call->entry_total;
+		if (simulation_is_on)
+			simulation_call_closed(state, state->top_frame / SLOT_BYTES,
+					       call->cost_offset / SLOT_BYTES);
 		state->top_frame = call->outer_offset;
 	}
 }

@@ -13,6 +13,8 @@ void frames_start_thread(struct thread_state *state);
 /// Defines a struct count_open_call, and returns its first slot.
 uint32_t frames_add(void);
 
+// These two emit nothing while the simulation is on, whose replay does their work.
+
 /// Opens a call whose return address is at rsp. It overwrites rax and the flags.
 void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot);
 /// Closes the calls whose return addresses are at rsp or below. It overwrites rax, rcx and the

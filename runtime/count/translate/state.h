@@ -5,6 +5,7 @@
 #include "wire/count.h"
 
 struct block;
+struct simulator;
 
 struct thread_state {
 	struct thread thread;
@@ -30,6 +31,13 @@ struct thread_state {
 	/// The same for the code that a handler on a higher stack interrupted, or 0.
 	uint64_t parked_by_signal;
 
+	/// For the simulators' log (simulate/log.h): where the record that is being written starts,
+	/// the registers that its code borrows, and the indices of a gather.
+	int64_t log_cursor;
+	uint64_t log_spills[2];
+	uint64_t log_indices[8];
+	struct simulator *simulator;
+
 	uint32_t area;
 	uint32_t number;
 	struct count_thread *record;
@@ -42,7 +50,9 @@ enum {
 	RETURN_TABLE_OFFSET = 1 << 16,
 	RETURN_TABLE_BYTES = 1 << 23,
 	RETURN_TABLE_MASK = RETURN_TABLE_BYTES - sizeof(uint64_t),
-	SLOTS_OFFSET = RETURN_TABLE_OFFSET + RETURN_TABLE_BYTES,
+	LOG_OFFSET = RETURN_TABLE_OFFSET + RETURN_TABLE_BYTES,
+	LOG_BYTES = 1 << 23,
+	SLOTS_OFFSET = LOG_OFFSET + LOG_BYTES,
 };
 
 _Static_assert(sizeof(struct thread_state) <= RETURN_TABLE_OFFSET, "");

@@ -1,5 +1,6 @@
 #include "translator.h"
 
+#include "simulate/simulation.h"
 #include "translate/counters.h"
 #include "translate/exits.h"
 #include "translate/forget.h"
@@ -40,6 +41,7 @@ void translator_init(const char *program, char *const *arguments)
 	ledger_open(program, arguments);
 	cache_init();
 	decode_init();
+	simulation_init();
 	frames_init();
 	exits_init();
 }
@@ -49,6 +51,8 @@ struct thread *translator_thread_new(void)
 	LOCKED;
 	struct thread_state *state = ledger_thread_new();
 	state->thread.self = &state->thread;
+	if (simulation_is_on)
+		simulation_thread_new(state);
 	frames_start_thread(state);
 	return &state->thread;
 }
@@ -66,12 +70,16 @@ void translator_thread_end(struct thread *thread)
 	struct thread_state *state = state_of(thread);
 	leave_tree(state);
 	frames_close_below(state, UINT64_MAX);
+	if (simulation_is_on)
+		simulation_thread_end(state);
 	ledger_thread_end(state);
 }
 
 void translator_left_cache(struct thread *thread)
 {
 	struct thread_state *state = state_of(thread);
+	if (simulation_is_on)
+		simulation_catch_up(state);
 	if (!state->exit_offset)
 		return;
 	LOCKED;
@@ -101,6 +109,8 @@ struct translation translator_find(struct thread *thread)
 	if (resume && resume->address == thread->pc && !resume->root->is_forgotten)
 		return (struct translation){.entry = resume->code};
 	leave_tree(state);
+	if (simulation_is_on)
+		simulation_serve_listener(state);
 	struct destination to;
 	if (!destination_find(thread->pc, &to))
 		return fault_at(&to);
@@ -109,11 +119,16 @@ struct translation translator_find(struct thread *thread)
 }
 
 /// The rounds of a `rep` instruction that is stopped in the middle. It starts afresh afterwards.
-static void count_rounds(struct thread_state *state, const struct block *block, uint64_t rcx)
+static void count_rounds(struct thread_state *state, const struct block *block,
+			 const greg_t *registers)
 {
-	uint64_t rounds = state->rounds_before - rcx;
+	uint64_t rounds = state->rounds_before - registers[REG_RCX];
 	if (block->repeats_32_bits)
 		rounds = (uint32_t)rounds;
+	if (simulation_is_on) {
+		simulation_cut_repeat(state, block, rounds, registers[REG_RSI], registers[REG_RDI]);
+		return;
+	}
 	state_slots(state)[block->repeat_slot] += rounds;
 	state_slots(state)[TOTAL_SLOT] += rounds;
 }
@@ -133,7 +148,7 @@ bool translator_recover(struct thread *thread, greg_t *registers, bool fault)
 	const struct point *point = &block->points[executed];
 
 	if (block->repeat_slot && offset == block->repeat_offset)
-		count_rounds(state, block, registers[REG_RCX]);
+		count_rounds(state, block, registers);
 	else if (offset != point->offset && !fault)
 		return false;
 	else if (offset != point->offset && point->spilled != NO_SPILL)
@@ -174,6 +189,8 @@ void translator_after_fork(struct thread *thread, bool is_child)
 {
 	if (is_child)
 		ledger_fork(state_of(thread));
+	if (is_child && simulation_is_on)
+		simulation_forked(state_of(thread));
 	stacks_after_fork(state_of(thread), is_child);
 }
 

@@ -1,0 +1,56 @@
+/// One thread's models, and whether it is counting.
+#pragma once
+
+#include "simulate/branch_model.h"
+#include "simulate/cache_model.h"
+#include "simulate/simulation.h"
+
+struct simulator {
+	/// 1 while the thread counts, and otherwise 0. The models learn either way.
+	uint64_t weight;
+	uint64_t *slots;
+	struct simulated_thread *summary;
+	struct cache caches[CACHE_COUNT];
+	/// Where the first record that has not been replayed is, like the state's `log_cursor`.
+	int64_t replayed;
+
+	/// The thread counts for as long as it lives.
+	bool counts_always;
+	/// The open calls and regions that belong to a part.
+	uint64_t open_count;
+	uint64_t open_regions[MAX_PARTS];
+
+	struct branch_predictor predictor;
+	struct simulator *next_free;
+};
+
+/// Call it after changing `counts_always` or `open_count`.
+static inline void simulator_settle_weight(struct simulator *simulator)
+{
+	simulator->weight = simulator->counts_always || simulator->open_count > 0;
+}
+
+/// Makes an access that cache_is_recent() does not cover. `event` is that of a miss in `cache`, and
+/// the two slots from `slot` count the instruction's misses of the first and the last level.
+static inline void simulator_access(struct simulator *simulator, enum cache_name cache,
+				    uint64_t address, uint64_t size_bytes,
+				    enum simulated_event event, uint32_t slot)
+{
+	enum cache_outcome outcome = cache_access(
+		&simulator->caches[cache], &simulator->caches[CACHE_LL], address, size_bytes);
+	if (outcome == CACHE_HIT || !simulator->weight)
+		return;
+	simulator->slots[slot]++;
+	simulator->summary->events.of[event]++;
+	if (outcome == CACHE_LAST_LEVEL_MISS) {
+		simulator->slots[slot + 1]++;
+		simulator->summary->events.of[event + 1]++;
+	}
+}
+
+static inline void simulator_count(struct simulator *simulator, enum simulated_event event,
+				   uint32_t slot, uint64_t count)
+{
+	simulator->slots[slot] += count * simulator->weight;
+	simulator->summary->events.of[event] += count * simulator->weight;
+}
