@@ -36,6 +36,15 @@ void memory_prepare_heap(void)
 		madvise(start, end - start, MADV_HUGEPAGE);
 }
 
+void memory_will_fill(void *block, size_t size_bytes)
+{
+	// Whole pages around it, so that the mapping of a large block stays one, and can be
+	// resized.
+	size_t lead = (uintptr_t)block % (size_t)getpagesize();
+	if (size_bytes >= 2 * (size_t)HUGE_PAGE_BYTES)
+		madvise((char *)block - lead, lead + size_bytes, MADV_HUGEPAGE);
+}
+
 static void *checked(void *block)
 {
 	if (!block) {

@@ -17,6 +17,9 @@ NEVER_NULL void *memory_new(size_t count, size_t item_bytes);
 /// Resizes to `count` items. New ones are not cleared.
 NEVER_NULL void *memory_resize(void *block, size_t count, size_t item_bytes);
 
+/// Asks for huge pages for a large block that is about to be filled from its start.
+void memory_will_fill(void *block, size_t size_bytes);
+
 NEVER_NULL char *string_copy(const char *text);
 /// Copies at most `length` bytes, and terminates the copy.
 NEVER_NULL char *string_copy_prefix(const char *text, size_t length);

@@ -21,6 +21,13 @@
 		}                                                                      \
 	} while (0)
 
+/// The same for a vector that is about to be filled with up to so many, which may be millions.
+#define VEC_RESERVE_MANY(vec, wanted)                                                    \
+	do {                                                                             \
+		VEC_RESERVE(vec, wanted);                                                \
+		memory_will_fill((vec)->items, (vec)->capacity * sizeof(*(vec)->items)); \
+	} while (0)
+
 /// Appends a value, which may be a compound literal.
 #define VEC_PUSH(vec, ...)                                       \
 	do {                                                     \

@@ -20,7 +20,8 @@ struct image_costs image_costs_begin(const struct raw_image *image, struct site_
 		run_count += image->blocks.items[i]->instruction_count;
 	}
 	VEC_SORT_BY(&work.order, runtime_addr);
-	VEC_RESERVE(&work.runs, run_count);
+	VEC_RESERVE_MANY(&work.runs, run_count);
+	site_table_expect(sites, run_count);
 	work.runs.count = run_count;
 	VEC_FOREACH(edge, &image->edges)
 		if ((*edge)->kind != COUNT_EDGE_PLAIN)
@@ -153,6 +154,7 @@ void image_costs_add_thread(struct image_costs *work, struct thread_id thread,
 {
 	count_runs(work, slots);
 	size_t first = out->count;
+	VEC_RESERVE_MANY(out, first + work->runs.count + work->image->edges.count);
 	VEC_FOREACH(block, &work->order)
 		add_block(work, thread, block->index, out);
 	for (size_t i = first; i < out->count; i++)

@@ -176,8 +176,9 @@ struct error *raw_image_read(int fd, struct raw_image *image)
 	    header->slot_count < COUNT_TOTAL_SLOTS ||
 	    header->log_bytes > COUNT_AREAS_OFFSET - COUNT_LOG_OFFSET)
 		return error_new("its header is not valid");
-	if (!read_at(fd, COUNT_LOG_OFFSET, header->log_bytes,
-		     buffer_reserve(&image->log, header->log_bytes)))
+	uint8_t *log = buffer_reserve(&image->log, header->log_bytes);
+	memory_will_fill(log, header->log_bytes);
+	if (!read_at(fd, COUNT_LOG_OFFSET, header->log_bytes, log))
 		return error_new("its log is incomplete");
 	image->log.size = header->log_bytes;
 	return index_log(image);

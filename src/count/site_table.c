@@ -16,7 +16,8 @@
 
 enum {
 	/// Addresses are looked up by such pieces, since their neighbours come next.
-	PAGE_ADDRESSES = 64
+	PAGE_ADDRESSES = 64,
+	USUAL_SITES_PER_PAGE = 8,
 };
 
 /// By address: the site's index plus one, or 0.
@@ -31,7 +32,6 @@ struct code_module {
 	/// NULL if the file is gone.
 	struct symbolizer *symbolizer;
 
-	VEC(struct site_page) pages;
 	struct index_map page_by_number;
 	uint64_t last_page_number;
 	uint32_t last_page;
@@ -41,6 +41,7 @@ struct code_module {
 	struct function_id last_function;
 	struct frame_id last_frame;
 	uint64_t last_address;
+	uint64_t last_reach;
 };
 
 static struct elf_file *open_unchanged(const struct count_mapping *mapping)
@@ -125,7 +126,13 @@ struct code_mapping site_table_map(struct site_table *table, const struct count_
 	return found;
 }
 
-static uint32_t *find_place(struct code_module *module, uint64_t address)
+void site_table_expect(struct site_table *table, size_t count)
+{
+	VEC_RESERVE_MANY(&table->profile->sites, count);
+	VEC_RESERVE_MANY(&table->pages, count / USUAL_SITES_PER_PAGE);
+}
+
+static uint32_t *find_place(struct site_table *table, struct code_module *module, uint64_t address)
 {
 	uint64_t number = address / PAGE_ADDRESSES;
 	if (module->last_page == NO_INDEX || number != module->last_page_number) {
@@ -133,11 +140,11 @@ static uint32_t *find_place(struct code_module *module, uint64_t address)
 		module->last_page = index_map_get(&module->page_by_number, number);
 	}
 	if (module->last_page == NO_INDEX) {
-		module->last_page = module->pages.count;
+		module->last_page = table->pages.count;
 		index_map_put(&module->page_by_number, number, module->last_page);
-		VEC_PUSH(&module->pages, (struct site_page){0});
+		VEC_PUSH(&table->pages, (struct site_page){0});
 	}
-	return &module->pages.items[module->last_page].sites[address % PAGE_ADDRESSES];
+	return &table->pages.items[module->last_page].sites[address % PAGE_ADDRESSES];
 }
 
 /// The symbolizer keeps one copy of each string.
@@ -184,10 +191,13 @@ static struct frame_id find_frame(struct site_table *table, struct code_module *
 {
 	struct profile *profile = table->profile;
 	struct source_frame *last = &module->last_source;
+	if (address - module->last_address < module->last_reach)
+		return module->last_frame;
 	struct source_frame source;
 	bool is_named = describe(table, module, address, &source);
 	bool continues = last->is_unbounded && !is_called && address > module->last_address;
 	module->last_address = address;
+	module->last_reach = source.reach_bytes;
 	if (source.is_unbounded && continues)
 		return module->last_frame;
 	if (!source.symbol) {
@@ -208,20 +218,20 @@ static struct frame_id find_frame(struct site_table *table, struct code_module *
 }
 
 struct site_id site_table_find(struct site_table *table, struct code_mapping mapping,
-			       struct counted_instruction instruction)
+			       const struct counted_instruction *instruction)
 {
 	struct code_module *module = mapping.module;
-	uint64_t address = instruction.runtime_addr - mapping.bias;
-	uint32_t *place = find_place(module, address);
+	uint64_t address = instruction->runtime_addr - mapping.bias;
+	uint32_t *place = find_place(table, module, address);
 	if (*place)
 		return (struct site_id){*place - 1};
 
 	struct code_site site = {
-		address, find_frame(table, module, address, instruction.is_called), 0, {0}};
-	struct cursor code = cursor_over(instruction.bytes, instruction.length);
-	if ((instruction.bytes || (module->file && elf_file_code(module->file, address, &code))) &&
-	    cursor_copy(&code, instruction.length, site.bytes))
-		site.length = instruction.length;
+		address, find_frame(table, module, address, instruction->is_called), 0, {0}};
+	struct cursor code = cursor_over(instruction->bytes, instruction->length);
+	if ((instruction->bytes || (module->file && elf_file_code(module->file, address, &code))) &&
+	    cursor_copy(&code, instruction->length, site.bytes))
+		site.length = instruction->length;
 	VEC_PUSH(&table->profile->sites, site);
 	*place = table->profile->sites.count;
 	return (struct site_id){*place - 1};
@@ -264,11 +274,11 @@ void site_table_release(struct site_table *table)
 		struct code_module *module = *entry;
 		symbolizer_release(&module->symbolizer);
 		elf_file_release(&module->file);
-		vec_release(&module->pages);
 		index_map_release(&module->page_by_number);
 		free(module);
 	}
 	vec_release(&table->modules);
 	string_table_release(&table->keys);
+	vec_release(&table->pages);
 	vec_release(&table->found);
 }

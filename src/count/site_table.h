@@ -7,6 +7,7 @@
 #include "symbols/symbolizer.h"
 
 struct code_module;
+struct site_page;
 
 /// Set the first three members, and zero the rest.
 struct site_table {
@@ -18,6 +19,8 @@ struct site_table {
 	/// What tells the modules apart, in their order.
 	struct string_table keys;
 	VEC(struct code_module *) modules;
+	/// Of all modules.
+	VEC(struct site_page) pages;
 	source_frame_list found;
 	bool has_signal_site;
 	struct site_id signal_site;
@@ -42,9 +45,11 @@ struct counted_instruction {
 	const uint8_t *bytes;
 };
 
+/// Makes room for an image with this many instructions.
+void site_table_expect(struct site_table *table, size_t count);
 /// Ask in rising order of address, which is quickest and gives the smallest file.
 struct site_id site_table_find(struct site_table *table, struct code_mapping mapping,
-			       struct counted_instruction instruction);
+			       const struct counted_instruction *instruction);
 /// The site that stands for the caller of signal handlers.
 struct site_id site_table_signal(struct site_table *table);
 /// Notes in the profile which modules lack names or lines.

@@ -1,5 +1,8 @@
 /// Names the code of an ELF file, from its symbol tables and its DWARF, or from Go's tables.
+#include <sys/param.h>
+
 #include "base/file.h"
+#include "base/sorted.h"
 #include "symbols/debug_info.h"
 #include "symbols/function_symbols.h"
 #include "symbols/function_table.h"
@@ -375,6 +378,43 @@ static struct source_frame nameless_frame(struct file_symbolizer *self, uint64_t
 	return frame;
 }
 
+/// Lowers *end to the first start after an address, among `vec`, which is in order of address.
+#define LOWER_TO_NEXT_START(end, vec, address)                               \
+	do {                                                                 \
+		size_t next_ = VEC_COUNT_UP_TO(vec, elf_vaddr, address);     \
+		if (next_ < (vec)->count)                                    \
+			*(end) = MIN(*(end), (vec)->items[next_].elf_vaddr); \
+	} while (0)
+
+/// Without lines, the answer holds until the function ends or another name begins.
+static uint64_t find_reach(struct file_symbolizer *self, uint64_t elf_vaddr)
+{
+	if (self->debug.index || debug_symbols_file(self) || self->has_go_code)
+		return 0;
+	const struct code_piece *piece =
+		self->functions ? function_table_piece_at(self->functions, elf_vaddr) : NULL;
+	const struct function_symbol *symbol = function_symbols_at(&self->exported, elf_vaddr);
+	uint64_t end;
+	if (piece) {
+		end = piece->elf_vaddr + piece->size_bytes;
+	} else if (symbol) {
+		end = symbol->elf_vaddr + symbol->size_bytes;
+	} else {
+		end = unwind_table_entry_end(self->unwind_table, elf_vaddr);
+		// One entry covers all of the PLT.
+		struct plt_target target;
+		if (label_at(self, elf_vaddr) ||
+		    plt_find(&self->plt, self->file, elf_vaddr, &target) ||
+		    plt_find(&self->plt, self->file, end - 1, &target))
+			return 0;
+		LOWER_TO_NEXT_START(&end, &self->labels, elf_vaddr);
+	}
+	if (self->functions)
+		LOWER_TO_NEXT_START(&end, &self->functions->pieces, elf_vaddr);
+	LOWER_TO_NEXT_START(&end, &self->exported, elf_vaddr);
+	return end - elf_vaddr;
+}
+
 static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_frame_list *frames)
 {
 	struct file_symbolizer *self = (struct file_symbolizer *)symbolizer;
@@ -388,8 +428,12 @@ static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_fr
 		load(self);
 
 	struct source_frame outer;
-	if (!find_outer_frame(self, elf_vaddr, &outer)) {
-		VEC_PUSH(frames, nameless_frame(self, elf_vaddr));
+	bool is_named = find_outer_frame(self, elf_vaddr, &outer);
+	if (!is_named)
+		outer = nameless_frame(self, elf_vaddr);
+	outer.reach_bytes = find_reach(self, elf_vaddr);
+	if (!is_named) {
+		VEC_PUSH(frames, outer);
 		return false;
 	}
 	struct source_position place = {0};

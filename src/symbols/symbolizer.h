@@ -25,6 +25,8 @@ struct source_frame {
 	uint32_t line;
 	/// It has no name, and nothing tells where it starts, so it is named after the address.
 	bool is_unbounded;
+	/// This many bytes from the address on are sure to get the same answer. It may be 0.
+	uint64_t reach_bytes;
 };
 
 typedef VEC(struct source_frame) source_frame_list;

@@ -146,3 +146,9 @@ bool unwind_table_function_start(struct unwind_table *table, uint64_t elf_vaddr,
 		return false;
 	return true;
 }
+
+uint64_t unwind_table_entry_end(struct unwind_table *table, uint64_t elf_vaddr)
+{
+	struct cfi_entry entry;
+	return find_entry(table, elf_vaddr, &entry) ? entry.end : elf_vaddr;
+}

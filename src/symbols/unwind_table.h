@@ -14,3 +14,5 @@ DEFINE_RELEASE(unwind_table, unwind_table_free)
 /// Finds where the function that holds an address starts, going by its rules. This works on
 /// stripped files too.
 bool unwind_table_function_start(struct unwind_table *table, uint64_t elf_vaddr, uint64_t *out);
+/// Where the call frame information that covers an address ends, or that address if there is none.
+uint64_t unwind_table_entry_end(struct unwind_table *table, uint64_t elf_vaddr);
