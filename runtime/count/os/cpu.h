@@ -10,6 +10,7 @@ enum {
 	SYSCALL_INSTRUCTION_BYTES = 2,
 	FLAG_TRAP = 1 << 8,
 	FLAG_DIRECTION = 1 << 10,
+	FLAG_ALIGNMENT_CHECK = 1 << 18,
 	/// The flags with which a program starts.
 	FLAGS_INITIAL = 0x202,
 	/// Those that a signal handler can change in the context that it returns to.

@@ -128,12 +128,35 @@ static bool is_fault(const struct thread *thread, const siginfo_t *info, const g
 	return thread->in_cache || registers[REG_RCX] != registers[REG_RIP];
 }
 
+/// The Java runtime, for one, sets the alignment-check flag to identify the processor. The code
+/// that counts does not align its accesses, so the flag is turned off for each instruction that
+/// faults.
+static void waive_alignment(struct task *task, greg_t *registers, bool waived)
+{
+	task->alignment_waived = waived;
+	set_stepping(task, registers, task->stepping);
+	if (waived)
+		registers[REG_EFL] = (registers[REG_EFL] & ~FLAG_ALIGNMENT_CHECK) | FLAG_TRAP;
+	else
+		registers[REG_EFL] |= FLAG_ALIGNMENT_CHECK;
+}
+
 void signal_catch(int number, siginfo_t *info, void *context)
 {
+	// The kernel leaves that flag as it finds it.
+	__builtin_ia32_writeeflags_u64(FLAGS_INITIAL);
 	struct thread *thread = thread_current();
 	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-	if (number == SIGTRAP && info->si_code == TRAP_TRACE)
+	bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE;
+	if (thread->task->alignment_waived) {
+		waive_alignment(thread->task, registers, false);
+		if (is_step && !thread->task->stepping)
+			return;
+	}
+	if (is_step)
 		catch_step(thread, registers);
+	else if (number == SIGBUS && info->si_code == BUS_ADRALN && thread->in_cache)
+		waive_alignment(thread->task, registers, true);
 	else if (is_fault(thread, info, registers))
 		catch_fault(thread, info, context);
 	else

@@ -54,6 +54,8 @@ struct task {
 	/// Signals that the engine cannot block, and that were sent while another was waiting.
 	siginfo_t set_aside[FAULT_SIGNAL_LIMIT];
 	bool stepping;
+	/// The alignment-check flag is off for one step.
+	bool alignment_waived;
 	/// The system call before `pc` has been counted, but is still to be made.
 	bool syscall_due;
 
