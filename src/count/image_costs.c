@@ -2,6 +2,10 @@
 
 #include "base/sorted.h"
 
+enum {
+	PREFETCH_DISTANCE = 8
+};
+
 struct image_costs image_costs_begin(const struct raw_image *image, struct site_table *sites)
 {
 	size_t block_count = image->blocks.count;
@@ -82,7 +86,7 @@ static struct site_id find_site(struct image_costs *work, uint32_t index, size_t
 		.is_called = position == 0 && work->is_called[index],
 		.bytes = code ? code + offset : NULL,
 	};
-	return site_table_find(work->sites, find_mapping(work, block), instruction);
+	return site_table_find(work->sites, find_mapping(work, block), &instruction);
 }
 
 struct site_id image_costs_site(struct image_costs *work, uint32_t block, uint32_t position)
@@ -121,6 +125,13 @@ static void add_block(struct image_costs *work, struct thread_id thread, uint32_
 	}
 }
 
+/// The order of addresses is not that of the log.
+static void prefetch_block(const struct image_costs *work, uint32_t index)
+{
+	__builtin_prefetch(work->image->blocks.items[index]);
+	__builtin_prefetch(&work->runs.items[work->first_runs[index]]);
+}
+
 bool image_costs_call(struct image_costs *work, const struct count_edge *edge, struct cost *out)
 {
 	if (edge->kind == COUNT_EDGE_PLAIN || edge->kind == COUNT_EDGE_THREAD_START)
@@ -155,8 +166,11 @@ void image_costs_add_thread(struct image_costs *work, struct thread_id thread,
 	count_runs(work, slots);
 	size_t first = out->count;
 	VEC_RESERVE_MANY(out, first + work->runs.count + work->image->edges.count);
-	VEC_FOREACH(block, &work->order)
-		add_block(work, thread, block->index, out);
+	for (size_t i = 0; i < work->order.count; i++) {
+		if (i + PREFETCH_DISTANCE < work->order.count)
+			prefetch_block(work, work->order.items[i + PREFETCH_DISTANCE].index);
+		add_block(work, thread, work->order.items[i].index, out);
+	}
 	for (size_t i = first; i < out->count; i++)
 		work->places.items[out->items[i].site.index] = 0;
 	VEC_FOREACH(edge, &work->image->edges)

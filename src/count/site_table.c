@@ -226,13 +226,14 @@ struct site_id site_table_find(struct site_table *table, struct code_mapping map
 	if (*place)
 		return (struct site_id){*place - 1};
 
-	struct code_site site = {
-		address, find_frame(table, module, address, instruction->is_called), 0, {0}};
+	struct frame_id frame = find_frame(table, module, address, instruction->is_called);
+	VEC_RESERVE(&table->profile->sites, table->profile->sites.count + 1);
+	struct code_site *site = &table->profile->sites.items[table->profile->sites.count++];
+	*site = (struct code_site){.address = address, .frame = frame};
 	struct cursor code = cursor_over(instruction->bytes, instruction->length);
 	if ((instruction->bytes || (module->file && elf_file_code(module->file, address, &code))) &&
-	    cursor_copy(&code, instruction->length, site.bytes))
-		site.length = instruction->length;
-	VEC_PUSH(&table->profile->sites, site);
+	    cursor_copy(&code, instruction->length, site->bytes))
+		site->length = instruction->length;
 	*place = table->profile->sites.count;
 	return (struct site_id){*place - 1};
 }
