@@ -21,6 +21,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/ucontext.h>
 
 /// In the order of their encoding.
 enum guest_register {
@@ -43,6 +44,16 @@ enum guest_register {
 	GUEST_REGISTER_COUNT
 };
 
+/// The index of an enum guest_register in the registers of a signal's context.
+static inline int register_in_context(int guest_register)
+{
+	static const int indexes[GUEST_REGISTER_COUNT] = {
+		REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+		REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+	};
+	return indexes[guest_register];
+}
+
 /// Why a thread left the code cache.
 enum exit_reason {
 	/// A signal is waiting. The registers and `pc` are those of an instruction boundary.
@@ -61,8 +72,8 @@ struct thread {
 	uint64_t registers[GUEST_REGISTER_COUNT];
 	uint64_t flags;
 	uint64_t pc;
-	/// An enum exit_reason. Translated code stores it and `pc`, and jumps to `exit_routine` with
-	/// the program's values in all registers.
+	/// An enum exit_reason. Translated code stores it and `pc`, and jumps to `exit_routine`
+	/// with the program's values in all registers.
 	uint64_t exit_reason;
 	void (*exit_routine)(void);
 	const void *entry;

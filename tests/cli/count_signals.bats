@@ -11,14 +11,25 @@ setup_file() {
 	ulimit -Sc 0
 }
 
+# A round of juggle() has 20 instructions, and 8 more rounds of its string instruction. The program
+# asks for 1000 rounds at a time, and a handler for one.
+juggling_is_exact() {
+	instructions_are juggle "$(jq '.calls * (28 * 1000 + 3) + .signals * (28 + 3)' counted.out)"
+}
+
 @test "signals at any instruction change neither the registers nor the counts" {
 	counted -- "$(program signals)" storm
 	equals "$counted_status" 0
-	calls=$(jq .calls counted.out) signals=$(jq .signals counted.out)
-	# A round of juggle() has 20 instructions, and 8 more rounds of its string instruction.
-	instructions_are juggle $((calls * (28 * 1000 + 3) + signals * (28 + 3)))
+	juggling_is_exact
+	signals=$(jq .signals counted.out)
 	instructions_are spin $((signals * 21))
 	holds report.json ".functions[] | select(.name == \"clobber\") | .calls == $signals"
+}
+
+@test "nor do several signals at once to each of several threads" {
+	counted -- "$(program signals)" storm_among_threads
+	equals "$counted_status" 0
+	juggling_is_exact
 }
 
 @test "a system call that a signal overtakes is made and counted once" {

@@ -140,7 +140,7 @@ uint64_t mappings_free_place(uint64_t size_bytes)
 			return top - size_bytes;
 		top = table[i].start;
 	}
-	return 0;
+	return top >= size_bytes ? top - size_bytes : 0;
 }
 
 bool code_region_find(uint64_t address, struct code_region *out)

@@ -72,6 +72,9 @@ static void catch_sent(struct thread *thread, const siginfo_t *info, ucontext_t 
 	uint64_t unblockable_bit = SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS;
 	if (unblockable_bit && thread->signal_waiting) {
 		thread->task->set_aside[info->si_signo] = *info;
+		// The kernel merges a step's trap into a SIGTRAP that is pending already.
+		if (thread->task->stepping)
+			head_for_dispatcher(thread, context->uc_mcontext.gregs);
 	} else if (unblockable_bit & thread->task->blocked) {
 		// It is pending for the program, so let it be so in the kernel, for sigwait().
 		signal_queue_again(thread, info);

@@ -36,11 +36,6 @@ enum {
 /// The selectors of cs, gs, fs and ss.
 #define USER_SEGMENTS INT64_C(0x002b000000000033)
 
-static const int context_index[GUEST_REGISTER_COUNT] = {
-	REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-	REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-};
-
 /// A frame whose system call is still due shows the thread on that instruction, as the kernel's
 /// would. A reserved word repeats the address, so that the call is not counted again on return.
 static unsigned long long *due_syscall_address(mcontext_t *machine)
@@ -60,7 +55,7 @@ static struct signal_frame describe_thread(const struct thread *thread,
 	};
 	greg_t *registers = frame.machine.gregs;
 	for (int i = 0; i < GUEST_REGISTER_COUNT; i++)
-		registers[context_index[i]] = (greg_t)thread->registers[i];
+		registers[register_in_context(i)] = (greg_t)thread->registers[i];
 	registers[REG_RIP] = (greg_t)thread->pc;
 	registers[REG_EFL] = (greg_t)thread->flags;
 	registers[REG_CSGSFS] = USER_SEGMENTS;
@@ -273,7 +268,7 @@ void signal_return(struct thread *thread)
 		return;
 	const greg_t *registers = frame.machine.gregs;
 	for (int i = 0; i < GUEST_REGISTER_COUNT; i++)
-		thread->registers[i] = registers[context_index[i]];
+		thread->registers[i] = registers[register_in_context(i)];
 	thread->flags =
 		(thread->flags & ~(uint64_t)FLAGS_RESTORED) | (registers[REG_EFL] & FLAGS_RESTORED);
 	thread->pc = registers[REG_RIP];

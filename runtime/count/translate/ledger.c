@@ -90,7 +90,7 @@ static void start_file(void)
 		KERNEL_CALL(SYS_close, fd);
 	if (!ledger.header) {
 		engine_note_uncounted(
-			"%s\t%s", ledger.program,
+			"%s ran without being counted: %s", ledger.program,
 			fd < 0 ? "the file for its counts could not be created"
 			       : "`ulimit -f` or `ulimit -v` leaves no room for its counts");
 		ledger.area_count = 0;

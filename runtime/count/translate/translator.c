@@ -11,12 +11,6 @@
 #include "translate/relocate.h"
 #include "translate/stacks.h"
 
-/// By enum guest_register.
-static const int context_index[GUEST_REGISTER_COUNT] = {
-	REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-	REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-};
-
 static void release_lock(const bool *held)
 {
 	(void)held;
@@ -152,7 +146,7 @@ bool translator_recover(struct thread *thread, greg_t *registers, bool fault)
 	else if (offset != point->offset && !fault)
 		return false;
 	else if (offset != point->offset && point->spilled != NO_SPILL)
-		registers[context_index[point->spilled]] = (greg_t)state->spilled_other;
+		registers[register_in_context(point->spilled)] = (greg_t)state->spilled_other;
 	state->resume = NULL;
 	counters_count_part(state, block, executed);
 	registers[REG_RIP] = (greg_t)block_address_after(block, executed);
