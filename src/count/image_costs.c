@@ -146,10 +146,12 @@ bool image_costs_call(struct image_costs *work, const struct count_edge *edge, s
 static void add_edge(struct image_costs *work, struct thread_id thread,
 		     const struct count_edge *edge, const uint64_t *slots, cost_list *out)
 {
-	const uint64_t *values = &slots[edge->slot];
+	if (edge->kind == COUNT_EDGE_PLAIN)
+		return;
+	uint64_t stub_cost = edge->has_stub_cost ? slots[edge->slot + 2] : 0;
+	const uint64_t values[] = {slots[edge->slot], slots[edge->slot + 1] + stub_cost};
 	struct cost cost = {.thread = thread};
-	if (edge->kind == COUNT_EDGE_PLAIN || (values[0] == 0 && values[1] == 0) ||
-	    !image_costs_call(work, edge, &cost))
+	if ((values[0] == 0 && values[1] == 0) || !image_costs_call(work, edge, &cost))
 		return;
 	const struct metric_id metrics[] = {COST_CALLS, INSTRUCTIONS};
 	for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {

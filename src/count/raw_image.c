@@ -74,7 +74,7 @@ static bool is_valid_edge(const struct raw_image *image, const struct count_edge
 	if (edge->record.size_bytes < sizeof(*edge) || edge->kind > COUNT_EDGE_SIGNAL)
 		return false;
 	bool is_plain = edge->kind == COUNT_EDGE_PLAIN;
-	if (!has_slots(image, edge->slot, is_plain ? 1 : 2) ||
+	if (!has_slots(image, edge->slot, is_plain ? 1 : 2 + (edge->has_stub_cost != 0)) ||
 	    (!is_plain && edge->callee >= image->blocks.count))
 		return false;
 	if (edge->kind >= COUNT_EDGE_THREAD_START)
@@ -173,7 +173,7 @@ struct error *raw_image_read(int fd, struct raw_image *image)
 	struct count_header *header = &image->header;
 	image->program = "";
 	if (!raw_header_read(fd, header) || header->slot_count > COUNT_MAX_SLOTS ||
-	    header->slot_count < COUNT_TOTAL_SLOTS ||
+	    header->slot_count <= COUNT_TOTAL_SLOT ||
 	    header->log_bytes > COUNT_AREAS_OFFSET - COUNT_LOG_OFFSET)
 		return error_new("its header is not valid");
 	uint8_t *log = buffer_reserve(&image->log, header->log_bytes);
@@ -186,9 +186,7 @@ struct error *raw_image_read(int fd, struct raw_image *image)
 
 static void close_open_calls(const struct raw_image *image, uint64_t *slots)
 {
-	uint64_t total = 0;
-	for (size_t i = 0; i < COUNT_TOTAL_SLOTS; i++)
-		total += slots[i];
+	uint64_t total = slots[COUNT_TOTAL_SLOT];
 	VEC_FOREACH(frame, &image->frames) {
 		struct count_open_call call;
 		memcpy(&call, &slots[(*frame)->slot], sizeof(call));

@@ -131,6 +131,10 @@ struct count_edge {
 	uint32_t slot;
 	uint8_t executed;
 	uint8_t kind;
+	/// 1 for a call to a PLT stub that shares its slots with the stub's own edge to the
+	/// function. Slot `slot + 2` has the stub's instructions, which add to the cost of this
+	/// edge alone.
+	uint8_t has_stub_cost;
 };
 
 /// The first instruction of `block` has a `rep` prefix. The slot has its further rounds, which add
@@ -158,8 +162,8 @@ struct count_open_call {
 	uint32_t outer_offset;
 };
 
-/// The first slots add up to the thread's total of instructions.
-#define COUNT_TOTAL_SLOTS 4
+/// The thread's instructions so far, but for those of the tree that it is in.
+#define COUNT_TOTAL_SLOT 0
 
 /// The thread's slots are in its area, unless a COUNT_RECORD_THREAD_END follows.
 struct count_thread {

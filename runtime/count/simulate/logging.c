@@ -6,6 +6,7 @@
 #include "simulate/path.h"
 #include "simulate/replay.h"
 #include "translate/exits.h"
+#include "translate/liveness.h"
 
 enum {
 	PREFIX_GS = 0x65,
@@ -243,7 +244,7 @@ static void empty_log(struct thread_state *state, struct block *root)
 static void emit_check_room(struct code *code, struct block *root)
 {
 	const uint8_t *full = exit_new_service(root, empty_log);
-	if (!decode_flags_are_live(root->origin, root->address)) {
+	if (!flags_are_live_at(root->origin, root->address)) {
 		emit_gs_test(code, STATE_OFFSET(log_cursor));
 		emit_branch(code, IF_NOT_SIGN, full);
 		return;

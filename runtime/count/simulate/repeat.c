@@ -69,7 +69,7 @@ static void replay(struct simulator *simulator, const struct block *block,
 	if (block->plan->branch_slot)
 		replay_branches(simulator, block, words->further_rounds, has_ended);
 	simulator->slots[block->repeat_slot] += words->further_rounds * simulator->weight;
-	simulator->slots[TOTAL_SLOT] += words->further_rounds * simulator->weight;
+	simulator->slots[COUNT_TOTAL_SLOT] += words->further_rounds * simulator->weight;
 }
 
 void repeat_replay(struct simulator *simulator, const struct block *block, const uint64_t *words)

@@ -63,7 +63,7 @@ static ALWAYS_INLINE void replay_pass(struct simulator *simulator, const struct 
 	if (!simulator->weight)
 		return;
 	simulator->slots[path->slot]++;
-	simulator->slots[TOTAL_SLOT] += path->instruction_count;
+	simulator->slots[COUNT_TOTAL_SLOT] += path->instruction_count;
 	uint64_t *restrict totals = simulator->summary->events.of;
 	for (int event = 0; event < FIRST_VARYING_EVENT; event++)
 		totals[event] += path->fixed_events[event];

@@ -95,9 +95,11 @@ struct exit {
 	const uint8_t *thunk;
 	/// Goes to the thunk until the exit is linked.
 	uint8_t *jump;
-	/// Those that are in use.
 	struct edge *edges;
-	enum exit_kind kind;
+	/// An enum exit_kind.
+	uint8_t kind;
+	/// How often the exit has reached a PLT stub, and been left unlinked or linked through it.
+	uint8_t stub_attempts;
 	/// The slot for passes that the engine counts itself, or 0.
 	uint32_t slot;
 	union {
@@ -116,8 +118,9 @@ struct exit {
 struct edge {
 	struct exit *exit;
 	uint64_t target;
-	/// For an exit with a table: the edge's code, and its branch to the next in the bucket.
 	uint8_t *code;
+	/// For an edge that compares the target: its branch for any other, or NULL once it is
+	/// broken.
 	uint8_t *mismatch;
 	/// To the target's root.
 	uint8_t *jump;

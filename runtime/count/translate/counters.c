@@ -9,8 +9,8 @@ uint32_t counters_edge_slots(enum count_edge_kind kind)
 	return ledger_add_slots(kind == COUNT_EDGE_PLAIN ? 1 : call_slots);
 }
 
-void counters_define_edge(uint32_t slot, const struct block *block, unsigned executed,
-			  enum count_edge_kind kind, const struct block *target)
+static struct count_edge *append_edge(uint32_t slot, const struct block *block, unsigned executed,
+				      enum count_edge_kind kind, const struct block *target)
 {
 	struct count_edge *record = ledger_append(COUNT_RECORD_EDGE, sizeof(*record));
 	record->block = block ? block->number : COUNT_NONE;
@@ -18,9 +18,29 @@ void counters_define_edge(uint32_t slot, const struct block *block, unsigned exe
 	record->slot = slot;
 	record->executed = (uint8_t)executed;
 	record->kind = kind;
+	return record;
+}
+
+void counters_define_edge(uint32_t slot, const struct block *block, unsigned executed,
+			  enum count_edge_kind kind, const struct block *target)
+{
+	append_edge(slot, block, executed, kind, target);
 	ledger_commit();
 	if (simulation_is_on)
 		simulation_define_edge(slot, block, executed, kind, target);
+}
+
+uint32_t counters_stub_slots(void)
+{
+	return ledger_add_slots(3);
+}
+
+void counters_define_stub_edges(uint32_t slot, const struct block *block, enum count_edge_kind kind,
+				const struct block *stub, const struct block *target)
+{
+	append_edge(slot, block, block->instruction_count, kind, stub)->has_stub_cost = 1;
+	append_edge(slot, stub, stub->instruction_count, COUNT_EDGE_TAIL_CALL, target);
+	ledger_commit();
 }
 
 uint32_t counters_add_plain_edge(const struct block *block, unsigned executed)
@@ -47,7 +67,7 @@ void counters_emit(struct code *code, const struct block *block, uint32_t slot)
 		return;
 	}
 	emit_gs_add(code, slot_offset(slot), 1);
-	emit_gs_add(code, slot_offset(TOTAL_SLOT), block_path_length(block));
+	emit_gs_add(code, slot_offset(COUNT_TOTAL_SLOT), block_path_length(block));
 }
 
 void counters_emit_keeping_flags(struct code *code, const struct block *block, uint32_t slot)
@@ -58,7 +78,7 @@ void counters_emit_keeping_flags(struct code *code, const struct block *block, u
 	}
 	emit_spill(code, GUEST_RAX);
 	emit_gs_add_through_rax(code, slot_offset(slot), 1);
-	emit_gs_add_through_rax(code, slot_offset(TOTAL_SLOT), block_path_length(block));
+	emit_gs_add_through_rax(code, slot_offset(COUNT_TOTAL_SLOT), block_path_length(block));
 	emit_unspill(code, GUEST_RAX);
 }
 
@@ -69,7 +89,7 @@ void counters_emit_rounds(struct code *code, const struct block *block)
 		return;
 	}
 	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(block->repeat_slot));
-	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(TOTAL_SLOT));
+	emit_gs(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, slot_offset(COUNT_TOTAL_SLOT));
 }
 
 void counters_count_part(struct thread_state *state, const struct block *block, unsigned executed)

@@ -4,14 +4,16 @@
 #include "simulate/simulation.h"
 #include "translate/block.h"
 
-/// The thread's instructions so far, but for those of the tree that it is in.
-#define TOTAL_SLOT 0
-
 /// Returns the first of an edge's new slots. Define the edge before any thread can take it.
 uint32_t counters_edge_slots(enum count_edge_kind kind);
 /// `block` is NULL for a call that no instruction makes.
 void counters_define_edge(uint32_t slot, const struct block *block, unsigned executed,
 			  enum count_edge_kind kind, const struct block *target);
+/// Defines the two edges of a call through a PLT stub, which share their slots. Not for the
+/// simulation, which must see the stub run.
+uint32_t counters_stub_slots(void);
+void counters_define_stub_edges(uint32_t slot, const struct block *block, enum count_edge_kind kind,
+				const struct block *stub, const struct block *target);
 /// These define a record of the raw file too, and return its slot.
 uint32_t counters_add_plain_edge(const struct block *block, unsigned executed);
 uint32_t counters_add_repeat(const struct block *block);
@@ -31,7 +33,7 @@ static inline void counters_count(struct thread_state *state, uint32_t slot, uin
 		return;
 	}
 	state_slots(state)[slot]++;
-	state_slots(state)[TOTAL_SLOT] += instructions;
+	state_slots(state)[COUNT_TOTAL_SLOT] += instructions;
 }
 
 /// Counts a pass that left its tree after `executed` instructions of `block`, by no edge.

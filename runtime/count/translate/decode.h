@@ -73,8 +73,5 @@ enum stack_effect {
 
 enum stack_effect instruction_stack_effect(const struct instruction *instruction);
 
-/// False only if the code at `address` sets all status flags before it reads any.
-bool decode_flags_are_live(const struct origin *origin, uint64_t address);
-
 /// Ends the process with a message that names a refused or unknown instruction, and its place.
 _Noreturn void decode_refuse(const struct origin *origin, const struct instruction *instruction);

@@ -57,7 +57,7 @@ static void emit_counting(struct code *code, const struct edge *edge)
 	if (edge->slot)
 		counters_emit(code, edge->exit->block, edge->slot);
 	if (edge->frame_slot)
-		frames_emit_open(code, edge->frame_slot, edge->slot + 1);
+		frames_emit_open(code, edge->frame_slot, edge->slot + 1, 0);
 }
 
 static void emit_direct_edge(struct code *code, const struct edge *edge, bool flags_are_live)
@@ -104,30 +104,25 @@ static void put_in_bucket(const struct target_table *table, struct edge *edge)
 }
 
 /// A thread that searches meanwhile may miss its target, and goes to the engine.
-static void fill_table(struct exit *exit, size_t bucket_count)
+static void grow_table(struct exit *exit, size_t bucket_count)
 {
 	struct target_table *table = exit->table;
 	struct target_table filled = *table;
 	filled.mask = (uint32_t)((bucket_count - 1) * sizeof(*filled.buckets));
-	if (filled.mask != table->mask)
-		filled.buckets = cache_allocate(bucket_count * sizeof(*filled.buckets));
+	filled.buckets = cache_allocate(bucket_count * sizeof(*filled.buckets));
 	for (size_t i = 0; i < bucket_count; i++)
-		__atomic_store_n(&filled.buckets[i], exit->thunk, __ATOMIC_RELAXED);
+		filled.buckets[i] = exit->thunk;
 	for (struct edge *edge = exit->edges; edge; edge = edge->next_of_exit)
-		put_in_bucket(&filled, edge);
+		if (edge->mismatch)
+			put_in_bucket(&filled, edge);
 	__atomic_store_n(&table->buckets, filled.buckets, __ATOMIC_RELEASE);
 	__atomic_store_n(&table->mask, filled.mask, __ATOMIC_RELEASE);
-}
-
-static size_t bucket_count_of(const struct target_table *table)
-{
-	return table->mask / sizeof(*table->buckets) + 1;
 }
 
 static void add_to_table(struct exit *exit, struct edge *edge)
 {
 	struct target_table *table = exit->table;
-	size_t bucket_count = bucket_count_of(table);
+	size_t bucket_count = table->mask / sizeof(*table->buckets) + 1;
 	size_t wanted = table->edge_count++ * BUCKETS_PER_EDGE;
 	if (bucket_count > wanted || bucket_count == MOST_BUCKETS) {
 		put_in_bucket(table, edge);
@@ -135,7 +130,7 @@ static void add_to_table(struct exit *exit, struct edge *edge)
 	}
 	while (bucket_count <= wanted && bucket_count < MOST_BUCKETS)
 		bucket_count *= 2;
-	fill_table(exit, bucket_count);
+	grow_table(exit, bucket_count);
 }
 
 void edges_join(struct edge *edge, struct block *root)
@@ -150,18 +145,24 @@ static bool is_direct(const struct exit *exit)
 	return exit->kind <= EXIT_KIND_CALL;
 }
 
+static struct edge *edge_new(struct exit *exit, uint64_t target)
+{
+	cache_check_room();
+	struct edge *edge = cache_allocate(sizeof(*edge));
+	*edge = (struct edge){.exit = exit, .target = target, .next_of_exit = exit->edges};
+	exit->edges = edge;
+	return edge;
+}
+
 struct edge *edges_add(struct exit *exit, struct destination *to, enum count_edge_kind kind)
 {
 	const struct block *from = exit->block;
-	struct edge *edge = cache_allocate(sizeof(*edge));
-	*edge = (struct edge){.exit = exit, .target = to->address, .next_of_exit = exit->edges};
-	exit->edges = edge;
+	struct edge *edge = edge_new(exit, to->address);
 	if (!exit_is_counted(exit))
 		edge->slot = counters_edge_slots(kind);
 	if (kind != COUNT_EDGE_PLAIN)
 		edge->frame_slot = place_frame_slot(to->place);
 
-	cache_check_room();
 	bool flags_are_live = destination_flags_are_live(to);
 	if (is_direct(exit))
 		fall_through(exit);
@@ -186,25 +187,62 @@ struct edge *edges_add(struct exit *exit, struct destination *to, enum count_edg
 	return edge;
 }
 
+/// Returns code that restores rax, and takes a copy of the exit which will not look through stubs.
+static const uint8_t *emit_exit_to_stub(const struct exit *exit)
+{
+	struct exit *copy = exit_new(exit->block, exit->kind, exit->target);
+	copy->landing = exit->kind == EXIT_KIND_CALL ? exit->landing : NULL;
+	copy->stub_attempts = UINT8_MAX;
+	const uint8_t *code = cache_thunks.next;
+	emit_unspill(&cache_thunks, GUEST_RAX);
+	copy->jump = emit_jump(&cache_thunks, copy->thunk);
+	return code;
+}
+
+void edges_add_through_stub(struct exit *exit, enum count_edge_kind kind, struct destination *to,
+			    const struct plt_stub *stub, struct destination *function)
+{
+	struct code *code = &cache_code;
+	struct edge *edge = edge_new(exit, function->address);
+	uint32_t slot = counters_stub_slots();
+	fall_through(exit);
+	edge->code = code->next;
+	emit_spill(code, GUEST_RAX);
+	EMIT(code, REX | REX_W, 0xa1); // mov rax, [pointer_address]
+	emit_bytes(code, &stub->pointer_address, sizeof(stub->pointer_address));
+	emit_cache_data(code, OP_COMPARE, WIDTH_64, GUEST_RAX, &edge->target);
+	edge->mismatch = emit_branch(code, IF_NOT_EQUAL, emit_exit_to_stub(exit));
+	if (exit->kind == EXIT_KIND_CALL)
+		emit_swap_return_address(code, exit->landing);
+	emit_gs_add(code, slot_offset(slot), 1);
+	emit_gs_add(code, slot_offset(COUNT_TOTAL_SLOT),
+		    block_path_length(exit->block) + stub->instruction_count);
+	frames_emit_open(code, place_frame_slot(function->place), slot + 1,
+			 stub->instruction_count);
+	emit_unspill(code, GUEST_RAX);
+	edge->jump = emit_jump(code, exit->thunk);
+
+	struct block *root = destination_root(function, destination_flags_are_live(function));
+	edges_join(edge, root);
+	counters_define_stub_edges(slot, exit->block, kind, destination_root(to, true), root);
+	redirect_direct(exit, edge->code);
+}
+
 void edges_break(struct edge *edge)
 {
 	struct exit *exit = edge->exit;
 	cache_check_room();
 	struct exit *relink = exit_new(NULL, EXIT_KIND_RELINK, edge->target);
 	patch_jump(edge->jump, relink->thunk);
-	if (is_direct(exit)) {
+	if (!edge->mismatch) {
 		relink->broken = edge;
 		return;
 	}
 	// The next code at this address may be another function, so it gets an edge of its own.
-	struct edge **link = &exit->edges;
-	while (*link != edge)
-		link = &(*link)->next_of_exit;
-	*link = edge->next_of_exit;
-	if (exit->kind == EXIT_KIND_LANDING) {
+	patch_branch_always(edge->mismatch);
+	edge->mismatch = NULL;
+	if (exit->kind == EXIT_KIND_LANDING)
 		patch_jump(exit->jump, exit->thunk);
-	} else {
+	else if (!is_direct(exit))
 		exit->table->edge_count--;
-		fill_table(exit, bucket_count_of(exit->table));
-	}
 }

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "translate/places.h"
+#include "translate/plt.h"
 
 /// Copies the destination, which has no root, into the tree of a direct exit.
 struct block *edges_add_child(struct exit *exit, const struct destination *to);
 /// Adds an edge to the destination's root, and translates that if need be.
 struct edge *edges_add(struct exit *exit, struct destination *to, enum count_edge_kind kind);
+
+/// Adds one edge for a call to a PLT stub and the stub's jump to `function`. Should the stub's
+/// pointer change, a new exit is taken instead, to the stub itself.
+void edges_add_through_stub(struct exit *exit, enum count_edge_kind kind, struct destination *to,
+			    const struct plt_stub *stub, struct destination *function);
 
 /// Makes an edge lead to the engine, because its target is forgotten.
 void edges_break(struct edge *edge);

@@ -239,3 +239,10 @@ void patch_jump(uint8_t *instruction, const uint8_t *target)
 	memcpy(bytes + 1, &displacement, sizeof(displacement));
 	patch_five(opcode, displacement == 0 && !is_branch ? nops[JUMP_BYTES] : bytes);
 }
+
+void patch_branch_always(uint8_t *instruction)
+{
+	uint8_t bytes[JUMP_BYTES] = {nops[1][0], OPCODE_JUMP};
+	memcpy(bytes + 2, instruction + 2, sizeof(bytes) - 2);
+	patch_five(instruction, bytes);
+}

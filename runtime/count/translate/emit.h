@@ -106,5 +106,7 @@ void emit_loop(struct code *code, enum condition condition, const uint8_t *targe
 uint8_t *emit_jump(struct code *code, const uint8_t *target);
 uint8_t *emit_branch(struct code *code, enum condition condition, const uint8_t *target);
 void patch_jump(uint8_t *instruction, const uint8_t *target);
+/// Makes a branch from emit_branch() jump always. It cannot be patched again.
+void patch_branch_always(uint8_t *instruction);
 /// Emits a `call` that returns to the emit_jump() which must follow, and goes to what is after it.
 void emit_call_over_jump(struct code *code);

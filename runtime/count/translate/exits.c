@@ -19,6 +19,8 @@ enum {
 /// By enum exit_reason: code that stores it and leaves the cache.
 static const uint8_t *leave_code[EXIT_TRANSLATOR + 1];
 static struct exit *stray_return;
+/// The end of every return. Copies of it would crowd the processor's caches of code.
+static const uint8_t *return_code;
 
 static struct exit *exit_for_reason(struct block *block, enum exit_kind kind, uint64_t target,
 				    enum exit_reason reason)
@@ -154,11 +156,8 @@ static void emit_load_return_address(struct code *code)
 /// entry gives the start of the cache, which looks up stray returns.
 static void emit_return_to_landing(struct code *code)
 {
-	static uint8_t **start;
-	if (!start) {
-		start = cache_allocate(sizeof(*start));
-		*start = cache_start();
-	}
+	uint8_t **start = cache_allocate(sizeof(*start));
+	*start = cache_start();
 	frames_emit_close(code);
 	emit_load_return_address(code);
 	emit_return_table_index(code);
@@ -188,7 +187,7 @@ static void emit_return(struct block *block, const struct instruction *instructi
 		return;
 	}
 	counters_emit(code, block, counters_add_plain_edge(block, block->instruction_count));
-	emit_return_to_landing(code);
+	emit_jump(code, return_code);
 }
 
 static void emit_indirect_jump(struct block *block, const struct instruction *instruction)
@@ -285,6 +284,8 @@ void exits_init(void)
 	}
 	assert(cache_code.next == exits_stray_return_code());
 	stray_return = emit_look_up(NULL, EXIT_KIND_STRAY_RETURN);
+	return_code = cache_code.next;
+	emit_return_to_landing(&cache_code);
 }
 
 struct exit *exits_stray_return(void)

@@ -43,20 +43,23 @@ uint32_t frames_add(void)
 // The stack pointer is stored last and cleared first, so that a frame is right whenever the
 // process is killed.
 
-void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot)
+void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot,
+		      unsigned stub_instructions)
 {
 	if (simulation_is_on)
 		return;
 	uint32_t frame = slot_offset(frame_slot);
 	emit_gs_test(code, frame + FIELD(stack_pointer));
 	uint8_t *recursive = emit_skip(code, IF_NOT_EQUAL);
-	emit_gs(code, OP_LOAD, WIDTH_64, GUEST_RAX, slot_offset(TOTAL_SLOT));
+	emit_gs(code, OP_LOAD, WIDTH_64, GUEST_RAX, slot_offset(COUNT_TOTAL_SLOT));
 	emit_gs(code, OP_STORE, WIDTH_64, GUEST_RAX, frame + FIELD(entry_total));
 	emit_gs_set(code, frame + FIELD(cost_offset), cost_slot * SLOT_BYTES);
 	emit_gs(code, OP_LOAD, WIDTH_32, GUEST_RAX, STATE_OFFSET(top_frame));
 	emit_gs(code, OP_STORE, WIDTH_32, GUEST_RAX, frame + FIELD(outer_offset));
 	emit_gs_set(code, STATE_OFFSET(top_frame), frame_slot * SLOT_BYTES);
 	emit_gs(code, OP_STORE, WIDTH_64, GUEST_RSP, frame + FIELD(stack_pointer));
+	if (stub_instructions)
+		emit_gs_add(code, slot_offset(cost_slot + 1), stub_instructions);
 	emit_skip_end(code, recursive);
 }
 
@@ -78,7 +81,7 @@ void frames_emit_close(struct code *code)
 	emit_gs_based_set(code, WIDTH_64, GUEST_RCX, frame + FIELD(stack_pointer), 0);
 	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RAX, GUEST_RCX, frame + FIELD(outer_offset));
 	emit_gs(code, OP_STORE, WIDTH_32, GUEST_RAX, STATE_OFFSET(top_frame));
-	emit_gs(code, OP_LOAD, WIDTH_64, GUEST_RAX, slot_offset(TOTAL_SLOT));
+	emit_gs(code, OP_LOAD, WIDTH_64, GUEST_RAX, slot_offset(COUNT_TOTAL_SLOT));
 	emit_gs_based(code, OP_SUBTRACT, WIDTH_64, GUEST_RAX, GUEST_RCX,
 		      frame + FIELD(entry_total));
 	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RCX, GUEST_RCX, frame + FIELD(cost_offset));
@@ -94,7 +97,7 @@ void frames_open(struct thread_state *state, struct frame frame)
 	struct count_open_call *call = call_at(state, offset);
 	if (call->stack_pointer || !frame.stack_pointer)
 		return;
-	call->entry_total = state_slots(state)[TOTAL_SLOT];
+	call->entry_total = state_slots(state)[COUNT_TOTAL_SLOT];
 	call->cost_offset = frame.cost_slot * SLOT_BYTES;
 	call->outer_offset = state->top_frame;
 	state->top_frame = offset;
@@ -124,7 +127,8 @@ bool frames_close_below(struct thread_state *state, uint64_t stack_pointer)
 			return state->top_frame != first;
 		__atomic_store_n(&call->stack_pointer, 0, __ATOMIC_RELAXED);
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		slots[call->cost_offset / SLOT_BYTES] += slots[TOTAL_SLOT] - call->entry_total;
+		slots[call->cost_offset / SLOT_BYTES] +=
+			slots[COUNT_TOTAL_SLOT] - call->entry_total;
 		if (simulation_is_on)
 			simulation_call_closed(state, state->top_frame / SLOT_BYTES,
 					       call->cost_offset / SLOT_BYTES);

@@ -16,7 +16,9 @@ uint32_t frames_add(void);
 // These two emit nothing while the simulation is on, whose replay does their work.
 
 /// Opens a call whose return address is at rsp. It overwrites rax and the flags.
-void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot);
+/// Unless the call is recursive, `stub_instructions` are added to the slot after `cost_slot`.
+void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot,
+		      unsigned stub_instructions);
 /// Closes the calls whose return addresses are at rsp or below. It overwrites rax, rcx and the
 /// flags.
 void frames_emit_close(struct code *code);

@@ -31,7 +31,7 @@ static struct {
 	uint32_t next_area;
 	uint32_t area_count;
 	struct thread_state *free_threads;
-} ledger = {.slot_count = COUNT_TOTAL_SLOTS};
+} ledger = {.slot_count = COUNT_TOTAL_SLOT + 1};
 
 static char *log_start(const struct count_header *header)
 {

@@ -11,6 +11,7 @@
 enum {
 	/// How often code is copied into trees before it gets a root of its own.
 	MOST_COPIES = 2,
+	MOST_STUB_ATTEMPTS = 4,
 };
 
 static uint64_t stack_pointer_of(const struct thread_state *state)
@@ -64,50 +65,6 @@ static bool should_copy(const struct exit *exit, const struct destination *to)
 	return to->address > from->address && to->place->copies < most;
 }
 
-static void link_direct(struct thread_state *state, struct exit *exit)
-{
-	struct destination to;
-	if (exit->edges) {
-		// Another thread was first.
-		take_edge(state, exit->edges);
-		return;
-	}
-	if (!exit->jump || !destination_find(exit->target, &to)) {
-		count_unlinked(state, exit);
-		return;
-	}
-	enum count_edge_kind kind = edge_kind_of(exit, &to);
-	if (kind == COUNT_EDGE_PLAIN && should_copy(exit, &to)) {
-		to.place->copies++;
-		state->resume = edges_add_child(exit, &to);
-	} else {
-		take_edge(state, edges_add(exit, &to, kind));
-	}
-}
-
-static void link_indirect(struct thread_state *state, struct exit *exit, uint64_t target)
-{
-	struct edge *edge = exit->edges;
-	while (edge && edge->target != target)
-		edge = edge->next_of_exit;
-	struct destination to;
-	if (!edge && destination_find(target, &to))
-		edge = edges_add(exit, &to, edge_kind_of(exit, &to));
-	if (edge)
-		take_edge(state, edge);
-	else if (!exit_is_counted(exit))
-		count_unlinked(state, exit);
-}
-
-static void relink(struct exit *exit)
-{
-	struct destination to;
-	if (exit->broken && destination_find(exit->target, &to)) {
-		edges_join(exit->broken, destination_root(&to, destination_flags_are_live(&to)));
-		exit->broken = NULL;
-	}
-}
-
 /// Counts a call that the engine makes each time. `block` is NULL if no instruction made it.
 static void count_call(struct thread_state *state, const struct block *block,
 		       enum count_edge_kind kind, struct destination *to, uint64_t stack_pointer)
@@ -127,6 +84,64 @@ static void count_call(struct thread_state *state, const struct block *block,
 	frames_open(state, (struct frame){stack_pointer, place_frame_slot(to->place), slot + 1});
 }
 
+/// A stub is not bound until it first runs, so this may leave the exit for its next pass. Returns
+/// false if the exit needs an ordinary edge.
+static bool link_through_stub(struct exit *exit, enum count_edge_kind kind, struct destination *to)
+{
+	struct plt_stub stub;
+	if (simulation_is_on || exit->stub_attempts >= MOST_STUB_ATTEMPTS ||
+	    to->origin != exit->block->origin || !plt_stub_at(to->origin, to->address, &stub))
+		return false;
+	exit->stub_attempts++;
+	uint64_t target = plt_stub_target(to->origin, &stub);
+	struct destination function;
+	if (target && destination_find(target, &function) &&
+	    origin_jump_is_call(to->origin, to->address, function.origin, target))
+		edges_add_through_stub(exit, kind, to, &stub, &function);
+	return true;
+}
+
+static void link_direct(struct thread_state *state, struct exit *exit)
+{
+	struct destination to;
+	if (!destination_find(exit->target, &to)) {
+		count_unlinked(state, exit);
+		return;
+	}
+	enum count_edge_kind kind = edge_kind_of(exit, &to);
+	// Another thread may have linked the exit while this one waited for the lock.
+	bool is_linked = !exit->jump;
+	if (kind != COUNT_EDGE_PLAIN && (is_linked || link_through_stub(exit, kind, &to))) {
+		count_call(state, exit->block, kind, &to, stack_pointer_of(state));
+	} else if (is_linked) {
+		count_unlinked(state, exit);
+	} else if (kind == COUNT_EDGE_PLAIN && should_copy(exit, &to)) {
+		to.place->copies++;
+		state->resume = edges_add_child(exit, &to);
+	} else {
+		take_edge(state, edges_add(exit, &to, kind));
+	}
+}
+
+/// Threads that miss the same target at once add an edge each, which does no harm.
+static void link_indirect(struct thread_state *state, struct exit *exit, uint64_t target)
+{
+	struct destination to;
+	if (destination_find(target, &to))
+		take_edge(state, edges_add(exit, &to, edge_kind_of(exit, &to)));
+	else if (!exit_is_counted(exit))
+		count_unlinked(state, exit);
+}
+
+static void relink(struct exit *exit)
+{
+	struct destination to;
+	if (exit->broken && destination_find(exit->target, &to)) {
+		edges_join(exit->broken, destination_root(&to, destination_flags_are_live(&to)));
+		exit->broken = NULL;
+	}
+}
+
 void link_enter_from_outside(struct thread_state *state, enum count_edge_kind kind,
 			     uint64_t stack_pointer)
 {
@@ -141,13 +156,15 @@ static void switch_stacks(struct thread_state *state, struct exit *exit)
 	uint64_t stack_pointer = stack_pointer_of(state);
 	bool is_found = destination_find(state->thread.pc, &to);
 	bool is_entry = is_found && origin_starts_function(to.origin, to.address);
-	// The loader's resolver restores its stack pointer, and then makes a tail call.
-	if (is_found && stacks_is_in_top_call(state, stack_pointer) &&
-	    edge_kind_of(exit, &to) == COUNT_EDGE_TAIL_CALL) {
+	// The loader loads its stack pointer before it jumps to the program, or to a function that
+	// it has just bound.
+	if (is_found && edge_kind_of(exit, &to) == COUNT_EDGE_TAIL_CALL &&
+	    stacks_is_in_top_call(state, stack_pointer)) {
 		count_call(state, exit->block, COUNT_EDGE_TAIL_CALL, &to, stack_pointer);
 		return;
 	}
 	count_unlinked(state, exit);
+	// A coroutine starts.
 	if (!stacks_switch(state, stack_pointer, state->thread.pc) && is_entry)
 		count_call(state, NULL, COUNT_EDGE_THREAD_START, &to, stack_pointer);
 }

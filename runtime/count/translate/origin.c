@@ -104,6 +104,13 @@ bool origin_starts_function(const struct origin *origin, uint64_t address)
 	return entries_has(origin->entries, file_offset_of(origin, address));
 }
 
+bool origin_is_outside_text(const struct origin *origin, uint64_t address)
+{
+	return origin->is_stable && origin->entries->bits && address >= origin->region.start &&
+	       address < origin->region.end &&
+	       !offset_range_has(origin->entries->text, file_offset_of(origin, address));
+}
+
 /// Each file's .text is a zone, all PLTs are one, and so is all other code.
 static const void *zone_of(const struct origin *origin, uint64_t address)
 {

@@ -25,6 +25,8 @@ struct origin *origin_find(uint64_t address);
 struct origin *origin_take(uint64_t start, uint64_t end);
 
 bool origin_starts_function(const struct origin *origin, uint64_t address);
+/// True in a stable origin whose file has a .text section, for the code that is not in that.
+bool origin_is_outside_text(const struct origin *origin, uint64_t address);
 /// Whether a jump counts as a call. The rule is Callgrind's.
 bool origin_jump_is_call(const struct origin *from, uint64_t from_address, const struct origin *to,
 			 uint64_t to_address);

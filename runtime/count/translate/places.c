@@ -2,6 +2,7 @@
 
 #include "translate/address_map.h"
 #include "translate/frames.h"
+#include "translate/liveness.h"
 
 static struct address_map places;
 
@@ -37,7 +38,7 @@ bool destination_flags_are_live(const struct destination *destination)
 {
 	const struct block *root = destination->place->root;
 	return root ? root->flags_are_live
-		    : decode_flags_are_live(destination->origin, destination->address);
+		    : flags_are_live_at(destination->origin, destination->address);
 }
 
 struct block *destination_root(struct destination *destination, bool flags_are_live)

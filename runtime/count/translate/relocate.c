@@ -23,6 +23,13 @@ static uint64_t operand_address(const struct instruction *instruction)
 	return instruction->decoded.address_width == 32 ? (uint32_t)address : address;
 }
 
+bool relocate_fixed_operand(const struct instruction *instruction, uint64_t *address)
+{
+	*address = operand_address(instruction);
+	return is_relative_to_rip(&instruction->decoded) &&
+	       !(instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS);
+}
+
 /// Copies all before the ModRM byte, without the bits that extend the base and the index.
 static void copy_opcode(struct code *code, const struct instruction *instruction)
 {

@@ -11,5 +11,8 @@
 /// Returns the register that is spilled at the moment when the copy can fault, or NO_SPILL.
 enum guest_register relocate_instruction(struct code *code, const struct instruction *instruction);
 
+/// Returns false unless the memory operand is relative to rip, and to no segment.
+bool relocate_fixed_operand(const struct instruction *instruction, uint64_t *address);
+
 /// Spills rcx, and loads it with the operand of an indirect jump or call.
 void relocate_target_to_rcx(struct code *code, const struct instruction *instruction);

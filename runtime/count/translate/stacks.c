@@ -113,7 +113,9 @@ static void open_calls(struct thread_state *state, const struct parked_stack *st
 bool stacks_is_in_top_call(struct thread_state *state, uint64_t stack_pointer)
 {
 	struct frame top = {0};
-	return frames_next(state, &top) && top.stack_pointer - stack_pointer <= LARGEST_FRAME_BYTES;
+	return frames_next(state, &top) &&
+	       (top.stack_pointer == FRAME_NEVER_RETURNS ||
+		top.stack_pointer - stack_pointer <= LARGEST_FRAME_BYTES);
 }
 
 /// Whether the stack pointer is among the open calls, or could be that of the innermost.

@@ -124,7 +124,7 @@ static void count_rounds(struct thread_state *state, const struct block *block,
 		return;
 	}
 	state_slots(state)[block->repeat_slot] += rounds;
-	state_slots(state)[TOTAL_SLOT] += rounds;
+	state_slots(state)[COUNT_TOTAL_SLOT] += rounds;
 }
 
 bool translator_recover(struct thread *thread, greg_t *registers, bool fault)
