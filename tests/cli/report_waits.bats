@@ -144,13 +144,13 @@ sampled_job() {
 
 @test "the body and the closing barrier of a parallel region are one cause with it" {
 	# The functions that follow those of every rank.
-	local region=17 body=18 barrier=19
+	local region=17 body=18 closing=19
 	{ call Barrier 1 61 "collective 0 $BARRIER -1"; } | write_rank 0 2
 	{
 		printf '%s\n' 'function|relax:6 [omp parallel]' 'of-function|region|omp-parallel' \
 			'function|relax:6 [omp body]' 'function|relax:6 [omp closing barrier]' \
 			"0|1000000|$region" "0|11000000|$body" '0|31000000|leave' \
-			"0|31000000|$barrier" '0|61000000|leave' '0|61000000|leave'
+			"0|31000000|$closing" '0|61000000|leave' '0|61000000|leave'
 		call Barrier 61 61 "collective 0 $BARRIER -1"
 	} | write_rank 1 2
 	waits '[["barrier", "MPI_Barrier", 60]]'
