@@ -9,6 +9,9 @@ enum {
 	BRANCH_HISTORY_BITS = 7,
 	BRANCH_ADDRESS_BITS = 7,
 	BRANCH_TARGET_COUNT = 512,
+	/// The ends of a counter's range. A branch that agrees with one leaves it there.
+	BRANCH_SURELY_NOT_TAKEN = 0,
+	BRANCH_SURELY_TAKEN = 3,
 	/// After so many equal outcomes of one branch, another is predicted and changes nothing.
 	BRANCH_SETTLING_COUNT = BRANCH_HISTORY_BITS + 3,
 };
@@ -17,7 +20,6 @@ enum {
 struct branch_predictor {
 	/// The latest outcome is the lowest bit.
 	uint64_t history;
-	/// From 0, surely not taken, to 3, surely taken.
 	uint8_t counters[1 << BRANCH_ADDRESS_BITS][1 << BRANCH_HISTORY_BITS];
 	uint64_t targets[BRANCH_TARGET_COUNT];
 };

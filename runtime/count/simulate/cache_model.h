@@ -7,10 +7,21 @@
 
 #include "wire/cache_geometry.h"
 
+enum {
+	CACHE_HINT_COUNT = 1 << 14
+};
+
+/// A hit only notes its time, so it costs the same in any way of its set.
 struct cache {
-	/// [sets][ways] numbers of lines, each set's from the most recently used. An empty way has
-	/// the line at address 0, which no program can use.
+	/// [1 + sets * ways]: the number of the line in each way, and when it was last used. The
+	/// first belongs to no set. An empty way has the line at address 0, which no program can
+	/// use.
 	uint64_t *lines;
+	uint64_t *times;
+	/// [CACHE_HINT_COUNT], by the low bits of a line's number: the way that it may be in.
+	uint32_t *hints;
+	/// The time of the latest access. It must never fall, but may rise by any amount.
+	uint64_t clock;
 	uint64_t set_mask;
 	uint64_t ways;
 	uint32_t line_shift;
@@ -27,21 +38,6 @@ size_t cache_storage_bytes(struct cache_geometry geometry);
 /// An empty cache, which borrows cache_storage_bytes() of zeroed memory.
 struct cache cache_make(struct cache_geometry geometry, void *storage);
 
-/// Where in `lines` the most recent line of this line's set is.
-static inline uint64_t cache_recent_index(const struct cache *cache, uint64_t line)
-{
-	return (line & cache->set_mask) * cache->ways;
-}
-
-/// True if the access lies in one line that is the most recent of its set. It is then a hit that
-/// changes nothing, and need not be made.
-static inline bool cache_is_recent(const struct cache *cache, uint64_t address, uint64_t size_bytes)
-{
-	uint64_t line = address >> cache->line_shift;
-	return cache->lines[cache_recent_index(cache, line)] == line &&
-	       (address + size_bytes - 1) >> cache->line_shift == line;
-}
-
 /// Makes an access in `first` and, if that misses, in `last`, which several caches may share.
-enum cache_outcome cache_access(const struct cache *first, const struct cache *last,
-				uint64_t address, uint64_t size_bytes);
+enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_t address,
+				uint64_t size_bytes);

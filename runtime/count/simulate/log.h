@@ -14,6 +14,9 @@ enum {
 	FIRST_FREE_WORD,
 };
 
+/// No edge has this slot, so it stops compiled code at the end of the log.
+#define NO_EDGE 0
+
 /// The cursor rises from here, and the log is full once it is not negative. The first-level cache
 /// of the real processor holds this much, and much else.
 #define LOG_START INT64_C(-16384)

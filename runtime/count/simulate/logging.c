@@ -1,6 +1,7 @@
 /// Emits the code that writes the log.
 #include <assert.h>
 
+#include "simulate/encode.h"
 #include "simulate/log.h"
 #include "simulate/parts.h"
 #include "simulate/path.h"
@@ -11,14 +12,9 @@
 enum {
 	PREFIX_GS = 0x65,
 	PREFIX_32_BIT_ADDRESS = 0x67,
-	OPCODE_SIGN_EXTEND = 0x63,
-	OPCODE_ADDRESS = 0x8d,
 	OPCODE_SET = 0xc7,
 	OPCODE_JUMP_IF_RCX_IS_ZERO = 0xe3,
 	OPCODE_SHORT_JUMP = 0xeb,
-	RM_SIB = 4,
-	SIB_NO_INDEX = 4,
-	SIB_NO_BASE = 5,
 	/// The upper half of the cursor, which is 0 once the log is full.
 	CURSOR_SIGN_OFFSET = STATE_OFFSET(log_cursor) + sizeof(uint32_t),
 };
@@ -30,36 +26,15 @@ enum scratch {
 	SCRATCH_COUNT,
 };
 
-struct memory {
-	int base;
-	int index;
-	unsigned scale;
-	int32_t displacement;
-};
-
 /// Of the block that is being translated, those that are still to be emitted.
 static struct logged_addresses pending;
-
-/// opcode reg, [memory], on 64 bits.
-static void emit_with_memory(struct code *code, uint8_t opcode, unsigned reg, struct memory memory)
-{
-	bool has_base = memory.base != NO_REGISTER;
-	bool has_index = memory.index != NO_REGISTER;
-	EMIT(code,
-	     REX | REX_W | (reg >= GUEST_R8 ? REX_R : 0) | (memory.index >= GUEST_R8 ? REX_X : 0) |
-		     (memory.base >= GUEST_R8 ? REX_B : 0),
-	     opcode, modrm(has_base ? 2 : 0, reg, RM_SIB),
-	     modrm(has_index ? __builtin_ctz(memory.scale) : 0,
-		   has_index ? memory.index : SIB_NO_INDEX, has_base ? memory.base : SIB_NO_BASE));
-	emit_u32(code, (uint32_t)memory.displacement);
-}
 
 static void emit_word_access(struct code *code, uint8_t opcode, unsigned reg,
 			     enum guest_register cursor, uint32_t word)
 {
 	EMIT(code, PREFIX_GS);
 	int32_t offset = (int32_t)(LOG_END_OFFSET + word * sizeof(uint64_t));
-	emit_with_memory(code, opcode, reg, (struct memory){cursor, NO_REGISTER, 0, offset});
+	emit_with_memory(code, opcode, reg, memory_at(cursor, offset));
 }
 
 static void emit_set_word(struct code *code, enum guest_register cursor, uint32_t word,
@@ -277,8 +252,7 @@ void simulation_emit_edge(struct code *code, const struct block *block, uint32_t
 	emit_set_word(code, cursor, WORD_EDGE, slot);
 	emit_word_access(code, OP_STORE, GUEST_RSP, cursor, WORD_STACK_POINTER);
 	int32_t record_bytes = (int32_t)(block->plan->end_word * sizeof(uint64_t));
-	emit_with_memory(code, OPCODE_ADDRESS, cursor,
-			 (struct memory){cursor, NO_REGISTER, 0, record_bytes});
+	emit_with_memory(code, OPCODE_ADDRESS, cursor, memory_at(cursor, record_bytes));
 	emit_gs(code, OP_STORE, WIDTH_64, cursor, STATE_OFFSET(log_cursor));
 	emit_give_back(code, SCRATCH_CURSOR, cursor);
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "simulate/cache_model.h"
 #include "simulate/log.h"
 #include "translate/address_map.h"
 #include "translate/places.h"
@@ -29,13 +28,11 @@ struct builder {
 	struct fetch *next_fetch;
 	struct access *next_access;
 	struct branch *next_branch;
-	/// Only its shape is used.
-	struct cache instruction_cache;
 	/// The line of the last byte that was fetched, or 0.
 	uint64_t last_line;
 };
 
-const struct path **paths;
+struct path **paths;
 /// By slot.
 static struct address_map definitions;
 
@@ -55,23 +52,15 @@ void simulation_define_edge(uint32_t slot, const struct block *block, unsigned e
 
 static void add_fetch(struct builder *builder, const struct access *access)
 {
-	const struct cache *cache = &builder->instruction_cache;
+	uint64_t line_bytes = simulation_settings.caches[CACHE_I1].line_bytes;
 	uint64_t address = (uint64_t)access->displacement;
-	uint64_t first_line = address >> cache->line_shift;
-	uint64_t last_line = (address + access->size_bytes - 1) >> cache->line_shift;
-	// What was fetched last is the most recent of its set, so only another line needs a look.
-	bool starts_in_last = first_line == builder->last_line;
-	builder->last_line = last_line;
-	if (starts_in_last && first_line == last_line)
+	uint64_t last_line = (address + access->size_bytes - 1) / line_bytes;
+	bool starts_in_last = address / line_bytes == builder->last_line;
+	if (starts_in_last && last_line == builder->last_line)
 		return;
-	bool needs_two_looks = !starts_in_last && first_line != last_line;
-	*builder->next_fetch++ = (struct fetch){
-		.line = needs_two_looks ? UINT64_MAX : last_line,
-		.index = (uint32_t)cache_recent_index(cache, last_line),
-		.slot = access->slot,
-		.address = address,
-		.size_bytes = access->size_bytes,
-	};
+	builder->last_line = last_line;
+	*builder->next_fetch++ =
+		(struct fetch){address, access->slot, access->size_bytes, starts_in_last};
 	builder->stretch->fetch_count++;
 }
 
@@ -163,9 +152,7 @@ static struct builder builder_for(const struct step *steps, size_t step_count)
 			++*(plan->accesses[j].event == EVENT_I1_MISSES ? &fetch_count
 								       : &access_count);
 	}
-	struct builder builder = {.instruction_cache =
-					  cache_make(simulation_settings.caches[CACHE_I1], NULL)};
-	builder.path = cache_allocate(sizeof(struct path));
+	struct builder builder = {.path = cache_allocate(sizeof(struct path))};
 	builder.next_branch = cache_allocate(step_count * sizeof(struct branch));
 	builder.next_access = cache_allocate(access_count * sizeof(struct access));
 	builder.next_fetch = cache_allocate(fetch_count * sizeof(struct fetch));
@@ -173,7 +160,7 @@ static struct builder builder_for(const struct step *steps, size_t step_count)
 	return builder;
 }
 
-static const struct path *gather(uint32_t slot, const struct edge_definition *edge, uint64_t pc)
+static struct path *gather(uint32_t slot, const struct edge_definition *edge, uint64_t pc)
 {
 	uint64_t target = edge->target ? edge->target->address : pc;
 	size_t step_count;
@@ -198,7 +185,7 @@ static const struct path *gather(uint32_t slot, const struct edge_definition *ed
 	return path;
 }
 
-const struct path *path_build(uint32_t slot, uint64_t pc)
+struct path *path_build(uint32_t slot, uint64_t pc)
 {
 	engine_lock();
 	if (!paths[slot])

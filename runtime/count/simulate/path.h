@@ -5,13 +5,12 @@
 #include "simulate/plan.h"
 
 struct fetch {
-	/// The fetch changes nothing if the first-level cache has `line` at this index of its
-	/// `lines`.
-	uint64_t line;
-	uint32_t index;
-	uint32_t slot;
 	uint64_t address;
-	uint32_t size_bytes;
+	uint32_t slot;
+	uint8_t size_bytes;
+	/// It starts in the line that was fetched last, which it need not touch again, and ends in
+	/// the next.
+	bool runs_on;
 };
 
 struct branch {
@@ -43,6 +42,8 @@ struct path {
 	/// Of the edge.
 	uint32_t slot;
 	uint32_t word_count;
+	/// How often it has been replayed, until it is compiled.
+	uint32_t passes;
 	uint64_t instruction_count;
 	uint64_t fixed_events[FIRST_VARYING_EVENT];
 	struct stretch first;
@@ -61,15 +62,15 @@ struct path {
 };
 
 /// By an edge's slot. An entry is NULL until path_build().
-extern const struct path **paths;
+extern struct path **paths;
 
 void paths_init(void);
 /// `pc` is where the thread is going, which is needed unless the edge was defined with a target
 /// or is a return.
-const struct path *path_build(uint32_t slot, uint64_t pc);
+struct path *path_build(uint32_t slot, uint64_t pc);
 
-static inline const struct path *path_of_edge(uint32_t slot, uint64_t pc)
+static inline struct path *path_of_edge(uint32_t slot, uint64_t pc)
 {
-	const struct path *path = __atomic_load_n(&paths[slot], __ATOMIC_ACQUIRE);
+	struct path *path = __atomic_load_n(&paths[slot], __ATOMIC_ACQUIRE);
 	return path ? path : path_build(slot, pc);
 }

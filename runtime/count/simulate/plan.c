@@ -4,8 +4,6 @@
 #include "translate/ledger.h"
 
 enum {
-	/// A longer operand is several accesses.
-	LONGEST_ACCESS_BYTES = 64,
 	/// A gather of 16 elements, and its fetch.
 	MOST_ACCESSES = UINT8_MAX * 17,
 	MOST_TALLIES = UINT8_MAX * EVENT_COUNT,

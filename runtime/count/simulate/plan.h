@@ -4,6 +4,11 @@
 #include "simulate/operands.h"
 #include "simulate/simulation.h"
 
+enum {
+	/// A longer operand is several accesses.
+	LONGEST_ACCESS_BYTES = 64
+};
+
 /// A data access at a record's word plus the displacement, or an instruction's fetch.
 struct access {
 	int64_t displacement;

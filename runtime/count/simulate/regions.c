@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <hotseat.h>
+#include <stdlib.h>
 
 #include "simulate/parts.h"
 #include "translate/address_map.h"
@@ -70,7 +71,8 @@ void regions_listen_at(uint64_t address)
 		return;
 	// A point that serves many names has none, and a static program has not relocated it yet.
 	char name[PART_NAME_BYTES];
-	if (point.name && read_terminated_name((uint64_t)point.name, name) && !parts_named(name))
+	bool has_name = point.name && llabs((int64_t)((uint64_t)point.name - address)) <= INT32_MAX;
+	if (has_name && read_terminated_name((uint64_t)point.name, name) && !parts_named(name))
 		return;
 	uint64_t listener = point.kind == HOTSEAT_KIND_BEGIN ? BEGIN_LISTENER : END_LISTENER;
 	guest_write(address + offsetof(struct hotseat_point, listener), &listener,

@@ -1,5 +1,6 @@
 #include "simulate/replay.h"
 
+#include "simulate/compile.h"
 #include "simulate/log.h"
 #include "simulate/parts.h"
 #include "simulate/path.h"
@@ -7,56 +8,59 @@
 #include "translate/counters.h"
 #include "translate/frames.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+enum {
+	PASSES_BEFORE_COMPILING = 100
+};
 
-static ALWAYS_INLINE void replay_fetches(struct simulator *simulator, const struct stretch *stretch)
+void replay_fetch(struct simulator *simulator, const struct fetch *fetch)
 {
-	const uint64_t *lines = simulator->caches[CACHE_I1].lines;
-	const struct fetch *end = stretch->fetches + stretch->fetch_count;
-	for (const struct fetch *fetch = stretch->fetches; fetch < end; fetch++)
-		if (lines[fetch->index] != fetch->line)
-			simulator_access(simulator, CACHE_I1, fetch->address, fetch->size_bytes,
-					 EVENT_I1_MISSES, fetch->slot);
+	simulator_access(simulator, CACHE_I1, fetch->address, fetch->size_bytes, EVENT_I1_MISSES,
+			 fetch->slot);
 }
 
-static ALWAYS_INLINE void replay_accesses(struct simulator *simulator,
-					  const struct stretch *stretch, const uint64_t *words)
+void replay_access(struct simulator *simulator, const struct access *access, uint64_t address)
 {
-	const struct cache cache = simulator->caches[CACHE_D1];
-	const struct access *end = stretch->accesses + stretch->access_count;
-	for (const struct access *access = stretch->accesses; access < end; access++) {
-		uint64_t address = words[access->word] + (uint64_t)access->displacement;
-		if (!cache_is_recent(&cache, address, access->size_bytes))
-			simulator_access(simulator, CACHE_D1, address, access->size_bytes,
-					 access->event, access->slot);
+	simulator_access(simulator, CACHE_D1, address, access->size_bytes, access->event,
+			 access->slot);
+}
+
+void replay_branch(struct simulator *simulator, const struct branch *branch)
+{
+	if (branch_conditional(&simulator->predictor, branch->address, branch->is_taken))
+		simulator_count(simulator, EVENT_BRANCH_MISSES, branch->slot, 1);
+}
+
+void replay_indirect(struct simulator *simulator, const struct path *path, uint64_t target)
+{
+	if (branch_indirect(&simulator->predictor, path->indirect_address, target))
+		simulator_count(simulator, EVENT_INDIRECT_MISSES, path->indirect_slot, 1);
+}
+
+static void replay_stretch(struct simulator *simulator, const struct stretch *stretch,
+			   const uint64_t *words)
+{
+	for (uint32_t i = 0; i < stretch->fetch_count; i++)
+		replay_fetch(simulator, &stretch->fetches[i]);
+	for (uint32_t i = 0; i < stretch->access_count; i++) {
+		const struct access *access = &stretch->accesses[i];
+		replay_access(simulator, access,
+			      words[access->word] + (uint64_t)access->displacement);
 	}
-}
-
-static ALWAYS_INLINE void replay_branches(struct simulator *simulator,
-					  const struct stretch *stretch)
-{
-	const struct branch *end = stretch->branches + stretch->branch_count;
-	for (const struct branch *branch = stretch->branches; branch < end; branch++)
-		if (branch_conditional(&simulator->predictor, branch->address, branch->is_taken))
-			simulator_count(simulator, EVENT_BRANCH_MISSES, branch->slot, 1);
+	for (uint32_t i = 0; i < stretch->branch_count; i++)
+		replay_branch(simulator, &stretch->branches[i]);
+	if (stretch->repeat)
+		repeat_replay(simulator, stretch->repeat, words);
 }
 
 /// Replays one pass, which goes on at `target`.
-static ALWAYS_INLINE void replay_pass(struct simulator *simulator, const struct path *path,
-				      uint64_t *words, uint64_t target)
+static void replay_pass(struct simulator *simulator, const struct path *path, uint64_t *words,
+			uint64_t target)
 {
 	words[WORD_ZERO] = 0;
-	for (const struct stretch *stretch = &path->first;; stretch = stretch->next) {
-		replay_fetches(simulator, stretch);
-		replay_accesses(simulator, stretch, words);
-		replay_branches(simulator, stretch);
-		if (!stretch->repeat)
-			break;
-		repeat_replay(simulator, stretch->repeat, words);
-	}
-	if (path->indirect_slot &&
-	    branch_indirect(&simulator->predictor, path->indirect_address, target))
-		simulator_count(simulator, EVENT_INDIRECT_MISSES, path->indirect_slot, 1);
+	for (const struct stretch *stretch = &path->first; stretch; stretch = stretch->next)
+		replay_stretch(simulator, stretch, words);
+	if (path->indirect_slot)
+		replay_indirect(simulator, path, target);
 
 	if (path->parts)
 		parts_note_call(simulator, path->parts, path->slot);
@@ -69,23 +73,39 @@ static ALWAYS_INLINE void replay_pass(struct simulator *simulator, const struct 
 		totals[event] += path->fixed_events[event];
 }
 
+void replay_call_or_return(struct thread_state *state, const struct path *path,
+			   uint64_t stack_pointer)
+{
+	if (path->frame_slot)
+		frames_open(state, (struct frame){stack_pointer, path->frame_slot, path->slot + 1});
+	else if (path->returns)
+		frames_close_below(state, stack_pointer + 1);
+}
+
+/// Returns the next record.
+static uint64_t *replay_record(struct thread_state *state, uint64_t *words)
+{
+	struct path *path = path_of_edge((uint32_t)words[WORD_EDGE], 0);
+	replay_pass(state->simulator, path, words, path->target);
+	replay_call_or_return(state, path, words[WORD_STACK_POINTER]);
+	// Threads may overwrite each other's counts, which only puts the compiling off.
+	uint32_t passes = __atomic_load_n(&path->passes, __ATOMIC_RELAXED);
+	if (passes <= PASSES_BEFORE_COMPILING)
+		__atomic_store_n(&path->passes, passes + 1, __ATOMIC_RELAXED);
+	if (passes == PASSES_BEFORE_COMPILING)
+		compile_path(state->simulator, path);
+	return words + path->word_count;
+}
+
 void simulation_catch_up(struct thread_state *state)
 {
-	struct simulator *simulator = state->simulator;
-	uint64_t *words = log_words(state, simulator->replayed);
-	const uint64_t *end = log_words(state, state->log_cursor);
-	while (words < end) {
-		const struct path *path = path_of_edge((uint32_t)words[WORD_EDGE], 0);
-		replay_pass(simulator, path, words, path->target);
-		uint64_t stack_pointer = words[WORD_STACK_POINTER];
-		if (path->frame_slot)
-			frames_open(state, (struct frame){stack_pointer, path->frame_slot,
-							  path->slot + 1});
-		else if (path->returns)
-			frames_close_below(state, stack_pointer + 1);
-		words += path->word_count;
-	}
-	simulator->replayed = state->log_cursor;
+	uint64_t *words = log_words(state, state->simulator->replayed);
+	uint64_t *end = log_words(state, state->log_cursor);
+	end[WORD_EDGE] = NO_EDGE;
+	while (words < end)
+		words = compiled_paths[words[WORD_EDGE]] ? compiled_replay(state, words)
+							 : replay_record(state, words);
+	state->simulator->replayed = state->log_cursor;
 }
 
 void replay_rewind(struct thread_state *state)
@@ -107,10 +127,27 @@ static struct simulated_frame *frame_at(const struct simulator *simulator, uint3
 	return (struct simulated_frame *)&simulator->slots[slot];
 }
 
+/// They were stored one at a time just now, so the processor would stall on reading two at once.
+static const volatile uint64_t *totals_of(const struct simulator *simulator)
+{
+	return simulator->summary->events.of;
+}
+
+static bool has_events(void)
+{
+	return simulation_settings.simulates_caches || simulation_settings.simulates_branches;
+}
+
 void simulation_call_opened(struct thread_state *state, uint32_t frame_slot)
 {
 	struct simulator *simulator = state->simulator;
-	frame_at(simulator, frame_slot)->events_at_entry = simulator->summary->events;
+	uint64_t *at_entry = frame_at(simulator, frame_slot)->events_at_entry.of;
+	const volatile uint64_t *totals = totals_of(simulator);
+	if (has_events()) {
+#pragma GCC unroll 16
+		for (int event = 0; event < EVENT_COUNT; event++)
+			at_entry[event] = totals[event];
+	}
 	if (parts_have_frame(frame_slot)) {
 		simulator->open_count++;
 		simulator_settle_weight(simulator);
@@ -121,11 +158,13 @@ void simulation_call_closed(struct thread_state *state, uint32_t frame_slot, uin
 {
 	struct simulator *simulator = state->simulator;
 	struct simulated_call *call = (struct simulated_call *)&simulator->slots[cost_slot - 1];
-	uint64_t *restrict sums = call->events.of;
-	const uint64_t *restrict totals = simulator->summary->events.of;
-	const uint64_t *restrict at_entry = frame_at(simulator, frame_slot)->events_at_entry.of;
-	for (int event = 0; event < EVENT_COUNT; event++)
-		sums[event] += totals[event] - at_entry[event];
+	const uint64_t *at_entry = frame_at(simulator, frame_slot)->events_at_entry.of;
+	const volatile uint64_t *totals = totals_of(simulator);
+	if (has_events()) {
+#pragma GCC unroll 16
+		for (int event = 0; event < EVENT_COUNT; event++)
+			call->events.of[event] += totals[event] - at_entry[event];
+	}
 	if (parts_have_frame(frame_slot) && simulator->open_count > 0) {
 		simulator->open_count--;
 		simulator_settle_weight(simulator);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "kernel.h"
+#include "simulate/compile.h"
 #include "simulate/log.h"
 #include "simulate/parts.h"
 #include "simulate/path.h"
@@ -41,6 +42,7 @@ void simulation_init(void)
 	record->slot = summary_slot;
 	ledger_commit();
 	paths_init();
+	compile_init();
 	parts_init();
 }
 

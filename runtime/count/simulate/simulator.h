@@ -30,7 +30,7 @@ static inline void simulator_settle_weight(struct simulator *simulator)
 	simulator->weight = simulator->counts_always || simulator->open_count > 0;
 }
 
-/// Makes an access that cache_is_recent() does not cover. `event` is that of a miss in `cache`, and
+/// Makes an access. `event` is that of a miss in `cache`, and
 /// the two slots from `slot` count the instruction's misses of the first and the last level.
 static inline void simulator_access(struct simulator *simulator, enum cache_name cache,
 				    uint64_t address, uint64_t size_bytes,
