@@ -80,6 +80,10 @@ void part_notes_write(const struct simulation_options *options,
 		const struct part *part = &options->parts.items[i];
 		const struct part_visits *visits = &findings->visits[i];
 		describe_visits(part, visits, &text);
+		AUTO(memory_release) char *fact = string_format(FACT_PART_ENTRIES "%s", part->text);
+		profile_set_fact(profile, (struct fact){.name = fact,
+							.number = (double)(visits->calls +
+									   visits->beginnings)});
 		if (visits->calls == 0 && visits->beginnings == 0)
 			warn_of_unentered(part, findings, profile);
 		warn_of_unpaired(part, findings->unended_regions[i], visits->stray_ends, profile);

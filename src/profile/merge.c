@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "profile/communicators.h"
-#include "profile/facts.h"
+#include "profile/simulated.h"
 
 static uint32_t merge_metric(struct profile *whole, struct metric metric)
 {
@@ -292,7 +292,8 @@ static bool adds_up(const char *fact_name)
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)
 			return true;
-	return text_starts_with(fact_name, FACT_COUNTER);
+	return text_starts_with(fact_name, FACT_COUNTER) ||
+	       text_starts_with(fact_name, FACT_PART_ENTRIES);
 }
 
 static void merge_warnings(struct profile *whole, const struct profile *part)

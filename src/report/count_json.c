@@ -2,7 +2,7 @@
 
 #include "analysis/cost_set.h"
 #include "base/text.h"
-#include "profile/facts.h"
+#include "profile/simulated.h"
 #include "report/processes.h"
 #include "report/view_json.h"
 
@@ -31,6 +31,22 @@ static void put_quality(struct document *doc, const struct stack_set *stacks)
 	json_end_object(&doc->json);
 }
 
+static void put_parts(struct document *doc)
+{
+	json_begin_array(&doc->json, "parts");
+	VEC_FOREACH(fact, &doc->profile->facts) {
+		if (fact->subject != FACT_OF_RUN ||
+		    !text_starts_with(fact->name, FACT_PART_ENTRIES))
+			continue;
+		json_begin_object(&doc->json, NULL);
+		json_put_string(&doc->json, "name", fact->name + strlen(FACT_PART_ENTRIES));
+		document_count(doc, "entries",
+			       profile_count(doc->profile, FACT_OF_RUN, 0, fact->name));
+		json_end_object(&doc->json);
+	}
+	json_end_array(&doc->json);
+}
+
 static void put_count(struct document *doc, const struct views *views)
 {
 	uint64_t calls = 0;
@@ -38,6 +54,7 @@ static void put_count(struct document *doc, const struct views *views)
 		calls += edge->calls;
 	json_begin_object(&doc->json, "count");
 	document_count(doc, "calls", calls);
+	put_parts(doc);
 	json_begin_object(&doc->json, "conditions");
 	VEC_FOREACH(fact, &doc->profile->facts)
 		if (fact_condition_label(fact))

@@ -9,6 +9,7 @@
 #include "report/remarks.h"
 #include "report/rows.h"
 #include "report/sampling_caveats.h"
+#include "report/simulation_text.h"
 #include "report/view_rows.h"
 #include "report/view_tables.h"
 
@@ -32,18 +33,6 @@ static void tell_run(const struct page *page, const struct views *views, size_t 
 			      views->threads.count > process_count ? "of" : "in",
 			      text_count(process_count).text);
 	page_heading(page, buffer_text(&details));
-}
-
-static void tell_other_metrics(const struct page *page, const struct stack_set *stacks)
-{
-	AUTO(buffer_release) struct buffer list = {0};
-	for (size_t i = 0; i < page->profile->metrics.count; i++)
-		if (i != page->options->metric.index)
-			buffer_printf(&list, "%s%s %s", list.size ? ", " : "",
-				      text_count(stacks->sums[i].recorded.value).text,
-				      page->profile->metrics.items[i].name);
-	if (list.size > 0)
-		layout_paragraph(page->out, "Also counted, for --metric: %s", buffer_text(&list));
 }
 
 static void add_thread_row(struct table *table, const struct page *page,
@@ -117,9 +106,13 @@ void report_count_text(const struct views *views, const struct report_options *o
 	AUTO(process_list_release) process_list processes = views_processes(views);
 
 	tell_run(&page, views, processes.count);
-	tell_other_metrics(&page, stacks);
+	page_counted_parts(&page);
 	buffer_puts(out, "\n");
 	page_views(&page, views);
+	if (!view_request_is_set(&views->request) && profile_has_simulation(page.profile)) {
+		page_simulated_functions(&page, views);
+		page_simulated_totals(&page, views);
+	}
 	if (!view_request_is_set(&views->request))
 		list_threads(&page, views);
 	tell_caveats(&page, stacks, views->request.tree);
