@@ -39,8 +39,9 @@ void forget_tree(struct block *root)
 	if (root->is_forgotten)
 		return;
 	root->is_forgotten = true;
-	*place_at(root->address) =
-		(struct place){.frame_slot = place_at(root->address)->frame_slot};
+	struct place *place = place_at(root->address);
+	place->root = NULL;
+	place->copies = 0;
 	for (struct edge *edge = root->incoming; edge; edge = edge->next_incoming)
 		edges_break(edge);
 	root->incoming = NULL;

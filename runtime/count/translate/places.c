@@ -4,14 +4,36 @@
 #include "translate/frames.h"
 #include "translate/liveness.h"
 
-static struct address_map places;
+enum {
+	LIST_BYTES = 16,
+	LISTS_PER_CHUNK = 16,
+};
+
+/// The places in a short stretch of code. Code runs near code that has just run, so this misses the
+/// processor's caches far less than a hash of each address would.
+struct chunk {
+	/// For cache_data_at(), or 0.
+	uint32_t lists[LISTS_PER_CHUNK];
+};
+
+static struct address_map chunks;
 
 struct place *place_at(uint64_t address)
 {
-	void **place = address_map_at(&places, address);
-	if (!*place)
-		*place = cache_allocate(sizeof(struct place));
-	return *place;
+	void **chunk = address_map_at(&chunks, address / LIST_BYTES / LISTS_PER_CHUNK);
+	if (!*chunk)
+		*chunk = cache_allocate(sizeof(struct chunk));
+	uint32_t *list = &((struct chunk *)*chunk)->lists[address / LIST_BYTES % LISTS_PER_CHUNK];
+	struct place *place;
+	for (uint32_t next = *list; next; next = place->next) {
+		place = cache_data_at(next);
+		if (place->low_address == (uint8_t)address)
+			return place;
+	}
+	place = cache_allocate(sizeof(*place));
+	*place = (struct place){.next = *list, .low_address = (uint8_t)address};
+	*list = cache_data_offset(place);
+	return place;
 }
 
 uint32_t place_frame_slot(struct place *place)

@@ -9,7 +9,10 @@ struct place {
 	/// The struct count_open_call for calls to here, or 0.
 	uint32_t frame_slot;
 	/// How many blocks with a parent start here.
-	uint32_t copies;
+	uint8_t copies;
+	/// For place_at().
+	uint8_t low_address;
+	uint32_t next;
 };
 
 /// A place is never freed, and does not move.
