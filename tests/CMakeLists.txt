@@ -74,6 +74,12 @@ add_executable(fuzz_sample fixtures/trace/prologues.c fixtures/trace/prologues.S
 add_dependencies(elf_fuzz fuzz_sample)
 target_compile_definitions(elf_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")
 
+add_dependencies(function_entries_fuzz fuzz_sample)
+target_compile_definitions(function_entries_fuzz PRIVATE
+	FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")
+target_sources(function_entries_fuzz PRIVATE ../runtime/count/translate/entries.c)
+target_include_directories(function_entries_fuzz PRIVATE ../runtime/count)
+
 add_executable(unwind_sample fixtures/unwind/frames.c fixtures/unwind/go_table.S)
 target_compile_options(unwind_sample PRIVATE -g -fno-asynchronous-unwind-tables)
 target_link_libraries(unwind_sample PRIVATE Threads::Threads)

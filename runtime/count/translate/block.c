@@ -116,11 +116,7 @@ static void forget_changed(struct thread_state *state, struct block *block)
 /// Code that can be written with no system call is compared with its source each time it runs.
 static void emit_source_check(struct block *block, const struct source *source)
 {
-	const uint8_t *thunk = exit_new_service(block, forget_changed);
-	const uint8_t *changed = cache_thunks.next;
-	emit_end_transit(&cache_thunks, true);
-	emit_jump(&cache_thunks, thunk);
-
+	const uint8_t *changed = exits_emit_leave_transit(exit_new_service(block, forget_changed));
 	struct code *code = &cache_code;
 	emit_spill(code, GUEST_RCX);
 	emit_begin_transit(code);
@@ -213,6 +209,7 @@ struct block *block_translate(struct origin *origin, const struct instruction *f
 
 	for (unsigned i = 0; i < source.count; i++) {
 		block->points[i].offset = i == 0 ? 0 : offset_in(block);
+		exits_emit_stack_check(block, &source.instructions[i]);
 		if (simulation_is_on)
 			simulation_emit_before(block, i);
 		emit_instruction(block, &source.instructions[i], &block->points[i]);

@@ -70,6 +70,8 @@ enum exit_kind {
 	EXIT_KIND_SWITCHING_JUMP,
 	/// In transit: returned after loading the stack pointer, or popped arguments too.
 	EXIT_KIND_SWITCHING_RETURN,
+	/// Is about to make the block's call on another stack, above its open calls.
+	EXIT_KIND_SWITCHING_CALL,
 	/// Is about to make a system call, or to ask what the processor is.
 	EXIT_KIND_SYSTEM,
 	/// Counted: took an edge whose target has been forgotten.

@@ -29,6 +29,7 @@ enum condition {
 	IF_NOT_BELOW = 0x3,
 	IF_EQUAL = 0x4,
 	IF_NOT_EQUAL = 0x5,
+	IF_ABOVE = 0x7,
 	IF_NOT_SIGN = 0x9,
 };
 

@@ -74,6 +74,14 @@ void emit_end_transit(struct code *code, bool flags_are_live)
 	emit_unspill(code, GUEST_RCX);
 }
 
+const uint8_t *exits_emit_leave_transit(const uint8_t *thunk)
+{
+	const uint8_t *code = cache_thunks.next;
+	emit_end_transit(&cache_thunks, true);
+	emit_jump(&cache_thunks, thunk);
+	return code;
+}
+
 uint64_t exits_end_transit(struct thread_state *state)
 {
 	struct thread *thread = &state->thread;
@@ -170,6 +178,25 @@ static void emit_return_to_landing(struct code *code)
 static bool switches_stack(const struct block *block)
 {
 	return block->stack_effect >= STACK_FROM_REGISTER;
+}
+
+void exits_emit_stack_check(struct block *block, const struct instruction *instruction)
+{
+	if (!switches_stack(block) || (instruction->kind != INSTRUCTION_CALL &&
+				       instruction->kind != INSTRUCTION_INDIRECT_CALL))
+		return;
+	const uint8_t *thunk =
+		exit_new(block, EXIT_KIND_SWITCHING_CALL, instruction->address)->thunk;
+	if (simulation_is_on) {
+		emit_jump(&cache_code, thunk);
+		return;
+	}
+	const uint8_t *above = exits_emit_leave_transit(thunk);
+	emit_spill(&cache_code, GUEST_RCX);
+	emit_begin_transit(&cache_code);
+	frames_emit_compare(&cache_code);
+	emit_branch(&cache_code, IF_ABOVE, above);
+	emit_end_transit(&cache_code, true);
 }
 
 static void emit_return(struct block *block, const struct instruction *instruction)

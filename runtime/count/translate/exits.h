@@ -8,6 +8,9 @@ void exits_init(void);
 
 /// Emits an instruction that ends its block. Returns the register that is spilled if it faults.
 enum guest_register exits_emit_ending(struct block *block, const struct instruction *instruction);
+/// Goes before every instruction. Before a call on a stack that was just loaded, it emits a check
+/// for whether the call's return would close calls that are still open.
+void exits_emit_stack_check(struct block *block, const struct instruction *instruction);
 /// Ends a block whose last instruction goes on to the next.
 void exits_emit_onward(struct block *block, uint64_t target);
 
@@ -24,6 +27,8 @@ const uint8_t *exits_stray_return_code(void);
 /// Saves rax and the flags, once rcx is spilled.
 void emit_begin_transit(struct code *code);
 void emit_end_transit(struct code *code, bool flags_are_live);
+/// Returns code, out of the way, that ends the transit and goes to a thunk.
+const uint8_t *exits_emit_leave_transit(const uint8_t *thunk);
 /// The engine's own emit_end_transit(). Returns the target.
 uint64_t exits_end_transit(struct thread_state *state);
 

@@ -63,7 +63,7 @@ void frames_emit_open(struct code *code, uint32_t frame_slot, uint32_t cost_slot
 	emit_skip_end(code, recursive);
 }
 
-static void emit_compare_top(struct code *code)
+void frames_emit_compare(struct code *code)
 {
 	emit_gs(code, OP_LOAD, WIDTH_32, GUEST_RCX, STATE_OFFSET(top_frame));
 	emit_gs_based(code, OP_COMPARE, WIDTH_64, GUEST_RSP, GUEST_RCX,
@@ -75,7 +75,7 @@ void frames_emit_close(struct code *code)
 	if (simulation_is_on)
 		return;
 	const uint32_t frame = SLOTS_OFFSET;
-	emit_compare_top(code);
+	frames_emit_compare(code);
 	uint8_t *none = emit_skip(code, IF_BELOW);
 	const uint8_t *again = code->next;
 	emit_gs_based_set(code, WIDTH_64, GUEST_RCX, frame + FIELD(stack_pointer), 0);
@@ -86,7 +86,7 @@ void frames_emit_close(struct code *code)
 		      frame + FIELD(entry_total));
 	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RCX, GUEST_RCX, frame + FIELD(cost_offset));
 	emit_gs_based(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, GUEST_RCX, SLOTS_OFFSET);
-	emit_compare_top(code);
+	frames_emit_compare(code);
 	emit_loop(code, IF_NOT_BELOW, again);
 	emit_skip_end(code, none);
 }

@@ -13,6 +13,9 @@ void frames_start_thread(struct thread_state *state);
 /// Defines a struct count_open_call, and returns its first slot.
 uint32_t frames_add(void);
 
+/// Compares rsp with the place of the innermost call's return address. It overwrites rcx.
+void frames_emit_compare(struct code *code);
+
 // These two emit nothing while the simulation is on, whose replay does their work.
 
 /// Opens a call whose return address is at rsp. It overwrites rax and the flags.

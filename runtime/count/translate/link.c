@@ -155,17 +155,20 @@ static void switch_stacks(struct thread_state *state, struct exit *exit)
 	struct destination to;
 	uint64_t stack_pointer = stack_pointer_of(state);
 	bool is_found = destination_find(state->thread.pc, &to);
-	bool is_entry = is_found && origin_starts_function(to.origin, to.address);
 	// The loader loads its stack pointer before it jumps to the program, or to a function that
 	// it has just bound.
 	if (is_found && edge_kind_of(exit, &to) == COUNT_EDGE_TAIL_CALL &&
-	    stacks_is_in_top_call(state, stack_pointer)) {
+	    stacks_allow_tail_call(state, stack_pointer)) {
+		frames_close_below(state, stack_pointer);
 		count_call(state, exit->block, COUNT_EDGE_TAIL_CALL, &to, stack_pointer);
 		return;
 	}
 	count_unlinked(state, exit);
-	// A coroutine starts.
-	if (!stacks_switch(state, stack_pointer, state->thread.pc) && is_entry)
+	bool is_entry = is_found && origin_starts_function(to.origin, to.address);
+	bool may_be_epilogue = exit->kind == EXIT_KIND_SWITCHING_RETURN && !is_entry &&
+			       exit->block->stack_effect != STACK_FROM_MEMORY;
+	// On a stack that has no calls yet, a coroutine starts.
+	if (!stacks_switch(state, stack_pointer, state->thread.pc, may_be_epilogue) && is_entry)
 		count_call(state, NULL, COUNT_EDGE_THREAD_START, &to, stack_pointer);
 }
 
@@ -195,6 +198,10 @@ void link_exit(struct thread_state *state, struct exit *exit)
 	case EXIT_KIND_SWITCHING_RETURN:
 		thread->pc = exits_end_transit(state);
 		switch_stacks(state, exit);
+		break;
+	case EXIT_KIND_SWITCHING_CALL:
+		counters_count_part(state, exit->block, exit->block->instruction_count - 1);
+		stacks_park_below(state, stack_pointer_of(state));
 		break;
 	case EXIT_KIND_SYSTEM:
 		count_unlinked(state, exit);

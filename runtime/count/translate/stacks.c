@@ -54,8 +54,7 @@ static struct parked_stack *copy_calls(struct thread_state *state, uint64_t limi
 	return stack;
 }
 
-/// Returns false if there was nothing to park.
-static bool park_below(struct thread_state *state, uint64_t limit)
+bool stacks_park_below(struct thread_state *state, uint64_t limit)
 {
 	struct parked_stack *stack = copy_calls(state, limit);
 	if (!stack)
@@ -110,12 +109,14 @@ static void open_calls(struct thread_state *state, const struct parked_stack *st
 			frames_open(state, stack->calls[i].frame);
 }
 
-bool stacks_is_in_top_call(struct thread_state *state, uint64_t stack_pointer)
+bool stacks_allow_tail_call(struct thread_state *state, uint64_t stack_pointer)
 {
-	struct frame top = {0};
-	return frames_next(state, &top) &&
-	       (top.stack_pointer == FRAME_NEVER_RETURNS ||
-		top.stack_pointer - stack_pointer <= LARGEST_FRAME_BYTES);
+	struct frame frame = {0};
+	if (!frames_next(state, &frame) || frame.stack_pointer == FRAME_NEVER_RETURNS)
+		return !state->last_parked;
+	while (frame.stack_pointer < stack_pointer)
+		frames_next(state, &frame);
+	return frame.stack_pointer == stack_pointer;
 }
 
 /// Whether the stack pointer is among the open calls, or could be that of the innermost.
@@ -133,15 +134,15 @@ static bool is_on_current_stack(struct thread_state *state, uint64_t stack_point
 	return false;
 }
 
-bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc)
+bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc,
+		   bool may_be_epilogue)
 {
 	bool is_current = is_on_current_stack(state, stack_pointer);
 	struct parked_stack *resumed = take_parked(stack_pointer, stack_pointer, pc);
 	if (!resumed && !is_current)
 		resumed = take_parked(state->last_parked, stack_pointer, pc);
-	// With nothing to go back to, a lower stack pointer is a call on a new stack or a recursive
-	// function's own, and the open calls go on.
-	park_below(state, resumed && !is_current ? FRAME_NEVER_RETURNS : stack_pointer);
+	bool stays = is_current || (may_be_epilogue && !resumed);
+	stacks_park_below(state, stays ? stack_pointer : FRAME_NEVER_RETURNS);
 	if (resumed)
 		open_calls(state, resumed, stack_pointer);
 	bool is_known = resumed || is_current;
@@ -152,7 +153,7 @@ bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t 
 void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer)
 {
 	// On a signal stack above the thread's own, the handler's returns would close every call.
-	if (park_below(state, stack_pointer))
+	if (stacks_park_below(state, stack_pointer))
 		state->parked_by_signal = state->last_parked;
 }
 

@@ -7,12 +7,16 @@
 
 #include "translate/state.h"
 
-/// True if the innermost open call is the one that the stack pointer is in, or is about to leave.
-bool stacks_is_in_top_call(struct thread_state *state, uint64_t stack_pointer);
+/// True if an open call's return address is at the stack pointer, or the thread has made no call.
+bool stacks_allow_tail_call(struct thread_state *state, uint64_t stack_pointer);
 
-/// The thread goes on at `pc` with this stack pointer. Returns false if no open call is on that
-/// stack.
-bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc);
+/// The thread goes on at `pc` with this stack pointer. Returns false if that stack has no calls.
+/// With `may_be_epilogue`, an unknown stack is taken for the thread's own, deep in a recursion.
+bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc,
+		   bool may_be_epilogue);
+
+/// Parks the calls whose return addresses are below `limit`. Returns false if there are none.
+bool stacks_park_below(struct thread_state *state, uint64_t limit);
 
 /// A signal handler starts with this stack pointer.
 void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer);

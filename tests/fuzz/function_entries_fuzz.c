@@ -1,0 +1,46 @@
+/// The counting engine's reading of sections and symbols. The input is a list of changes to a valid
+/// file: an offset, and a byte to put there.
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "translate/entries.h"
+#include "translate/file_view.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static struct buffer contents;
+
+/// The file is its own debug file.
+struct file_view file_view_open(const char *path)
+{
+	(void)path;
+	return (struct file_view){.bytes = contents.bytes, .size_bytes = contents.size};
+}
+
+void file_view_close(struct file_view view)
+{
+	(void)view;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct error *err = file_read(FUZZ_SAMPLE_ELF, &contents);
+	assert(!err);
+	struct cursor in = cursor_over(bytes, size);
+	uint32_t offset;
+	for (uint8_t value; cursor_u32(&in, &offset) && cursor_u8(&in, &value);)
+		contents.bytes[offset % contents.size] = value;
+
+	struct entries entries = entries_read(contents.bytes, contents.size);
+	assert(entries.text.end <= contents.size && entries.plt.end <= contents.size);
+	size_t found = 0;
+	for (uint64_t place = entries.text.start; place <= entries.text.end; place++)
+		found += entries_has(&entries, place);
+	assert(found > 0 || size > 0);
+	free(entries.bits);
+	buffer_release(&contents);
+	contents = (struct buffer){0};
+	return 0;
+}
