@@ -1,0 +1,96 @@
+"""Speed and agreement of count's cache and branch simulations, beside Callgrind's.
+
+Usage: scripts/bench simulation [SCALE] [PROGRAM]...
+
+A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. SCALE is the share of the
+count benchmark's work. Everything takes about five minutes, most of them Callgrind's.
+"""
+
+import json
+import statistics
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from count_workloads import NAMES, install, workloads
+from harness import HOTSEAT, Command, interleave, print_table, run, show_progress, workspace
+
+SCALE = 0.25
+ROUNDS = 2
+BOTH = ["--cache-sim=yes", "--branch-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64",
+        "--LL=8388608,16,64"]
+# Each column's metrics, and Callgrind's events for them.
+COLUMNS = {
+    "Data accesses": (["data-reads", "data-writes"], ["Dr", "Dw"]),
+    "I1 misses": (["i1-misses"], ["I1mr"]),
+    "D1 misses": (["d1-misses"], ["D1mr", "D1mw"]),
+    "LL misses": (["ll-misses"], ["ILmr", "DLmr", "DLmw"]),
+    "Branches": (["branches", "indirect-branches"], ["Bc", "Bi"]),
+    "Mispredictions": (["mispredictions"], ["Bcm", "Bim"]),
+}
+
+
+def counted(command: Command, output: str, *options: str) -> Command:
+    return replace(command, argv=[HOTSEAT, "count", "-o", output, *options, "--", *command.argv])
+
+
+def under_callgrind(command: Command) -> Command:
+    prefix = ["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out", *BOTH]
+    return replace(command, argv=[*prefix, *command.argv])
+
+
+def our_totals(path: Path) -> dict[str, int]:
+    report = json.loads(run(Command([HOTSEAT, "report", "--json", path])).stdout)
+    return {metric["name"]: metric["total"] for metric in report["metrics"]}
+
+
+def callgrind_totals(path: Path) -> dict[str, int]:
+    fields = {line.split(":")[0]: line.split()[1:]
+              for line in path.read_text(errors="replace").splitlines()
+              if line.startswith(("events:", "summary:"))}
+    return dict(zip(fields["events"], map(int, fields["summary"]), strict=True))
+
+
+def agreement(folder: Path) -> list[str]:
+    ours, theirs = our_totals(folder / "both.hot"), callgrind_totals(folder / "callgrind.out")
+    cells = []
+    for metrics, events in COLUMNS.values():
+        reference = sum(theirs[event] for event in events)
+        difference = sum(ours[metric] for metric in metrics) / reference - 1
+        cells.append(f"{100 * difference:+.2f} % of {reference:,}")
+    return cells
+
+
+def speed(name: str, command: Command) -> list[str]:
+    runs = interleave({
+        name: command,
+        "both": counted(command, "both.hot", *BOTH),
+        "part": counted(command, "part.hot", "--toggle-collect", "__libc_start_main"),
+    }, ROUNDS)
+    native_s, both_s, part_s = (statistics.fmean(times) for times in runs.values())
+    show_progress(f"Callgrind: {name}")
+    callgrind_s = run(under_callgrind(command)).wall_s
+    return [f"{native_s:.2f}", f"{both_s / native_s:.1f}×", f"{callgrind_s / native_s:.0f}×",
+            f"{callgrind_s / both_s:.1f}×", f"{part_s / native_s:.1f}×"]
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    scale = float(words.pop(0)) if words and words[0][0].isdigit() else SCALE
+    for word in set(words) - set(NAMES):
+        sys.exit(f"there is no program '{word}'; there are {', '.join(NAMES)}")
+    install()
+    folder = workspace("simulation")
+    speeds, agreements = [], []
+    for name, command in workloads(folder, scale).items():
+        if name in words or not words:
+            speeds.append([name, *speed(name, command)])
+            agreements.append([name, *agreement(folder)])
+    show_progress("")
+    print_table(["Program", "Native, s", "Both simulations", "Callgrind's", "Faster by",
+                 "`--toggle-collect`"], speeds)
+    print_table(["Difference from Callgrind", *COLUMNS], agreements)
+
+
+if __name__ == "__main__":
+    main()
