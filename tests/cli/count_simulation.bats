@@ -59,6 +59,13 @@ agrees_with_callgrind() {
 		."data-reads" == 10 and ."ll-read-misses" == 6'
 }
 
+@test "pages that mremap moves stay in the caches" {
+	hotseat count -q -o out.hot --cache-sim -- "$BATS_FILE_TMPDIR/interrupted"
+	hotseat report --json out.hot >report.json
+	holds report.json '.functions[] | select(.name == "read_moved") | .self |
+		."data-reads" == 65537 and ."d1-read-misses" > 500 and ."ll-read-misses" == 0'
+}
+
 @test "simulating changes no count, and the events of a call add up" {
 	hotseat count -q -o plain.hot -- gzip -c "$FIXTURES/count/accesses.S" >plain.gz
 	hotseat count -q -o simulated.hot --cache-sim --branch-sim -- gzip -c "$FIXTURES/count/accesses.S" >simulated.gz

@@ -5,6 +5,7 @@
 #include "mappings.h"
 #include "memory_limits.h"
 #include "paths.h"
+#include "simulate/simulation.h"
 
 #include <errno.h>
 #include <sys/shm.h>
@@ -129,6 +130,8 @@ long memory_remap(uint64_t address, uint64_t size, uint64_t new_size, int flags,
 		else if (size > 0)
 			mappings_remove(address, address + page_ceiling(size));
 		mappings_add(moved);
+		simulation_note_move(address, result,
+				     page_ceiling(size < new_size ? size : new_size));
 	}
 	engine_unlock();
 	return result;

@@ -24,6 +24,11 @@ struct cache cache_make(struct cache_geometry geometry, void *storage)
 	};
 }
 
+static inline uint64_t first_way_of(const struct cache *cache, uint64_t line)
+{
+	return 1 + (line & cache->set_mask) * cache->ways;
+}
+
 // Which way a search ends at is not predictable, so these two look at all, without a branch.
 
 /// Returns 0 if the set that starts at `first` lacks the line.
@@ -54,7 +59,7 @@ static inline bool touch_line(struct cache *cache, uint64_t line)
 	uint64_t way = *hint;
 	bool is_there = true;
 	if (cache->lines[way] != line) {
-		uint64_t first = 1 + (line & cache->set_mask) * cache->ways;
+		uint64_t first = first_way_of(cache, line);
 		way = find_line(cache, first, line);
 		is_there = way != 0;
 		if (!is_there)
@@ -84,4 +89,30 @@ enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_
 		return CACHE_HIT;
 	return touch_bytes(last, address, size_bytes) ? CACHE_FIRST_LEVEL_MISS
 						      : CACHE_LAST_LEVEL_MISS;
+}
+
+/// Puts in a line that was last used at `time`, unless its whole set was used since.
+static void insert_line(struct cache *cache, uint64_t line, uint64_t time)
+{
+	uint64_t first = first_way_of(cache, line);
+	uint64_t way = find_line(cache, first, line);
+	if (!way)
+		way = find_oldest(cache, first);
+	if (cache->times[way] > time)
+		return;
+	cache->lines[way] = line;
+	cache->times[way] = time;
+}
+
+void cache_move(struct cache *cache, uint64_t from, uint64_t to, uint64_t size_bytes)
+{
+	uint64_t last_way = (cache->set_mask + 1) * cache->ways;
+	for (uint64_t way = 1; way <= last_way; way++) {
+		uint64_t offset = (cache->lines[way] << cache->line_shift) - from;
+		if (offset >= size_bytes || cache->times[way] == 0)
+			continue;
+		uint64_t time = cache->times[way];
+		cache->lines[way] = cache->times[way] = 0;
+		insert_line(cache, (to + offset) >> cache->line_shift, time);
+	}
 }

@@ -41,3 +41,7 @@ struct cache cache_make(struct cache_geometry geometry, void *storage);
 /// Makes an access in `first` and, if that misses, in `last`, which several caches may share.
 enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_t address,
 				uint64_t size_bytes);
+
+/// Gives the lines of some memory its new addresses, which are apart from the old ones. Real caches
+/// go by physical addresses, and those stay as they are. All three are multiples of a line.
+void cache_move(struct cache *cache, uint64_t from, uint64_t to, uint64_t size_bytes);

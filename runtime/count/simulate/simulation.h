@@ -27,6 +27,9 @@ void simulation_forked(struct thread_state *state);
 /// at any time.
 bool simulation_is_inherited_from(struct thread *thread);
 
+/// The calling thread has moved some pages. This too can be called at any time.
+void simulation_note_move(uint64_t from, uint64_t to, uint64_t size_bytes);
+
 /// Works out what a new block logs, and emits what comes ahead of its first instruction.
 void simulation_begin_block(struct block *block, const struct block *parent,
 			    const struct instruction *instructions);

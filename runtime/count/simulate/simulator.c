@@ -111,3 +111,12 @@ void simulation_forked(struct thread_state *state)
 		simulator->open_count += simulator->open_regions[part];
 	simulator_settle_weight(simulator);
 }
+
+void simulation_note_move(uint64_t from, uint64_t to, uint64_t size_bytes)
+{
+	if (!simulation_settings.simulates_caches || from == to)
+		return;
+	struct simulator *simulator = state_of(thread_current())->simulator;
+	for (int cache = 0; cache < CACHE_COUNT; cache++)
+		cache_move(&simulator->caches[cache], from, to, size_bytes);
+}
