@@ -160,9 +160,6 @@ void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer)
 void stacks_leave_handler(struct thread_state *state, uint64_t stack_pointer)
 {
 	frames_close_below(state, stack_pointer);
-	struct frame top = {0};
-	if (frames_next(state, &top) && top.stack_pointer != FRAME_NEVER_RETURNS)
-		return;
 	struct parked_stack *resumed = take_parked(state->parked_by_signal, stack_pointer, 0);
 	if (resumed)
 		open_calls(state, resumed, stack_pointer);
