@@ -51,7 +51,7 @@ static void emit_absolute(struct code *code, uint8_t opcode, enum width width, u
 static void emit_based(struct code *code, uint8_t opcode, enum width width, unsigned reg,
 		       enum guest_register base, uint32_t offset)
 {
-	assert(base == GUEST_RAX || base == GUEST_RCX);
+	assert(base <= GUEST_RDX);
 	EMIT(code, PREFIX_GS);
 	emit_opcode(code, opcode, width, reg);
 	EMIT(code, modrm(2, reg, base));

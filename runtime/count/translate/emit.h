@@ -70,7 +70,7 @@ static inline bool fits_signed_32(uint64_t value)
 /// operation reg, gs:[offset]
 void emit_gs(struct code *code, enum operation operation, enum width width, enum guest_register reg,
 	     uint32_t offset);
-/// operation reg, gs:[base + offset], where `base` is rax or rcx.
+/// operation reg, gs:[base + offset], where `base` is rax, rcx or rdx.
 void emit_gs_based(struct code *code, enum operation operation, enum width width,
 		   enum guest_register reg, enum guest_register base, uint32_t offset);
 /// operation reg, [rip + ...], for data from cache_allocate().

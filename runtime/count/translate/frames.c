@@ -77,17 +77,20 @@ void frames_emit_close(struct code *code)
 	const uint32_t frame = SLOTS_OFFSET;
 	frames_emit_compare(code);
 	uint8_t *none = emit_skip(code, IF_BELOW);
+	emit_gs(code, OP_STORE, WIDTH_64, GUEST_RDX, STATE_OFFSET(spilled_rdx));
 	const uint8_t *again = code->next;
-	emit_gs_based_set(code, WIDTH_64, GUEST_RCX, frame + FIELD(stack_pointer), 0);
-	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RAX, GUEST_RCX, frame + FIELD(outer_offset));
-	emit_gs(code, OP_STORE, WIDTH_32, GUEST_RAX, STATE_OFFSET(top_frame));
+	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RDX, GUEST_RCX, frame + FIELD(cost_offset));
 	emit_gs(code, OP_LOAD, WIDTH_64, GUEST_RAX, slot_offset(COUNT_TOTAL_SLOT));
 	emit_gs_based(code, OP_SUBTRACT, WIDTH_64, GUEST_RAX, GUEST_RCX,
 		      frame + FIELD(entry_total));
-	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RCX, GUEST_RCX, frame + FIELD(cost_offset));
-	emit_gs_based(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, GUEST_RCX, SLOTS_OFFSET);
-	frames_emit_compare(code);
+	emit_gs_based_set(code, WIDTH_64, GUEST_RCX, frame + FIELD(stack_pointer), 0);
+	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RCX, GUEST_RCX, frame + FIELD(outer_offset));
+	emit_gs_based(code, OP_ADD_TO_MEMORY, WIDTH_64, GUEST_RAX, GUEST_RDX, SLOTS_OFFSET);
+	emit_gs_based(code, OP_COMPARE, WIDTH_64, GUEST_RSP, GUEST_RCX,
+		      frame + FIELD(stack_pointer));
 	emit_loop(code, IF_NOT_BELOW, again);
+	emit_gs(code, OP_STORE, WIDTH_32, GUEST_RCX, STATE_OFFSET(top_frame));
+	emit_gs(code, OP_LOAD, WIDTH_64, GUEST_RDX, STATE_OFFSET(spilled_rdx));
 	emit_skip_end(code, none);
 }
 

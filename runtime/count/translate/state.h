@@ -13,6 +13,7 @@ struct thread_state {
 	/// The program's values of the registers that translated code borrows.
 	uint64_t spilled_rax;
 	uint64_t spilled_other;
+	uint64_t spilled_rdx;
 	/// The program's status flags: LAHF's byte above SETO's.
 	uint32_t saved_flags;
 	/// The innermost struct count_open_call, in bytes from the first slot.
