@@ -10,7 +10,6 @@ enum {
 	KIB = 1024,
 	MIB = KIB * KIB,
 	MOST_CACHE_BYTES = 512 * MIB,
-	MOST_WAYS = 1024,
 	LEAST_LINE_BYTES = 16,
 	MOST_LINE_BYTES = 4096,
 	FIELD_COUNT = 3,
@@ -75,8 +74,8 @@ struct error *geometry_parse(const char *text, struct cache_geometry *out)
 	    line_bytes > MOST_LINE_BYTES)
 		return error_new("a line has a power of two from %d to %d bytes, not %" PRIu64,
 				 LEAST_LINE_BYTES, MOST_LINE_BYTES, line_bytes);
-	if (ways < 1 || ways > MOST_WAYS)
-		return error_new("a cache has 1 to %d ways, not %" PRIu64, MOST_WAYS, ways);
+	if (ways < 1 || ways > CACHE_MOST_WAYS)
+		return error_new("a cache has 1 to %d ways, not %" PRIu64, CACHE_MOST_WAYS, ways);
 	if (size_bytes > MOST_CACHE_BYTES)
 		return error_new("a cache has at most %dM bytes", MOST_CACHE_BYTES / MIB);
 

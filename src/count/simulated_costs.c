@@ -125,6 +125,8 @@ static void add_own_costs(const struct simulation *simulation, struct image_cost
 			  struct thread_id thread, const uint64_t *slots, cost_list *costs)
 {
 	AUTO(own_costs_release) struct own_costs own = {0};
+	VEC_RESERVE(&own.rows, costs->count);
+	index_map_reserve(&own.by_site, costs->count);
 	VEC_FOREACH(cost, costs) {
 		if (cost_is_of_call(cost))
 			continue;

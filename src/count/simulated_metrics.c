@@ -97,15 +97,18 @@ void simulated_metrics_add_costs(const struct simulation_options *options, struc
 				 uint64_t instructions, const struct event_counts *events,
 				 cost_list *out)
 {
+	uint64_t values[ARRAY_LENGTH(metrics)] = {0};
+	// Most instructions have only one or two kinds of event.
+	for (int event = 0; event < EVENT_COUNT; event++)
+		for (size_t i = 0; events->of[event] && i < ARRAY_LENGTH(metrics); i++)
+			values[i] += metrics[i].weights[event] * events->of[event];
+
 	place.metric.index = 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {
-		const struct simulated_metric *metric = &metrics[i];
-		if (!is_wanted(metric, options))
+		if (!is_wanted(&metrics[i], options))
 			continue;
 		place.metric.index++;
-		place.value = metric->instruction_weight * instructions;
-		for (int event = 0; event < EVENT_COUNT; event++)
-			place.value += metric->weights[event] * events->of[event];
+		place.value = values[i] + metrics[i].instruction_weight * instructions;
 		if (place.value > 0)
 			VEC_PUSH(out, place);
 	}

@@ -3,6 +3,10 @@
 
 #include <stdint.h>
 
+enum {
+	CACHE_MOST_WAYS = 1024
+};
+
 /// The length of a line and the number of sets are powers of two.
 struct cache_geometry {
 	uint64_t size_bytes;

@@ -13,8 +13,8 @@ enum {
 
 /// A hit only notes its time, so it costs the same in any way of its set.
 struct cache {
-	/// [1 + sets * ways]: the number of the line in each way, and when it was last used. The
-	/// first belongs to no set. An empty way has the line at address 0, which no program can
+	/// By way: the number of its line, and when that was last used. Way
+	/// 0 belongs to no set. An empty way has the line at address 0, which no program can
 	/// use.
 	uint64_t *lines;
 	uint64_t *times;
@@ -37,6 +37,17 @@ enum cache_outcome {
 size_t cache_storage_bytes(struct cache_geometry geometry);
 /// An empty cache, which borrows cache_storage_bytes() of zeroed memory.
 struct cache cache_make(struct cache_geometry geometry, void *storage);
+
+/// Makes an access if it lies in one line that its hint finds, and returns whether it did.
+static inline bool cache_try_hit(struct cache *cache, uint64_t address, uint64_t size_bytes)
+{
+	uint64_t line = address >> cache->line_shift;
+	uint32_t way = cache->hints[line % CACHE_HINT_COUNT];
+	if (cache->lines[way] != line || (address + size_bytes - 1) >> cache->line_shift != line)
+		return false;
+	cache->times[way] = ++cache->clock;
+	return true;
+}
 
 /// Makes an access in `first` and, if that misses, in `last`, which several caches may share.
 enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_t address,

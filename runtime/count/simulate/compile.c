@@ -52,14 +52,25 @@ static void emit_go_to(struct code *code, int condition, const uint8_t *target)
 	emit_relative(code, target);
 }
 
-/// Calls a function with a register, a constant and rdx.
-static void emit_call(struct code *code, const void *function, enum guest_register first,
-		      const void *second)
+/// A step of the replay. Its third argument is in rdx.
+struct step {
+	const void *function;
+	uint32_t slot;
+	uint64_t fourth;
+};
+
+static void emit_call(struct code *code, const void *function, enum guest_register first)
 {
 	emit_with_memory(code, OPCODE_ADDRESS, GUEST_RDI, memory_at(first, 0));
-	emit_constant(code, GUEST_RSI, (uint64_t)second);
 	emit_constant(code, GUEST_RAX, (uint64_t)function);
 	EMIT(code, 0xff, 0xd0); // call rax
+}
+
+static void emit_step(struct code *code, struct step step, enum guest_register first)
+{
+	emit_constant(code, GUEST_RSI, step.slot);
+	emit_constant(code, GUEST_RCX, step.fourth);
+	emit_call(code, step.function, first);
 }
 
 /// A part of the simulator, or of its caches' storage, in whichever thread runs the code.
@@ -86,19 +97,17 @@ static struct memory history_field(void)
 	return memory_at(SIMULATOR, offsetof(struct simulator, predictor.history));
 }
 
-static void emit_call_cache(struct code *code, enum cache_name cache, const void *function,
-			    const void *event)
+static void emit_cache_step(struct code *code, enum cache_name cache, struct step step)
 {
 	emit_with_memory(code, OP_STORE, CLOCK, clock_of(cache));
-	emit_call(code, function, SIMULATOR, event);
+	emit_step(code, step, SIMULATOR);
 	emit_with_memory(code, OP_LOAD, CLOCK, clock_of(cache));
 }
 
-/// Makes a hit if the line in rcx is in the way that this hint gives, and else calls the model.
-static void emit_touch(const struct simulator *simulator, enum cache_name name, struct memory hint,
-		       const void *function, const void *event)
+/// As cache_try_hit(), for the line in rcx. If that fails, it goes to the next unusual code.
+static void emit_try_hit(const struct simulator *simulator, const struct cache *cache,
+			 struct memory hint)
 {
-	const struct cache *cache = &simulator->caches[name];
 	emit_with_memory(&usual, OPCODE_SIGN_EXTEND, GUEST_RAX, hint);
 	emit_with_memory(&usual, OP_COMPARE, GUEST_RCX,
 			 item_in_simulator(simulator, cache->lines, sizeof(*cache->lines)));
@@ -106,22 +115,23 @@ static void emit_touch(const struct simulator *simulator, enum cache_name name, 
 	EMIT(&usual, 0x49, 0xff, 0xc7); // inc CLOCK
 	emit_with_memory(&usual, OP_STORE, CLOCK,
 			 item_in_simulator(simulator, cache->times, sizeof(*cache->times)));
-	emit_call_cache(&unusual, name, function, event);
-	emit_go_to(&unusual, ALWAYS, usual.next);
 }
 
 static void emit_fetch(const struct simulator *simulator, const struct fetch *fetch)
 {
 	const struct cache *cache = &simulator->caches[CACHE_I1];
 	uint64_t line = (fetch->address + fetch->size_bytes - 1) >> cache->line_shift;
-	if (!fetch->runs_on && fetch->address >> cache->line_shift != line) {
-		emit_call_cache(&usual, CACHE_I1, replay_fetch, fetch);
-		return;
+	if (fetch->runs_on || fetch->address >> cache->line_shift == line) {
+		emit_constant(&usual, GUEST_RCX, line);
+		emit_try_hit(simulator, cache,
+			     in_simulator(simulator, &cache->hints[line % CACHE_HINT_COUNT]));
+	} else {
+		emit_go_to(&usual, ALWAYS, unusual.next);
 	}
-	emit_constant(&usual, GUEST_RCX, line);
-	emit_touch(simulator, CACHE_I1,
-		   in_simulator(simulator, &cache->hints[line % CACHE_HINT_COUNT]), replay_fetch,
-		   fetch);
+	emit_constant(&unusual, GUEST_RDX, fetch->address);
+	emit_cache_step(&unusual, CACHE_I1,
+			(struct step){replay_fetch, fetch->slot, fetch->size_bytes});
+	emit_go_to(&unusual, ALWAYS, usual.next);
 }
 
 static void emit_address_to_rdx(const struct access *access)
@@ -152,9 +162,12 @@ static void emit_access(const struct simulator *simulator, const struct access *
 	EMIT(&usual, 0xc1, 0xe8, (uint8_t)cache->line_shift);	    // shr eax, line_shift
 	EMIT(&usual, 0x25);					    // and eax, ...
 	emit_u32(&usual, CACHE_HINT_COUNT - 1);
-	emit_touch(simulator, CACHE_D1,
-		   item_in_simulator(simulator, cache->hints, sizeof(*cache->hints)), replay_access,
-		   access);
+	emit_try_hit(simulator, cache,
+		     item_in_simulator(simulator, cache->hints, sizeof(*cache->hints)));
+	const void *function = access->event == EVENT_D1_WRITE_MISSES ? replay_write : replay_read;
+	emit_cache_step(&unusual, CACHE_D1,
+			(struct step){function, access->slot, access->size_bytes});
+	emit_go_to(&unusual, ALWAYS, usual.next);
 }
 
 static void emit_branch_event(const struct simulator *simulator, const struct branch *branch)
@@ -169,7 +182,9 @@ static void emit_branch_event(const struct simulator *simulator, const struct br
 	EMIT(&usual, branch->is_taken ? BRANCH_SURELY_TAKEN : BRANCH_SURELY_NOT_TAKEN);
 	emit_go_to(&usual, IF_NOT_EQUAL, unusual.next);
 	emit_with_memory(&unusual, OP_STORE, GUEST_RDX, history_field());
-	emit_call(&unusual, replay_branch, SIMULATOR, branch);
+	emit_constant(&unusual, GUEST_RDX, branch->address);
+	emit_step(&unusual, (struct step){replay_branch, branch->slot, branch->is_taken},
+		  SIMULATOR);
 	emit_go_to(&unusual, ALWAYS, usual.next);
 }
 
@@ -180,7 +195,9 @@ static void emit_indirect(const struct simulator *simulator, const struct path *
 	emit_constant(&usual, GUEST_RDX, path->target);
 	emit_with_memory(&usual, OP_COMPARE, GUEST_RDX, in_simulator(simulator, last_target));
 	emit_go_to(&usual, IF_NOT_EQUAL, unusual.next);
-	emit_call(&unusual, replay_indirect, SIMULATOR, path);
+	emit_step(&unusual,
+		  (struct step){replay_indirect, path->indirect_slot, path->indirect_address},
+		  SIMULATOR);
 	emit_go_to(&unusual, ALWAYS, usual.next);
 }
 
@@ -234,10 +251,13 @@ static void emit_path(const struct simulator *simulator, const struct path *path
 	if (path->indirect_slot)
 		emit_indirect(simulator, path);
 	emit_counting(simulator, path);
-	if (path->frame_slot || path->returns) {
-		emit_with_memory(&usual, OP_LOAD, GUEST_RDX,
-				 memory_at(WORDS, WORD_STACK_POINTER * sizeof(uint64_t)));
-		emit_call(&usual, replay_call_or_return, STATE, path);
+	struct memory stack_pointer = memory_at(WORDS, WORD_STACK_POINTER * sizeof(uint64_t));
+	if (path->frame_slot) {
+		emit_with_memory(&usual, OP_LOAD, GUEST_RDX, stack_pointer);
+		emit_step(&usual, (struct step){replay_call, path->slot, path->frame_slot}, STATE);
+	} else if (path->returns) {
+		emit_with_memory(&usual, OP_LOAD, GUEST_RSI, stack_pointer);
+		emit_call(&usual, replay_return, STATE);
 	}
 	emit_with_memory(&usual, OPCODE_ADDRESS, WORDS,
 			 memory_at(WORDS, (int64_t)(path->word_count * sizeof(uint64_t))));

@@ -17,9 +17,10 @@ enum {
 /// No edge has this slot, so it stops compiled code at the end of the log.
 #define NO_EDGE 0
 
-/// The cursor rises from here, and the log is full once it is not negative. The first-level cache
-/// of the real processor holds this much, and much else.
-#define LOG_START INT64_C(-16384)
+/// The cursor rises from here, and the log is full once it is not negative. The second-level cache
+/// of the real processor holds this much, and a shorter log changes between the two codes too
+/// often.
+#define LOG_START INT64_C(-131072)
 /// From gs, where the cursor is 0. What follows is for the one record that overruns.
 #define LOG_END_OFFSET ((uint32_t)(LOG_OFFSET - LOG_START))
 #define MOST_RECORD_WORDS ((LOG_BYTES + LOG_START) / (int64_t)sizeof(uint64_t))

@@ -9,45 +9,66 @@
 #include "translate/frames.h"
 
 enum {
-	PASSES_BEFORE_COMPILING = 100
+	PASSES_BEFORE_COMPILING = 20
 };
 
-void replay_fetch(struct simulator *simulator, const struct fetch *fetch)
+void replay_fetch(struct simulator *simulator, uint32_t slot, uint64_t address, uint32_t size_bytes)
 {
-	simulator_access(simulator, CACHE_I1, fetch->address, fetch->size_bytes, EVENT_I1_MISSES,
-			 fetch->slot);
+	simulator_access(simulator, CACHE_I1, address, size_bytes, EVENT_I1_MISSES, slot);
 }
 
-void replay_access(struct simulator *simulator, const struct access *access, uint64_t address)
+void replay_read(struct simulator *simulator, uint32_t slot, uint64_t address, uint32_t size_bytes)
 {
-	simulator_access(simulator, CACHE_D1, address, access->size_bytes, access->event,
-			 access->slot);
+	simulator_access(simulator, CACHE_D1, address, size_bytes, EVENT_D1_READ_MISSES, slot);
 }
 
-void replay_branch(struct simulator *simulator, const struct branch *branch)
+void replay_write(struct simulator *simulator, uint32_t slot, uint64_t address, uint32_t size_bytes)
 {
-	if (branch_conditional(&simulator->predictor, branch->address, branch->is_taken))
-		simulator_count(simulator, EVENT_BRANCH_MISSES, branch->slot, 1);
+	simulator_access(simulator, CACHE_D1, address, size_bytes, EVENT_D1_WRITE_MISSES, slot);
 }
 
-void replay_indirect(struct simulator *simulator, const struct path *path, uint64_t target)
+void replay_branch(struct simulator *simulator, uint32_t slot, uint64_t address, bool is_taken)
 {
-	if (branch_indirect(&simulator->predictor, path->indirect_address, target))
-		simulator_count(simulator, EVENT_INDIRECT_MISSES, path->indirect_slot, 1);
+	bool is_miss = branch_conditional(&simulator->predictor, address, is_taken);
+	simulator_count(simulator, EVENT_BRANCH_MISSES, slot, is_miss);
+}
+
+void replay_indirect(struct simulator *simulator, uint32_t slot, uint64_t target, uint64_t address)
+{
+	if (branch_indirect(&simulator->predictor, address, target))
+		simulator_count(simulator, EVENT_INDIRECT_MISSES, slot, 1);
+}
+
+void replay_call(struct thread_state *state, uint32_t slot, uint64_t stack_pointer,
+		 uint32_t frame_slot)
+{
+	frames_open(state, (struct frame){stack_pointer, frame_slot, slot + 1});
+}
+
+void replay_return(struct thread_state *state, uint64_t stack_pointer)
+{
+	frames_close_below(state, stack_pointer + 1);
 }
 
 static void replay_stretch(struct simulator *simulator, const struct stretch *stretch,
 			   const uint64_t *words)
 {
-	for (uint32_t i = 0; i < stretch->fetch_count; i++)
-		replay_fetch(simulator, &stretch->fetches[i]);
+	for (uint32_t i = 0; i < stretch->fetch_count; i++) {
+		const struct fetch *fetch = &stretch->fetches[i];
+		if (!cache_try_hit(&simulator->caches[CACHE_I1], fetch->address, fetch->size_bytes))
+			replay_fetch(simulator, fetch->slot, fetch->address, fetch->size_bytes);
+	}
 	for (uint32_t i = 0; i < stretch->access_count; i++) {
 		const struct access *access = &stretch->accesses[i];
-		replay_access(simulator, access,
-			      words[access->word] + (uint64_t)access->displacement);
+		uint64_t address = words[access->word] + (uint64_t)access->displacement;
+		if (!cache_try_hit(&simulator->caches[CACHE_D1], address, access->size_bytes))
+			simulator_access(simulator, CACHE_D1, address, access->size_bytes,
+					 access->event, access->slot);
 	}
-	for (uint32_t i = 0; i < stretch->branch_count; i++)
-		replay_branch(simulator, &stretch->branches[i]);
+	for (uint32_t i = 0; i < stretch->branch_count; i++) {
+		const struct branch *branch = &stretch->branches[i];
+		replay_branch(simulator, branch->slot, branch->address, branch->is_taken);
+	}
 	if (stretch->repeat)
 		repeat_replay(simulator, stretch->repeat, words);
 }
@@ -60,7 +81,7 @@ static void replay_pass(struct simulator *simulator, const struct path *path, ui
 	for (const struct stretch *stretch = &path->first; stretch; stretch = stretch->next)
 		replay_stretch(simulator, stretch, words);
 	if (path->indirect_slot)
-		replay_indirect(simulator, path, target);
+		replay_indirect(simulator, path->indirect_slot, target, path->indirect_address);
 
 	if (path->parts)
 		parts_note_call(simulator, path->parts, path->slot);
@@ -73,21 +94,15 @@ static void replay_pass(struct simulator *simulator, const struct path *path, ui
 		totals[event] += path->fixed_events[event];
 }
 
-void replay_call_or_return(struct thread_state *state, const struct path *path,
-			   uint64_t stack_pointer)
-{
-	if (path->frame_slot)
-		frames_open(state, (struct frame){stack_pointer, path->frame_slot, path->slot + 1});
-	else if (path->returns)
-		frames_close_below(state, stack_pointer + 1);
-}
-
 /// Returns the next record.
 static uint64_t *replay_record(struct thread_state *state, uint64_t *words)
 {
 	struct path *path = path_of_edge((uint32_t)words[WORD_EDGE], 0);
 	replay_pass(state->simulator, path, words, path->target);
-	replay_call_or_return(state, path, words[WORD_STACK_POINTER]);
+	if (path->frame_slot)
+		replay_call(state, path->slot, words[WORD_STACK_POINTER], path->frame_slot);
+	else if (path->returns)
+		replay_return(state, words[WORD_STACK_POINTER]);
 	// Threads may overwrite each other's counts, which only puts the compiling off.
 	uint32_t passes = __atomic_load_n(&path->passes, __ATOMIC_RELAXED);
 	if (passes <= PASSES_BEFORE_COMPILING)

@@ -5,7 +5,8 @@
 #include "simulate/cache_model.h"
 #include "simulate/simulation.h"
 
-struct simulator {
+/// Its alignment is for the caches' storage, which follows it.
+struct __attribute__((aligned(64))) simulator {
 	/// 1 while the thread counts, and otherwise 0. The models learn either way.
 	uint64_t weight;
 	uint64_t *slots;
