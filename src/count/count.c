@@ -113,7 +113,10 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 	struct counter counter = {
 		.options = options,
 		.profile = profile,
-		.simulation.options = options->simulation,
+		.simulation = {options->simulation,
+			       {.root_fd = -1,
+				.folders = options->debug_folders,
+				.use_debuginfod = options->use_debuginfod}},
 		.folder.lock_fd = -1,
 		.harvest = {.sites = {profile, options->debug_folders, options->use_debuginfod},
 			    .sums = sums},

@@ -2,11 +2,13 @@
 
 #include "base/file.h"
 #include "symbols/annotation_points.h"
-#include "symbols/debug_file.h"
 #include "symbols/function_table.h"
 #include "symbols/go_table.h"
+#include "symbols/labels.h"
+#include "symbols/machine_code.h"
 
 struct search {
+	const struct elf_file *file;
 	part_list *parts;
 	struct pattern_module module;
 	part_mark_list marks;
@@ -44,9 +46,54 @@ static void add_aliases(struct search *search, const struct function_table *tabl
 	}
 }
 
-static void search_symbols(struct search *search, const struct elf_file *file)
+/// The address that an instruction puts in a register, or 0.
+static uint64_t address_taken(const struct machine_instruction *instruction)
 {
-	AUTO(function_table_release) struct function_table *table = function_table_new(file);
+	const ZydisDecodedOperand *source = &instruction->operands[1];
+	if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEA &&
+	    source->mem.base == ZYDIS_REGISTER_RIP)
+		return instruction->next_vaddr + (uint64_t)source->mem.disp.value;
+	bool is_constant = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
+			   source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	return is_constant ? source->imm.value.u : 0;
+}
+
+/// A name such as `memcpy` stands for all the variants among which its resolver chooses.
+static void mark_variants(struct search *search, const struct label *resolver, uint64_t parts)
+{
+	bool has_fixed_addresses = elf_file_header(search->file)->e_type == ET_EXEC;
+	struct machine_instruction instruction;
+	for (uint64_t elf_vaddr = resolver->elf_vaddr;
+	     elf_vaddr - resolver->elf_vaddr < resolver->size_bytes &&
+	     machine_code_decode(search->file, elf_vaddr, &instruction);
+	     elf_vaddr = instruction.next_vaddr) {
+		uint64_t variant = address_taken(&instruction);
+		GElf_Phdr segment;
+		if ((has_fixed_addresses || instruction.decoded.mnemonic == ZYDIS_MNEMONIC_LEA) &&
+		    variant && elf_file_code_segment(search->file, variant, &segment))
+			mark_function(search, variant, parts);
+	}
+}
+
+static void search_labels(struct search *search, const struct elf_file *holder)
+{
+	AUTO(vec_release) label_list labels = {0};
+	labels_read(&labels, search->file, holder);
+	VEC_FOREACH(label, &labels) {
+		AUTO(memory_release) char *name = symbol_demangle(label->symbol, NULL);
+		uint64_t parts = parts_named(search, label->symbol, name);
+		if (parts && label->is_resolver)
+			mark_variants(search, label, parts);
+		else
+			mark_function(search, label->elf_vaddr, parts);
+	}
+}
+
+/// `holder` is the module or its debug file.
+static void search_symbols(struct search *search, const struct elf_file *holder)
+{
+	search_labels(search, holder);
+	AUTO(function_table_release) struct function_table *table = function_table_new(holder);
 	AUTO(memory_release) uint64_t *parts = memory_new(table->functions.count, sizeof(*parts));
 	for (size_t i = 0; i < table->functions.count; i++) {
 		const struct binary_function *function = &table->functions.items[i];
@@ -59,9 +106,10 @@ static void search_symbols(struct search *search, const struct elf_file *file)
 			mark_function(search, piece->elf_vaddr, parts[piece->function]);
 }
 
-static void search_debug_file(struct search *search, const struct elf_file *file)
+static void search_debug_file(struct search *search, const struct elf_file *file,
+			      struct debug_search places)
 {
-	struct debug_search places = {.path = elf_file_path(file), .root_fd = -1};
+	places.path = elf_file_path(file);
 	AUTO(elf_file_release) struct elf_file *debug_file = NULL;
 	// The report tells of debug files that cannot be used.
 	error_free(debug_file_find(file, &places, &debug_file));
@@ -112,13 +160,15 @@ static void sort_and_merge(part_mark_list *marks)
 	marks->count = kept;
 }
 
-part_mark_list part_marks_find(const struct elf_file *file, part_list *parts)
+part_mark_list part_marks_find(const struct elf_file *file, part_list *parts,
+			       struct debug_search places)
 {
-	struct search search = {.parts = parts,
+	struct search search = {.file = file,
+				.parts = parts,
 				.module.base_name = path_base_name(elf_file_path(file))};
 	if (may_have_functions(&search)) {
 		search_symbols(&search, file);
-		search_debug_file(&search, file);
+		search_debug_file(&search, file, places);
 		search_go_table(&search, file);
 	}
 	AUTO(vec_release) annotation_point_list points = annotation_points_find(file);

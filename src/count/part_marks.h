@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pattern.h"
-#include "symbols/elf_file.h"
+#include "symbols/debug_file.h"
 #include "wire/count_simulation.h"
 
 /// What one --toggle-collect or --region names.
@@ -17,5 +17,6 @@ typedef VEC(struct part) part_list;
 typedef VEC(struct part_mark) part_mark_list;
 
 /// The marks of a file, in rising order, with the file's own addresses as their offsets. Guard the
-/// result with vec_release().
-part_mark_list part_marks_find(const struct elf_file *file, part_list *parts);
+/// result with vec_release(). The path in `places` is not used.
+part_mark_list part_marks_find(const struct elf_file *file, part_list *parts,
+			       struct debug_search places);

@@ -11,6 +11,7 @@
 
 /// A process that is stopped in the middle of a question holds up the others for so long.
 static const struct timeval patience = {.tv_sec = 10};
+static const struct timespec pause_after_failure = {.tv_nsec = 1000000};
 
 /// Every process asks anew, and most about the same files.
 struct known_file {
@@ -23,6 +24,7 @@ struct known_file {
 
 struct part_server {
 	part_list *parts;
+	struct debug_search places;
 	int listener;
 	pthread_t thread;
 	VEC(struct known_file) files;
@@ -47,7 +49,7 @@ static const struct known_file *find_file(struct part_server *server, const char
 	found.path = string_copy(path);
 	error_free(elf_file_open(path, &found.file));
 	if (found.file)
-		found.marks = part_marks_find(found.file, server->parts);
+		found.marks = part_marks_find(found.file, server->parts, server->places);
 	VEC_PUSH(&server->files, found);
 	return &VEC_LAST(&server->files);
 }
@@ -77,6 +79,7 @@ static void answer(struct part_server *server, int connection)
 	send(connection, marks.items, marks.count * sizeof(*marks.items), MSG_NOSIGNAL);
 }
 
+/// Runs until the listener is shut down.
 static void *serve(void *argument)
 {
 	struct part_server *server = argument;
@@ -84,8 +87,10 @@ static void *serve(void *argument)
 		AUTO(fd_close) int connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 		if (connection >= 0)
 			answer(server, connection);
-		else if (errno != EINTR && errno != ECONNABORTED)
+		else if (errno == EINVAL)
 			return NULL;
+		else
+			nanosleep(&pause_after_failure, NULL);
 	}
 }
 
@@ -107,10 +112,12 @@ static struct error *listen_in(const char *folder, int *out)
 	return NULL;
 }
 
-struct error *part_server_start(const char *folder, part_list *parts, struct part_server **out)
+struct error *part_server_start(const char *folder, part_list *parts, struct debug_search places,
+				struct part_server **out)
 {
 	AUTO(memory_release) struct part_server *server = memory_new(1, sizeof(*server));
 	server->parts = parts;
+	server->places = places;
 	struct error *err = listen_in(folder, &server->listener);
 	if (err)
 		return err;

@@ -7,6 +7,6 @@ struct part_server;
 
 /// Listens in the engine's folder. `parts` is the server's until it is stopped.
 MUST_CHECK struct error *part_server_start(const char *folder, part_list *parts,
-					   struct part_server **out);
+					   struct debug_search places, struct part_server **out);
 /// Ends the thread and frees the server.
 void part_server_stop(struct part_server *server);

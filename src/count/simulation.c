@@ -98,7 +98,8 @@ struct error *simulation_start(struct simulation *simulation, const char *folder
 	if (err || options->parts.count == 0)
 		return err;
 	describe_parts(options, profile);
-	return part_server_start(folder, &options->parts, &simulation->server);
+	return part_server_start(folder, &options->parts, simulation->debug_places,
+				 &simulation->server);
 }
 
 void simulation_finish(struct simulation *simulation, struct profile *profile)

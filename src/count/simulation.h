@@ -35,9 +35,10 @@ struct part_findings {
 	string_list unsearched_modules;
 };
 
-/// Set `options`, which it borrows, and zero the rest.
+/// Set the first two members, which it borrows, and zero the rest.
 struct simulation {
 	struct simulation_options *options;
+	struct debug_search debug_places;
 	struct part_server *server;
 	struct part_findings findings;
 };

@@ -52,7 +52,8 @@ static void add_symbol(label_list *labels, const struct elf_file *module, const 
 	if (text_starts_with(name, VDSO_PREFIX)) {
 		uint64_t body = forwarding_target(module, symbol->st_value);
 		if (body)
-			VEC_PUSH(labels, (struct label){name + strlen(VDSO_PREFIX), body, 0});
+			VEC_PUSH(labels,
+				 (struct label){name + strlen(VDSO_PREFIX), body, 0, false});
 	}
 	int type = GELF_ST_TYPE(symbol->st_info);
 	// A local label with neither type nor size is as a rule a place inside a routine.
@@ -60,7 +61,8 @@ static void add_symbol(label_list *labels, const struct elf_file *module, const 
 			  (type == STT_NOTYPE &&
 			   (symbol->st_size > 0 || GELF_ST_BIND(symbol->st_info) != STB_LOCAL));
 	if (is_routine)
-		VEC_PUSH(labels, (struct label){name, symbol->st_value, symbol->st_size});
+		VEC_PUSH(labels, (struct label){name, symbol->st_value, symbol->st_size,
+						type == STT_GNU_IFUNC});
 }
 
 /// Orders by address, and puts the best name for an address last.

@@ -10,6 +10,8 @@ struct label {
 	uint64_t elf_vaddr;
 	/// 0 if unknown.
 	uint64_t size_bytes;
+	/// It is an IFUNC: calls of the symbol go to the address that this code returns.
+	bool is_resolver;
 };
 
 /// A zeroed list is empty.

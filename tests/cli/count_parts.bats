@@ -71,6 +71,19 @@ spun() {
 	holds report.json '.count.parts[0].entries == 1 and .metrics[0].total > 0'
 }
 
+@test "a function with a variant for each processor is counted in the one that runs" {
+	count plain --toggle-collect strcmp@libc.so.6
+	holds report.json '.count.parts[0].entries == 5 and .metrics[0].total > 50'
+}
+
+@test "a stripped program's function is found in its debug file, also when it is jumped to" {
+	mkdir debug
+	objcopy --only-keep-debug "$BATS_FILE_TMPDIR/parts" debug/parts.debug
+	objcopy --strip-all --add-gnu-debuglink=debug/parts.debug "$BATS_FILE_TMPDIR/parts" stripped
+	program=./stripped count plain --debug-dir debug --toggle-collect spin
+	spun 1263 11
+}
+
 @test "a killed program leaves the counts of its part" {
 	count crash --toggle-collect crash --branch-sim
 	equals "$status" 137

@@ -100,6 +100,11 @@ static uint64_t parts_at(const struct origin *origin, uint64_t address)
 	return (uint64_t)address_map_get(functions, address);
 }
 
+bool simulation_starts_part(const struct origin *origin, uint64_t address)
+{
+	return part_frames && parts_at(origin, address);
+}
+
 uint64_t parts_note_root(const struct block *root)
 {
 	if (!part_frames)

@@ -30,6 +30,9 @@ bool simulation_is_inherited_from(struct thread *thread);
 /// The calling thread has moved some pages. This too can be called at any time.
 void simulation_note_move(uint64_t from, uint64_t to, uint64_t size_bytes);
 
+/// Whether a function of a part starts here. hotseat finds more functions than the engine does.
+bool simulation_starts_part(const struct origin *origin, uint64_t address);
+
 /// Works out what a new block logs, and emits what comes ahead of its first instruction.
 void simulation_begin_block(struct block *block, const struct block *parent,
 			    const struct instruction *instructions);

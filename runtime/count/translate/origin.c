@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "simulate/simulation.h"
 #include "translate/cache.h"
 #include "translate/file_view.h"
 #include "translate/ledger.h"
@@ -101,7 +102,8 @@ static uint64_t file_offset_of(const struct origin *origin, uint64_t address)
 
 bool origin_starts_function(const struct origin *origin, uint64_t address)
 {
-	return entries_has(origin->entries, file_offset_of(origin, address));
+	return entries_has(origin->entries, file_offset_of(origin, address)) ||
+	       (simulation_is_on && simulation_starts_part(origin, address));
 }
 
 bool origin_is_outside_text(const struct origin *origin, uint64_t address)
