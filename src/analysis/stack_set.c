@@ -5,7 +5,9 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/pattern.h"
+#include "base/text.h"
 #include "profile/facts.h"
+#include "symbols/names.h"
 
 enum {
 	/// Fewer weights than this are not worth sorting to save memory.
@@ -80,6 +82,22 @@ void stack_set_keep_sampled(struct stack_set *stacks, struct metric_id *followed
 	stacks->weights.count = kept;
 }
 
+/// "puts@plt", as reports show a stub, reads as a pattern for the module "plt".
+static bool matches_as_stub(struct pattern_set *set, const struct function *function)
+{
+	if (!text_ends_with(function->symbol, PLT_SUFFIX) ||
+	    !text_ends_with(function->name, PLT_SUFFIX))
+		return false;
+	AUTO(memory_release)
+	char *symbol =
+		string_copy_prefix(function->symbol, strlen(function->symbol) - strlen(PLT_SUFFIX));
+	AUTO(memory_release)
+	char *name =
+		string_copy_prefix(function->name, strlen(function->name) - strlen(PLT_SUFFIX));
+	struct pattern_module module = {.base_name = &PLT_SUFFIX[1], .must_be_named = true};
+	return pattern_set_match(set, module, symbol, name);
+}
+
 bool *functions_matching(const struct profile *profile, const string_list *patterns,
 			 string_list *idle)
 {
@@ -94,6 +112,7 @@ bool *functions_matching(const struct profile *profile, const string_list *patte
 		const char *path = profile->modules.items[function->module.index].path;
 		struct pattern_module module = {.base_name = path_base_name(path)};
 		matches[i] = pattern_set_match(&set, module, function->symbol, function->name);
+		matches[i] |= matches_as_stub(&set, function);
 	}
 	VEC_FOREACH(pattern, &set.patterns)
 		if (!pattern->matched)

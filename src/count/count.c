@@ -118,7 +118,9 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 				.folders = options->debug_folders,
 				.use_debuginfod = options->use_debuginfod}},
 		.folder.lock_fd = -1,
-		.harvest = {.sites = {profile, options->debug_folders, options->use_debuginfod},
+		.harvest = {.sites = {.profile = profile,
+				      .debug_folders = options->debug_folders,
+				      .use_debuginfod = options->use_debuginfod},
 			    .sums = sums},
 	};
 	struct error *err = prepare(&counter);

@@ -140,7 +140,11 @@ bool image_costs_call(struct image_costs *work, const struct count_edge *edge, s
 			    ? site_table_signal(work->sites)
 			    : image_costs_site(work, edge->block, edge->executed - 1);
 	out->callee = image_costs_site(work, edge->callee, 0);
-	return true;
+	// Without its bytes, a loop back to the function's start would be taken for recursion.
+	const struct profile *profile = work->sites->profile;
+	return edge->kind != COUNT_EDGE_TAIL_CALL ||
+	       profile->sites.items[out->site.index].length > 0 ||
+	       site_function(profile, out->site).index != site_function(profile, out->callee).index;
 }
 
 static void add_edge(struct image_costs *work, struct thread_id thread,

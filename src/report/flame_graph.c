@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "profile/costs.h"
 #include "profile/facts.h"
 #include "profile/path_tree.h"
 #include "report/layout.h"
@@ -182,6 +183,8 @@ static char *describe_measurement(const struct flame *flame)
 	if (samples)
 		buffer_printf(&text, " in %s sample%s", text_count(samples).text,
 			      text_plural(samples));
+	if (profile_is_count(&stacks->profile))
+		buffer_puts(&text, " · paths estimated from calls");
 	uint64_t lost = profile_count(&stacks->profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES);
 	if (lost)
 		buffer_printf(&text, " · %s lost", text_count(lost).text);
