@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# hotseat diff, on every kind of profile.
+
+load common
+load count
+load report
+
+setup_file() {
+	build_counted_programs
+}
+
+# recording OUT SAMPLES_OF_F SAMPLES_OF_G [LINE...]
+recording() {
+	printf '%s\n' 'module|/opt/app|ab' 'function|f|a.c|1' 'function|g|a.c|9' 'thread|1|1|app' \
+		"sample|0|0|$2|0" "sample|0|0|$3|1" "${@:4}" | write_profile --record "$1" app
+}
+
+@test "two counts differ by exactly the work that was added" {
+	count_into old "$KNOWN" 10000
+	count_into new "$KNOWN" 20000
+	hotseat diff --json old.hot new.hot >d.json
+	holds d.json '.kind == "diff" and .metrics[0].change == 80000'
+	holds d.json '.functions[0] | .name == "spin" and .old == 80004 and .new == 160004 and .change == 80000'
+	holds d.json '.functions[1:] | all(.change == 0)'
+	holds d.json '.differing_conditions == [{"name": "arguments", "old": "10000", "new": "20000"}]'
+	run -0 hotseat diff old.hot new.hot
+	[[ $output =~ 80,004\ +160,004\ +\+80,000\ +\+100.00%\ +0\ +spin ]]
+
+	run -3 hotseat diff --fail-above 1% old.hot new.hot
+	contains "$output" "is above the limit of 1%"
+	run -0 hotseat diff --fail-above 100% old.hot new.hot
+	run -0 hotseat diff --fail-above 0% new.hot old.hot
+	run -0 hotseat diff --fail-above 0% old.hot old.hot
+	contains "$output" "No function changed"
+}
+
+@test "functions match across builds with other names, folders and lines" {
+	mkdir there
+	(echo; cat "$FIXTURES/count/known.c") >there/known.c
+	gcc -O1 -g -pthread there/known.c -o there/renamed
+	count_into old "$KNOWN"
+	count_into new there/renamed
+	hotseat diff --json old.hot new.hot >d.json
+	holds d.json "[$(of thrice) | [.change, .calls, .old_calls, .line]] == [[0, 1, 1, 23]]"
+}
+
+@test "code without names is one row where the builds differ" {
+	gcc -O1 -s -pthread "$FIXTURES/count/known.c" -o old
+	gcc -O2 -s -pthread "$FIXTURES/count/known.c" -o new
+	count_into old ./old
+	count_into new ./new
+	hotseat diff --json old.hot new.hot >d.json
+	holds d.json "$(of '[code without names]') | select(.module == \"new\") | .old > 8004 and .new > 8004"
+	holds d.json '.functions | all(.name | test("^(old|new)[+]") | not)'
+}
+
+@test "a run that crashed does not pass the gate for being cheap" {
+	count_into old "$KNOWN" 1000
+	run -137 hotseat count -o new.hot -- "$KNOWN" 10 kill
+	run -1 hotseat diff --fail-above 1% old.hot new.hot
+	contains "$output" "new.hot is cut short"
+	contains "$output" "exit status: 0 -> 137"
+}
+
+@test "another processor is flagged" {
+	count_into old "$KNOWN"
+	hotseat count -q --native-cpu -o new.hot -- "$KNOWN" >new.out
+	run -0 hotseat diff old.hot new.hot
+	contains "$output" "processor: fixed -> native"
+}
+
+@test "changes within sampling noise are marked, and come last" {
+	recording old.hot 10000 100
+	recording new.hot 10150 200 'run|sampler|ptrace'
+	hotseat diff --json old.hot new.hot >d.json
+	holds d.json '[.functions[] | [.name, .change, .within_noise]] == [["g", 100e6, false], ["f", 150e6, true]]'
+	holds d.json '.metrics[0] | .within_noise and .change_estimate.low < 0 and .change_estimate.high > 250e6'
+	run -3 hotseat diff --fail-above 1% old.hot new.hot
+	contains "$output" "~ f"
+	lacks "$output" "~ g"
+	contains "$output" "it is within sampling noise"
+	contains "$output" "sampler: none -> ptrace"
+}
+
+@test "traces compare their times and calls, and mark what only one has traced" {
+	known_script | write_profile old.hot app
+	known_script | sed 's/^1|5000001|leave/1|6000001|leave/; s/^function|solve|/function|other|/' | write_profile new.hot app
+	hotseat diff --json old.hot new.hot >d.json
+	holds d.json '.metrics[0] | .name == "wall-time" and .change == 1000000'
+	holds d.json "$(of dot) | .change == 1000000 and .comparable and .calls == 2"
+	holds d.json "$(of solve) | .new == 0 and (.comparable | not) and .calls == null"
+	run -0 hotseat diff old.hot new.hot
+	contains "$output" "? solve"
+}
+
+@test "mistakes are explained" {
+	count_into count "$KNOWN"
+	recording record.hot 1 1
+	run -1 hotseat diff count.hot record.hot
+	contains "$output" "no metric in common"
+	run -2 hotseat diff --metric cycles count.hot count.hot
+	run -2 hotseat diff count.hot
+	for limit in 1 -1% % 1e3% nan%; do
+		run -2 hotseat diff --fail-above "$limit" count.hot count.hot
+	done
+	run -1 hotseat diff count.hot absent.hot
+}
