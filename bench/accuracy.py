@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import HOTSEAT, Command, differences, mean, print_table, run
-from real_programs import corpus_manifest
+from harness import HOTSEAT, Command, differences, mean, print_table, run, workspace
+from real_programs import corpus_manifest, read_table, write_table
 
 Score = dict[str, Any]
 
@@ -99,6 +99,18 @@ def print_calls(documents: dict[str, Score]) -> None:
                  if (calls := document["calls"])["counted"]])
 
 
+def without_library_time(manifest: Path) -> Path:
+    """A manifest of the test split whose labels have plain self time."""
+    folder = workspace("accuracy")
+    runs = [row for row in read_table(manifest) if row["split"] == "test"]
+    for row in runs:
+        labels = folder / f"{row['name']}.tsv"
+        write_table(labels, ("symbol", "file", "self"), read_table(row["labels"]))
+        row["labels"] = str(labels)
+    write_table(folder / "manifest.tsv", list(runs[0]), runs)
+    return folder / "manifest.tsv"
+
+
 def main() -> None:
     manifest = corpus_manifest()
     test = hotseat_json("eval", manifest)
@@ -106,6 +118,8 @@ def main() -> None:
     print_means("Test split", list(packages.values()))
     print_details("Test split",
                   group_by(packages, describe_package) | group_by(packages, language_of))
+    plain = hotseat_json("eval", without_library_time(manifest))
+    print_means("Test split, plain self time", list(by_package(plain).values()))
 
     folded = hotseat_json("train", manifest, "--folds", str(FOLDS))
     packages = by_package(folded)

@@ -3,14 +3,13 @@
 Usage: scripts/bench calibration [MANIFEST [MODEL]]
 """
 
-import csv
 import json
 import sys
 from pathlib import Path
 from typing import Any
 
 from harness import HOTSEAT, Command, print_table, run
-from real_programs import manifest_and_model
+from real_programs import manifest_and_model, read_table
 
 
 def hotseat_json(*arguments: str | Path) -> Any:
@@ -18,9 +17,7 @@ def hotseat_json(*arguments: str | Path) -> Any:
 
 
 def count_unusual(manifest: Path, model: Path) -> str:
-    with open(manifest, newline="") as file:
-        programs = {row["program"] for row in csv.DictReader(file, delimiter="\t")
-                    if row["split"] == "test"}
+    programs = {row["program"] for row in read_table(manifest) if row["split"] == "test"}
     unusual = sum(bool(hotseat_json("predict", "--model", model, program)["confidence"]["unusual"])
                   for program in programs)
     return f"{unusual} of {len(programs)}"

@@ -1,8 +1,10 @@
 """Real programs for the benchmarks, from the recipes of the training corpus."""
 
+import csv
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import PROJECT
@@ -31,3 +33,18 @@ def manifest_and_model(arguments: list[str]) -> tuple[Path, Path]:
     paths = [Path(argument).resolve() for argument in arguments]
     return (paths[0] if paths else corpus_manifest(),
             paths[1] if len(paths) > 1 else PROJECT / "model" / "weights")
+
+
+def read_table(path: str | Path) -> list[dict[str, str]]:
+    """Reads a manifest or a label file."""
+    with open(path, newline="") as file:
+        return list(csv.DictReader((line for line in file if not line.startswith("#")),
+                                   delimiter="\t"))
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Sequence[dict[str, str]]) -> None:
+    with open(path, "w", newline="") as file:
+        writer = csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n",
+                                extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)

@@ -3,7 +3,6 @@
 Usage: scripts/bench tuning [MANIFEST [MODEL]]. The model must not have seen the test split.
 """
 
-import csv
 import json
 import statistics
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from harness import HOTSEAT, Command, differences, mean, print_table, run, show_progress, workspace
 from packages import Package
-from real_programs import manifest_and_model
+from real_programs import manifest_and_model, read_table, write_table
 
 CUTS = {"top10pct": "Top 10 %", "top20": "Top 20"}
 # The Debian package and the version.
@@ -96,10 +95,8 @@ def print_inputs(trials: dict[str, list[Trial]]) -> None:
 
 
 def train_without(group: str, rows: list[Row], folder: Path) -> Path:
-    with open(folder / "manifest.tsv", "w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), delimiter="\t", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(row for row in rows if row["group"] != group)
+    write_table(folder / "manifest.tsv", list(rows[0]),
+                [row for row in rows if row["group"] != group])
     show_progress(f"training a model without {group}")
     hotseat("train", folder / "manifest.tsv", "--networks", "1", "-o", folder / "start.model")
     return folder / "start.model"
@@ -131,8 +128,7 @@ def try_versions(rows: list[Row], folder: Path) -> None:
 
 def main() -> None:
     manifest, model = manifest_and_model(sys.argv[1:])
-    with open(manifest, newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
+    rows = read_table(manifest)
     folder = workspace("tuning")
     print_inputs(try_inputs(model, manifest, rows, folder))
     try_versions(rows, folder)
