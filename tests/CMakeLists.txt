@@ -14,6 +14,8 @@ if(cmocka_LIBRARY)
 		target_link_libraries(${name} PRIVATE unit_support)
 		add_test(NAME unit.${name} COMMAND ${name})
 	endforeach()
+	target_sources(instruction_shapes_test PRIVATE ../runtime/count/translate/shapes.c)
+	target_include_directories(instruction_shapes_test PRIVATE ../runtime/count)
 	target_compile_definitions(unwind_stepping_test PRIVATE
 		UNWIND_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/unwind")
 else()

@@ -12,16 +12,25 @@ setup_file() {
 	gcc "$SOURCES/control.c" -o control
 }
 
-# count COMMAND...: leaves the report in counts.json, and what the program printed in out.
+# count COMMAND...: leaves counts.json, counts.callgrind, and what the program printed in out.
 count() {
-	hotseat count -q -o counts.hot -- "$@" >out
+	local status=0
+	hotseat count -q -o counts.hot -- "$@" >out || status=$?
 	hotseat report --all --json counts.hot >counts.json
+	hotseat export --format callgrind -o counts.callgrind counts.hot
+	return "$status"
 }
 
-# has FUNCTION CONDITION, in which self, total and calls are the function's.
+# has FUNCTION CONDITION, in which self, total and calls are the function's. Here the total is what
+# the translator charged to its calls, since the report's can also be worked out from its callees.
 has() {
-	holds counts.json "def self: .self.instructions; def total: .total.instructions;
-		def calls: .calls; .functions[] | select(.name == \"$1\") | $2"
+	local total
+	total=$(awk -v name="$1" '
+		/^c?fn=/ { id = substr($1, index($1, "(")); if (NF > 1) names[id] = $2 }
+		/^calls=/ { getline; if (names[id] == name) sum += $3 }
+		END { printf "%d", sum }' counts.callgrind)
+	holds counts.json "def self: .self.instructions; def total: $total; def calls: .calls;
+		.functions[] | select(.name == \"$1\") | $2"
 }
 
 # Prints "ADDRESS instructions|calls COUNT" for each address of a Callgrind file.
@@ -51,7 +60,7 @@ by_address() {
 
 @test "hard instructions have Callgrind's counts and calls at every address" {
 	count "$BATS_FILE_TMPDIR/low"
-	hotseat export --format callgrind -o ours counts.hot
+	mv counts.callgrind ours
 	valgrind -q --tool=callgrind --dump-instr=yes --compress-pos=no --callgrind-out-file=theirs \
 		"$BATS_FILE_TMPDIR/low"
 	contains "$(by_address theirs)" ' calls 30'
@@ -119,8 +128,7 @@ by_address() {
 }
 
 @test "calls that are open when the program is killed keep their cost" {
-	run -137 hotseat count -q -o counts.hot -- "$BATS_FILE_TMPDIR/control" killed
-	hotseat report --all --json counts.hot >counts.json
+	run -137 count "$BATS_FILE_TMPDIR/control" killed
 	has run_killed 'total > 200002'
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "thread.h"
+#include "translate/shapes.h"
 
 enum {
 	LEGACY_SYSCALL_VECTOR = 0x80,
@@ -144,31 +145,35 @@ static bool may_be_new(const struct instruction *instruction)
 	return false;
 }
 
-static ZyanStatus decode_within(uint64_t limit, struct instruction *out)
+/// Sets `kind` by the instruction alone. It must end by `limit`.
+static void decode_within(uint64_t limit, struct instruction *out)
 {
 	uint64_t left = limit - out->address;
 	out->available = left < sizeof(out->bytes) ? (uint8_t)left : sizeof(out->bytes);
 	memcpy(out->bytes, (const void *)out->address, out->available);
-	return ZydisDecoderDecodeInstruction(&decoder, &out->context, out->bytes, out->available,
-					     &out->decoded);
+	if (shapes_recall(out))
+		return;
+	ZyanStatus status = ZydisDecoderDecodeInstruction(&decoder, &out->context, out->bytes,
+							  out->available, &out->decoded);
+	if (ZYAN_SUCCESS(status)) {
+		out->kind = kind_of(&out->decoded);
+		shapes_remember(out);
+	} else if (status == ZYDIS_STATUS_NO_MORE_DATA) {
+		out->kind = INSTRUCTION_NOT_EXECUTABLE;
+	} else if (status != ZYDIS_STATUS_ILLEGAL_LOCK && may_be_new(out)) {
+		out->kind = INSTRUCTION_UNKNOWN;
+	} else {
+		out->kind = INSTRUCTION_UNDEFINED;
+	}
 }
 
 void decode_instruction(const struct origin *origin, uint64_t address, struct instruction *out)
 {
 	out->address = address;
-	ZyanStatus status = decode_within(origin->region.end, out);
+	decode_within(origin->region.end, out);
 	struct code_region next;
-	if (status == ZYDIS_STATUS_NO_MORE_DATA && code_region_find(origin->region.end, &next))
-		status = decode_within(next.end, out);
-
-	if (status == ZYDIS_STATUS_NO_MORE_DATA)
-		out->kind = INSTRUCTION_NOT_EXECUTABLE;
-	else if (!ZYAN_SUCCESS(status) && status != ZYDIS_STATUS_ILLEGAL_LOCK && may_be_new(out))
-		out->kind = INSTRUCTION_UNKNOWN;
-	else if (!ZYAN_SUCCESS(status))
-		out->kind = INSTRUCTION_UNDEFINED;
-	else
-		out->kind = kind_of(&out->decoded);
+	if (out->kind == INSTRUCTION_NOT_EXECUTABLE && code_region_find(origin->region.end, &next))
+		decode_within(next.end, out);
 	if (out->kind == INSTRUCTION_PLAIN && origin->region.may_change && writes_memory(out))
 		out->kind = INSTRUCTION_LAST;
 }
