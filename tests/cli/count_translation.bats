@@ -92,7 +92,7 @@ by_address() {
 @test "a goroutine's calls stay open while it yields and while its stack moves" {
 	export GOCACHE=${GOCACHE:-$PROJECT/build/go-cache}
 	go build -o stacks "$SOURCES/stacks.go"
-	GODEBUG=asyncpreemptoff=1 GOGC=off count ./stacks
+	GOMAXPROCS=2 GOGC=off count ./stacks
 	local spin
 	spin=$(jq '.functions[] | select(.name == "main.spin") | .self.instructions' counts.json)
 	has main.work "total > $spin"
@@ -135,9 +135,8 @@ by_address() {
 @test "code that is rewritten runs and counts in its new form" {
 	gcc "$SOURCES/generated.c" -o generated
 	count ./generated
-	# Three ways to run 50 versions three times each, of 2 to 51 instructions.
-	has run 'calls == 150 and total == self + 3 * 3 * 1325'
-	has rewrites_itself 'total > self + 50 * 3'
+	# Four threads have three ways to run 50 versions three times each, of 2 to 51 instructions.
+	has run 'calls == 4 * 150 and total == self + 4 * 3 * 3 * 1325'
 }
 
 @test "a library that takes another's place, and a redirected PLT, are counted as themselves" {

@@ -93,18 +93,23 @@ static struct block *block_new(struct origin *origin, const struct source *sourc
 	return block;
 }
 
-/// Compares up to 8 bytes of the program's code with what they were. It borrows rax and rcx.
-static void emit_comparison(struct code *code, uint64_t address, const uint8_t *bytes, size_t width)
+/// Compares up to 8 bytes of the program's code, at rax + offset, with what they were.
+static void emit_comparison(struct code *code, const uint8_t *bytes, size_t offset, size_t width)
 {
 	uint64_t expected = 0;
-	memcpy(&expected, bytes, width);
-	emit_constant(code, GUEST_RAX, address);
+	memcpy(&expected, bytes + offset, width);
 	emit_constant(code, GUEST_RCX, expected);
 	if (width == sizeof(uint64_t))
 		EMIT(code, REX | REX_W);
 	else if (width == sizeof(uint16_t))
 		EMIT(code, 0x66);
-	EMIT(code, width == 1 ? 0x38 : 0x39, modrm(0, GUEST_RCX, GUEST_RAX)); // cmp [rax], rcx
+	EMIT(code, width == 1 ? 0x38 : 0x39); // cmp [rax + offset], rcx
+	if (offset <= INT8_MAX) {
+		EMIT(code, modrm(1, GUEST_RCX, GUEST_RAX), (uint8_t)offset);
+	} else {
+		EMIT(code, modrm(2, GUEST_RCX, GUEST_RAX));
+		emit_u32(code, (uint32_t)offset);
+	}
 }
 
 static void forget_changed(struct thread_state *state, struct block *block)
@@ -120,13 +125,14 @@ static void emit_source_check(struct block *block, const struct source *source)
 	struct code *code = &cache_code;
 	emit_spill(code, GUEST_RCX);
 	emit_begin_transit(code);
+	emit_constant(code, GUEST_RAX, block->address);
 	size_t width = sizeof(uint64_t);
 	while (width > source->size_bytes)
 		width /= 2;
 	for (size_t done = 0; done < source->size_bytes; done += width) {
 		size_t offset =
 			done + width > source->size_bytes ? source->size_bytes - width : done;
-		emit_comparison(code, block->address + offset, source->bytes + offset, width);
+		emit_comparison(code, source->bytes, offset, width);
 		emit_branch(code, IF_NOT_EQUAL, changed);
 	}
 	emit_end_transit(code, true);
@@ -183,6 +189,9 @@ static void emit_instruction(struct block *block, const struct instruction *inst
 	enum stack_effect effect = instruction_stack_effect(instruction);
 	if (effect != STACK_KEPT)
 		block->stack_effect = effect;
+	if (effect == STACK_FROM_MEMORY)
+		emit_gs(&cache_code, OP_STORE, WIDTH_64, GUEST_RSP,
+			STATE_OFFSET(stack_before_load));
 
 	if (instruction->kind > INSTRUCTION_REPEAT)
 		point->spilled = exits_emit_ending(block, instruction);

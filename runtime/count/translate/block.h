@@ -68,9 +68,9 @@ enum exit_kind {
 	EXIT_KIND_STRAY_RETURN,
 	/// In transit: jumped after loading the stack pointer.
 	EXIT_KIND_SWITCHING_JUMP,
-	/// In transit: returned after loading the stack pointer, or popped arguments too.
+	/// In transit: returned after loading the stack pointer.
 	EXIT_KIND_SWITCHING_RETURN,
-	/// Is about to make the block's call on another stack, above its open calls.
+	/// Is about to make the block's call on another stack.
 	EXIT_KIND_SWITCHING_CALL,
 	/// Is about to make a system call, or to ask what the processor is.
 	EXIT_KIND_SYSTEM,

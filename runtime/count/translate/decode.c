@@ -76,12 +76,14 @@ static const char *refusal_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
-static bool writes_memory(const struct instruction *instruction)
+/// No program rewrites its next instruction by way of the stack pointer.
+static bool may_write_code(const struct instruction *instruction)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	decode_operands(instruction, operands);
 	for (size_t i = 0; i < instruction->decoded.operand_count; i++)
 		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operands[i].mem.base != ZYDIS_REGISTER_RSP &&
 		    (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			return true;
 	return false;
@@ -174,7 +176,7 @@ void decode_instruction(const struct origin *origin, uint64_t address, struct in
 	struct code_region next;
 	if (out->kind == INSTRUCTION_NOT_EXECUTABLE && code_region_find(origin->region.end, &next))
 		decode_within(next.end, out);
-	if (out->kind == INSTRUCTION_PLAIN && origin->region.may_change && writes_memory(out))
+	if (out->kind == INSTRUCTION_PLAIN && origin->region.may_change && may_write_code(out))
 		out->kind = INSTRUCTION_LAST;
 }
 

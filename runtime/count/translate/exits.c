@@ -2,9 +2,11 @@
 
 #include <assert.h>
 
+#include "translate/address_map.h"
 #include "translate/counters.h"
 #include "translate/frames.h"
 #include "translate/relocate.h"
+#include "translate/stacks.h"
 
 #define HASH_MULTIPLIER UINT32_C(0x9e3779b1)
 
@@ -19,8 +21,6 @@ enum {
 /// By enum exit_reason: code that stores it and leaves the cache.
 static const uint8_t *leave_code[EXIT_TRANSLATOR + 1];
 static struct exit *stray_return;
-/// The end of every return. Copies of it would crowd the processor's caches of code.
-static const uint8_t *return_code;
 
 static struct exit *exit_for_reason(struct block *block, enum exit_kind kind, uint64_t target,
 				    enum exit_reason reason)
@@ -162,7 +162,7 @@ static void emit_load_return_address(struct code *code)
 
 /// A real `ret`, to the landing that the return table has for this place on the stack. An empty
 /// entry gives the start of the cache, which looks up stray returns.
-static void emit_return_to_landing(struct code *code)
+static void emit_return_to_landing(struct code *code, uint16_t popped_bytes)
 {
 	uint8_t **start = cache_allocate(sizeof(*start));
 	*start = cache_start();
@@ -172,7 +172,22 @@ static void emit_return_to_landing(struct code *code)
 	emit_gs_based(code, OP_LOAD, WIDTH_32, GUEST_RAX, GUEST_RAX, RETURN_TABLE_OFFSET);
 	emit_cache_data(code, OP_ADD, WIDTH_64, GUEST_RAX, start);
 	EMIT(code, 0x48, 0x89, 0x04, 0x24); // mov [rsp], rax
-	EMIT(code, 0xc3);		    // ret
+	if (popped_bytes)
+		EMIT(code, 0xc2, (uint8_t)popped_bytes, popped_bytes >> 8); // ret popped_bytes
+	else
+		EMIT(code, 0xc3); // ret
+}
+
+/// Returns share their end, since copies of it would crowd the processor's caches of code.
+static const uint8_t *shared_return(uint16_t popped_bytes)
+{
+	static struct address_map returns;
+	void **code = address_map_at(&returns, popped_bytes);
+	if (!*code) {
+		*code = cache_thunks.next;
+		emit_return_to_landing(&cache_thunks, popped_bytes);
+	}
+	return *code;
 }
 
 static bool switches_stack(const struct block *block)
@@ -191,30 +206,37 @@ void exits_emit_stack_check(struct block *block, const struct instruction *instr
 		emit_jump(&cache_code, thunk);
 		return;
 	}
-	const uint8_t *above = exits_emit_leave_transit(thunk);
+	const uint8_t *elsewhere = exits_emit_leave_transit(thunk);
 	emit_spill(&cache_code, GUEST_RCX);
 	emit_begin_transit(&cache_code);
 	frames_emit_compare(&cache_code);
-	emit_branch(&cache_code, IF_ABOVE, above);
+	emit_branch(&cache_code, IF_ABOVE, elsewhere);
+	if (block->stack_effect == STACK_FROM_MEMORY) {
+		EMIT(&cache_code, 0x48, 0x8d, 0x84, 0x24); // lea rax, [rsp + STACK_ARGUMENT_BYTES]
+		emit_u32(&cache_code, STACK_ARGUMENT_BYTES);
+		emit_gs(&cache_code, OP_COMPARE, WIDTH_64, GUEST_RAX,
+			STATE_OFFSET(stack_before_load));
+		emit_branch(&cache_code, IF_BELOW, elsewhere);
+	}
 	emit_end_transit(&cache_code, true);
 }
 
 static void emit_return(struct block *block, const struct instruction *instruction)
 {
 	struct code *code = &cache_code;
-	uint32_t popped_bytes = (uint16_t)instruction->decoded.raw.imm[0].value.u;
+	uint16_t popped_bytes = (uint16_t)instruction->decoded.raw.imm[0].value.u;
 	// If the stack is unreadable, this faults before anything is counted.
 	emit_spill(code, GUEST_RCX);
 	emit_load_return_address(code);
 	emit_begin_transit(code);
-	if (switches_stack(block) || popped_bytes) {
+	if (switches_stack(block)) {
 		EMIT(code, 0x48, 0x81, 0xc4); // add rsp, ...
 		emit_u32(code, sizeof(uint64_t) + popped_bytes);
 		emit_exit(block, EXIT_KIND_SWITCHING_RETURN, 0);
 		return;
 	}
 	counters_emit(code, block, counters_add_plain_edge(block, block->instruction_count));
-	emit_jump(code, return_code);
+	emit_jump(code, shared_return(popped_bytes));
 }
 
 static void emit_indirect_jump(struct block *block, const struct instruction *instruction)
@@ -311,8 +333,6 @@ void exits_init(void)
 	}
 	assert(cache_code.next == exits_stray_return_code());
 	stray_return = emit_look_up(NULL, EXIT_KIND_STRAY_RETURN);
-	return_code = cache_code.next;
-	emit_return_to_landing(&cache_code);
 }
 
 struct exit *exits_stray_return(void)

@@ -8,8 +8,8 @@ void exits_init(void);
 
 /// Emits an instruction that ends its block. Returns the register that is spilled if it faults.
 enum guest_register exits_emit_ending(struct block *block, const struct instruction *instruction);
-/// Goes before every instruction. Before a call on a stack that was just loaded, it emits a check
-/// for whether the call's return would close calls that are still open.
+/// Goes before every instruction. Before a call, if the stack pointer was just loaded, it emits a
+/// check for whether that is on another stack.
 void exits_emit_stack_check(struct block *block, const struct instruction *instruction);
 /// Ends a block whose last instruction goes on to the next.
 void exits_emit_onward(struct block *block, uint64_t target);

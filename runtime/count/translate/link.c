@@ -167,7 +167,7 @@ static void switch_stacks(struct thread_state *state, struct exit *exit)
 	bool is_entry = is_found && origin_starts_function(to.origin, to.address);
 	bool may_be_epilogue = exit->kind == EXIT_KIND_SWITCHING_RETURN && !is_entry &&
 			       exit->block->stack_effect != STACK_FROM_MEMORY;
-	// On a stack that has no calls yet, a coroutine starts.
+	// Nothing returns to the start of a function, so there a coroutine starts.
 	if (!stacks_switch(state, stack_pointer, state->thread.pc, may_be_epilogue) && is_entry)
 		count_call(state, NULL, COUNT_EDGE_THREAD_START, &to, stack_pointer);
 }
@@ -201,7 +201,8 @@ void link_exit(struct thread_state *state, struct exit *exit)
 		break;
 	case EXIT_KIND_SWITCHING_CALL:
 		counters_count_part(state, exit->block, exit->block->instruction_count - 1);
-		stacks_park_below(state, stack_pointer_of(state));
+		stacks_call_after_load(state, stack_pointer_of(state),
+				       exit->block->stack_effect == STACK_FROM_MEMORY);
 		break;
 	case EXIT_KIND_SYSTEM:
 		count_unlinked(state, exit);

@@ -6,11 +6,6 @@
 #include "translate/address_map.h"
 #include "translate/frames.h"
 
-enum {
-	/// A stack pointer further than this below the innermost open call is on another stack.
-	LARGEST_FRAME_BYTES = 4096,
-};
-
 struct parked_call {
 	struct frame frame;
 	/// What was on the stack there. If it still is, the call has probably not ended.
@@ -19,6 +14,8 @@ struct parked_call {
 
 /// Innermost first.
 struct parked_stack {
+	/// The innermost call that stayed open, as one does whose frame holds a coroutine's stack.
+	struct frame outer;
 	size_t count;
 	struct parked_call calls[];
 };
@@ -51,10 +48,13 @@ static struct parked_stack *copy_calls(struct thread_state *state, uint64_t limi
 		stack->calls[i] =
 			(struct parked_call){frame, returns ? word_at(frame.stack_pointer) : 0};
 	}
+	frames_next(state, &frame);
+	stack->outer = frame;
 	return stack;
 }
 
-bool stacks_park_below(struct thread_state *state, uint64_t limit)
+/// Parks the calls whose return addresses are below `limit`. Returns false if there are none.
+static bool park_below(struct thread_state *state, uint64_t limit)
 {
 	struct parked_stack *stack = copy_calls(state, limit);
 	if (!stack)
@@ -67,33 +67,42 @@ bool stacks_park_below(struct thread_state *state, uint64_t limit)
 	return true;
 }
 
-/// Whether the calls that are open at `stack_pointer` are on the stack, if that has been moved.
+static bool is_open(struct thread_state *state, struct frame wanted)
+{
+	for (struct frame frame = {0}; frames_next(state, &frame);)
+		if (frame.frame_slot == wanted.frame_slot)
+			return frame.stack_pointer == wanted.stack_pointer;
+	return false;
+}
+
+/// Whether the calls from `stack_pointer` up are still on the stack, which may have been moved.
 static bool is_intact(const struct parked_stack *stack, uint64_t stack_pointer, uint64_t moved_by)
 {
-	bool has_call = false;
 	for (size_t i = 0; i < stack->count; i++) {
 		uint64_t place = stack->calls[i].frame.stack_pointer + moved_by;
-		if (place < stack_pointer)
-			continue;
-		if (word_at(place) != stack->calls[i].return_address)
+		if (place >= stack_pointer && word_at(place) != stack->calls[i].return_address)
 			return false;
-		has_call = true;
 	}
-	return has_call;
+	return true;
 }
 
 /// Returns the parked stack that the thread is going back to, which is then the caller's, or NULL.
 /// `pc` is 0 if the thread was interrupted there, at any depth below its innermost open call.
-static struct parked_stack *take_parked(uint64_t key, uint64_t stack_pointer, uint64_t pc)
+static struct parked_stack *take_parked(struct thread_state *state, uint64_t key,
+					uint64_t stack_pointer, uint64_t pc)
 {
 	struct parked_stack *stack = address_map_get(&parked_stacks, key);
 	if (!stack)
 		return NULL;
+	bool returns = pc && stack->calls[0].return_address == pc;
 	// Go copies a stack that must grow, and goes on in the copy.
-	uint64_t moved_by = pc && stack->calls[0].return_address == pc ? stack_pointer - key : 0;
-	if (pc && !moved_by && stack_pointer + LARGEST_FRAME_BYTES < key)
+	uint64_t moved_by = returns ? stack_pointer - key : 0;
+	if (pc && !returns && stack_pointer < key)
 		return NULL;
-	if (!is_intact(stack, stack_pointer, moved_by))
+	bool has_calls =
+		stack->calls[stack->count - 1].frame.stack_pointer + moved_by >= stack_pointer;
+	if (has_calls ? !is_intact(stack, stack_pointer, moved_by)
+		      : !returns || moved_by || !is_open(state, stack->outer))
 		return NULL;
 	for (size_t i = 0; i < stack->count; i++)
 		stack->calls[i].frame.stack_pointer += moved_by;
@@ -138,31 +147,44 @@ bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t 
 		   bool may_be_epilogue)
 {
 	bool is_current = is_on_current_stack(state, stack_pointer);
-	struct parked_stack *resumed = take_parked(stack_pointer, stack_pointer, pc);
+	struct parked_stack *resumed = take_parked(state, stack_pointer, stack_pointer, pc);
 	if (!resumed && !is_current)
-		resumed = take_parked(state->last_parked, stack_pointer, pc);
-	bool stays = is_current || (may_be_epilogue && !resumed);
-	stacks_park_below(state, stays ? stack_pointer : FRAME_NEVER_RETURNS);
-	if (resumed)
-		open_calls(state, resumed, stack_pointer);
-	bool is_known = resumed || is_current;
+		resumed = take_parked(state, state->last_parked, stack_pointer, pc);
+	if (!resumed) {
+		bool stays = is_current || may_be_epilogue;
+		park_below(state, stays ? stack_pointer : FRAME_NEVER_RETURNS);
+		return false;
+	}
+	park_below(state, is_open(state, resumed->outer) ? resumed->outer.stack_pointer
+							 : FRAME_NEVER_RETURNS);
+	open_calls(state, resumed, stack_pointer);
 	free(resumed);
-	return is_known;
+	return true;
+}
+
+void stacks_call_after_load(struct thread_state *state, uint64_t stack_pointer, bool from_memory)
+{
+	bool is_lower =
+		from_memory && stack_pointer + STACK_ARGUMENT_BYTES < state->stack_before_load;
+	park_below(state, is_lower ? FRAME_NEVER_RETURNS : stack_pointer);
 }
 
 void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer)
 {
 	// On a signal stack above the thread's own, the handler's returns would close every call.
-	if (stacks_park_below(state, stack_pointer))
+	if (park_below(state, stack_pointer))
 		state->parked_by_signal = state->last_parked;
 }
 
 void stacks_leave_handler(struct thread_state *state, uint64_t stack_pointer)
 {
 	frames_close_below(state, stack_pointer);
-	struct parked_stack *resumed = take_parked(state->parked_by_signal, stack_pointer, 0);
-	if (resumed)
-		open_calls(state, resumed, stack_pointer);
+	struct parked_stack *resumed =
+		take_parked(state, state->parked_by_signal, stack_pointer, 0);
+	if (!resumed)
+		return;
+	state->parked_by_signal = 0;
+	open_calls(state, resumed, stack_pointer);
 	free(resumed);
 }
 

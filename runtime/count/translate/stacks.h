@@ -10,13 +10,17 @@
 /// True if an open call's return address is at the stack pointer, or the thread has made no call.
 bool stacks_allow_tail_call(struct thread_state *state, uint64_t stack_pointer);
 
-/// The thread goes on at `pc` with this stack pointer. Returns false if that stack has no calls.
+/// The thread goes on at `pc` with this stack pointer. Returns true if parked calls opened again.
 /// With `may_be_epilogue`, an unknown stack is taken for the thread's own, deep in a recursion.
 bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t pc,
 		   bool may_be_epilogue);
 
-/// Parks the calls whose return addresses are below `limit`. Returns false if there are none.
-bool stacks_park_below(struct thread_state *state, uint64_t limit);
+/// The end of an array of variable length also loads the stack pointer, but only ever raises it.
+/// So one that has since gone down by more than a call's arguments is on another stack.
+#define STACK_ARGUMENT_BYTES 512
+
+/// The thread is about to make a call, and has just loaded its stack pointer.
+void stacks_call_after_load(struct thread_state *state, uint64_t stack_pointer, bool from_memory);
 
 /// A signal handler starts with this stack pointer.
 void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer);

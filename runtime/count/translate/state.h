@@ -18,6 +18,8 @@ struct thread_state {
 	uint32_t saved_flags;
 	/// The innermost struct count_open_call, in bytes from the first slot.
 	uint32_t top_frame;
+	/// What the stack pointer was before it was last loaded from memory.
+	uint64_t stack_before_load;
 	/// The count register before a `rep` instruction.
 	uint64_t rounds_before;
 	/// The struct exit by which the thread left the cache, for cache_data_at(), or 0.
