@@ -92,7 +92,7 @@ by_address() {
 @test "a goroutine's calls stay open while it yields and while its stack moves" {
 	export GOCACHE=${GOCACHE:-$PROJECT/build/go-cache}
 	go build -o stacks "$SOURCES/stacks.go"
-	GOMAXPROCS=2 GOGC=off count ./stacks
+	GODEBUG=asyncpreemptoff=1 GOMAXPROCS=2 GOGC=off count ./stacks
 	local spin
 	spin=$(jq '.functions[] | select(.name == "main.spin") | .self.instructions' counts.json)
 	has main.work "total > $spin"

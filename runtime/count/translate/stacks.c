@@ -150,6 +150,8 @@ bool stacks_switch(struct thread_state *state, uint64_t stack_pointer, uint64_t 
 	struct parked_stack *resumed = take_parked(state, stack_pointer, stack_pointer, pc);
 	if (!resumed && !is_current)
 		resumed = take_parked(state, state->last_parked, stack_pointer, pc);
+	if (!resumed && !is_current)
+		resumed = take_parked(state, state->parked_by_call, stack_pointer, pc);
 	if (!resumed) {
 		bool stays = is_current || may_be_epilogue;
 		park_below(state, stays ? stack_pointer : FRAME_NEVER_RETURNS);
@@ -166,7 +168,8 @@ void stacks_call_after_load(struct thread_state *state, uint64_t stack_pointer, 
 {
 	bool is_lower =
 		from_memory && stack_pointer + STACK_ARGUMENT_BYTES < state->stack_before_load;
-	park_below(state, is_lower ? FRAME_NEVER_RETURNS : stack_pointer);
+	if (park_below(state, is_lower ? FRAME_NEVER_RETURNS : stack_pointer))
+		state->parked_by_call = state->last_parked;
 }
 
 void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer)

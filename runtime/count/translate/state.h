@@ -31,6 +31,8 @@ struct thread_state {
 	/// The key of the stack that the thread parked last (stacks.h).
 	uint64_t last_parked;
 
+	/// The same for the stack that it last left to make a call on another.
+	uint64_t parked_by_call;
 	/// The same for the code that a handler on a higher stack interrupted, or 0.
 	uint64_t parked_by_signal;
 
