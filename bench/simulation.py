@@ -15,8 +15,8 @@ from pathlib import Path
 from count_workloads import NAMES, install, workloads
 from harness import HOTSEAT, Command, interleave, print_table, run, show_progress, workspace
 
-SCALE = 0.25
-ROUNDS = 2
+SCALE = 0.2
+ROUNDS = 1
 BOTH = ["--cache-sim=yes", "--branch-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64",
         "--LL=8388608,16,64"]
 # Each column's metrics, and Callgrind's events for them.

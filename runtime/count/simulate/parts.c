@@ -57,7 +57,8 @@ static bool ask(long connection, const struct code_region *region, struct addres
 	    !transfer(SYS_sendto, connection, &question, sizeof(question)))
 		return false;
 
-	for (struct part_mark mark; transfer(SYS_recvfrom, connection, &mark, sizeof(mark));) {
+	for (struct part_mark mark = {0};
+	     transfer(SYS_recvfrom, connection, &mark, sizeof(mark));) {
 		uint64_t address = region->start + (uint64_t)mark.offset;
 		if (mark.kind == PART_MARK_END)
 			return true;

@@ -178,7 +178,7 @@ static struct path *gather(uint32_t slot, const struct edge_definition *edge, ui
 		path->word_count = edge->block->plan->end_word;
 		path->instruction_count = edge->block->instructions_before + edge->executed;
 	}
-	if (edge->is_call) {
+	if (edge->is_call && edge->target) {
 		path->frame_slot = place_frame_slot(place_at(target));
 		path->parts = edge->target->plan->parts;
 	}

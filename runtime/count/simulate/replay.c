@@ -78,7 +78,8 @@ static void replay_pass(struct simulator *simulator, const struct path *path, ui
 			uint64_t target)
 {
 	words[WORD_ZERO] = 0;
-	for (const struct stretch *stretch = &path->first; stretch; stretch = stretch->next)
+	replay_stretch(simulator, &path->first, words);
+	for (const struct stretch *stretch = path->first.next; stretch; stretch = stretch->next)
 		replay_stretch(simulator, stretch, words);
 	if (path->indirect_slot)
 		replay_indirect(simulator, path->indirect_slot, target, path->indirect_address);
