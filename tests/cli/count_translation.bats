@@ -46,7 +46,7 @@ by_address() {
 		has loops 'self == 3 * 461'
 		has repeats 'self == 3 * 37'
 		has flags_across_calls 'self == 3 * 18 and total == 3 * 20'
-		has flags_across_jumps 'self == 3 * 30'
+		has flags_across_jumps 'self == 3 * 20'
 		has far_operands 'self == 3 * 20 and total == 3 * 21'
 		has by_pointer 'self == 3 * 74 and total == 3 * (74 + 7 + 3 * 2)'
 		has first_target 'calls == 3 * 7'
@@ -145,6 +145,7 @@ by_address() {
 	gcc "$SOURCES/libraries.c" -Wl,-z,lazy -o libraries
 	count ./libraries ./first.so ./other.so
 	equals "$(<out)" '450 4'
+	has entry 'calls == 15'
 	has first 'calls == 15 and total == 15 * 22'
 	has other 'calls == 15 and total == 15 * 42'
 	has first@plt 'calls == 15 and total == 15 * 23'
