@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,11 +17,13 @@ from harness import HOTSEAT, PROJECT, print_table, show_progress, workspace
 PYTHON = "/usr/bin/python3"
 PROGRAMS = PROJECT / "bench" / "programs"
 TIMEOUT_S = 900
+# Nothing is timed, and the tests spend much of their time asleep.
+MODULES_AT_ONCE = 4
 
 # They use only files and sockets of their own. The resources for networks stay off.
 PYTHON_MODULES = [
-    "test_signal", "test_threadsignals", "test_eintr", "test_faulthandler", "test_thread",
-    "test_threading", "test_threading_local", "test_queue", "test_subprocess", "test_fork1",
+    "test_subprocess", "test_signal", "test_threadsignals", "test_eintr", "test_faulthandler",
+    "test_thread", "test_threading", "test_threading_local", "test_queue", "test_fork1",
     "test_wait4", "test_os", "test_posix", "test_pty", "test_select", "test_mmap", "test_ctypes",
 ]
 
@@ -41,7 +44,7 @@ STOCK_COMMANDS = [
     "gdb -nx -batch -ex 'info functions ^exit' -ex 'python print(6 * 7)' /bin/true",
     "git diff --no-index --stat numbers.txt source.c",
     "go list -deps fmt",
-    "gofmt -d scheduler.go",
+    "gofmt -s scheduler.go",
     "grep -cP '^(\\d)\\d*\\s.*\\1$' numbers.txt",
     "gzip -nc numbers.txt",
     "java Hot.java",
@@ -93,6 +96,13 @@ class Outcome:
     status: int
     stdout: bytes
     stderr: bytes
+
+
+def new_folder(name: str) -> Path:
+    """A folder for a command to run in. Its parent is for what we keep about the run."""
+    folder = workspace(f"count-behaviour/{name}") / "files"
+    folder.mkdir()
+    return folder
 
 
 def write_inputs(folder: Path) -> None:
@@ -150,8 +160,9 @@ def test_results(module: str, folder: Path, profile: Path | None) -> dict[str, s
     return verdicts
 
 
-def compare_module(module: str, folder: Path) -> list[str]:
+def compare_module(module: str) -> list[str]:
     show_progress(module)
+    folder = new_folder(module)
     profile = folder.parent / "run.hot"
     native = test_results(module, folder, None)
     counted = test_results(module, folder, profile)
@@ -164,15 +175,15 @@ def compare_module(module: str, folder: Path) -> list[str]:
 
 def main(wanted: list[str]) -> None:
     """The arguments may name some of the programs and modules."""
-    folder = workspace("count-behaviour") / "files"
-    folder.mkdir()
+    folder = new_folder("stock")
     write_inputs(folder)
     start = time.monotonic()
     commands = [line for line in STOCK_COMMANDS if not wanted or line.split()[0] in wanted]
     stock = [compare_stock(command, folder) for command in commands]
     print_table(["Program", "Bytes of output", "Million instructions", "Output and status"], stock)
-    modules = [compare_module(name, folder) for name in PYTHON_MODULES
-               if not wanted or name in wanted]
+    names = [name for name in PYTHON_MODULES if not wanted or name in wanted]
+    with ThreadPoolExecutor(MODULES_AT_ONCE) as pool:
+        modules = list(pool.map(compare_module, names))
     print_table(["Module", "Tests", "Pass natively", "Pass counted", "Differ",
                  "Million instructions"], modules)
     print(f"{sum(row[-1] == 'the same' for row in stock)} of {len(stock)} programs are the same. "
