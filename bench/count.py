@@ -24,6 +24,10 @@ ROUNDS = 4
 SMALL_SCALE = 0.05
 
 
+def native(command: Command) -> Command:
+    return command
+
+
 def counted(command: Command) -> Command:
     return replace(command, argv=[HOTSEAT, "count", "-o", "run.hot", "--", *command.argv])
 
@@ -80,7 +84,7 @@ def start(folder: Path, _: list[str]) -> None:
 def threads(folder: Path, _: list[str]) -> None:
     numbers = write_numbers(folder / "numbers", 100_000)
     row = ["xz, from one thread to two"]
-    for wrap, rounds in ((lambda command: command, 5), (counted, 5), (under_callgrind, 2)):
+    for wrap, rounds in ((native, 5), (counted, 5), (under_callgrind, 2)):
         commands = {str(count): wrap(Command(["xz", "-1", f"-T{count}", "--block-size=100k", "-c",
                                               numbers], cwd=folder, cpus=2)) for count in (1, 2)}
         times = interleave(commands, rounds)

@@ -101,6 +101,14 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 	return NULL;
 }
 
+static bool has_measured_nothing(const struct comparison *comparison, enum side side)
+{
+	VEC_FOREACH(total, &comparison->totals)
+		if (total->values[side] > 0)
+			return false;
+	return true;
+}
+
 /// A run that crashed or measured nothing is cheap, and must not pass for that.
 static struct error *check_can_pass(const struct request *request,
 				    const struct comparison *comparison)
@@ -112,8 +120,7 @@ static struct error *check_can_pass(const struct request *request,
 			return error_hint(error_new("cannot test the limit, as %s is cut short: %s",
 						    request->paths[side], reason),
 					  "remove the cause, and measure again");
-		if (comparison->totals.items[0].values[side] == 0 &&
-		    comparison->functions.count == 0)
+		if (has_measured_nothing(comparison, side))
 			return error_hint(
 				error_new("cannot test the limit, as %s has measured nothing",
 					  request->paths[side]),

@@ -54,12 +54,16 @@ recording() {
 	holds d.json '.functions | all(.name | test("^(old|new)[+]") | not)'
 }
 
-@test "a run that crashed does not pass the gate for being cheap" {
+@test "a run that crashed or counted nothing does not pass the gate for being cheap" {
 	count_into old "$KNOWN" 1000
 	run -137 hotseat count -o new.hot -- "$KNOWN" 10 kill
 	run -1 hotseat diff --fail-above 1% old.hot new.hot
 	contains "$output" "new.hot is cut short"
 	contains "$output" "exit status: 0 -> 137"
+
+	run hotseat count --toggle-collect on_signal -o idle.hot -- "$KNOWN" 1000
+	run -1 hotseat diff --fail-above 1% old.hot idle.hot
+	contains "$output" "idle.hot has measured nothing"
 }
 
 @test "another processor is flagged" {
