@@ -12,13 +12,8 @@ enum {
 	/// More than any one event takes of either, and more than the end of a path.
 	EVENT_BYTES = 256,
 
-	OPCODE_GROUP_IMM32 = 0x81,
-	GROUP_ADD = 0,
 	OPCODE_PUSH = 0x50,
 	OPCODE_POP = 0x58,
-	OPCODE_JUMP = 0xe9,
-	OPCODE_ESCAPE = 0x0f,
-	OPCODE_BRANCH = 0x80,
 	ALWAYS = -1,
 };
 

@@ -4,7 +4,6 @@ enum {
 	MOD_NO_DISPLACEMENT = 0,
 	MOD_SHORT_DISPLACEMENT = 1,
 	MOD_LONG_DISPLACEMENT = 2,
-	RM_SIB = 4,
 	SIB_NO_INDEX = 4,
 	/// With MOD_NO_DISPLACEMENT, there is a long displacement in its place.
 	SIB_NO_BASE = 5,

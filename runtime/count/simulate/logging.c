@@ -10,9 +10,7 @@
 #include "translate/liveness.h"
 
 enum {
-	PREFIX_GS = 0x65,
 	PREFIX_32_BIT_ADDRESS = 0x67,
-	OPCODE_SET = 0xc7,
 	OPCODE_JUMP_IF_RCX_IS_ZERO = 0xe3,
 	OPCODE_SHORT_JUMP = 0xeb,
 	/// The upper half of the cursor, which is 0 once the log is full.

@@ -3,18 +3,10 @@
 #include <assert.h>
 
 enum {
-	PREFIX_GS = 0x65,
-	OPCODE_GROUP_IMM32 = 0x81,
 	OPCODE_GROUP_IMM8 = 0x83,
-	OPCODE_SET = 0xc7,
 	OPCODE_CALL = 0xe8,
-	OPCODE_JUMP = 0xe9,
-	OPCODE_ESCAPE = 0x0f,
 	OPCODE_SHORT_BRANCH = 0x70,
-	OPCODE_BRANCH = 0x80,
-	GROUP_ADD = 0,
 	GROUP_COMPARE = 7,
-	RM_SIB = 4,
 	RM_RIP = 5,
 	SIB_ABSOLUTE = 0x25,
 	/// Processors fetch code in aligned pieces of at least this size, and see a store that is

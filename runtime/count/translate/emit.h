@@ -41,6 +41,14 @@ enum {
 	REX_X = 0x02,
 	REX_R = 0x04,
 	REX_W = 0x08,
+	GROUP_ADD = 0,
+	OPCODE_BRANCH = 0x80,
+	OPCODE_ESCAPE = 0x0f,
+	OPCODE_GROUP_IMM32 = 0x81,
+	OPCODE_JUMP = 0xe9,
+	OPCODE_SET = 0xc7,
+	PREFIX_GS = 0x65,
+	RM_SIB = 4,
 };
 
 static inline void emit_bytes(struct code *code, const void *bytes, size_t count)

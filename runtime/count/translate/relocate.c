@@ -1,7 +1,6 @@
 #include "translate/relocate.h"
 
 enum {
-	RM_SIB = 4,
 	RM_RIP = 5,
 	SIB_ABSOLUTE = 0x25,
 	PREFIX_FS = 0x64,
