@@ -66,7 +66,7 @@ install_copy() {
 	PATH=$PWD/bin:$PATH
 }
 
-@test "an ordinary user can count threads and children" {
+@test "an ordinary user can count threads and children, whatever their umask" {
 	install_copy
 	cp "$(program processes)" .
 	if ((EUID == 0)); then
@@ -75,7 +75,7 @@ install_copy() {
 		# shellcheck disable=SC2034 # for `counted`
 		runner="setpriv --reuid 65534 --regid 65534 --clear-groups"
 	fi
-	counted -- sh -c './processes fork_among_threads && ./processes vfork_and_spawn'
+	counted -- sh -c 'umask 777; ./processes fork_among_threads && ./processes vfork_and_spawn'
 	equals "$counted_status" 0
 	instructions_are spin $((9 * SPIN))
 }
@@ -115,6 +115,8 @@ install_copy() {
 	instructions_are spin $((3 * SPIN))
 	plays processes raw_clones
 	instructions_are spin $((2 * SPIN))
+	plays processes fork_with_no_descriptor_left
+	instructions_are spin $((2 * SPIN))
 }
 
 @test "exec works from a thread and from memory, and hands on masks and ignored signals" {
@@ -146,6 +148,7 @@ install_copy() {
 	as_native env ./id -u
 	contains "$(<counted.err)" "id ran without being counted: it is set-user-ID"
 	plays processes change_user
+	contains "$(<counted.err)" "a forked child of"
 	contains "$(<counted.err)" "/bin/echo ran without being counted"
 }
 

@@ -27,6 +27,8 @@ bool notices_open(const char *folder)
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	if (fd < 0)
 		return false;
+	// Whatever the umask.
+	fchmod(fd, S_IRUSR | S_IWUSR);
 	if (ftruncate(fd, sizeof(*notices)) == 0) {
 		void *place = engine_reserve(sizeof(*notices));
 		notices = kernel_address(KERNEL_CALL(SYS_mmap, place, sizeof(*notices),

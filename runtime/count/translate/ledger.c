@@ -46,18 +46,39 @@ static int create_file(void)
 		snprintf(path, sizeof(path), "%s/%ld.%u" COUNT_FILE_SUFFIX, engine_folder(), pid,
 			 image);
 		long fd = KERNEL_CALL(SYS_open, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		// The program's umask may have taken the permissions that hotseat needs.
+		if (fd >= 0)
+			KERNEL_CALL(SYS_fchmod, fd, 0600);
 		if (fd != -EEXIST)
 			return (int)fd;
 	}
 }
 
+/// Lifts a soft limit as far as it goes, and returns the limits as they were.
+static struct rlimit lift_limit(int resource)
+{
+	struct rlimit limit = {0};
+	KERNEL_CALL(SYS_getrlimit, resource, &limit);
+	const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+	KERNEL_CALL(SYS_setrlimit, resource, &raised);
+	return limit;
+}
+
+static const char *why_no_file(int fd)
+{
+	if (fd >= 0)
+		return "`ulimit -f` or `ulimit -v` leaves no room for its counts";
+	if (fd == -EMFILE)
+		return "it had no descriptor left for the file of its counts";
+	if (fd == -EACCES || fd == -ENOENT)
+		return "hotseat's files are out of its reach, as after a change of user or root";
+	return "the file for its counts could not be created";
+}
+
 /// Makes the file as long as its limits allow, and returns the number of areas in it.
 static uint32_t lengthen_file(int fd)
 {
-	struct rlimit limit = {0};
-	KERNEL_CALL(SYS_getrlimit, RLIMIT_FSIZE, &limit);
-	const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-	KERNEL_CALL(SYS_setrlimit, RLIMIT_FSIZE, &raised);
+	struct rlimit limit = lift_limit(RLIMIT_FSIZE);
 	uint32_t area_count = MOST_AREAS;
 	for (; area_count > 0; area_count /= 2) {
 		uint64_t size_bytes = COUNT_AREAS_OFFSET + area_count * COUNT_AREA_BYTES;
@@ -78,9 +99,12 @@ static void *map_file(int fd, uint64_t offset, size_t size_bytes)
 /// If there is no file to be had, the program runs on with the log in private memory.
 static void start_file(void)
 {
+	bool is_forked = ledger.header != NULL;
 	ledger.header = NULL;
 	ledger.next_area = 0;
+	struct rlimit descriptors = lift_limit(RLIMIT_NOFILE);
 	int fd = create_file();
+	KERNEL_CALL(SYS_setrlimit, RLIMIT_NOFILE, &descriptors);
 	ledger.area_count = fd >= 0 ? lengthen_file(fd) : 0;
 	if (ledger.area_count > 0) {
 		ledger.window = map_file(fd, COUNT_AREAS_OFFSET, PAGE_BYTES);
@@ -89,10 +113,9 @@ static void start_file(void)
 	if (fd >= 0)
 		KERNEL_CALL(SYS_close, fd);
 	if (!ledger.header) {
-		engine_note_uncounted(
-			"%s ran without being counted: %s", ledger.program,
-			fd < 0 ? "the file for its counts could not be created"
-			       : "`ulimit -f` or `ulimit -v` leaves no room for its counts");
+		engine_note_uncounted("%s%s ran without being counted: %s",
+				      is_forked ? "a forked child of " : "", ledger.program,
+				      why_no_file(fd));
 		ledger.area_count = 0;
 		ledger.header = engine_map(COUNT_AREAS_OFFSET);
 	}
