@@ -82,6 +82,13 @@ by_address() {
 	has catcher 'calls == 3 and total > 3 * 22000004'
 }
 
+@test "the unwinder's jump to a cold part of a function is no call" {
+	g++ -O2 "$SOURCES/exceptions.cc" -o exceptions
+	contains "$(nm exceptions)" guarded.cold
+	count ./exceptions guarded
+	holds counts.json '.functions[] | select(.name == "guarded") | .calls == 4'
+}
+
 @test "a coroutine's functions are charged for what it runs, each time it is resumed" {
 	count "$BATS_FILE_TMPDIR/control" coroutines
 	has inside 'self == 6 * 200002'
@@ -149,6 +156,7 @@ by_address() {
 	has first 'calls == 15 and total == 15 * 22'
 	has other 'calls == 15 and total == 15 * 42'
 	has first@plt 'calls == 15 and total == 15 * 23'
+	# The first of these comes by way of the loader's resolver.
 	has rand 'calls == 6'
 	has replacement 'calls == 4'
 }

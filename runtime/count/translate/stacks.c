@@ -6,6 +6,11 @@
 #include "translate/address_map.h"
 #include "translate/frames.h"
 
+enum {
+	/// The PLT pushes two words before it jumps to the loader's resolver, which pops them.
+	RESOLVER_ARGUMENT_BYTES = 16
+};
+
 struct parked_call {
 	struct frame frame;
 	/// What was on the stack there. If it still is, the call has probably not ended.
@@ -123,9 +128,8 @@ bool stacks_allow_tail_call(struct thread_state *state, uint64_t stack_pointer)
 	struct frame frame = {0};
 	if (!frames_next(state, &frame) || frame.stack_pointer == FRAME_NEVER_RETURNS)
 		return !state->last_parked;
-	while (frame.stack_pointer < stack_pointer)
-		frames_next(state, &frame);
-	return frame.stack_pointer == stack_pointer;
+	return frame.stack_pointer == stack_pointer ||
+	       frame.stack_pointer + RESOLVER_ARGUMENT_BYTES == stack_pointer;
 }
 
 /// Whether the stack pointer is among the open calls, or could be that of the innermost.

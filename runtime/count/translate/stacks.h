@@ -7,7 +7,8 @@
 
 #include "translate/state.h"
 
-/// True if an open call's return address is at the stack pointer, or the thread has made no call.
+/// True if a jump with this stack pointer leaves the innermost call only, or the thread has made
+/// none.
 bool stacks_allow_tail_call(struct thread_state *state, uint64_t stack_pointer);
 
 /// The thread goes on at `pc` with this stack pointer. Returns true if parked calls opened again.
