@@ -10,7 +10,7 @@
 
 enum {
 	/// How often code is copied into trees before it gets a root of its own.
-	MOST_COPIES = 2,
+	MOST_COPIES = 5,
 	MOST_STUB_ATTEMPTS = 4,
 };
 
