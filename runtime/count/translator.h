@@ -44,6 +44,10 @@ struct translation translator_find(struct thread *thread);
 /// program's own, counts what has run, and returns true. Otherwise it changes nothing.
 bool translator_recover(struct thread *thread, greg_t *registers, bool fault);
 
+/// A SIGBUS there means that the file could not grow, which the second says. They take no lock.
+bool translator_is_in_raw_file(struct thread *thread, const void *address);
+_Noreturn void translator_refuse_for_room(void);
+
 /// Call once `pc` and the stack pointer are the handler's.
 void translator_signal_enter(struct thread *thread);
 /// Call once `pc` and the stack pointer are the interrupted code's again.

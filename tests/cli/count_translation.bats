@@ -181,3 +181,10 @@ refused() {
 	contains "$output" 'unknown instruction that starts the bytes d5 18 01 c0'
 	contains "$output" '-march=x86-64-v3'
 }
+
+@test "a folder that fills up is named, and the program is not blamed" {
+	unshare -rm true || skip "this system allows no mount namespace"
+	run -125 unshare -rm sh -c 'mount -t tmpfs -o size=256k none /dev/shm &&
+		TMPDIR=/dev/shm hotseat count -o counts.hot -- bash -c "for i in {1..9}; do :; done"'
+	contains "$output" 'no room left for the counts in /dev/shm'
+}

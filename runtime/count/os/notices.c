@@ -29,6 +29,12 @@ bool notices_open(const char *folder)
 		return false;
 	// Whatever the umask.
 	fchmod(fd, S_IRUSR | S_IWUSR);
+	// Claimed now, so that a notice can say that the folder has filled up.
+	if (KERNEL_CALL(SYS_fallocate, fd, 0, 0, sizeof(*notices)) == -ENOSPC) {
+		dprintf(STDERR_FILENO, "hotseat: error: no room in %s: free some, or set TMPDIR\n",
+			folder);
+		_exit(COUNT_EXIT_REFUSED);
+	}
 	if (ftruncate(fd, sizeof(*notices)) == 0) {
 		void *place = engine_reserve(sizeof(*notices));
 		notices = kernel_address(KERNEL_CALL(SYS_mmap, place, sizeof(*notices),

@@ -93,6 +93,10 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
 		registers[REG_RIP] = (greg_t)switch_copy_failed;
 		return;
 	}
+	if (info->si_signo == SIGBUS && translator_is_in_raw_file(thread, info->si_addr)) {
+		cpu_set_fs_base(cpu_engine_fs_base);
+		translator_refuse_for_room();
+	}
 	if (!thread->in_cache || !recover(thread, registers, true)) {
 		cpu_set_fs_base(cpu_engine_fs_base);
 		engine_refuse("the counting engine itself got signal %d at %#" PRIx64

@@ -10,9 +10,11 @@
 
 #include "engine.h"
 #include "kernel.h"
+#include "translator.h"
 
 enum {
-	MOST_AREAS = 8192
+	MOST_AREAS = 8192,
+	FIRST_LOG_BYTES = 1 << 16,
 };
 
 static struct {
@@ -89,6 +91,20 @@ static uint32_t lengthen_file(int fd)
 	return area_count;
 }
 
+void translator_refuse_for_room(void)
+{
+	engine_refuse("there is no room left for the counts in %s: free some, or set TMPDIR",
+		      engine_folder());
+}
+
+/// The start of the log and of the slots is written before the engine catches SIGBUS.
+static void claim_first_pages(int fd)
+{
+	if (KERNEL_CALL(SYS_fallocate, fd, 0, 0, FIRST_LOG_BYTES) == -ENOSPC ||
+	    KERNEL_CALL(SYS_fallocate, fd, 0, COUNT_AREAS_OFFSET, PAGE_BYTES) == -ENOSPC)
+		translator_refuse_for_room();
+}
+
 static void *map_file(int fd, uint64_t offset, size_t size_bytes)
 {
 	return kernel_address(KERNEL_CALL(SYS_mmap, engine_reserve(size_bytes), size_bytes,
@@ -107,6 +123,7 @@ static void start_file(void)
 	KERNEL_CALL(SYS_setrlimit, RLIMIT_NOFILE, &descriptors);
 	ledger.area_count = fd >= 0 ? lengthen_file(fd) : 0;
 	if (ledger.area_count > 0) {
+		claim_first_pages(fd);
 		ledger.window = map_file(fd, COUNT_AREAS_OFFSET, PAGE_BYTES);
 		ledger.header = ledger.window ? map_file(fd, 0, COUNT_AREAS_OFFSET) : NULL;
 	}
@@ -258,6 +275,12 @@ void ledger_thread_end(struct thread_state *state)
 bool ledger_has_one_thread(void)
 {
 	return ledger.running_threads == 1;
+}
+
+bool translator_is_in_raw_file(struct thread *thread, const void *address)
+{
+	return (uintptr_t)address - (uintptr_t)ledger.header < COUNT_AREAS_OFFSET ||
+	       (uintptr_t)address - (uintptr_t)state_slots(state_of(thread)) < COUNT_AREA_BYTES;
 }
 
 static void inherit_definitions(const struct count_header *parent)
