@@ -2,8 +2,8 @@
 
 Usage: scripts/bench count [speed|start|threads|exact|totals|repeat]... [PROGRAM]...
 
-A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. Everything takes about ten
-minutes, most of them Callgrind's in `speed`.
+A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. Everything takes about eight
+minutes, five of them in `speed`.
 """
 
 import json
@@ -19,7 +19,9 @@ from harness import (HOTSEAT, PROJECT, Command, interleave, mean, print_table, r
                      show_progress, workspace)
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "count"
-ROUNDS = 4
+ROUNDS = 3
+# Callgrind would take minutes over each at its full size.
+SPEED_SCALES = {"lua": 0.5, "sqlite3": 0.4, "xz": 0.7, "python3": 0.7, "cc1": 1}
 # For the tables that compare counts, not times.
 SMALL_SCALE = 0.05
 
@@ -42,7 +44,7 @@ def report(folder: Path) -> Any:
     return json.loads(run(Command([HOTSEAT, "report", "--json", "run.hot"], cwd=folder)).stdout)
 
 
-def chosen(folder: Path, names: list[str], scale: float = 1) -> dict[str, Command]:
+def chosen(folder: Path, names: list[str], scale: float) -> dict[str, Command]:
     return {name: command for name, command in workloads(folder, scale).items() if name in names}
 
 
@@ -54,7 +56,8 @@ def seconds_after_run(command: Command) -> float:
 
 def speed(folder: Path, names: list[str]) -> None:
     rows, slowdowns = [], []
-    for name, command in chosen(folder, names).items():
+    for name in names:
+        command = workloads(folder, SPEED_SCALES[name])[name]
         times = interleave({name: command, "hotseat": counted(command)}, ROUNDS)
         show_progress(f"Callgrind: {name}")
         callgrind_s = run(under_callgrind(command)).wall_s
@@ -131,6 +134,8 @@ def totals(folder: Path, names: list[str]) -> None:
 def repeat(folder: Path, names: list[str]) -> None:
     rows = []
     for name, command in chosen(folder, names, SMALL_SCALE).items():
+        # Python would list the current folder, in which the profiles come and go.
+        command = replace(command, env={**command.env, "PYTHONSAFEPATH": "1"})
         found = []
         for _ in range(10):
             run(counted(command))

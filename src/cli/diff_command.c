@@ -3,6 +3,7 @@
 
 #include "cli/message.h"
 #include "cli/profile_input.h"
+#include "profile/facts.h"
 #include "report/diff.h"
 
 enum {
@@ -109,6 +110,25 @@ static bool has_measured_nothing(const struct comparison *comparison, enum side 
 	return true;
 }
 
+/// Says how the new run may have done less of the work than the old one, or returns NULL.
+static const char *find_shortcut(const struct comparison *comparison)
+{
+	uint64_t statuses[SIDE_COUNT];
+	uint64_t uncounted[SIDE_COUNT];
+	uint64_t killed[SIDE_COUNT];
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct profile *profile = comparison->sides[side];
+		statuses[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
+		uncounted[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_UNCOUNTED_PROGRAMS);
+		killed[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_KILLED_CHILDREN);
+	}
+	if (statuses[SIDE_NEW] != 0 && statuses[SIDE_NEW] != statuses[SIDE_OLD])
+		return "failed with another exit status";
+	if (uncounted[SIDE_NEW] > uncounted[SIDE_OLD])
+		return "left more programs uncounted";
+	return killed[SIDE_NEW] > killed[SIDE_OLD] ? "had more children ended by a signal" : NULL;
+}
+
 /// A run that crashed or measured nothing is cheap, and must not pass for that.
 static struct error *check_can_pass(const struct request *request,
 				    const struct comparison *comparison)
@@ -126,6 +146,10 @@ static struct error *check_can_pass(const struct request *request,
 					  request->paths[side]),
 				"`hotseat report` says why");
 	}
+	const char *shortcut = find_shortcut(comparison);
+	if (shortcut)
+		return error_hint(error_new("cannot test the limit, as the new run %s", shortcut),
+				  "remove the cause, and measure again");
 	return NULL;
 }
 

@@ -41,8 +41,9 @@ static raw_file_list list_files(const char *folder)
 			continue;
 		AUTO(memory_release) char *path = string_format("%s/%s", folder, entry->d_name);
 		AUTO(fd_close) int fd = file_open_in_root(-1, path);
-		struct count_header header;
-		if (fd >= 0 && raw_header_read(fd, &header))
+		// One that cannot be opened is listed, so that its loss is told in the end.
+		struct count_header header = {0};
+		if (fd < 0 || raw_header_read(fd, &header))
 			VEC_PUSH(&files, (struct raw_file){
 						 .path = TAKE(path),
 						 .start_ns = header.start_ns,
@@ -81,11 +82,13 @@ static void add_file(struct harvest *harvest, const char *path)
 	AUTO(error_release) struct error *err = raw_image_read(fd, &image);
 	if (err) {
 		AUTO(memory_release)
-		char *reason = string_format("the counts of process %d are lost, as %s",
-					     image.header.pid, err->message);
+		char *reason = string_format("the counts in the engine's file %s are lost, as %s",
+					     path_base_name(path),
+					     fd < 0 ? "it cannot be opened" : err->message);
 		profile_set_text(harvest->sites.profile, FACT_STOPPED_EARLY, reason);
 		return;
 	}
+	harvest->killed_processes += image.header.ending == COUNT_ENDING_SIGNAL;
 	simulated_costs_add_image(harvest->simulation, &image);
 	AUTO(image_costs_release)
 	struct image_costs work = image_costs_begin(&image, &harvest->sites);
@@ -124,6 +127,14 @@ void harvest_finish(struct harvest *harvest)
 	site_table_note_shortfalls(&harvest->sites);
 
 	struct profile *profile = harvest->sites.profile;
+	bool is_first_killed = profile_count(profile, FACT_OF_RUN, 0, FACT_SIGNAL) > 0;
+	size_t killed =
+		harvest->killed_processes - (is_first_killed && harvest->killed_processes > 0);
+	profile_set_count(profile, FACT_KILLED_CHILDREN, killed);
+	if (killed > 0)
+		profile_add_warning(
+			profile, "a signal ended %zu child process%s; the counts hold up to there",
+			killed, killed == 1 ? "" : "es");
 	if (running > 0)
 		profile_add_warning(
 			profile,

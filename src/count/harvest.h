@@ -16,6 +16,8 @@ struct harvest {
 
 	cost_list costs;
 	size_t lost_threads;
+	/// The first process included.
+	size_t killed_processes;
 };
 
 /// Takes the images of processes that are gone, which frees their room, for about this long.

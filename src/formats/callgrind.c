@@ -274,6 +274,7 @@ struct callgrind_counts callgrind_write(const struct profile *profile, const cos
 		.has_addresses = profile_is_count(profile),
 		.is_named = memory_new(profile->functions.count, sizeof(bool)),
 		.function = NO_INDEX,
+		.file = "",
 	};
 	uint64_t totals[MAX_METRICS] = {0};
 	VEC_FOREACH(cost, costs)

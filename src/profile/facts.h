@@ -135,6 +135,8 @@
 
 /// Programs and processes that ran without being counted.
 #define FACT_UNCOUNTED_PROGRAMS "uncounted_programs"
+/// Processes other than the first that a signal ended.
+#define FACT_KILLED_CHILDREN "killed_children"
 
 // Of a module. The path of one that is no file is in brackets: [kernel], [vdso], [generated],
 // [unknown].

@@ -288,6 +288,7 @@ static bool adds_up(const char *fact_name)
 		FACT_TOOL_CPU_NS,	FACT_SAMPLING_COST_NS,
 		FACT_BURST_SAMPLED_NS,	FACT_HOOK_CPU_NS,
 		FACT_MERGED_CALLS,	FACT_UNCOUNTED_PROGRAMS,
+		FACT_KILLED_CHILDREN,
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)

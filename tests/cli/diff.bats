@@ -64,6 +64,15 @@ recording() {
 	run hotseat count --toggle-collect on_signal -o idle.hot -- "$KNOWN" 1000
 	run -1 hotseat diff --fail-above 1% old.hot idle.hot
 	contains "$output" "idle.hot has measured nothing"
+
+	run -7 hotseat count -o failed.hot -- "$KNOWN" 10 fail
+	run -1 hotseat diff --fail-above 1% old.hot failed.hot
+	contains "$output" "failed with another exit status"
+	ulimit -c 0
+	run -0 hotseat count -o child.hot -- sh -c "'$KNOWN' 10 crash; true"
+	contains "$output" "a signal ended 1 child process"
+	run -1 hotseat diff --fail-above 1000% old.hot child.hot
+	contains "$output" "more children ended by a signal"
 }
 
 @test "another processor is flagged" {
