@@ -93,9 +93,11 @@ enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_
 				uint64_t size_bytes)
 {
 	// The real processor's first level cannot hold the model's last.
-	const uint64_t *set = &last->lines[first_way_of(last, address >> last->line_shift)];
-	__builtin_prefetch(set);
-	__builtin_prefetch(set + last->ways - 1);
+	uint64_t set = first_way_of(last, address >> last->line_shift);
+	__builtin_prefetch(&last->lines[set]);
+	__builtin_prefetch(&last->lines[set + last->ways - 1]);
+	__builtin_prefetch(&last->times[set]);
+	__builtin_prefetch(&last->times[set + last->ways - 1]);
 	if (touch_bytes(first, USUAL_FIRST_LEVEL_WAYS, address, size_bytes))
 		return CACHE_HIT;
 	return touch_bytes(last, USUAL_LAST_LEVEL_WAYS, address, size_bytes)

@@ -316,12 +316,11 @@ static void emit_doors(void)
 
 void compile_init(void)
 {
-	compiled_paths = engine_map(COUNT_MAX_SLOTS * sizeof(*compiled_paths));
-	code_start = engine_map(2 * (size_t)CODE_BYTES);
+	compiled_paths = simulator_map_huge(COUNT_MAX_SLOTS * sizeof(*compiled_paths));
+	code_start = simulator_map_huge(2 * (size_t)CODE_BYTES);
 	// The code cache has been allowed the same.
 	KERNEL_CALL(SYS_mprotect, code_start, 2 * (size_t)CODE_BYTES,
 		    PROT_READ | PROT_WRITE | PROT_EXEC);
-	KERNEL_CALL(SYS_madvise, code_start, 2 * (size_t)CODE_BYTES, MADV_HUGEPAGE);
 	usual.next = code_start;
 	unusual.next = code_start + CODE_BYTES;
 	emit_doors();

@@ -46,6 +46,16 @@ void simulation_init(void)
 	parts_init();
 }
 
+void *simulator_map_huge(size_t size_bytes)
+{
+	const uintptr_t page_bytes = 2 << 20;
+	size_bytes = (size_bytes + page_bytes - 1) & -page_bytes;
+	uintptr_t start =
+		((uintptr_t)engine_map(size_bytes + page_bytes) + page_bytes - 1) & -page_bytes;
+	KERNEL_CALL(SYS_madvise, start, size_bytes, MADV_HUGEPAGE);
+	return (void *)start;
+}
+
 /// A simulator is followed by its caches' storage.
 static size_t simulator_bytes(void)
 {
@@ -55,7 +65,7 @@ static size_t simulator_bytes(void)
 	return size_bytes;
 }
 
-static struct simulator *simulator_new(void)
+static struct simulator *simulator_new(bool is_first)
 {
 	struct simulator *simulator = free_simulators;
 	if (simulator) {
@@ -64,7 +74,10 @@ static struct simulator *simulator_new(void)
 		if (KERNEL_CALL(SYS_madvise, simulator, simulator_bytes(), MADV_DONTNEED) != 0)
 			memset(simulator, 0, simulator_bytes());
 	} else {
-		simulator = engine_map(simulator_bytes());
+		// A program may have thousands of threads that each touch little.
+		bool is_huge = is_first && simulation_settings.simulates_caches;
+		simulator = is_huge ? simulator_map_huge(simulator_bytes())
+				    : engine_map(simulator_bytes());
 	}
 	char *storage = (char *)(simulator + 1);
 	for (int cache = 0; cache < CACHE_COUNT; cache++) {
@@ -85,9 +98,9 @@ void simulation_thread_new(struct thread_state *state)
 	static bool has_thread;
 	bool is_inherited = has_thread ? simulation_is_inherited_from(thread_current())
 				       : getenv(PART_INHERITED_VARIABLE) != NULL;
+	struct simulator *simulator = simulator_new(!has_thread);
 	has_thread = true;
 
-	struct simulator *simulator = simulator_new();
 	simulator->slots = state_slots(state);
 	simulator->summary = (struct simulated_thread *)&simulator->slots[summary_slot];
 	simulator->summary->is_inherited = is_inherited;

@@ -25,6 +25,9 @@ struct __attribute__((aligned(64))) simulator {
 	struct simulator *next_free;
 };
 
+/// Maps zeroed memory that is used all over, in huge pages where the system has them.
+void *simulator_map_huge(size_t size_bytes);
+
 /// Call it after changing `counts_always` or `open_count`.
 static inline void simulator_settle_weight(struct simulator *simulator)
 {
