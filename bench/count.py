@@ -136,6 +136,8 @@ def repeat(folder: Path, names: list[str]) -> None:
     for name, command in chosen(folder, names, SMALL_SCALE).items():
         # Python would list the current folder, in which the profiles come and go.
         command = replace(command, env={**command.env, "PYTHONSAFEPATH": "1"})
+        # The first run also creates the output file, which the others find there.
+        run(command)
         found = []
         for _ in range(10):
             run(counted(command))

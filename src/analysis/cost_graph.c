@@ -142,6 +142,11 @@ static void add_totals(const struct numbered_graph *numbered, struct metric_id m
 	for (size_t row = 0; row < numbered->row_count; row++) {
 		struct usage *usage = usage_at(table, row, metric);
 		uint64_t limit = MIN(whole, flow_total(cycles[numbered->cycles[row]]));
+		// A jump that is no call can hide a cycle, in which what is spent counts twice.
+		const bool *is_only_called = numbered->graph->is_only_called;
+		if (is_only_called && is_only_called[table->keys.items[row]] &&
+		    functions[row].entering > 0)
+			functions[row].spent = usage->self.value;
 		usage->total.value = MIN(limit, flow_total(functions[row]));
 		usage->total.samples = usage->self.samples;
 	}

@@ -33,6 +33,8 @@ struct cost_graph {
 	/// By edge, as `struct cost` has them.
 	value_grid values;
 	struct index_map by_ends;
+	/// By function: it was never entered but by a call. Borrowed, and may be NULL.
+	const bool *is_only_called;
 };
 
 /// The metric may be COST_CALLS.

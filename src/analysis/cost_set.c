@@ -1,5 +1,7 @@
 #include "analysis/cost_set.h"
 
+#include "profile/facts.h"
+
 /// Costs that follow one another and agree in all but their sites.
 struct cost_run {
 	struct thread_id thread;
@@ -54,6 +56,25 @@ void cost_set_add(struct cost_set *set, const struct profile *profile, const cos
 	add_run(set, &run);
 }
 
+void cost_set_settle(struct cost_set *set, const struct profile *profile)
+{
+	AUTO(cost_graph_release) struct cost_graph entries = {0};
+	VEC_FOREACH(edge, &set->calls.edges)
+		cost_graph_add(&entries, edge->to, NO_INDEX, COST_CALLS, edge->calls);
+	set->is_only_called = memory_new(profile->functions.count, sizeof(bool));
+	for (uint32_t i = 0; i < profile->functions.count; i++)
+		set->is_only_called[i] =
+			!profile_count(profile, FACT_OF_FUNCTION, i, FACT_STARTS_THREAD);
+	// The first metric says how often the instruction ran.
+	VEC_FOREACH(entry, &entries.edges)
+		if (value_grid_get(&set->own, entry->from, (struct metric_id){0}) > entry->calls)
+			set->is_only_called[site_function(profile, (struct site_id){entry->from})
+						    .index] = false;
+	set->functions.is_only_called = set->is_only_called;
+	VEC_FOREACH(graph, &set->threads)
+		graph->is_only_called = set->is_only_called;
+}
+
 cost_list cost_set_list(const struct cost_set *set)
 {
 	cost_list costs = {0};
@@ -90,4 +111,5 @@ void cost_set_release(struct cost_set *set)
 	VEC_FOREACH(graph, &set->threads)
 		cost_graph_release(graph);
 	vec_release(&set->threads);
+	free(set->is_only_called);
 }

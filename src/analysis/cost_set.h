@@ -18,10 +18,14 @@ struct cost_set {
 	/// By thread: the sum of its own costs, and its part of `functions`.
 	value_grid thread_sums;
 	VEC(struct cost_graph) threads;
+	/// What the graphs of functions borrow.
+	bool *is_only_called;
 };
 
 /// The profile defines the costs' ids.
 void cost_set_add(struct cost_set *set, const struct profile *profile, const cost_list *costs);
+/// Call it once, after the last costs and before any totals are taken.
+void cost_set_settle(struct cost_set *set, const struct profile *profile);
 /// The costs of all threads, as those of the first. Guard the result with vec_release().
 cost_list cost_set_list(const struct cost_set *set);
 void cost_set_release(struct cost_set *set);

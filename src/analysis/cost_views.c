@@ -187,7 +187,9 @@ static struct usage_table add_up_whole(const struct computation *work, const boo
 {
 	const struct cost_graph *graph = &work->costs->functions;
 	uint32_t joined = closeup->functions.items[0].index;
-	AUTO(cost_graph_release) struct cost_graph contracted = {0};
+	AUTO(cost_graph_release)
+	struct cost_graph contracted = {
+		.is_only_called = closeup->functions.count == 1 ? graph->is_only_called : NULL};
 	for (size_t i = 0; i < graph->edges.count; i++) {
 		struct cost_edge edge = graph->edges.items[i];
 		edge.from = matches[edge.from] ? joined : edge.from;

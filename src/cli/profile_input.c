@@ -270,6 +270,7 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 	if (input->is_job)
 		job_finish(&input->job, whole);
 	input->is_job = input->job.ranks.count > 0;
+	cost_set_settle(&input->costs, whole);
 	if (!input->analysis)
 		return NULL;
 	// A trace that is cut short may end before it names its metric.

@@ -140,6 +140,7 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 		profile_set_count(profile, FACT_SIGNAL, WTERMSIG(wait_status));
 
 	harvest_finish(&counter.harvest);
+	cost_set_settle(sums, profile);
 	simulation_finish(&counter.simulation, profile);
 	out->refusal = engine_folder_read_notices(&counter.folder,
 						  supervisor_program(counter.supervisor), profile);

@@ -1,6 +1,7 @@
 #include "count/image_costs.h"
 
 #include "base/sorted.h"
+#include "profile/facts.h"
 
 enum {
 	PREFETCH_DISTANCE = 8
@@ -152,6 +153,12 @@ static void add_edge(struct image_costs *work, struct thread_id thread,
 {
 	if (edge->kind == COUNT_EDGE_PLAIN)
 		return;
+	if (edge->kind == COUNT_EDGE_THREAD_START && slots[edge->slot] > 0) {
+		struct site_id start = image_costs_site(work, edge->callee, 0);
+		struct profile *profile = work->sites->profile;
+		profile_set_function_number(profile, site_function(profile, start),
+					    FACT_STARTS_THREAD, 1);
+	}
 	uint64_t stub_cost = edge->has_stub_cost ? slots[edge->slot + 2] : 0;
 	const uint64_t values[] = {slots[edge->slot], slots[edge->slot + 1] + stub_cost};
 	struct cost cost = {.thread = thread};

@@ -146,6 +146,8 @@
 
 // Of a sampled or counted function.
 
+/// 1 if a thread or a coroutine of a count began in it.
+#define FACT_STARTS_THREAD "starts_thread"
 /// 1 if it has no name of its own, and is called after its module and address.
 #define FACT_UNRESOLVED "unresolved"
 

@@ -101,6 +101,7 @@ setup_file() {
 	holds r.json '[.threads[].functions[] | select(.name == "spin") | .calls] | sort == [1, 3, 4, 4]'
 	holds r.json '.metrics[0].total == ([.threads[].total.instructions] | add)'
 	holds r.json '.metrics[0].total == ([.processes[].total.instructions] | add)'
+	holds r.json '[.functions[] | select(.name | test("clone")) | .total.instructions] | max > 100001'
 	# Also what the children spend under the main() that they inherit.
 	holds r.json "$(of main) | .total.instructions > 11 * 100001"
 }
@@ -117,6 +118,24 @@ setup_file() {
 	holds r.json "($(of pong) | .total.instructions) as \$pong | .source.total.instructions - \$pong | . > $leaf and . < 2 * $leaf"
 	holds r.json "([($(of left)), ($(of right)), ($(of dispatch)) | .self.instructions] | add) as \$own |
 		.callers.total.instructions == \$own + 20001 * $leaf"
+}
+
+@test "recursion counts once where a tail jump in stripped code hides it" {
+	cat >hidden.c <<-END
+		#define FUNCTION __attribute__((noipa))
+		static volatile long sink;
+		FUNCTION void outer(int depth);
+		FUNCTION static void hidden(int depth) { outer(depth - 1); sink++; }
+		FUNCTION void jumper(int depth) { hidden(depth); }
+		FUNCTION void work(void) { for (int i = 0; i < 1000; i++) sink++; }
+		void outer(int depth) { if (depth > 0) jumper(depth); work(); sink++; }
+		int main(void) { outer(5); for (int i = 0; i < 20; i++) work(); return 0; }
+	END
+	gcc -O2 -rdynamic hidden.c -o named
+	strip named -o stripped
+	count_into named ./named
+	count_into stripped ./stripped
+	equals "$(jq "$(of outer) | .total" stripped.json)" "$(jq "$(of outer) | .total" named.json)"
 }
 
 @test "a crash is passed on with the counts so far, even SIGKILL" {

@@ -153,6 +153,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		read_into(valid_file(), &input);
 	if (input.stacks.profile.metrics.count == 0 || !profile_is_count(&input.stacks.profile))
 		return 0;
+	cost_set_settle(&input.costs, &input.stacks.profile);
 	FILE *sink = fopencookie(NULL, "w", (cookie_io_functions_t){0});
 	compare(&input, sink);
 	show(&input, sink);
