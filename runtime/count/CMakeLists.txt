@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c os/*.S)
 add_executable(hotseat-count ${sources})
 target_include_directories(hotseat-count PRIVATE ${PROJECT_SOURCE_DIR}/src
 	${PROJECT_SOURCE_DIR}/include . ../trace)
@@ -10,3 +10,4 @@ target_link_options(hotseat-count PRIVATE -pie "LINKER:-Ttext-segment=0x7ef00000
 target_link_libraries(hotseat-count PRIVATE dep::zydis)
 set_target_properties(hotseat-count PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HOTSEAT_PRIVATE_DIR})
 add_dependencies(hotseat hotseat-count)
+add_subdirectory(vdso)

@@ -15,7 +15,7 @@ static const char help[] =
 	"no rebuild and no privilege.\n"
 	"\n"
 	"What to count:\n"
-	"      --native-cpu         show the program this machine's processor, not the fixed one\n"
+	"      --native-cpu         show the program this machine's processor and vDSO, not fixed ones\n"
 	"      --toggle-collect F   count only within the function or hotseat.h region F, in any\n"
 	"                           thread or child; F can be a glob, and this can be repeated\n"
 	"      --region NAME        the same for regions alone\n"

@@ -169,10 +169,14 @@ install_copy() {
 	plays code alignment_check_flag
 }
 
-@test "the vDSO is counted" {
+@test "reading a clock always costs the same, unless the kernel's own vDSO is asked for" {
 	grep -q vdso /proc/self/maps || skip "this kernel has no vDSO"
 	plays code clock_in_vdso
-	holds report.json 'any(.functions[]; .module == "[vdso]" and .self.instructions > 0)'
+	instructions_are __vdso_clock_gettime $((1001 * 3))
+	instructions_are __vdso_gettimeofday $((1000 * 3))
+	counted --native-cpu -- "$(program code)" clock_in_vdso
+	equals "$counted_status" 0
+	holds report.json 'any(.functions[]; .module == "[vdso]" and .self.instructions > 10000)'
 }
 
 @test "a Go program is preempted, collects garbage, recovers from a fault and starts a child" {

@@ -85,6 +85,8 @@ juggling_is_exact() {
 @test "a core file shows the program's own stack" {
 	[[ $(</proc/sys/kernel/core_pattern) == core ]] && ulimit -Sc unlimited ||
 		skip "core files do not go to the current folder here"
+	# A sanitized hotseat would forbid core files, for its children too.
+	export ASAN_OPTIONS=disable_coredump=0
 	for scene in crash aborted; do
 		counted -- "$(program faults)" $scene
 		run gdb -nx -batch -ex backtrace "$(program faults)" core*

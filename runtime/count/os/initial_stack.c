@@ -116,6 +116,9 @@ static size_t adapt_auxiliary_vector(Elf64_auxv_t *vector, const struct loaded_p
 		case AT_BASE:
 			*value = loaded->interpreter_base;
 			break;
+		case AT_SYSINFO_EHDR:
+			*value = loaded->vdso;
+			break;
 		case AT_ENTRY:
 			*value = loaded->entry;
 			break;

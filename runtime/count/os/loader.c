@@ -1,12 +1,21 @@
 #include "loader.h"
 
 #include "engine.h"
+#include "kernel.h"
+#include "launch.h"
 #include "layout.h"
 #include "mappings.h"
 #include "memory_calls.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/auxv.h>
+
+/// Beside the engine.
+#define OWN_VDSO "hotseat-vdso.so"
 
 enum {
 	ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS
@@ -90,21 +99,38 @@ static uint64_t headers_vaddr(const struct elf_program *file)
 	return 0;
 }
 
-/// The program shares the engine's vDSO.
-static void add_vdso(void)
+/// Returns its address, or 0.
+static uint64_t map_own_vdso(void)
+{
+	const char *engine = launch_engine_path();
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%.*s/" OWN_VDSO, (int)(strrchr(engine, '/') - engine),
+		 engine);
+	int fd = (int)KERNEL_CALL(SYS_open, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	static struct elf_program file;
+	long bias = elf_program_read(fd, &file) ? map_among_libraries(&file) : -ENOEXEC;
+	KERNEL_CALL(SYS_close, fd);
+	return bias < 0 ? 0 : bias;
+}
+
+/// Lets the program use the engine's. Returns its address, or 0.
+static uint64_t share_kernels_vdso(void)
 {
 	uint64_t start = getauxval(AT_SYSINFO_EHDR);
 	if (!start)
-		return;
+		return 0;
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
 	uint64_t size = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
 	mappings_add((struct mapping){.start = start,
 				      .end = start + page_ceiling(size),
 				      .path = "[vdso]",
 				      .protection = PROT_READ | PROT_EXEC});
+	return start;
 }
 
-long loader_load(const struct program *program, struct loaded_program *out)
+long loader_load(const struct program *program, bool has_kernels_vdso, struct loaded_program *out)
 {
 	const struct elf_program *executable = &program->executable;
 	bool is_dynamic = program->interpreter.fd >= 0;
@@ -132,6 +158,8 @@ long loader_load(const struct program *program, struct loaded_program *out)
 	// Among the libraries, a heap would have no room to grow.
 	bool among_libraries = !is_dynamic && executable->header.e_type == ET_DYN;
 	memory_set_first_break(among_libraries ? LAYOUT_EXECUTABLE : out->image_end);
-	add_vdso();
+	uint64_t kernels_vdso = share_kernels_vdso();
+	uint64_t own_vdso = kernels_vdso && !has_kernels_vdso ? map_own_vdso() : 0;
+	out->vdso = own_vdso ? own_vdso : kernels_vdso;
 	return 0;
 }

@@ -9,6 +9,8 @@ struct loaded_program {
 	uint64_t start;
 	uint64_t entry;
 	uint64_t interpreter_base;
+	/// 0 if the kernel gives none.
+	uint64_t vdso;
 	uint64_t headers;
 	uint64_t header_count;
 	uint64_t image_start;
@@ -17,4 +19,4 @@ struct loaded_program {
 };
 
 /// Returns 0 or a negative errno.
-long loader_load(const struct program *program, struct loaded_program *out);
+long loader_load(const struct program *program, bool has_kernels_vdso, struct loaded_program *out);

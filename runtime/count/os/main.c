@@ -36,12 +36,17 @@ static _Noreturn void run_natively(const struct launch *launch, const char *reas
 	notice_cannot_run(launch->path, error);
 }
 
+static bool wants_native_cpu(void)
+{
+	return getenv(COUNT_NATIVE_CPU_VARIABLE) != NULL;
+}
+
 /// Loads the program, and gives the thread its first `pc` and stack pointer.
 static void load(const struct launch *launch, struct program *program, struct thread *thread)
 {
 	struct loaded_program loaded;
 	engine_lock();
-	long result = loader_load(program, &loaded);
+	long result = loader_load(program, wants_native_cpu(), &loaded);
 	if (result == 0)
 		result = initial_stack_build(launch, program, &loaded);
 	engine_unlock();
@@ -77,7 +82,7 @@ int main(int argument_count, char **arguments, char **environment)
 	mallopt(M_MMAP_MAX, 0);
 	adopt_provisional_thread();
 	prctl(PR_SET_NAME, basename(launch.path));
-	identity_init(getenv(COUNT_NATIVE_CPU_VARIABLE) != NULL);
+	identity_init(wants_native_cpu());
 	translator_init(launch.path, arguments);
 
 	struct thread *thread = task_new_thread();
