@@ -2,8 +2,8 @@
 
 Usage: scripts/bench count [speed|start|threads|exact|totals|repeat]... [PROGRAM]...
 
-A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. Everything takes about eight
-minutes, five of them in `speed`.
+A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. Everything takes about ten
+minutes, eight of them in `speed`.
 """
 
 import json
@@ -19,7 +19,9 @@ from harness import (HOTSEAT, PROJECT, Command, interleave, mean, print_table, r
                      show_progress, workspace)
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "count"
-ROUNDS = 3
+ROUNDS = 7
+# On these, Callgrind is quick enough to run in every round. On the others it runs once.
+QUICK_UNDER_CALLGRIND = {"xz"}
 # Callgrind would take minutes over each at its full size.
 SPEED_SCALES = {"lua": 0.5, "sqlite3": 0.4, "xz": 0.7, "python3": 0.7, "cc1": 1}
 # For the tables that compare counts, not times.
@@ -58,15 +60,21 @@ def speed(folder: Path, names: list[str]) -> None:
     rows, slowdowns = [], []
     for name in names:
         command = workloads(folder, SPEED_SCALES[name])[name]
-        times = interleave({name: command, "hotseat": counted(command)}, ROUNDS)
-        show_progress(f"Callgrind: {name}")
-        callgrind_s = run(under_callgrind(command)).wall_s
+        commands = {name: command, "hotseat": counted(command)}
+        if name in QUICK_UNDER_CALLGRIND:
+            commands["Callgrind"] = under_callgrind(command)
+        times = interleave(commands, ROUNDS)
+        if "Callgrind" not in times:
+            show_progress(f"Callgrind: {name}")
+            times["Callgrind"] = [run(under_callgrind(command)).wall_s] * ROUNDS
         native_s = statistics.fmean(times[name])
         slowdown = ratio(times["hotseat"], times[name])
+        gain = ratio(times["Callgrind"], times["hotseat"])
         slowdowns.append(slowdown.value)
         rows.append([name, f"{native_s:.2f}", slowdown.format("{:.1f}×"),
-                     f"{callgrind_s / native_s:.0f}×",
-                     f"{callgrind_s / statistics.fmean(times['hotseat']):.1f}×",
+                     f"{ratio(times['Callgrind'], times[name]).value:.0f}×",
+                     gain.format("{:.1f}×") if name in QUICK_UNDER_CALLGRIND
+                     else f"{gain.value:.1f}×",
                      f"{1000 * seconds_after_run(command):.0f}"])
     rows.append(["geometric mean", "", f"{statistics.geometric_mean(slowdowns):.1f}×", "", "", ""])
     print_table(["Program", "Native, s", "hotseat", "Callgrind", "Faster by", "After the run, ms"],

@@ -41,7 +41,8 @@ def workloads(folder: Path, scale: float = 1) -> dict[str, Command]:
     numbers = write_numbers(folder / f"numbers-{scale}", amount(200_000))
     return {
         "lua": command("/usr/bin/lua5.4", PROJECT / "bench/programs/calls.lua", str(amount(200))),
-        "sqlite3": command("/usr/bin/sqlite3", ":memory:", SQL.format(amount(1_200_000))),
+        "sqlite3": command("/usr/bin/sqlite3", ":memory:", ".testctrl prng_seed 1",
+                           SQL.format(amount(1_200_000))),
         "xz": command("/usr/bin/xz", "-6", "-T1", "-c", numbers),
         "python3": command("/usr/bin/python3", "-c", PYTHON.format(amount(300))),
         "cc1": command(*cc1_command(folder, scale)),
