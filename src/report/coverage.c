@@ -99,10 +99,12 @@ static void tell_samples(const struct page *page)
 		      text_duration((double)page->summary->cpu_ns).text);
 	uint64_t burst_ns = page_run_count(page, FACT_BURST_SAMPLED_NS);
 	if (burst_ns)
-		buffer_printf(&line,
-			      ". Threads switched so often that %s of it was sampled in bursts, "
-			      "which can miss phases under 0.2 s; a larger --budget avoids that",
-			      text_duration((double)burst_ns).text);
+		buffer_printf(
+			&line,
+			". Threads switched so often that %s of it was sampled in bursts, "
+			"which can miss phases under 0.2 s. A larger --budget avoids the bursts, "
+			"and --no-samples the cost of the switches",
+			text_duration((double)burst_ns).text);
 	layout_paragraph(page->out, "%s", buffer_text(&line));
 }
 
