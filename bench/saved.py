@@ -43,7 +43,7 @@ def set_iterations(_inputs: Path, size: int) -> list[str]:
 
 
 JOBS = {
-    "mocassin": Job(f"{CPUS} MPI ranks", [*MPIRUN, "-n", str(CPUS)], 40_000, set_photons),
+    "mocassin": Job(f"{CPUS} MPI ranks", [*MPIRUN, "-n", str(CPUS)], 2_000_000, set_photons),
     "neat": Job(f"{CPUS} OpenMP threads", [], 50, set_iterations),
 }
 
