@@ -42,8 +42,7 @@ static const struct buffer *valid_file(void)
 	static struct chunk_builder file;
 	if (file.out.size)
 		return &file.out;
-	buffer_puts(&file.out, FORMAT_MAGIC);
-	buffer_u32(&file.out, FORMAT_VERSION);
+	begin_file(&file);
 	AUTO(profile_release) struct profile profile = {0};
 	define(&profile);
 	definitions_encode(&profile, &(struct definitions_written){0}, &file);
@@ -58,8 +57,7 @@ static const struct buffer *valid_file(void)
 		};
 		costs_encode(costs, ARRAY_LENGTH(costs), &file);
 	}
-	chunk_begin(&file, CHUNK_END, 0);
-	chunk_end(&file);
+	end_file(&file);
 	return &file.out;
 }
 

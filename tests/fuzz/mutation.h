@@ -36,3 +36,16 @@ static inline void mend_checksums(struct buffer *file)
 		memcpy(file->bytes + start, &header, sizeof(header));
 	}
 }
+
+/// The two ends of the valid file that the changes are applied to.
+static inline void begin_file(struct chunk_builder *file)
+{
+	buffer_puts(&file->out, FORMAT_MAGIC);
+	buffer_u32(&file->out, FORMAT_VERSION);
+}
+
+static inline void end_file(struct chunk_builder *file)
+{
+	chunk_begin(file, CHUNK_END, 0);
+	chunk_end(file);
+}

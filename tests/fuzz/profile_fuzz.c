@@ -89,13 +89,11 @@ static const struct buffer *valid_file(void)
 	static struct chunk_builder file;
 	if (file.out.size)
 		return &file.out;
-	buffer_puts(&file.out, FORMAT_MAGIC);
-	buffer_u32(&file.out, FORMAT_VERSION);
+	begin_file(&file);
 	add_definitions(&file);
 	add_events(&file, 0, 2);
 	add_events(&file, 1, 10);
-	chunk_begin(&file, CHUNK_END, 0);
-	chunk_end(&file);
+	end_file(&file);
 	return &file.out;
 }
 

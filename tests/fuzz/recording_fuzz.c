@@ -52,8 +52,7 @@ static const struct buffer *valid_file(void)
 		{FACT_OF_FUNCTION, 1, FACT_UNRESOLVED, .number = 1},
 		{FACT_OF_MODULE, 0, FACT_SHORTFALL, .text = "why"},
 	};
-	buffer_puts(&file.out, FORMAT_MAGIC);
-	buffer_u32(&file.out, FORMAT_VERSION);
+	begin_file(&file);
 	AUTO(profile_release) struct profile profile = {0};
 	AUTO(stack_encoder_release) struct stack_encoder stacks = {0};
 	AUTO(vec_release) weight_list weights = {0};
@@ -66,8 +65,7 @@ static const struct buffer *valid_file(void)
 		stack_encoder_drain(&stacks, &profile, &file);
 		weights_drain(&weights, &file);
 	}
-	chunk_begin(&file, CHUNK_END, 0);
-	chunk_end(&file);
+	end_file(&file);
 	return &file.out;
 }
 
