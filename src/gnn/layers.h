@@ -2,7 +2,7 @@
 /// needs one tensor. A tensor must be complete before another layer reads it.
 #pragma once
 
-#include "gnn/random.h"
+#include "base/random.h"
 #include "gnn/tape.h"
 
 /// out += factor * in.

@@ -8,8 +8,8 @@
 ///  5. a small head corrects the result for each function.
 #pragma once
 
+#include "base/random.h"
 #include "gnn/input.h"
-#include "gnn/random.h"
 
 enum {
 	NETWORK_MAX_ROUNDS = 8,

@@ -1,6 +1,7 @@
 /// Seeded random numbers (SplitMix64), the same on every machine.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct random {
@@ -19,4 +20,10 @@ static inline uint64_t random_next(struct random *random)
 static inline float random_unit(struct random *random)
 {
 	return (float)(random_next(random) >> 40) * 0x1p-24F;
+}
+
+/// Uniform in [0, limit), for a limit that is positive and far below 2^64.
+static inline size_t random_below(struct random *random, size_t limit)
+{
+	return random_next(random) % limit;
 }

@@ -1,0 +1,107 @@
+#include "base/statistics.h"
+
+#include "base/vec.h"
+
+#define NORMAL_FACTOR 1.959964
+#define TAIL_SHARE 0.025
+
+enum {
+	BOOTSTRAP_ROUNDS = 1000
+};
+
+void moments_add(struct moments *moments, double value)
+{
+	double step = value - moments->mean;
+	moments->mean += step / (double)++moments->count;
+	moments->squares += step * (value - moments->mean);
+}
+
+double moments_variance(const struct moments *moments)
+{
+	return moments->count < 2 ? INFINITY : moments->squares / (double)(moments->count - 1);
+}
+
+struct estimate moments_estimate(const struct moments *moments)
+{
+	if (moments->count == 0)
+		return NO_ESTIMATE;
+	double count = (double)moments->count;
+	return estimate_around(moments->mean,
+			       student_factor(count - 1) * sqrt(moments_variance(moments) / count));
+}
+
+double student_factor(double degrees_of_freedom)
+{
+	static const double for_few[] = {INFINITY, 12.706, 4.303, 3.182, 2.776, 2.571, 2.447};
+	if (!(degrees_of_freedom >= 1))
+		return INFINITY;
+	if (degrees_of_freedom < (int)ARRAY_LENGTH(for_few))
+		return for_few[(size_t)degrees_of_freedom];
+
+	// Fisher's expansion in powers of 1 / degrees.
+	double z = NORMAL_FACTOR;
+	double first = (pow(z, 3) + z) / 4;
+	double second = (5 * pow(z, 5) + 16 * pow(z, 3) + 3 * z) / 96;
+	double third = (3 * pow(z, 7) + 19 * pow(z, 5) + 17 * pow(z, 3) - 15 * z) / 384;
+	double inverse = 1 / degrees_of_freedom;
+	return z + inverse * (first + inverse * (second + inverse * third));
+}
+
+struct estimate statistics_mean(const double *values, size_t count)
+{
+	struct moments moments = {0};
+	for (size_t i = 0; i < count; i++)
+		moments_add(&moments, values[i]);
+	return moments_estimate(&moments);
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+double statistics_quantile(double *values, size_t count, double share)
+{
+	if (count == 0)
+		return NAN;
+	qsort(values, count, sizeof(*values), compare_numbers);
+	double position = fmin(fmax(share, 0), 1) * (double)(count - 1);
+	size_t below = (size_t)position;
+	double beyond = position - (double)below;
+	return beyond > 0 ? values[below] + beyond * (values[below + 1] - values[below])
+			  : values[below];
+}
+
+struct estimate statistics_bootstrap(statistic_function *statistic, size_t count, void *context)
+{
+	if (count == 0)
+		return NO_ESTIMATE;
+	AUTO(memory_release) size_t *picks = memory_new(count, sizeof(*picks));
+	for (size_t i = 0; i < count; i++)
+		picks[i] = i;
+	struct estimate estimate = NO_ESTIMATE;
+	estimate.value = statistic(picks, count, context);
+	if (count < 2 || isnan(estimate.value))
+		return estimate;
+
+	double results[BOOTSTRAP_ROUNDS];
+	size_t usable = 0;
+	struct random random = {count};
+	for (size_t round = 0; round < BOOTSTRAP_ROUNDS; round++) {
+		for (size_t i = 0; i < count; i++)
+			picks[i] = random_below(&random, count);
+		results[usable] = statistic(picks, count, context);
+		usable += isfinite(results[usable]) != 0;
+	}
+	if (usable < BOOTSTRAP_ROUNDS / 2)
+		return estimate;
+
+	// Resampling takes the spread of the items for that of their source, which is wider.
+	double degrees = (double)count - 1;
+	double widening = student_factor(degrees) / NORMAL_FACTOR * sqrt((double)count / degrees);
+	double below = estimate.value - statistics_quantile(results, usable, TAIL_SHARE);
+	double above = statistics_quantile(results, usable, 1 - TAIL_SHARE) - estimate.value;
+	estimate.low = estimate.value - widening * fmax(below, 0);
+	estimate.high = estimate.value + widening * fmax(above, 0);
+	return estimate;
+}

@@ -1,0 +1,35 @@
+/// Means, medians and 95 % intervals of independent measurements.
+#pragma once
+
+#include "base/estimate.h"
+#include "base/random.h"
+
+/// The mean and spread of the values so far. A zeroed one has none.
+struct moments {
+	size_t count;
+	double mean;
+	/// The sum of the squared distances from the mean.
+	double squares;
+};
+
+void moments_add(struct moments *moments, double value);
+/// The unbiased variance of one value. Infinite for fewer than two.
+double moments_variance(const struct moments *moments);
+/// The mean, with Student's interval.
+struct estimate moments_estimate(const struct moments *moments);
+
+/// How many standard errors a 95 % interval reaches to each side. Infinite below one degree.
+double student_factor(double degrees_of_freedom);
+
+/// The mean, with Student's interval.
+struct estimate statistics_mean(const double *values, size_t count);
+/// The value below which `share` of them lie, interpolated. Sorts them. NaN if there are none.
+double statistics_quantile(double *values, size_t count, double share);
+
+/// Computes a number from the items that `picks` names, of which there are `count`, with repeats.
+/// It may give NaN for a selection that says nothing.
+typedef double statistic_function(const size_t *picks, size_t count, void *context);
+
+/// The statistic of `count` independent items, with a percentile interval from resampling them,
+/// widened as Student's is for few items. The same items always give the same interval.
+struct estimate statistics_bootstrap(statistic_function *statistic, size_t count, void *context);
