@@ -29,29 +29,33 @@ static enum control_flow classify(const struct machine_instruction *instruction)
 	}
 }
 
-bool machine_code_decode(const struct elf_file *file, uint64_t elf_vaddr,
-			 struct machine_instruction *out)
+bool machine_bytes_decode(const uint8_t *bytes, size_t size, uint64_t address,
+			  struct machine_instruction *out)
 {
 	ZydisDecoder decoder;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	struct cursor code;
-	if (!elf_file_code(file, elf_vaddr, &code) ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &out->decoded,
-					       out->operands)))
+	if (ZYAN_FAILED(
+		    ZydisDecoderDecodeFull(&decoder, bytes, size, &out->decoded, out->operands)))
 		return false;
 	out->flow = classify(out);
-	out->next_vaddr = elf_vaddr + out->decoded.length;
+	out->next_vaddr = address + out->decoded.length;
 	if (out->flow == FLOW_NEXT || out->decoded.operand_count_visible == 0 ||
-	    ZYAN_FAILED(ZydisCalcAbsoluteAddress(&out->decoded, &out->operands[0], elf_vaddr,
+	    ZYAN_FAILED(ZydisCalcAbsoluteAddress(&out->decoded, &out->operands[0], address,
 						 &out->target_vaddr)))
 		out->target_vaddr = 0;
 	return true;
 }
 
+bool machine_code_decode(const struct elf_file *file, uint64_t elf_vaddr,
+			 struct machine_instruction *out)
+{
+	struct cursor code;
+	return elf_file_code(file, elf_vaddr, &code) &&
+	       machine_bytes_decode(code.bytes, code.size, elf_vaddr, out);
+}
+
 char *machine_bytes_format(const uint8_t *bytes, size_t size, uint64_t address)
 {
-	ZydisDecoder decoder;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	ZydisFormatter formatter;
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
@@ -59,8 +63,7 @@ char *machine_bytes_format(const uint8_t *bytes, size_t size, uint64_t address)
 				  ZYDIS_PADDING_DISABLED);
 	struct machine_instruction instruction;
 	char text[LONGEST_TEXT_BYTES];
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction.decoded,
-					       instruction.operands)) ||
+	if (!machine_bytes_decode(bytes, size, address, &instruction) ||
 	    ZYAN_FAILED(ZydisFormatterFormatInstruction(
 		    &formatter, &instruction.decoded, instruction.operands,
 		    instruction.decoded.operand_count_visible, text, sizeof(text), address, NULL)))

@@ -33,6 +33,8 @@ struct machine_instruction {
 	uint64_t target_vaddr;
 };
 
+MUST_CHECK bool machine_bytes_decode(const uint8_t *bytes, size_t size, uint64_t address,
+				     struct machine_instruction *out);
 MUST_CHECK bool machine_code_decode(const struct elf_file *file, uint64_t elf_vaddr,
 				    struct machine_instruction *out);
 /// True if the code at an address starts with these bytes.
