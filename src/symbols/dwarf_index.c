@@ -64,6 +64,7 @@ struct dwarf_index {
 	/// From the address of libdw's string to an index in `paths`.
 	struct index_map paths_by_spelling;
 	const char *missing_split_file;
+	size_t unreadable_unit_count;
 };
 
 /// Unlike an offset, this is unique across the main, the dwz and the .dwo files.
@@ -112,6 +113,8 @@ struct dwarf_index *dwarf_index_new(Dwarf *dwarf, const struct elf_file *module)
 	     dwarf_get_units(dwarf, handle, &handle, NULL, NULL, &root, NULL) == 0;)
 		if (root.addr)
 			add_unit(index, &root);
+		else
+			index->unreadable_unit_count++;
 	// Of the units that claim one C++ inline function, the linker kept the first one's code.
 	for (size_t i = index->units.count; i-- > 0;) {
 		struct unit *unit = index->units.items[i];
@@ -264,6 +267,16 @@ static void read_inlined_calls(struct dwarf_index *index, struct unit *unit,
 	} while (dwarf_siblingof(&child, &child) == 0);
 }
 
+static struct die_tree *inlined_calls_of(struct dwarf_index *index, struct unit *unit,
+					 struct compiled_function *function)
+{
+	if (!function->calls_are_read)
+		read_inlined_calls(index, unit, (struct nested_die){function->die, NO_INDEX},
+				   &function->inlined_calls, 0);
+	function->calls_are_read = true;
+	return &function->inlined_calls;
+}
+
 void dwarf_index_inlined_calls(struct dwarf_index *index, uint64_t elf_vaddr, die_list *calls)
 {
 	calls->count = 0;
@@ -271,12 +284,7 @@ void dwarf_index_inlined_calls(struct dwarf_index *index, uint64_t elf_vaddr, di
 	struct compiled_function *function = function_at(index, unit, elf_vaddr);
 	if (!function)
 		return;
-	struct die_tree *tree = &function->inlined_calls;
-	if (!function->calls_are_read)
-		read_inlined_calls(index, unit, (struct nested_die){function->die, NO_INDEX}, tree,
-				   0);
-	function->calls_are_read = true;
-
+	struct die_tree *tree = inlined_calls_of(index, unit, function);
 	for (uint32_t number = range_map_find(&tree->by_address, elf_vaddr); number != NO_INDEX;) {
 		Dwarf_Die *call = &tree->dies.items[number].die;
 		number = tree->dies.items[number].parent;
@@ -318,6 +326,71 @@ struct source_position dwarf_index_line(struct dwarf_index *index, uint64_t elf_
 		.file = full_path(index, &unit->root, dwarf_linesrc(row, NULL, NULL)),
 		.line = (uint32_t)line,
 	};
+}
+
+static void survey_ranges(const struct range_map *map, struct code_survey *survey)
+{
+	VEC_FOREACH(range, &map->ranges) {
+		code_survey_add(survey, range->start);
+		code_survey_add(survey, range->end);
+	}
+}
+
+static bool has_wanted_file(struct dwarf_index *index, struct unit *unit,
+			    const struct code_survey *survey)
+{
+	Dwarf_Files *files;
+	size_t count = 0;
+	dwarf_getsrcfiles(&unit->root, &files, &count);
+	for (size_t i = 0; i < count; i++) {
+		const char *path =
+			full_path(index, &unit->root, dwarf_filesrc(files, i, NULL, NULL));
+		if (path && survey->wants_file(survey->context, path))
+			return true;
+	}
+	return false;
+}
+
+static void survey_unit(struct dwarf_index *index, struct unit *unit, struct code_survey *survey)
+{
+	Dwarf_Lines *rows;
+	size_t count;
+	if (dwarf_getsrclines(&unit->root, &rows, &count) != 0) {
+		const char *reason = dwarf_errmsg(-1);
+		const char *name = dwarf_diename(&unit->root);
+		string_list_adopt(&survey->unreadable_units,
+				  string_format("the lines of %s cannot be read (%s)",
+						name ? name : "a unit without a name", reason));
+		return;
+	}
+	survey->has_lines = true;
+	if (!has_wanted_file(index, unit, survey))
+		return;
+	Dwarf_Addr elf_vaddr;
+	for (size_t i = 0; i < count; i++)
+		if (dwarf_lineaddr(dwarf_onesrcline(rows, i), &elf_vaddr) == 0)
+			code_survey_add(survey, elf_vaddr);
+	read_unit(index, unit, READ_ALL_SCOPES);
+	survey_ranges(&unit->functions_by_address, survey);
+	VEC_FOREACH(function, &unit->functions)
+		survey_ranges(&inlined_calls_of(index, unit, function)->by_address, survey);
+}
+
+void dwarf_index_survey(struct dwarf_index *index, struct code_survey *survey)
+{
+	survey_ranges(&index->units_by_address, survey);
+	VEC_FOREACH(unit, &index->units) {
+		Dwarf_Die *root = &(*unit)->root;
+		bool has_code =
+			dwarf_hasattr(root, DW_AT_low_pc) || dwarf_hasattr(root, DW_AT_ranges);
+		if (has_code && dwarf_srclang(root) != DW_LANG_Go)
+			survey_unit(index, *unit, survey);
+	}
+	if (index->unreadable_unit_count > 0)
+		string_list_adopt(&survey->unreadable_units,
+				  string_format("%zu unit%s of an unknown DWARF version or kind",
+						index->unreadable_unit_count,
+						text_plural(index->unreadable_unit_count)));
 }
 
 /// dwarf_decl_file() of elfutils 0.188 takes file 0 for "none", but in DWARF 5 it is the unit's

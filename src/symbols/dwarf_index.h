@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "symbols/code_survey.h"
 #include "symbols/dwarf_die.h"
 #include "symbols/elf_file.h"
 #include "symbols/source_map.h"
@@ -22,6 +23,9 @@ bool dwarf_index_function(struct dwarf_index *index, uint64_t elf_vaddr, Dwarf_D
 void dwarf_index_inlined_calls(struct dwarf_index *index, uint64_t elf_vaddr, die_list *calls);
 /// The line of the instruction at an address.
 struct source_position dwarf_index_line(struct dwarf_index *index, uint64_t elf_vaddr);
+
+/// Adds the bounds of all lines, functions and inlined calls.
+void dwarf_index_survey(struct dwarf_index *index, struct code_survey *survey);
 
 /// Where a function, or the function of an inlined call, is defined.
 struct source_position dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *function);

@@ -415,13 +415,41 @@ static uint64_t find_reach(struct file_symbolizer *self, uint64_t elf_vaddr)
 	return end - elf_vaddr;
 }
 
-static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_frame_list *frames)
+static struct file_symbolizer *open_file(struct symbolizer *symbolizer)
 {
 	struct file_symbolizer *self = (struct file_symbolizer *)symbolizer;
 	if (!self->file) {
 		self->file = elf_file_share(self->borrowed_file);
 		self->has_go_code = go_frames_open(self->file, &self->go);
 	}
+	return self;
+}
+
+void symbolizer_survey(struct symbolizer *symbolizer, struct code_survey *survey)
+{
+	struct file_symbolizer *self = open_file(symbolizer);
+	if (self->has_go_code)
+		go_frames_survey(&self->go, survey);
+	// Go's own tables do without DWARF, unless there is C code too.
+	struct cursor rules;
+	if (!self->unwind_table &&
+	    (!self->has_go_code || elf_file_section(self->file, ".eh_frame", &rules)))
+		load(self);
+	if (self->debug.index)
+		dwarf_index_survey(self->debug.index, survey);
+	else if (self->has_go_code)
+		symbolizer->shortfall = NULL;
+	if (!survey->has_lines && self->functions && !self->is_stripped)
+		VEC_FOREACH(piece, &self->functions->pieces) {
+			code_survey_add(survey, piece->elf_vaddr);
+			code_survey_add(survey, piece->elf_vaddr + piece->size_bytes);
+		}
+	code_survey_settle(survey, self->file);
+}
+
+static bool resolve(struct symbolizer *symbolizer, uint64_t elf_vaddr, source_frame_list *frames)
+{
+	struct file_symbolizer *self = open_file(symbolizer);
 	if (push_go_frames(self, elf_vaddr, frames))
 		return true;
 	if (!self->unwind_table)

@@ -51,18 +51,24 @@ static bool string_at(struct cursor strings, uint32_t offset, const char **out)
 	       (offset == 0 || strings.bytes[offset - 1] == '\0') && cursor_string(&strings, out);
 }
 
+static bool read_file_name(const struct go_table *table, const struct go_function *function,
+			   int32_t file, const char **out)
+{
+	uint32_t offset;
+	return file >= 0 && word_at(table->units, (uint64_t)function->unit + file, &offset) &&
+	       string_at(table->files, offset, out);
+}
+
 static bool read_place(const struct go_table *table, const struct go_function *function,
 		       uint64_t elf_vaddr, struct go_frame *frame)
 {
 	int32_t file;
 	int32_t line;
-	uint32_t file_offset;
 	if (!go_table_value(table, function, function->lines, elf_vaddr, &line) || line < 0)
 		return false;
 	frame->line = (uint32_t)line;
-	if (!go_table_value(table, function, function->files, elf_vaddr, &file) || file < 0 ||
-	    !word_at(table->units, (uint64_t)function->unit + file, &file_offset) ||
-	    !string_at(table->files, file_offset, &frame->file))
+	if (!go_table_value(table, function, function->files, elf_vaddr, &file) ||
+	    !read_file_name(table, function, file, &frame->file))
 		frame->file = "";
 	return true;
 }
@@ -138,6 +144,39 @@ bool go_frames_find(struct go_frames *go, uint64_t elf_vaddr, go_frame_list *fra
 		VEC_PUSH(frames, (struct go_frame){function.name, function.start_line, "", 0});
 	}
 	return true;
+}
+
+static bool has_wanted_file(const struct go_table *table, const struct go_function *function,
+			    const struct code_survey *survey)
+{
+	struct go_value_walk walk = go_value_walk_begin(table, function, function->files);
+	for (const char *path; go_value_walk_next(&walk);)
+		if (read_file_name(table, function, walk.value, &path) &&
+		    survey->wants_file(survey->context, path))
+			return true;
+	return false;
+}
+
+void go_frames_survey(const struct go_frames *go, struct code_survey *survey)
+{
+	const struct go_table *table = &go->table;
+	survey->has_lines = true;
+	for (uint64_t position = 0; position < table->function_count; position++) {
+		struct go_function function;
+		if (!go_table_function(table, position, &function) ||
+		    !has_wanted_file(table, &function, survey))
+			continue;
+		uint32_t calls = 0;
+		word_at(function.value_tables, CALL_INDEX_TABLE, &calls);
+		const uint32_t value_tables[] = {function.files, function.lines, calls};
+		code_survey_add(survey, function.start);
+		for (size_t i = 0; i < ARRAY_LENGTH(value_tables); i++) {
+			struct go_value_walk walk =
+				go_value_walk_begin(table, &function, value_tables[i]);
+			while (go_value_walk_next(&walk) && walk.end <= function.end)
+				code_survey_add(survey, walk.end);
+		}
+	}
 }
 
 char *go_readable_name(const char *name)

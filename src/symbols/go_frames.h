@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "symbols/code_survey.h"
 #include "symbols/go_table.h"
 
 /// Strings are valid as long as the table is.
@@ -30,6 +31,8 @@ bool go_frames_open(const struct elf_file *file, struct go_frames *out);
 /// Replaces *frames with the functions at an address, innermost first. Returns false if it is not
 /// in a Go function.
 bool go_frames_find(struct go_frames *go, uint64_t elf_vaddr, go_frame_list *frames);
+/// Adds the bounds of all lines and inlined calls.
+void go_frames_survey(const struct go_frames *go, struct code_survey *survey);
 
 /// The name as tracebacks have it, with "[...]" for type arguments. The caller frees it.
 char *go_readable_name(const char *name);

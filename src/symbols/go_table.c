@@ -178,7 +178,7 @@ static struct index_item item_at(const struct go_table *table, uint64_t position
 	return item;
 }
 
-static bool read_function(const struct go_table *table, uint64_t position, struct go_function *out)
+bool go_table_function(const struct go_table *table, uint64_t position, struct go_function *out)
 {
 	struct index_item item = item_at(table, position);
 	*out = (struct go_function){
@@ -216,28 +216,40 @@ bool go_table_find(const struct go_table *table, uint64_t elf_vaddr, struct go_f
 		else
 			high = middle;
 	}
-	return low > 0 && read_function(table, low - 1, out) && elf_vaddr < out->end;
+	return low > 0 && go_table_function(table, low - 1, out) && elf_vaddr < out->end;
+}
+
+struct go_value_walk go_value_walk_begin(const struct go_table *table,
+					 const struct go_function *function, uint32_t value_table)
+{
+	struct go_value_walk walk = {table->values, function->start, function->start, -1};
+	if (value_table == 0 || !cursor_seek(&walk.in, value_table))
+		walk.in = (struct cursor){0};
+	return walk;
+}
+
+/// A table has pairs of a zigzag-coded change and the length that it lasts for. No change ends it.
+bool go_value_walk_next(struct go_value_walk *walk)
+{
+	uint64_t change;
+	uint64_t length;
+	if (!cursor_varint(&walk->in, &change) || !cursor_varint(&walk->in, &length) ||
+	    (change == 0 && walk->end != walk->function_start))
+		return false;
+	walk->value =
+		(int32_t)((uint64_t)walk->value + (change & 1 ? ~(change >> 1) : change >> 1));
+	walk->end += length;
+	return true;
 }
 
 bool go_table_value(const struct go_table *table, const struct go_function *function,
 		    uint32_t value_table, uint64_t elf_vaddr, int32_t *out)
 {
-	struct cursor in = table->values;
-	if (value_table == 0 || !cursor_seek(&in, value_table))
-		return false;
-	// Pairs of a zigzag-coded change and the length that it lasts for. No change ends the
-	// table.
-	uint64_t value = UINT64_MAX;
-	uint64_t end = function->start;
-	for (uint64_t change, length; cursor_varint(&in, &change) && cursor_varint(&in, &length);) {
-		if (change == 0 && end != function->start)
-			break;
-		value += change & 1 ? ~(change >> 1) : change >> 1;
-		end += length;
-		if (elf_vaddr < end) {
-			*out = (int32_t)value;
+	struct go_value_walk walk = go_value_walk_begin(table, function, value_table);
+	while (go_value_walk_next(&walk))
+		if (elf_vaddr < walk.end) {
+			*out = walk.value;
 			return true;
 		}
-	}
 	return false;
 }

@@ -51,6 +51,8 @@ struct go_function {
 /// Returns false if the file has no table that we can read. The table borrows `file`, and needs no
 /// release.
 bool go_table_open(const struct elf_file *file, struct go_table *out);
+/// The function at a position below `function_count`.
+bool go_table_function(const struct go_table *table, uint64_t position, struct go_function *out);
 /// Finds the function that holds an address.
 bool go_table_find(const struct go_table *table, uint64_t elf_vaddr, struct go_function *out);
 /// Finds what one of a function's tables says about an address. Table 0 says nothing.
@@ -58,3 +60,15 @@ bool go_table_value(const struct go_table *table, const struct go_function *func
 		    uint32_t value_table, uint64_t elf_vaddr, int32_t *out);
 /// Reads a word of the runtime's moduledata, by index. It searches the file, so keep the answer.
 bool go_table_module_word(const struct go_table *table, size_t index, uint64_t *out);
+
+/// A walk through one of a function's tables. Each step gives a value, and where it ends.
+struct go_value_walk {
+	struct cursor in;
+	uint64_t function_start;
+	uint64_t end;
+	int32_t value;
+};
+
+struct go_value_walk go_value_walk_begin(const struct go_table *table,
+					 const struct go_function *function, uint32_t value_table);
+bool go_value_walk_next(struct go_value_walk *walk);

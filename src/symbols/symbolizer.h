@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "symbols/code_survey.h"
 #include "symbols/debug_file.h"
 
 struct symbolizer;
@@ -49,6 +50,9 @@ DEFINE_RELEASE(symbolizer, symbolizer_free)
 /// inlined. Returns false if the address has no name: the one frame is then named after the module
 /// and the start of the enclosing function, or failing that the address.
 bool symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address, source_frame_list *frames);
+
+/// Finds all the addresses at which the answer may change. Only for a symbolizer of a file.
+void symbolizer_survey(struct symbolizer *symbolizer, struct code_survey *survey);
 
 /// Why names or lines are missing, with the next step, such as a debug file of another build or
 /// none at all. NULL if all is well. Valid until the symbolizer is freed.

@@ -1,0 +1,1 @@
+hotseat_layer(causal hotseat_sample hotseat_profile hotseat_analysis)

@@ -1,0 +1,201 @@
+#include "causal/candidates.h"
+
+#include "base/file.h"
+#include "base/sorted.h"
+#include "symbols/code_survey.h"
+
+struct module_reader {
+	struct candidates *candidates;
+	struct candidate_module module;
+	struct module_id id;
+	char *go_root;
+	/// The source files met so far, and for each whether it is in scope.
+	struct string_table files;
+	VEC(bool) in_scope;
+	source_frame_list frames;
+};
+
+static void module_reader_release(struct module_reader *reader)
+{
+	free(reader->go_root);
+	string_table_release(&reader->files);
+	vec_release(&reader->in_scope);
+	vec_release(&reader->frames);
+}
+
+static bool wants_file(void *context, const char *path)
+{
+	struct module_reader *reader = context;
+	uint32_t index = string_table_intern(&reader->files, path);
+	if (index == reader->in_scope.count)
+		VEC_PUSH(&reader->in_scope,
+			 scope_has_source(reader->candidates->scope, path, reader->go_root));
+	return reader->in_scope.items[index];
+}
+
+static uint32_t add_line(struct module_reader *reader, const struct source_frame *found)
+{
+	struct profile *lines = &reader->candidates->lines;
+	struct function function = {reader->id,		  found->symbol,	found->name,
+				    found->function_file, found->function_line, found->ordinal};
+	struct frame frame = {.function = profile_intern_function(lines, function),
+			      .file = found->file,
+			      .line = found->line};
+	return profile_intern_frame(lines, frame).index;
+}
+
+/// A line that is in several functions, such as a template's, counts as in the first of them.
+static uint32_t intern_line(struct module_reader *reader, const struct source_frame *found)
+{
+	struct candidates *candidates = reader->candidates;
+	uint64_t key =
+		index_pair(string_table_intern(&candidates->files, found->file), found->line);
+	uint32_t line = index_map_get(&candidates->by_place, key);
+	if (line == NO_INDEX) {
+		line = add_line(reader, found);
+		index_map_put(&candidates->by_place, key, line);
+	}
+	return line;
+}
+
+/// The innermost of the reader's frames that is in scope. Code that the compiler gave no line
+/// stays with the line before it, or failing that the first of its function.
+static uint32_t choose_line(struct module_reader *reader, uint32_t line_before)
+{
+	const struct profile *lines = &reader->candidates->lines;
+	VEC_FOREACH(frame, &reader->frames) {
+		if (!*frame->file || !wants_file(reader, frame->file))
+			continue;
+		if (frame->line > 0)
+			return intern_line(reader, frame);
+		if (line_before != NO_INDEX) {
+			struct function_id before = lines->frames.items[line_before].function;
+			if (strcmp(lines->functions.items[before.index].symbol, frame->symbol) == 0)
+				return line_before;
+		}
+		frame->file = frame->function_file;
+		frame->line = frame->function_line;
+		if (frame->line > 0 && wants_file(reader, frame->file))
+			return intern_line(reader, frame);
+	}
+	return NO_INDEX;
+}
+
+static void add_range(line_range_list *ranges, struct line_range range)
+{
+	if (ranges->count && VEC_LAST(ranges).end == range.start &&
+	    VEC_LAST(ranges).line == range.line)
+		VEC_LAST(ranges).end = range.end;
+	else if (range.line != NO_INDEX)
+		VEC_PUSH(ranges, range);
+}
+
+static void note_gaps(struct module_reader *reader, const struct code_survey *survey,
+		      const char *shortfall)
+{
+	struct candidates *candidates = reader->candidates;
+	const char *name = path_base_name(reader->module.path);
+	VEC_FOREACH(unit, &survey->unreadable_units)
+		profile_add_warning(&candidates->lines, "skipped in %s: %s", name, *unit);
+	if (!survey->has_lines && survey->bounds.count == 0) {
+		if (reader->module.is_program &&
+		    !string_list_contains(&candidates->stripped_programs, reader->module.path))
+			string_list_add(&candidates->stripped_programs, reader->module.path);
+	} else if (shortfall) {
+		profile_add_warning(&candidates->lines, "%s: %s", name, shortfall);
+	}
+}
+
+void candidates_add_module(struct candidates *candidates, struct candidate_module module,
+			   line_range_list *out)
+{
+	if (!scope_has_module(candidates->scope, module.path, module.is_program))
+		return;
+	AUTO(module_reader_release)
+	struct module_reader reader = {
+		.candidates = candidates,
+		.module = module,
+		.id = profile_intern_module(
+			&candidates->lines,
+			(struct module){module.path, elf_file_build_id(module.file)}),
+		.go_root = go_source_root(module.file),
+	};
+	struct debug_search search = {.path = module.path,
+				      .root_fd = module.root_fd,
+				      .folders = candidates->debug_folders,
+				      .use_debuginfod = candidates->use_debuginfod};
+	AUTO(symbolizer_release)
+	struct symbolizer *symbolizer = symbolizer_for_file(module.file, &search);
+	AUTO(code_survey_release)
+	struct code_survey survey = {.wants_file = wants_file, .context = &reader};
+	symbolizer_survey(symbolizer, &survey);
+	// Without lines, nothing says that a library is the project's, or which sources it has.
+	bool was_asked_for = module.is_program || candidates->scope->binaries.count > 0;
+	if (!survey.has_lines && !was_asked_for)
+		return;
+
+	uint32_t line = NO_INDEX;
+	for (size_t i = 0; i + 1 < survey.bounds.count; i++) {
+		uint64_t start = survey.bounds.items[i].elf_vaddr;
+		bool is_named = symbolizer_resolve(symbolizer, start, &reader.frames);
+		if (survey.has_lines)
+			line = choose_line(&reader, line);
+		else if (is_named && candidates->scope->sources.count == 0)
+			line = add_line(&reader, &reader.frames.items[0]);
+		else
+			line = NO_INDEX;
+		add_range(out,
+			  (struct line_range){start, survey.bounds.items[i + 1].elf_vaddr, line});
+	}
+	note_gaps(&reader, &survey, symbolizer_shortfall(symbolizer));
+}
+
+void candidates_release(struct candidates *candidates)
+{
+	profile_release(&candidates->lines);
+	string_table_release(&candidates->files);
+	index_map_release(&candidates->by_place);
+	string_list_release(&candidates->stripped_programs);
+}
+
+size_t candidates_count(const struct candidates *candidates)
+{
+	return candidates->lines.frames.count;
+}
+
+uint32_t candidates_function_of(const struct candidates *candidates, uint32_t line)
+{
+	return candidates->lines.frames.items[line].function.index;
+}
+
+bool candidates_is_named(const struct candidates *candidates, uint32_t line,
+			 const struct code_name *name)
+{
+	const struct profile *lines = &candidates->lines;
+	const struct frame *frame = &lines->frames.items[line];
+	if (name->line)
+		return frame->line == name->line &&
+		       scope_pattern_matches(name->pattern, frame->file);
+	const struct function *function = &lines->functions.items[frame->function.index];
+	return code_name_is_function(name, lines->modules.items[function->module.index].path,
+				     function->symbol, function->name);
+}
+
+struct frame_id candidates_intern(const struct candidates *candidates, uint32_t line,
+				  struct profile *profile)
+{
+	const struct profile *lines = &candidates->lines;
+	struct frame frame = lines->frames.items[line];
+	struct function function = lines->functions.items[frame.function.index];
+	function.module =
+		profile_intern_module(profile, lines->modules.items[function.module.index]);
+	frame.function = profile_intern_function(profile, function);
+	return profile_intern_frame(profile, frame);
+}
+
+uint32_t line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr)
+{
+	size_t count = VEC_COUNT_UP_TO(ranges, start, elf_vaddr);
+	return count && elf_vaddr < ranges->items[count - 1].end ? ranges->items[count - 1].line
+								 : NO_INDEX;
+}

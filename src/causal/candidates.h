@@ -1,0 +1,61 @@
+/// The lines that experiments may be made on, and where their code is. A line has one number in
+/// all modules and processes, counted from 0. Code that was inlined from outside the scope belongs
+/// to the line that called it. In a module without lines, each function stands in as one line.
+#pragma once
+
+#include "causal/scope.h"
+#include "profile/stacks.h"
+#include "symbols/symbolizer.h"
+
+/// Of a module's own addresses. `end` is exclusive.
+struct line_range {
+	uint64_t start;
+	uint64_t end;
+	uint32_t line;
+};
+
+/// In order of address, and apart.
+typedef VEC(struct line_range) line_range_list;
+
+/// Set the first three members, and zero the rest.
+struct candidates {
+	const struct scope *scope;
+	/// As debug_search has them.
+	char *const *debug_folders;
+	bool use_debuginfod;
+
+	/// Its frames are the lines. Its warnings tell of code whose lines could not be read.
+	struct profile lines;
+	/// From the index of a file in `files` and a line in it to its number.
+	struct string_table files;
+	struct index_map by_place;
+	/// Programs in scope that have neither lines nor symbols.
+	string_list stripped_programs;
+};
+
+struct candidate_module {
+	const struct elf_file *file;
+	/// As debug_search has them.
+	const char *path;
+	int root_fd;
+	/// It is its process's executable.
+	bool is_program;
+};
+
+/// Reads a module, and appends the ranges of its lines in scope. It takes a while, so keep them.
+void candidates_add_module(struct candidates *candidates, struct candidate_module module,
+			   line_range_list *out);
+void candidates_release(struct candidates *candidates);
+
+size_t candidates_count(const struct candidates *candidates);
+/// Lines of one function give the same number, which is below candidates_count().
+uint32_t candidates_function_of(const struct candidates *candidates, uint32_t line);
+/// Whether it is the line that `name` stands for, or a line of that function.
+bool candidates_is_named(const struct candidates *candidates, uint32_t line,
+			 const struct code_name *name);
+/// Defines the line, with its function and module, in another profile.
+struct frame_id candidates_intern(const struct candidates *candidates, uint32_t line,
+				  struct profile *profile);
+
+/// The line at an address, or NO_INDEX.
+uint32_t line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr);

@@ -1,0 +1,151 @@
+#include "causal/scope.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static const char *const system_library_folders[] = {"/lib", "/usr/lib", "/usr/local/lib", "["};
+
+/// Where toolchains and package managers keep sources, and what compilers call generated code.
+static const char *const foreign_sources[] = {
+	"/usr/include/%",   "/usr/local/include/%", "/usr/lib/%",
+	"/usr/share/%",	    "%/include/c++/%",	    "%/lib/gcc/%",
+	"%/lib/clang/%",    "%/sysroot/usr/%",	    "%/libgcc/%",
+	"%/libstdc++-v3/%", "%/sysdeps/%",	    "/rustc/%",
+	"/rust/deps/%",	    "%/.cargo/registry/%",  "<%>",
+	"hotseat.h",	    "hotseat.f90",	    "coz.h",
+};
+
+static const char *const foreign_go_sources[] = {
+	"%/pkg/mod/%",	   "%@v%/%",  "vendor/%", "_cgo_%",	  "%.cgo2.c",	     "cgo-gcc-%",
+	"cgo-generated-%", "gcc_%.c", "gcc_%.S",  "_testmain.go", "hotseat_amd64.s", "hotseat.go",
+};
+
+/// The top folders of Go's standard library, which is all that tells it in a trimmed path.
+static const char *const go_library_folders[] = {
+	"archive",  "bufio",   "bytes",	  "cmp",      "compress", "container", "context", "crypto",
+	"database", "debug",   "embed",	  "encoding", "errors",	  "expvar",    "flag",	  "fmt",
+	"go",	    "hash",    "html",	  "image",    "index",	  "internal",  "io",	  "iter",
+	"log",	    "maps",    "math",	  "mime",     "net",	  "os",	       "path",	  "plugin",
+	"reflect",  "regexp",  "runtime", "slices",   "sort",	  "strconv",   "strings", "sync",
+	"syscall",  "testing", "text",	  "time",     "unicode",  "unique",    "weak",
+};
+
+static bool matches_whole(const char *pattern, const char *text)
+{
+	const char *after_wildcard = NULL;
+	const char *wildcard_end = NULL;
+	while (*text) {
+		if (*pattern == '%') {
+			after_wildcard = ++pattern;
+			wildcard_end = text;
+		} else if (*pattern == *text) {
+			pattern++;
+			text++;
+		} else if (after_wildcard) {
+			pattern = after_wildcard;
+			text = ++wildcard_end;
+		} else {
+			return false;
+		}
+	}
+	return pattern[strspn(pattern, "%")] == '\0';
+}
+
+bool scope_pattern_matches(const char *pattern, const char *path)
+{
+	while (text_starts_with(pattern, "./"))
+		pattern += strlen("./");
+	for (const char *rest = path; !matches_whole(pattern, rest); rest++) {
+		rest = strchr(rest, '/');
+		if (!rest)
+			return false;
+	}
+	return true;
+}
+
+static bool matches_any(const char *const *patterns, size_t count, const char *path)
+{
+	for (size_t i = 0; i < count; i++)
+		if (scope_pattern_matches(patterns[i], path))
+			return true;
+	return false;
+}
+
+static bool is_system_library(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(system_library_folders); i++)
+		if (text_starts_with(path, system_library_folders[i]))
+			return true;
+	return strstr(path, "/lib/hotseat/");
+}
+
+bool scope_has_module(const struct scope *scope, const char *path, bool is_program)
+{
+	if (scope->binaries.count == 0)
+		return is_program || !is_system_library(path);
+	VEC_FOREACH(pattern, &scope->binaries)
+		if (strcmp(*pattern, SCOPE_MAIN) == 0 ? is_program
+						      : scope_pattern_matches(*pattern, path))
+			return true;
+	return false;
+}
+
+static bool is_of_go_itself(const char *path, const char *go_root)
+{
+	if (*go_root)
+		return text_starts_with(path, go_root);
+	size_t length = strcspn(path, "/");
+	for (size_t i = 0; i < ARRAY_LENGTH(go_library_folders); i++)
+		if (strlen(go_library_folders[i]) == length &&
+		    strncmp(path, go_library_folders[i], length) == 0)
+			return true;
+	return false;
+}
+
+bool scope_has_source(const struct scope *scope, const char *path, const char *go_root)
+{
+	if (scope->sources.count > 0)
+		return matches_any((const char *const *)scope->sources.items, scope->sources.count,
+				   path);
+	if (matches_any(foreign_sources, ARRAY_LENGTH(foreign_sources), path))
+		return false;
+	return !go_root ||
+	       !(is_of_go_itself(path, go_root) ||
+		 matches_any(foreign_go_sources, ARRAY_LENGTH(foreign_go_sources), path));
+}
+
+void scope_release(struct scope *scope)
+{
+	string_list_release(&scope->binaries);
+	string_list_release(&scope->sources);
+}
+
+struct code_name code_name_parse(const char *text)
+{
+	const char *colon = strrchr(text, ':');
+	uint64_t line;
+	if (colon && colon > text && text_parse_count(colon + 1, UINT32_MAX, &line) && line > 0)
+		return (struct code_name){string_copy_prefix(text, colon - text), (uint32_t)line,
+					  NULL};
+	struct code_name name = {.pattern = string_copy(text),
+				 .functions = memory_new(1, sizeof(*name.functions))};
+	pattern_set_add(name.functions, text);
+	return name;
+}
+
+void code_name_release(struct code_name *name)
+{
+	free(name->pattern);
+	if (name->functions)
+		pattern_set_release(name->functions);
+	free(name->functions);
+}
+
+bool code_name_is_function(const struct code_name *name, const char *module_path,
+			   const char *symbol, const char *function_name)
+{
+	struct pattern_module module = {.base_name = path_base_name(module_path)};
+	return name->functions && pattern_set_match(name->functions, module, symbol, function_name);
+}

@@ -1,0 +1,34 @@
+/// Cuts a module's code into stretches that each have one line and one chain of inlined calls, for
+/// those who want all the code of a line, not the line of an address.
+#pragma once
+
+#include "base/string_list.h"
+#include "symbols/elf_file.h"
+
+struct code_bound {
+	uint64_t elf_vaddr;
+};
+
+/// Set the first two members, and zero the rest.
+struct code_survey {
+	/// A unit or a Go function is passed over if none of its source files is wanted. A stretch
+	/// of such code then starts with one of its addresses.
+	bool (*wants_file)(void *context, const char *path);
+	void *context;
+
+	/// In rising order. A stretch goes from one to the next.
+	VEC(struct code_bound) bounds;
+	/// False if the stretches are whole functions, from the symbol table.
+	bool has_lines;
+	/// Names the units whose lines cannot be read, each with the reason.
+	string_list unreadable_units;
+};
+
+void code_survey_add(struct code_survey *survey, uint64_t elf_vaddr);
+/// Puts the bounds in order, and drops repeats and those that are not in or after the file's code.
+void code_survey_settle(struct code_survey *survey, const struct elf_file *file);
+void code_survey_release(struct code_survey *survey);
+
+/// What the paths of Go's own sources start with, for the caller to free: "" if they are trimmed.
+/// NULL if the file has no Go code.
+char *go_source_root(const struct elf_file *file);
