@@ -60,6 +60,7 @@ enum metric_basis {
 #define KIND_TRACE "trace"
 #define KIND_RECORD "record"
 #define KIND_COUNT "count"
+#define KIND_SCHED "sched"
 
 struct metric {
 	const char *name;

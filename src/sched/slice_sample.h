@@ -1,0 +1,46 @@
+/// Where a thread was, and how long it had been on its CPU by then.
+#pragma once
+
+#include "sample/sample.h"
+
+/// Why a thread was off the CPU before a slice.
+enum absence {
+	/// The thread is new, or its last switch was not seen.
+	ABSENCE_UNKNOWN,
+	ABSENCE_BLOCKED,
+	/// Or it yielded: the kernel's records do not tell these apart.
+	ABSENCE_PREEMPTED,
+};
+
+/// One stay of a thread on a CPU.
+struct slice {
+	/// Counted within the thread.
+	uint64_t number;
+	/// When the thread was switched in, by clock_now_ns().
+	uint64_t start_ns;
+	int cpu;
+
+	/// What went before it.
+	enum absence absence;
+	uint64_t absence_ns;
+	bool migrated;
+	/// It took the CPU straight from another thread of the program.
+	bool follows_handoff;
+	/// How long the program's other threads ran on this CPU during the absence, and in how many
+	/// slices. Both are 0 after a migration.
+	uint64_t others_running_ns;
+	uint64_t others_slices;
+};
+
+/// Samples are of user code only. Those of one thread come in order of time.
+struct slice_sample {
+	const struct sampled_thread *thread;
+	/// The module is an index in the sampler's, or NO_INDEX.
+	struct code_location location;
+	const struct unwind_registers *registers;
+	uint64_t time_ns;
+	/// The CPU time between two samples while sampling is on.
+	uint64_t period_ns;
+	const struct slice *slice;
+	uint64_t since_switch_ns;
+};
