@@ -164,6 +164,21 @@ struct error *scratch_folder_new_in(const char *parent, const char *prefix, char
 	return NULL;
 }
 
+struct error *scratch_file_new(int *fd_out)
+{
+	AUTO(scratch_folder_release) char *folder = NULL;
+	struct error *err = scratch_folder_new(&folder);
+	if (err)
+		return err;
+	AUTO(memory_release) char *path = string_format("%s/file", folder);
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return error_hint(error_errno("cannot use a temporary file"),
+				  "set TMPDIR to a folder with more room");
+	*fd_out = fd;
+	return NULL;
+}
+
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
 {
 	(void)info;

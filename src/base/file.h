@@ -36,6 +36,8 @@ char *path_folder(const char *path);
 MUST_CHECK struct error *scratch_folder_new(char **out);
 /// The same in `parent`, with a name that starts with `prefix`.
 MUST_CHECK struct error *scratch_folder_new_in(const char *parent, const char *prefix, char **out);
+/// Opens a file under $TMPDIR that has no name, so that nothing is left of it however we end.
+MUST_CHECK struct error *scratch_file_new(int *fd_out);
 /// $TMPDIR, or what stands for it.
 const char *scratch_parent(void);
 /// Removes the folder with all that is in it, and frees the path, which may be NULL.

@@ -1,6 +1,5 @@
 #include "base/spool.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -23,20 +22,12 @@ static void note_failed_transfer(struct spool *spool)
 				       "set TMPDIR to a folder with more room"));
 }
 
-/// The file has no name, so nothing is left of it however the process ends.
 static void open_file(struct spool *spool)
 {
-	AUTO(scratch_folder_release) char *folder = NULL;
-	struct error *err = scratch_folder_new(&folder);
-	if (err) {
+	struct error *err = scratch_file_new(&spool->fd);
+	spool->has_file = !err;
+	if (err)
 		note_failure(spool, err);
-		return;
-	}
-	AUTO(memory_release) char *path = string_format("%s/spool", folder);
-	spool->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	spool->has_file = spool->fd >= 0;
-	if (!spool->has_file)
-		note_failed_transfer(spool);
 }
 
 /// Returns the offset of the bytes.
