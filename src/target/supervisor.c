@@ -62,7 +62,10 @@ struct error *supervisor_start(struct supervisor *supervisor, struct process_opt
 {
 	options.signal_mask = &supervisor->original_mask;
 	options.ignored_signal = supervisor->ignored_signal;
-	return process_start(&options, &supervisor->program);
+	struct error *err = process_start(&options, &supervisor->program);
+	if (!err)
+		supervisor->ended = false;
+	return err;
 }
 
 pid_t supervisor_program(const struct supervisor *supervisor)
@@ -120,6 +123,8 @@ static void reap_if_ended(struct supervisor *supervisor)
 	wait4(supervisor->program, &supervisor->end.wait_status, 0, &usage);
 	supervisor->end.user_ns = timeval_ns(usage.ru_utime);
 	supervisor->end.system_ns = timeval_ns(usage.ru_stime);
+	supervisor->end.voluntary_switches = (uint64_t)usage.ru_nvcsw;
+	supervisor->end.involuntary_switches = (uint64_t)usage.ru_nivcsw;
 	supervisor->ended = true;
 }
 

@@ -15,6 +15,8 @@ struct program_end {
 	/// Of the program and the descendants that it waited for.
 	uint64_t user_ns;
 	uint64_t system_ns;
+	uint64_t voluntary_switches;
+	uint64_t involuntary_switches;
 };
 
 /// Call this before starting any thread. The caller frees *out with supervisor_free().
@@ -23,7 +25,7 @@ MUST_CHECK struct error *supervisor_new(struct supervisor **out);
 void supervisor_free(struct supervisor *supervisor);
 DEFINE_RELEASE(supervisor, supervisor_free)
 
-/// The supervisor fills in what concerns signals.
+/// The supervisor fills in what concerns signals. Once a program has ended, another may be started.
 MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor,
 					  struct process_options options);
 /// 0 if no program was started.
