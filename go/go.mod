@@ -1,0 +1,3 @@
+module hotseat
+
+go 1.18

@@ -1,0 +1,35 @@
+package hotseat
+
+import (
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// connect waits for the listeners, which a program gets a moment after it has started. Those of
+// hotseat's other commands need a thread's stack, so they are never called.
+func connect() bool {
+	if os.Getenv("HOTSEAT_CAUSAL") == "" {
+		return false
+	}
+	// The tool gets in through a thread that is running, so this does not sleep.
+	for start := time.Now(); time.Since(start) < time.Second; {
+		if hasListener(&beginPoint) && hasListener(&endPoint) && hasListener(&progressPoint) {
+			break
+		}
+	}
+	return true
+}
+
+func hasListener(at *point) bool {
+	return atomic.LoadUintptr(&at.listener) != 0
+}
+
+func notify(at *point, name string) {
+	if listener := atomic.LoadUintptr(&at.listener); listener != 0 {
+		callListener(listener, at, name)
+	}
+}
+
+//go:noescape
+func callListener(listener uintptr, at *point, name string)

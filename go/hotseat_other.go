@@ -1,0 +1,7 @@
+//go:build !(linux && amd64)
+
+package hotseat
+
+func connect() bool { return false }
+
+func notify(*point, string) {}
