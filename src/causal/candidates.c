@@ -106,6 +106,15 @@ static void note_gaps(struct module_reader *reader, const struct code_survey *su
 	}
 }
 
+struct debug_search candidates_debug_search(const struct candidates *candidates,
+					    struct candidate_module module)
+{
+	return (struct debug_search){.path = module.path,
+				     .root_fd = module.root_fd,
+				     .folders = candidates->debug_folders,
+				     .use_debuginfod = candidates->use_debuginfod};
+}
+
 void candidates_add_module(struct candidates *candidates, struct candidate_module module,
 			   line_range_list *out)
 {
@@ -120,10 +129,7 @@ void candidates_add_module(struct candidates *candidates, struct candidate_modul
 			(struct module){module.path, elf_file_build_id(module.file)}),
 		.go_root = go_source_root(module.file),
 	};
-	struct debug_search search = {.path = module.path,
-				      .root_fd = module.root_fd,
-				      .folders = candidates->debug_folders,
-				      .use_debuginfod = candidates->use_debuginfod};
+	struct debug_search search = candidates_debug_search(candidates, module);
 	AUTO(symbolizer_release)
 	struct symbolizer *symbolizer = symbolizer_for_file(module.file, &search);
 	AUTO(code_survey_release)

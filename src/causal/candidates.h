@@ -45,6 +45,8 @@ struct candidate_module {
 /// Reads a module, and appends the ranges of its lines in scope. It takes a while, so keep them.
 void candidates_add_module(struct candidates *candidates, struct candidate_module module,
 			   line_range_list *out);
+struct debug_search candidates_debug_search(const struct candidates *candidates,
+					    struct candidate_module module);
 void candidates_release(struct candidates *candidates);
 
 size_t candidates_count(const struct candidates *candidates);

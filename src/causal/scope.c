@@ -18,8 +18,18 @@ static const char *const foreign_sources[] = {
 };
 
 static const char *const foreign_go_sources[] = {
-	"%/pkg/mod/%",	   "%@v%/%",  "vendor/%", "_cgo_%",	  "%.cgo2.c",	     "cgo-gcc-%",
-	"cgo-generated-%", "gcc_%.c", "gcc_%.S",  "_testmain.go", "hotseat_amd64.s", "hotseat.go",
+	"%/pkg/mod/%",
+	"%@v%/%",
+	"vendor/%",
+	"_cgo_%",
+	"%.cgo2.c",
+	"cgo-gcc-%",
+	"cgo-generated-%",
+	"gcc_%.c",
+	"gcc_%.S",
+	"_testmain.go",
+	"hotseat_linux_amd64.%",
+	"hotseat.go",
 };
 
 /// The top folders of Go's standard library, which is all that tells it in a trimmed path.

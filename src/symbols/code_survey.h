@@ -9,11 +9,13 @@ struct code_bound {
 	uint64_t elf_vaddr;
 };
 
-/// Set the first two members, and zero the rest.
+/// Set the first three members, and zero the rest.
 struct code_survey {
 	/// A unit or a Go function is passed over if none of its source files is wanted. A stretch
 	/// of such code then starts with one of its addresses.
 	bool (*wants_file)(void *context, const char *path);
+	/// Hears where each statement starts, in order of address within a function. May be NULL.
+	void (*take_statement)(void *context, const char *path, uint32_t line, uint64_t elf_vaddr);
 	void *context;
 
 	/// In rising order. A stretch goes from one to the next.

@@ -351,6 +351,25 @@ static bool has_wanted_file(struct dwarf_index *index, struct unit *unit,
 	return false;
 }
 
+static void survey_row(struct dwarf_index *index, struct unit *unit, Dwarf_Line *row,
+		       struct code_survey *survey)
+{
+	Dwarf_Addr elf_vaddr;
+	if (dwarf_lineaddr(row, &elf_vaddr) != 0)
+		return;
+	code_survey_add(survey, elf_vaddr);
+
+	bool is_statement;
+	bool is_end;
+	int line;
+	if (!survey->take_statement || dwarf_linebeginstatement(row, &is_statement) != 0 ||
+	    dwarf_lineendsequence(row, &is_end) != 0 || dwarf_lineno(row, &line) != 0)
+		return;
+	const char *path = full_path(index, &unit->root, dwarf_linesrc(row, NULL, NULL));
+	if (path && is_statement && !is_end && elf_vaddr > unit->discarded_end)
+		survey->take_statement(survey->context, path, (uint32_t)line, elf_vaddr);
+}
+
 static void survey_unit(struct dwarf_index *index, struct unit *unit, struct code_survey *survey)
 {
 	Dwarf_Lines *rows;
@@ -366,10 +385,8 @@ static void survey_unit(struct dwarf_index *index, struct unit *unit, struct cod
 	survey->has_lines = true;
 	if (!has_wanted_file(index, unit, survey))
 		return;
-	Dwarf_Addr elf_vaddr;
 	for (size_t i = 0; i < count; i++)
-		if (dwarf_lineaddr(dwarf_onesrcline(rows, i), &elf_vaddr) == 0)
-			code_survey_add(survey, elf_vaddr);
+		survey_row(index, unit, dwarf_onesrcline(rows, i), survey);
 	read_unit(index, unit, READ_ALL_SCOPES);
 	survey_ranges(&unit->functions_by_address, survey);
 	VEC_FOREACH(function, &unit->functions)

@@ -157,6 +157,17 @@ static bool has_wanted_file(const struct go_table *table, const struct go_functi
 	return false;
 }
 
+static void survey_statements(const struct go_table *table, const struct go_function *function,
+			      const struct code_survey *survey)
+{
+	struct go_value_walk walk = go_value_walk_begin(table, function, function->lines);
+	for (uint64_t start = function->start; go_value_walk_next(&walk); start = walk.end) {
+		struct go_frame frame;
+		if (read_place(table, function, start, &frame))
+			survey->take_statement(survey->context, frame.file, frame.line, start);
+	}
+}
+
 void go_frames_survey(const struct go_frames *go, struct code_survey *survey)
 {
 	const struct go_table *table = &go->table;
@@ -166,6 +177,8 @@ void go_frames_survey(const struct go_frames *go, struct code_survey *survey)
 		if (!go_table_function(table, position, &function) ||
 		    !has_wanted_file(table, &function, survey))
 			continue;
+		if (survey->take_statement)
+			survey_statements(table, &function, survey);
 		uint32_t calls = 0;
 		word_at(function.value_tables, CALL_INDEX_TABLE, &calls);
 		const uint32_t value_tables[] = {function.files, function.lines, calls};

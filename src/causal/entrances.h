@@ -1,0 +1,19 @@
+/// Finds the instructions that run once for each visit to a function or a line.
+#pragma once
+
+#include "causal/candidates.h"
+
+struct entrance {
+	uint64_t elf_vaddr;
+	/// Numbers the copies that the compiler made by inlining and cloning, from 0. A line can
+	/// have several entrances in one copy, such as one before a loop and one in it. The busiest
+	/// of them stands for the copy.
+	uint32_t copy;
+};
+
+/// In order of copy.
+typedef VEC(struct entrance) entrance_list;
+
+/// Appends to an empty list. Lines and inlined calls are looked for in modules in scope only.
+void entrances_find(const struct candidates *candidates, struct candidate_module module,
+		    const struct code_name *name, entrance_list *out);

@@ -1,0 +1,109 @@
+#include "causal/named_points.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+
+struct named_point named_point_make(const char *text)
+{
+	return (struct named_point){.text = text, .name = code_name_parse(text)};
+}
+
+static const entrance_list *entrances_in(struct named_point *point,
+					 const struct candidates *candidates,
+					 struct candidate_module module, uint32_t module_id)
+{
+	if (index_map_get(&point->by_module, module_id) == NO_INDEX) {
+		index_map_put(&point->by_module, module_id, (uint32_t)point->entrances.count);
+		VEC_PUSH(&point->entrances, (entrance_list){0});
+		entrances_find(candidates, module, &point->name, &VEC_LAST(&point->entrances));
+	}
+	return &point->entrances.items[index_map_get(&point->by_module, module_id)];
+}
+
+/// Whether a child was forked after its parent got the breakpoints.
+static bool has_inherited(const struct named_point *point, pid_t pid)
+{
+	struct task_status status;
+	if (point->processes.count == 0 || !proc_task_status(pid, 0, &status))
+		return true;
+	const struct armed_process *parent = &point->processes.items[0];
+	VEC_FOREACH(process, &point->processes)
+		if (process->pid == status.parent)
+			parent = process;
+	// Ids wrap around.
+	return (uint32_t)(pid - parent->pid) > (uint32_t)(parent->newest_id - parent->pid);
+}
+
+static struct error *explain(struct error *err, size_t wanted, const char *module_path)
+{
+	if (err->system_code != ENOSPC)
+		return error_hint(err, "put HOTSEAT_PROGRESS in the source instead");
+	error_free(err);
+	return error_hint(error_new("it starts at %zu places in %s, and the processor can watch "
+				    "%d in all",
+				    wanted, path_base_name(module_path), BREAKPOINT_MOST),
+			  "name a line of its caller, or put HOTSEAT_PROGRESS in the source");
+}
+
+static void disarm_from(struct named_point *point, size_t count)
+{
+	while (point->armed.count > count)
+		breakpoint_release(&point->armed.items[--point->armed.count].breakpoint);
+}
+
+void named_point_arm(struct named_point *point, const struct candidates *candidates,
+		     struct candidate_module module, const struct engine_mapping *mapping)
+{
+	const entrance_list *entrances =
+		entrances_in(point, candidates, module, mapping->module_id);
+	if (entrances->count == 0 || (mapping->is_inherited && has_inherited(point, mapping->pid)))
+		return;
+	point->was_found = true;
+	size_t armed_before = point->armed.count;
+	VEC_FOREACH(entrance, entrances) {
+		bool starts_copy =
+			entrance == entrances->items || entrance->copy != entrance[-1].copy;
+		VEC_PUSH(&point->armed, (struct armed_entrance){.starts_copy = starts_copy});
+		struct error *err =
+			breakpoint_open(mapping->pid, mapping->load_bias + entrance->elf_vaddr,
+					&VEC_LAST(&point->armed).breakpoint);
+		if (!err)
+			continue;
+		// Some of a point's copies may be the wrong ones to go by.
+		disarm_from(point, armed_before);
+		error_free(point->problem);
+		point->problem = explain(err, entrances->count, module.path);
+		return;
+	}
+	VEC_PUSH(&point->processes, (struct armed_process){mapping->pid, proc_newest_id()});
+}
+
+uint64_t named_point_visits(const struct named_point *point)
+{
+	uint64_t visits = 0;
+	uint64_t busiest = 0;
+	VEC_FOREACH(armed, &point->armed) {
+		if (armed->starts_copy) {
+			visits += busiest;
+			busiest = 0;
+		}
+		uint64_t hits = breakpoint_count(&armed->breakpoint);
+		busiest = MAX(busiest, hits);
+	}
+	return visits + busiest;
+}
+
+void named_point_release(struct named_point *point)
+{
+	code_name_release(&point->name);
+	error_free(point->problem);
+	disarm_from(point, 0);
+	vec_release(&point->armed);
+	vec_release(&point->processes);
+	index_map_release(&point->by_module);
+	VEC_FOREACH(entrances, &point->entrances)
+		vec_release(entrances);
+	vec_release(&point->entrances);
+}
