@@ -37,6 +37,12 @@ union row {
 	struct thread thread;
 	struct communicator communicator;
 	struct fact fact;
+	struct progress_point point;
+	struct window window;
+	struct window_mark mark;
+	struct window_slice slice;
+	struct line_time line_time;
+	struct outside_wait wait;
 };
 
 /// How one kind of definition is stored. A field's position is the tag of its column.
@@ -114,6 +120,69 @@ static bool add_fact(struct profile *profile, const union row *row)
 	return profile->facts.count <= MAX_DEFINITIONS;
 }
 
+static bool add_point(struct profile *profile, const union row *row)
+{
+	size_t next = profile->experiments.points.count;
+	return next < MAX_POINTS && row->point.kind < POINT_KIND_COUNT &&
+	       profile_intern_point(profile, row->point).index == next;
+}
+
+static bool is_slowdown(uint32_t slowdown)
+{
+	return slowdown >= FULL_SPEED && slowdown <= MAX_SLOWDOWN;
+}
+
+static bool add_window(struct profile *profile, const union row *row)
+{
+	struct experiments *experiments = &profile->experiments;
+	if (row->window.kind >= WINDOW_KIND_COUNT || !is_slowdown(row->window.marked_slowdown) ||
+	    !is_slowdown(row->window.other_slowdown) ||
+	    (experiments->windows.count == 0 && !row->window.opens_round))
+		return false;
+	VEC_PUSH(&experiments->windows, row->window);
+	return experiments->windows.count <= MAX_DEFINITIONS;
+}
+
+static bool add_mark(struct profile *profile, const union row *row)
+{
+	struct experiments *experiments = &profile->experiments;
+	uint32_t last = experiments->marks.count ? VEC_LAST(&experiments->marks).window : 0;
+	if (row->mark.window < last || row->mark.window >= experiments->windows.count ||
+	    row->mark.line.index >= profile->frames.count)
+		return false;
+	VEC_PUSH(&experiments->marks, row->mark);
+	return experiments->marks.count <= MAX_DEFINITIONS;
+}
+
+static bool add_slice(struct profile *profile, const union row *row)
+{
+	struct experiments *experiments = &profile->experiments;
+	const struct window_slice *slice = &row->slice;
+	if (slice->window >= experiments->windows.count ||
+	    slice->point.index >= experiments->points.count || slice->role >= SLICE_ROLE_COUNT ||
+	    slice->age_ns > MAX_TIME_NS || slice->duration_ns > MAX_TIME_NS)
+		return false;
+	VEC_PUSH(&experiments->slices, *slice);
+	return experiments->slices.count <= MAX_DEFINITIONS;
+}
+
+static bool add_line_time(struct profile *profile, const union row *row)
+{
+	if (row->line_time.line.index >= profile->frames.count)
+		return false;
+	VEC_PUSH(&profile->experiments.line_times, row->line_time);
+	return profile->experiments.line_times.count <= MAX_DEFINITIONS;
+}
+
+static bool add_outside_wait(struct profile *profile, const union row *row)
+{
+	struct experiments *experiments = &profile->experiments;
+	if (row->wait.window >= experiments->windows.count || row->wait.waiting > row->wait.looks)
+		return false;
+	VEC_PUSH(&experiments->waits, row->wait);
+	return experiments->waits.count <= MAX_DEFINITIONS;
+}
+
 // clang-format off
 static const struct schema schemas[] = {
 	[CHUNK_RUN] = {sizeof(const char *), {{FIELD_STRING, 0}}, add_run_word},
@@ -159,6 +228,42 @@ static const struct schema schemas[] = {
 		{FIELD_DOUBLE, offsetof(struct fact, number)},
 		{FIELD_OPTIONAL_STRING, offsetof(struct fact, text)},
 	}, add_fact},
+	[CHUNK_POINTS] = {sizeof(struct progress_point), {
+		{FIELD_STRING, offsetof(struct progress_point, name)},
+		{FIELD_INTEGER, offsetof(struct progress_point, kind)},
+	}, add_point},
+	[CHUNK_WINDOWS] = {sizeof(struct window), {
+		{FIELD_INTEGER, offsetof(struct window, kind)},
+		{FIELD_BOOL, offsetof(struct window, opens_round)},
+		{FIELD_BOOL, offsetof(struct window, is_long)},
+		{FIELD_INTEGER, offsetof(struct window, marked_slowdown)},
+		{FIELD_INTEGER, offsetof(struct window, other_slowdown)},
+	}, add_window},
+	[CHUNK_MARKS] = {sizeof(struct window_mark), {
+		{FIELD_INTEGER, offsetof(struct window_mark, window)},
+		{FIELD_INTEGER, offsetof(struct window_mark, line)},
+	}, add_mark},
+	[CHUNK_SLICES] = {sizeof(struct window_slice), {
+		{FIELD_INTEGER, offsetof(struct window_slice, window)},
+		{FIELD_INTEGER, offsetof(struct window_slice, point)},
+		{FIELD_INTEGER, offsetof(struct window_slice, role)},
+		{FIELD_U64, offsetof(struct window_slice, age_ns)},
+		{FIELD_U64, offsetof(struct window_slice, duration_ns)},
+		{FIELD_U64, offsetof(struct window_slice, visits)},
+		{FIELD_U64, offsetof(struct window_slice, arrivals)},
+		{FIELD_U64, offsetof(struct window_slice, in_flight_ns)},
+	}, add_slice},
+	[CHUNK_LINE_TIMES] = {sizeof(struct line_time), {
+		{FIELD_INTEGER, offsetof(struct line_time, line)},
+		{FIELD_U64, offsetof(struct line_time, samples)},
+		{FIELD_U64, offsetof(struct line_time, plain_ns)},
+	}, add_line_time},
+	[CHUNK_OUTSIDE_WAITS] = {sizeof(struct outside_wait), {
+		{FIELD_INTEGER, offsetof(struct outside_wait, window)},
+		{FIELD_INTEGER, offsetof(struct outside_wait, tid)},
+		{FIELD_INTEGER, offsetof(struct outside_wait, looks)},
+		{FIELD_INTEGER, offsetof(struct outside_wait, waiting)},
+	}, add_outside_wait},
 };
 // clang-format on
 
@@ -281,6 +386,20 @@ static void encode_facts(const struct profile *profile, uint64_t since_revision,
 	encode_rows(CHUNK_FACTS, changed.items, changed.count, &(size_t){0}, builder);
 }
 
+static void encode_experiments(const struct experiments *all, struct definitions_written *written,
+			       struct chunk_builder *builder)
+{
+	encode_rows(CHUNK_POINTS, all->points.items, all->points.count, &written->points, builder);
+	encode_rows(CHUNK_WINDOWS, all->windows.items, all->windows.count, &written->windows,
+		    builder);
+	encode_rows(CHUNK_MARKS, all->marks.items, all->marks.count, &written->marks, builder);
+	encode_rows(CHUNK_SLICES, all->slices.items, all->slices.count, &written->slices, builder);
+	encode_rows(CHUNK_LINE_TIMES, all->line_times.items, all->line_times.count,
+		    &written->line_times, builder);
+	encode_rows(CHUNK_OUTSIDE_WAITS, all->waits.items, all->waits.count, &written->waits,
+		    builder);
+}
+
 void definitions_encode(const struct profile *profile, struct definitions_written *written,
 			struct chunk_builder *builder)
 {
@@ -299,6 +418,7 @@ void definitions_encode(const struct profile *profile, struct definitions_writte
 		    &written->threads, builder);
 	encode_rows(CHUNK_COMMUNICATORS, profile->communicators.items, profile->communicators.count,
 		    &written->communicators, builder);
+	encode_experiments(&profile->experiments, written, builder);
 	if (written->fact_revision < profile->fact_revision)
 		encode_facts(profile, written->fact_revision, builder);
 	written->fact_revision = profile->fact_revision;

@@ -1,5 +1,5 @@
 /// The chunks that hold a `struct profile`: the run, metrics, modules, functions, frames, threads,
-/// communicators and facts. Stacks have a codec of their own.
+/// communicators, facts and experiments. Stacks have a codec of their own.
 #pragma once
 
 #include "profile/chunk.h"
@@ -14,6 +14,12 @@ struct definitions_written {
 	size_t frames;
 	size_t threads;
 	size_t communicators;
+	size_t points;
+	size_t windows;
+	size_t marks;
+	size_t slices;
+	size_t line_times;
+	size_t waits;
 	uint64_t fact_revision;
 };
 

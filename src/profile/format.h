@@ -28,6 +28,12 @@ enum chunk_type {
 	CHUNK_COMMUNICATORS = 12,
 	CHUNK_SITES = 13,
 	CHUNK_COSTS = 14,
+	CHUNK_POINTS = 15,
+	CHUNK_WINDOWS = 16,
+	CHUNK_MARKS = 17,
+	CHUNK_SLICES = 18,
+	CHUNK_LINE_TIMES = 19,
+	CHUNK_OUTSIDE_WAITS = 20,
 };
 
 /// Starts every chunk. `size_bytes` of payload follow.

@@ -341,6 +341,7 @@ void profile_merge_finish(struct profile_merge *merge)
 			string_list_add(&whole->command, *word);
 	}
 	merge_warnings(whole, part);
+	experiments_merge(whole, &part->experiments, merge->frames.items);
 	VEC_FOREACH(fact, &part->facts)
 		merge_fact(merge, *fact);
 

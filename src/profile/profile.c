@@ -28,6 +28,7 @@ void profile_release(struct profile *profile)
 	vec_release(&profile->threads);
 	vec_release(&profile->communicators);
 	vec_release(&profile->facts);
+	experiments_release(&profile->experiments);
 	string_table_release(&profile->strings);
 	string_table_release(&profile->module_keys);
 	string_table_release(&profile->function_keys);

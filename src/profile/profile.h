@@ -5,38 +5,7 @@
 #include <stdbool.h>
 
 #include "base/string_table.h"
-
-struct metric_id {
-	uint32_t index;
-};
-
-struct module_id {
-	uint32_t index;
-};
-
-struct function_id {
-	uint32_t index;
-};
-
-struct thread_id {
-	uint32_t index;
-};
-
-struct frame_id {
-	uint32_t index;
-};
-
-struct stack_id {
-	uint32_t index;
-};
-
-struct site_id {
-	uint32_t index;
-};
-
-struct communicator_id {
-	uint32_t index;
-};
+#include "profile/experiments.h"
 
 enum metric_basis {
 	BASIS_EXACT,
@@ -189,6 +158,7 @@ struct profile {
 	VEC(struct thread) threads;
 	VEC(struct communicator) communicators;
 	VEC(struct fact) facts;
+	struct experiments experiments;
 
 	/// Counts the changes to facts.
 	uint64_t fact_revision;

@@ -1,0 +1,108 @@
+/// What speeding up each line would gain, from the experiments in a profile. docs/causal-method.md
+/// has the method. A *gain* is the share cut from a point's cost, so throughput grows by
+/// gain / (1 - gain).
+#pragma once
+
+#include "base/estimate.h"
+#include "profile/profile.h"
+
+/// Why no gain is given.
+enum withheld {
+	WITHHELD_NOT,
+	/// The point is visited too seldom for experiments.
+	WITHHELD_FEW_VISITS,
+	/// The runs ended before the experiments had been repeated.
+	WITHHELD_FEW_ROUNDS,
+	/// Slowing everything cost more than its due: threads meet more often than delays come.
+	WITHHELD_FINE_GRAINED,
+	/// The same for a latency: requests keep their pace, and queue up before a slowed program.
+	WITHHELD_OVERLOADED,
+	/// The pace was still changing at the end of the longest windows.
+	WITHHELD_UNSETTLED,
+	/// Beside the line runs a sleep or I/O, which cannot be slowed, and may take over the lead.
+	WITHHELD_OUTSIDE_WAIT,
+	/// A latency point's arrivals and departures do not pair up.
+	WITHHELD_UNPAIRED,
+	WITHHELD_COUNT,
+};
+
+/// A word for JSON, such as "few-visits". NULL for WITHHELD_NOT.
+const char *withheld_name(enum withheld reason);
+/// The cause and the next step: lower case, with no full stop. NULL for WITHHELD_NOT.
+const char *withheld_explanation(enum withheld reason);
+
+struct curve_step {
+	/// The share cut from the line's time.
+	double speedup;
+	struct estimate gain;
+	/// How often the experiment was repeated.
+	uint32_t rounds;
+	/// The line was measured together with others, and not by itself.
+	bool is_screened;
+};
+
+enum verdict {
+	/// The interval is too wide to say, or the curve is withheld.
+	VERDICT_UNCLEAR,
+	VERDICT_HELPS,
+	VERDICT_NO_EFFECT,
+	VERDICT_HURTS,
+};
+
+/// A line or a function.
+struct curve_subject {
+	/// For a function, its busiest line.
+	struct frame_id line;
+	bool is_function;
+};
+
+struct curve {
+	struct curve_subject subject;
+	struct point_id point;
+	uint64_t samples;
+	/// Its CPU time while nothing was slowed: as a share of that of all lines in scope, and as
+	/// a number of CPUs kept busy.
+	double cpu_share;
+	double busy_cpus;
+
+	enum withheld withheld;
+	enum verdict verdict;
+	/// The step that ranks the curve: that for halving, or else the nearest. If the curve is
+	/// withheld, this is not to be shown.
+	struct curve_step headline;
+	/// In order of speed-up, without the step at 0. Empty if the curve is withheld.
+	VEC(struct curve_step) steps;
+};
+
+struct point_result {
+	/// In all runs.
+	uint64_t visits;
+	uint64_t arrivals;
+	/// The time between visits, the latency, or the time of a run, while nothing was slowed.
+	struct estimate cost_ns;
+	/// The cost with everything slowed, over what it should be. Below 1 the program waits for
+	/// the outside world, and above 1 the delays disturb it.
+	struct estimate self_check;
+	/// How much of each window was passed over for queues to settle.
+	uint64_t settling_ns;
+	/// The windows of experiments that gave a cost.
+	uint32_t windows;
+	/// If so, the point has no curves.
+	enum withheld withheld;
+};
+
+struct curves {
+	/// By point.
+	VEC(struct point_result) points;
+	/// Of all points: the highest headline first, and the withheld ones last.
+	VEC(struct curve) lines;
+	VEC(struct curve) functions;
+	/// Of all lines in scope.
+	uint64_t samples;
+	/// Lines that had samples, but too few for an experiment.
+	size_t untried_lines;
+};
+
+/// Guard the result with curves_release().
+struct curves curves_compute(const struct profile *profile);
+void curves_release(struct curves *curves);
