@@ -156,6 +156,13 @@ const struct program_end *supervisor_program_end(const struct supervisor *superv
 	return supervisor->ended ? &supervisor->end : NULL;
 }
 
+const struct program_end *supervisor_await_end(struct supervisor *supervisor)
+{
+	while (!supervisor->ended)
+		supervisor_await_signals(supervisor);
+	return &supervisor->end;
+}
+
 bool supervisor_was_interrupted(const struct supervisor *supervisor)
 {
 	return supervisor->interrupted;

@@ -40,5 +40,7 @@ void supervisor_await_signals(struct supervisor *supervisor);
 
 /// NULL until the program has ended.
 const struct program_end *supervisor_program_end(const struct supervisor *supervisor);
+/// Handles signals until it has.
+const struct program_end *supervisor_await_end(struct supervisor *supervisor);
 /// True once hotseat has been asked to stop: by Ctrl-C, SIGTERM, SIGHUP or SIGQUIT.
 bool supervisor_was_interrupted(const struct supervisor *supervisor);

@@ -1,0 +1,1 @@
+hotseat_layer(sched hotseat_record hotseat_analysis m)
