@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,11 +22,6 @@
 /// The holder of a lock may have been stopped.
 #define LOCK_PATIENCE_NS (300 * NS_PER_S)
 #define LOCK_POLL_NS (10 * NS_PER_MS)
-
-/// Lets the end of a file be found without the buffer growing.
-enum {
-	SPARE_BYTES = 4096
-};
 
 struct stored_entry {
 	char *name;
@@ -89,30 +85,44 @@ static uint64_t checksum(const char *key, const void *bytes, size_t size)
 	return XXH3_64bits_withSeed(bytes, size, XXH3_64bits(key, strlen(key)));
 }
 
-bool cache_load(const char *key, struct buffer *out)
+bool cache_map(const char *key, struct cache_view *out)
 {
 	AUTO(memory_release) char *folder = entries_folder();
 	AUTO(memory_release) char *path = folder ? entry_path(folder, key) : NULL;
 	AUTO(fd_close) int fd = path ? file_open_in_root(-1, path) : -1;
 	uint64_t stored_sum;
 	struct stat info;
-	if (fd < 0 || fstat(fd, &info) != 0 ||
+	if (fd < 0 || fstat(fd, &info) != 0 || (size_t)info.st_size < sizeof(stored_sum) ||
 	    (size_t)info.st_size > CACHE_ENTRY_BYTES + sizeof(stored_sum))
 		return false;
 
-	AUTO(buffer_release) struct buffer entry = {0};
-	buffer_reserve(&entry, info.st_size + SPARE_BYTES);
-	if (!fd_read_all(fd, &entry) || entry.size < sizeof(stored_sum))
+	// An entry is replaced by renaming, so the mapped file never changes.
+	uint8_t *bytes = mmap(NULL, info.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
 		return false;
-	entry.size -= sizeof(stored_sum);
-	memcpy(&stored_sum, entry.bytes + entry.size, sizeof(stored_sum));
-	if (stored_sum != checksum(key, entry.bytes, entry.size))
+	*out = (struct cache_view){bytes, info.st_size - sizeof(stored_sum)};
+	memcpy(&stored_sum, bytes + out->size, sizeof(stored_sum));
+	if (stored_sum != checksum(key, bytes, out->size)) {
+		cache_view_release(out);
 		return false;
-
+	}
 	futimens(fd, NULL);
-	buffer_release(out);
-	*out = entry;
-	entry = (struct buffer){0};
+	return true;
+}
+
+void cache_view_release(struct cache_view *view)
+{
+	if (view->bytes)
+		munmap(view->bytes, view->size + sizeof(uint64_t));
+	*view = (struct cache_view){0};
+}
+
+bool cache_load(const char *key, struct buffer *out)
+{
+	AUTO(cache_view_release) struct cache_view view = {0};
+	if (!cache_map(key, &view))
+		return false;
+	buffer_append(out, view.bytes, view.size);
 	return true;
 }
 

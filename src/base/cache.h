@@ -28,6 +28,16 @@ char *cache_folder(const char *name);
 bool cache_load(const char *key, struct buffer *out);
 void cache_store(const char *key, const void *bytes, size_t size);
 
+/// An entry's bytes, mapped privately. A zeroed view holds nothing.
+struct cache_view {
+	uint8_t *bytes;
+	size_t size;
+};
+
+/// Like cache_load(), without the copy.
+bool cache_map(const char *key, struct cache_view *out);
+void cache_view_release(struct cache_view *view);
+
 /// Waits until no other process holds the key's lock, so that of many which miss an entry at once
 /// only one works it out. Returns a descriptor that holds the lock until it is closed; or -1 if the
 /// file system has no locks, or the wait has lasted minutes.

@@ -6,7 +6,6 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-#include "base/cache.h"
 #include "base/vec.h"
 
 enum {
@@ -155,8 +154,9 @@ static char *describe_sections(const section_list *sections)
 
 /// The C library's debug file takes longer to unpack than a short run takes to record.
 static struct error *unpack_or_recall(const struct elf_file *file, const section_list *sections,
-				      struct buffer *out)
+				      struct dwarf_image *image)
 {
+	struct buffer *out = &image->unpacked;
 	uint64_t size = 0;
 	VEC_FOREACH(section, sections)
 		size += section->unpacked_bytes;
@@ -164,7 +164,7 @@ static struct error *unpack_or_recall(const struct elf_file *file, const section
 		return unpack(file, sections, out);
 
 	AUTO(memory_release) char *key = describe_sections(sections);
-	if (cache_load(key, out))
+	if (cache_map(key, &image->recalled))
 		return NULL;
 	struct error *err = unpack(file, sections, out);
 	if (!err)
@@ -199,10 +199,12 @@ struct error *dwarf_image_open(struct dwarf_image *image, const struct elf_file 
 		for (size_t i = 0; i < ARRAY_LENGTH(needed_sections); i++)
 			if (find_section(file, needed_sections[i], &section))
 				VEC_PUSH(&sections, section);
-		struct error *err = unpack_or_recall(file, &sections, &image->unpacked);
+		struct error *err = unpack_or_recall(file, &sections, image);
 		if (err)
 			return err;
-		elf = elf_memory((char *)image->unpacked.bytes, image->unpacked.size);
+		elf = image->recalled.bytes
+			      ? elf_memory((char *)image->recalled.bytes, image->recalled.size)
+			      : elf_memory((char *)image->unpacked.bytes, image->unpacked.size);
 		image->unpacked_elf = elf;
 	}
 	image->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
@@ -216,5 +218,6 @@ void dwarf_image_release(struct dwarf_image *image)
 	dwarf_end(image->dwarf);
 	elf_end(image->unpacked_elf);
 	buffer_release(&image->unpacked);
+	cache_view_release(&image->recalled);
 	*image = (struct dwarf_image){0};
 }

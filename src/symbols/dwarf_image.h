@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/buffer.h"
+#include "base/cache.h"
 #include "symbols/elf_file.h"
 
 /// A zeroed image holds nothing.
@@ -12,6 +13,8 @@ struct dwarf_image {
 	Dwarf *dwarf;
 	/// A file made of the unpacked sections, if any were packed.
 	struct buffer unpacked;
+	/// The same, if it was found in the cache.
+	struct cache_view recalled;
 	Elf *unpacked_elf;
 };
 
