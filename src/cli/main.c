@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/own_stack.h"
 #include "cli/command.h"
 #include "cli/message.h"
 
@@ -78,5 +79,5 @@ int main(int argc, char **argv)
 		return message_fail(STATUS_USAGE,
 				    error_hint(error_new("unknown command '%s'", name),
 					       "`hotseat --help` lists the commands"));
-	return wants_help ? message_help(command) : command->run(argc - 1, argv + 1);
+	return wants_help ? message_help(command) : own_stack_run(command->run, argc - 1, argv + 1);
 }
