@@ -2,8 +2,8 @@
 
 Usage: scripts/bench count [speed|start|threads|exact|totals|repeat]... [PROGRAM]...
 
-A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. Everything takes about ten
-minutes, eight of them in `speed`.
+A PROGRAM (lua, sqlite3, xz, python3, cc1) limits `speed`, `totals` and `repeat` to it, and
+without a table runs just those. Everything takes about ten minutes, eight of them in `speed`.
 """
 
 import json
@@ -155,6 +155,7 @@ def repeat(folder: Path, names: list[str]) -> None:
 
 
 TABLES = {table.__name__: table for table in (speed, start, threads, exact, totals, repeat)}
+TABLES_BY_PROGRAM = ["speed", "totals", "repeat"]
 
 
 def main() -> None:
@@ -165,8 +166,10 @@ def main() -> None:
                  f"{', '.join(TABLES)}, and the programs {', '.join(NAMES)}")
     install()
     folder = workspace("count")
-    for table in [word for word in words if word in TABLES] or TABLES:
-        TABLES[table](folder, [word for word in words if word in NAMES] or NAMES)
+    names = [word for word in words if word in NAMES]
+    tables = [word for word in words if word in TABLES]
+    for table in tables or (TABLES_BY_PROGRAM if names else TABLES):
+        TABLES[table](folder, names or NAMES)
 
 
 if __name__ == "__main__":

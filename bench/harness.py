@@ -45,6 +45,8 @@ class Command:
     cpus: int = 1
     # Runs before each run, untimed: `make clean`, or removing the last output.
     prepare: Callable[[], object] | None = None
+    # False leaves it out of the round that is not counted, as it is too slow to gain by that.
+    warms_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,12 @@ def interleave_runs(commands: Mapping[str, Command], rounds: int) -> dict[str, l
     for number in range(rounds + 1):
         show_progress(f"round {number} of {rounds}: {', '.join(commands)}")
         for name in shuffler.sample(list(commands), len(commands)):
-            runs[name].append(run(commands[name]))
+            if number > 0:
+                runs[name].append(run(commands[name]))
+            elif commands[name].warms_up:
+                run(commands[name])
     show_progress("")
-    return {name: results[1:] for name, results in runs.items()}
+    return runs
 
 
 def interleave(commands: Mapping[str, Command], rounds: int) -> dict[str, list[float]]:

@@ -1,9 +1,10 @@
 """Speed and agreement of count's cache and branch simulations, beside Callgrind's.
 
-Usage: scripts/bench simulation [SCALE] [PROGRAM]...
+Usage: scripts/bench simulation [SCALE] [agreement] [PROGRAM]...
 
 A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. SCALE is the share of the
-count benchmark's work. Everything takes about five minutes, most of them Callgrind's.
+count benchmark's work. Everything takes about 13 minutes, most of them Callgrind's. `agreement`
+times nothing, and takes a third of that.
 """
 
 import json
@@ -13,10 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from count_workloads import NAMES, install, workloads
-from harness import HOTSEAT, Command, interleave, print_table, run, show_progress, workspace
+from harness import HOTSEAT, Command, interleave, print_table, ratio, run, workspace
 
 SCALE = 0.2
-ROUNDS = 1
+ROUNDS = 3
 BOTH = ["--cache-sim=yes", "--branch-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64",
         "--LL=8388608,16,64"]
 # Each column's metrics, and Callgrind's events for them.
@@ -36,7 +37,7 @@ def counted(command: Command, output: str, *options: str) -> Command:
 
 def under_callgrind(command: Command) -> Command:
     prefix = ["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out", *BOTH]
-    return replace(command, argv=[*prefix, *command.argv])
+    return replace(command, argv=[*prefix, *command.argv], warms_up=False)
 
 
 def our_totals(path: Path) -> dict[str, int]:
@@ -62,33 +63,39 @@ def agreement(folder: Path) -> list[str]:
 
 
 def speed(name: str, command: Command) -> list[str]:
-    runs = interleave({
+    native, both, callgrind, part = interleave({
         name: command,
         "both": counted(command, "both.hot", *BOTH),
+        "Callgrind": under_callgrind(command),
         "part": counted(command, "part.hot", "--toggle-collect", "__libc_start_main"),
-    }, ROUNDS)
-    native_s, both_s, part_s = (statistics.fmean(times) for times in runs.values())
-    show_progress(f"Callgrind: {name}")
-    callgrind_s = run(under_callgrind(command)).wall_s
-    return [f"{native_s:.2f}", f"{both_s / native_s:.1f}×", f"{callgrind_s / native_s:.0f}×",
-            f"{callgrind_s / both_s:.1f}×", f"{part_s / native_s:.1f}×"]
+    }, ROUNDS).values()
+    return [f"{statistics.fmean(native):.2f}", f"{ratio(both, native).value:.1f}×",
+            f"{ratio(callgrind, native).value:.0f}×", ratio(callgrind, both).format("{:.1f}×"),
+            f"{ratio(part, native).value:.1f}×"]
 
 
 def main() -> None:
     words = sys.argv[1:]
     scale = float(words.pop(0)) if words and words[0][0].isdigit() else SCALE
-    for word in set(words) - set(NAMES):
-        sys.exit(f"there is no program '{word}'; there are {', '.join(NAMES)}")
+    is_timed = "agreement" not in words
+    names = [word for word in words if word != "agreement"] or NAMES
+    for name in set(names) - set(NAMES):
+        sys.exit(f"there is no program '{name}'; there are {', '.join(NAMES)}")
     install()
     folder = workspace("simulation")
     speeds, agreements = [], []
     for name, command in workloads(folder, scale).items():
-        if name in words or not words:
+        if name not in names:
+            continue
+        if is_timed:
             speeds.append([name, *speed(name, command)])
-            agreements.append([name, *agreement(folder)])
-    show_progress("")
-    print_table(["Program", "Native, s", "Both simulations", "Callgrind's", "Faster by",
-                 "`--toggle-collect`"], speeds)
+        else:
+            run(counted(command, "both.hot", *BOTH))
+            run(under_callgrind(command))
+        agreements.append([name, *agreement(folder)])
+    if is_timed:
+        print_table(["Program", "Native, s", "Both simulations", "Callgrind's", "Faster by",
+                     "`--toggle-collect`"], speeds)
     print_table(["Difference from Callgrind", *COLUMNS], agreements)
 
 
