@@ -14,6 +14,7 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <malloc.h>
+#include <paths.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -26,14 +27,45 @@ static void adopt_provisional_thread(void)
 	KERNEL_CALL(SYS_arch_prctl, ARCH_SET_GS, &provisional);
 }
 
-static _Noreturn void run_natively(const struct launch *launch, const char *reason)
+/// Returns the errno of the failure.
+static int run_natively(const struct launch *launch, const char *reason)
 {
 	struct count_notice *notice = notice_native_program(launch->path, reason);
 	address_limit_expose(true);
 	execve(launch->path, (char *const *)launch->arguments, (char *const *)launch->environment);
 	int error = errno;
 	notice_withdraw(notice);
-	notice_cannot_run(launch->path, error);
+	address_limit_expose(false);
+	return error;
+}
+
+/// Has the shell run the file, as execvp() does with one that is in no format of the kernel's.
+static void hand_to_shell(struct launch *launch)
+{
+	size_t count = 0;
+	while (launch->arguments[count])
+		count++;
+	const char **arguments = engine_map((count + 3) * sizeof(*arguments));
+	memcpy(&arguments[1], launch->arguments, count * sizeof(*arguments));
+	arguments[0] = _PATH_BSHELL;
+	arguments[1] = launch->path;
+	launch->arguments = arguments;
+	launch->path = _PATH_BSHELL;
+	launch->fd = -1;
+}
+
+/// Returns only if the engine can run the program.
+static void open_or_run_natively(struct launch *launch, struct program *program)
+{
+	for (bool is_shell = false;; is_shell = true) {
+		const char *obstacle = program_open(launch->path, launch->fd, program);
+		if (!obstacle)
+			return;
+		int error = run_natively(launch, obstacle);
+		if (error != ENOEXEC || is_shell || !program_is_text(launch->path))
+			notice_cannot_run(launch->path, error);
+		hand_to_shell(launch);
+	}
 }
 
 static bool wants_native_cpu(void)
@@ -70,12 +102,10 @@ int main(int argument_count, char **arguments, char **environment)
 	}
 	address_limit_init(launch.address_limit);
 	if (!notices_open(engine_folder()))
-		run_natively(&launch, "hotseat has ended");
+		notice_cannot_run(launch.path, run_natively(&launch, "hotseat has ended"));
 	if (!cpu_init())
 		engine_refuse("counting needs a processor with XSAVE");
-	const char *obstacle = program_open(launch.path, launch.fd, &program);
-	if (obstacle)
-		run_natively(&launch, obstacle);
+	open_or_run_natively(&launch, &program);
 
 	uint64_t blocked = kernel_block_signals();
 	// The heap stays in one piece, next to the engine's executable.
@@ -83,7 +113,7 @@ int main(int argument_count, char **arguments, char **environment)
 	adopt_provisional_thread();
 	prctl(PR_SET_NAME, basename(launch.path));
 	identity_init(wants_native_cpu());
-	translator_init(launch.path, arguments);
+	translator_init(launch.path, (char *const *)launch.arguments);
 
 	struct thread *thread = task_new_thread();
 	task_adopt(thread);

@@ -1,9 +1,11 @@
 #include "program.h"
 
 #include "kernel.h"
+#include "layout.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -18,6 +20,19 @@ bool program_is_missing(const char *path)
 {
 	struct stat status = {0};
 	return KERNEL_CALL(SYS_stat, path, &status) < 0 || !S_ISREG(status.st_mode);
+}
+
+bool program_is_text(const char *path)
+{
+	char head[SCRIPT_HEAD_BYTES] = {0};
+	long fd = KERNEL_CALL(SYS_open, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	long size = KERNEL_CALL(SYS_read, fd, head, sizeof(head) - 1);
+	KERNEL_CALL(SYS_close, fd);
+	// As for the shells, the first line decides: an archive may follow a script.
+	long first_line = (long)strcspn(head, "\n");
+	return first_line == size || head[first_line] == '\n';
 }
 
 static bool may_execute(const char *path, int fd)
@@ -77,6 +92,8 @@ static const char *open_parts(const char *path, int fd, struct program *program)
 		return "it cannot be read";
 	if (!elf_program_read(fd, &program->executable))
 		return "it is not a 64-bit x86 program";
+	if (program->executable.start_vaddr == LAYOUT_ENGINE)
+		return "it is the engine of another `hotseat count`, which does the counting";
 	if (gains_privileges(fd))
 		return "it is set-user-ID or set-group-ID, or has capabilities";
 	if (!program->executable.interpreter[0])
