@@ -34,6 +34,48 @@ setup_file() {
 	instructions_are spin "$SPIN"
 }
 
+@test "a script without #! is run by the shell, as env would, and other files are not" {
+	echo "echo \"\$0 \$# \$2\"; $(program start) heap; exit 3" >script
+	printf '\177ELF\0\0\n' >broken
+	chmod +x script broken
+	counted -- ./script '' last
+	equals "$counted_status: $(<counted.out)" "3: ./script 2 last"
+	instructions_are spin "$SPIN"
+	lacks "$(<counted.err)" "without being counted"
+	counted -- ./broken
+	equals "$counted_status" 126
+	contains "$(<counted.err)" "cannot run ./broken: Exec format error"
+}
+
+@test "a count within a count is left to the inner one" {
+	# The leak checker of a sanitized hotseat would trace its threads, and find the engine's.
+	ASAN_OPTIONS=detect_leaks=0 counted -- hotseat count -q -o inner.hot -- "$(program start)" heap
+	equals "$counted_status" 0
+	contains "$(<counted.err)" "it is the engine of another \`hotseat count\`"
+	hotseat report --json inner.hot >report.json
+	instructions_are spin "$SPIN"
+}
+
+@test "a low limit on the stack is the program's, and hotseat lives with it" {
+	runner="prlimit --stack=65536" counted -- sh -c "ulimit -s; $(program start) heap"
+	equals "$counted_status: $(<counted.out)" "0: 64"
+	instructions_are spin "$SPIN"
+}
+
+@test "a file of counts that cannot be read is named, and the others are kept" {
+	cat >damage <<-'END'
+		own=$(grep -m 1 -o '/.*[.]raw' /proc/$$/maps)
+		head -c 4096 "$own" >"${own%/*}/cut.raw"
+	END
+	counted -- sh -c ". ./damage; $(program start) heap"
+	contains "$(<counted.err)" "file cut.raw are lost, as its log is incomplete"
+	instructions_are spin "$SPIN"
+	sed -i 's/^head.*>/ln -s nowhere /' damage
+	counted -- sh -c ". ./damage; $(program start) heap"
+	contains "$(<counted.err)" "file cut.raw are lost, as it cannot be opened"
+	instructions_are spin "$SPIN"
+}
+
 @test "variables for the dynamic loader act on the program alone" {
 	echo 'int puts(const char *); __attribute__((constructor)) void f(void) { puts("in"); }' |
 		gcc -shared -fPIC -xc - -o preload.so
@@ -49,6 +91,24 @@ setup_file() {
 	counted -- setarch x86_64 "$(program start)" addresses
 	# The first address is on the stack, which moves with the environment.
 	diff <(cut -d ' ' -f 2- first.out) <(cut -d ' ' -f 2- counted.out)
+}
+
+@test "libraries, the heap and mappings have the low address bits that Valgrind gives them" {
+	[[ $(valgrind --version) == valgrind-3.19.* ]] || skip "the layout is that of Valgrind 3.19"
+	counted -- "$(program start)" low_bits
+	equals "$(wc -l <counted.out)" 5
+	diff counted.out <(valgrind -q --tool=callgrind "$(program start)" low_bits)
+}
+
+@test "a mapping that is too large for the usual range has a fixed place too" {
+	counted -- "$(program start)" vast_reservation
+	equals "$(<counted.out)" 0x7d9000000000
+}
+
+@test "large blocks get huge pages, within an allowance" {
+	[[ -d /sys/kernel/mm/transparent_hugepage ]] || skip "this kernel has no huge pages"
+	counted -- "$(program start)" huge_pages
+	equals "$(<counted.out)" "0 0 1 0 1 0"
 }
 
 @test "limits and locks on the address space apply to the program's own mappings" {

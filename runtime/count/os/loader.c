@@ -64,10 +64,15 @@ static uint64_t alignment_of(const struct elf_program *file)
 	return alignment;
 }
 
+static uint64_t span_bytes(const struct elf_program *file)
+{
+	return file->end_vaddr - file->start_vaddr;
+}
+
 /// Maps the file at `place`, if it can be relocated, and returns its bias or a negative errno.
 static long map_file(const struct elf_program *file, uint64_t place)
 {
-	uint64_t size = file->end_vaddr - file->start_vaddr;
+	uint64_t size = span_bytes(file);
 	place = file->header.e_type == ET_EXEC ? file->start_vaddr : place & -alignment_of(file);
 	// Only to see that the span is free: the holes between segments stay unmapped.
 	long result = memory_map(place, size, PROT_NONE, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
@@ -81,11 +86,6 @@ static long map_file(const struct elf_program *file, uint64_t place)
 		if (file->segments[i].p_type == PT_LOAD)
 			result = map_segment(file->fd, &file->segments[i], bias);
 	return result < 0 ? result : (long)bias;
-}
-
-static long map_among_libraries(const struct elf_program *file)
-{
-	return map_file(file, LAYOUT_MAPPINGS_TOP - (file->end_vaddr - file->start_vaddr));
 }
 
 static uint64_t headers_vaddr(const struct elf_program *file)
@@ -110,7 +110,9 @@ static uint64_t map_own_vdso(void)
 	if (fd < 0)
 		return 0;
 	static struct elf_program file;
-	long bias = elf_program_read(fd, &file) ? map_among_libraries(&file) : -ENOEXEC;
+	long bias = elf_program_read(fd, &file)
+			    ? map_file(&file, LAYOUT_MAPPINGS_TOP - span_bytes(&file))
+			    : -ENOEXEC;
 	KERNEL_CALL(SYS_close, fd);
 	return bias < 0 ? 0 : bias;
 }
@@ -130,12 +132,24 @@ static uint64_t share_kernels_vdso(void)
 	return start;
 }
 
+static void place_heap_and_mappings(const struct program *program, uint64_t image_end)
+{
+	if (program->interpreter.fd < 0) {
+		// In the loader's place, a heap would have no room to grow.
+		bool is_moved = program->executable.header.e_type == ET_DYN;
+		memory_set_first_break(is_moved ? LAYOUT_EXECUTABLE : image_end);
+		return;
+	}
+	uint64_t loader_end = LAYOUT_LOADER + span_bytes(&program->interpreter);
+	memory_set_first_break(image_end + (loader_end - image_end) % LAYOUT_PERIOD_BYTES);
+	mappings_set_floor(loader_end + LAYOUT_LOADER_GAP_BYTES);
+}
+
 long loader_load(const struct program *program, bool has_kernels_vdso, struct loaded_program *out)
 {
 	const struct elf_program *executable = &program->executable;
 	bool is_dynamic = program->interpreter.fd >= 0;
-	long bias = is_dynamic ? map_file(executable, LAYOUT_EXECUTABLE)
-			       : map_among_libraries(executable);
+	long bias = map_file(executable, is_dynamic ? LAYOUT_EXECUTABLE : LAYOUT_LOADER);
 	if (bias < 0)
 		return bias;
 	const Elf64_Phdr *stack = elf_program_segment(executable, PT_GNU_STACK);
@@ -149,15 +163,13 @@ long loader_load(const struct program *program, bool has_kernels_vdso, struct lo
 		.executable_stack = stack && (stack->p_flags & PF_X),
 	};
 	if (is_dynamic) {
-		long interpreter_bias = map_among_libraries(&program->interpreter);
+		long interpreter_bias = map_file(&program->interpreter, LAYOUT_LOADER);
 		if (interpreter_bias < 0)
 			return interpreter_bias;
 		out->interpreter_base = interpreter_bias;
 		out->start = interpreter_bias + program->interpreter.header.e_entry;
 	}
-	// Among the libraries, a heap would have no room to grow.
-	bool among_libraries = !is_dynamic && executable->header.e_type == ET_DYN;
-	memory_set_first_break(among_libraries ? LAYOUT_EXECUTABLE : out->image_end);
+	place_heap_and_mappings(program, out->image_end);
 	uint64_t kernels_vdso = share_kernels_vdso();
 	uint64_t own_vdso = kernels_vdso && !has_kernels_vdso ? map_own_vdso() : 0;
 	out->vdso = own_vdso ? own_vdso : kernels_vdso;

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/// By descending address, since most new mappings lie below all others.
+/// By descending address.
 static struct mapping *table;
 static size_t count;
 static size_t capacity;
+static uint64_t floor_address = LAYOUT_LOADER;
 
 /// The index of the highest mapping that starts below `address`.
 static size_t first_below(uint64_t address)
@@ -132,15 +133,40 @@ const struct mapping *mappings_at(size_t index)
 	return index < count ? &table[index] : NULL;
 }
 
-uint64_t mappings_free_place(uint64_t size_bytes)
+void mappings_set_floor(uint64_t address)
 {
-	uint64_t top = LAYOUT_MAPPINGS_TOP;
+	floor_address = address;
+}
+
+static uint64_t lowest_place_above_floor(uint64_t size_bytes)
+{
+	uint64_t place = floor_address;
+	for (size_t i = count; i-- > 0;) {
+		if (table[i].end <= place)
+			continue;
+		if (table[i].start >= place && table[i].start - place >= size_bytes)
+			break;
+		place = table[i].end;
+	}
+	return place <= LAYOUT_MAPPINGS_TOP && LAYOUT_MAPPINGS_TOP - place >= size_bytes ? place
+											 : 0;
+}
+
+static uint64_t highest_place_below_loader(uint64_t size_bytes)
+{
+	uint64_t top = LAYOUT_LOADER;
 	for (size_t i = first_below(top); i < count; i++) {
 		if (table[i].end <= top && top - table[i].end >= size_bytes)
 			return top - size_bytes;
 		top = table[i].start;
 	}
 	return top >= size_bytes ? top - size_bytes : 0;
+}
+
+uint64_t mappings_free_place(uint64_t size_bytes)
+{
+	uint64_t place = lowest_place_above_floor(size_bytes);
+	return place ? place : highest_place_below_loader(size_bytes);
 }
 
 bool code_region_find(uint64_t address, struct code_region *out)

@@ -28,5 +28,7 @@ void mappings_discard_code(uint64_t start, uint64_t end);
 const struct mapping *mappings_find(uint64_t address);
 /// Returns NULL after the last.
 const struct mapping *mappings_at(size_t index);
-/// The highest free place below LAYOUT_MAPPINGS_TOP, or 0 if there is none.
+void mappings_set_floor(uint64_t address);
+/// The lowest free place between the floor and LAYOUT_MAPPINGS_TOP, or else the highest below the
+/// loader, or 0 if there is none.
 uint64_t mappings_free_place(uint64_t size_bytes);

@@ -1,6 +1,7 @@
 #include "memory_calls.h"
 
 #include "engine.h"
+#include "huge_pages.h"
 #include "layout.h"
 #include "mappings.h"
 #include "memory_limits.h"
@@ -39,6 +40,7 @@ long memory_map(uint64_t address, uint64_t size, int protection, int flags, int 
 		result = -EAGAIN;
 	}
 	if (result >= 0) {
+		huge_pages_offer(result, page_ceiling(size), protection, flags);
 		bool is_code_file = (protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS);
 		mappings_add((struct mapping){
 			.start = result,
@@ -130,6 +132,8 @@ long memory_remap(uint64_t address, uint64_t size, uint64_t new_size, int flags,
 		else if (size > 0)
 			mappings_remove(address, address + page_ceiling(size));
 		mappings_add(moved);
+		if (new_size > size)
+			huge_pages_note_growth(address, result, new_size);
 		simulation_note_move(address, result,
 				     page_ceiling(size < new_size ? size : new_size));
 	}
