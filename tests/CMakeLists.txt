@@ -100,3 +100,8 @@ target_link_libraries(dump_block_counts PRIVATE hotseat_learn)
 
 target_sources(executable_fuzz PRIVATE ../runtime/count/os/formats.c)
 target_include_directories(executable_fuzz PRIVATE ../runtime/count ../runtime/trace)
+
+add_executable(simulate_turns tools/simulate_turns.c)
+target_link_libraries(simulate_turns PRIVATE hotseat_count hotseat_sched)
+# It finds the engine as hotseat does, in the folder beside its own.
+add_dependencies(simulate_turns hotseat-count)

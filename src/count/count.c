@@ -37,7 +37,8 @@ static void counter_release(struct counter *counter)
 	profile_writer_release(&counter->harvest.writer);
 	harvest_release(&counter->harvest);
 	simulation_release(&counter->simulation);
-	supervisor_release(&counter->supervisor);
+	if (!counter->options->supervisor)
+		supervisor_release(&counter->supervisor);
 	engine_folder_release(&counter->folder);
 	free(counter->engine);
 }
@@ -55,7 +56,7 @@ static void describe_run(const struct counter *counter)
 static struct error *prepare(struct counter *counter)
 {
 	struct error *err = process_private_file(COUNT_ENGINE_NAME, &counter->engine);
-	if (!err)
+	if (!err && !counter->supervisor)
 		err = supervisor_new(&counter->supervisor);
 	if (!err)
 		err = engine_folder_create(&counter->folder);
@@ -85,11 +86,11 @@ static struct error *start_engine(struct counter *counter)
 				  string_format("%c%s", COUNT_GUEST_PREFIX, *variable));
 	// Where this is denied, the engine still places the program's memory itself.
 	personality(personality(PERSONALITY_QUERY) | ADDR_NO_RANDOMIZE);
-	return supervisor_start(counter->supervisor, (struct process_options){
-							     .argv = counter->options->argv,
-							     .path = counter->engine,
-							     .environment = environment.items,
-						     });
+	struct process_options process = counter->options->streams;
+	process.argv = counter->options->argv;
+	process.path = counter->engine;
+	process.environment = environment.items;
+	return supervisor_start(counter->supervisor, process);
 }
 
 static const struct program_end *await_program(struct counter *counter)
@@ -113,6 +114,7 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 	struct counter counter = {
 		.options = options,
 		.profile = profile,
+		.supervisor = options->supervisor,
 		.simulation = {.options = options->simulation,
 			       .debug_places = {.root_fd = -1,
 						.folders = options->debug_folders,

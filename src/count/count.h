@@ -4,6 +4,7 @@
 #include "analysis/cost_set.h"
 #include "base/error.h"
 #include "count/simulation.h"
+#include "target/supervisor.h"
 
 struct count_options {
 	/// NULL-terminated.
@@ -18,6 +19,9 @@ struct count_options {
 	/// As debug_search has them.
 	char *const *debug_folders;
 	bool use_debuginfod;
+	/// For a command that has a supervisor already: that one, and the program's streams.
+	struct supervisor *supervisor;
+	struct process_options streams;
 };
 
 struct count_outcome {

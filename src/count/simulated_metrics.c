@@ -12,6 +12,7 @@ enum {
 enum simulator {
 	CACHES = 1 << 0,
 	BRANCHES = 1 << 1,
+	TURNS = 1 << 2,
 };
 
 struct simulated_metric {
@@ -58,11 +59,21 @@ static const struct simulated_metric metrics[] = {
 	{METRIC_INDIRECT_BRANCHES, BRANCHES, .is_exact = true,
 	 .weights[EVENT_INDIRECT_BRANCHES] = 1},
 	{METRIC_INDIRECT_MISSES, BRANCHES, .weights[EVENT_INDIRECT_MISSES] = 1},
+
+	{METRIC_REFILL_OVERLAPPED, TURNS,
+	 .weights =
+		 {[EVENT_I1_MISSES] = 1, [EVENT_D1_READ_MISSES] = 1, [EVENT_D1_WRITE_MISSES] = 1}},
+	{METRIC_REFILL_CHAINED, TURNS,
+	 .weights = {[EVENT_LL_INSTRUCTION_MISSES] = 1,
+		     [EVENT_LL_READ_MISSES] = 1,
+		     [EVENT_LL_WRITE_MISSES] = 1}},
 };
 
 static bool is_wanted(const struct simulated_metric *metric,
 		      const struct simulation_options *options)
 {
+	if (options->turn_prices)
+		return metric->simulators & TURNS;
 	return metric->simulators & ((options->simulates_caches ? CACHES : 0) |
 				     (options->simulates_branches ? BRANCHES : 0));
 }

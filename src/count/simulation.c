@@ -75,6 +75,9 @@ static struct error *write_settings(const struct simulation_options *options, co
 	settings->simulates_caches = options->simulates_caches;
 	settings->simulates_branches = options->simulates_branches;
 	settings->parts_are_inherited = !options->forbids_inheriting;
+	settings->simulates_turns = options->turn_prices != NULL;
+	if (options->turn_prices)
+		settings->prices = *options->turn_prices;
 	settings->part_count = (uint8_t)options->parts.count;
 	for (int cache = 0; cache < CACHE_COUNT; cache++)
 		settings->caches[cache] = geometry_of(options, cache);

@@ -9,6 +9,9 @@
 struct simulation_options {
 	bool simulates_caches;
 	bool simulates_branches;
+	/// If not NULL, threads take turns on their CPUs' caches, and the only simulated metrics
+	/// are the times that this adds. Caches must be simulated, with lines of REFILL_LINE_BYTES.
+	const struct refill_prices *turn_prices;
 	/// A size of 0 stands for the default.
 	struct cache_geometry caches[CACHE_COUNT];
 	/// Threads and programs that start within a part are not counted for that alone.

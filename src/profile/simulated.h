@@ -25,6 +25,11 @@
 #define METRIC_MISPREDICTIONS "mispredictions"
 #define METRIC_CYCLES "cycles"
 
+// The picoseconds that taking turns on a CPU adds to an instruction: if its misses overlap, and if
+// each waits for the one before.
+#define METRIC_REFILL_OVERLAPPED "refill-overlapped"
+#define METRIC_REFILL_CHAINED "refill-chained"
+
 /// Text: each cache's size, ways and line.
 #define FACT_CACHES FACT_CONDITION "simulated caches"
 /// Text: the formula for the cycles.

@@ -1,1 +1,1 @@
-hotseat_layer(sched hotseat_record hotseat_analysis m)
+hotseat_layer(sched hotseat_record hotseat_count hotseat_analysis m)

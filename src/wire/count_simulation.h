@@ -4,9 +4,12 @@
 
 #include "wire/cache_geometry.h"
 #include "wire/count.h"
+#include "wire/refill_prices.h"
 
 /// In the folder: a struct simulation_settings. Without it, the engine only counts.
 #define SIMULATION_SETTINGS_FILE "simulation"
+/// In the folder: the models of the CPUs, which the engines create and share among themselves.
+#define SIMULATED_CPUS_FILE "cpus"
 /// In the folder: the socket at which hotseat answers a struct part_question.
 #define PART_SOCKET_FILE "parts"
 /// In the engine's own environment, if the program was executed within a part.
@@ -26,6 +29,11 @@ struct simulation_settings {
 	uint8_t parts_are_inherited;
 	/// With none, everything is counted.
 	uint8_t part_count;
+	/// Threads also take turns on the caches of the CPUs that they run on. In place of the
+	/// misses of the first and the last level, the slots then have the picoseconds that this
+	/// adds: if the instruction's misses overlap, and if each waits for the one before.
+	uint8_t simulates_turns;
+	struct refill_prices prices;
 	struct cache_geometry caches[CACHE_COUNT];
 	/// By part: the glob for the names of its regions.
 	char region_globs[MAX_PARTS][PART_NAME_BYTES];

@@ -105,6 +105,20 @@ enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_
 		       : CACHE_LAST_LEVEL_MISS;
 }
 
+bool cache_touch(struct cache *cache, uint64_t line)
+{
+	return cache->ways == USUAL_FIRST_LEVEL_WAYS
+		       ? search_set(cache, USUAL_FIRST_LEVEL_WAYS, line)
+		       : search_set(cache, cache->ways, line);
+}
+
+void cache_forget_hints(struct cache *cache)
+{
+	uint64_t end = UNUSED_WAYS + (cache->set_mask + 1) * cache->ways;
+	for (uint64_t way = UNUSED_WAYS; way < end; way++)
+		cache->hints[cache->lines[way] % CACHE_HINT_COUNT] = 0;
+}
+
 /// Puts in a line that was last used at `time`, unless its whole set was used since.
 static void insert_line(struct cache *cache, uint64_t line, uint64_t time)
 {

@@ -53,6 +53,11 @@ static inline bool cache_try_hit(struct cache *cache, uint64_t address, uint64_t
 enum cache_outcome cache_access(struct cache *first, struct cache *last, uint64_t address,
 				uint64_t size_bytes);
 
+/// Makes an access in one cache to the line with this number, and returns whether it was there.
+bool cache_touch(struct cache *cache, uint64_t line);
+/// Makes cache_try_hit() fail for each line until its next other access.
+void cache_forget_hints(struct cache *cache);
+
 /// Gives the lines of some memory its new addresses, which are apart from the old ones. Real caches
 /// go by physical addresses, and those stay as they are. All three are multiples of a line.
 void cache_move(struct cache *cache, uint64_t from, uint64_t to, uint64_t size_bytes);

@@ -118,6 +118,8 @@ void simulation_catch_up(struct thread_state *state)
 	uint64_t *words = log_words(state, state->simulator->replayed);
 	uint64_t *end = log_words(state, state->log_cursor);
 	end[WORD_EDGE] = NO_EDGE;
+	if (simulation_settings.simulates_turns)
+		turns_resume(state->simulator, &state->thread);
 	while (words < end)
 		words = compiled_paths[words[WORD_EDGE]] ? compiled_replay(state, words)
 							 : replay_record(state, words);

@@ -44,6 +44,8 @@ void simulation_init(void)
 	paths_init();
 	compile_init();
 	parts_init();
+	if (simulation_settings.simulates_turns)
+		turns_init();
 }
 
 void *simulator_map_huge(size_t size_bytes)

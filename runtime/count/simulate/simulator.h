@@ -4,6 +4,7 @@
 #include "simulate/branch_model.h"
 #include "simulate/cache_model.h"
 #include "simulate/simulation.h"
+#include "simulate/turns.h"
 
 /// Its alignment is for the caches' storage, which follows it.
 struct __attribute__((aligned(64))) simulator {
@@ -22,6 +23,7 @@ struct __attribute__((aligned(64))) simulator {
 	uint64_t open_regions[MAX_PARTS];
 
 	struct branch_predictor predictor;
+	struct turn_taker turns;
 	struct simulator *next_free;
 };
 
@@ -40,6 +42,10 @@ static inline void simulator_access(struct simulator *simulator, enum cache_name
 				    uint64_t address, uint64_t size_bytes,
 				    enum simulated_event event, uint32_t slot)
 {
+	if (simulation_settings.simulates_turns) {
+		turns_access(simulator, cache, address, size_bytes, slot);
+		return;
+	}
 	enum cache_outcome outcome = cache_access(
 		&simulator->caches[cache], &simulator->caches[CACHE_LL], address, size_bytes);
 	if (outcome == CACHE_HIT || !simulator->weight)

@@ -1,0 +1,234 @@
+#include "sched/miss_overlap.h"
+
+#include <string.h>
+
+#include "symbols/machine_code.h"
+
+enum {
+	/// Misses that are further apart do not overlap anyway.
+	LONGEST_WAY = 256,
+	MOST_VARIABLES = 32,
+	DEEPEST_CALLS = 8,
+	/// A branch that goes the rarer way less often than once in so many is predicted.
+	PREDICTABLE_ODDS = 20,
+};
+
+/// A place in memory that code names by a register and a constant: a local or a global.
+struct variable {
+	ZydisRegister base;
+	int64_t displacement;
+};
+
+/// What depends on the value that the instruction in question has loaded.
+struct dependents {
+	bool registers[ZYDIS_REGISTER_MAX_VALUE + 1];
+	struct variable variables[MOST_VARIABLES];
+	size_t variable_count;
+};
+
+struct walk {
+	const struct overlap_finder *finder;
+	struct module_id module;
+	struct dependents dependents;
+	uint64_t return_addresses[DEEPEST_CALLS];
+	size_t depth;
+	bool has_unpredictable_branch;
+};
+
+static struct module_id module_of(const struct profile *profile, struct site_id site)
+{
+	return profile->functions.items[site_function(profile, site).index].module;
+}
+
+static uint64_t place_key(struct module_id module, uint64_t address)
+{
+	return (uint64_t)module.index << 48 ^ address;
+}
+
+static void index_sites(struct overlap_finder *finder)
+{
+	const struct profile *profile = finder->profile;
+	for (struct site_id site = {0}; site.index < profile->sites.count; site.index++)
+		index_map_put(&finder->site_by_place,
+			      place_key(module_of(profile, site),
+					profile->sites.items[site.index].address),
+			      site.index);
+}
+
+static uint32_t site_at(const struct walk *walk, uint64_t address)
+{
+	return index_map_get(&walk->finder->site_by_place, place_key(walk->module, address));
+}
+
+static uint64_t runs_at(const struct walk *walk, uint64_t address)
+{
+	return value_grid_get(&walk->finder->costs->own, site_at(walk, address),
+			      (struct metric_id){0});
+}
+
+static bool decode_at(const struct walk *walk, uint64_t address, struct machine_instruction *out)
+{
+	uint32_t index = site_at(walk, address);
+	if (index == NO_INDEX)
+		return false;
+	const struct code_site *site = &walk->finder->profile->sites.items[index];
+	return machine_bytes_decode(site->bytes, site->length, address, out);
+}
+
+static bool *register_mark(struct dependents *dependents, ZydisRegister name)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+	return &dependents->registers[whole == ZYDIS_REGISTER_NONE ? name : whole];
+}
+
+static struct variable variable_of(const struct machine_instruction *instruction,
+				   const ZydisDecodedOperandMem *memory)
+{
+	uint64_t start = memory->base == ZYDIS_REGISTER_RIP ? instruction->next_vaddr : 0;
+	return (struct variable){memory->base, (int64_t)(start + memory->disp.value)};
+}
+
+/// Returns their count if it is not among them.
+static size_t find_variable(const struct dependents *dependents, struct variable variable)
+{
+	size_t i = 0;
+	while (i < dependents->variable_count &&
+	       (dependents->variables[i].base != variable.base ||
+		dependents->variables[i].displacement != variable.displacement))
+		i++;
+	return i;
+}
+
+static void mark_variable(struct dependents *dependents, struct variable variable, bool depends)
+{
+	size_t index = find_variable(dependents, variable);
+	if (index < dependents->variable_count)
+		dependents->variables[index] = dependents->variables[--dependents->variable_count];
+	if (depends && dependents->variable_count < MOST_VARIABLES)
+		dependents->variables[dependents->variable_count++] = variable;
+}
+
+static bool address_depends(struct dependents *dependents,
+			    const struct machine_instruction *instruction)
+{
+	for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    (*register_mark(dependents, operand->mem.base) ||
+		     *register_mark(dependents, operand->mem.index)))
+			return true;
+	}
+	return false;
+}
+
+static bool clears_register(const struct machine_instruction *instruction)
+{
+	const ZydisDecodedOperand *operands = instruction->operands;
+	ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
+	return (mnemonic == ZYDIS_MNEMONIC_XOR || mnemonic == ZYDIS_MNEMONIC_PXOR) &&
+	       operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operands[0].reg.value == operands[1].reg.value;
+}
+
+static bool input_depends(struct dependents *dependents,
+			  const struct machine_instruction *instruction)
+{
+	if (clears_register(instruction))
+		return false;
+	bool depends = address_depends(dependents, instruction);
+	for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+		// A conditional move keeps the old value if it does not write.
+		if (!(operand->actions &
+		      (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE)))
+			continue;
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			depends |= *register_mark(dependents, operand->reg.value);
+		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			depends |=
+				find_variable(dependents, variable_of(instruction, &operand->mem)) <
+				dependents->variable_count;
+	}
+	return depends;
+}
+
+static void mark_outputs(struct dependents *dependents,
+			 const struct machine_instruction *instruction, bool depends)
+{
+	for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+		if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			*register_mark(dependents, operand->reg.value) = depends;
+		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !operand->mem.index)
+			mark_variable(dependents, variable_of(instruction, &operand->mem), depends);
+	}
+	// Branches and pushes change these, but not by their operands' values.
+	*register_mark(dependents, ZYDIS_REGISTER_RIP) = false;
+	*register_mark(dependents, ZYDIS_REGISTER_RSP) = false;
+}
+
+static uint64_t follow_branch(struct walk *walk, uint64_t address,
+			      const struct machine_instruction *branch, bool depends)
+{
+	// Other ways can lead to either side, so each count is only an upper limit.
+	uint64_t runs = runs_at(walk, address);
+	uint64_t next_runs = runs_at(walk, branch->next_vaddr);
+	uint64_t target_runs = runs_at(walk, branch->target_vaddr);
+	uint64_t falls =
+		next_runs < runs ? next_runs : runs - (target_runs < runs ? target_runs : 0);
+	uint64_t rarer = falls < runs - falls ? falls : runs - falls;
+	walk->has_unpredictable_branch |= depends && rarer > runs / PREDICTABLE_ODDS;
+	return 2 * falls > runs ? branch->next_vaddr : branch->target_vaddr;
+}
+
+/// Returns the address of the next instruction, or 0.
+static uint64_t follow(struct walk *walk, uint64_t address,
+		       const struct machine_instruction *instruction, bool depends)
+{
+	switch (instruction->flow) {
+	case FLOW_NEXT:
+		return instruction->next_vaddr;
+	case FLOW_BRANCH:
+		return follow_branch(walk, address, instruction, depends);
+	case FLOW_JUMP:
+		return instruction->target_vaddr;
+	case FLOW_CALL:
+		if (walk->depth == DEEPEST_CALLS)
+			return 0;
+		walk->return_addresses[walk->depth++] = instruction->next_vaddr;
+		return instruction->target_vaddr;
+	case FLOW_RETURN:
+		return walk->depth > 0 ? walk->return_addresses[--walk->depth] : 0;
+	default:
+		return 0;
+	}
+}
+
+enum miss_overlap overlap_find(struct overlap_finder *finder, struct site_id site)
+{
+	if (finder->site_by_place.count == 0)
+		index_sites(finder);
+	struct walk walk = {.finder = finder, .module = module_of(finder->profile, site)};
+	uint64_t start = finder->profile->sites.items[site.index].address;
+	uint64_t address = start;
+	struct machine_instruction instruction;
+	for (int step = 0; step < LONGEST_WAY && decode_at(&walk, address, &instruction); step++) {
+		if (step > 0 && address == start) {
+			if (address_depends(&walk.dependents, &instruction))
+				return OVERLAP_NONE;
+			return walk.has_unpredictable_branch ? OVERLAP_UNKNOWN : OVERLAP_FULL;
+		}
+		bool depends = step == 0 || input_depends(&walk.dependents, &instruction);
+		mark_outputs(&walk.dependents, &instruction, depends);
+		address = follow(&walk, address, &instruction, depends);
+	}
+	return OVERLAP_UNKNOWN;
+}
+
+void overlap_finder_release(struct overlap_finder *finder)
+{
+	index_map_release(&finder->site_by_place);
+}
