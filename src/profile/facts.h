@@ -98,7 +98,7 @@
 
 // Of a recording, and of a trace that has samples.
 
-/// Text: how samples were taken: "perf" or "ptrace".
+/// Text: how samples were taken: "perf", "ptrace", or "proc" for blocked threads alone.
 #define FACT_SAMPLER "sampler"
 /// Text: why a better way of sampling was not used, and what would allow it.
 #define FACT_SAMPLER_NOTE "sampler_note"

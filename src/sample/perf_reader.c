@@ -1,5 +1,8 @@
 #include "sample/perf_reader.h"
 
+#include <limits.h>
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "sample/deep.h"
 #include "target/perf_decode.h"
@@ -8,9 +11,8 @@ static bool is_twin(struct perf_reader *reader, const struct task *task, uint32_
 {
 	const struct perf_group *group = reader->group;
 	const struct perf_source *source = &group->sources.items[source_index];
-	uint64_t key =
-		index_pair(task->thread.serial,
-			   (uint32_t)(source->cpu * group->request.event_count + source->event));
+	uint64_t key = index_pair(task->thread.serial,
+				  (uint32_t)source->cpu << CHAR_BIT | (uint8_t)source->event);
 	if (index_map_get(&reader->believed_sources, key) == NO_INDEX)
 		index_map_put(&reader->believed_sources, key, source_index);
 	return index_map_get(&reader->believed_sources, key) != source_index;
@@ -48,6 +50,37 @@ static struct unwind_result unwind_copy(struct sampling *sampling, struct task *
 	return sampling_unwind(sampling, task, &sample->registers, &memory);
 }
 
+static void take_point(const struct sampling *sampling, const struct task *task,
+		       const struct perf_sample *sample)
+{
+	if (!sample->has_registers)
+		return;
+	uint64_t runtime_addr = sample->registers.values[UNWIND_RIP];
+	const struct code_mapping *mapping =
+		address_space_find(&task->process->space, runtime_addr);
+	const struct point_sample point = {
+		.location = {mapping ? mapping->module : NO_INDEX,
+			     runtime_addr - (mapping ? mapping->load_bias : 0)},
+		.registers = &sample->registers,
+		.time_ns = sample->time_ns,
+		.period_ns = sample->period,
+	};
+	const struct thread_observer *observer = sampling->tasks.observer;
+	observer->take_point(observer->context, &task->thread, &point);
+}
+
+static void take_switch(struct perf_reader *reader, struct task_table *tasks, int cpu,
+			const struct perf_switch *change)
+{
+	// A thread that has been reaped has no id any more.
+	if (change->tid <= 0)
+		return;
+	const struct task *task = tasks_get(tasks, change->pid, change->tid);
+	if (!reader->may_have_twins || change->source == NO_INDEX ||
+	    !is_twin(reader, task, change->source))
+		tasks->observer->take_switch(tasks->observer->context, &task->thread, cpu, change);
+}
+
 static void take_sample(struct perf_reader *reader, struct sampling *sampling,
 			const struct perf_sample *sample)
 {
@@ -57,6 +90,10 @@ static void take_sample(struct perf_reader *reader, struct sampling *sampling,
 	if (reader->may_have_twins && is_twin(reader, task, sample->source))
 		return;
 	uint32_t metric = reader->group->sources.items[sample->source].event;
+	if (metric == PERF_SOURCE_POINTS) {
+		take_point(sampling, task, sample);
+		return;
+	}
 	struct unwind_result result = unwind_copy(sampling, task, sample);
 
 	if (result.end == UNWIND_COMPLETE)
@@ -117,7 +154,10 @@ static void take_news(struct task_table *tasks, const struct perf_record *record
 /// The oldest record of one ring.
 struct ring_front {
 	struct perf_ring *ring;
+	int cpu;
 	bool is_news;
+	/// The count of the records that this ring has lost.
+	uint64_t *lost;
 	struct perf_record record;
 	uint64_t time_ns;
 };
@@ -129,18 +169,21 @@ static void take_record(struct perf_reader *reader, struct sampling *sampling,
 	struct sampler_counts *counts = &sampling->counts;
 	struct perf_sample sample;
 	struct perf_news news;
-	if (record->header.type == PERF_RECORD_SAMPLE) {
+	struct perf_switch change;
+	if (record->header.type == PERF_RECORD_SWITCH) {
+		if (perf_decode_switch(reader->group, record, &change))
+			take_switch(reader, &sampling->tasks, front->cpu, &change);
+	} else if (record->header.type == PERF_RECORD_SAMPLE) {
 		if (perf_decode_sample(reader->group, record, &sample))
 			take_sample(reader, sampling, &sample);
 		else
-			reader->lost_samples++;
+			reader->losses.samples++;
 	} else if (record->header.type == PERF_RECORD_THROTTLE) {
 		counts->throttles++;
-	} else if (record->header.type == PERF_RECORD_LOST && !front->is_news) {
-		reader->lost_samples += perf_decode_lost(record);
 	} else if (record->header.type == PERF_RECORD_LOST) {
-		reader->lost_records += perf_decode_lost(record);
-		tasks_reread(&sampling->tasks);
+		*front->lost += perf_decode_lost(record);
+		if (front->is_news)
+			tasks_reread(&sampling->tasks);
 	} else if (perf_decode_news(record, &news)) {
 		take_news(&sampling->tasks, record, &news);
 	}
@@ -161,12 +204,15 @@ bool perf_reader_drain(struct perf_reader *reader, struct sampling *sampling)
 	uint64_t until_ns = clock_now_ns();
 	AUTO(vec_release) VEC(struct ring_front) fronts = {0};
 	VEC_FOREACH(cpu, &reader->group->cpus) {
-		struct ring_front pair[] = {{.ring = &cpu->news, .is_news = true},
-					    {.ring = &cpu->samples}};
-		for (size_t i = 0; i < ARRAY_LENGTH(pair); i++) {
-			perf_ring_refresh(pair[i].ring);
-			if (advance(&pair[i], until_ns))
-				VEC_PUSH(&fronts, pair[i]);
+		struct ring_front rings[] = {
+			{&cpu->news, cpu->number, .is_news = true, .lost = &reader->losses.news},
+			{&cpu->samples, cpu->number, .lost = &reader->losses.samples},
+			{&cpu->switches, cpu->number, .lost = &reader->losses.switches},
+		};
+		for (size_t i = 0; i < ARRAY_LENGTH(rings) && rings[i].ring->control; i++) {
+			perf_ring_refresh(rings[i].ring);
+			if (advance(&rings[i], until_ns))
+				VEC_PUSH(&fronts, rings[i]);
 		}
 	}
 
@@ -177,25 +223,25 @@ bool perf_reader_drain(struct perf_reader *reader, struct sampling *sampling)
 			if (front->time_ns < oldest->time_ns)
 				oldest = front;
 		had_news |= oldest->is_news;
+		sampling->tasks.record_ns = oldest->time_ns;
 		take_record(reader, sampling, oldest);
 		perf_ring_drop(oldest->ring, &oldest->record);
 		if (!advance(oldest, until_ns))
 			*oldest = fronts.items[--fronts.count];
 	}
+	sampling->tasks.record_ns = 0;
 	return had_news;
 }
 
 void perf_reader_count_losses(const struct perf_reader *reader, struct sampling *sampling,
 			      bool ask_kernel)
 {
-	uint64_t samples = 0;
-	uint64_t records = 0;
+	struct perf_losses asked = {0};
 	if (ask_kernel)
-		perf_group_losses(reader->group, &samples, &records);
-	sampling->counts.lost_samples =
-		samples > reader->lost_samples ? samples : reader->lost_samples;
-	sampling->counts.lost_records =
-		records > reader->lost_records ? records : reader->lost_records;
+		asked = perf_group_losses(reader->group);
+	sampling->counts.lost_samples = MAX(asked.samples, reader->losses.samples);
+	sampling->counts.lost_records = MAX(asked.news, reader->losses.news);
+	sampling->counts.lost_switch_records = MAX(asked.switches, reader->losses.switches);
 }
 
 void perf_reader_release(struct perf_reader *reader)

@@ -14,8 +14,7 @@ struct perf_reader {
 	struct index_map believed_sources;
 	code_location_list with_kernel;
 	/// As the rings have announced them.
-	uint64_t lost_samples;
-	uint64_t lost_records;
+	struct perf_losses losses;
 };
 
 /// Takes the records so far. Returns true if some were news.

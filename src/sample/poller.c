@@ -1,5 +1,7 @@
 #include "sample/poller.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "target/thread_stop.h"
 
@@ -7,19 +9,15 @@
 /// costs.
 #define LEAST_PERIOD_A_THREAD_NS (NS_PER_MS / 10)
 
-static bool is_only_source(const struct poller *poller)
-{
-	return poller->cpu_metric != NO_INDEX;
-}
-
 void poller_start(struct poller *poller, struct sampling *sampling)
 {
-	poller->last_ns = clock_now_ns();
-	poller->next_ns = poller->last_ns + poller->period_ns;
+	uint64_t now_ns = clock_now_ns();
+	poller->next_ns = now_ns + poller->period_ns;
 	VEC_FOREACH(task, &sampling->tasks.tasks) {
 		struct poll_state *poll = &(*task)->poll;
 		proc_thread_activity((*task)->thread.tid, &poll->activity);
 		poll->sampled_cpu_ns = poll->activity.cpu_ns;
+		poll->looked_ns = now_ns;
 	}
 }
 
@@ -45,7 +43,7 @@ static bool read_blocked_stack(const struct poller *poller, struct sampling *sam
 	struct blocked_thread blocked;
 	if (!proc_blocked_thread(task->thread.tid, &blocked))
 		return false;
-	if (is_only_source(poller))
+	if (poller->is_only_source)
 		tasks_read_maps(&sampling->tasks, task);
 	struct unwind_registers registers = {
 		.values = {[UNWIND_RSP] = blocked.stack_pointer,
@@ -62,7 +60,7 @@ static bool read_blocked_stack(const struct poller *poller, struct sampling *sam
 	poll->blocked_call = blocked;
 	poll->blocked_runs = after.runs;
 	// /proc gives no frame pointer. Only a stop does.
-	if (result.end == UNWIND_NO_REGISTER && !poller->is_light &&
+	if (result.end == UNWIND_NO_REGISTER && !poller->is_light && !poller->most_looks &&
 	    thread_stop_is_transparent(task->thread.tid, &blocked))
 		task_request_stop(task, STOP_FOR_BLOCKED_STACK);
 	return true;
@@ -86,7 +84,8 @@ static bool is_blocked_as_before(struct task *task)
 }
 
 /// Returns false if the thread has ended.
-static bool look_at_running(struct sampling *sampling, struct task *task)
+static bool look_at_running(const struct poller *poller, struct sampling *sampling,
+			    struct task *task)
 {
 	struct task_status status;
 	if (!proc_task_status(task->thread.pid, task->thread.tid, &status))
@@ -105,20 +104,23 @@ static bool look_at_running(struct sampling *sampling, struct task *task)
 	}
 	tasks_note_name(task, status.name);
 
-	if (status.state == 'R' && !task_request_stop(task, STOP_FOR_CPU_TIME))
+	if (status.state == 'R' && poller->cpu_metric != NO_INDEX &&
+	    !task_request_stop(task, STOP_FOR_CPU_TIME))
 		sampling->counts.lost_samples++;
 	return true;
 }
 
 /// Returns false if the thread has ended.
 static bool look_at(const struct poller *poller, struct sampling *sampling, struct task *task,
-		    uint64_t elapsed_ns)
+		    uint64_t now_ns)
 {
 	struct poll_state *poll = &task->poll;
+	uint64_t elapsed_ns = now_ns - MIN(poll->looked_ns, now_ns);
+	poll->looked_ns = now_ns;
 	poll->has_had_siblings |= task->process->thread_count > 1;
 	bool is_watched = poller->off_cpu_metric != NO_INDEX &&
 			  (!poller->is_light || task->thread.tid == task->thread.pid);
-	if (task->stop_reasons || (!is_watched && !is_only_source(poller)))
+	if (task->stop_reasons || (!is_watched && !poller->is_only_source))
 		return true;
 	struct thread_activity before = poll->activity;
 	if (!proc_thread_activity(task->thread.tid, &poll->activity))
@@ -133,7 +135,7 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 		if (!task->stop_reasons)
 			pay_off_cpu(poller, sampling, task);
 	}
-	return !is_only_source(poller) || !has_run || look_at_running(sampling, task);
+	return !poller->is_only_source || !has_run || look_at_running(poller, sampling, task);
 }
 
 static void find_new_threads(struct poller *poller, struct sampling *sampling)
@@ -150,19 +152,23 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 {
 	if (now_ns < poller->next_ns)
 		return poller->next_ns;
-	if (is_only_source(poller))
+	if (poller->is_only_source)
 		find_new_threads(poller, sampling);
 	struct task_table *tasks = &sampling->tasks;
-	for (size_t i = tasks->tasks.count; i-- > 0;) {
-		struct task *task = tasks->tasks.items[i];
-		if (!look_at(poller, sampling, task, now_ns - poller->last_ns) &&
-		    is_only_source(poller))
+	size_t looks = tasks->tasks.count;
+	if (poller->most_looks)
+		looks = MIN(looks, poller->most_looks);
+	// The turns go from the last task to the first, as a removal moves the last.
+	for (size_t i = 0; i < looks; i++) {
+		if (poller->next_turn == 0 || poller->next_turn > tasks->tasks.count)
+			poller->next_turn = tasks->tasks.count;
+		struct task *task = tasks->tasks.items[--poller->next_turn];
+		if (!look_at(poller, sampling, task, now_ns) && poller->is_only_source)
 			tasks_remove(tasks, task);
 	}
 
-	uint64_t least_ns = tasks->tasks.count * LEAST_PERIOD_A_THREAD_NS;
+	uint64_t least_ns = looks * LEAST_PERIOD_A_THREAD_NS;
 	uint64_t period_ns = poller->period_ns > least_ns ? poller->period_ns : least_ns;
-	poller->last_ns = now_ns;
 	poller->next_ns = now_ns + sampling_random_pause_ns(sampling, period_ns);
 	return poller->next_ns;
 }

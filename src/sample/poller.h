@@ -7,19 +7,22 @@
 
 #include "sample/state.h"
 
-/// Set the first four members, and zero the rest.
+/// Set the first six members, and zero the rest.
 struct poller {
-	/// The metrics to sample, or NO_INDEX. Sampling CPU time means that there is no news of
-	/// threads and mappings either, so the poller finds those out too.
+	/// The metrics to sample, or NO_INDEX.
 	uint32_t cpu_metric;
 	uint32_t off_cpu_metric;
 	uint64_t period_ns;
 	/// Time off the CPU is sampled only in main threads, and without stopping them.
 	bool is_light;
+	/// There is no news of threads and mappings, so the poller finds those out too.
+	bool is_only_source;
+	/// If not 0, it looks at so many threads each time, in turns, and stops none.
+	size_t most_looks;
 
-	uint64_t last_ns;
 	uint64_t next_ns;
 	pid_t newest_id;
+	size_t next_turn;
 };
 
 /// Starts the clock. What the threads known so far have done before is not counted.

@@ -88,6 +88,7 @@ struct pause_action {
 struct sampler_counts {
 	uint64_t lost_samples;
 	uint64_t lost_records;
+	uint64_t lost_switch_records;
 	uint64_t throttles;
 	/// Samples that were given the stack of a stop, and those stops.
 	uint64_t deep_samples;

@@ -22,6 +22,9 @@ enum {
 	PTRACE_FREQUENCY_HZ = 250,
 	OFF_CPU_FREQUENCY_HZ = 100,
 	LIGHT_OFF_CPU_FREQUENCY_HZ = 50,
+	/// Each time that hotseat wakes may be a switch more for an observed program.
+	OBSERVING_FREQUENCY_HZ = 20,
+	OBSERVING_LOOKS = 16,
 };
 /// A process that starts threads faster than we can scan passes events on to them all the same.
 enum {
@@ -111,6 +114,8 @@ static struct error *open_perf(struct sampler *sampler)
 		.period = options->period,
 		.wants_kernel = options->wants_kernel,
 		.is_light = options->is_light,
+		.wants_switches = options->observer != NULL,
+		.point_frequency_hz = options->observer ? options->observer->point_frequency_hz : 0,
 	};
 	struct error *err = perf_group_open(&request, &sampler->perf.group);
 	if (!err)
@@ -172,8 +177,16 @@ static struct error *use_ptrace(struct sampler *sampler, const struct error *per
 	if (options->ptrace_frequency_hz)
 		sampler->method.frequency_hz = options->ptrace_frequency_hz;
 	sampler->poller.cpu_metric = 0;
+	sampler->poller.is_only_source = true;
 	sampler->poller.period_ns = NS_PER_S / sampler->method.frequency_hz;
 	return NULL;
+}
+
+static void poll_only(struct sampler *sampler, const struct error *perf_error)
+{
+	buffer_printf(&sampler->note, "%s; %s", perf_error->message, perf_error->hint);
+	sampler->method.only_polls = true;
+	sampler->poller.is_only_source = true;
 }
 
 static bool is_denial(const struct error *err)
@@ -189,6 +202,10 @@ static struct error *choose_method(struct sampler *sampler)
 		return use_ptrace(sampler, NULL);
 
 	AUTO(error_release) struct error *err = open_perf(sampler);
+	if (err && is_denial(err) && options->observer) {
+		poll_only(sampler, err);
+		return NULL;
+	}
 	if (err && is_denial(err) && options->event_count == 1 &&
 	    options->events[0] == event_cpu_time())
 		return use_ptrace(sampler, err);
@@ -216,6 +233,23 @@ static struct error *find_process(struct sampler *sampler, pid_t pid)
 	return NULL;
 }
 
+static struct poller make_poller(const struct sampler_options *options)
+{
+	struct poller poller = {
+		.cpu_metric = NO_INDEX,
+		.off_cpu_metric = options->off_cpu ? (uint32_t)options->event_count : NO_INDEX,
+		.period_ns = NS_PER_S / OFF_CPU_FREQUENCY_HZ,
+	};
+	if (options->observer) {
+		poller.period_ns = NS_PER_S / OBSERVING_FREQUENCY_HZ;
+		poller.most_looks = OBSERVING_LOOKS;
+	} else if (options->is_light) {
+		poller.period_ns = NS_PER_S / LIGHT_OFF_CPU_FREQUENCY_HZ;
+		poller.is_light = true;
+	}
+	return poller;
+}
+
 struct error *sampler_new(const struct sampler_options *options, struct sample_sink sink,
 			  struct supervisor *supervisor, struct sampler **out)
 {
@@ -226,13 +260,10 @@ struct error *sampler_new(const struct sampler_options *options, struct sample_s
 		.sampling = {.sink = sink,
 			     .returns = options->returns,
 			     .leaves_deep_stacks = options->is_light,
-			     .tasks = {.on_end = end_task, .context = sampler}},
-		.poller = {.cpu_metric = NO_INDEX,
-			   .off_cpu_metric =
-				   options->off_cpu ? (uint32_t)options->event_count : NO_INDEX,
-			   .period_ns = NS_PER_S / (options->is_light ? LIGHT_OFF_CPU_FREQUENCY_HZ
-								      : OFF_CPU_FREQUENCY_HZ),
-			   .is_light = options->is_light},
+			     .tasks = {.on_end = end_task,
+				       .context = sampler,
+				       .observer = options->observer}},
+		.poller = make_poller(options),
 	};
 	struct error *err = options->pid ? find_process(sampler, options->pid) : NULL;
 	if (!err)
@@ -266,7 +297,7 @@ void sampler_begin(struct sampler *sampler)
 	if (is_polling(sampler))
 		poller_start(&sampler->poller, &sampler->sampling);
 	pid_t program = supervisor_program(sampler->supervisor);
-	if (program && sampler->method.uses_ptrace)
+	if (program && sampler->poller.is_only_source)
 		tasks_get(&sampler->sampling.tasks, program, program);
 }
 
@@ -342,6 +373,8 @@ static bool sleep_until(struct sampler *sampler, uint64_t deadline_ns)
 	for (size_t i = 0; sampler->perf.group && i < sampler->perf.group->cpus.count; i++) {
 		const struct perf_cpu *cpu = &sampler->perf.group->cpus.items[i];
 		watch(sampler, cpu->samples.fd);
+		if (cpu->switches.control)
+			watch(sampler, cpu->switches.fd);
 		if (now_ns >= sampler->news_pause_end_ns)
 			watch(sampler, cpu->news.fd);
 	}
@@ -450,7 +483,8 @@ struct sampler_method sampler_method(const struct sampler *sampler)
 
 void sampler_method_describe(struct sampler_method method, struct profile *profile)
 {
-	profile_set_text(profile, FACT_SAMPLER, method.uses_ptrace ? "ptrace" : "perf");
+	const char *name = method.uses_ptrace ? "ptrace" : "perf";
+	profile_set_text(profile, FACT_SAMPLER, method.only_polls ? "proc" : name);
 	profile_set_text(profile, FACT_SAMPLER_NOTE, method.note);
 	profile_set_count(profile, FACT_FREQUENCY_HZ, method.frequency_hz);
 	profile_set_count(profile, FACT_KERNEL_SAMPLED, method.samples_kernel);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "sample/sample.h"
+#include "sample/observer.h"
 #include "target/perf_group.h"
 #include "target/supervisor.h"
 
@@ -28,6 +28,10 @@ struct sampler_options {
 	/// With perf events, cost as little as possible: start quickly, and leave deep stacks cut.
 	/// Time off the CPU is then sampled in main threads only, as far as that is allowed.
 	bool is_light;
+	/// Is told of every thread and context switch; or NULL. No thread is then ever stopped,
+	/// which would add switches: where perf events are denied, only time off the CPU is
+	/// sampled.
+	const struct thread_observer *observer;
 	/// Its function may be NULL.
 	struct return_finder returns;
 	/// The process to attach to, or 0 for the program that the supervisor starts next.
@@ -36,6 +40,8 @@ struct sampler_options {
 
 struct sampler_method {
 	bool uses_ptrace;
+	/// It has neither perf events nor ptrace.
+	bool only_polls;
 	bool samples_kernel;
 	uint32_t frequency_hz;
 	/// What is second best about it, and the remedy; or NULL.

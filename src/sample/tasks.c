@@ -4,6 +4,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
+
 struct task *tasks_find(const struct task_table *table, pid_t tid)
 {
 	uint32_t index = index_map_get(&table->by_tid, (uint64_t)tid);
@@ -35,8 +37,13 @@ static struct process *add_process(struct task_table *table, pid_t pid, const ch
 	return process;
 }
 
+static uint64_t change_time_ns(const struct task_table *table)
+{
+	return table->record_ns ? table->record_ns : clock_now_ns();
+}
+
 static struct task *add_task(struct task_table *table, struct process *process, pid_t tid,
-			     const char *name)
+			     const char *name, enum thread_origin origin)
 {
 	struct task *task = memory_new(1, sizeof(*task));
 	task->thread = (struct sampled_thread){
@@ -48,6 +55,10 @@ static struct task *add_task(struct task_table *table, struct process *process, 
 	table->added_count++;
 	index_map_put(&table->by_tid, (uint64_t)tid, (uint32_t)table->tasks.count);
 	VEC_PUSH(&table->tasks, task);
+	task->poll.looked_ns = change_time_ns(table);
+	if (table->observer)
+		table->observer->begin(table->observer->context, &task->thread, origin,
+				       task->poll.looked_ns);
 	return task;
 }
 
@@ -64,6 +75,9 @@ static void remove_process(struct task_table *table, struct process *process)
 void tasks_remove(struct task_table *table, struct task *task)
 {
 	table->on_end(table->context, task);
+	if (table->observer)
+		table->observer->end(table->observer->context, &task->thread,
+				     change_time_ns(table));
 	uint32_t index = index_map_get(&table->by_tid, (uint64_t)task->thread.tid);
 	struct task *last = table->tasks.items[--table->tasks.count];
 	table->tasks.items[index] = last;
@@ -89,7 +103,7 @@ struct task *tasks_get(struct task_table *table, pid_t pid, pid_t tid)
 		proc_task_status(pid, pid, &status);
 	struct process *process = known ? known : add_process(table, pid, status.name);
 	proc_task_status(pid, tid, &status);
-	task = add_task(table, process, tid, status.name);
+	task = add_task(table, process, tid, status.name, THREAD_FOUND);
 	if (!known)
 		tasks_read_maps(table, task);
 	return task;
@@ -121,7 +135,7 @@ void tasks_note_fork(struct task_table *table, pid_t parent_tid, pid_t pid, pid_
 		process = add_process(table, pid, parent->process->program);
 		inherit_code(table, parent->process, process);
 	}
-	add_task(table, process, tid, parent->thread.name);
+	add_task(table, process, tid, parent->thread.name, THREAD_BORN);
 }
 
 void tasks_note_exec(struct task_table *table, pid_t pid, const char *name)
@@ -129,14 +143,16 @@ void tasks_note_exec(struct task_table *table, pid_t pid, const char *name)
 	for (size_t i = table->tasks.count; i-- > 0;)
 		if (table->tasks.items[i]->thread.pid == pid)
 			tasks_remove(table, table->tasks.items[i]);
-	add_task(table, add_process(table, pid, name), pid, name);
+	add_task(table, add_process(table, pid, name), pid, name, THREAD_EXECUTED);
 }
 
 void tasks_note_program(struct task_table *table, struct task *task, const char *name)
 {
 	copy_name(task->process->program, name);
 	copy_name(task->thread.program, name);
-	task->thread.serial = table->serial_count++;
+	// An observer goes on with the thread that it has.
+	if (!table->observer)
+		task->thread.serial = table->serial_count++;
 }
 
 void tasks_note_name(struct task *task, const char *name)

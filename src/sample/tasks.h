@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sample/modules.h"
+#include "sample/observer.h"
 
 struct process {
 	pid_t pid;
@@ -20,6 +21,8 @@ struct poll_state {
 	/// The CPU time that samples already stand for.
 	uint64_t sampled_cpu_ns;
 	bool has_had_siblings;
+	/// When it was last looked at, or if it never was, when it was added.
+	uint64_t looked_ns;
 
 	/// It was blocked, on this stack, when it had had `blocked_runs` turns on a CPU.
 	bool is_blocked;
@@ -52,12 +55,16 @@ struct task {
 	struct deep_state *deep;
 };
 
-/// Set the callback, and zero the rest.
+/// Set the first three members, and zero the rest.
 struct task_table {
 	/// Called just before a task is freed.
 	void (*on_end)(void *context, struct task *task);
 	void *context;
+	/// May be NULL.
+	const struct thread_observer *observer;
 
+	/// The time of the record that is being taken, or 0 if there is none.
+	uint64_t record_ns;
 	struct module_set modules;
 	/// In no order.
 	VEC(struct task *) tasks;

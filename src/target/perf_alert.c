@@ -31,7 +31,7 @@ void perf_alert_set(struct perf_alert *alert, const struct perf_group *group, bo
 	// Events that were inherited follow the setting of the one that they came from.
 	const struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = gettid()};
 	VEC_FOREACH(source, &group->sources)
-		if (source->event != NO_INDEX &&
+		if (source->event < group->request.event_count &&
 		    group->request.events[source->event] == event_cpu_time() &&
 		    fcntl(source->fd, F_SETOWN_EX, &owner) == 0 &&
 		    fcntl(source->fd, F_SETSIG, ALERT_SIGNAL) == 0)

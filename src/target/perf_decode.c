@@ -100,7 +100,7 @@ bool perf_decode_sample(const struct perf_group *group, const struct perf_record
 	if (!cursor_copy(&in, sizeof(start), &start))
 		return false;
 	uint32_t source = index_map_get(&group->by_id, start.id);
-	if (source == NO_INDEX || group->sources.items[source].event == NO_INDEX)
+	if (source == NO_INDEX || !perf_source_has_samples(&group->sources.items[source]))
 		return false;
 
 	*out = (struct perf_sample){
@@ -110,6 +110,8 @@ bool perf_decode_sample(const struct perf_group *group, const struct perf_record
 		.time_ns = start.time_ns,
 		.period = group->sources.items[source].period,
 	};
+	if (group->sources.items[source].event == PERF_SOURCE_POINTS)
+		return decode_registers(&in, out);
 	return (out->period || cursor_u64(&in, &out->period)) &&
 	       (!group->samples_kernel || decode_kernel_chain(&in, out)) &&
 	       decode_registers(&in, out) && decode_stack(&in, out);
@@ -163,6 +165,24 @@ bool perf_decode_news(const struct perf_record *record, struct perf_news *out)
 	default:
 		return false;
 	}
+}
+
+bool perf_decode_switch(const struct perf_group *group, const struct perf_record *record,
+			struct perf_switch *out)
+{
+	struct cursor in = record->body;
+	struct record_trailer trailer;
+	if (!cursor_copy(&in, sizeof(trailer), &trailer))
+		return false;
+	*out = (struct perf_switch){
+		.source = index_map_get(&group->by_id, trailer.id),
+		.pid = (pid_t)trailer.pid,
+		.tid = (pid_t)trailer.tid,
+		.time_ns = trailer.time_ns,
+		.is_out = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT,
+		.is_preempted = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+	};
+	return true;
 }
 
 uint64_t perf_decode_lost(const struct perf_record *record)

@@ -41,10 +41,24 @@ struct perf_news {
 	char build_id[2 * BUILD_ID_MAX_BYTES + 1];
 };
 
+/// PERF_RECORD_SWITCH.
+struct perf_switch {
+	/// Index in the group's sources, or NO_INDEX.
+	uint32_t source;
+	pid_t pid;
+	pid_t tid;
+	uint64_t time_ns;
+	bool is_out;
+	/// It went out while it was still runnable.
+	bool is_preempted;
+};
+
 /// 0 if the record is malformed.
 uint64_t perf_decode_time(const struct perf_record *record);
 MUST_CHECK bool perf_decode_sample(const struct perf_group *group, const struct perf_record *record,
 				   struct perf_sample *out);
 MUST_CHECK bool perf_decode_news(const struct perf_record *record, struct perf_news *out);
+MUST_CHECK bool perf_decode_switch(const struct perf_group *group, const struct perf_record *record,
+				   struct perf_switch *out);
 /// The count of a PERF_RECORD_LOST.
 uint64_t perf_decode_lost(const struct perf_record *record);

@@ -141,8 +141,9 @@ struct error *perf_open_error(const struct event_kind *event)
 			error_new("this machine has no hardware counter for %s", event->name),
 			"virtual machines seldom do; leave out -e to sample CPU time");
 	if (errno == EMFILE)
-		return error_hint(error_errno("cannot sample %s", event->name),
-				  "each thread needs two descriptors a CPU; raise `ulimit -n`");
+		return error_hint(
+			error_errno("cannot sample %s", event->name),
+			"each thread needs a few descriptors for each CPU; raise `ulimit -n`");
 	return error_errno("cannot sample %s", event->name);
 }
 

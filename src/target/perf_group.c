@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -23,6 +24,9 @@ enum {
 	ALL_RINGS_BYTES = 256 * KIB * KIB,
 	LEAST_SAMPLES_IN_RING = 4,
 	SAMPLE_BYTES_PER_NEWS_BYTE = 8,
+	/// A switch takes 64 bytes, so the largest ring of a light group has room for 32,768. It is
+	/// drained early, as hotseat may wait long for a CPU among many runnable threads.
+	SWITCH_WAKE_FRACTION = 4,
 	/// A ring is drained once this share of it is used.
 	WAKE_FRACTION = 2,
 	/// PERF_FORMAT_LOST, which older headers lack.
@@ -34,6 +38,7 @@ static void release_rings(struct perf_group *group)
 	VEC_FOREACH(cpu, &group->cpus) {
 		perf_ring_release(&cpu->samples);
 		perf_ring_release(&cpu->news);
+		perf_ring_release(&cpu->switches);
 	}
 }
 
@@ -49,7 +54,10 @@ static bool open_rings(struct perf_group *group, size_t ring_bytes)
 		if (!perf_ring_open(cpu->number, ring_bytes, ring_bytes / WAKE_FRACTION,
 				    &cpu->samples) ||
 		    !perf_ring_open(cpu->number, ring_bytes / SAMPLE_BYTES_PER_NEWS_BYTE, 1,
-				    &cpu->news))
+				    &cpu->news) ||
+		    (group->request.wants_switches &&
+		     !perf_ring_open(cpu->number, ring_bytes, ring_bytes / SWITCH_WAKE_FRACTION,
+				     &cpu->switches)))
 			return false;
 	size_t share = ring_bytes / LEAST_SAMPLES_IN_RING;
 	group->stack_copy_bytes =
@@ -139,6 +147,45 @@ static struct perf_event_attr sample_attribute(const struct perf_group *group,
 	return attribute;
 }
 
+static struct perf_event_attr switch_attribute(const struct perf_group *group)
+{
+	struct perf_event_attr attribute = common_attribute(group);
+	attribute.context_switch = true;
+	return attribute;
+}
+
+static struct perf_event_attr point_attribute(const struct perf_group *group)
+{
+	struct perf_event_attr attribute = common_attribute(group);
+	attribute.config = event_cpu_time()->config;
+	attribute.sample_type |= PERF_SAMPLE_REGS_USER;
+	attribute.sample_regs_user = PERF_SAMPLED_REGISTERS;
+	attribute.sample_period = NS_PER_S / group->request.point_frequency_hz;
+	return attribute;
+}
+
+static struct perf_event_attr source_attribute(const struct perf_group *group, uint32_t event,
+					       int cpu, enum perf_gear gear)
+{
+	switch (event) {
+	case PERF_SOURCE_NEWS:
+		return news_attribute(group);
+	case PERF_SOURCE_SWITCHES:
+		return switch_attribute(group);
+	case PERF_SOURCE_POINTS:
+		return point_attribute(group);
+	default:
+		return sample_attribute(group, group->request.events[event], cpu, gear);
+	}
+}
+
+static const struct perf_ring *source_ring(const struct perf_cpu *cpu, uint32_t event)
+{
+	if (event == PERF_SOURCE_SWITCHES)
+		return &cpu->switches;
+	return event == PERF_SOURCE_NEWS ? &cpu->news : &cpu->samples;
+}
+
 static bool is_accepted(struct perf_event_attr attribute)
 {
 	AUTO(fd_close) int fd = perf_open(&attribute, 0, -1);
@@ -163,7 +210,7 @@ static struct error *check_request(const struct perf_group *group)
 	const struct perf_request *request = &group->request;
 	long highest_hz;
 	if (proc_setting("kernel/perf_event_max_sample_rate", &highest_hz) &&
-	    request->frequency_hz > highest_hz)
+	    MAX(request->frequency_hz, request->point_frequency_hz) > highest_hz)
 		return error_hint(
 			error_new("the kernel allows at most %ld samples a second", highest_hz),
 			"lower -F, or raise kernel.perf_event_max_sample_rate with sysctl");
@@ -220,10 +267,7 @@ bool perf_group_is_cramped(const struct perf_group *group)
 static bool add_source(struct perf_group *group, pid_t tid, const struct perf_cpu *cpu,
 		       uint32_t event, enum perf_gear gear)
 {
-	bool is_news = event == NO_INDEX;
-	struct perf_event_attr attribute =
-		is_news ? news_attribute(group)
-			: sample_attribute(group, group->request.events[event], cpu->number, gear);
+	struct perf_event_attr attribute = source_attribute(group, event, cpu->number, gear);
 	// Our own copy stays off, as we never exec. The child's comes on when it does.
 	attribute.enable_on_exec = tid == 0 && gear == PERF_GEAR_FULL;
 	int fd = perf_open(&attribute, tid, cpu->number);
@@ -239,7 +283,7 @@ static bool add_source(struct perf_group *group, pid_t tid, const struct perf_cp
 
 	uint64_t id;
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
-	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, is_news ? cpu->news.fd : cpu->samples.fd) != 0)
+	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, source_ring(cpu, event)->fd) != 0)
 		return false;
 	index_map_put(&group->by_id, id, (uint32_t)group->sources.count - 1);
 	return tid == 0 || gear != PERF_GEAR_FULL || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
@@ -251,7 +295,11 @@ struct error *perf_group_add_thread(struct perf_group *group, pid_t tid)
 	if (err)
 		return err;
 	VEC_FOREACH(cpu, &group->cpus) {
-		if (!add_source(group, tid, cpu, NO_INDEX, PERF_GEAR_FULL))
+		if (!add_source(group, tid, cpu, PERF_SOURCE_NEWS, PERF_GEAR_FULL) ||
+		    (group->request.wants_switches &&
+		     !add_source(group, tid, cpu, PERF_SOURCE_SWITCHES, PERF_GEAR_FULL)) ||
+		    (group->request.point_frequency_hz &&
+		     !add_source(group, tid, cpu, PERF_SOURCE_POINTS, PERF_GEAR_FULL)))
 			return errno == ESRCH ? NULL : perf_open_error(event_cpu_time());
 		for (uint32_t i = 0; i < group->request.event_count; i++)
 			if (!add_source(group, tid, cpu, i, PERF_GEAR_FULL))
@@ -278,7 +326,7 @@ void perf_group_stop(struct perf_group *group)
 static void switch_gear(const struct perf_group *group, enum perf_gear gear, unsigned long request)
 {
 	VEC_FOREACH(source, &group->sources)
-		if (source->event != NO_INDEX && source->gear == gear)
+		if (perf_source_has_samples(source) && source->gear == gear)
 			ioctl(source->fd, request, 0);
 }
 
@@ -308,17 +356,23 @@ bool perf_group_vet_sample(struct perf_group *group, uint32_t source, pid_t pid,
 	return gear == group->gear;
 }
 
-void perf_group_losses(const struct perf_group *group, uint64_t *samples, uint64_t *news)
+struct perf_losses perf_group_losses(const struct perf_group *group)
 {
-	*samples = 0;
-	*news = 0;
+	struct perf_losses losses = {0};
 	VEC_FOREACH(source, &group->sources) {
 		struct {
 			uint64_t value;
 			uint64_t lost;
 		} reading;
-		if (group->counts_losses &&
-		    read(source->fd, &reading, sizeof(reading)) == sizeof(reading))
-			*(source->event == NO_INDEX ? news : samples) += reading.lost;
+		if (!group->counts_losses ||
+		    read(source->fd, &reading, sizeof(reading)) != sizeof(reading))
+			continue;
+		if (source->event == PERF_SOURCE_NEWS)
+			losses.news += reading.lost;
+		else if (source->event == PERF_SOURCE_SWITCHES)
+			losses.switches += reading.lost;
+		else
+			losses.samples += reading.lost;
 	}
+	return losses;
 }

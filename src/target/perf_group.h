@@ -1,6 +1,6 @@
 /// The perf events that sample some threads and all that they start, with a pair of rings for each
 /// CPU: one for samples, and one for news of mappings and threads, which a flood of samples must
-/// not crowd out.
+/// not crowd out. Records of context switches have a third.
 #pragma once
 
 #include "base/index_map.h"
@@ -28,13 +28,22 @@ struct perf_request {
 	bool wants_kernel;
 	/// Smaller rings, and shorter copies of the stack.
 	bool is_light;
+	/// Record each context switch.
+	bool wants_switches;
+	/// If not 0, CPU time in user code is also sampled this often without the stack.
+	uint32_t point_frequency_hz;
 };
+
+/// What a source has for its `event` if that is none of the request's.
+#define PERF_SOURCE_NEWS NO_INDEX
+#define PERF_SOURCE_SWITCHES (NO_INDEX - 1)
+#define PERF_SOURCE_POINTS (NO_INDEX - 2)
 
 /// One event, opened on one thread and CPU. Those that inherit it have the same id.
 struct perf_source {
 	int fd;
 	int cpu;
-	/// Index in the request's events, or NO_INDEX for the source of news.
+	/// Index in the request's events, or a PERF_SOURCE_ value.
 	uint32_t event;
 	/// What each sample stands for, or 0 if the samples say.
 	uint64_t period;
@@ -42,10 +51,17 @@ struct perf_source {
 	enum perf_gear gear;
 };
 
+static inline bool perf_source_has_samples(const struct perf_source *source)
+{
+	return source->event != PERF_SOURCE_NEWS && source->event != PERF_SOURCE_SWITCHES;
+}
+
 struct perf_cpu {
 	int number;
 	struct perf_ring samples;
 	struct perf_ring news;
+	/// Closed unless switches were asked for.
+	struct perf_ring switches;
 };
 
 struct perf_group {
@@ -87,6 +103,12 @@ void perf_group_shift(struct perf_group *group, enum perf_gear gear);
 /// False for a sample that is a side effect of shifting, and must be left out.
 bool perf_group_vet_sample(struct perf_group *group, uint32_t source, pid_t pid, uint64_t time_ns);
 
+struct perf_losses {
+	uint64_t samples;
+	uint64_t news;
+	uint64_t switches;
+};
+
 /// Reads the kernel's own counts of dropped records, which also cover those that no later record
 /// announced. Kernels before 6.0 give 0.
-void perf_group_losses(const struct perf_group *group, uint64_t *samples, uint64_t *news);
+struct perf_losses perf_group_losses(const struct perf_group *group);

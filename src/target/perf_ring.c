@@ -12,6 +12,7 @@ enum {
 	FETCH_STEP_BYTES = 64,
 	/// The registers, and the innermost frames.
 	FETCHED_AHEAD_BYTES = 512,
+	HAND_BACK_BYTES = 4096,
 };
 
 bool perf_ring_open(int cpu, size_t size_bytes, size_t wake_bytes, struct perf_ring *out)
@@ -69,8 +70,8 @@ bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out)
 	const uint8_t *bytes = data + start;
 	memcpy(&out->header, bytes, sizeof(out->header));
 
-	// The next record is a whole copy of the stack away, where no cache has it.
-	if (ring->tail + out->header.size != ring->head)
+	// After a copy of the stack, the next record is where no cache has it.
+	if (out->header.size > FETCHED_AHEAD_BYTES && ring->tail + out->header.size != ring->head)
 		for (size_t offset = 0; offset < FETCHED_AHEAD_BYTES; offset += FETCH_STEP_BYTES)
 			__builtin_prefetch(data + ((start + out->header.size + offset) &
 						   (ring->size_bytes - 1)));
@@ -90,5 +91,7 @@ bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out)
 void perf_ring_drop(struct perf_ring *ring, const struct perf_record *record)
 {
 	ring->tail += record->header.size;
-	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	// The kernel writes to this cache line with every record, on another CPU.
+	if (ring->tail % HAND_BACK_BYTES < record->header.size || ring->tail == ring->head)
+		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

@@ -37,5 +37,5 @@ void perf_ring_release(struct perf_ring *ring);
 void perf_ring_refresh(struct perf_ring *ring);
 /// Gives the oldest of those, which stays valid until it is dropped.
 bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out);
-/// Hands the oldest record's room back to the kernel.
+/// Hands the oldest record's room back to the kernel, a page at a time.
 void perf_ring_drop(struct perf_ring *ring, const struct perf_record *record);

@@ -148,8 +148,26 @@ bool proc_thread_activity(pid_t tid, struct thread_activity *out)
 {
 	AUTO(buffer_release) struct buffer text = {0};
 	return proc_read(tid, "schedstat", &text) &&
-	       sscanf(buffer_text(&text), "%" SCNu64 " %*s %" SCNu64, &out->cpu_ns, &out->runs) ==
-		       2;
+	       sscanf(buffer_text(&text), "%" SCNu64 " %" SCNu64 " %" SCNu64, &out->cpu_ns,
+		      &out->waiting_ns, &out->runs) == 3;
+}
+
+bool proc_thread_switches(pid_t tid, struct thread_switches *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!proc_read(tid, "status", &text))
+		return false;
+	*out = (struct thread_switches){
+		.voluntary = number_after(buffer_text(&text), "\nvoluntary_ctxt_switches:", 10),
+		.involuntary =
+			number_after(buffer_text(&text), "\nnonvoluntary_ctxt_switches:", 10),
+	};
+	const char *line = proc_read(tid, "sched", &text)
+				   ? strstr(buffer_text(&text), "\nse.nr_migrations")
+				   : NULL;
+	if (line)
+		out->migrations = number_after(line, ":", 10);
+	return true;
 }
 
 bool proc_blocked_thread(pid_t tid, struct blocked_thread *out)

@@ -53,11 +53,22 @@ bool proc_task_status(pid_t pid, pid_t tid, struct task_status *out);
 struct thread_activity {
 	/// While the thread runs on another CPU, this lags by up to a tick of the kernel's.
 	uint64_t cpu_ns;
+	/// The time that it has been runnable without a CPU, up to when it last got one.
+	uint64_t waiting_ns;
 	/// How often it has been given a CPU.
 	uint64_t runs;
 };
 
 bool proc_thread_activity(pid_t tid, struct thread_activity *out);
+
+struct thread_switches {
+	uint64_t voluntary;
+	uint64_t involuntary;
+	/// 0 if the kernel does not say.
+	uint64_t migrations;
+};
+
+bool proc_thread_switches(pid_t tid, struct thread_switches *out);
 
 struct blocked_thread {
 	/// -1 if it is blocked outside any, as in a page fault.

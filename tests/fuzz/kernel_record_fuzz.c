@@ -20,15 +20,19 @@ static void decode_samples(struct perf_record record)
 	index_map_put(&group.by_id, 0, 0);
 	record.header.type = PERF_RECORD_SAMPLE;
 	perf_decode_time(&record);
-	for (unsigned variant = 0; variant < 4; variant++) {
+	for (unsigned variant = 0; variant < 8; variant++) {
 		group.samples_kernel = variant & 1;
 		source.period = variant & 2;
+		source.event = variant & 4 ? PERF_SOURCE_POINTS : 0;
 		struct perf_sample sample;
 		if (perf_decode_sample(&group, &record, &sample))
 			assert(lies_within(sample.stack, record.body) &&
 			       lies_within(sample.kernel_chain, record.body) &&
 			       sample.stack.size <= sample.stack_limit_bytes);
 	}
+	struct perf_switch change;
+	if (perf_decode_switch(&group, &record, &change))
+		assert(change.source == 0 || change.source == NO_INDEX);
 	index_map_release(&group.by_id);
 }
 
