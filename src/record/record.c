@@ -1,11 +1,11 @@
 #include "record/record.h"
 
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/facts.h"
-#include "record/scribe.h"
 #include "target/job.h"
 
 #define FLUSH_PERIOD_NS NS_PER_S
@@ -59,7 +59,8 @@ static void describe_run(struct recorder *recorder)
 	string_list_add_all(&command, options->argv);
 	if (!options->argv)
 		read_command_line(options->sampler.pid, &command);
-	profile_describe_run(profile, KIND_RECORD, command.items);
+	const struct record_extension *extension = options->extension;
+	profile_describe_run(profile, extension ? extension->kind : KIND_RECORD, command.items);
 	struct job job = job_detect();
 	job_describe(&job, profile);
 
@@ -72,8 +73,15 @@ static void describe_run(struct recorder *recorder)
 	if (options->sampler.off_cpu)
 		profile_add_metric(profile,
 				   (struct metric){METRIC_OFF_CPU_TIME, UNIT_NS, BASIS_SAMPLED});
+	if (extension)
+		extension->describe(extension->context, profile);
 
 	sampler_method_describe(sampler_method(recorder->sampler), profile);
+}
+
+static struct sample_sink recording_sink(struct recorder *recorder)
+{
+	return (struct sample_sink){batch_filler_take, &recorder->filler};
 }
 
 static struct error *prepare(struct recorder *recorder)
@@ -82,7 +90,10 @@ static struct error *prepare(struct recorder *recorder)
 	struct error *err = supervisor_new(&recorder->supervisor);
 	if (err)
 		return err;
-	struct sample_sink sink = {.take = batch_filler_take, .context = &recorder->filler};
+	const struct record_extension *extension = options->extension;
+	struct sample_sink sink =
+		extension ? (struct sample_sink){extension->take, extension->context}
+			  : recording_sink(recorder);
 	err = sampler_new(&options->sampler, sink, recorder->supervisor, &recorder->sampler);
 	if (err)
 		return err;
@@ -110,15 +121,21 @@ static void sample(struct recorder *recorder)
 {
 	uint64_t duration_ns = recorder->options->duration_ns;
 	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
-	uint64_t next_flush_ns = recorder->start_ns + FLUSH_PERIOD_NS;
+	const struct record_extension *extension = recorder->options->extension;
+	uint64_t flush_period_ns = extension ? extension->flush_period_ns : FLUSH_PERIOD_NS;
+	uint64_t next_flush_ns = recorder->start_ns + flush_period_ns;
 	sampler_begin(recorder->sampler);
 	while (!is_over(recorder) && clock_now_ns() < end_ns) {
-		sampler_run(recorder->sampler, next_flush_ns < end_ns ? next_flush_ns : end_ns);
+		uint64_t deadline_ns =
+			extension ? extension->serve(extension->context, clock_now_ns()) : end_ns;
+		sampler_run(recorder->sampler, MIN(deadline_ns, MIN(next_flush_ns, end_ns)));
 		if (clock_now_ns() >= next_flush_ns) {
 			scribe_offer(recorder->scribe, complete_batch(recorder));
-			next_flush_ns = clock_now_ns() + FLUSH_PERIOD_NS;
+			next_flush_ns = clock_now_ns() + flush_period_ns;
 		}
 	}
+	if (extension)
+		extension->end(extension->context);
 }
 
 /// What the kernel says that the program used while it was sampled, where that is known.
@@ -170,8 +187,8 @@ static void note_end_of_program(struct recorder *recorder, size_t processes_left
 	AUTO(memory_release)
 	char *warning =
 		string_format("the program left %zu process%s running, which is not sampled from "
-			      "then on; attach with `hotseat record -p PID`",
-			      processes_left, processes_left == 1 ? "" : "es");
+			      "then on; attach with `hotseat %s -p PID`",
+			      processes_left, processes_left == 1 ? "" : "es", profile->kind);
 	profile_set_text(profile, FACT_WARNINGS, warning);
 }
 
@@ -184,7 +201,17 @@ static struct error *finish(struct recorder *recorder)
 		return err;
 	note_account(&recorder->profile, account);
 	note_end_of_program(recorder, processes_left);
-	return profile_writer_finish(recorder->writer);
+	const struct record_extension *extension = recorder->options->extension;
+	const struct record_ending ending = {
+		.profile = &recorder->profile,
+		.writer = recorder->writer,
+		.scribe = recorder->scribe,
+		.sampler = recorder->sampler,
+		.program_end = supervisor_program_end(recorder->supervisor),
+		.processes_left = processes_left,
+	};
+	err = extension ? extension->conclude(extension->context, &ending) : NULL;
+	return err ? err : profile_writer_finish(recorder->writer);
 }
 
 /// The duration may have ended before the program does.
@@ -204,6 +231,9 @@ struct error *record_run(const struct record_options *options, struct record_out
 		return err;
 
 	options->on_ready(options, sampler_method(recorder.sampler));
+	if (options->extension)
+		options->extension->begin(options->extension->context, recorder.sampler,
+					  recording_sink(&recorder));
 	recorder.start_ns = clock_now_ns();
 	err = options->argv ? supervisor_start(recorder.supervisor,
 					       (struct process_options){.argv = options->argv})

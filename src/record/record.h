@@ -1,7 +1,38 @@
 /// Samples a program into a profile.
 #pragma once
 
+#include "record/scribe.h"
 #include "sample/sampler.h"
+
+/// A run that has been sampled and named, and whose file is still open.
+struct record_ending {
+	struct profile *profile;
+	struct profile_writer *writer;
+	struct scribe *scribe;
+	const struct sampler *sampler;
+	/// NULL unless hotseat saw its own child end.
+	const struct program_end *program_end;
+	size_t processes_left;
+};
+
+/// For a command that makes more of a run than a recording.
+struct record_extension {
+	const char *kind;
+	/// Adds metrics, after those of the sampler.
+	void (*describe)(void *context, struct profile *profile);
+	/// Called just before the program starts. What is given to `recording` is recorded.
+	void (*begin)(void *context, struct sampler *sampler, struct sample_sink recording);
+	/// Gets the sampler's samples, in the recording's place.
+	void (*take)(void *context, const struct sample *sample);
+	/// Called whenever the sampler has been awake. Returns when to call again at the latest.
+	uint64_t (*serve)(void *context, uint64_t now_ns);
+	/// Called when the run is over, before the last samples are taken.
+	void (*end)(void *context);
+	struct error *(*conclude)(void *context, const struct record_ending *ending);
+	void *context;
+	/// How often samples are named and written while the program runs.
+	uint64_t flush_period_ns;
+};
 
 struct record_options {
 	struct sampler_options sampler;
@@ -13,6 +44,8 @@ struct record_options {
 	/// As debug_search has them.
 	char *const *debug_folders;
 	bool use_debuginfod;
+	/// NULL for a plain recording.
+	const struct record_extension *extension;
 
 	/// Called once sampling is sure to work, before the program starts.
 	void (*on_ready)(const struct record_options *options, struct sampler_method method);

@@ -92,6 +92,26 @@ static void define_thread(struct scribe *scribe, const struct sampled_thread *sa
 		      profile_add_thread(scribe->profile, thread).index);
 }
 
+struct thread_id scribe_name_thread(struct scribe *scribe, const struct sampled_thread *thread)
+{
+	define_thread(scribe, thread);
+	return (struct thread_id){index_map_get(&scribe->threads, thread->serial)};
+}
+
+static struct stack_id extend_stack(struct scribe *scribe, struct stack_id stack,
+				    struct resolved_location location)
+{
+	const struct frame_id *frames = &scribe->resolver.frames.items[location.first_frame];
+	for (uint32_t i = 0; i < location.frame_count; i++)
+		stack = profile_intern_stack(scribe->profile, stack, frames[i]);
+	return stack;
+}
+
+struct stack_id scribe_name_location(struct scribe *scribe, struct code_location location)
+{
+	return extend_stack(scribe, STACK_ROOT, resolver_find(&scribe->resolver, location));
+}
+
 /// Where the kernel has taken the thread's own stack away, its own frames are the whole stack.
 /// Returns the first of them, or 0 for any other stack.
 static size_t find_kernel_root(const struct scribe *scribe)
@@ -119,10 +139,7 @@ static struct stack_id build_stack(struct scribe *scribe, const struct batched_s
 	struct stack_id stack = can_share ? scribe->levels.items[next - 1].stack : base;
 	for (; next < scribe->levels.count; next++) {
 		struct level *level = &scribe->levels.items[next];
-		const struct frame_id *frames =
-			&scribe->resolver.frames.items[level->location.first_frame];
-		for (uint32_t i = 0; i < level->location.frame_count; i++)
-			stack = profile_intern_stack(scribe->profile, stack, frames[i]);
+		stack = extend_stack(scribe, stack, level->location);
 		level->stack = stack;
 	}
 	return stack;
