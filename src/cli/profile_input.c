@@ -75,7 +75,7 @@ struct error *profile_input_open(const char *path, struct profile_reader **out)
 		return err;
 	const char *kind = profile_reader_profile(reader)->kind;
 	if (strcmp(kind, KIND_TRACE) != 0 && strcmp(kind, KIND_RECORD) != 0 &&
-	    strcmp(kind, KIND_COUNT) != 0)
+	    strcmp(kind, KIND_COUNT) != 0 && strcmp(kind, KIND_SCHED) != 0)
 		return error_hint(
 			error_new(
 				"%s is a profile of the kind '%s', not a trace, a recording or a count",

@@ -1,18 +1,8 @@
-#include <getopt.h>
-#include <limits.h>
-
 #include "base/draft_file.h"
 #include "base/file.h"
-#include "base/text.h"
-#include "cli/job_output.h"
 #include "cli/message.h"
+#include "cli/recording_arguments.h"
 #include "cli/recording_output.h"
-#include "record/record.h"
-
-/// The kernel's timers fire at most every 10 microseconds.
-enum {
-	HIGHEST_FREQUENCY_HZ = 100000
-};
 
 static const char help[] =
 	"Usage: hotseat record [OPTION...] -- PROGRAM [ARGUMENT...]\n"
@@ -48,45 +38,33 @@ static const char help[] =
 	"  hotseat record -e page-faults -- make -j8\n";
 
 enum {
-	OPTION_OFF_CPU = 256,
+	OPTION_OFF_CPU = OPTION_OF_COMMAND,
 	OPTION_NO_KERNEL,
 	OPTION_PTRACE,
-	OPTION_DEBUG_DIR,
-	OPTION_NO_DEBUGINFOD,
 	OPTION_FLAME,
 };
 
 static const struct option long_options[] = {
-	{"pid", required_argument, NULL, 'p'},
-	{"duration", required_argument, NULL, 'd'},
-	{"frequency", required_argument, NULL, 'F'},
+	RECORDING_LONG_OPTIONS,
 	{"event", required_argument, NULL, 'e'},
 	{"period", required_argument, NULL, 'c'},
 	{"off-cpu", no_argument, NULL, OPTION_OFF_CPU},
 	{"no-kernel", no_argument, NULL, OPTION_NO_KERNEL},
 	{"ptrace", no_argument, NULL, OPTION_PTRACE},
-	{"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
-	{"no-debuginfod", no_argument, NULL, OPTION_NO_DEBUGINFOD},
-	{"output", required_argument, NULL, 'o'},
 	{"flame", required_argument, NULL, OPTION_FLAME},
-	{"quiet", no_argument, NULL, 'q'},
-	{"help", no_argument, NULL, 'h'},
 	{0},
 };
 
 struct record_arguments {
-	struct record_options options;
+	struct recording_arguments common;
 	VEC(const struct event_kind *) events;
-	string_list debug_folders;
 	const char *flame;
-	bool is_quiet;
-	bool wants_help;
 };
 
 static void record_arguments_release(struct record_arguments *arguments)
 {
 	vec_release(&arguments->events);
-	string_list_release(&arguments->debug_folders);
+	recording_arguments_release(&arguments->common);
 }
 
 static struct error *add_events(const char *list, struct record_arguments *out)
@@ -106,158 +84,83 @@ static struct error *add_events(const char *list, struct record_arguments *out)
 	return NULL;
 }
 
-static struct error *parse_positive(const char *option, uint64_t limit, uint64_t *out)
-{
-	if (!text_parse_count(optarg, limit, out) || *out == 0)
-		return error_new("%s takes a number from 1 to %s, not '%s'", option,
-				 text_count(limit).text, optarg);
-	return NULL;
-}
-
-static struct error *apply_sampling_option(int option, char **argv, struct sampler_options *out)
-{
-	uint64_t number = 0;
-	struct error *err = NULL;
-	switch (option) {
-	case 'p':
-		err = parse_positive("-p", INT_MAX, &number);
-		out->pid = (pid_t)number;
-		return err;
-	case 'F':
-		err = parse_positive("-F", HIGHEST_FREQUENCY_HZ, &number);
-		out->frequency_hz = (uint32_t)number;
-		return err;
-	case 'c':
-		return parse_positive("-c", INT64_MAX, &out->period);
-	case OPTION_OFF_CPU:
-		out->off_cpu = true;
-		return NULL;
-	case OPTION_NO_KERNEL:
-		out->wants_kernel = false;
-		return NULL;
-	case OPTION_PTRACE:
-		out->prefers_ptrace = true;
-		return NULL;
-	default:
-		return option_error(option, argv);
-	}
-}
-
 static struct error *apply_option(int option, char **argv, struct record_arguments *out)
 {
+	struct sampler_options *sampler = &out->common.options.sampler;
 	switch (option) {
-	case 'd':
-		if (!text_parse_duration(optarg, &out->options.duration_ns) ||
-		    out->options.duration_ns == 0)
-			return error_new(
-				"--duration takes a time such as 30, 500ms or 2m, not '%s'",
-				optarg);
-		return NULL;
 	case 'e':
 		return add_events(optarg, out);
-	case OPTION_DEBUG_DIR:
-		string_list_add(&out->debug_folders, optarg);
+	case 'c':
+		return option_parse_positive("-c", INT64_MAX, &sampler->period);
+	case OPTION_OFF_CPU:
+		sampler->off_cpu = true;
 		return NULL;
-	case OPTION_NO_DEBUGINFOD:
-		out->options.use_debuginfod = false;
+	case OPTION_NO_KERNEL:
+		sampler->wants_kernel = false;
 		return NULL;
-	case 'o':
-		out->options.output = optarg;
+	case OPTION_PTRACE:
+		sampler->prefers_ptrace = true;
 		return NULL;
 	case OPTION_FLAME:
 		out->flame = optarg;
 		return NULL;
-	case 'q':
-		out->is_quiet = true;
-		return NULL;
-	case 'h':
-		out->wants_help = true;
-		return NULL;
 	default:
-		return apply_sampling_option(option, argv, &out->options.sampler);
+		return recording_apply_option(option, argv, &out->common);
 	}
 }
 
 static struct error *parse(int argc, char **argv, struct record_arguments *out)
 {
-	struct record_options *options = &out->options;
-	for (int option;
-	     (option = getopt_long(argc, argv, "+:p:d:F:e:c:o:qh", long_options, NULL)) != -1;) {
+	struct sampler_options *sampler = &out->common.options.sampler;
+	sampler->wants_kernel = true;
+	for (int option; (option = getopt_long(argc, argv, RECORDING_SHORT_OPTIONS "e:c:",
+					       long_options, NULL)) != -1;) {
 		struct error *err = apply_option(option, argv, out);
-		if (err || out->wants_help)
+		if (err || out->common.wants_help)
 			return err;
 	}
-	if (optind == argc && !options->sampler.pid)
-		return error_hint(error_new("there is no program to record"),
-				  "write `hotseat record -- ./program`, or attach with -p PID");
-	if (optind < argc && options->sampler.pid)
-		return error_hint(error_new("-p and a program cannot be given together"),
-				  "to attach for a while, write -p PID --duration SECONDS");
+	struct error *err = recording_take_program(argc, argv, &out->common);
+	if (err)
+		return err;
 
 	if (out->events.count == 0)
 		VEC_PUSH(&out->events, event_cpu_time());
-	if (options->sampler.period && out->events.count == 1 &&
-	    out->events.items[0] == event_cpu_time())
+	if (sampler->period && out->events.count == 1 && out->events.items[0] == event_cpu_time())
 		return error_hint(error_new("-c does not apply to CPU time"), "use -F");
-	options->argv = optind < argc ? argv + optind : NULL;
-	options->sampler.events = out->events.items;
-	options->sampler.event_count = out->events.count;
-	options->debug_folders = out->debug_folders.items;
+	sampler->events = out->events.items;
+	sampler->event_count = out->events.count;
 	return NULL;
-}
-
-/// The caller frees it.
-static char *default_output(const struct record_options *options)
-{
-	struct task_status status = {.name = "process"};
-	if (!options->argv)
-		proc_task_status(options->sampler.pid, 0, &status);
-	return string_format("%s.record.hot",
-			     path_base_name(options->argv ? options->argv[0] : status.name));
 }
 
 static void announce(const struct record_options *options, struct sampler_method method)
 {
 	if (method.uses_ptrace && method.note && job_detect().rank == 0)
 		message_note("sampling under ptrace, which is slower: %s", method.note);
-	if (!options->argv && !options->duration_ns)
-		message_note("recording process %d until it ends, or until Ctrl-C",
-			     options->sampler.pid);
+	recording_announce_attaching(options, "recording");
 }
 
-static int record(const struct record_arguments *arguments, const struct job_output *output)
+static int record(const struct record_arguments *arguments)
 {
+	const struct recording_arguments *common = &arguments->common;
+	struct record_options options = common->options;
+	options.on_ready = announce;
 	struct record_outcome outcome;
-	struct error *err = record_run(&arguments->options, &outcome);
-	if (outcome.stage == RECORD_NOT_BEGUN)
-		return message_fail(STATUS_OWN_FAILURE, err);
-	if (outcome.stage == RECORD_START_FAILED)
-		return message_fail_to_start(err);
-	if (err)
-		return message_fail_cut_short(outcome.exit_status, err);
-	if (output->job.is_parallel) {
-		job_output_close(output, NULL, outcome.exit_status, arguments->is_quiet);
-		return outcome.exit_status;
-	}
-
-	err = recording_print_closing(arguments->options.output, !arguments->is_quiet,
-				      arguments->flame);
-	if (err)
-		return message_fail(outcome.exit_status ? outcome.exit_status : STATUS_OWN_FAILURE,
-				    err);
-	return outcome.exit_status;
+	struct error *err = record_run(&options, &outcome);
+	int status;
+	if (recording_ends_early(common, outcome, err, &status))
+		return status;
+	return recording_closing_status(
+		status,
+		recording_print_closing(options.output, !common->is_quiet, arguments->flame));
 }
 
-/// `program` is NULL if hotseat attaches.
-static struct error *check_outputs(const struct record_arguments *arguments, const char *program)
+static struct error *check_flame(const struct record_arguments *arguments)
 {
-	struct error *err =
-		program ? option_check_output(arguments->options.output, program) : NULL;
-	if (!err && program)
-		err = option_check_output(arguments->flame, program);
+	const char *program = arguments->common.program;
+	struct error *err = program ? option_check_output(arguments->flame, program) : NULL;
 	if (err || !arguments->flame)
 		return err;
-	const char *output = arguments->options.output;
+	const char *output = arguments->common.options.output;
 	if (output &&
 	    (strcmp(output, arguments->flame) == 0 || file_is_same(output, arguments->flame)))
 		return error_hint(
@@ -274,33 +177,20 @@ static struct error *check_outputs(const struct record_arguments *arguments, con
 static int run(int argc, char **argv)
 {
 	AUTO(record_arguments_release)
-	struct record_arguments arguments = {
-		.options = {.sampler.wants_kernel = true,
-			    .use_debuginfod = true,
-			    .on_ready = announce},
-	};
+	struct record_arguments arguments = {.common = recording_arguments_of(&record_command)};
 	struct error *err = parse(argc, argv, &arguments);
 	if (err)
 		return message_usage(STATUS_OWN_FAILURE, &record_command, err);
-	if (arguments.wants_help)
+	if (arguments.common.wants_help)
 		return message_help(&record_command);
 
-	// A mistyped name should not cost the previous recording its place.
-	AUTO(memory_release) char *path = NULL;
-	err = arguments.options.argv ? process_find(arguments.options.argv[0], &path) : NULL;
+	err = recording_find_program(&arguments.common);
 	if (err)
 		return message_fail_to_start(err);
-
-	err = check_outputs(&arguments, path);
-	if (err)
-		return message_fail(STATUS_OWN_FAILURE, err);
-
-	AUTO(memory_release) char *output = default_output(&arguments.options);
-	AUTO(job_output_release) struct job_output job_output;
-	err = job_output_open(arguments.options.output ? arguments.options.output : output,
-			      &job_output);
-	arguments.options.output = job_output.path;
-	return err ? message_fail(STATUS_OWN_FAILURE, err) : record(&arguments, &job_output);
+	err = check_flame(&arguments);
+	if (!err)
+		err = recording_open_output(&arguments.common);
+	return err ? message_fail(STATUS_OWN_FAILURE, err) : record(&arguments);
 }
 
 const struct command record_command = {

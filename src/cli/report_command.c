@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
-#include "report/report.h"
+#include "cli/sched_output.h"
+#include "profile/sched_run.h"
 
 enum {
 	DEFAULT_TOP = 20,
@@ -236,6 +237,28 @@ static struct error *show_views(const struct request *request, const struct prof
 	return NULL;
 }
 
+/// A scheduling profile is shown as a recording only if a metric or a view of one is asked for.
+static bool wants_scheduling(const struct request *request, const struct profile_input *input)
+{
+	struct view_request of_functions = request->views;
+	of_functions.threads = false;
+	return profile_is_sched(&input->stacks.profile) && !request->json && !request->metric &&
+	       !view_request_is_set(&of_functions) && !stack_filter_is_set(&request->filter);
+}
+
+/// The figures of several runs or ranks do not add up, so each file gets a report of its own.
+static int print_scheduling(const struct request *request, const struct profile_input *all)
+{
+	struct report_options options = request->options;
+	options.threads = request->views.threads;
+	VEC_FOREACH(file, &all->files) {
+		struct error *err = sched_print_report(file->path, &options, all->files.count > 1);
+		if (err)
+			return message_fail(STATUS_FAILED, err);
+	}
+	return message_finish_output();
+}
+
 static struct error *check_fits_job(const struct request *request, bool is_job)
 {
 	if (request->options.job_view == JOB_VIEW_NONE)
@@ -260,6 +283,10 @@ static struct error *check_fits(struct request *request, const struct profile_in
 		err = error_hint(error_new("a %s has no costs by instruction",
 					   profile_noun(&input->stacks.profile)),
 				 "--disassemble needs a profile from `hotseat count`");
+	if (!err && request->json && input->files.count > 1 &&
+	    profile_is_sched(&input->stacks.profile))
+		err = error_hint(error_new("scheduling profiles cannot be added together"),
+				 "name one file at a time");
 	if (!err)
 		err = check_fits_job(request, input->is_job);
 	if (!err && view_request_is_set(&request->views))
@@ -286,6 +313,8 @@ static int print_report(struct request *request)
 	if (err)
 		return profile_input_fail(&input, err);
 	profile_input_tell_of_others(&input, request->paths.items[0]);
+	if (wants_scheduling(request, &input))
+		return print_scheduling(request, &input);
 
 	struct report_options *options = &request->options;
 	AUTO(parallel_summary_release) struct parallel_summary parallel = {0};
@@ -349,6 +378,8 @@ const struct command report_command = {
 		"Shows a trace, a recording or a count as a table of functions. With no FILE, opens the\n"
 		"newest *.hot in this folder. Several files are added together. FILE may be the folder of\n"
 		"a parallel job; the report then begins with who waited for whom, and why.\n"
+		"A profile of `hotseat sched` shows what switching costs, and with --threads a row for each\n"
+		"thread; any other view, or --metric, shows it as a recording.\n"
 		"\n"
 		"Other views:\n"
 		"  --tree          the call tree\n"

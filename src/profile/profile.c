@@ -262,6 +262,8 @@ const char *profile_noun(const struct profile *profile)
 {
 	if (!profile->kind)
 		return "profile";
+	if (strcmp(profile->kind, KIND_SCHED) == 0)
+		return "scheduling profile";
 	return strcmp(profile->kind, KIND_RECORD) == 0 ? "recording" : profile->kind;
 }
 

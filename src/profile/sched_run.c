@@ -1,6 +1,5 @@
 #include "profile/sched_run.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -36,6 +35,7 @@ static const struct field count_fields[] = {
 	FIELD(sched_counts, waiting_ns, FIELD_COUNT),
 	FIELD(sched_counts, blocked_ns, FIELD_COUNT),
 	FIELD(sched_counts, unknown_ns, FIELD_COUNT),
+	FIELD(sched_counts, unread_wakeups, FIELD_COUNT),
 	FIELD(sched_counts, estimated_waiting_ns, FIELD_COUNT),
 	FIELD(sched_counts, voluntary, FIELD_COUNT),
 	FIELD(sched_counts, involuntary, FIELD_COUNT),
@@ -79,6 +79,7 @@ static const struct field run_fields[] = {
 	FIELD(sched_run, own_wakeups, FIELD_COUNT),
 	FIELD(sched_run, sampled_running_ns, FIELD_COUNT),
 	FIELD(sched_run, sampled_switches, FIELD_COUNT),
+	FIELD(sched_run, sampled_timed_switches, FIELD_COUNT),
 	FIELD(sched_run, point_samples, FIELD_COUNT),
 	FIELD(sched_run, stack_samples, FIELD_COUNT),
 	FIELD(sched_run, period_ns, FIELD_COUNT),
@@ -181,7 +182,7 @@ static double load_number(const struct profile *profile, struct place place, con
 {
 	double number =
 		profile_number(profile, place.subject, place.index, name_at(place, member).text);
-	return number > 0 ? fmin(number, (double)MAX_TIME_NS) : 0;
+	return number > 0 ? MIN(number, (double)MAX_TIME_NS) : 0;
 }
 
 static void store_fields(struct profile *profile, struct place place, const struct field *fields,
@@ -236,9 +237,8 @@ void sched_run_store(const struct sched_run *run, struct profile *profile)
 bool sched_run_load(const struct profile *profile, struct sched_run *out)
 {
 	const struct place of_run = {.subject = FACT_OF_RUN};
-	size_t period_count =
-		(size_t)fmin(load_number(profile, of_run, FACT_PERIODS), MOST_SCHED_PERIODS);
-	if (period_count == 0)
+	size_t period_count = (size_t)load_number(profile, of_run, FACT_PERIODS);
+	if (period_count == 0 || period_count > MOST_SCHED_PERIODS)
 		return false;
 
 	*out = (struct sched_run){0};
@@ -265,6 +265,12 @@ void sched_run_release(struct sched_run *run)
 {
 	vec_release(&run->threads);
 	vec_release(&run->periods);
+}
+
+uint64_t sched_lost_records(const struct profile *profile)
+{
+	return (uint64_t)load_number(profile, (struct place){.subject = FACT_OF_RUN},
+				     "lost_records");
 }
 
 bool profile_is_sched(const struct profile *profile)

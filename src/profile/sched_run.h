@@ -23,8 +23,9 @@ struct sched_counts {
 	uint64_t blocked_ns;
 	/// Records were lost.
 	uint64_t unknown_ns;
-	/// The part of `waiting_ns` that follows wake-ups for which the kernel's own sum was not
-	/// read in time, and is estimated from the other wake-ups.
+	/// The wake-ups for which the kernel's own sum was not read in time, and the part of
+	/// `waiting_ns` that is estimated for them from the others.
+	uint64_t unread_wakeups;
 	uint64_t estimated_waiting_ns;
 
 	/// It blocked.
@@ -93,9 +94,11 @@ struct sched_run {
 	/// hotseat's own threads, while the program ran.
 	uint64_t own_cpu_ns;
 	uint64_t own_wakeups;
-	/// The running time and the switches while sampling was on, and the samples of either kind.
+	/// The running time and the switches while sampling was on.
 	uint64_t sampled_running_ns;
 	uint64_t sampled_switches;
+	/// Those of the switches at which the kernel had to stop and start the samples' timer.
+	uint64_t sampled_timed_switches;
 	uint64_t point_samples;
 	uint64_t stack_samples;
 
@@ -133,4 +136,6 @@ void sched_run_store(const struct sched_run *run, struct profile *profile);
 bool sched_run_load(const struct profile *profile, struct sched_run *out);
 void sched_run_release(struct sched_run *run);
 
+/// The run's `lost_records`, or 0 for another kind of profile.
+uint64_t sched_lost_records(const struct profile *profile);
 bool profile_is_sched(const struct profile *profile);

@@ -1,5 +1,6 @@
 #include "profile/facts.h"
 #include "report/sampling_caveats.h"
+#include "report/sched_report.h"
 #include "report/view_json.h"
 
 static void put_metrics(struct document *doc, const struct stack_set *stacks)
@@ -29,7 +30,9 @@ static void put_quality(struct document *doc, const struct stack_set *stacks)
 	}
 	json_begin_object(&doc->json, "quality");
 	document_count(doc, "samples", all.recorded.samples);
-	document_count(doc, "lost", profile_count(doc->profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES));
+	document_count(doc, "lost",
+		       profile_count(doc->profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES) +
+			       sched_lost_records(doc->profile));
 	document_count(doc, "cut_stacks", all.cut.samples);
 	document_count(doc, "unresolved", all.unresolved.samples);
 	for (size_t i = 0; i < CUT_CAUSE_COUNT; i++)
@@ -74,6 +77,8 @@ void report_recording_json(const struct views *views, const struct report_option
 	put_metrics(&doc, stacks);
 	put_quality(&doc, stacks);
 	put_record(&doc);
+	if (profile_is_sched(doc.profile))
+		document_sched(&doc, stacks);
 	if (stack_filter_is_set(stacks->filter))
 		put_filter(&doc, stacks);
 	document_view_functions(&doc, views, options);

@@ -1,0 +1,51 @@
+#include "analysis/demand.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+/// Threads hardly wait if they do so for less than this share of their running time.
+#define NOTABLE_WAITING_SHARE 0.1
+
+struct demand demand_of_periods(const struct sched_run *run, size_t first, size_t count)
+{
+	struct demand demand = {.start_ns = first * run->period_ns};
+	for (size_t i = first; i < MIN(first + count, run->periods.count); i++) {
+		const struct sched_period *period = &run->periods.items[i];
+		uint64_t length_ns = sched_period_length_ns(run, i);
+		demand.length_ns += length_ns;
+		demand.running_threads += (double)period->running_ns;
+		demand.waiting_threads += (double)period->waiting_ns;
+		demand.usable_cores += period->usable_cores * (double)length_ns;
+		demand.switches_per_s += (double)period->switches * NS_PER_S;
+	}
+	double whole_ns = (double)MAX(demand.length_ns, 1);
+	demand.running_threads /= whole_ns;
+	demand.waiting_threads /= whole_ns;
+	demand.usable_cores /= whole_ns;
+	demand.switches_per_s /= whole_ns;
+	return demand;
+}
+
+struct demand demand_of_run(const struct sched_run *run)
+{
+	return demand_of_periods(run, 0, run->periods.count);
+}
+
+enum contention contention_of_run(const struct sched_run *run)
+{
+	if ((double)run->all.waiting_ns <= NOTABLE_WAITING_SHARE * (double)run->all.running_ns)
+		return CONTENTION_NONE;
+	// So many threads would have waited even with the cores to themselves.
+	double beyond_cores_ns = 0;
+	for (size_t i = 0; i < run->periods.count; i++) {
+		const struct sched_period *period = &run->periods.items[i];
+		beyond_cores_ns +=
+			MAX((double)(period->running_ns + period->waiting_ns) -
+				    period->usable_cores * (double)sched_period_length_ns(run, i),
+			    0);
+	}
+	return beyond_cores_ns > NOTABLE_WAITING_SHARE * (double)run->all.running_ns
+		       ? CONTENTION_OWN
+		       : CONTENTION_OTHER;
+}

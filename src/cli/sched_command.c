@@ -1,0 +1,97 @@
+#include "cli/message.h"
+#include "cli/recording_arguments.h"
+#include "cli/sched_output.h"
+#include "sched/watch.h"
+
+static const char help[] =
+	"Usage: hotseat sched [OPTION...] -- PROGRAM [ARGUMENT...]\n"
+	"       hotseat sched [OPTION...] -p PID\n"
+	"\n"
+	"Says how much CPU time a program loses to context switching, whether its threads compete\n"
+	"or sleep, and where they block and are preempted. It needs no rebuild and no privilege.\n"
+	"\n"
+	"What to watch:\n"
+	"  -p, --pid PID            attach to a running process, until it ends or Ctrl-C\n"
+	"  -d, --duration TIME      stop watching after this long: 30, 500ms, 2m\n"
+	"  -F, --frequency HZ       samples a second of a thread's speed (default 4000)\n"
+	"\n"
+	"Names and output:\n"
+	"      --debug-dir FOLDER   also look here for debug files\n"
+	"      --no-debuginfod      do not ask the servers in $DEBUGINFOD_URLS\n"
+	"  -o, --output FILE        where to write (default PROGRAM.sched.hot)\n"
+	"  -q, --quiet              leave out the closing answer\n"
+	"\n"
+	"The exit status is the program's; 125 if hotseat failed, 126 or 127 if it could not start.\n"
+	"\n"
+	"Examples:\n"
+	"  hotseat sched -- xz -T64 -k backup.tar\n"
+	"  hotseat sched -p 4242 --duration 30\n"
+	"  hotseat report --threads xz.sched.hot\n";
+
+static const struct option long_options[] = {
+	RECORDING_LONG_OPTIONS,
+	{0},
+};
+
+struct sched_arguments {
+	struct recording_arguments common;
+};
+
+static void sched_arguments_release(struct sched_arguments *arguments)
+{
+	recording_arguments_release(&arguments->common);
+}
+
+static struct error *parse(int argc, char **argv, struct sched_arguments *out)
+{
+	for (int option; (option = getopt_long(argc, argv, RECORDING_SHORT_OPTIONS, long_options,
+					       NULL)) != -1;) {
+		struct error *err = recording_apply_option(option, argv, &out->common);
+		if (err || out->common.wants_help)
+			return err;
+	}
+	return recording_take_program(argc, argv, &out->common);
+}
+
+static void announce(const struct record_options *options, struct sampler_method method)
+{
+	(void)method;
+	recording_announce_attaching(options, "watching");
+}
+
+static int watch(const struct sched_arguments *arguments)
+{
+	const struct recording_arguments *common = &arguments->common;
+	struct sched_options options = {.record = common->options};
+	options.record.on_ready = announce;
+	struct record_outcome outcome;
+	struct error *err = sched_watch(&options, &outcome);
+	int status;
+	if (recording_ends_early(common, outcome, err, &status) || common->is_quiet)
+		return status;
+	return recording_closing_status(status, sched_print_closing(common->options.output));
+}
+
+static int run(int argc, char **argv)
+{
+	AUTO(sched_arguments_release)
+	struct sched_arguments arguments = {.common = recording_arguments_of(&sched_command)};
+	struct error *err = parse(argc, argv, &arguments);
+	if (err)
+		return message_usage(STATUS_OWN_FAILURE, &sched_command, err);
+	if (arguments.common.wants_help)
+		return message_help(&sched_command);
+
+	err = recording_find_program(&arguments.common);
+	if (err)
+		return message_fail_to_start(err);
+	err = recording_open_output(&arguments.common);
+	return err ? message_fail(STATUS_OWN_FAILURE, err) : watch(&arguments);
+}
+
+const struct command sched_command = {
+	.name = "sched",
+	.summary = "say what context switching costs, and whether threads compete",
+	.help = help,
+	.run = run,
+};

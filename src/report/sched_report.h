@@ -1,0 +1,28 @@
+/// How a program's threads were scheduled, and what that cost: for people, and for programs.
+#pragma once
+
+#include "analysis/pools.h"
+#include "report/document.h"
+#include "report/page.h"
+
+/// What the parts of such a report work from.
+struct sched_findings {
+	const struct stack_set *stacks;
+	const struct profile *profile;
+	/// False if the file ends before the figures, which are then all 0.
+	bool has_run;
+	struct sched_run run;
+	thread_pool_list pools;
+};
+
+/// Borrows the set, which is settled and of one file. Guard the result with
+/// sched_findings_release().
+struct sched_findings sched_findings_of(const struct stack_set *stacks);
+void sched_findings_release(struct sched_findings *findings);
+
+/// With `is_short`, it is the answer that a run closes with. `options->threads` gives a row for
+/// each thread.
+void report_sched_text(const struct sched_findings *findings, const struct report_options *options,
+		       bool is_short, struct buffer *out);
+/// Adds the member "sched".
+void document_sched(struct document *doc, const struct stack_set *stacks);

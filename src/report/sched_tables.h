@@ -1,0 +1,13 @@
+/// The tables of a report on scheduling. Each ends in an empty line.
+#pragma once
+
+#include "report/sched_report.h"
+
+void page_pools(const struct page *page, const struct sched_findings *findings);
+void page_sched_threads(const struct page *page, const struct sched_findings *findings);
+/// Runnable threads against usable cores over time.
+void page_demand(const struct page *page, const struct sched_run *run);
+void page_slices(const struct page *page, const struct sched_counts *counts);
+/// Where threads blocked, and where they were preempted.
+void page_switch_sites(const struct page *page, const struct sched_findings *findings,
+		       size_t most_rows);

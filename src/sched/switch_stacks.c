@@ -1,0 +1,61 @@
+#include "sched/switch_stacks.h"
+
+static void record_switches(const struct switch_stacks *stacks, struct sample sample,
+			    uint64_t switches, uint64_t *recorded)
+{
+	sample.count = 1;
+	sample.value = switches - *recorded;
+	*recorded = switches;
+	if (sample.value > 0)
+		stacks->recording.take(stacks->recording.context, &sample);
+}
+
+void switch_stacks_take(struct switch_stacks *stacks, const struct account *account,
+			const struct sample *sample)
+{
+	while (stacks->threads.count <= account->thread->serial)
+		VEC_PUSH(&stacks->threads, (struct thread_stacks){0});
+	struct thread_stacks *thread = &stacks->threads.items[account->thread->serial];
+	if (sample->metric == SCHED_OFF_CPU_TIME) {
+		struct sample blocked = *sample;
+		blocked.metric = SCHED_VOLUNTARY;
+		record_switches(stacks, blocked, account->counts.voluntary, &thread->voluntary);
+		return;
+	}
+	thread->frames.count = 0;
+	for (size_t i = 0; i < sample->frame_count; i++)
+		VEC_PUSH(&thread->frames, sample->frames[i]);
+	thread->end = sample->end;
+}
+
+void switch_stacks_end_slice(struct switch_stacks *stacks, const struct account *account)
+{
+	if (account->thread->serial >= stacks->threads.count)
+		return;
+	struct thread_stacks *thread = &stacks->threads.items[account->thread->serial];
+	if (thread->frames.count > 0 && account->state == STATE_WAITING)
+		record_switches(stacks,
+				(struct sample){.thread = account->thread,
+						.metric = SCHED_INVOLUNTARY,
+						.frames = thread->frames.items,
+						.frame_count = thread->frames.count,
+						.end = thread->end},
+				account->counts.involuntary, &thread->involuntary);
+	thread->frames.count = 0;
+}
+
+void switch_stacks_end_thread(struct switch_stacks *stacks, const struct account *account)
+{
+	if (account->thread->serial >= stacks->threads.count)
+		return;
+	struct thread_stacks *thread = &stacks->threads.items[account->thread->serial];
+	vec_release(&thread->frames);
+	*thread = (struct thread_stacks){0};
+}
+
+void switch_stacks_release(struct switch_stacks *stacks)
+{
+	VEC_FOREACH(thread, &stacks->threads)
+		vec_release(&thread->frames);
+	vec_release(&stacks->threads);
+}
