@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -67,18 +66,9 @@ static void end_task(void *context, struct task *task)
 	poller_end(&sampler->poller, &sampler->sampling, task);
 }
 
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static struct error *attach_events(struct sampler *sampler)
 {
-	raise_descriptor_limit();
+	perf_raise_descriptor_limit();
 	struct task_table *tasks = &sampler->sampling.tasks;
 	AUTO(vec_release) pid_list added = {0};
 	VEC_FOREACH(task, &tasks->tasks)

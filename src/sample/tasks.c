@@ -134,6 +134,8 @@ void tasks_note_fork(struct task_table *table, pid_t parent_tid, pid_t pid, pid_
 	if (!process) {
 		process = add_process(table, pid, parent->process->program);
 		inherit_code(table, parent->process, process);
+		if (table->on_fork)
+			table->on_fork(table->context, parent->process, process);
 	}
 	add_task(table, process, tid, parent->thread.name, THREAD_BORN);
 }

@@ -55,10 +55,12 @@ struct task {
 	struct deep_state *deep;
 };
 
-/// Set the first three members, and zero the rest.
+/// Set the first four members, and zero the rest.
 struct task_table {
 	/// Called just before a task is freed.
 	void (*on_end)(void *context, struct task *task);
+	/// Called when a process has forked. May be NULL.
+	void (*on_fork)(void *context, const struct process *parent, const struct process *child);
 	void *context;
 	/// May be NULL.
 	const struct thread_observer *observer;

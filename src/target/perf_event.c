@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -175,4 +176,13 @@ void perf_warm_up(void)
 	pthread_sigmask(SIG_SETMASK, &original, NULL);
 	// On a single CPU, it would otherwise start only when this one sleeps.
 	sched_yield();
+}
+
+void perf_raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
 }

@@ -37,6 +37,9 @@ int perf_open(const struct perf_event_attr *attribute, pid_t tid, int cpu);
 /// Explains the errno of a perf_open() that failed, and what would make it work.
 MUST_CHECK struct error *perf_open_error(const struct event_kind *event);
 
+/// For an event on each thread. Programs that are started afterwards inherit the limit.
+void perf_raise_descriptor_limit(void);
+
 /// On a machine where no thread has had a perf event for a second, opening one sleeps for 10 to 20
 /// ms (kernel/events/core.c, account_event). This lets that time pass in the background.
 void perf_warm_up(void);

@@ -54,6 +54,14 @@ static uint64_t number_after(const char *text, const char *label, int base)
 	return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }
 
+bool proc_status_has_signal(pid_t pid, const char *field, int signal_number)
+{
+	AUTO(buffer_release) struct buffer status = {0};
+	AUTO(memory_release) char *label = string_format("\n%s:", field);
+	return proc_read(pid, "status", &status) &&
+	       (number_after(buffer_text(&status), label, 16) >> (signal_number - 1) & 1);
+}
+
 bool proc_descriptor_flags(pid_t pid, int fd, int *out)
 {
 	AUTO(buffer_release) struct buffer text = {0};

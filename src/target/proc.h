@@ -19,6 +19,8 @@ typedef VEC(pid_t) pid_list;
 bool proc_read(pid_t pid, const char *name, struct buffer *out);
 /// The last number in a line of /proc/PID/status, such as "PPid" or "NSpid".
 uint64_t proc_status_number(pid_t pid, const char *field);
+/// Whether a set of signals in that file, such as "SigCgt", has one.
+bool proc_status_has_signal(pid_t pid, const char *field, int signal_number);
 /// The number in a file of /proc/sys, such as "kernel/perf_event_paranoid".
 bool proc_setting(const char *name, long *out);
 
