@@ -105,3 +105,6 @@ add_executable(simulate_turns tools/simulate_turns.c)
 target_link_libraries(simulate_turns PRIVATE hotseat_count hotseat_sched)
 # It finds the engine as hotseat does, in the folder beside its own.
 add_dependencies(simulate_turns hotseat-count)
+
+add_executable(slow_lines tools/slow_lines.c)
+target_link_libraries(slow_lines PRIVATE hotseat_causal)

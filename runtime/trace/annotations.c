@@ -2,6 +2,7 @@
 
 #include <hotseat.h>
 
+#include "annotation_point.h"
 #include "region.h"
 #include "ring.h"
 
@@ -42,22 +43,13 @@ static void end_region(struct hotseat_point *point, const char *name, size_t len
 	hotseat_region_close(region);
 }
 
-static bool has_signature(const struct hotseat_point *point)
-{
-	static const uint32_t signature[] = {HOTSEAT_SIGNATURE};
-	for (size_t i = 0; i < sizeof(signature) / sizeof(*signature); i++)
-		if (point->signature[i] != signature[i])
-			return false;
-	return true;
-}
-
 void annotations_add_module(const struct module_notes *notes, uintptr_t load_bias)
 {
 	for (uint64_t elf_vaddr = notes->points_start;
 	     elf_vaddr + sizeof(struct hotseat_point) <= notes->points_end;
 	     elf_vaddr += _Alignof(struct hotseat_point)) {
 		struct hotseat_point *point = (struct hotseat_point *)(load_bias + elf_vaddr);
-		if (!has_signature(point))
+		if (!point_has_signature(point))
 			continue;
 		if (point->kind == HOTSEAT_KIND_BEGIN)
 			point->listener = begin_region;

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/// Holds the id of the System V segment.
+/// Holds the id of the System V segment, a colon, and how many seccomp filters hotseat is under.
 #define CAUSAL_VARIABLE "HOTSEAT_CAUSAL"
 #define CAUSAL_MAGIC UINT64_C(0x316c617375616368)
 /// No divisor of a round time, so that ticks do not keep step with the program's own rhythm.
@@ -33,7 +33,14 @@ enum {
 	CAUSAL_RULE_SLOTS = 1 << 19,
 	CAUSAL_RULE_PROBES = 16,
 	CAUSAL_REQUEST_SLOTS = 1 << 10,
+	CAUSAL_WITHDRAWAL_SLOTS = 64,
 	CAUSAL_CACHE_LINE_BYTES = 64,
+
+	/// An injected runtime has this much memory: its code, its data, and a stack at the end.
+	CAUSAL_INJECTED_BYTES = 320 * 1024,
+	/// Of the stack that the runtime gives a thread for signals. The program's handlers may ask
+	/// for it too.
+	CAUSAL_SIGNAL_STACK_BYTES = 256 * 1024,
 };
 
 /// Where a tick was.
@@ -64,7 +71,8 @@ struct causal_thread {
 	alignas(CAUSAL_CACHE_LINE_BYTES) uint32_t process;
 	/// The window in which `debt` arose.
 	uint32_t window_serial;
-	/// The thread's CPU time at its last tick, those that it spun through included.
+	/// The thread's CPU time at its last tick, those that it spun through included. 0 if it had
+	/// none, or if there has been a break in them.
 	uint64_t tick_cpu_ns;
 	/// CPU time that no tick stands for yet.
 	int64_t unseen_ns;
@@ -105,10 +113,6 @@ struct causal_module {
 	_Atomic bool has_ranges;
 	uint32_t first_range;
 	uint32_t range_count;
-	/// The module's own addresses of its first struct hotseat_point, and of the end of its
-	/// last.
-	uint64_t points_start;
-	uint64_t points_end;
 };
 
 enum causal_rule_kind {
@@ -117,7 +121,8 @@ enum causal_rule_kind {
 	/// The frame ends at that register plus `frame_bytes`, with the return address.
 	CAUSAL_RULE_FROM_RSP,
 	CAUSAL_RULE_FROM_RBP,
-	CAUSAL_RULE_FROM_RBX,
+	/// Its end is stored there: it has aligned the stack anew. rbp points at the caller's.
+	CAUSAL_RULE_THROUGH_RBP,
 };
 
 enum {
@@ -131,10 +136,9 @@ struct causal_rule {
 	int32_t frame_bytes;
 	/// An enum causal_rule_kind.
 	uint8_t kind;
-	/// How many words below the frame's end the caller's register is, or a CAUSAL_REGISTER
+	/// How many words below the frame's end the caller's rbp is, or a CAUSAL_REGISTER
 	/// value.
 	uint8_t rbp_slot;
-	uint8_t rbx_slot;
 	/// The instruction before this one is `pause`: the thread is waiting for another.
 	bool is_spinning;
 };
@@ -181,10 +185,29 @@ struct causal_point {
 	char name[CAUSAL_NAME_BYTES];
 };
 
+/// What a process is about to do, after which a tick might harm it.
+enum causal_hazard {
+	CAUSAL_NO_HAZARD,
+	CAUSAL_TAKES_SIGNAL,
+	CAUSAL_CONFINES_ITSELF,
+	CAUSAL_LIMITS_SIGNALS,
+	CAUSAL_SMALL_SIGNAL_STACK,
+	CAUSAL_HAZARD_COUNT,
+};
+
+enum {
+	CAUSAL_HAZARD_SHIFT = 32
+};
+
 struct causal_session {
 	uint64_t magic;
 	/// Of the time-stamp counter.
 	uint64_t cycles_per_tick;
+	/// When hotseat last looked at this, by CLOCK_MONOTONIC. 0 once it has finished.
+	_Atomic uint64_t served_ns;
+	/// A process's hazard above its own id. hotseat ends its ticks, and then clears the slot.
+	_Atomic uint64_t withdrawals[CAUSAL_WITHDRAWAL_SLOTS];
+
 	/// The window in force is the one at this modulo 2.
 	_Atomic uint32_t window_serial;
 	struct causal_window windows[2];

@@ -1,0 +1,125 @@
+/// Counts a tick, and delays the thread.
+///
+/// A delay is a whole number of ticks long. The thread then goes on at the same point of the
+/// event's period as without one, so each tick stands for the same work, whatever was slowed before
+/// it. Shorter delays would move time from one line to the next.
+
+#include "kernel.h"
+#include "session.h"
+#include "signal_entry.h"
+#include "walk.h"
+
+enum {
+	/// The program's own signals wait meanwhile. What is left is due at the next tick.
+	LONGEST_DELAY_TICKS = 2 * CAUSAL_MAX_FACTOR,
+	/// hotseat takes a moment to find a new thread. More than this was not its start.
+	LONGEST_START_TICKS = 32,
+	/// A spin that is preempted needs another round.
+	MOST_SPIN_ROUNDS = 16,
+};
+
+/// Only one thread writes to these, which saves the lock prefix.
+static void add_to(_Atomic uint64_t *counter, uint64_t amount)
+{
+	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+			      memory_order_relaxed);
+}
+
+/// The kernel drops the ticks that fall into itself, as a signal would cut a system call short.
+/// They show as CPU time that has passed without one.
+static uint64_t take_kernel_ticks(struct causal_thread *thread, uint64_t cpu_ns)
+{
+	const int64_t tick_ns = CAUSAL_TICK_NS;
+	if (thread->tick_cpu_ns != 0 || cpu_ns < LONGEST_START_TICKS * CAUSAL_TICK_NS)
+		thread->unseen_ns += (int64_t)(cpu_ns - thread->tick_cpu_ns) - tick_ns;
+	// Time that a hypervisor steals counts towards a tick, but not as CPU time.
+	if (thread->unseen_ns < -tick_ns / 2)
+		thread->unseen_ns = -tick_ns / 2;
+	int64_t ticks = (thread->unseen_ns + tick_ns / 4) / tick_ns;
+	thread->unseen_ns -= ticks * tick_ns;
+	return (uint64_t)ticks;
+}
+
+static void count_line(uint32_t line)
+{
+	if (atomic_fetch_add_explicit(&session->line_ticks[line], 1, memory_order_relaxed) == 0)
+		session->seen_lines[session->seen_count++ % CAUSAL_MAX_LINES] = line + 1;
+}
+
+/// Spins until the thread has had so much CPU time, so that a thread that loses its CPU meanwhile
+/// is not let off.
+static void spin_until(uint64_t cpu_ns, uint64_t target_ns)
+{
+	for (int round = 0; round < MOST_SPIN_ROUNDS && cpu_ns != 0 && cpu_ns < target_ns;
+	     round++) {
+		uint64_t cycles = (target_ns - cpu_ns) * session->cycles_per_tick / CAUSAL_TICK_NS;
+		for (uint64_t start = __builtin_ia32_rdtsc();
+		     __builtin_ia32_rdtsc() - start < cycles;) {
+		}
+		cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	}
+}
+
+static void pay_debt(struct causal_thread *thread)
+{
+	uint64_t cpu_ns = thread->tick_cpu_ns;
+	for (int paid = 0; paid < LONGEST_DELAY_TICKS && thread->debt >= CAUSAL_FACTOR_ONE / 2 &&
+			   thread->window_serial == session->window_serial;
+	     paid++) {
+		if (paid > 0)
+			cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		thread->tick_cpu_ns += CAUSAL_TICK_NS;
+		spin_until(cpu_ns, thread->tick_cpu_ns);
+		thread->debt -= CAUSAL_FACTOR_ONE;
+		add_to(&thread->delay_ticks, 1);
+	}
+}
+
+static void charge_tick(struct causal_thread *thread, struct location location,
+			uint64_t kernel_ticks)
+{
+	uint32_t serial = session->window_serial;
+	const struct causal_window *window = &session->windows[serial % 2];
+	if (thread->window_serial != serial) {
+		thread->window_serial = serial;
+		thread->debt %= CAUSAL_FACTOR_ONE / 2;
+	}
+
+	bool is_marked = location.place == CAUSAL_IN_SCOPE && window->marks[location.line];
+	if (location.place == CAUSAL_IN_SCOPE)
+		count_line(location.line);
+	add_to(&thread->ticks[location.place], 1);
+	add_to(&thread->ticks[CAUSAL_IN_KERNEL], kernel_ticks);
+	add_to(&thread->marked_ticks, is_marked);
+
+	// To delay a thread that only waits would make it late for what it waits for.
+	if (location.is_spinning)
+		return;
+	int64_t other_extra = (int64_t)window->other_factor - CAUSAL_FACTOR_ONE;
+	int64_t marked_extra = (int64_t)window->marked_factor - CAUSAL_FACTOR_ONE;
+	thread->debt +=
+		(is_marked ? marked_extra : other_extra) + (int64_t)kernel_ticks * other_extra;
+}
+
+void tick_take(int number, const siginfo_t *info, const ucontext_t *context)
+{
+	(void)number;
+	if ((unsigned)info->si_fd >= CAUSAL_MAX_THREADS)
+		return;
+	struct causal_thread *thread = &session->threads[info->si_fd];
+	add_to(&thread->signals, 1);
+
+	// The ticks that fell into a delay arrive right after it.
+	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (cpu_ns >= thread->tick_cpu_ns + CAUSAL_TICK_NS / 4) {
+		uint64_t kernel_ticks = take_kernel_ticks(thread, cpu_ns);
+		thread->tick_cpu_ns = cpu_ns;
+		const struct causal_process *process =
+			&session->processes[thread->process % CAUSAL_MAX_PROCESSES];
+		charge_tick(thread, walk_to_line(process, &context->uc_mcontext), kernel_ticks);
+		pay_debt(thread);
+	}
+	// The event has used up its credit, and is off until hotseat gives it more.
+	if (info->si_code == POLL_HUP)
+		thread->tick_cpu_ns = 0;
+}
