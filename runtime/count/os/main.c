@@ -14,11 +14,12 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <malloc.h>
-#include <paths.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+#define SHELL_PATH "/bin/sh"
 
 /// The lock needs a thread before the translator can make one.
 static void adopt_provisional_thread(void)
@@ -47,10 +48,10 @@ static void hand_to_shell(struct launch *launch)
 		count++;
 	const char **arguments = engine_map((count + 3) * sizeof(*arguments));
 	memcpy(&arguments[1], launch->arguments, count * sizeof(*arguments));
-	arguments[0] = _PATH_BSHELL;
+	arguments[0] = SHELL_PATH;
 	arguments[1] = launch->path;
 	launch->arguments = arguments;
-	launch->path = _PATH_BSHELL;
+	launch->path = SHELL_PATH;
 	launch->fd = -1;
 }
 
