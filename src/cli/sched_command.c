@@ -1,3 +1,4 @@
+#include "cli/compare_arguments.h"
 #include "cli/message.h"
 #include "cli/recording_arguments.h"
 #include "cli/sched_output.h"
@@ -15,6 +16,13 @@ static const char help[] =
 	"  -d, --duration TIME      stop watching after this long: 30, 500ms, 2m\n"
 	"  -F, --frequency HZ       samples a second of a thread's speed (default 4000)\n"
 	"\n"
+	"Experiments, which run the program many more times, with its output discarded:\n"
+	"      --compare            time it with long time slices, and on fewer CPUs\n"
+	"      --cpus N[,N...]      how many CPUs to compare with (default: half)\n"
+	"      --setting NAME=VALUE also time it with this in its environment; may be repeated\n"
+	"      --rounds N           runs of each side (default: 5 to 20, by the program's length)\n"
+	"      --prepare COMMAND    a shell command to run, untimed, before each run\n"
+	"\n"
 	"Names and output:\n"
 	"      --debug-dir FOLDER   also look here for debug files\n"
 	"      --no-debuginfod      do not ask the servers in $DEBUGINFOD_URLS\n"
@@ -26,19 +34,25 @@ static const char help[] =
 	"Examples:\n"
 	"  hotseat sched -- xz -T64 -k backup.tar\n"
 	"  hotseat sched -p 4242 --duration 30\n"
+	"  hotseat sched --compare --cpus 2 --setting OMP_NUM_THREADS=8 -- ./solver\n"
 	"  hotseat report --threads xz.sched.hot\n";
 
 static const struct option long_options[] = {
 	RECORDING_LONG_OPTIONS,
+	COMPARE_LONG_OPTIONS,
 	{0},
 };
 
 struct sched_arguments {
 	struct recording_arguments common;
+	struct compare_arguments compare;
+	struct further_runs further;
 };
 
 static void sched_arguments_release(struct sched_arguments *arguments)
 {
+	further_runs_release(&arguments->further);
+	compare_arguments_release(&arguments->compare);
 	recording_arguments_release(&arguments->common);
 }
 
@@ -46,11 +60,15 @@ static struct error *parse(int argc, char **argv, struct sched_arguments *out)
 {
 	for (int option; (option = getopt_long(argc, argv, RECORDING_SHORT_OPTIONS, long_options,
 					       NULL)) != -1;) {
-		struct error *err = recording_apply_option(option, argv, &out->common);
+		struct error *err = is_compare_option(option)
+					    ? compare_arguments_apply(&out->compare, option)
+					    : recording_apply_option(option, argv, &out->common);
 		if (err || out->common.wants_help)
 			return err;
 	}
-	return recording_take_program(argc, argv, &out->common);
+	struct error *err = recording_take_program(argc, argv, &out->common);
+	return err ? err
+		   : compare_arguments_finish(&out->compare, &out->common.options, &out->further);
 }
 
 static void announce(const struct record_options *options, struct sampler_method method)
@@ -59,13 +77,15 @@ static void announce(const struct record_options *options, struct sampler_method
 	recording_announce_attaching(options, "watching");
 }
 
-static int watch(const struct sched_arguments *arguments)
+static int watch(struct sched_arguments *arguments)
 {
 	const struct recording_arguments *common = &arguments->common;
-	struct sched_options options = {.record = common->options};
+	struct sched_options options = {.record = common->options, .further = &arguments->further};
 	options.record.on_ready = announce;
 	struct record_outcome outcome;
 	struct error *err = sched_watch(&options, &outcome);
+	outcome.exit_status =
+		further_runs_status(options.further, outcome.exit_status, STATUS_OWN_FAILURE);
 	int status;
 	if (recording_ends_early(common, outcome, err, &status) || common->is_quiet)
 		return status;
@@ -86,6 +106,8 @@ static int run(int argc, char **argv)
 	if (err)
 		return message_fail_to_start(err);
 	err = recording_open_output(&arguments.common);
+	if (!err)
+		err = further_runs_begin(&arguments.further, &arguments.common.options.stdin_fd);
 	return err ? message_fail(STATUS_OWN_FAILURE, err) : watch(&arguments);
 }
 

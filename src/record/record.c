@@ -207,19 +207,12 @@ static struct error *finish(struct recorder *recorder)
 		.writer = recorder->writer,
 		.scribe = recorder->scribe,
 		.sampler = recorder->sampler,
+		.supervisor = recorder->supervisor,
 		.program_end = supervisor_program_end(recorder->supervisor),
 		.processes_left = processes_left,
 	};
 	err = extension ? extension->conclude(extension->context, &ending) : NULL;
 	return err ? err : profile_writer_finish(recorder->writer);
-}
-
-/// The duration may have ended before the program does.
-static int await_program(struct supervisor *supervisor)
-{
-	while (!supervisor_program_end(supervisor))
-		supervisor_await_signals(supervisor);
-	return process_shell_status(supervisor_program_end(supervisor)->wait_status);
 }
 
 struct error *record_run(const struct record_options *options, struct record_outcome *out)
@@ -235,16 +228,18 @@ struct error *record_run(const struct record_options *options, struct record_out
 		options->extension->begin(options->extension->context, recorder.sampler,
 					  recording_sink(&recorder));
 	recorder.start_ns = clock_now_ns();
-	err = options->argv ? supervisor_start(recorder.supervisor,
-					       (struct process_options){.argv = options->argv})
-			    : NULL;
+	const struct process_options program = {.argv = options->argv,
+						.stdin_fd = options->stdin_fd};
+	err = options->argv ? supervisor_start(recorder.supervisor, program) : NULL;
 	out->stage = err ? RECORD_START_FAILED : RECORD_MADE;
 	if (err)
 		return err;
 
 	sample(&recorder);
 	err = finish(&recorder);
+	// The duration may have ended before the program does.
 	if (options->argv)
-		out->exit_status = await_program(recorder.supervisor);
+		out->exit_status = process_shell_status(
+			supervisor_await_end(recorder.supervisor)->wait_status);
 	return err;
 }

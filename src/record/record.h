@@ -10,6 +10,7 @@ struct record_ending {
 	struct profile_writer *writer;
 	struct scribe *scribe;
 	const struct sampler *sampler;
+	struct supervisor *supervisor;
 	/// NULL unless hotseat saw its own child end.
 	const struct program_end *program_end;
 	size_t processes_left;
@@ -38,6 +39,8 @@ struct record_options {
 	struct sampler_options sampler;
 	/// The program to start, NULL-terminated; NULL if the sampler attaches.
 	char *const *argv;
+	/// Its standard input; 0 is our own.
+	int stdin_fd;
 	const char *output;
 	/// How long to sample, or 0 for as long as the program runs.
 	uint64_t duration_ns;

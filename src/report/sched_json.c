@@ -3,6 +3,7 @@
 #include "analysis/demand.h"
 #include "analysis/switch_sites.h"
 #include "base/clock.h"
+#include "report/contrast.h"
 #include "report/sched_report.h"
 
 static void put_seconds(struct document *doc, const char *key, uint64_t time_ns)
@@ -190,4 +191,5 @@ void document_sched(struct document *doc, const struct stack_set *stacks)
 	put_sites(doc, "blocked_at", blocking_sites(stacks));
 	put_sites(doc, "preempted_at", preemption_sites(stacks));
 	json_end_object(&doc->json);
+	document_contrast(doc);
 }

@@ -118,9 +118,10 @@ struct error *compare_run(const struct compare_options *options, struct reruns *
 	while (!err && comparer.trials.rounds.count < comparer.planned_rounds) {
 		err = run_round(&comparer);
 		if (err)
-			return err;
+			break;
 		trials_store_last_round(&comparer.trials, profile);
 		err = profile_writer_flush(writer);
 	}
+	options->on_progress(options->context, 0, 0);
 	return err;
 }

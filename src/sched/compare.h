@@ -11,7 +11,8 @@ struct compare_options {
 	struct side_plan plan;
 	/// 0 chooses by how long the first run took.
 	size_t rounds;
-	/// Called before each repeat, of which `done` of `total` are over.
+	/// Called before each repeat, of which `done` of `total` are over, and with 0 of 0 at the
+	/// end.
 	void (*on_progress)(void *context, size_t done, size_t total);
 	void *context;
 };

@@ -163,6 +163,11 @@ struct error *reruns_end(struct reruns *reruns, int status)
 			  "if a run changes what the next one needs, undo that with --prepare");
 }
 
+int reruns_first_status(const struct reruns *reruns)
+{
+	return reruns->first_status;
+}
+
 int reruns_failed_status(const struct reruns *reruns)
 {
 	return reruns->failed_status;

@@ -22,6 +22,7 @@ MUST_CHECK struct error *reruns_begin(struct reruns *reruns, struct process_opti
 /// Call this after the run, with its status as the shell gives it. Fails if the run is of no use.
 MUST_CHECK struct error *reruns_end(struct reruns *reruns, int status);
 
+int reruns_first_status(const struct reruns *reruns);
 /// The status of the last run that ended unlike the first, or 0.
 int reruns_failed_status(const struct reruns *reruns);
 /// The time slice that hotseat was started with, as scheduling_slice_ns() gives it.

@@ -219,6 +219,7 @@ static struct error *conclude(void *context, const struct record_ending *ending)
 	run->lost_records = sampler_counts(ending->sampler).lost_switch_records;
 	totals_settle(run, &watch->tally, ending->program_end);
 	sched_run_store(run, ending->profile);
+	further_runs_make(watch->options->further, ending);
 	return NULL;
 }
 

@@ -1,12 +1,14 @@
 /// Follows how a program's threads are scheduled, into a profile.
 #pragma once
 
-#include "record/record.h"
+#include "sched/further_runs.h"
 
 struct sched_options {
 	/// Of its sampler's options, only `pid` counts, and `frequency_hz`, which is that of the
 	/// samples of a thread's speed.
 	struct record_options record;
+	/// Begun, and borrowed.
+	struct further_runs *further;
 };
 
 /// As record_run().

@@ -1,0 +1,48 @@
+#include "sched/further_runs.h"
+
+struct error *further_runs_begin(struct further_runs *further, int *stdin_fd_out)
+{
+	if (!further->compare && !further->prepare)
+		return NULL;
+	return reruns_new(further->prepare, stdin_fd_out, &further->reruns);
+}
+
+static struct error *make(const struct further_runs *further, const struct record_ending *ending)
+{
+	struct error *err = reruns_end_first(further->reruns, ending->supervisor);
+	if (err)
+		return error_wrap(err, "the program was not run again");
+	return compare_run(further->compare, further->reruns, ending->supervisor, ending->profile,
+			   ending->writer);
+}
+
+void further_runs_make(struct further_runs *further, const struct record_ending *ending)
+{
+	if (!further->compare)
+		return;
+	further->has_begun = true;
+	AUTO(error_release) struct error *err = make(further, ending);
+	if (!err)
+		return;
+	further->have_failed = !supervisor_was_interrupted(ending->supervisor);
+	profile_add_warning(ending->profile, "%s%s%s", err->message, err->hint ? "; " : "",
+			    err->hint ? err->hint : "");
+}
+
+int further_runs_status(const struct further_runs *further, int last_status, int own_failure)
+{
+	if (!further->has_begun)
+		return last_status;
+	int first_status = reruns_first_status(further->reruns);
+	if (!further->have_failed)
+		return first_status;
+	int status = reruns_failed_status(further->reruns);
+	if (status == 0)
+		status = first_status;
+	return status ? status : own_failure;
+}
+
+void further_runs_release(struct further_runs *further)
+{
+	reruns_release(&further->reruns);
+}
