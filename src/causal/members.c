@@ -197,10 +197,10 @@ static void follow_news(struct members *members)
 
 static void take_news(struct members *members)
 {
-	uint64_t lost_before = members->news.lost_records;
+	uint64_t lost_before = members->news.losses.news;
 	if (!perf_reader_drain(&members->news, &members->sampling))
 		return;
-	if (members->news.lost_records != lost_before) {
+	if (members->news.losses.news != lost_before) {
 		AUTO(vec_release) pid_list added = {0};
 		tasks_scan_family(&members->sampling.tasks, &added);
 	}
