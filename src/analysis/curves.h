@@ -11,7 +11,7 @@ enum withheld {
 	WITHHELD_NOT,
 	/// The point is visited too seldom for experiments.
 	WITHHELD_FEW_VISITS,
-	/// The runs ended before the experiments had been repeated.
+	/// The experiments were not repeated often enough for the noise.
 	WITHHELD_FEW_ROUNDS,
 	/// Slowing everything cost more than its due: threads meet more often than delays come.
 	WITHHELD_FINE_GRAINED,
@@ -56,6 +56,22 @@ struct curve_subject {
 	bool is_function;
 };
 
+/// What the schedule needs to know of a curve, at the headline's speed-up.
+struct evidence {
+	uint32_t direct_rounds;
+	uint32_t screened_rounds;
+	uint32_t alone_rounds;
+	/// The margins from noise alone: of the headline, and of the line's own windows.
+	double noise;
+	double direct_noise;
+	/// How far screening may be off, since lines interact.
+	double screening_doubt;
+	uint32_t long_windows;
+	uint64_t longest_window_ns;
+	/// One long window drifted, and no other has confirmed or refuted that.
+	bool has_lone_drift;
+};
+
 struct curve {
 	struct curve_subject subject;
 	struct point_id point;
@@ -72,6 +88,11 @@ struct curve {
 	struct curve_step headline;
 	/// In order of speed-up, without the step at 0. Empty if the curve is withheld.
 	VEC(struct curve_step) steps;
+	/// Other work did not keep pace with the gain. That is right if it is spinning, or is of no
+	/// use to the point. If it feeds a queue that outlasts `evidence.longest_window_ns`, the
+	/// gain is too high.
+	bool outruns_other_work;
+	struct evidence evidence;
 };
 
 struct point_result {
@@ -85,23 +106,32 @@ struct point_result {
 	struct estimate self_check;
 	/// How much of each window was passed over for queues to settle.
 	uint64_t settling_ns;
+	/// How much equal windows of FIRST_SLICE_NS differ, as a share of their cost.
+	double scatter;
 	/// The windows of experiments that gave a cost.
 	uint32_t windows;
 	/// If so, the point has no curves.
 	enum withheld withheld;
 };
 
+typedef VEC(struct curve) curve_list;
+
 struct curves {
 	/// By point.
 	VEC(struct point_result) points;
 	/// Of all points: the highest headline first, and the withheld ones last.
-	VEC(struct curve) lines;
-	VEC(struct curve) functions;
+	curve_list lines;
+	curve_list functions;
 	/// Of all lines in scope.
 	uint64_t samples;
 	/// Lines that had samples, but too few for an experiment.
 	size_t untried_lines;
 };
+
+/// Below this self-check, the gains are checked against windows that slow a line alone.
+#define OUTSIDE_WORLD_CHECK 0.95
+/// A gain of which an error would matter.
+#define NOTABLE_GAIN 0.04
 
 /// Guard the result with curves_release().
 struct curves curves_compute(const struct profile *profile);

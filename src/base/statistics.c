@@ -60,6 +60,26 @@ static int compare_numbers(const void *left, const void *right)
 	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
+struct estimate statistics_trimmed_mean(double *values, size_t count, size_t trimmed)
+{
+	if (count <= 2 * trimmed)
+		return NO_ESTIMATE;
+	qsort(values, count, sizeof(*values), compare_numbers);
+	struct moments kept = {0};
+	struct moments clamped = {0};
+	for (size_t i = 0; i < count; i++) {
+		if (i >= trimmed && i < count - trimmed)
+			moments_add(&kept, values[i]);
+		moments_add(&clamped,
+			    fmin(fmax(values[i], values[trimmed]), values[count - 1 - trimmed]));
+	}
+	if (kept.count < 2)
+		return estimate_around(kept.mean, INFINITY);
+	double degrees = (double)kept.count - 1;
+	double error = sqrt(clamped.squares / degrees / (double)kept.count);
+	return estimate_around(kept.mean, student_factor(degrees) * error);
+}
+
 double statistics_quantile(double *values, size_t count, double share)
 {
 	if (count == 0)

@@ -23,6 +23,8 @@ double student_factor(double degrees_of_freedom);
 
 /// The mean, with Student's interval.
 struct estimate statistics_mean(const double *values, size_t count);
+/// The mean without the `trimmed` lowest and highest values, with Tukey's interval. Sorts them.
+struct estimate statistics_trimmed_mean(double *values, size_t count, size_t trimmed);
 /// The value below which `share` of them lie, interpolated. Sorts them. NaN if there are none.
 double statistics_quantile(double *values, size_t count, double share);
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "target/proc.h"
 
 enum {
 	NO_FIXED_SPEEDUP = -1,
@@ -43,6 +42,13 @@ struct line_reading {
 
 typedef VEC(struct line_reading) line_reading_list;
 
+struct waiting_thread {
+	uint32_t tid;
+	uint32_t system_call;
+};
+
+typedef VEC(struct waiting_thread) waiting_thread_list;
+
 /// The program under experiment, or a simulation of one. The lists that these functions append to
 /// are empty, and they define points and lines in the profile as they meet them.
 struct rig {
@@ -52,8 +58,8 @@ struct rig {
 	/// Returns the time of the reading.
 	uint64_t (*read_points)(void *context, point_reading_list *out);
 	void (*read_lines)(void *context, line_reading_list *out);
-	/// The threads that are asleep until a time, or waiting for a device. May be NULL.
-	void (*read_waiting)(void *context, pid_list *out);
+	/// The threads that may be waiting for the outside world. May be NULL.
+	void (*read_waiting)(void *context, waiting_thread_list *out);
 };
 
 struct experimenter;

@@ -252,6 +252,7 @@ static const struct schema schemas[] = {
 		{FIELD_U64, offsetof(struct window_slice, visits)},
 		{FIELD_U64, offsetof(struct window_slice, arrivals)},
 		{FIELD_U64, offsetof(struct window_slice, in_flight_ns)},
+		{FIELD_U64, offsetof(struct window_slice, work_ns)},
 	}, add_slice},
 	[CHUNK_LINE_TIMES] = {sizeof(struct line_time), {
 		{FIELD_INTEGER, offsetof(struct line_time, line)},
@@ -261,6 +262,7 @@ static const struct schema schemas[] = {
 	[CHUNK_OUTSIDE_WAITS] = {sizeof(struct outside_wait), {
 		{FIELD_INTEGER, offsetof(struct outside_wait, window)},
 		{FIELD_INTEGER, offsetof(struct outside_wait, tid)},
+		{FIELD_INTEGER, offsetof(struct outside_wait, system_call)},
 		{FIELD_INTEGER, offsetof(struct outside_wait, looks)},
 		{FIELD_INTEGER, offsetof(struct outside_wait, waiting)},
 	}, add_outside_wait},

@@ -64,6 +64,9 @@ struct window_mark {
 	struct frame_id line;
 };
 
+/// Slices end soon after this age of their window, after twice it, four times it, and so on.
+#define FIRST_SLICE_NS UINT64_C(20000000)
+
 enum slice_role {
 	/// The program was still getting used to the window, or the window was cut short.
 	SLICE_UNUSED,
@@ -85,6 +88,8 @@ struct window_slice {
 	/// For a latency point: the arrivals, and the integral of those that had not departed.
 	uint64_t arrivals;
 	uint64_t in_flight_ns;
+	/// CPU time in the lines in scope, without delays.
+	uint64_t work_ns;
 };
 
 /// Work that was seen in a line. Those of one line add up.
@@ -95,10 +100,12 @@ struct line_time {
 	uint64_t plain_ns;
 };
 
-/// How often a thread was found asleep until a time, or waiting for a device, in a window.
+/// How often a thread was found blocked in a system call that may wait for the outside world. A
+/// window that was looked at has one with a `tid` of 0, even if no thread was.
 struct outside_wait {
 	uint32_t window;
 	uint32_t tid;
+	uint32_t system_call;
 	/// How often the threads were looked at.
 	uint32_t looks;
 	uint32_t waiting;
@@ -125,6 +132,15 @@ struct point_id profile_intern_point(struct profile *profile, struct progress_po
 void experiments_merge(struct profile *whole, const struct experiments *part,
 		       const uint32_t *frames);
 void experiments_release(struct experiments *experiments);
+
+/// The end of the slice that starts at an age.
+static inline uint64_t slice_end_ns(uint64_t age_ns)
+{
+	uint64_t end_ns = FIRST_SLICE_NS;
+	while (end_ns <= age_ns)
+		end_ns *= 2;
+	return end_ns;
+}
 
 struct mark_list {
 	const struct window_mark *items;

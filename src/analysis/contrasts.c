@@ -1,0 +1,185 @@
+#include "analysis/contrasts.h"
+
+#include "base/statistics.h"
+
+enum {
+	/// Of so many rounds, the highest and the lowest are left out as disturbed.
+	ROUNDS_FOR_EACH_TRIMMED = 8
+};
+
+struct round {
+	const struct profile *profile;
+	const struct window_costs *costs;
+	uint32_t first;
+	uint32_t end;
+	/// Gets one for each comparison, with its result as the mean's value.
+	contrast_list *results;
+};
+
+struct reference {
+	double cost_ns;
+	double work_ns;
+};
+
+static const struct window *window_at(const struct round *round, uint32_t index)
+{
+	return &round->profile->experiments.windows.items[index];
+}
+
+static double work_per_visit_ns(const struct round *round, uint32_t window)
+{
+	const struct slice_sum *sum = &round->costs->windows[window];
+	return sum->visits > 0 ? sum->work_ns / sum->visits : NAN;
+}
+
+/// The mean of the windows that slow everything so much. NaN if there are none.
+static struct reference find_reference(const struct round *round, uint32_t slowdown)
+{
+	struct moments costs = {0};
+	struct moments work = {0};
+	for (uint32_t i = round->first; i < round->end; i++) {
+		const struct window *window = window_at(round, i);
+		double cost_ns = window_cost_ns(round->costs, i);
+		if ((window->kind != WINDOW_ALL && window->kind != WINDOW_PLAIN) ||
+		    window->other_slowdown != slowdown || isnan(cost_ns))
+			continue;
+		moments_add(&costs, cost_ns);
+		moments_add(&work, work_per_visit_ns(round, i));
+	}
+	return costs.count ? (struct reference){costs.mean, work.mean}
+			   : (struct reference){NAN, NAN};
+}
+
+static void add_result(const struct round *round, struct contrast contrast, enum contrast_kind kind,
+		       double value)
+{
+	contrast.kind = kind;
+	contrast.mean.value = value;
+	if (isfinite(value))
+		VEC_PUSH(round->results, contrast);
+}
+
+static void compare_self_checks(const struct round *round)
+{
+	double plain_ns = find_reference(round, FULL_SPEED).cost_ns;
+	AUTO(index_map_release) struct index_map done = {0};
+	for (uint32_t i = round->first; i < round->end; i++) {
+		uint32_t slowdown = window_at(round, i)->other_slowdown;
+		if (window_at(round, i)->kind != WINDOW_ALL ||
+		    index_map_get(&done, slowdown) != NO_INDEX)
+			continue;
+		index_map_put(&done, slowdown, i);
+		add_result(round, (struct contrast){.slowdown = slowdown}, CONTRAST_SELF_CHECK,
+			   find_reference(round, slowdown).cost_ns /
+				   (plain_ns * slowdown / FULL_SPEED));
+	}
+}
+
+static void compare_subject(const struct round *round, uint32_t index)
+{
+	const struct window *window = window_at(round, index);
+	struct contrast contrast = {
+		.subject_key = window_subject_key(round->profile, index),
+		.slowdown = window->other_slowdown,
+	};
+	if (contrast.subject_key == 0 || window->kind == WINDOW_SCREEN)
+		return;
+	struct reference reference = find_reference(round, window->other_slowdown);
+	double ratio = window_cost_ns(round->costs, index) / reference.cost_ns;
+	if (window->kind == WINDOW_LINE_ALONE || window->kind == WINDOW_FUNCTION_ALONE) {
+		double added = (double)window->marked_slowdown / FULL_SPEED - 1;
+		add_result(round, contrast, CONTRAST_SLOPE, added > 0 ? (ratio - 1) / added : NAN);
+	} else if (window->kind == WINDOW_BUT_LINE || window->kind == WINDOW_BUT_FUNCTION) {
+		contrast.speedup_percent = window_speedup_percent(window);
+		add_result(round, contrast, CONTRAST_DIRECT, 1 - ratio);
+		if (reference.work_ns > 0)
+			add_result(round, contrast, CONTRAST_WORK,
+				   1 - work_per_visit_ns(round, index) / reference.work_ns);
+	}
+}
+
+struct screened_line {
+	struct frame_id line;
+	struct moments marked;
+};
+
+/// Any two lines are marked together in a quarter of the windows, so in a whole round the effects
+/// of all other lines cancel.
+static void compare_screened(const struct round *round)
+{
+	AUTO(vec_release) VEC(struct screened_line) lines = {0};
+	AUTO(index_map_release) struct index_map places = {0};
+	struct moments all = {0};
+	const struct window *last = NULL;
+	for (uint32_t i = round->first; i < round->end; i++) {
+		if (window_at(round, i)->kind != WINDOW_SCREEN)
+			continue;
+		last = window_at(round, i);
+		double cost_ns = window_cost_ns(round->costs, i);
+		moments_add(&all, cost_ns);
+		struct mark_list marks = window_marks(&round->profile->experiments, i);
+		for (size_t m = 0; m < marks.count; m++) {
+			struct frame_id line = marks.items[m].line;
+			if (index_map_get(&places, line.index) == NO_INDEX) {
+				index_map_put(&places, line.index, lines.count);
+				VEC_PUSH(&lines, (struct screened_line){.line = line});
+			}
+			moments_add(&lines.items[index_map_get(&places, line.index)].marked,
+				    cost_ns);
+		}
+	}
+	if (!last)
+		return;
+	double reference_ns = find_reference(round, last->other_slowdown).cost_ns;
+	VEC_FOREACH(screened, &lines) {
+		struct contrast contrast = {
+			.subject_key = subject_key(round->profile, screened->line, false),
+			.speedup_percent = window_speedup_percent(last),
+			.slowdown = last->other_slowdown,
+		};
+		if (2 * screened->marked.count == all.count)
+			add_result(round, contrast, CONTRAST_SCREENED,
+				   2 * (all.mean - screened->marked.mean) / reference_ns);
+	}
+}
+
+static int compare_contrasts(const void *left_item, const void *right_item)
+{
+	const struct contrast *left = left_item;
+	const struct contrast *right = right_item;
+	if (left->subject_key != right->subject_key)
+		return COMPARE(left->subject_key, right->subject_key);
+	if (left->kind != right->kind)
+		return COMPARE(left->kind, right->kind);
+	if (left->speedup_percent != right->speedup_percent)
+		return COMPARE(left->speedup_percent, right->speedup_percent);
+	return COMPARE(left->slowdown, right->slowdown);
+}
+
+contrast_list contrasts_take(const struct profile *profile, const struct window_costs *costs)
+{
+	AUTO(vec_release) contrast_list results = {0};
+	struct round round = {.profile = profile, .costs = costs, .results = &results};
+	for (; round.first < profile->experiments.windows.count; round.first = round.end) {
+		round.end = window_round_end(&profile->experiments, round.first);
+		compare_self_checks(&round);
+		compare_screened(&round);
+		for (uint32_t i = round.first; i < round.end; i++)
+			compare_subject(&round, i);
+	}
+	VEC_SORT(&results, compare_contrasts);
+
+	contrast_list contrasts = {0};
+	AUTO(vec_release) VEC(double) values = {0};
+	for (size_t first = 0, end = 0; first < results.count; first = end) {
+		struct contrast contrast = results.items[first];
+		values.count = 0;
+		while (end < results.count && !compare_contrasts(&contrast, &results.items[end]))
+			VEC_PUSH(&values, results.items[end++].mean.value);
+		contrast.rounds = values.count;
+		contrast.mean = statistics_trimmed_mean(values.items, values.count,
+							values.count / ROUNDS_FOR_EACH_TRIMMED);
+		VEC_PUSH(&contrasts, contrast);
+	}
+	return contrasts;
+}

@@ -1,0 +1,213 @@
+#include "analysis/curves.h"
+
+#include "analysis/gains.h"
+#include "analysis/line_totals.h"
+#include "analysis/paced_waits.h"
+#include "base/sorted.h"
+#include "base/statistics.h"
+
+/// Above this self-check, the slowed program is no model of the real one.
+#define GREATEST_SELF_CHECK 1.2
+/// Requests that are in flight when a run ends are no fault, unless they are this many.
+#define MOST_UNPAIRED_SHARE 0.2
+#define MOST_UNPAIRED_COUNT 1000
+/// Fewer do not fill a few rounds.
+#define LEAST_VISITS 100
+
+static struct gain_context make_context(const struct profile *profile,
+					const struct window_costs *costs,
+					const contrast_list *contrasts)
+{
+	struct gain_context context = {
+		.costs = costs,
+		.self_checks = contrasts->items,
+		.self_check_count = VEC_COUNT_UP_TO(contrasts, subject_key, 0),
+	};
+	for (size_t i = 0; i < context.self_check_count; i++)
+		if (contrasts->items[i].slowdown > FULL_SPEED &&
+		    (!context.main_check ||
+		     contrasts->items[i].rounds > context.main_check->rounds))
+			context.main_check = &contrasts->items[i];
+	if (context.main_check && costs->kind != POINT_LATENCY) {
+		uint32_t slowdown = context.main_check->slowdown;
+		context.paced_wait =
+			paced_wait_share(&profile->experiments, slowdown,
+					 context.main_check->mean.value * slowdown / FULL_SPEED);
+	}
+	return context;
+}
+
+static struct estimate plain_cost_ns(const struct experiments *experiments,
+				     const struct window_costs *costs)
+{
+	struct moments plain = {0};
+	bool has_slowed = false;
+	for (uint32_t i = 0; i < experiments->windows.count; i++) {
+		const struct window *window = &experiments->windows.items[i];
+		bool counts = costs->kind == POINT_END_TO_END ? window_slows_nothing(window)
+							      : window->kind == WINDOW_PLAIN;
+		has_slowed |= !window_slows_nothing(window);
+		if (counts && !isnan(window_cost_ns(costs, i)))
+			moments_add(&plain, window_cost_ns(costs, i));
+	}
+	if (plain.count >= 2)
+		return moments_estimate(&plain);
+	// The time before the first visits is start-up, but for a latency it is part of them.
+	bool takes_all = !has_slowed && (costs->kind == POINT_LATENCY || costs->plain.visits == 0);
+	double cost_ns = slice_sum_cost_ns(takes_all ? &costs->whole : &costs->plain, costs->kind);
+	return isnan(cost_ns) ? NO_ESTIMATE : estimate_around(cost_ns, INFINITY);
+}
+
+static bool is_unpaired(const struct window_costs *costs)
+{
+	double open = costs->arrivals - costs->whole.visits;
+	if (costs->kind != POINT_LATENCY)
+		return false;
+	// The counters are not read in one instant, so one end may be seen ahead of its beginning.
+	if (open < 0)
+		return -open > 1 + costs->arrivals / MOST_UNPAIRED_COUNT || costs->arrivals == 0;
+	return open > MOST_UNPAIRED_SHARE * costs->arrivals &&
+	       (open > MOST_UNPAIRED_COUNT || costs->whole.visits == 0 ||
+		costs->whole.visits > LEAST_VISITS);
+}
+
+static enum withheld judge_point(const struct gain_context *context)
+{
+	const struct window_costs *costs = context->costs;
+	bool is_whole_run = costs->kind == POINT_END_TO_END;
+	if (is_unpaired(costs))
+		return WITHHELD_UNPAIRED;
+	if (!is_whole_run && costs->is_too_sparse)
+		return WITHHELD_FEW_VISITS;
+	if (!context->main_check || context->main_check->rounds < 2) {
+		if (costs->settling_ns)
+			return WITHHELD_UNSETTLED;
+		return !is_whole_run && costs->whole.visits < LEAST_VISITS ? WITHHELD_FEW_VISITS
+									   : WITHHELD_FEW_ROUNDS;
+	}
+	struct estimate check = context->main_check->mean;
+	if (check.value <= GREATEST_SELF_CHECK)
+		return WITHHELD_NOT;
+	if (check.low <= 1)
+		return WITHHELD_FEW_ROUNDS;
+	return costs->kind == POINT_LATENCY ? WITHHELD_OVERLOADED : WITHHELD_FINE_GRAINED;
+}
+
+static struct point_result describe_point(const struct experiments *experiments,
+					  const struct gain_context *context)
+{
+	const struct window_costs *costs = context->costs;
+	struct point_result result = {
+		.visits = (uint64_t)fmin(costs->whole.visits, 0x1p63),
+		.arrivals = (uint64_t)fmin(costs->arrivals, 0x1p63),
+		.cost_ns = is_unpaired(costs) ? NO_ESTIMATE : plain_cost_ns(experiments, costs),
+		.self_check = context->main_check ? context->main_check->mean : NO_ESTIMATE,
+		.settling_ns = costs->settling_ns,
+		.scatter = costs->scatter,
+		.withheld = judge_point(context),
+	};
+	for (uint32_t i = 0; i < experiments->windows.count; i++)
+		result.windows += experiments->windows.items[i].kind != WINDOW_WATCH &&
+				  !isnan(window_cost_ns(costs, i));
+	return result;
+}
+
+/// Adds the curve of a line or function, if it has contrasts. A function goes by those of a line
+/// that fills it.
+static void add_curve(const struct profile *profile, const struct gain_context *context,
+		      const contrast_list *contrasts, struct curve curve, bool goes_by_line,
+		      curve_list *out)
+{
+	uint64_t key = subject_key(profile, curve.subject.line, !goes_by_line);
+	size_t first = VEC_COUNT_UP_TO(contrasts, subject_key, key - 1);
+	size_t end = VEC_COUNT_UP_TO(contrasts, subject_key, key);
+	if (first == end)
+		return;
+	gains_fill_curve(context, &contrasts->items[first], end - first, &curve);
+	VEC_PUSH(out, curve);
+}
+
+static struct curve start_curve(const struct line_total *total, bool is_function,
+				struct point_id point, const struct slice_sum *plain)
+{
+	double busy_cpus = plain->duration_ns > 0 ? plain->work_ns / plain->duration_ns : 0;
+	return (struct curve){
+		.subject = {total->line, is_function},
+		.point = point,
+		.samples = total->samples,
+		.cpu_share = total->share,
+		.busy_cpus = total->share * busy_cpus,
+	};
+}
+
+static void add_curves(const struct profile *profile, const struct line_totals *totals,
+		       const struct gain_context *context, const contrast_list *contrasts,
+		       struct curves *curves)
+{
+	struct point_id point = {curves->points.count - 1};
+	const struct slice_sum *plain = &context->costs->plain;
+	VEC_FOREACH(total, &totals->lines)
+		add_curve(profile, context, contrasts, start_curve(total, false, point, plain),
+			  true, &curves->lines);
+	VEC_FOREACH(total, &totals->functions) {
+		struct curve curve = start_curve(total, true, point, plain);
+		size_t before = curves->functions.count;
+		if (line_fills_function(totals, profile, total->line))
+			add_curve(profile, context, contrasts, curve, true, &curves->functions);
+		if (curves->functions.count == before)
+			add_curve(profile, context, contrasts, curve, false, &curves->functions);
+	}
+}
+
+static int compare_curves(const void *left_item, const void *right_item)
+{
+	const struct curve *left = left_item;
+	const struct curve *right = right_item;
+	if (!left->withheld != !right->withheld)
+		return left->withheld ? 1 : -1;
+	if (left->headline.gain.value != right->headline.gain.value)
+		return COMPARE(right->headline.gain.value, left->headline.gain.value);
+	return COMPARE(index_pair(left->point.index, left->subject.line.index),
+		       index_pair(right->point.index, right->subject.line.index));
+}
+
+static size_t count_untried(const struct line_totals *totals, const curve_list *lines)
+{
+	AUTO(index_map_release) struct index_map tried = {0};
+	VEC_FOREACH(curve, lines)
+		index_map_put(&tried, curve->subject.line.index, 0);
+	return totals->lines.count - tried.count;
+}
+
+struct curves curves_compute(const struct profile *profile)
+{
+	AUTO(line_totals_release) struct line_totals totals = line_totals_sum(profile);
+	struct curves curves = {.samples = totals.samples};
+	for (uint32_t i = 0; i < profile->experiments.points.count; i++) {
+		AUTO(window_costs_release)
+		struct window_costs costs = window_costs_take(profile, (struct point_id){i});
+		AUTO(vec_release) contrast_list contrasts = contrasts_take(profile, &costs);
+		struct gain_context context = make_context(profile, &costs, &contrasts);
+		VEC_PUSH(&curves.points, describe_point(&profile->experiments, &context));
+		if (!VEC_LAST(&curves.points).withheld)
+			add_curves(profile, &totals, &context, &contrasts, &curves);
+	}
+	VEC_SORT(&curves.lines, compare_curves);
+	VEC_SORT(&curves.functions, compare_curves);
+	curves.untried_lines = count_untried(&totals, &curves.lines);
+	return curves;
+}
+
+static void curve_list_release(curve_list *list)
+{
+	VEC_FOREACH(curve, list)
+		vec_release(&curve->steps);
+	vec_release(list);
+}
+
+void curves_release(struct curves *curves)
+{
+	vec_release(&curves->points);
+	curve_list_release(&curves->lines);
+	curve_list_release(&curves->functions);
+}

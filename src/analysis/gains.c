@@ -1,0 +1,277 @@
+#include "analysis/gains.h"
+
+/// Allowances for the method's own error, beside the noise: in any case, as a share of the gain,
+/// and as a share of what the self-check exceeds 1 by.
+#define LEAST_ALLOWANCE 0.004
+#define ALLOWANCE_OF_GAIN 0.04
+#define ALLOWANCE_OF_EXCESS 0.35
+/// Screening cannot see another thread taking over the lead just as one line is sped up.
+#define SCREENING_DOUBT_OF_GAIN 0.1
+/// With a wider margin, a headline is withheld, and a step left out.
+#define WIDEST_HEADLINE_MARGIN 0.10
+#define WIDEST_STEP_MARGIN 0.15
+/// A gain below this is none to speak of, and one within this is as good as none.
+#define LEAST_EFFECT 0.01
+#define NO_EFFECT_BOUND 0.04
+/// Of the line's CPU time, which is sampled.
+#define CPU_TIME_TOLERANCE 1.15
+/// A wait that is hidden for less than this share of the time is taken for noise.
+#define LEAST_HIDDEN_WAIT 0.12
+
+enum {
+	HEADLINE_PERCENT = 50,
+	LEAST_ROUNDS = 3,
+	LEAST_WHOLE_RUNS = 2,
+};
+
+struct subject_data {
+	const struct gain_context *context;
+	const struct contrast *contrasts;
+	size_t count;
+	const struct curve *curve;
+};
+
+/// The one with the most rounds, or NULL.
+static const struct contrast *find_contrast(const struct subject_data *data,
+					    enum contrast_kind kind, int speedup_percent)
+{
+	const struct contrast *best = NULL;
+	for (const struct contrast *contrast = data->contrasts;
+	     contrast < data->contrasts + data->count; contrast++)
+		if (contrast->kind == kind && contrast->speedup_percent == speedup_percent &&
+		    (!best || contrast->rounds > best->rounds))
+			best = contrast;
+	return best;
+}
+
+static uint32_t rounds_of(const struct contrast *contrast)
+{
+	return contrast ? contrast->rounds : 0;
+}
+
+static double noise_of(const struct contrast *contrast)
+{
+	return contrast ? estimate_margin(contrast->mean) : INFINITY;
+}
+
+static uint32_t least_rounds(const struct subject_data *data)
+{
+	return data->context->costs->kind == POINT_END_TO_END ? LEAST_WHOLE_RUNS : LEAST_ROUNDS;
+}
+
+static struct estimate self_check_at(const struct gain_context *context, uint32_t slowdown)
+{
+	for (size_t i = 0; i < context->self_check_count; i++)
+		if (context->self_checks[i].slowdown == slowdown)
+			return context->self_checks[i].mean;
+	return estimate_around(1, INFINITY);
+}
+
+/// The gain if all of the line's time were on the critical path.
+static double greatest_gain(const struct subject_data *data, int speedup_percent)
+{
+	const struct window_costs *costs = data->context->costs;
+	double in_flight = costs->kind == POINT_LATENCY && costs->plain.in_flight_ns > 0
+				   ? costs->plain.in_flight_ns / costs->plain.duration_ns
+				   : 1;
+	return speedup_percent / 100.0 * data->curve->busy_cpus / fmin(in_flight, 1);
+}
+
+/// A line that is critical in all of the screening windows, or in none, is so for any speed-up.
+static double screening_doubt(const struct subject_data *data, const struct contrast *screened)
+{
+	if (!screened)
+		return INFINITY;
+	double gain = screened->mean.value;
+	double to_critical = fabs(greatest_gain(data, screened->speedup_percent) - gain);
+	return fmin(fabs(gain), to_critical) + SCREENING_DOUBT_OF_GAIN * fabs(gain);
+}
+
+/// The line's own windows, unless screening knows better and they agree with it.
+static const struct contrast *choose_contrast(const struct subject_data *data, int speedup_percent)
+{
+	const struct contrast *direct = find_contrast(data, CONTRAST_DIRECT, speedup_percent);
+	const struct contrast *screened = find_contrast(data, CONTRAST_SCREENED, speedup_percent);
+	if (!direct || !screened)
+		return direct ? direct : screened;
+	if (direct->rounds < least_rounds(data))
+		return screened->rounds >= direct->rounds ? screened : direct;
+	double screened_margin = noise_of(screened) + screening_doubt(data, screened);
+	bool agree = fabs(direct->mean.value - screened->mean.value) <=
+		     hypot(noise_of(direct), noise_of(screened));
+	return agree && screened_margin < noise_of(direct) ? screened : direct;
+}
+
+static struct curve_step make_step(const struct subject_data *data, const struct contrast *contrast)
+{
+	// A wait in series is not slowed, so it is a smaller share of the slowed cost than it is of
+	// the plain one. An excess over 1 is the delays' doing, and no part of the program.
+	struct estimate check = self_check_at(data->context, contrast->slowdown);
+	double scale = fmin(check.value, 1);
+	double gain = contrast->mean.value * scale;
+	double noise = noise_of(contrast) * scale;
+	if (check.low < 1 && gain != 0)
+		noise = hypot(noise, gain * fmin(estimate_margin(check), 1 - fmax(check.low, 0)));
+
+	double greatest = greatest_gain(data, contrast->speedup_percent);
+	double allowance = LEAST_ALLOWANCE + ALLOWANCE_OF_GAIN * fabs(gain) +
+			   ALLOWANCE_OF_EXCESS * fmin(fmax(check.value - 1, 0), greatest);
+	bool is_screened = contrast->kind == CONTRAST_SCREENED;
+	if (is_screened)
+		allowance += screening_doubt(data, contrast);
+	struct estimate estimate = estimate_around(gain, hypot(noise, allowance));
+
+	// A line that runs in one phase alone may have been tried mostly in that phase.
+	if (data->context->costs->kind == POINT_THROUGHPUT &&
+	    estimate.low > CPU_TIME_TOLERANCE * greatest + LEAST_EFFECT)
+		estimate = estimate_around(greatest, estimate_margin(estimate));
+	return (struct curve_step){contrast->speedup_percent / 100.0, estimate, contrast->rounds,
+				   is_screened};
+}
+
+/// The share of the plain time in a paced wait that the self-check did not find in series.
+static double hidden_wait(const struct gain_context *context)
+{
+	if (!context->main_check)
+		return 0;
+	double slowdown = (double)context->main_check->slowdown / FULL_SPEED;
+	double in_series = fmax(0, 1 - context->main_check->mean.value) / (1 - 1 / slowdown);
+	return context->paced_wait.low - in_series > LEAST_HIDDEN_WAIT
+		       ? context->paced_wait.value - in_series
+		       : 0;
+}
+
+/// Slowing the rest shrinks a wait that runs beside the line, which can only overstate the gain.
+/// Two things bound it: the cost cannot fall below the wait, and since the cost is convex in the
+/// line's time, not faster than it grows when the line is slowed alone.
+static enum withheld bound_by_outside_world(const struct subject_data *data,
+					    struct curve_step *step)
+{
+	const struct gain_context *context = data->context;
+	struct estimate *gain = &step->gain;
+	if (gain->value < NOTABLE_GAIN || !context->main_check)
+		return WITHHELD_NOT;
+
+	const struct contrast *slope = find_contrast(data, CONTRAST_SLOPE, 0);
+	struct estimate bound = estimate_around(1, 0);
+	bool has_slope = rounds_of(slope) >= least_rounds(data);
+	if (has_slope)
+		bound = estimate_times(slope->mean, step->speedup);
+	double hidden = hidden_wait(context);
+	struct estimate awake = estimate_around(1 - context->paced_wait.value,
+						estimate_margin(context->paced_wait));
+	if (hidden > 0 && awake.high < bound.high)
+		bound = awake;
+
+	if (bound.high < NOTABLE_GAIN + LEAST_EFFECT && bound.high < gain->low) {
+		double high = fmax(bound.high, LEAST_EFFECT);
+		*gain = (struct estimate){fmax(bound.value, 0) / 2, -LEAST_EFFECT, high};
+		return WITHHELD_NOT;
+	}
+	if (bound.high < gain->low ||
+	    (hidden > 0 && context->paced_wait.value > (1 - gain->value) / 2))
+		return WITHHELD_OUTSIDE_WAIT;
+	if (hidden > 0)
+		gain->low = fmin(gain->low, fmax(0, gain->low - hidden * step->speedup));
+	bool needs_slope = context->main_check->mean.high < OUTSIDE_WORLD_CHECK;
+	return needs_slope && !has_slope ? WITHHELD_FEW_ROUNDS : WITHHELD_NOT;
+}
+
+static enum withheld judge_step(const struct subject_data *data, struct curve_step *step,
+				double widest_margin)
+{
+	if (step->rounds < least_rounds(data) || !(estimate_margin(step->gain) <= widest_margin))
+		return WITHHELD_FEW_ROUNDS;
+	return bound_by_outside_world(data, step);
+}
+
+static bool is_gain(const struct contrast *contrast)
+{
+	return contrast->kind == CONTRAST_DIRECT || contrast->kind == CONTRAST_SCREENED;
+}
+
+/// -1 if there is none.
+static int find_headline_percent(const struct subject_data *data)
+{
+	int best = -1;
+	for (size_t i = 0; i < data->count; i++) {
+		int percent = data->contrasts[i].speedup_percent;
+		if (is_gain(&data->contrasts[i]) && percent >= 0 &&
+		    (best < 0 || abs(percent - HEADLINE_PERCENT) < abs(best - HEADLINE_PERCENT)))
+			best = percent;
+	}
+	return best;
+}
+
+static struct evidence gather_evidence(const struct subject_data *data, int percent)
+{
+	const struct contrast *direct = find_contrast(data, CONTRAST_DIRECT, percent);
+	const struct contrast *screened = find_contrast(data, CONTRAST_SCREENED, percent);
+	struct evidence evidence = {
+		.direct_rounds = rounds_of(direct),
+		.screened_rounds = rounds_of(screened),
+		.alone_rounds = rounds_of(find_contrast(data, CONTRAST_SLOPE, 0)),
+		.noise = noise_of(choose_contrast(data, percent)),
+		.direct_noise = noise_of(direct),
+		.screening_doubt = screening_doubt(data, screened),
+	};
+	VEC_FOREACH(seen, &data->context->costs->long_windows) {
+		if (seen->subject_key != data->contrasts->subject_key)
+			continue;
+		evidence.long_windows = seen->count;
+		evidence.longest_window_ns = seen->longest_ns;
+		evidence.has_lone_drift = seen->has_lone_drift;
+	}
+	return evidence;
+}
+
+static enum verdict judge_gain(struct estimate gain)
+{
+	if (gain.low > 0 && gain.value >= LEAST_EFFECT)
+		return VERDICT_HELPS;
+	if (gain.high < 0 && gain.value <= -LEAST_EFFECT)
+		return VERDICT_HURTS;
+	return gain.low >= -NO_EFFECT_BOUND && gain.high <= NO_EFFECT_BOUND ? VERDICT_NO_EFFECT
+									    : VERDICT_UNCLEAR;
+}
+
+static void add_steps(const struct subject_data *data, int headline_percent, struct curve *curve)
+{
+	for (int percent = 0; percent <= 100; percent++) {
+		const struct contrast *contrast = choose_contrast(data, percent);
+		if (!contrast)
+			continue;
+		struct curve_step step = make_step(data, contrast);
+		if (percent == headline_percent)
+			VEC_PUSH(&curve->steps, curve->headline);
+		else if (!judge_step(data, &step, WIDEST_STEP_MARGIN))
+			VEC_PUSH(&curve->steps, step);
+	}
+}
+
+void gains_fill_curve(const struct gain_context *context, const struct contrast *contrasts,
+		      size_t count, struct curve *curve)
+{
+	struct subject_data data = {context, contrasts, count, curve};
+	int percent = find_headline_percent(&data);
+	curve->evidence = gather_evidence(&data, percent);
+	if (percent < 0) {
+		curve->withheld = WITHHELD_FEW_ROUNDS;
+		return;
+	}
+	curve->headline = make_step(&data, choose_contrast(&data, percent));
+	curve->withheld = judge_step(&data, &curve->headline, WIDEST_HEADLINE_MARGIN);
+
+	const struct contrast *work = find_contrast(&data, CONTRAST_WORK, percent);
+	bool is_notable = curve->headline.gain.value >= NOTABLE_GAIN;
+	curve->outruns_other_work = is_notable && work && work->mean.low > 0 &&
+				    work->mean.value >= NOTABLE_GAIN &&
+				    context->costs->kind != POINT_END_TO_END;
+	if (!curve->withheld && is_notable &&
+	    (!context->costs->has_settled || curve->evidence.has_lone_drift))
+		curve->withheld = WITHHELD_UNSETTLED;
+	if (curve->withheld)
+		return;
+	curve->verdict = judge_gain(curve->headline.gain);
+	add_steps(&data, percent, curve);
+}

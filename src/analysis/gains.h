@@ -1,0 +1,22 @@
+/// From the contrasts of one line or function to its curve: the corrections, the allowances for
+/// what noise does not cover, and the reasons to withhold it.
+#pragma once
+
+#include "analysis/contrasts.h"
+#include "analysis/curves.h"
+
+/// What holds for all curves of a point.
+struct gain_context {
+	const struct window_costs *costs;
+	/// One for each slowdown.
+	const struct contrast *self_checks;
+	size_t self_check_count;
+	/// The self-check with the most rounds, or NULL.
+	const struct contrast *main_check;
+	/// The share of the plain time that a thread sleeps or does I/O for the visits.
+	struct estimate paced_wait;
+};
+
+/// Completes a curve that has its subject and its CPU time. The contrasts are all of that subject.
+void gains_fill_curve(const struct gain_context *context, const struct contrast *contrasts,
+		      size_t count, struct curve *curve);

@@ -1,0 +1,72 @@
+#include "analysis/paced_waits.h"
+
+#include "base/statistics.h"
+
+/// Below this, a share would hardly fall.
+#define LEAST_STRETCH 1.1
+/// There are many threads, so one must stand out by more than its 95 % margin.
+#define FALL_IN_MARGINS 1.5
+
+enum {
+	PLAIN,
+	SLOWED,
+	SIDES
+};
+
+/// Of one thread in one system call: its shares of the windows in which it was seen.
+struct waiter {
+	double sums[SIDES];
+	double squares[SIDES];
+};
+
+static struct estimate mean_share(const struct waiter *waiter, int side, double windows)
+{
+	double mean = waiter->sums[side] / windows;
+	double variance = fmax(0, waiter->squares[side] - windows * mean * mean) / (windows - 1);
+	return estimate_around(mean, student_factor(windows - 1) * sqrt(variance / windows));
+}
+
+struct estimate paced_wait_share(const struct experiments *experiments, uint32_t slowdown,
+				 double stretch)
+{
+	AUTO(vec_release) VEC(struct waiter) waiters = {0};
+	AUTO(index_map_release) struct index_map places = {0};
+	double windows[SIDES] = {0};
+	VEC_FOREACH(wait, &experiments->waits) {
+		const struct window *window = &experiments->windows.items[wait->window];
+		int side = window_slows_nothing(window) ? PLAIN : SLOWED;
+		if (wait->looks == 0 || (side == SLOWED && (window->kind != WINDOW_ALL ||
+							    window->other_slowdown != slowdown)))
+			continue;
+		windows[side] += wait->tid == 0;
+		uint64_t key = index_pair(wait->tid, wait->system_call);
+		if (index_map_get(&places, key) == NO_INDEX) {
+			index_map_put(&places, key, waiters.count);
+			VEC_PUSH(&waiters, (struct waiter){0});
+		}
+		struct waiter *waiter = &waiters.items[index_map_get(&places, key)];
+		double share = (double)wait->waiting / wait->looks;
+		waiter->sums[side] += share;
+		waiter->squares[side] += share * share;
+	}
+
+	struct estimate largest = {0};
+	if (windows[PLAIN] < 2 || windows[SLOWED] < 2 || !(stretch > LEAST_STRETCH))
+		return largest;
+	VEC_FOREACH(waiter, &waiters) {
+		struct estimate plain = mean_share(waiter, PLAIN, windows[PLAIN]);
+		struct estimate slowed = mean_share(waiter, SLOWED, windows[SLOWED]);
+		double fall = plain.value - slowed.value;
+		double margin = hypot(estimate_margin(plain), estimate_margin(slowed));
+		if (fall <= FALL_IN_MARGINS * margin)
+			continue;
+		// If the fall can account for the whole wait, that is known better than the fall.
+		struct estimate paced =
+			estimate_times(estimate_around(fall, margin), 1 / (1 - 1 / stretch));
+		if (paced.high >= plain.value)
+			paced = plain;
+		if (paced.value > largest.value)
+			largest = paced;
+	}
+	return largest;
+}

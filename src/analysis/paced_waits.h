@@ -1,0 +1,12 @@
+/// Finds a sleep or I/O that is part of every visit. It keeps its length when everything else is
+/// slowed, so its share of the time falls. That of a wait for another thread, or of a thread that
+/// sleeps all day, does not.
+#pragma once
+
+#include "base/estimate.h"
+#include "profile/profile.h"
+
+/// The largest share of the plain time that one thread spends in such a wait, or 0. `slowdown` is
+/// that of the windows to compare with, and `stretch` the factor by which they raised the cost.
+struct estimate paced_wait_share(const struct experiments *experiments, uint32_t slowdown,
+				 double stretch);

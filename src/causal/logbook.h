@@ -1,0 +1,55 @@
+/// Turns the running totals of a rig into the slices, line times and waits of a profile.
+#pragma once
+
+#include "causal/experimenter.h"
+
+struct point_state {
+	struct point_reading now;
+	/// At the start of the slice.
+	struct point_reading start;
+	/// It had visits between the last two readings.
+	bool has_moved;
+};
+
+struct line_state {
+	struct line_reading last;
+	/// What the profile does not have yet.
+	struct line_time unstored;
+};
+
+/// Set the first two members, and zero the rest.
+struct logbook {
+	struct profile *profile;
+	struct rig rig;
+
+	/// Of the last reading.
+	uint64_t now_ns;
+	uint32_t window;
+	uint64_t window_start_ns;
+	uint64_t slice_start_ns;
+	/// In the order in which they were first read.
+	VEC(struct point_state) points;
+	VEC(struct line_state) lines;
+	struct index_map line_places;
+	/// Of the window. The first counts the looks.
+	VEC(struct outside_wait) waits;
+
+	point_reading_list point_readings;
+	line_reading_list line_readings;
+	waiting_thread_list waiting_threads;
+};
+
+/// Reads the clock and the points.
+void logbook_read(struct logbook *logbook);
+/// Notes which threads are waiting.
+void logbook_look(struct logbook *logbook);
+/// Sets the window in the rig. It and its first slice begin at the last reading.
+void logbook_begin_window(struct logbook *logbook, uint32_t window);
+/// Stores what the points saw up to the last reading, and begins the next slice. `aligned` is the
+/// place in `points` of one at whose visits the slice begins and ends, or NO_INDEX.
+void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned);
+/// Stores the window's waits.
+void logbook_end_window(struct logbook *logbook);
+/// Stores the work that was seen in each line, up to the last cut.
+void logbook_store_lines(struct logbook *logbook);
+void logbook_release(struct logbook *logbook);

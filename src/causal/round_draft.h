@@ -1,0 +1,34 @@
+/// A round of experiments while it is being put together.
+#pragma once
+
+#include "analysis/curves.h"
+#include "analysis/line_totals.h"
+#include "base/random.h"
+
+typedef VEC(struct frame_id) line_list;
+
+struct drafted_window {
+	struct window window;
+	line_list marks;
+};
+
+/// A zeroed one is empty.
+typedef VEC(struct drafted_window) round_draft;
+
+/// The least slowdown of the rest with which a line can seem so much faster.
+uint32_t slowdown_for_speedup(int speedup_percent);
+
+/// A window that slows everything alike, or nothing.
+void draft_add_reference(round_draft *draft, uint32_t slowdown);
+/// These take over the marks.
+void draft_add_speedup(round_draft *draft, enum window_kind kind, line_list marks,
+		       int speedup_percent);
+void draft_add_alone(round_draft *draft, enum window_kind kind, line_list marks);
+/// The windows that screen the lines. Each call confounds their interactions in another way.
+void draft_add_screening(round_draft *draft, const line_list *lines, int speedup_percent,
+			 struct random *random);
+
+/// Appends the windows in a random order. A long one is followed by a long reference, which shows
+/// the queues going back.
+void draft_store(round_draft *draft, struct random *random, struct experiments *experiments);
+void round_draft_release(round_draft *draft);
