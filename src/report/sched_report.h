@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/pools.h"
+#include "profile/sched_costs.h"
 #include "report/document.h"
 #include "report/page.h"
 
@@ -13,6 +14,9 @@ struct sched_findings {
 	bool has_run;
 	struct sched_run run;
 	thread_pool_list pools;
+	/// False if the machine could not be calibrated. They are then all 0.
+	bool has_costs;
+	struct sched_costs costs;
 };
 
 /// Borrows the set, which is settled and of one file. Guard the result with

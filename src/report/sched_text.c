@@ -8,6 +8,7 @@
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/rows.h"
+#include "report/sched_costs.h"
 #include "report/sched_tables.h"
 
 enum {
@@ -28,6 +29,7 @@ struct sched_findings sched_findings_of(const struct stack_set *stacks)
 	struct sched_findings findings = {.stacks = stacks, .profile = &stacks->profile};
 	findings.has_run = sched_run_load(findings.profile, &findings.run);
 	findings.pools = thread_pools(findings.profile, &findings.run);
+	findings.has_costs = sched_costs_load(findings.profile, &findings.costs);
 	return findings;
 }
 
@@ -37,13 +39,15 @@ void sched_findings_release(struct sched_findings *findings)
 	sched_run_release(&findings->run);
 }
 
-static void tell_run(const struct page *page, const struct sched_run *run)
+static void tell_run(const struct page *page, const struct sched_findings *findings)
 {
+	const struct sched_run *run = &findings->run;
 	AUTO(memory_release)
 	char *details = string_format(
 		"%s thread%s, %s of CPU time", text_count(run->threads.count).text,
 		text_plural(run->threads.count), text_duration((double)run->cpu_ns).text);
 	page_heading(page, details);
+	page_cost_answer(page, findings);
 	uint64_t switches = run->voluntary + run->involuntary;
 	layout_paragraph(
 		page->out,
@@ -202,6 +206,7 @@ static void tell_caveats(const struct page *page, const struct sched_findings *f
 	page_run_caveats(page);
 	if (!run->has_records)
 		tell_denial(page, run);
+	page_cost_caveats(page, findings);
 	tell_losses(page, run);
 	tell_kernel_count(page, run);
 	tell_estimated_waiting(page, run);
@@ -221,15 +226,18 @@ void report_sched_text(const struct sched_findings *findings, const struct repor
 		return;
 	}
 
-	tell_run(&page, run);
+	tell_run(&page, findings);
 	tell_demand(&page, run);
 	buffer_puts(out, "\n");
 	if (options->threads) {
 		page_sched_threads(&page, findings);
 	} else if (is_short) {
 		page_pools(&page, findings);
+		page_cold_functions(&page, findings, SHORT_SITE_ROWS);
 		page_switch_sites(&page, findings, SHORT_SITE_ROWS);
 	} else {
+		page_cost_details(&page, findings);
+		page_cold_functions(&page, findings, options->has_top ? options->top : SITE_ROWS);
 		page_pools(&page, findings);
 		page_slices(&page, &run->all);
 		page_demand(&page, run);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "sample/observer.h"
-#include "sched/slice_sample.h"
+#include "sched/slice.h"
 #include "sched/timeline.h"
 
 enum {

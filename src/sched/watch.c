@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "sched/bursts.h"
 #include "sched/cores.h"
+#include "sched/costs.h"
 #include "sched/readings.h"
 #include "sched/switch_stacks.h"
 #include "sched/totals.h"
@@ -33,6 +34,7 @@ struct watch {
 	struct bursts bursts;
 	struct switch_stacks stacks;
 	struct cpu_tally tally;
+	struct aged_samples samples;
 	struct sched_run run;
 
 	uint64_t next_turn_ns;
@@ -44,6 +46,7 @@ static void watch_release(struct watch *watch)
 	ledger_release(&watch->ledger);
 	cores_release(&watch->cores);
 	switch_stacks_release(&watch->stacks);
+	aged_samples_release(&watch->samples);
 	sched_run_release(&watch->run);
 }
 
@@ -86,7 +89,8 @@ static void take_point(void *context, const struct sampled_thread *thread,
 	if (point->time_ns < watch->ledger.start_ns || point->time_ns > watch->ledger.end_ns)
 		return;
 	watch->run.point_samples++;
-	(void)thread;
+	const struct slice *slice = &ledger_account(&watch->ledger, thread)->slice;
+	aged_samples_add(&watch->samples, thread, slice, point);
 }
 
 static void take_stack(void *context, const struct sample *sample)
@@ -219,8 +223,10 @@ static struct error *conclude(void *context, const struct record_ending *ending)
 	run->lost_records = sampler_counts(ending->sampler).lost_switch_records;
 	totals_settle(run, &watch->tally, ending->program_end);
 	sched_run_store(run, ending->profile);
-	further_runs_make(watch->options->further, ending);
-	return NULL;
+	struct error *err = costs_conclude(run, &watch->samples, &watch->ledger, ending);
+	if (!err)
+		further_runs_make(watch->options->further, ending);
+	return err;
 }
 
 struct error *sched_watch(const struct sched_options *options, struct record_outcome *out)

@@ -1,7 +1,8 @@
-/// Where a thread was, and how long it had been on its CPU by then.
+/// One stay of a thread on a CPU.
 #pragma once
 
-#include "sample/sample.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /// Why a thread was off the CPU before a slice.
 enum absence {
@@ -12,7 +13,6 @@ enum absence {
 	ABSENCE_PREEMPTED,
 };
 
-/// One stay of a thread on a CPU.
 struct slice {
 	/// Counted within the thread.
 	uint64_t number;
@@ -30,17 +30,4 @@ struct slice {
 	/// slices. Both are 0 after a migration.
 	uint64_t others_running_ns;
 	uint64_t others_slices;
-};
-
-/// Samples are of user code only. Those of one thread come in order of time.
-struct slice_sample {
-	const struct sampled_thread *thread;
-	/// The module is an index in the sampler's, or NO_INDEX.
-	struct code_location location;
-	const struct unwind_registers *registers;
-	uint64_t time_ns;
-	/// The CPU time between two samples while sampling is on.
-	uint64_t period_ns;
-	const struct slice *slice;
-	uint64_t since_switch_ns;
 };

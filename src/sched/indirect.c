@@ -1,0 +1,308 @@
+#include "sched/indirect.h"
+
+#include <math.h>
+
+#include "base/sorted.h"
+#include "sched/warmup_counters.h"
+#include "sched/warmup_mix.h"
+#include "symbols/unwind_table.h"
+
+/// A loss stands out from the noise at so many standard errors.
+#define EVIDENCE 2.5
+/// Counters that find less than this share of what the mix found have been misread.
+#define MIN_COUNTER_SHARE 0.6
+/// A loop that is seen to lose this share of its time has been seen to warm up. Less may be no more
+/// than the prefetcher's start, in a loop that then goes on missing.
+#define CLEAR_WARMUP_SHARE 0.2
+/// The same for a loop that is known to run many times in a slice, and for one that may.
+#define REPEATED_WARMUP_SHARE 0.03
+#define UNCOUNTED_WARMUP_SHARE 0.08
+/// Slices are long if a tenth of the samples are older than this, which is time enough to fill a
+/// core's own caches at random.
+#define LONG_SLICE_NS (2500 * NS_PER_US)
+
+enum {
+	/// How far a function is read past its last sample, if nothing says where it ends.
+	UNKNOWN_TAIL_BYTES = 1024,
+};
+
+typedef VEC(struct function_loops *) function_list;
+typedef VEC(const struct aged_sample *) sample_list;
+
+struct analysis {
+	uint64_t period_ns;
+	/// For the pool: the median age.
+	uint64_t young_ns;
+	struct mix_pool pool;
+	double pooled_samples;
+	struct indirect_loss result;
+};
+
+static int compare_places(const void *left_item, const void *right_item)
+{
+	const struct code_location *left = &((const struct aged_sample *)left_item)->location;
+	const struct code_location *right = &((const struct aged_sample *)right_item)->location;
+	return left->module != right->module ? COMPARE(left->module, right->module)
+					     : COMPARE(left->address, right->address);
+}
+
+/// Sets the sites of one module's samples, which are in order of address.
+static void place_in_file(const struct elf_file *file, struct aged_sample *samples, size_t count,
+			  function_list *functions)
+{
+	AUTO(unwind_table_release) struct unwind_table *table = unwind_table_new(file);
+	for (size_t first = 0, end = 1; first < count; first = end++) {
+		uint64_t start;
+		uint64_t next_start;
+		if (!unwind_table_function_start(table, samples[first].location.address, &start))
+			continue;
+		while (end < count &&
+		       (samples[end].location.address == samples[end - 1].location.address ||
+			(unwind_table_function_start(table, samples[end].location.address,
+						     &next_start) &&
+			 next_start == start)))
+			end++;
+		uint64_t last = samples[end - 1].location.address;
+		uint64_t stop = unwind_table_entry_end(table, last);
+		VEC_PUSH(functions,
+			 function_loops_new(file, start,
+					    stop > last ? stop : last + UNKNOWN_TAIL_BYTES));
+		for (size_t i = first; i < end; i++)
+			function_loops_site(VEC_LAST(functions), samples[i].location.address,
+					    &samples[i].site);
+	}
+}
+
+static void place_samples(struct aged_samples *samples, const struct elf_file *const *files,
+			  size_t file_count, function_list *functions)
+{
+	VEC_SORT(&samples->kept, compare_places);
+	struct aged_sample *items = samples->kept.items;
+	for (size_t first = 0, end = 0; first < samples->kept.count; first = end) {
+		uint32_t module = items[first].location.module;
+		while (end < samples->kept.count && items[end].location.module == module)
+			end++;
+		if (module < file_count && files[module])
+			place_in_file(files[module], items + first, end - first, functions);
+	}
+}
+
+/// Divides a span by a key, and keeps the order within each part. The caller frees each list too.
+typedef VEC(sample_list) sample_groups;
+
+static sample_groups group_samples(struct sample_span span,
+				   uint64_t (*key_of)(const struct aged_sample *))
+{
+	sample_groups groups = {0};
+	AUTO(index_map_release) struct index_map by_key = {0};
+	for (size_t i = 0; i < span.count; i++) {
+		uint32_t index = index_map_get(&by_key, key_of(span.items[i]));
+		if (index == NO_INDEX) {
+			index = (uint32_t)groups.count;
+			index_map_put(&by_key, key_of(span.items[i]), index);
+			VEC_PUSH(&groups, (sample_list){0});
+		}
+		VEC_PUSH(&groups.items[index], span.items[i]);
+	}
+	return groups;
+}
+
+static void sample_groups_release(sample_groups *groups)
+{
+	VEC_FOREACH(group, groups)
+		vec_release(group);
+	vec_release(groups);
+}
+
+static uint64_t loop_key(const struct aged_sample *sample)
+{
+	return (uintptr_t)sample->site.loop;
+}
+
+static uint64_t stretch_key(const struct aged_sample *sample)
+{
+	return sample->site.stretch_vaddr;
+}
+
+static struct sample_span span_of(const sample_list *list)
+{
+	return (struct sample_span){list->items, list->count};
+}
+
+static bool has_long_slices(struct sample_span span)
+{
+	return span.count > 0 && span.items[span.count * 9 / 10]->age_ns >= LONG_SLICE_NS;
+}
+
+static void add_loss(struct warmup_loss *sum, struct warmup_loss part)
+{
+	sum->is_known |= part.is_known;
+	sum->samples += part.samples;
+	sum->variance += part.variance;
+}
+
+static bool stands_out(struct warmup_loss loss)
+{
+	return loss.samples > EVIDENCE * sqrt(loss.variance);
+}
+
+struct loop_loss {
+	struct warmup_loss loss;
+	enum speed_method method;
+	bool may_be_misread;
+};
+
+static struct loop_loss read_counters(struct sample_span loop, uint64_t period_ns)
+{
+	struct warmup_loss retired = warmup_instruction_loss(loop, period_ns);
+	if (retired.is_known)
+		return (struct loop_loss){retired, SPEED_BY_INSTRUCTIONS, false};
+	// Pairs blur a warm-up that is over within a period or two, which a sweep does not.
+	struct warmup_loss sweep = warmup_sweep_loss(loop);
+	if (sweep.is_known)
+		return (struct loop_loss){sweep, SPEED_BY_COUNTER, false};
+	// A counter that starts afresh between two samples may seem to have moved little.
+	return (struct loop_loss){warmup_pair_loss(loop, period_ns), SPEED_BY_COUNTER, true};
+}
+
+/// The mix misses the loss where every instruction waits, and overstates it where a wait hides the
+/// work of the others. So counters prevail where the two disagree, within reason.
+static struct loop_loss reconcile(struct warmup_loss mix, struct loop_loss counted)
+{
+	struct loop_loss mixed = {mix, SPEED_BY_MIX, false};
+	if (!counted.loss.is_known)
+		return mixed;
+	if (!mix.is_known || !counted.may_be_misread)
+		return counted;
+	double difference = counted.loss.samples - mix.samples;
+	if (fabs(difference) <= EVIDENCE * sqrt(mix.variance + counted.loss.variance))
+		return mix.variance < counted.loss.variance / 4 ? mixed : counted;
+	return difference > 0 || counted.loss.samples >= MIN_COUNTER_SHARE * mix.samples ? counted
+											 : mixed;
+}
+
+static bool is_seen_warm(struct sample_span loop, struct warmup_loss loss, double compared_samples)
+{
+	const struct code_loop *code = loop.items[0]->site.loop;
+	bool has_fixed_addresses = code->repeats && !(code->addressing & code->written);
+	double share = stands_out(loss) ? loss.samples / compared_samples : 0;
+	if (share >= CLEAR_WARMUP_SHARE || has_fixed_addresses)
+		return true;
+	if (warmup_is_one_sweep(loop))
+		return loop.items[loop.count / 2]->age_ns > WARMUP_HORIZON_NS;
+	bool has_counter = code->counter.number != NOT_A_REGISTER;
+	return has_long_slices(loop) || warmup_keeps_its_data(loop) ||
+	       share >= (has_counter ? REPEATED_WARMUP_SHARE : UNCOUNTED_WARMUP_SHARE);
+}
+
+/// The loss goes to the loop's accesses, by their share of its younger samples.
+static void charge_loop(struct indirect_loss *result, struct sample_span loop, double samples)
+{
+	size_t young = loop.count / 2;
+	size_t accesses = 0;
+	for (size_t i = 0; i < young; i++)
+		accesses += loop.items[i]->site.shows_access;
+	for (size_t i = 0; i < young; i++)
+		if (loop.items[i]->site.shows_access || accesses == 0)
+			VEC_PUSH(&result->charges,
+				 (struct cold_charge){loop.items[i]->thread,
+						      loop.items[i]->location,
+						      samples / (double)(accesses ?: young)});
+}
+
+static void analyse_loop(struct analysis *analysis, struct sample_span loop)
+{
+	AUTO(sample_groups_release) sample_groups stretches = group_samples(loop, stretch_key);
+	struct warmup_loss mix = {0};
+	struct mix_pool pool = analysis->pool;
+	double thin_samples = 0;
+	double thick_samples = 0;
+	VEC_FOREACH(stretch, &stretches) {
+		if (!stretch->items[0]->site.stretch_has_access)
+			continue;
+		if (stretch->count >= WARMUP_MIN_SAMPLES) {
+			add_loss(&mix, warmup_mix_loss(span_of(stretch)));
+			thick_samples += (double)stretch->count;
+		} else {
+			mix_pool_add(&pool, span_of(stretch), analysis->young_ns);
+			thin_samples += (double)stretch->count;
+		}
+	}
+	struct loop_loss found = {mix, SPEED_BY_MIX, false};
+	if (thick_samples + thin_samples >= WARMUP_MIN_SAMPLES)
+		found = reconcile(mix, read_counters(loop, analysis->period_ns));
+	// Counters speak for the whole loop, and the mix for its busy stretches alone.
+	if (found.method == SPEED_BY_MIX) {
+		analysis->pool = pool;
+		analysis->pooled_samples += thin_samples;
+	} else {
+		thick_samples += thin_samples;
+	}
+
+	struct indirect_loss *result = &analysis->result;
+	add_loss(&result->loss, found.loss);
+	result->by_method[found.method] += found.loss.samples;
+	if (stands_out(found.loss))
+		charge_loop(result, loop, found.loss.samples);
+	if (thick_samples > 0 && !is_seen_warm(loop, found.loss, thick_samples))
+		result->never_warm += fmax(0, thick_samples - fmax(0, found.loss.samples));
+}
+
+static void scale_loss(struct indirect_loss *result, double factor)
+{
+	result->loss.samples *= factor;
+	result->loss.variance *= factor * factor;
+	for (size_t method = 0; method < SPEED_METHOD_COUNT; method++)
+		result->by_method[method] *= factor;
+	result->after_system_calls *= factor;
+	result->never_warm *= factor;
+	result->not_compared *= factor;
+	VEC_FOREACH(charge, &result->charges)
+		charge->samples *= factor;
+}
+
+struct indirect_loss indirect_loss_find(struct aged_samples *samples,
+					const struct elf_file *const *files, size_t file_count)
+{
+	if (samples->kept.count == 0)
+		return (struct indirect_loss){0};
+	AUTO(vec_release) function_list functions = {0};
+	place_samples(samples, files, file_count, &functions);
+	VEC_SORT_BY(&samples->kept, age_ns);
+
+	struct analysis analysis = {
+		.period_ns = samples->period_ns,
+		.young_ns = samples->kept.items[samples->kept.count / 2].age_ns,
+	};
+	if (analysis.young_ns > WARMUP_HORIZON_NS)
+		analysis.young_ns = WARMUP_HORIZON_NS;
+	AUTO(vec_release) sample_list placed = {0};
+	struct indirect_loss *result = &analysis.result;
+	VEC_FOREACH(sample, &samples->kept) {
+		if (!sample->site.loop)
+			result->not_compared += sample->age_ns < WARMUP_HORIZON_NS;
+		else if (sample->site.follows_system_call)
+			result->after_system_calls++;
+		else
+			VEC_PUSH(&placed, sample);
+	}
+	AUTO(sample_groups_release) sample_groups loops = group_samples(span_of(&placed), loop_key);
+	VEC_FOREACH(loop, &loops)
+		analyse_loop(&analysis, span_of(loop));
+
+	struct warmup_loss pooled = mix_pool_loss(&analysis.pool);
+	add_loss(&result->loss, pooled);
+	result->by_method[SPEED_BY_MIX] += pooled.samples;
+	if (!has_long_slices(span_of(&placed)))
+		result->not_compared += fmax(0, analysis.pooled_samples - fmax(0, pooled.samples));
+
+	VEC_FOREACH(function, &functions)
+		function_loops_free(*function);
+	scale_loss(result, (double)samples->seen / (double)samples->kept.count);
+	return analysis.result;
+}
+
+void indirect_loss_release(struct indirect_loss *loss)
+{
+	vec_release(&loss->charges);
+}

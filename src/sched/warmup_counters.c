@@ -1,0 +1,410 @@
+#include "sched/warmup_counters.h"
+
+#include <string.h>
+
+#include "base/statistics.h"
+
+/// Samples are neighbours if they are at most so many periods apart.
+#define NEIGHBOUR_PERIODS 1.5
+/// The share of the samples that must have a speed.
+#define MIN_MEASURED_SHARE 0.6
+/// The share of a register's changes that must go one way for it to be a counter.
+#define MIN_ONE_WAY_SHARE 0.8
+/// No step of a counter is so many times its median step.
+#define MAX_STEP_FACTOR 50
+/// The share of the samples at each end whose counts are set aside as strays.
+#define STRAY_SHARE 0.005
+#define MIN_SWEEP_CORRELATION 0.7
+#define ONE_SWEEP_CORRELATION 0.45
+/// How far two readings of one quantity may differ, as a factor.
+#define AGREEMENT 1.3
+/// A part that is slower than the later ones by more than this is still cold.
+#define SETTLED_PACE 1.1
+/// With this share of the samples on one instruction, the mix can tell nothing.
+#define BLIND_MIX_SHARE 0.85
+#define SAME_DATA_SHARE 0.8
+
+enum {
+	/// A sweep is cut into so many parts of equal work, at most and at least.
+	SWEEP_PARTS = 8,
+	MIN_SWEEP_PARTS = 3,
+	MIN_PART_SAMPLES = 8,
+};
+
+static const struct code_loop *loop_of(struct sample_span span)
+{
+	return span.items[0]->site.loop;
+}
+
+/// How far the loop's own counter is from its bound, or from 0.
+static double counter_position(const struct aged_sample *sample)
+{
+	struct loop_counter counter = sample->site.loop->counter;
+	uint64_t bound = counter.bound == NOT_A_REGISTER ? 0 : sample->registers[counter.bound];
+	return (double)(int64_t)(sample->registers[counter.number] - bound);
+}
+
+static double position_spread(struct sample_span part)
+{
+	AUTO(memory_release) double *positions = memory_new(part.count, sizeof(*positions));
+	for (size_t i = 0; i < part.count; i++)
+		positions[i] = counter_position(part.items[i]);
+	return statistics_quantile(positions, part.count, 0.95) -
+	       statistics_quantile(positions, part.count, 0.05);
+}
+
+static bool agree(double left, double right)
+{
+	return left <= AGREEMENT * right && right <= AGREEMENT * left;
+}
+
+static bool is_mix_blind(struct sample_span loop)
+{
+	// Boyer and Moore's vote finds the instruction that has a majority, if one has.
+	uint64_t leader = 0;
+	size_t lead = 0;
+	for (size_t i = 0; i < loop.count; i++) {
+		if (lead == 0)
+			leader = loop.items[i]->location.address;
+		lead = leader == loop.items[i]->location.address ? lead + 1 : lead - 1;
+	}
+	size_t count = 0;
+	for (size_t i = 0; i < loop.count; i++)
+		count += loop.items[i]->location.address == leader;
+	return (double)count >= BLIND_MIX_SHARE * (double)loop.count;
+}
+
+/// Passes measure work only if they are as long early in a slice as late. Without a counter that
+/// cannot be checked, and is assumed only where nothing else would give an answer.
+static bool are_passes_alike(struct sample_span loop)
+{
+	if (loop_of(loop)->counter.number == NOT_A_REGISTER)
+		return is_mix_blind(loop);
+	size_t young = loop.count * 2 / 3;
+	size_t old = loop.count / 4;
+	return agree(position_spread((struct sample_span){loop.items, young}),
+		     position_spread((struct sample_span){loop.items + loop.count - old, old}));
+}
+
+/// The registers that may count progress: the loop's own counter, and those that it leaves alone.
+static uint32_t candidate_registers(struct sample_span loop)
+{
+	const struct code_loop *code = loop_of(loop);
+	uint32_t own = code->counter.number == NOT_A_REGISTER ? 0 : 1U << code->counter.number;
+	uint32_t outer = ~code->written & ~(1U << UNWIND_RSP);
+	return own | (are_passes_alike(loop) ? outer : 0);
+}
+
+static void keep_more_certain(struct warmup_loss *best, struct warmup_loss other)
+{
+	if (other.is_known && (!best->is_known || other.variance < best->variance))
+		*best = other;
+}
+
+/// Indices in the span.
+struct sample_pair {
+	uint32_t earlier;
+	uint32_t later;
+	/// In any unit, or NaN if this pair does not tell.
+	double speed;
+};
+
+typedef VEC(struct sample_pair) pair_list;
+
+static pair_list find_pairs(struct sample_span loop, uint64_t period_ns)
+{
+	pair_list pairs = {0};
+	AUTO(index_map_release) struct index_map latest = {0};
+	for (uint32_t i = 0; i < loop.count; i++) {
+		uint32_t earlier = index_map_get(&latest, loop.items[i]->slice);
+		index_map_put(&latest, loop.items[i]->slice, i);
+		if (earlier == NO_INDEX)
+			continue;
+		double periods = (double)(loop.items[i]->age_ns - loop.items[earlier]->age_ns) /
+				 (double)period_ns;
+		if (periods <= NEIGHBOUR_PERIODS && periods >= 1 / NEIGHBOUR_PERIODS)
+			VEC_PUSH(&pairs, (struct sample_pair){earlier, i, NAN});
+	}
+	return pairs;
+}
+
+/// A sample's speed is the mean of those just before and after it.
+static struct warmup_loss loss_from_pairs(struct sample_span loop, const pair_list *pairs)
+{
+	AUTO(memory_release) double *speeds = memory_new(loop.count, sizeof(*speeds));
+	for (size_t i = 0; i < loop.count; i++)
+		speeds[i] = NAN;
+	size_t measured = 0;
+	VEC_FOREACH(pair, pairs) {
+		if (isnan(pair->speed))
+			continue;
+		double before = speeds[pair->earlier];
+		measured += isnan(before) ? 2 : 1;
+		speeds[pair->earlier] = isnan(before) ? pair->speed : (before + pair->speed) / 2;
+		speeds[pair->later] = pair->speed;
+	}
+	if ((double)measured < MIN_MEASURED_SHARE * (double)loop.count)
+		return (struct warmup_loss){0};
+	return warmup_from_speeds(loop, speeds);
+}
+
+static bool has_kept_registers(const struct aged_sample *earlier, const struct aged_sample *later,
+			       uint32_t registers)
+{
+	for (size_t number = 0; number < UNWIND_RIP; number++)
+		if (registers & 1U << number &&
+		    earlier->registers[number] != later->registers[number])
+			return false;
+	return true;
+}
+
+/// Sets the pairs' speeds from one register. Returns false if it does not behave like a counter.
+static bool read_counter(struct sample_span loop, pair_list *pairs, size_t number)
+{
+	AUTO(vec_release) VEC(double) steps = {0};
+	const struct code_loop *code = loop_of(loop);
+	size_t rises = 0;
+	VEC_FOREACH(pair, pairs) {
+		const struct aged_sample *earlier = loop.items[pair->earlier];
+		const struct aged_sample *later = loop.items[pair->later];
+		int64_t step = (int64_t)(later->registers[number] - earlier->registers[number]);
+		pair->speed = (double)step / (double)(later->age_ns - earlier->age_ns);
+		rises += step > 0;
+		if (step != 0)
+			VEC_PUSH(&steps, fabs(pair->speed));
+		// If anything else has changed, the loop has ended and begun again.
+		if (number == code->counter.number &&
+		    !has_kept_registers(earlier, later, ~code->written))
+			pair->speed = NAN;
+	}
+	bool counts_down = 2 * rises < steps.count;
+	size_t one_way = counts_down ? steps.count - rises : rises;
+	if (one_way < WARMUP_MIN_SAMPLES ||
+	    (double)one_way < MIN_ONE_WAY_SHARE * (double)steps.count ||
+	    (number == code->counter.number && counts_down != code->counter.counts_down))
+		return false;
+	double limit = MAX_STEP_FACTOR * statistics_quantile(steps.items, steps.count, 0.5);
+	VEC_FOREACH(pair, pairs) {
+		pair->speed *= counts_down ? -1 : 1;
+		if (pair->speed < 0 || pair->speed > limit)
+			pair->speed = NAN;
+	}
+	return true;
+}
+
+struct warmup_loss warmup_pair_loss(struct sample_span loop, uint64_t period_ns)
+{
+	AUTO(vec_release) pair_list pairs = find_pairs(loop, period_ns);
+	uint32_t candidates = candidate_registers(loop);
+	struct warmup_loss best = {0};
+	for (size_t number = 0; number < UNWIND_RIP; number++)
+		if (candidates & 1U << number && read_counter(loop, &pairs, number))
+			keep_more_certain(&best, loss_from_pairs(loop, &pairs));
+	return best;
+}
+
+struct warmup_loss warmup_instruction_loss(struct sample_span loop, uint64_t period_ns)
+{
+	AUTO(vec_release) pair_list pairs = find_pairs(loop, period_ns);
+	VEC_FOREACH(pair, &pairs) {
+		const struct aged_sample *earlier = loop.items[pair->earlier];
+		const struct aged_sample *later = loop.items[pair->later];
+		if (later->cycles > earlier->cycles && later->instructions >= earlier->instructions)
+			pair->speed = (double)(later->instructions - earlier->instructions) /
+				      (double)(later->cycles - earlier->cycles);
+	}
+	return loss_from_pairs(loop, &pairs);
+}
+
+/// The values that a counter takes in a slice.
+struct sweep {
+	double first;
+	double step;
+	size_t value_count;
+	size_t part_count;
+};
+
+static uint64_t common_divisor(uint64_t left, uint64_t right)
+{
+	while (right != 0) {
+		uint64_t rest = left % right;
+		left = right;
+		right = rest;
+	}
+	return left;
+}
+
+/// The values rise with age.
+static bool find_sweep(const double *values, size_t count, struct sweep *out)
+{
+	AUTO(memory_release) double *sorted = memory_new(count, sizeof(*sorted));
+	memcpy(sorted, values, count * sizeof(*sorted));
+	statistics_quantile(sorted, count, 0);
+	size_t strays = (size_t)(STRAY_SHARE * (double)count);
+	double first = sorted[strays];
+	double range = sorted[count - 1 - strays] - first;
+	if (range == 0 || range > UINT32_MAX)
+		return false;
+	uint64_t step = 0;
+	for (size_t i = strays; i < count - strays; i++)
+		step = common_divisor((uint64_t)(sorted[i] - first), step);
+	if (step == 0)
+		return false;
+	size_t value_count = (uint64_t)range / step + 1;
+	*out = (struct sweep){first, (double)step, value_count,
+			      value_count < SWEEP_PARTS ? value_count : SWEEP_PARTS};
+	return true;
+}
+
+struct sweep_part {
+	/// How many of the counter's values it has.
+	double width;
+	double in_fold[WARMUP_FOLDS];
+	VEC(double) ages_ns;
+};
+
+static size_t part_start(const struct sweep *sweep, size_t part)
+{
+	return (part * sweep->value_count + sweep->part_count - 1) / sweep->part_count;
+}
+
+static void fill_parts(struct sample_span loop, const double *values, const struct sweep *sweep,
+		       struct sweep_part *parts)
+{
+	for (size_t part = 0; part < sweep->part_count; part++)
+		parts[part].width = (double)(part_start(sweep, part + 1) - part_start(sweep, part));
+	for (size_t i = 0; i < loop.count; i++) {
+		double place = (values[i] - sweep->first) / sweep->step;
+		if (place < 0 || place >= (double)sweep->value_count)
+			continue;
+		struct sweep_part *part =
+			&parts[(size_t)place * sweep->part_count / sweep->value_count];
+		part->in_fold[warmup_fold(loop.items[i])]++;
+		VEC_PUSH(&part->ages_ns, (double)loop.items[i]->age_ns);
+	}
+}
+
+static double median_age_ns(const struct sweep_part *part)
+{
+	return part->ages_ns.items[part->ages_ns.count / 2];
+}
+
+/// The time for one count, between the middles of two parts.
+static double pace_ns(const struct sweep_part *parts, size_t first, size_t last)
+{
+	double width = -(parts[first].width + parts[last].width) / 2;
+	for (size_t part = first; part <= last; part++)
+		width += parts[part].width;
+	return (median_age_ns(&parts[last]) - median_age_ns(&parts[first])) / width;
+}
+
+/// The reference starts where the pace has settled. That is told by ages, so the noise in the
+/// numbers of samples, which give the loss, has no say in it.
+static struct warmup_loss loss_from_parts(const struct sweep_part *parts, size_t count)
+{
+	size_t cold_count = 1;
+	while (cold_count + 2 < count &&
+	       pace_ns(parts, cold_count, cold_count + 1) >
+		       SETTLED_PACE * pace_ns(parts, cold_count + 1, count - 1))
+		cold_count++;
+	double widths[2] = {0};
+	for (size_t part = 0; part < count; part++)
+		widths[part >= cold_count] += parts[part].width;
+	double losses[WARMUP_FOLDS] = {0};
+	for (size_t part = 0; part < count; part++)
+		for (size_t fold = 0; fold < WARMUP_FOLDS; fold++)
+			losses[fold] += parts[part].in_fold[fold] *
+					(part < cold_count ? 1 : -widths[0] / widths[1]);
+	return warmup_total(losses);
+}
+
+/// Late counts are rare too if some sweeps end early. Ages tell the two apart: only if all sweeps
+/// go through all parts is the time from one part to another in proportion to the samples between.
+static bool do_ages_bear_out(const struct sweep_part *parts, size_t count)
+{
+	double ages_ns[SWEEP_PARTS];
+	double ranks[SWEEP_PARTS];
+	double rank = 0;
+	for (size_t part = 0; part < count; part++) {
+		size_t samples = parts[part].ages_ns.count;
+		if (samples < MIN_PART_SAMPLES)
+			return false;
+		ages_ns[part] = median_age_ns(&parts[part]);
+		ranks[part] = rank + (double)samples / 2;
+		rank += (double)samples;
+	}
+	size_t last = count - 1;
+	size_t middle = last / 2;
+	if (ages_ns[middle] > WARMUP_HORIZON_NS)
+		return false;
+	double early = (ages_ns[middle] - ages_ns[0]) / (ranks[middle] - ranks[0]);
+	double late = (ages_ns[last] - ages_ns[middle]) / (ranks[last] - ranks[middle]);
+	return early > 0 && late <= AGREEMENT * early;
+}
+
+static struct warmup_loss loss_from_sweep(struct sample_span loop, double *values)
+{
+	double correlation = warmup_age_correlation(values, loop.count);
+	for (size_t i = 0; i < loop.count && correlation < 0; i++)
+		values[i] = -values[i];
+	struct sweep sweep;
+	if (fabs(correlation) < MIN_SWEEP_CORRELATION || !find_sweep(values, loop.count, &sweep) ||
+	    sweep.part_count < MIN_SWEEP_PARTS)
+		return (struct warmup_loss){0};
+	struct sweep_part parts[SWEEP_PARTS] = {0};
+	fill_parts(loop, values, &sweep, parts);
+	struct warmup_loss loss = {0};
+	if (do_ages_bear_out(parts, sweep.part_count))
+		loss = loss_from_parts(parts, sweep.part_count);
+	for (size_t part = 0; part < sweep.part_count; part++)
+		vec_release(&parts[part].ages_ns);
+	return loss;
+}
+
+struct warmup_loss warmup_sweep_loss(struct sample_span loop)
+{
+	AUTO(memory_release) double *values = memory_new(loop.count, sizeof(*values));
+	uint32_t candidates = candidate_registers(loop);
+	struct warmup_loss best = {0};
+	for (size_t number = 0; number < UNWIND_RIP; number++) {
+		if (!(candidates & 1U << number))
+			continue;
+		for (size_t i = 0; i < loop.count; i++)
+			values[i] = number == loop_of(loop)->counter.number
+					    ? counter_position(loop.items[i])
+					    : (double)(int64_t)loop.items[i]->registers[number];
+		keep_more_certain(&best, loss_from_sweep(loop, values));
+	}
+	return best;
+}
+
+bool warmup_is_one_sweep(struct sample_span loop)
+{
+	if (loop_of(loop)->counter.number == NOT_A_REGISTER)
+		return false;
+	AUTO(memory_release) double *positions = memory_new(loop.count, sizeof(*positions));
+	for (size_t i = 0; i < loop.count; i++)
+		positions[i] = counter_position(loop.items[i]);
+	return fabs(warmup_age_correlation(positions, loop.count)) >= ONE_SWEEP_CORRELATION;
+}
+
+bool warmup_keeps_its_data(struct sample_span loop)
+{
+	const struct code_loop *code = loop_of(loop);
+	if (code->counter.number == NOT_A_REGISTER)
+		return false;
+	uint32_t registers = code->addressing & ~code->written & ~(1U << UNWIND_RSP);
+	if (code->counter.bound != NOT_A_REGISTER && code->addressing & 1U << code->counter.number)
+		registers |= 1U << code->counter.bound;
+	AUTO(index_map_release) struct index_map latest = {0};
+	size_t compared = 0;
+	size_t kept = 0;
+	for (uint32_t i = 0; i < loop.count; i++) {
+		uint32_t earlier = index_map_get(&latest, loop.items[i]->thread);
+		index_map_put(&latest, loop.items[i]->thread, i);
+		compared += earlier != NO_INDEX;
+		kept += earlier != NO_INDEX &&
+			has_kept_registers(loop.items[earlier], loop.items[i], registers);
+	}
+	return registers && compared > 0 && (double)kept >= SAME_DATA_SHARE * (double)compared;
+}
