@@ -41,7 +41,7 @@ struct builder {
 	bool is_live;
 	struct digraph machine_calls;
 
-	struct candidates candidates;
+	struct callee_sets candidates;
 	VEC(struct indirect_call) indirect_calls;
 	/// Where each function's address was first taken.
 	VEC(struct escape) escapes;
@@ -122,10 +122,10 @@ static void take_function(struct builder *builder, struct place place, struct ta
 	if (to_library)
 		add_callback(builder, place, node, receiver->library_class);
 	else if (routine)
-		candidates_add(&builder->candidates,
-			       (struct pointer_kind){routine->function->type, slot,
-						     receiver ? receiver->index : NO_INDEX},
-			       node);
+		callee_sets_add(&builder->candidates,
+				(struct pointer_kind){routine->function->type, slot,
+						      receiver ? receiver->index : NO_INDEX},
+				node);
 }
 
 static bool is_function(struct target target)
@@ -335,7 +335,7 @@ static void connect_indirect_call(struct builder *builder, struct indirect_call 
 				    call.site->slot == SLOT_ARGUMENT ? caller : NO_INDEX};
 	struct candidate_set *narrow;
 	struct candidate_set *wide;
-	candidates_find(&builder->candidates, kind, &narrow, &wide);
+	callee_sets_find(&builder->candidates, kind, &narrow, &wide);
 	if (!narrow)
 		return;
 	struct call_edge edge = {
@@ -423,7 +423,7 @@ struct call_graph call_graph_build(const struct program *program)
 	free(builder.bridge_nodes);
 	free(builder.tables_seen);
 	digraph_release(&builder.machine_calls);
-	candidates_release(&builder.candidates);
+	callee_sets_release(&builder.candidates);
 	vec_release(&builder.indirect_calls);
 	vec_release(&builder.escapes);
 	return builder.graph;

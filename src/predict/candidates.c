@@ -16,7 +16,7 @@ static uint64_t key_at(struct pointer_kind kind, int level)
 	return XXH3_64bits(parts, sizeof(parts));
 }
 
-void candidates_add(struct candidates *candidates, struct pointer_kind kind, uint32_t node)
+void callee_sets_add(struct callee_sets *candidates, struct pointer_kind kind, uint32_t node)
 {
 	for (int level = 0; level < LEVEL_COUNT; level++) {
 		uint32_t set = index_map_get(&candidates->by_kind, key_at(kind, level));
@@ -32,8 +32,8 @@ void candidates_add(struct candidates *candidates, struct pointer_kind kind, uin
 	}
 }
 
-void candidates_find(const struct candidates *candidates, struct pointer_kind kind,
-		     struct candidate_set **out_narrow, struct candidate_set **out_wide)
+void callee_sets_find(const struct callee_sets *candidates, struct pointer_kind kind,
+		      struct candidate_set **out_narrow, struct candidate_set **out_wide)
 {
 	*out_narrow = NULL;
 	*out_wide = NULL;
@@ -49,7 +49,7 @@ void candidates_find(const struct candidates *candidates, struct pointer_kind ki
 	}
 }
 
-void candidates_release(struct candidates *candidates)
+void callee_sets_release(struct callee_sets *candidates)
 {
 	VEC_FOREACH(set, &candidates->sets)
 		vec_release(&set->nodes);

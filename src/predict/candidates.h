@@ -21,16 +21,16 @@ struct candidate_set {
 };
 
 /// A zeroed one is empty.
-struct candidates {
+struct callee_sets {
 	VEC(struct candidate_set) sets;
 	struct index_map by_kind;
 	/// Has index_pair(set, node).
 	struct index_map members;
 };
 
-void candidates_add(struct candidates *candidates, struct pointer_kind kind, uint32_t node);
+void callee_sets_add(struct callee_sets *candidates, struct pointer_kind kind, uint32_t node);
 /// The smallest set that fits and the set of the whole type, which may be the same. Both are NULL
 /// if no function has the type.
-void candidates_find(const struct candidates *candidates, struct pointer_kind kind,
-		     struct candidate_set **out_narrow, struct candidate_set **out_wide);
-void candidates_release(struct candidates *candidates);
+void callee_sets_find(const struct callee_sets *candidates, struct pointer_kind kind,
+		      struct candidate_set **out_narrow, struct candidate_set **out_wide);
+void callee_sets_release(struct callee_sets *candidates);
