@@ -1,5 +1,8 @@
 #include "causal/candidates.h"
 
+#include <inttypes.h>
+#include <xxhash.h>
+
 #include "base/file.h"
 #include "base/sorted.h"
 #include "symbols/code_survey.h"
@@ -33,26 +36,30 @@ static bool wants_file(void *context, const char *path)
 	return reader->in_scope.items[index];
 }
 
-static uint32_t add_line(struct module_reader *reader, const struct source_frame *found)
+/// What stands in `files` for a function without lines. The caller frees it.
+static char *function_key(const struct profile *profile, const struct function *function)
 {
-	struct profile *lines = &reader->candidates->lines;
-	struct function function = {reader->id,		  found->symbol,	found->name,
-				    found->function_file, found->function_line, found->ordinal};
-	struct frame frame = {.function = profile_intern_function(lines, function),
-			      .file = found->file,
-			      .line = found->line};
-	return profile_intern_frame(lines, frame).index;
+	return string_format("%s %s %s %u", profile->modules.items[function->module.index].build_id,
+			     function->symbol, function->file, function->ordinal);
 }
 
 /// A line that is in several functions, such as a template's, counts as in the first of them.
 static uint32_t intern_line(struct module_reader *reader, const struct source_frame *found)
 {
 	struct candidates *candidates = reader->candidates;
-	uint64_t key =
-		index_pair(string_table_intern(&candidates->files, found->file), found->line);
+	struct profile *lines = &candidates->lines;
+	struct function function = {reader->id,		  found->symbol,	found->name,
+				    found->function_file, found->function_line, found->ordinal};
+	AUTO(memory_release) char *stand_in = found->line ? NULL : function_key(lines, &function);
+	uint64_t key = index_pair(
+		string_table_intern(&candidates->files, stand_in ? stand_in : found->file),
+		found->line);
 	uint32_t line = index_map_get(&candidates->by_place, key);
 	if (line == NO_INDEX) {
-		line = add_line(reader, found);
+		struct frame frame = {.function = profile_intern_function(lines, function),
+				      .file = found->file,
+				      .line = found->line};
+		line = profile_intern_frame(lines, frame).index;
 		index_map_put(&candidates->by_place, key, line);
 	}
 	return line;
@@ -115,18 +122,15 @@ struct debug_search candidates_debug_search(const struct candidates *candidates,
 				     .use_debuginfod = candidates->use_debuginfod};
 }
 
-void candidates_add_module(struct candidates *candidates, struct candidate_module module,
-			   line_range_list *out)
+static void read_module(struct candidates *candidates, struct candidate_module module,
+			struct lined_module *out)
 {
-	if (!scope_has_module(candidates->scope, module.path, module.is_program))
-		return;
 	AUTO(module_reader_release)
 	struct module_reader reader = {
 		.candidates = candidates,
 		.module = module,
-		.id = profile_intern_module(
-			&candidates->lines,
-			(struct module){module.path, elf_file_build_id(module.file)}),
+		.id = profile_intern_module(&candidates->lines,
+					    (struct module){module.path, out->build}),
 		.go_root = go_source_root(module.file),
 	};
 	struct debug_search search = candidates_debug_search(candidates, module);
@@ -147,17 +151,39 @@ void candidates_add_module(struct candidates *candidates, struct candidate_modul
 		if (survey.has_lines)
 			line = choose_line(&reader, line);
 		else if (is_named && candidates->scope->sources.count == 0)
-			line = add_line(&reader, &reader.frames.items[0]);
+			line = intern_line(&reader, &reader.frames.items[0]);
 		else
 			line = NO_INDEX;
-		add_range(out,
+		add_range(&out->ranges,
 			  (struct line_range){start, survey.bounds.items[i + 1].elf_vaddr, line});
 	}
 	note_gaps(&reader, &survey, symbolizer_shortfall(symbolizer));
 }
 
+const line_range_list *candidates_add_module(struct candidates *candidates,
+					     struct candidate_module module)
+{
+	static const line_range_list no_ranges = {0};
+	if (!scope_has_module(candidates->scope, module.path, module.is_program))
+		return &no_ranges;
+	AUTO(memory_release) char *build = module_build_key(module.file);
+	VEC_FOREACH(known, &candidates->modules)
+		if (strcmp(known->build, build) == 0 && strcmp(known->path, module.path) == 0)
+			return &known->ranges;
+	struct lined_module added = {.path = string_copy(module.path), .build = TAKE(build)};
+	read_module(candidates, module, &added);
+	VEC_PUSH(&candidates->modules, added);
+	return &VEC_LAST(&candidates->modules).ranges;
+}
+
 void candidates_release(struct candidates *candidates)
 {
+	VEC_FOREACH(module, &candidates->modules) {
+		free(module->path);
+		free(module->build);
+		vec_release(&module->ranges);
+	}
+	vec_release(&candidates->modules);
 	profile_release(&candidates->lines);
 	string_table_release(&candidates->files);
 	index_map_release(&candidates->by_place);
@@ -169,22 +195,13 @@ size_t candidates_count(const struct candidates *candidates)
 	return candidates->lines.frames.count;
 }
 
-uint32_t candidates_function_of(const struct candidates *candidates, uint32_t line)
+/// An earlier run may have had the same build in another place, as with `go run`.
+static struct module_id intern_build(struct profile *profile, struct module module)
 {
-	return candidates->lines.frames.items[line].function.index;
-}
-
-bool candidates_is_named(const struct candidates *candidates, uint32_t line,
-			 const struct code_name *name)
-{
-	const struct profile *lines = &candidates->lines;
-	const struct frame *frame = &lines->frames.items[line];
-	if (name->line)
-		return frame->line == name->line &&
-		       scope_pattern_matches(name->pattern, frame->file);
-	const struct function *function = &lines->functions.items[frame->function.index];
-	return code_name_is_function(name, lines->modules.items[function->module.index].path,
-				     function->symbol, function->name);
+	for (uint32_t i = 0; i < profile->modules.count; i++)
+		if (strcmp(profile->modules.items[i].build_id, module.build_id) == 0)
+			return (struct module_id){i};
+	return profile_intern_module(profile, module);
 }
 
 struct frame_id candidates_intern(const struct candidates *candidates, uint32_t line,
@@ -193,10 +210,35 @@ struct frame_id candidates_intern(const struct candidates *candidates, uint32_t 
 	const struct profile *lines = &candidates->lines;
 	struct frame frame = lines->frames.items[line];
 	struct function function = lines->functions.items[frame.function.index];
-	function.module =
-		profile_intern_module(profile, lines->modules.items[function.module.index]);
+	function.module = intern_build(profile, lines->modules.items[function.module.index]);
 	frame.function = profile_intern_function(profile, function);
 	return profile_intern_frame(profile, frame);
+}
+
+uint32_t candidates_find(const struct candidates *candidates, const struct profile *profile,
+			 struct frame_id frame)
+{
+	const struct frame *place = &profile->frames.items[frame.index];
+	AUTO(memory_release)
+	char *stand_in =
+		place->line
+			? NULL
+			: function_key(profile, &profile->functions.items[place->function.index]);
+	uint32_t file = string_table_find(&candidates->files, stand_in ? stand_in : place->file);
+	return index_map_get(&candidates->by_place, index_pair(file, place->line));
+}
+
+char *module_build_key(const struct elf_file *file)
+{
+	struct cursor code;
+	if (*elf_file_build_id(file) || !elf_file_section(file, ".text", &code))
+		return string_copy(elf_file_build_id(file));
+	// Go's own id changes with the sources even if the code does not, as when lines move.
+	struct cursor go_id;
+	uint64_t seed = elf_file_section(file, ".note.go.buildid", &go_id)
+				? XXH3_64bits(go_id.bytes, go_id.size)
+				: 0;
+	return string_format("%016" PRIx64, XXH3_64bits_withSeed(code.bytes, code.size, seed));
 }
 
 uint32_t line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr)

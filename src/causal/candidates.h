@@ -17,6 +17,13 @@ struct line_range {
 /// In order of address, and apart.
 typedef VEC(struct line_range) line_range_list;
 
+struct lined_module {
+	char *path;
+	/// As module_build_key() gives it.
+	char *build;
+	line_range_list ranges;
+};
+
 /// Set the first three members, and zero the rest.
 struct candidates {
 	const struct scope *scope;
@@ -26,9 +33,12 @@ struct candidates {
 
 	/// Its frames are the lines. Its warnings tell of code whose lines could not be read.
 	struct profile lines;
-	/// From the index of a file in `files` and a line in it to its number.
+	/// From the index of a file in `files` and a line in it to its number. A function that
+	/// stands in for a line is line 0 of a file of its own.
 	struct string_table files;
 	struct index_map by_place;
+	/// Those in scope that were read.
+	VEC(struct lined_module) modules;
 	/// Programs in scope that have neither lines nor symbols.
 	string_list stripped_programs;
 };
@@ -42,22 +52,23 @@ struct candidate_module {
 	bool is_program;
 };
 
-/// Reads a module, and appends the ranges of its lines in scope. It takes a while, so keep them.
-void candidates_add_module(struct candidates *candidates, struct candidate_module module,
-			   line_range_list *out);
+/// Reads a module, unless it is known, and returns the ranges of its lines in scope. They are valid
+/// until the next call.
+const line_range_list *candidates_add_module(struct candidates *candidates,
+					     struct candidate_module module);
 struct debug_search candidates_debug_search(const struct candidates *candidates,
 					    struct candidate_module module);
 void candidates_release(struct candidates *candidates);
 
 size_t candidates_count(const struct candidates *candidates);
-/// Lines of one function give the same number, which is below candidates_count().
-uint32_t candidates_function_of(const struct candidates *candidates, uint32_t line);
-/// Whether it is the line that `name` stands for, or a line of that function.
-bool candidates_is_named(const struct candidates *candidates, uint32_t line,
-			 const struct code_name *name);
 /// Defines the line, with its function and module, in another profile.
 struct frame_id candidates_intern(const struct candidates *candidates, uint32_t line,
 				  struct profile *profile);
+/// The other way round. NO_INDEX if the line is in no module that was read.
+uint32_t candidates_find(const struct candidates *candidates, const struct profile *profile,
+			 struct frame_id frame);
 
+/// The build id, or for a file without one a hash of its code. The caller frees it.
+char *module_build_key(const struct elf_file *file);
 /// The line at an address, or NO_INDEX.
 uint32_t line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr);

@@ -3,7 +3,15 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
+
+/// A trap takes a few microseconds. With less CPU time than this between two, it bends the gains,
+/// and with less than the next it is most of what would be measured.
+#define COSTLY_GAP_NS (80 * NS_PER_US)
+#define LEAST_GAP_NS (10 * NS_PER_US)
+#define CHECK_PERIOD_NS (50 * NS_PER_MS)
 
 struct named_point named_point_make(const char *text)
 {
@@ -58,7 +66,8 @@ void named_point_arm(struct named_point *point, const struct candidates *candida
 {
 	const entrance_list *entrances =
 		entrances_in(point, candidates, module, mapping->module_id);
-	if (entrances->count == 0 || (mapping->is_inherited && has_inherited(point, mapping->pid)))
+	if (entrances->count == 0 || point->is_given_up ||
+	    (mapping->is_inherited && has_inherited(point, mapping->pid)))
 		return;
 	point->was_found = true;
 	size_t armed_before = point->armed.count;
@@ -80,8 +89,31 @@ void named_point_arm(struct named_point *point, const struct candidates *candida
 	VEC_PUSH(&point->processes, (struct armed_process){mapping->pid, proc_newest_id()});
 }
 
-uint64_t named_point_visits(const struct named_point *point)
+static void check_cost(struct named_point *point, uint64_t hits, uint64_t cpu_ns)
 {
+	uint64_t used_ns = cpu_ns - point->checked_cpu_ns;
+	if (used_ns < CHECK_PERIOD_NS)
+		return;
+	uint64_t new_hits = hits - point->checked_hits;
+	point->checked_hits = hits;
+	point->checked_cpu_ns = cpu_ns;
+	point->is_costly |= new_hits * COSTLY_GAP_NS > used_ns;
+	if (new_hits * LEAST_GAP_NS <= used_ns)
+		return;
+	disarm_from(point, 0);
+	error_free(point->problem);
+	point->problem =
+		error_hint(error_new("it comes every %s, and a visit costs microseconds",
+				     text_duration((double)used_ns / (double)new_hits).text),
+			   "name a place outside the loop, or put HOTSEAT_PROGRESS in the source");
+	point->is_given_up = true;
+}
+
+void named_point_update(struct named_point *point, uint64_t cpu_ns)
+{
+	if (point->armed.count == 0)
+		return;
+	uint64_t all_hits = 0;
 	uint64_t visits = 0;
 	uint64_t busiest = 0;
 	VEC_FOREACH(armed, &point->armed) {
@@ -91,8 +123,10 @@ uint64_t named_point_visits(const struct named_point *point)
 		}
 		uint64_t hits = breakpoint_count(&armed->breakpoint);
 		busiest = MAX(busiest, hits);
+		all_hits += hits;
 	}
-	return visits + busiest;
+	point->visits = visits + busiest;
+	check_cost(point, all_hits, cpu_ns);
 }
 
 void named_point_release(struct named_point *point)

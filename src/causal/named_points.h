@@ -25,6 +25,15 @@ struct named_point {
 	bool was_found;
 	/// Why some of its visits are not counted, or NULL.
 	struct error *problem;
+	/// As of the last update.
+	uint64_t visits;
+	/// Its traps take enough of the program's time to show in the gains.
+	bool is_costly;
+	bool is_given_up;
+	/// The hits of all its breakpoints, and the program's CPU time, when the two were last
+	/// compared.
+	uint64_t checked_hits;
+	uint64_t checked_cpu_ns;
 	VEC(struct armed_entrance) armed;
 	VEC(struct armed_process) processes;
 
@@ -38,5 +47,7 @@ struct named_point named_point_make(const char *text);
 /// Starts counting in a module that a process has just mapped, if the point is in it.
 void named_point_arm(struct named_point *point, const struct candidates *candidates,
 		     struct candidate_module module, const struct engine_mapping *mapping);
-uint64_t named_point_visits(const struct named_point *point);
+/// Reads the visits. `cpu_ns` is the program's own CPU time so far: a point whose traps take much
+/// of that is given up, with a problem.
+void named_point_update(struct named_point *point, uint64_t cpu_ns);
 void named_point_release(struct named_point *point);

@@ -159,3 +159,15 @@ bool code_name_is_function(const struct code_name *name, const char *module_path
 	struct pattern_module module = {.base_name = path_base_name(module_path)};
 	return name->functions && pattern_set_match(name->functions, module, symbol, function_name);
 }
+
+bool code_name_has_frame(const struct code_name *name, const struct profile *profile,
+			 struct frame_id frame)
+{
+	const struct frame *place = &profile->frames.items[frame.index];
+	if (name->line)
+		return place->line == name->line &&
+		       scope_pattern_matches(name->pattern, place->file);
+	const struct function *function = &profile->functions.items[place->function.index];
+	return code_name_is_function(name, profile->modules.items[function->module.index].path,
+				     function->symbol, function->name);
+}

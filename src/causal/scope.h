@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pattern.h"
+#include "profile/profile.h"
 
 /// As a pattern for modules: the executable of every process.
 #define SCOPE_MAIN "MAIN"
@@ -37,3 +38,6 @@ struct code_name code_name_parse(const char *text);
 void code_name_release(struct code_name *name);
 bool code_name_is_function(const struct code_name *name, const char *module_path,
 			   const char *symbol, const char *function_name);
+/// Whether a frame is at that line, or in that function.
+bool code_name_has_frame(const struct code_name *name, const struct profile *profile,
+			 struct frame_id frame);

@@ -38,6 +38,7 @@ struct command {
 	X(trace) \
 	X(record) \
 	X(count) \
+	X(causal) \
 	X(sched) \
 	\
 	/* Reading profiles */ \

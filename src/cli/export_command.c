@@ -4,6 +4,7 @@
 
 #include "analysis/stack_costs.h"
 #include "base/text.h"
+#include "cli/causal_output.h"
 #include "cli/export_timeline.h"
 #include "cli/message.h"
 #include "formats/callgrind.h"
@@ -12,7 +13,7 @@
 #include "report/report.h"
 #include "report/sampling_caveats.h"
 
-#define FORMAT_NAMES "callgrind, chrome, folded, otf2 or svg"
+#define FORMAT_NAMES "callgrind, chrome, coz, folded, otf2 or svg"
 
 static void request_release(struct export_request *request)
 {
@@ -36,13 +37,17 @@ static struct error *check_request(const struct export_request *request)
 	if (!*request->format)
 		return error_hint(error_new("no format was given"), "add --format " FORMAT_NAMES);
 	if (!is_timeline(request) && !is_format(request, "folded") && !is_format(request, "svg") &&
-	    !is_format(request, "callgrind"))
+	    !is_format(request, "callgrind") && !is_format(request, "coz"))
 		return error_hint(error_new("unknown format '%s'", request->format),
 				  "choose " FORMAT_NAMES);
 	if (is_timeline(request) && (request->metric || stack_filter_is_set(&request->filter)))
 		return error_hint(
 			error_new("--format %s writes every call, with its wall time",
 				  request->format),
+			"--metric, --focus and --ignore go with callgrind, folded and svg");
+	if (is_format(request, "coz") && (request->metric || stack_filter_is_set(&request->filter)))
+		return error_hint(
+			error_new("--format coz writes every curve"),
 			"--metric, --focus and --ignore go with callgrind, folded and svg");
 	if (!request->output)
 		return error_hint(error_new("no output was given"),
@@ -212,6 +217,7 @@ static int run(int argc, char **argv)
 		return message_usage(STATUS_USAGE, &export_command, err);
 
 	int status = is_format(&request, "chrome") ? export_chrome(&request)
+		     : is_format(&request, "coz")  ? causal_export_coz(&request)
 		     : is_format(&request, "otf2") ? export_otf2(&request)
 						   : export_stacks(&request);
 	if (export_interruption) {
@@ -237,6 +243,7 @@ const struct command export_command = {
 		"             are arrows\n"
 		"  otf2       the same with collectives and counters, for Vampir and ViTE. OUT is a folder,\n"
 		"             or the name of the anchor file if it ends in .otf2\n"
+		"  coz        the curves of `hotseat causal`, for Coz's viewer\n"
 		"\n"
 		"Options:\n"
 		"  -o, --output OUT  the file to write, or - for standard output\n"

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "profile/causal_facts.h"
 #include "profile/facts.h"
 #include "profile/job_directory.h"
 #include "profile/ranks.h"
@@ -74,6 +75,10 @@ struct error *profile_input_open(const char *path, struct profile_reader **out)
 	if (err)
 		return err;
 	const char *kind = profile_reader_profile(reader)->kind;
+	if (strcmp(kind, KIND_CAUSAL) == 0)
+		return error_hint(
+			error_new("%s is a causal profile, and has no stacks or calls", path),
+			"give it to `hotseat report` or to `hotseat export --format coz`");
 	if (strcmp(kind, KIND_TRACE) != 0 && strcmp(kind, KIND_RECORD) != 0 &&
 	    strcmp(kind, KIND_COUNT) != 0 && strcmp(kind, KIND_SCHED) != 0)
 		return error_hint(

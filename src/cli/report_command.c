@@ -2,7 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/causal_runs.h"
 #include "base/text.h"
+#include "cli/causal_output.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
 #include "cli/sched_output.h"
@@ -351,6 +353,17 @@ static int print_report(struct request *request)
 	return message_finish_output();
 }
 
+static int print_causal_report(const struct request *request)
+{
+	if (view_request_is_set(&request->views) || stack_filter_is_set(&request->filter) ||
+	    request->metric || request->options.job_view || request->options.order != ORDER_SELF)
+		return message_fail(
+			STATUS_USAGE,
+			error_hint(error_new("a causal profile has one view, in order of gain"),
+				   "only --top, --all, --wide and --json apply"));
+	return causal_print_report(&request->paths, &request->options, request->json);
+}
+
 static int run(int argc, char **argv)
 {
 	AUTO(request_release) struct request request = {.options.top = DEFAULT_TOP};
@@ -367,6 +380,8 @@ static int run(int argc, char **argv)
 			return message_fail(STATUS_FAILED, err);
 		string_list_adopt(&request.paths, newest);
 	}
+	if (causal_runs_are_in(request.paths.items[0]))
+		return print_causal_report(&request);
 	return print_report(&request);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/causal_facts.h"
 #include "profile/communicators.h"
 #include "profile/simulated.h"
 
@@ -288,7 +289,7 @@ static bool adds_up(const char *fact_name)
 		FACT_TOOL_CPU_NS,	FACT_SAMPLING_COST_NS,
 		FACT_BURST_SAMPLED_NS,	FACT_HOOK_CPU_NS,
 		FACT_MERGED_CALLS,	FACT_UNCOUNTED_PROGRAMS,
-		FACT_KILLED_CHILDREN,
+		FACT_KILLED_CHILDREN,	CAUSAL_SUMMED_FACTS,
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "profile/causal_facts.h"
 #include "profile/facts.h"
 
 bool module_is_program(const struct module *module)
@@ -68,6 +69,15 @@ void profile_describe_run(struct profile *profile, const char *kind, char *const
 	char date[sizeof("2000-01-01T00:00:00Z")];
 	if (gmtime_r(&now, &utc) && strftime(date, sizeof(date), "%FT%TZ", &utc))
 		profile_set_fact(profile, (struct fact){.name = FACT_DATE, .text = date});
+}
+
+void profile_forget_run(struct profile *profile)
+{
+	string_list_release(&profile->command);
+	profile->command = (string_list){0};
+	profile->facts.count = 0;
+	index_map_release(&profile->fact_by_key);
+	profile->fact_by_key = (struct index_map){0};
 }
 
 struct metric_id profile_add_metric(struct profile *profile, struct metric metric)
@@ -262,6 +272,8 @@ const char *profile_noun(const struct profile *profile)
 {
 	if (!profile->kind)
 		return "profile";
+	if (strcmp(profile->kind, KIND_CAUSAL) == 0)
+		return "causal profile";
 	if (strcmp(profile->kind, KIND_SCHED) == 0)
 		return "scheduling profile";
 	return strcmp(profile->kind, KIND_RECORD) == 0 ? "recording" : profile->kind;

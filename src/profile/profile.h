@@ -182,6 +182,10 @@ void profile_release(struct profile *profile);
 /// Names the run, and records the machine and the date.
 void profile_describe_run(struct profile *profile, const char *kind, char *const *command);
 
+/// Drops the command line and all facts, so that the definitions and experiments can serve a new
+/// run.
+void profile_forget_run(struct profile *profile);
+
 /// These copy their strings. Equal modules and equal functions get one id.
 struct metric_id profile_add_metric(struct profile *profile, struct metric metric);
 struct module_id profile_intern_module(struct profile *profile, struct module module);

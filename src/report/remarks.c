@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "profile/causal_facts.h"
 #include "profile/facts.h"
 #include "report/layout.h"
 
@@ -90,7 +91,8 @@ static void tell_cut_short(const struct page *page)
 		return;
 	layout_paragraph(page->out, "warning: this %s is cut short: %s",
 			 profile_noun(page->profile), reason);
-	const char *command = page->profile->kind;
+	const char *command =
+		strcmp(page->profile->kind, KIND_CAUSAL) == 0 ? "run" : page->profile->kind;
 	if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
 		layout_paragraph(page->out,
 				 "  hint: the figures hold up to the cut. Unless the run is still "

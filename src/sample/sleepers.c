@@ -80,7 +80,7 @@ static void unwind_from(struct sleepers *sleepers, const struct task *task, uint
 static void emit(struct sleepers *sleepers, uint64_t weight)
 {
 	sleepers->sink.take(sleepers->sink.context,
-			    &(struct sleeper){&sleepers->sampling.frames, (double)weight});
+			    &(struct sleeper){&sleepers->sampling.frames, weight});
 }
 
 /// Returns false if the thread has ended.

@@ -10,7 +10,7 @@ struct sleeper {
 	/// Innermost first. Modules are for sleepers_module().
 	const code_location_list *frames;
 	/// How many it stands for: of very many, only some are read at each look.
-	double weight;
+	uint64_t weight;
 };
 
 /// The sleeper is valid during the call only.

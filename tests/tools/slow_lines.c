@@ -47,17 +47,16 @@ static void take_mappings(struct run *run)
 		if (!mapping.is_first)
 			continue;
 		AUTO(elf_file_release) struct elf_file *file = elf_file_share(mapping.module->file);
-		AUTO(vec_release) line_range_list ranges = {0};
 		uint32_t line = (uint32_t)candidates_count(&run->candidates);
-		candidates_add_module(&run->candidates,
-				      (struct candidate_module){file, mapping.module->path,
-								mapping.module->root_fd,
-								mapping.is_program},
-				      &ranges);
+		const line_range_list *ranges = candidates_add_module(
+			&run->candidates,
+			(struct candidate_module){file, mapping.module->path,
+						  mapping.module->root_fd, mapping.is_program});
 		for (; line < candidates_count(&run->candidates); line++)
-			if (candidates_is_named(&run->candidates, line, &run->spared))
+			if (code_name_has_frame(&run->spared, &run->candidates.lines,
+						(struct frame_id){line}))
 				VEC_PUSH(&run->spared_lines, line);
-		check(engine_set_lines(run->engine, mapping.module_id, &ranges));
+		check(engine_set_lines(run->engine, mapping.module_id, ranges));
 	}
 }
 

@@ -1,0 +1,102 @@
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "cli/causal_arguments.h"
+#include "cli/go_tool.h"
+#include "cli/message.h"
+#include "cli/progress.h"
+#include "report/causal_report.h"
+
+enum {
+	CLOSING_TABLE_ROWS = 10
+};
+
+static void tell_of_starting_anew(const char *output, const char *reason)
+{
+	message_note("not adding to the runs in %s, as %s; they are kept in %s.old", output, reason,
+		     output);
+}
+
+static void show_news(void *context, const struct causal_news *news)
+{
+	struct progress *progress = context;
+	if (news->has_ended)
+		progress_end(progress);
+	else
+		progress_update(progress, "run %s: %s visits, %s experiments",
+				text_count(news->run).text, text_count(news->visits).text,
+				text_count(news->experiments).text);
+}
+
+static void print_answer(const struct causal_runs *runs, const char *path)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	report_causal_text(runs, &(struct report_options){.top = CLOSING_TABLE_ROWS, .path = path},
+			   &text);
+	fputs(buffer_text(&text), stderr);
+	if (text_ends_with(path, ".coz"))
+		message_note("%s is in hotseat's format; for Coz's viewer: hotseat export %s "
+			     "--format coz -o OUT",
+			     path, path);
+}
+
+static int measure(struct causal_arguments *arguments)
+{
+	struct causal_options *options = &arguments->options;
+	AUTO(progress_end) struct progress progress = progress_begin();
+	options->on_starting_anew = tell_of_starting_anew;
+	options->on_news = show_news;
+	options->context = &progress;
+
+	AUTO(causal_runs_release) struct causal_runs runs = {0};
+	struct causal_outcome outcome;
+	struct error *err = causal_run(options, &runs, &outcome);
+	if (outcome.stage == CAUSAL_NOT_BEGUN)
+		return message_fail(STATUS_OWN_FAILURE, err);
+	if (outcome.stage == CAUSAL_START_FAILED)
+		return message_fail_to_start(err);
+	if (err)
+		return message_fail_cut_short(outcome.exit_status, err);
+	if (!arguments->is_quiet)
+		print_answer(&runs, options->output);
+	return outcome.exit_status;
+}
+
+static int run(int argc, char **argv)
+{
+	AUTO(causal_arguments_release) struct causal_arguments arguments = {0};
+	struct error *err = causal_arguments_parse(argc, argv, &arguments);
+	if (err)
+		return message_usage(STATUS_OWN_FAILURE, &causal_command, err);
+	if (arguments.wants_help)
+		return message_help(&causal_command);
+
+	// A mistyped name should not cost the previous runs their place.
+	struct causal_options *options = &arguments.options;
+	AUTO(memory_release) char *program = NULL;
+	err = process_find(options->argv[0], &program);
+	if (err)
+		return message_fail_to_start(err);
+	err = option_check_output(options->output, program);
+	if (!err && go_tool_runs_program(options->argv))
+		err = go_tool_hand_over(program, options->argv, &arguments.option_words);
+	if (err)
+		return message_fail(STATUS_OWN_FAILURE, err);
+
+	AUTO(go_handover_release) struct go_handover handover = go_handover_take();
+	options->stderr_fd = handover.program_stderr_fd;
+	AUTO(memory_release)
+	char *default_name = string_format("%s.causal.hot", path_base_name(options->argv[0]));
+	AUTO(memory_release)
+	char *output =
+		go_handover_path(&handover, options->output ? options->output : default_name);
+	options->output = output;
+	return measure(&arguments);
+}
+
+const struct command causal_command = {
+	.name = "causal",
+	.summary = "find out by experiment which lines are worth speeding up",
+	.help = causal_help,
+	.run = run,
+};

@@ -1,0 +1,115 @@
+#include "cli/causal_output.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/message.h"
+#include "formats/coz.h"
+#include "profile/facts.h"
+#include "report/causal_causes.h"
+#include "report/causal_report.h"
+
+int causal_print_report(const string_list *paths, const struct report_options *options,
+			bool as_json)
+{
+	AUTO(causal_runs_release) struct causal_runs runs = {0};
+	VEC_FOREACH(path, paths) {
+		struct error *err = causal_runs_add_file(&runs, *path);
+		if (err)
+			return message_fail(STATUS_FAILED, err);
+	}
+	if (as_json || !isatty(STDOUT_FILENO))
+		profile_input_warn_if_cut(&runs.profile);
+	AUTO(buffer_release) struct buffer text = {0};
+	if (as_json)
+		report_causal_json(&runs, stdout);
+	else
+		report_causal_text(&runs, options, &text);
+	fputs(buffer_text(&text), stdout);
+	return message_finish_output();
+}
+
+struct coz_counts {
+	size_t written;
+	size_t withheld;
+	size_t interpolated;
+};
+
+/// The caller frees it.
+static char *coz_subject(const struct profile *profile, struct curve_subject subject)
+{
+	const struct frame *frame = &profile->frames.items[subject.line.index];
+	if (subject.is_function || frame->line == 0)
+		return string_copy(profile->functions.items[frame->function.index].name);
+	return string_format("%s:%u", frame->file, frame->line);
+}
+
+static void write_curve(const struct profile *profile, const struct curves *curves,
+			const struct curve *curve, struct coz_counts *counts, FILE *out)
+{
+	AUTO(vec_release) VEC(struct coz_step) steps = {0};
+	VEC_FOREACH(step, &curve->steps)
+		if (step->speedup > 0 && isfinite(step->gain.value))
+			VEC_PUSH(&steps, (struct coz_step){(int)lround(100 * step->speedup),
+							   step->gain.value});
+	double cost_ns = curves->points.items[curve->point.index].cost_ns.value;
+	if (steps.count == 0 || !isfinite(cost_ns)) {
+		counts->withheld++;
+		return;
+	}
+	AUTO(memory_release) char *subject = coz_subject(profile, curve->subject);
+	counts->written++;
+	counts->interpolated += coz_write_curve(
+		&(struct coz_curve){subject, curve->samples,
+				    &profile->experiments.points.items[curve->point.index], cost_ns,
+				    steps.items, steps.count},
+		out);
+}
+
+static struct coz_counts write_coz(const struct causal_runs *runs, const struct curves *curves,
+				   FILE *out)
+{
+	const struct profile *profile = &runs->profile;
+	struct coz_counts counts = {0};
+	coz_write_start(out);
+	VEC_FOREACH(curve, &curves->lines)
+		write_curve(profile, curves, curve, &counts, out);
+	coz_write_end(profile_count(profile, FACT_OF_RUN, 0, FACT_ELAPSED_NS), out);
+	AUTO(vec_release) line_samples_list lines = causal_runs_busy_lines(runs);
+	VEC_FOREACH(line, &lines) {
+		AUTO(memory_release)
+		char *subject = coz_subject(profile, (struct curve_subject){.line = line->line});
+		coz_write_samples(subject, line->samples, out);
+	}
+	return counts;
+}
+
+int causal_export_coz(const struct export_request *request)
+{
+	AUTO(causal_runs_release) struct causal_runs runs = {0};
+	AUTO(draft_file_release) struct draft_file file = {0};
+	FILE *out;
+	struct error *err = causal_runs_add_file(&runs, request->input);
+	if (!err)
+		err = export_begin_stream(request, &(struct profile_input){0}, &file, &out);
+	if (err)
+		return message_fail(STATUS_FAILED, err);
+	AUTO(curves_release) struct curves curves = curves_compute(&runs.profile);
+	struct coz_counts counts = write_coz(&runs, &curves, out);
+	if (export_end_stream(request, &file) != STATUS_OK)
+		return STATUS_FAILED;
+
+	if (export_goes_to_file(request))
+		message_note(
+			"wrote %s curve%s to %s, with %s points interpolated between the "
+			"measured ones; intervals, functions and time blocked stay in the profile",
+			text_count(counts.written).text, text_plural(counts.written),
+			request->output, text_count(counts.interpolated).text);
+	profile_input_warn_if_cut(&runs.profile);
+	export_warn_of_count(counts.withheld, "curve", "withheld, and left out");
+	AUTO(empty_cause_release)
+	struct empty_cause cause = empty_cause_find(&runs.profile, &curves);
+	if (cause.name)
+		message_warn(error_wrap(TAKE(cause.explanation), "there are no curves"));
+	return STATUS_OK;
+}

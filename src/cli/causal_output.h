@@ -1,0 +1,9 @@
+/// `report` and `export` for the profiles of `hotseat causal`. Both return the exit status.
+#pragma once
+
+#include "cli/export_output.h"
+#include "report/report.h"
+
+int causal_print_report(const string_list *paths, const struct report_options *options,
+			bool as_json);
+int causal_export_coz(const struct export_request *request);

@@ -1,0 +1,20 @@
+/// The answer of `hotseat causal` in sentences, and the phrases that its tables share with them.
+#pragma once
+
+#include "analysis/causal_runs.h"
+#include "analysis/curves.h"
+#include "report/page.h"
+
+/// What a gain means for the point: the growth of its throughput, or the cut in its time.
+struct estimate gain_as_effect(struct estimate gain, enum point_kind kind);
+/// "solver.c:88"; for a function or for code without lines, the function's name. The caller frees
+/// it.
+char *subject_name(const struct page *page, struct curve_subject subject);
+/// "Halving", or "Cutting 30 % from".
+struct short_text speedup_verb(double speedup);
+
+/// The point's name, its visits and its pace, and for a latency where that was spent blocked.
+void page_point_pace(const struct page *page, const struct causal_runs *runs,
+		     const struct curves *curves, struct point_id point);
+/// Names the lines that help most, those that are hot and do not help, and those that hurt.
+void page_point_answer(const struct page *page, const struct curves *curves, struct point_id point);
