@@ -455,7 +455,7 @@ void experimenter_finish(struct experimenter *experimenter, bool completed)
 void experimenter_free(struct experimenter *experimenter)
 {
 	logbook_release(&experimenter->logbook);
-	planner_release(&experimenter->planner);
+	round_planner_release(&experimenter->planner);
 	vec_release(&experimenter->movements);
 	free(experimenter);
 }

@@ -420,7 +420,7 @@ static bool screening_is_due(const struct survey *survey)
 
 void planner_review(struct round_planner *planner)
 {
-	planner_release(planner);
+	round_planner_release(planner);
 	planner->totals = line_totals_sum(planner->profile);
 	planner->curves = curves_compute(planner->profile);
 }
@@ -540,7 +540,7 @@ bool planner_is_settled(const struct round_planner *planner)
 	       !screening_is_urgent(&survey) && !find_probe(planner, &survey);
 }
 
-void planner_release(struct round_planner *planner)
+void round_planner_release(struct round_planner *planner)
 {
 	line_totals_release(&planner->totals);
 	curves_release(&planner->curves);

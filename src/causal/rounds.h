@@ -28,4 +28,4 @@ uint32_t planner_find_unfinished(const struct round_planner *planner);
 /// How long a window lasts at least.
 uint64_t planner_window_ns(const struct round_planner *planner, uint32_t window);
 bool planner_is_settled(const struct round_planner *planner);
-void planner_release(struct round_planner *planner);
+void round_planner_release(struct round_planner *planner);
