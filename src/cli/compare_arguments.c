@@ -44,7 +44,7 @@ static struct error *parse_rounds(const char *word, size_t *out)
 
 struct error *compare_arguments_apply(struct compare_arguments *arguments, int option)
 {
-	arguments->is_wanted |= option != OPTION_PREPARE;
+	arguments->is_wanted |= option != OPTION_PREPARE && option != OPTION_SIMULATE;
 	switch (option) {
 	case OPTION_CPUS:
 		return add_cpu_counts(optarg, &arguments->sides);
@@ -55,22 +55,25 @@ struct error *compare_arguments_apply(struct compare_arguments *arguments, int o
 	case OPTION_PREPARE:
 		arguments->prepare = optarg;
 		return NULL;
+	case OPTION_SIMULATE:
+		arguments->simulates = true;
+		return NULL;
 	default:
 		return NULL;
 	}
 }
 
-static struct error *check_can_repeat(const struct record_options *record)
+static struct error *check_can_repeat(const struct record_options *record, const char *option)
 {
 	if (!record->argv)
 		return error_hint(error_new("a process that is already running cannot be repeated"),
-				  "write `hotseat sched --compare -- ./program`");
+				  "write `hotseat sched %s -- ./program`", option);
 	if (record->duration_ns)
-		return error_hint(error_new("--compare times whole runs, and takes no --duration"),
+		return error_hint(error_new("%s needs whole runs, and takes no --duration", option),
 				  "give the program less work");
 	if (job_detect().is_parallel)
 		return error_hint(error_new("one rank of a job cannot be repeated"),
-				  "write `hotseat sched --compare -- mpirun ...`");
+				  "write `hotseat sched %s -- mpirun ...`", option);
 	return NULL;
 }
 
@@ -86,23 +89,48 @@ static void show_progress(void *progress, size_t done, size_t total)
 		progress_end(progress);
 }
 
+static void show_simulating(void *progress, bool is_running)
+{
+	if (!is_running) {
+		progress_end(progress);
+		return;
+	}
+	progress_hurry(progress);
+	progress_update(progress, "simulating: the program runs again, tens of times slower");
+}
+
+static struct error *plan_simulation(struct compare_arguments *arguments,
+				     const struct record_options *record, struct further_runs *out)
+{
+	arguments->simulation = (struct simulate_options){
+		.argv = record->argv,
+		.debug_folders = record->debug_folders,
+		.use_debuginfod = record->use_debuginfod,
+		.on_running = show_simulating,
+		.context = &arguments->progress,
+	};
+	out->simulate = &arguments->simulation;
+	return check_can_repeat(record, "--simulate");
+}
+
 struct error *compare_arguments_finish(struct compare_arguments *arguments,
 				       const struct record_options *record,
 				       struct further_runs *out)
 {
 	out->prepare = arguments->prepare;
-	if (!arguments->is_wanted)
-		return NULL;
+	arguments->progress = progress_begin();
+	struct error *err = arguments->simulates ? plan_simulation(arguments, record, out) : NULL;
+	if (err || !arguments->is_wanted)
+		return err;
 	struct compare_options *options = &arguments->options;
 	struct side_offer offer;
-	struct error *err = check_can_repeat(record);
+	err = check_can_repeat(record, "--compare");
 	if (!err)
 		err = side_offer_find(&offer);
 	if (!err)
 		err = sides_plan(&arguments->sides, &offer, &options->plan);
 	if (err)
 		return err;
-	arguments->progress = progress_begin();
 	options->argv = record->argv;
 	options->on_progress = show_progress;
 	options->context = &arguments->progress;

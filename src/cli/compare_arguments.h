@@ -1,4 +1,4 @@
-/// The options of `hotseat sched --compare`.
+/// The options of `hotseat sched` that run the program again.
 #pragma once
 
 #include "cli/progress.h"
@@ -11,6 +11,7 @@ enum {
 	OPTION_SETTING,
 	OPTION_ROUNDS,
 	OPTION_PREPARE,
+	OPTION_SIMULATE,
 	OPTION_AFTER_COMPARE,
 };
 
@@ -20,7 +21,8 @@ enum {
 	{"cpus", required_argument, NULL, OPTION_CPUS}, \
 	{"setting", required_argument, NULL, OPTION_SETTING}, \
 	{"rounds", required_argument, NULL, OPTION_ROUNDS}, \
-	{"prepare", required_argument, NULL, OPTION_PREPARE}
+	{"prepare", required_argument, NULL, OPTION_PREPARE}, \
+	{"simulate", no_argument, NULL, OPTION_SIMULATE}
 // clang-format on
 
 /// Start with a zeroed one.
@@ -29,6 +31,8 @@ struct compare_arguments {
 	struct side_request sides;
 	const char *prepare;
 	struct compare_options options;
+	bool simulates;
+	struct simulate_options simulation;
 	struct progress progress;
 };
 

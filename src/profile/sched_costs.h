@@ -29,6 +29,7 @@ enum indirect_method {
 	/// There were no samples.
 	INDIRECT_UNKNOWN,
 	INDIRECT_BY_WARMUP,
+	INDIRECT_BY_SIMULATION,
 	INDIRECT_METHOD_COUNT,
 };
 

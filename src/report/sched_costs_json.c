@@ -27,6 +27,7 @@ static void put_indirect(struct document *doc, const struct sched_findings *find
 	static const char *const methods[INDIRECT_METHOD_COUNT] = {
 		[INDIRECT_UNKNOWN] = "none",
 		[INDIRECT_BY_WARMUP] = "warmup",
+		[INDIRECT_BY_SIMULATION] = "simulation",
 	};
 	static const char *const speed_methods[SPEED_METHOD_COUNT] = {
 		[SPEED_BY_MIX] = "by_mix_s",

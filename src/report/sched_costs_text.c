@@ -4,6 +4,7 @@
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/sched_costs.h"
+#include "report/sched_simulation.h"
 
 /// The calibration and the kernel's time agree if they are this close.
 #define AGREEMENT 0.02
@@ -11,6 +12,7 @@
 static const char *const indirect_methods[INDIRECT_METHOD_COUNT] = {
 	[INDIRECT_BY_WARMUP] =
 		"each loop's speed just after a switch-in, against its speed once warm",
+	[INDIRECT_BY_SIMULATION] = "simulating the caches",
 };
 
 static const char *const kind_names[SWITCH_KIND_COUNT] = {
@@ -143,20 +145,27 @@ static int compare_losses(const void *left_item, const void *right_item)
 					       : COMPARE(left->id.index, right->id.index);
 }
 
-cold_function_list cold_functions(const struct sched_findings *findings)
+static void sampled_cold_functions(const struct sched_findings *findings, cold_function_list *out)
 {
-	cold_function_list functions = {0};
 	struct metric_id metric = profile_find_metric(findings->profile, METRIC_COLD_TIME);
 	if (metric.index == NO_INDEX)
-		return functions;
+		return;
 	AUTO(usage_table_release)
 	struct usage_table table = usage_by_function(findings->profile, &findings->stacks->weights);
 	for (size_t row = 0; row < table.keys.count; row++) {
 		uint64_t lost_ns = usage_at(&table, row, metric)->self.value;
 		if (lost_ns > 0)
-			VEC_PUSH(&functions,
-				 (struct cold_function){{table.keys.items[row]}, lost_ns});
+			VEC_PUSH(out, (struct cold_function){{table.keys.items[row]}, lost_ns});
 	}
+}
+
+cold_function_list cold_functions(const struct sched_findings *findings)
+{
+	cold_function_list functions = {0};
+	if (findings->costs.method == INDIRECT_BY_SIMULATION)
+		simulated_cold_functions(findings->profile, &functions);
+	else
+		sampled_cold_functions(findings, &functions);
 	VEC_SORT(&functions, compare_losses);
 	return functions;
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "report/contrast.h"
 #include "report/sched_costs.h"
+#include "report/sched_simulation.h"
 
 static void put_seconds(struct document *doc, const char *key, uint64_t time_ns)
 {
@@ -179,6 +180,7 @@ void document_sched(struct document *doc, const struct stack_set *stacks)
 	json_begin_object(&doc->json, "sched");
 	put_switches(doc, run->voluntary, run->involuntary);
 	document_sched_costs(doc, &findings);
+	document_simulation(doc, &findings);
 	put_seconds(doc, "cpu_s", run->cpu_ns);
 	put_seconds(doc, "user_s", run->user_ns);
 	put_seconds(doc, "system_s", run->system_ns);

@@ -9,6 +9,7 @@
 #include "report/remarks.h"
 #include "report/rows.h"
 #include "report/sched_costs.h"
+#include "report/sched_simulation.h"
 #include "report/sched_tables.h"
 
 enum {
@@ -48,6 +49,7 @@ static void tell_run(const struct page *page, const struct sched_findings *findi
 		text_plural(run->threads.count), text_duration((double)run->cpu_ns).text);
 	page_heading(page, details);
 	page_cost_answer(page, findings);
+	page_simulation(page, findings);
 	uint64_t switches = run->voluntary + run->involuntary;
 	layout_paragraph(
 		page->out,

@@ -2,7 +2,7 @@
 
 struct error *further_runs_begin(struct further_runs *further, int *stdin_fd_out)
 {
-	if (!further->compare && !further->prepare)
+	if (!further->simulate && !further->compare && !further->prepare)
 		return NULL;
 	return reruns_new(further->prepare, stdin_fd_out, &further->reruns);
 }
@@ -12,13 +12,21 @@ static struct error *make(const struct further_runs *further, const struct recor
 	struct error *err = reruns_end_first(further->reruns, ending->supervisor);
 	if (err)
 		return error_wrap(err, "the program was not run again");
-	return compare_run(further->compare, further->reruns, ending->supervisor, ending->profile,
-			   ending->writer);
+	// The comparison plans by how long the last run took, so it comes first.
+	if (further->compare)
+		err = compare_run(further->compare, further->reruns, ending->supervisor,
+				  ending->profile, ending->writer);
+	if (!err && further->simulate)
+		err = profile_writer_flush(ending->writer);
+	if (!err && further->simulate)
+		err = simulate_run(further->simulate, further->reruns, ending->supervisor,
+				   ending->profile);
+	return err;
 }
 
 void further_runs_make(struct further_runs *further, const struct record_ending *ending)
 {
-	if (!further->compare)
+	if (!further->simulate && !further->compare)
 		return;
 	further->has_begun = true;
 	AUTO(error_release) struct error *err = make(further, ending);

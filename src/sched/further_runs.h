@@ -3,10 +3,12 @@
 
 #include "record/record.h"
 #include "sched/compare.h"
+#include "sched/simulate.h"
 
 /// Fill in what is wanted, and leave the rest zero.
 struct further_runs {
-	/// NULL for no comparison.
+	/// NULL for no simulation, and for no comparison.
+	const struct simulate_options *simulate;
 	const struct compare_options *compare;
 	/// As reruns_new() takes it.
 	const char *prepare;

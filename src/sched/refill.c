@@ -5,8 +5,6 @@
 #include "profile/simulated.h"
 #include "sched/miss_overlap.h"
 
-#define S_PER_PS 1e-12
-
 static struct refill_time time_of_site(struct overlap_finder *finder, struct site_id site,
 				       double overlapped_s, double chained_s)
 {

@@ -3,6 +3,8 @@
 
 #include "analysis/cost_set.h"
 
+#define S_PER_PS 1e-12
+
 struct refill_time {
 	double likely_s;
 	/// If all misses overlap of which that is not known, and if none does.

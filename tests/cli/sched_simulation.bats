@@ -58,3 +58,42 @@ costs() {
 		holds costs.json '[.gather, .chase, .test_each] | map(.overlap) == ["full", "none", "unknown"]'
 	done
 }
+
+@test "--simulate runs the program again on the same input, and adds its estimate to the report" {
+	# shellcheck disable=SC2016 # the inner shell expands it
+	run -0 --separate-stderr one_cpu hotseat sched --simulate -o out.hot -- \
+		sh -c 'read -r word; echo "$word" | tee -a heard; exec "$0" threads' \
+		"$BATS_FILE_TMPDIR/refills" <<<hello
+	equals "$output" hello
+	equals "$(cat heard)" $'hello\nhello'
+	# shellcheck disable=SC2154 # set by run
+	contains "$stderr" "Simulated: cold caches cost"
+	hotseat report --json out.hot >out.json
+	holds out.json '.sched.simulation | .instructions > 16 * 11 * 256 * 5 * 3 and .switches >= 160'
+	holds out.json '.sched.simulation.indirect_s | .low <= .value and .value <= .high and .value > 0'
+	holds out.json '.sched | .simulation.indirect_s.high <= .cpu_s'
+}
+
+@test "a simulation replaces a lower bound, and names the functions that pay" {
+	gcc -O2 -pthread "$FIXTURES/sched/turns.c" -o turns
+	# With one sample a second, sampling can say nothing.
+	one_cpu hotseat sched -q -F 1 --simulate -o out.hot -- \
+		./turns --threads 32 --turns 20 --bytes 131072 --work random
+	hotseat report --json out.hot >out.json
+	holds out.json '.sched | .indirect.method == "simulation" and .lower_bound == false'
+	holds out.json '.sched | (.indirect_s.value - .simulation.indirect_s.value | fabs) < 1e-6'
+	holds out.json '.sched | (.total_s.value - .direct_s.value - .indirect_s.value | fabs) < 1e-6'
+	holds out.json '.sched.indirect.functions[0].name == "read_at_random"'
+}
+
+@test "a second run that fails keeps the first one's profile, and says why" {
+	run -3 hotseat sched --simulate -o out.hot -- sh -c '! test -e ran || exit 3; touch ran'
+	contains "$output" "the simulation gave no estimate: the program ended with status 3"
+	hotseat report --json out.hot >out.json
+	holds out.json '.sched | .switches > 0 and (has("simulation") | not)'
+}
+
+@test "--simulate needs a program to run again" {
+	run -125 hotseat sched --simulate -p $$
+	contains "$output" "hotseat sched --simulate -- ./program"
+}
