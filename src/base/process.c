@@ -106,16 +106,29 @@ struct error *process_start(const struct process_options *options, pid_t *out)
 	AUTO(fd_close) int reader = ends[0];
 	AUTO(fd_close) int writer = ends[1];
 
+	int gate[2] = {-1, -1};
+	if (options->before_exec && pipe2(gate, O_CLOEXEC) != 0)
+		return error_errno("cannot start %s", options->argv[0]);
+	AUTO(fd_close) int gate_reader = gate[0];
+	AUTO(fd_close) int gate_writer = gate[1];
+
 	pid_t pid = fork();
 	if (pid < 0)
 		return error_errno("cannot start %s", options->argv[0]);
 	if (pid == 0) {
+		fd_close(&gate_writer);
+		for (char byte;
+		     gate_reader >= 0 && read(gate_reader, &byte, 1) < 0 && errno == EINTR;) {
+		}
 		exec_child(options);
 		int code = errno;
 		_exit(fd_write_all(writer, &code, sizeof(code)) ? 0 : EXEC_FAILED_STATUS);
 	}
 
 	fd_close(&writer);
+	if (options->before_exec)
+		options->before_exec(options->context, pid, &gate_writer);
+	fd_close(&gate_writer);
 	int code;
 	if (TEMP_FAILURE_RETRY(read(reader, &code, sizeof(code))) == sizeof(code)) {
 		process_wait(pid);

@@ -29,6 +29,9 @@ struct process_options {
 	unsigned cpu_limit_s;
 	/// The program's allocations fail beyond this.
 	size_t memory_limit_bytes;
+	/// Called in the parent. The child does not exec until *gate_fd is closed or this returns.
+	void (*before_exec)(void *context, pid_t child, int *gate_fd);
+	void *context;
 };
 
 /// Finds a program as the shell would. The caller frees *out. The error's system_code is ENOENT

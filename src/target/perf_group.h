@@ -28,6 +28,8 @@ struct perf_request {
 	bool wants_kernel;
 	/// Smaller rings, and shorter copies of the stack.
 	bool is_light;
+	/// In a parallel job, this is the only group on the host, and follows the other ranks too.
+	bool covers_all_ranks;
 	/// Record each context switch.
 	bool wants_switches;
 	/// If not 0, CPU time in user code is also sampled this often without the stack.

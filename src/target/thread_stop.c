@@ -151,6 +151,22 @@ bool thread_stop_next(pid_t own_child, struct stopped_thread *out)
 	return false;
 }
 
+bool thread_stop_at_exec(pid_t child, int *gate_fd, struct stopped_thread *out)
+{
+	if (ptrace(PTRACE_SEIZE, child, NULL, PTRACE_O_TRACEEXEC) != 0)
+		return false;
+	fd_close(gate_fd);
+	siginfo_t news = {0};
+	if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &news, WEXITED | WNOWAIT | __WALL)) !=
+		    0 ||
+	    news.si_code != CLD_TRAPPED || !describe_stop(&news, out))
+		return false;
+	if (news.si_status >> EVENT_SHIFT == PTRACE_EVENT_EXEC)
+		return true;
+	thread_stop_resume(out);
+	return false;
+}
+
 bool thread_stop_find(pid_t tid, struct stopped_thread *out)
 {
 	siginfo_t news;

@@ -24,6 +24,9 @@ MUST_CHECK struct error *thread_stop_check(pid_t pid);
 
 /// Returns false if the thread has gone, or cannot be traced.
 bool thread_stop_request(pid_t tid);
+/// For process_options.before_exec: lets the child go on, and waits until it has executed its
+/// program. Returns false, with the child running free or ended, if something else came first.
+bool thread_stop_at_exec(pid_t child, int *gate_fd, struct stopped_thread *out);
 /// Finds a thread that has stopped or ended since it was asked to. The end of `own_child` is left
 /// for its supervisor to collect.
 bool thread_stop_next(pid_t own_child, struct stopped_thread *out);
