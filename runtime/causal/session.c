@@ -25,6 +25,24 @@ static void change_action(const struct signal_action *action, struct signal_acti
 	KERNEL_CALL(SYS_rt_sigaction, CAUSAL_SIGNAL, action, out_old, sizeof(action->mask));
 }
 
+void session_take_signal(void)
+{
+	struct signal_action current = {0};
+	change_action(NULL, &current);
+	if (current.handler == signal_entry)
+		return;
+	previous_action = current;
+	// No handler of the program's may run on top of ours: a garbage collector's would take our
+	// stack for the thread's.
+	struct signal_action action = {
+		.handler = signal_entry,
+		.flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+		.restorer = signal_return,
+		.mask = UINT64_MAX,
+	};
+	change_action(&action, NULL);
+}
+
 bool session_join(int32_t segment)
 {
 	struct causal_session *attached = kernel_attach(segment);
@@ -37,16 +55,7 @@ bool session_join(int32_t segment)
 	}
 	KERNEL_CALL(SYS_madvise, attached, sizeof(*attached), MADV_DONTDUMP);
 	session = attached;
-
-	// No handler of the program's may run on top of ours: a garbage collector's would take our
-	// stack for the thread's.
-	struct signal_action action = {
-		.handler = signal_entry,
-		.flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
-		.restorer = signal_return,
-		.mask = UINT64_MAX,
-	};
-	change_action(&action, &previous_action);
+	session_take_signal();
 	return true;
 }
 

@@ -8,3 +8,5 @@ extern struct causal_session *session __attribute__((visibility("hidden")));
 
 /// Attaches the segment, and takes over CAUSAL_SIGNAL. hotseat sends no tick before that.
 bool session_join(int32_t segment);
+/// Puts our handler in front of one that has displaced it.
+void session_take_signal(void);

@@ -7,6 +7,7 @@
 #include "kernel.h"
 #include "session.h"
 #include "signal_entry.h"
+#include "spare_stacks.h"
 #include "walk.h"
 
 enum {
@@ -101,13 +102,14 @@ static void charge_tick(struct causal_thread *thread, struct location location,
 		(is_marked ? marked_extra : other_extra) + (int64_t)kernel_ticks * other_extra;
 }
 
-void tick_take(int number, const siginfo_t *info, const ucontext_t *context)
+void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 {
 	(void)number;
 	if ((unsigned)info->si_fd >= CAUSAL_MAX_THREADS)
 		return;
 	struct causal_thread *thread = &session->threads[info->si_fd];
 	add_to(&thread->signals, 1);
+	spare_stacks_lend((uint32_t)info->si_fd, context);
 
 	// The ticks that fell into a delay arrive right after it.
 	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -3,12 +3,13 @@
 #include <assert.h>
 #include <dwarf.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "symbols/machine_code.h"
 #include "symbols/unwind_rules.h"
 
 enum {
-	/// A thread that was at one address will soon be at those around it.
-	NEIGHBOURHOOD_BYTES = 64,
+	NEIGHBOURHOOD_BYTES = 1024,
 	PLT_ENTRY_BYTES = 16,
 	/// Up to here, an entry of the PLT has pushed nothing.
 	PLT_PUSHED_OFFSET = 11,
@@ -128,9 +129,7 @@ static void translate_unpacked(const struct frame_rules *rules, struct code_poin
 static bool follows_pause(const struct elf_file *file, uint64_t elf_vaddr)
 {
 	static const uint8_t pause[] = {0xf3, 0x90};
-	struct cursor code;
-	return elf_file_code(file, elf_vaddr - sizeof(pause), &code) &&
-	       cursor_left(&code) >= sizeof(pause) && memcmp(code.bytes, pause, sizeof(pause)) == 0;
+	return machine_code_matches(file, elf_vaddr - sizeof(pause), pause, sizeof(pause));
 }
 
 static void translate(const struct module_entry *module, struct code_point point,
@@ -180,6 +179,29 @@ static bool add_rule(struct code_tables *tables, const struct module_set *module
 	return false;
 }
 
+/// A thread that was at one address will soon be at those around it.
+static void add_function(struct code_tables *tables, const struct module_set *modules,
+			 uint32_t module, uint64_t elf_vaddr)
+{
+	const struct module_entry *entry = &modules->entries.items[module];
+	uint64_t start;
+	if (!unwind_table_function_start(entry->table, elf_vaddr, &start))
+		return;
+	// Decoding from the middle of an instruction soon falls into step.
+	uint64_t address = elf_vaddr - MIN(elf_vaddr - start, NEIGHBOURHOOD_BYTES);
+	uint64_t its_start;
+	struct machine_instruction instruction;
+	while (address < elf_vaddr + NEIGHBOURHOOD_BYTES &&
+	       unwind_table_function_start(entry->table, address, &its_start) &&
+	       its_start == start &&
+	       machine_code_decode(entry->module->file, address, &instruction)) {
+		add_rule(tables, modules, module, (struct code_point){address, false});
+		address = instruction.next_vaddr;
+		if (instruction.flow == FLOW_CALL)
+			add_rule(tables, modules, module, (struct code_point){address, true});
+	}
+}
+
 static bool answer(struct code_tables *tables, const struct module_set *modules, uint64_t key)
 {
 	uint32_t module = (uint32_t)(key >> CAUSAL_KEY_MODULE_SHIFT) - 1;
@@ -190,16 +212,8 @@ static bool answer(struct code_tables *tables, const struct module_set *modules,
 	if (module >= modules->entries.count || !modules->entries.items[module].table ||
 	    !add_rule(tables, modules, module, point))
 		return false;
-	if (point.in_call || tables->rule_count > CAUSAL_RULE_SLOTS / 2)
-		return true;
-
-	// Rules from tables are cheap to find, even for a byte at which no instruction starts.
-	uint64_t end =
-		unwind_table_entry_end(modules->entries.items[module].table, point.resume_vaddr);
-	uint64_t limit = point.resume_vaddr + NEIGHBOURHOOD_BYTES;
-	while (++point.resume_vaddr < end && point.resume_vaddr < limit &&
-	       add_rule(tables, modules, module, point)) {
-	}
+	if (tables->rule_count < CAUSAL_RULE_SLOTS / 2)
+		add_function(tables, modules, module, code_point_address(point));
 	return true;
 }
 

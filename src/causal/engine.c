@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,6 +13,7 @@
 #include "base/preload.h"
 #include "causal/members.h"
 #include "causal/point_reader.h"
+#include "causal/ranks.h"
 #include "target/scheduling.h"
 
 #define SAMPLING_PAUSE_NS NS_PER_MS
@@ -20,6 +22,8 @@ struct engine {
 	struct segment segment;
 	struct causal_session *session;
 	string_list settings;
+	/// As hotseat was given it, and as programs are to inherit it.
+	struct rlimit descriptor_limit;
 	/// The lines that are marked in each of the session's windows.
 	VEC(uint32_t) marked[2];
 	uint32_t window_serial;
@@ -97,10 +101,26 @@ static struct error *open_session(struct engine *engine)
 	return NULL;
 }
 
+static struct error *admit_rank(void *context, pid_t pid)
+{
+	struct engine *engine = context;
+	struct error *err = perf_group_add_thread(engine->members.news.group, pid);
+	return err ? err : count_cpu_time(engine, pid);
+}
+
+static struct error *admit_ranks(struct engine *engine, const struct job *job, const char *session)
+{
+	perf_raise_descriptor_limit();
+	struct error *err = ranks_gather(job, session, (struct rank_sink){admit_rank, engine});
+	setrlimit(RLIMIT_NOFILE, &engine->descriptor_limit);
+	return err;
+}
+
 struct error *engine_new(struct engine **out)
 {
 	AUTO(engine_release) struct engine *engine = memory_new(1, sizeof(*engine));
 	pthread_mutex_init(&engine->lock, NULL);
+	getrlimit(RLIMIT_NOFILE, &engine->descriptor_limit);
 	engine->finish_fd = eventfd(0, EFD_CLOEXEC);
 	engine->mapping_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (engine->finish_fd < 0 || engine->mapping_fd < 0)
@@ -112,9 +132,15 @@ struct error *engine_new(struct engine **out)
 		err = preload_settings(CAUSAL_PRELOADED_LIBRARY, &engine->settings);
 	if (err)
 		return err;
-	string_list_adopt(&engine->settings,
-			  string_format(CAUSAL_VARIABLE "=%d:%d", engine->segment.id,
-					(int)engine->members.harmless_filters));
+	AUTO(memory_release)
+	char *session =
+		string_format("%d:%d", engine->segment.id, (int)engine->members.harmless_filters);
+	string_list_adopt(&engine->settings, string_format(CAUSAL_VARIABLE "=%s", session));
+	struct job job = job_detect();
+	if (job.is_parallel && job.rank == 0)
+		err = admit_ranks(engine, &job, session);
+	if (err)
+		return err;
 	*out = TAKE(engine);
 	return NULL;
 }
@@ -133,22 +159,17 @@ void engine_free(struct engine *engine)
 	fd_close(&engine->finish_fd);
 	fd_close(&engine->mapping_fd);
 	segment_release(&engine->segment);
+	setrlimit(RLIMIT_NOFILE, &engine->descriptor_limit);
 	pthread_mutex_destroy(&engine->lock);
 	free(engine);
-}
-
-char *const *engine_settings(const struct engine *engine)
-{
-	return engine->settings.items;
 }
 
 /// Returns how long there is nothing to do.
 static uint64_t serve(struct engine *engine)
 {
 	HOLD_LOCK(engine);
-	size_t known_mappings = engine->members.mappings.count;
 	uint64_t pause_ns = members_serve(&engine->members);
-	if (engine->members.mappings.count > known_mappings)
+	if (engine->members.mappings.count > engine->taken_mappings)
 		eventfd_write(engine->mapping_fd, 1);
 	return point_reader_sample(&engine->points) ? MIN(pause_ns, SAMPLING_PAUSE_NS) : pause_ns;
 }
@@ -170,14 +191,33 @@ static void *follow_program(void *context)
 	return NULL;
 }
 
-void engine_begin(struct engine *engine)
+static void inject_at_exec(void *context, pid_t child, int *gate_fd)
 {
+	struct engine *engine = context;
+	struct stopped_thread thread;
+	if (thread_stop_at_exec(child, gate_fd, &thread))
+		members_inject_at_exec(&engine->members, &thread);
+}
+
+struct error *engine_start(struct engine *engine, struct supervisor *supervisor,
+			   struct process_options options)
+{
+	options.settings = engine->settings.items;
+	if (command_takes_injection_at_exec(options.path ? options.path : options.argv[0])) {
+		options.before_exec = inject_at_exec;
+		options.context = engine;
+	}
+	struct error *err = supervisor_start(supervisor, options);
+	if (err)
+		return err;
+
 	perf_raise_descriptor_limit();
 	engine->has_thread = pthread_create(&engine->thread, NULL, follow_program, engine) == 0;
 	if (!engine->has_thread)
 		string_list_add(
 			&engine->members.warnings,
 			"nothing was slowed: hotseat cannot start a thread; raise `ulimit -u`");
+	return NULL;
 }
 
 void engine_finish(struct engine *engine)

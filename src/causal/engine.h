@@ -9,23 +9,24 @@
 #include "base/string_list.h"
 #include "causal/candidates.h"
 #include "sample/sample.h"
+#include "target/supervisor.h"
 #include "wire/causal.h"
 
 #define ENGINE_TICK_NS CAUSAL_TICK_NS
 
 struct engine;
 
-/// Follows the next program that the calling thread starts, which must get engine_settings().
-/// If the machine allows no experiments, this says why. Call it after supervisor_new().
+/// If the machine allows no experiments, this says why. Call it after supervisor_new(). In
+/// rank 0 of a parallel job, it waits for the other ranks and follows them too.
 MUST_CHECK struct error *engine_new(struct engine **out);
 /// Whatever still runs goes on at full speed.
 void engine_free(struct engine *engine);
 DEFINE_RELEASE(engine, engine_free)
 
-/// For process_options.
-char *const *engine_settings(const struct engine *engine);
-/// Call this once the program has been started.
-void engine_begin(struct engine *engine);
+/// Has the supervisor start the program, and follows it. The engine fills in `settings` and
+/// `before_exec`.
+MUST_CHECK struct error *engine_start(struct engine *engine, struct supervisor *supervisor,
+				      struct process_options options);
 /// Ends all slowing, and takes the last news. What follows may still be called.
 void engine_finish(struct engine *engine);
 

@@ -2,6 +2,8 @@
 
 #include <hotseat.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -62,6 +64,19 @@ bool injector_find_stop(struct injector *injector, struct stopped_thread *out)
 	if (is_over)
 		injector->pid = 0;
 	return is_over;
+}
+
+bool command_takes_injection_at_exec(const char *command)
+{
+	AUTO(memory_release) char *path = NULL;
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	AUTO(error_release) struct error *err = process_find(command, &path);
+	if (!err)
+		err = elf_file_open(path, &file);
+	struct stat info;
+	return !err && !elf_file_has_interpreter(file) && stat(path, &info) == 0 &&
+	       !(info.st_mode & (S_ISUID | S_ISGID)) &&
+	       getxattr(path, "security.capability", NULL, 0) < 0;
 }
 
 bool sampled_module_is_program(const struct sampled_module *module)
@@ -147,7 +162,13 @@ static enum injection_outcome inject(const struct injector *injector,
 enum injection_outcome injector_finish(const struct injector *injector, struct sampling *sampling,
 				       const struct stopped_thread *thread)
 {
+	// The stub would put back the count from before the transfer was finished.
+	struct short_transfer transfer;
+	if (short_transfer_begin(thread, &transfer)) {
+		VEC_PUSH(&sampling->transfers, transfer);
+		return INJECTION_BAD_MOMENT;
+	}
 	enum injection_outcome outcome = inject(injector, &sampling->tasks, thread);
-	sampling_resume(sampling, thread);
+	thread_stop_resume(thread);
 	return outcome;
 }

@@ -30,6 +30,9 @@ bool injector_find_stop(struct injector *injector, struct stopped_thread *out);
 enum injection_outcome injector_finish(const struct injector *injector, struct sampling *sampling,
 				       const struct stopped_thread *thread);
 
+/// Whether the command is a static program that loses nothing by being traced at its exec.
+bool command_takes_injection_at_exec(const char *command);
+
 /// The mapping of the process's executable, or NULL.
 const struct code_mapping *process_program(const struct task_table *tasks,
 					   const struct process *process);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "causal/hazards.h"
 
 /// A child that is about to exec may reset every signal by raw system calls. It is done by then.
 #define LEAST_CPU_NS (2 * NS_PER_MS)
@@ -154,6 +155,7 @@ struct error *members_open(struct members *members, const struct segment *sessio
 	members->tickers.session = session->memory;
 	members->harmless_filters = proc_status_number(getpid(), "Seccomp_filters");
 	members->request.is_light = true;
+	members->request.covers_all_ranks = true;
 	members->sampling.tasks = (struct task_table){
 		.on_end = on_thread_end, .on_fork = on_fork, .context = members};
 
@@ -209,15 +211,9 @@ static void take_news(struct members *members)
 
 static void serve_withdrawal(struct members *members, uint64_t request)
 {
-	static const char *const reasons[CAUSAL_HAZARD_COUNT] = {
-		[CAUSAL_NO_HAZARD] = "it asked to be",
-		[CAUSAL_TAKES_SIGNAL] = "it changes the action of signal 32 by a raw system call",
-		[CAUSAL_CONFINES_ITSELF] = "it confines itself; run it with its sandbox off",
-		[CAUSAL_LIMITS_SIGNALS] = "it changes its limit on pending signals",
-		[CAUSAL_SMALL_SIGNAL_STACK] = "its stack for signals is too small for this "
-					      "processor; give it sysconf(_SC_SIGSTKSZ) bytes",
-	};
-	const char *reason = reasons[(request >> CAUSAL_HAZARD_SHIFT) % CAUSAL_HAZARD_COUNT];
+	AUTO(memory_release)
+	char *reason =
+		hazard_explain((request >> CAUSAL_HAZARD_SHIFT) % CAUSAL_HAZARD_COUNT, false);
 	// The process gives the id that it has in its own namespace.
 	VEC_FOREACH(member, &members->all)
 		if (proc_status_number(member->pid, "NSpid") == (uint32_t)request)
@@ -251,6 +247,24 @@ static bool check_confinement(struct members *members, struct member *member)
 	    proc_status_number(member->pid, "Seccomp") != 1)
 		return true;
 	leave_out(members, member, "it is under a seccomp filter; run it with its sandbox off");
+	return false;
+}
+
+/// Returns false if the process had to be left out.
+static bool check_injection(struct members *members, struct member *member)
+{
+	const struct process *process = process_of(members, member);
+	const struct code_mapping *program = process_program(&members->sampling.tasks, process);
+	if (!program || has_preloaded(members, process))
+		return check_confinement(members, member);
+	if (index_map_get(&members->hazards, program->module) == NO_INDEX)
+		index_map_put(&members->hazards, program->module,
+			      hazard_find(module_of(members, program)->file));
+	enum causal_hazard hazard = index_map_get(&members->hazards, program->module);
+	if (hazard == CAUSAL_NO_HAZARD)
+		return check_confinement(members, member);
+	AUTO(memory_release) char *reason = hazard_explain(hazard, true);
+	leave_out(members, member, reason);
 	return false;
 }
 
@@ -300,7 +314,7 @@ static void advance_waiting(struct members *members, struct member *member)
 		!member->is_displaced && (member->is_injected || has_preloaded(members, process));
 	member->is_due = !has_runtime && is_time_to_inject(members, process, cpu_ns);
 	if (member->is_due) {
-		if (check_confinement(members, member))
+		if (check_injection(members, member))
 			ask_for_injection(members, member);
 	} else if (has_runtime && cpu_ns >= LEAST_CPU_NS && check_confinement(members, member)) {
 		if (thread_catches_ticks(member->pid))
@@ -313,23 +327,17 @@ static void advance_waiting(struct members *members, struct member *member)
 	}
 }
 
-static void finish_injection(struct members *members)
+/// Resumes the thread. `member` is NULL if nothing is to be injected.
+static void inject(struct members *members, struct member *member,
+		   const struct stopped_thread *thread)
 {
-	pid_t pid = members->injector.pid;
-	struct stopped_thread thread;
-	if (!injector_find_stop(&members->injector, &thread) || !thread.alive)
-		return;
-	take_news(members);
-	struct member *member = find_member(members, pid);
-	// An exec meanwhile has made a new member, of which nothing was asked.
-	if (!member || !member->is_due || member->state != MEMBER_WAITING ||
-	    !check_confinement(members, member)) {
-		sampling_resume(&members->sampling, &thread);
+	if (!member || member->state != MEMBER_WAITING || !check_injection(members, member)) {
+		sampling_resume(&members->sampling, thread);
 		return;
 	}
 	member->stop_count++;
 	enum injection_outcome outcome =
-		injector_finish(&members->injector, &members->sampling, &thread);
+		injector_finish(&members->injector, &members->sampling, thread);
 	if (outcome == INJECTION_FAILED)
 		leave_out(members, member, "hotseat found no way to put its code into it");
 	if (outcome != INJECTION_STARTED)
@@ -338,6 +346,24 @@ static void finish_injection(struct members *members)
 	member->is_injected = true;
 	member->is_displaced = false;
 	member->is_due = false;
+}
+
+static void finish_injection(struct members *members)
+{
+	pid_t pid = members->injector.pid;
+	struct stopped_thread thread;
+	if (!injector_find_stop(&members->injector, &thread) || !thread.alive)
+		return;
+	take_news(members);
+	// An exec meanwhile has made a new member, of which nothing was asked.
+	struct member *member = find_member(members, pid);
+	inject(members, member && member->is_due ? member : NULL, &thread);
+}
+
+void members_inject_at_exec(struct members *members, const struct stopped_thread *thread)
+{
+	take_news(members);
+	inject(members, find_member(members, thread->tid), thread);
 }
 
 static void renew_ticks(struct members *members)
@@ -410,5 +436,6 @@ void members_release(struct members *members)
 	vec_release(&members->free_slots);
 	vec_release(&members->mappings);
 	index_map_release(&members->announced_modules);
+	index_map_release(&members->hazards);
 	string_list_release(&members->warnings);
 }

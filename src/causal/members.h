@@ -8,8 +8,6 @@
 #include "causal/tickers.h"
 #include "sample/perf_reader.h"
 
-#define CAUSAL_PRELOADED_LIBRARY "libhotseat-causal.so"
-
 enum member_state {
 	/// It has no handler yet, or has hardly run. Most such processes soon end or exec.
 	MEMBER_WAITING,
@@ -50,6 +48,8 @@ struct members {
 	struct injector injector;
 	/// The seccomp filters that hotseat itself is under.
 	uint64_t harmless_filters;
+	/// From an executable's module to its enum causal_hazard.
+	struct index_map hazards;
 
 	/// In no order.
 	VEC(struct member) all;
@@ -66,6 +66,8 @@ struct members {
 /// Follows the next program that the calling thread starts. *members is zeroed, must not move, and
 /// is to be released even after a failure.
 MUST_CHECK struct error *members_open(struct members *members, const struct segment *session);
+/// Gives the runtime to a program that is stopped before its first instruction, and resumes it.
+void members_inject_at_exec(struct members *members, const struct stopped_thread *thread);
 /// Takes the news, and does what is due. Returns how soon to call it again, if no news comes.
 uint64_t members_serve(struct members *members);
 /// Ends all ticks, and lets go of any stopped thread. Call it from the thread that served.

@@ -9,6 +9,7 @@
 
 /// Holds the id of the System V segment, a colon, and how many seccomp filters hotseat is under.
 #define CAUSAL_VARIABLE "HOTSEAT_CAUSAL"
+#define CAUSAL_PRELOADED_LIBRARY "libhotseat-causal.so"
 #define CAUSAL_MAGIC UINT64_C(0x316c617375616368)
 /// No divisor of a round time, so that ticks do not keep step with the program's own rhythm.
 #define CAUSAL_TICK_NS UINT64_C(251003)

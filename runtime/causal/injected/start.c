@@ -4,6 +4,7 @@
 #include "kernel.h"
 #include "points.h"
 #include "session.h"
+#include "spare_stacks.h"
 
 /// This very code. The linker script defines it.
 extern char injected_image[] __attribute__((visibility("hidden")));
@@ -28,5 +29,6 @@ void injected_start(int32_t segment, uintptr_t points_start, uintptr_t points_en
 	if (!session_join(segment))
 		return;
 	keep_stack();
+	spare_stacks_start();
 	points_connect(points_start, points_end);
 }

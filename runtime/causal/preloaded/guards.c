@@ -1,6 +1,7 @@
 #include "guards.h"
 
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -122,4 +123,16 @@ void *guards_check(size_t function_index, const long *arguments)
 	if (hazard != CAUSAL_NO_HAZARD)
 		guards_withdraw(hazard);
 	return next_definition(&function->next, function->name);
+}
+
+/// The C library installs its handler of our signal at the first call. It ignores ticks.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int pthread_cancel(pthread_t thread)
+{
+	static void *next;
+	__typeof__(pthread_cancel) *cancel = next_definition(&next, "pthread_cancel");
+	int result = cancel(thread);
+	if (session && withdrawn_pid == 0)
+		session_take_signal();
+	return result;
 }
