@@ -1,5 +1,6 @@
 #include "report/layout.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -107,4 +108,14 @@ struct short_text layout_percent(double share)
 		snprintf(result.text, sizeof(result.text), "%.1f%%",
 			 percent < 99.9 ? percent : 99.9);
 	return result;
+}
+
+struct short_text layout_seconds(double time_s, double scale_s)
+{
+	const int most_decimals = 6;
+	int decimals =
+		scale_s > 0 ? (int)fmin(fmax(2 - floor(log10(scale_s)), 0), most_decimals) : 0;
+	struct short_text text;
+	snprintf(text.text, sizeof(text.text), "%.*f", decimals, time_s);
+	return text;
 }

@@ -28,3 +28,5 @@ char *layout_source(const struct profile *profile, const struct function *functi
 struct short_text layout_value(const struct metric *metric, uint64_t value);
 /// "12.3%". Only 0 and 1 give "0%" and "100%".
 struct short_text layout_percent(double share);
+/// Enough decimals for three digits of `scale_s`, down to microseconds.
+struct short_text layout_seconds(double time_s, double scale_s);

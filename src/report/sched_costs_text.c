@@ -27,17 +27,6 @@ static const char *const speed_method_names[SPEED_METHOD_COUNT] = {
 	[SPEED_BY_INSTRUCTIONS] = "instructions a cycle",
 };
 
-/// Enough decimals for three digits of `scale_s`, down to microseconds.
-static struct short_text format_seconds(double time_s, double scale_s)
-{
-	const int most_decimals = 6;
-	int decimals =
-		scale_s > 0 ? (int)fmin(fmax(2 - floor(log10(scale_s)), 0), most_decimals) : 0;
-	struct short_text text;
-	snprintf(text.text, sizeof(text.text), "%.*f", decimals, time_s);
-	return text;
-}
-
 static struct short_text format_duration(double time_s)
 {
 	return text_duration(time_s * NS_PER_S);
@@ -54,13 +43,13 @@ static void put_estimate(struct buffer *out, struct estimate time_s, bool is_low
 			 const char *unit)
 {
 	double scale_s = time_s.value > 0 ? time_s.value : time_s.high;
-	struct short_text value = format_seconds(time_s.value, scale_s);
-	struct short_text high = format_seconds(time_s.high, fmax(scale_s, time_s.high / 10));
+	struct short_text value = layout_seconds(time_s.value, scale_s);
+	struct short_text high = layout_seconds(time_s.high, fmax(scale_s, time_s.high / 10));
 	if (is_lower_bound)
 		buffer_printf(out, "at least %s%s (up to %s)", value.text, unit, high.text);
 	else
 		buffer_printf(out, "%s%s (%s to %s)", value.text, unit,
-			      format_seconds(time_s.low, scale_s).text, high.text);
+			      layout_seconds(time_s.low, scale_s).text, high.text);
 }
 
 void page_cost_answer(const struct page *page, const struct sched_findings *findings)
