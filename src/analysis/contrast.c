@@ -9,6 +9,10 @@
 #define FIXED_TIME_TOLERANCE 0.03
 #define FIXED_TIME_CPU_CHANGE 0.25
 
+/// Slices were cut if there are this many preemptions for each, besides a few at the start.
+#define CUT_SLICE_PREEMPTIONS 5
+#define STARTING_PREEMPTIONS 20
+
 #define NO_SIDE SIZE_MAX
 #define MEASURE(name) (1u << (name))
 
@@ -72,6 +76,16 @@ static struct estimate cost_per_switch(struct estimate cpu_s, struct estimate sw
 				 cpu_s.high / switches.low};
 }
 
+static bool slices_were_cut(const struct trials *trials, size_t side)
+{
+	double slice_s = (double)trials->sides[side].slice_ns / NS_PER_S;
+	struct trial_figures mean = trials_mean(trials, side);
+	// Each wake-up may preempt a thread, however long its slice.
+	return slice_s > 0 &&
+	       mean.involuntary.value - mean.voluntary.value >
+		       CUT_SLICE_PREEMPTIONS * mean.cpu_s.value / slice_s + STARTING_PREEMPTIONS;
+}
+
 struct contrast trials_contrast(const struct trials *trials, size_t side)
 {
 	struct trial_figures baseline = trials_mean(trials, 0);
@@ -94,6 +108,7 @@ struct contrast trials_contrast(const struct trials *trials, size_t side)
 		.switch_cost_s = alike || fixed_time
 					 ? NO_ESTIMATE
 					 : cost_per_switch(change.cpu_s, change.switches),
+		.slices_were_cut = slices_were_cut(trials, side),
 		.runs_for_fixed_time = fixed_time,
 	};
 }

@@ -26,6 +26,8 @@ struct contrast {
 	/// The change in CPU time for each switch more. NO_ESTIMATE if they switch alike, or if the
 	/// side that switches more is not clearly the dearer one.
 	struct estimate switch_cost_s;
+	/// The side asked for long slices, and its threads were preempted long before those ended.
+	bool slices_were_cut;
 	/// They take the same time, in which one gets far more CPU: the program seems to stop by
 	/// the clock, and not when its work is done.
 	bool runs_for_fixed_time;

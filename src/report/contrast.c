@@ -37,6 +37,10 @@ static void warn_of_side(const struct trials *trials, size_t index, string_list 
 				label,
 				text_count(llround(trials_mean(trials, index).switches.value)).text,
 				text_count(llround(trials_mean(trials, 0).switches.value)).text));
+	if (contrast.slices_were_cut)
+		string_list_add(
+			out, "the long slices did not hold: the threads yield, or the kernel cut "
+			     "the slices short, as it does on CPUs that other programs use too");
 	if (side->shares_cores != trials->sides[0].shares_cores)
 		string_list_adopt(out, string_format("the baseline's CPUs share cores and those of "
 						     "the side with %s do not, which alone makes "
@@ -128,8 +132,9 @@ static void put_conclusion(struct buffer *out, const struct contrast *contrast)
 		buffer_puts(out, " The CPU time does not clearly differ.");
 		return;
 	}
-	buffer_printf(out, " That %s %.3f core-seconds",
-		      change->cpu_s.value < 0 ? "saves" : "costs", fabs(change->cpu_s.value));
+	double change_s = fabs(change->cpu_s.value);
+	buffer_printf(out, " That %s %s core-seconds", change->cpu_s.value < 0 ? "saves" : "costs",
+		      layout_seconds(change_s, change_s).text);
 	struct estimate each_ns = estimate_times(contrast->switch_cost_s, NS_PER_S);
 	if (!isnan(each_ns.value))
 		buffer_printf(out, ", or %s a switch (%s to %s) if nothing else changed",
@@ -205,6 +210,7 @@ static void put_contrast(struct json_writer *json, const struct trials *trials, 
 	put_figures(json, &contrast.change);
 	json_put_estimate(json, "switch_cost_s", contrast.switch_cost_s);
 	json_put_bool(json, "switches_alike", contrast.switches_alike);
+	json_put_bool(json, "slices_were_cut", contrast.slices_were_cut);
 	json_put_bool(json, "runs_for_fixed_time", contrast.runs_for_fixed_time);
 	json_end_object(json);
 }

@@ -97,6 +97,16 @@ static void a_program_that_stops_by_the_clock_is_recognised(void **state)
 	assert_false(contrast_of(sleeper, trial_of(10, 0.5, 0, 1000)).runs_for_fixed_time);
 }
 
+static void long_slices_that_are_preempted_early_are_noticed(void **state)
+{
+	(void)state;
+	AUTO(trials_release) struct trials trials = {.sides[1].slice_ns = 100 * NS_PER_MS};
+	add_round(&trials, trial_of(4, 4, 0, 1000), trial_of(4, 4, 0, 60));
+	assert_false(trials_contrast(&trials, 1).slices_were_cut);
+	trials.rounds.items[0].sides[1] = trial_of(4, 4, 0, 900);
+	assert_true(trials_contrast(&trials, 1).slices_were_cut);
+}
+
 static void intervals_hold_the_true_change_19_times_in_20(void **state)
 {
 	(void)state;
@@ -146,6 +156,7 @@ int main(void)
 		cmocka_unit_test(counts_that_differ_only_by_chance_are_alike),
 		cmocka_unit_test(fewer_switches_that_cost_more_time_get_no_price),
 		cmocka_unit_test(a_program_that_stops_by_the_clock_is_recognised),
+		cmocka_unit_test(long_slices_that_are_preempted_early_are_noticed),
 		cmocka_unit_test(intervals_hold_the_true_change_19_times_in_20),
 		cmocka_unit_test(a_profile_gives_back_its_whole_rounds),
 	};
