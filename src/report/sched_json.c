@@ -3,6 +3,7 @@
 #include "analysis/demand.h"
 #include "analysis/switch_sites.h"
 #include "base/clock.h"
+#include "report/advice.h"
 #include "report/contrast.h"
 #include "report/sched_costs.h"
 #include "report/sched_simulation.h"
@@ -195,4 +196,5 @@ void document_sched(struct document *doc, const struct stack_set *stacks)
 	put_sites(doc, "preempted_at", preemption_sites(stacks));
 	json_end_object(&doc->json);
 	document_contrast(doc);
+	document_advice(doc, &findings);
 }

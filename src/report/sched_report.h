@@ -28,5 +28,5 @@ void sched_findings_release(struct sched_findings *findings);
 /// each thread.
 void report_sched_text(const struct sched_findings *findings, const struct report_options *options,
 		       bool is_short, struct buffer *out);
-/// Adds the members "sched" and "compare".
+/// Adds the members "sched", "compare" and "advice".
 void document_sched(struct document *doc, const struct stack_set *stacks);

@@ -4,6 +4,7 @@
 #include "analysis/demand.h"
 #include "base/clock.h"
 #include "profile/facts.h"
+#include "report/advice.h"
 #include "report/contrast.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -245,8 +246,10 @@ void report_sched_text(const struct sched_findings *findings, const struct repor
 		page_demand(&page, run);
 		page_switch_sites(&page, findings, options->has_top ? options->top : SITE_ROWS);
 	}
-	if (!options->threads)
+	if (!options->threads) {
 		page_contrast(&page);
+		page_advice(&page, findings);
+	}
 	tell_caveats(&page, findings);
 	if (is_short)
 		layout_paragraph(out, "More: hotseat report [--threads] %s", options->path);

@@ -1,0 +1,9 @@
+/// The advice of `hotseat sched`, for people and for programs.
+#pragma once
+
+#include "report/sched_report.h"
+
+/// Appends the best few changes, or says that there is none.
+void page_advice(const struct page *page, const struct sched_findings *findings);
+/// Adds the member "advice", with all of them.
+void document_advice(struct document *doc, const struct sched_findings *findings);
