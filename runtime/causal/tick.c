@@ -15,8 +15,8 @@ enum {
 	LONGEST_DELAY_TICKS = 2 * CAUSAL_MAX_FACTOR,
 	/// hotseat takes a moment to find a new thread. More than this was not its start.
 	LONGEST_START_TICKS = 32,
-	/// A spin that is preempted needs another round.
-	MOST_SPIN_ROUNDS = 16,
+	/// A break of more than this part of a tick is no interrupt: the thread had lost its CPU.
+	BREAK_FRACTION = 8,
 };
 
 /// Only one thread writes to these, which saves the lock prefix.
@@ -28,17 +28,11 @@ static void add_to(_Atomic uint64_t *counter, uint64_t amount)
 
 /// The kernel drops the ticks that fall into itself, as a signal would cut a system call short.
 /// They show as CPU time that has passed without one.
-static uint64_t take_kernel_ticks(struct causal_thread *thread, uint64_t cpu_ns)
+static uint64_t count_kernel_ticks(const struct causal_thread *thread, uint64_t cpu_ns)
 {
-	const int64_t tick_ns = CAUSAL_TICK_NS;
-	if (thread->tick_cpu_ns != 0 || cpu_ns < LONGEST_START_TICKS * CAUSAL_TICK_NS)
-		thread->unseen_ns += (int64_t)(cpu_ns - thread->tick_cpu_ns) - tick_ns;
-	// Time that a hypervisor steals counts towards a tick, but not as CPU time.
-	if (thread->unseen_ns < -tick_ns / 2)
-		thread->unseen_ns = -tick_ns / 2;
-	int64_t ticks = (thread->unseen_ns + tick_ns / 4) / tick_ns;
-	thread->unseen_ns -= ticks * tick_ns;
-	return (uint64_t)ticks;
+	uint64_t ticks = (cpu_ns - thread->tick_cpu_ns + CAUSAL_TICK_NS / 2) / CAUSAL_TICK_NS;
+	bool is_after_break = thread->tick_cpu_ns == 0 && ticks > LONGEST_START_TICKS;
+	return ticks == 0 || is_after_break ? 0 : ticks - 1;
 }
 
 static void count_line(uint32_t line)
@@ -47,33 +41,35 @@ static void count_line(uint32_t line)
 		session->seen_lines[session->seen_count++ % CAUSAL_MAX_LINES] = line + 1;
 }
 
-/// Spins until the thread has had so much CPU time, so that a thread that loses its CPU meanwhile
-/// is not let off.
-static void spin_until(uint64_t cpu_ns, uint64_t target_ns)
+/// The cycles since *last, which it moves on. A thread that loses its CPU is not let off for that.
+static uint64_t take_cycles(uint64_t *last)
 {
-	for (int round = 0; round < MOST_SPIN_ROUNDS && cpu_ns != 0 && cpu_ns < target_ns;
-	     round++) {
-		uint64_t cycles = (target_ns - cpu_ns) * session->cycles_per_tick / CAUSAL_TICK_NS;
-		for (uint64_t start = __builtin_ia32_rdtsc();
-		     __builtin_ia32_rdtsc() - start < cycles;) {
-		}
-		cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	}
+	uint64_t now = __builtin_ia32_rdtsc();
+	uint64_t cycles = now - *last;
+	*last = now;
+	return cycles < session->cycles_per_tick / BREAK_FRACTION ? cycles : 0;
 }
 
 static void pay_debt(struct causal_thread *thread)
 {
-	uint64_t cpu_ns = thread->tick_cpu_ns;
+	if (thread->debt < CAUSAL_FACTOR_ONE / 2)
+		return;
+	uint64_t last = __builtin_ia32_rdtsc();
+	uint64_t spun = thread->overrun_cycles;
 	for (int paid = 0; paid < LONGEST_DELAY_TICKS && thread->debt >= CAUSAL_FACTOR_ONE / 2 &&
 			   thread->window_serial == session->window_serial;
 	     paid++) {
-		if (paid > 0)
-			cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		thread->tick_cpu_ns += CAUSAL_TICK_NS;
-		spin_until(cpu_ns, thread->tick_cpu_ns);
+		// Counting the turns too ends the loop where the counter is slow or stuck.
+		for (uint64_t turns = 0;
+		     spun < session->cycles_per_tick && turns < session->cycles_per_tick; turns++)
+			spun += take_cycles(&last);
+		spun = spun > session->cycles_per_tick ? spun - session->cycles_per_tick : 0;
 		thread->debt -= CAUSAL_FACTOR_ONE;
 		add_to(&thread->delay_ticks, 1);
 	}
+	thread->tick_cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	thread->overrun_cycles = spun + take_cycles(&last);
+	thread->delay_end_cycles = last;
 }
 
 static void charge_tick(struct causal_thread *thread, struct location location,
@@ -111,15 +107,17 @@ void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 	add_to(&thread->signals, 1);
 	spare_stacks_lend((uint32_t)info->si_fd, context);
 
-	// The ticks that fell into a delay arrive right after it.
 	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (cpu_ns >= thread->tick_cpu_ns + CAUSAL_TICK_NS / 4) {
-		uint64_t kernel_ticks = take_kernel_ticks(thread, cpu_ns);
+		uint64_t kernel_ticks = count_kernel_ticks(thread, cpu_ns);
 		thread->tick_cpu_ns = cpu_ns;
 		const struct causal_process *process =
 			&session->processes[thread->process % CAUSAL_MAX_PROCESSES];
 		charge_tick(thread, walk_to_line(process, &context->uc_mcontext), kernel_ticks);
 		pay_debt(thread);
+	} else {
+		// The ticks that fell into a delay arrive right after it, and make it longer.
+		thread->overrun_cycles += take_cycles(&thread->delay_end_cycles);
 	}
 	// The event has used up its credit, and is off until hotseat gives it more.
 	if (info->si_code == POLL_HUP)

@@ -72,11 +72,12 @@ struct causal_thread {
 	alignas(CAUSAL_CACHE_LINE_BYTES) uint32_t process;
 	/// The window in which `debt` arose.
 	uint32_t window_serial;
-	/// The thread's CPU time at its last tick, those that it spun through included. 0 if it had
+	/// The thread's CPU time at its last tick, or at the end of that tick's delay. 0 if it had
 	/// none, or if there has been a break in them.
 	uint64_t tick_cpu_ns;
-	/// CPU time that no tick stands for yet.
-	int64_t unseen_ns;
+	/// The time-stamp counter at the end of the last delay, and by how much delays have overrun.
+	uint64_t delay_end_cycles;
+	uint64_t overrun_cycles;
 	/// Delay that is due, in units of 1 / CAUSAL_FACTOR_ONE of a tick.
 	int64_t debt;
 	/// How many of the event's signals have arrived.
