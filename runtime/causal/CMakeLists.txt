@@ -8,11 +8,11 @@ target_link_options(hotseat-causal PRIVATE -nostartfiles "LINKER:-z,initfirst,-z
 target_link_libraries(hotseat-causal PRIVATE ${CMAKE_DL_LIBS} pthread)
 set_target_properties(hotseat-causal PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HOTSEAT_PRIVATE_DIR})
 
-# Flat code, linked at address 0, that runs at any address.
+# Flat code, linked at address 0, that runs at any address. So it can have no table of addresses.
 add_executable(hotseat-causal-image ${common} ${injected})
 set(layout ${CMAKE_CURRENT_SOURCE_DIR}/injected/layout.ld)
-target_compile_options(hotseat-causal-image PRIVATE -fPIE)
-target_link_options(hotseat-causal-image PRIVATE -nostdlib -static -no-pie
+target_compile_options(hotseat-causal-image PRIVATE -fPIE -fno-jump-tables)
+target_link_options(hotseat-causal-image PRIVATE -nostdlib -static
 	"LINKER:-T,${layout},--build-id=none,--no-relax")
 set_target_properties(hotseat-causal-image PROPERTIES LINK_DEPENDS ${layout})
 add_custom_command(TARGET hotseat-causal-image POST_BUILD

@@ -34,12 +34,11 @@ void session_take_signal(void)
 	previous_action = current;
 	// No handler of the program's may run on top of ours: a garbage collector's would take our
 	// stack for the thread's.
-	struct signal_action action = {
-		.handler = signal_entry,
-		.flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
-		.restorer = signal_return,
-		.mask = UINT64_MAX,
-	};
+	struct signal_action action = {.flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+				       .mask = UINT64_MAX};
+	// In an initialiser, these would be data that needs relocating.
+	action.handler = signal_entry;
+	action.restorer = signal_return;
 	change_action(&action, NULL);
 }
 

@@ -210,14 +210,11 @@ static struct error *start(struct run *run)
 	const struct causal_options *options = session->options;
 	run->start_ns = clock_now_ns();
 	run->next_flush_ns = run->start_ns + FLUSH_PERIOD_NS;
-	struct error *err =
-		supervisor_start(session->supervisor,
-				 (struct process_options){.argv = options->argv,
-							  .settings = engine_settings(run->engine),
-							  .stderr_fd = options->stderr_fd});
+	struct error *err = engine_start(
+		run->engine, session->supervisor,
+		(struct process_options){.argv = options->argv, .stderr_fd = options->stderr_fd});
 	if (err)
 		return err;
-	engine_begin(run->engine);
 	struct experiment_options wanted = {
 		.end_to_end = options->is_end_to_end,
 		.fixed_speedup_percent = options->fixed_speedup_percent,

@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "target/job.h"
 
-/// For a rank other than 0. Afterwards the environment has what its program needs.
+/// For a rank other than 0. Afterwards the environment has what its program needs, and the next
+/// program that this process executes is followed.
 MUST_CHECK struct error *ranks_follow(const struct job *job);
 
 struct rank_sink {

@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "causal/ranks.h"
 #include "cli/causal_arguments.h"
 #include "cli/go_tool.h"
 #include "cli/message.h"
@@ -62,6 +65,16 @@ static int measure(struct causal_arguments *arguments)
 	return outcome.exit_status;
 }
 
+/// For a rank of a parallel job other than 0. Returns only if the program cannot be run.
+static int follow_rank_zero(const struct job *job, const char *program, char *const *argv)
+{
+	struct error *err = ranks_follow(job);
+	if (err)
+		message_warn(error_wrap(err, "this rank is not slowed"));
+	execvp(program, argv);
+	return message_fail_to_start(error_errno("cannot run %s", program));
+}
+
 static int run(int argc, char **argv)
 {
 	AUTO(causal_arguments_release) struct causal_arguments arguments = {0};
@@ -77,6 +90,13 @@ static int run(int argc, char **argv)
 	err = process_find(options->argv[0], &program);
 	if (err)
 		return message_fail_to_start(err);
+	struct job job = job_detect();
+	if (job.is_parallel && (options->run_count > 1 || options->terminates))
+		return message_usage(STATUS_OWN_FAILURE, &causal_command,
+				     error_new("one rank can neither repeat nor end its job; put "
+					       "`hotseat causal` in front of the launcher"));
+	if (job.is_parallel && job.rank != 0)
+		return follow_rank_zero(&job, program, options->argv);
 	err = option_check_output(options->output, program);
 	if (!err && go_tool_runs_program(options->argv))
 		err = go_tool_hand_over(program, options->argv, &arguments.option_words);

@@ -75,7 +75,8 @@ struct causal_thread {
 	/// The thread's CPU time at its last tick, or at the end of that tick's delay. 0 if it had
 	/// none, or if there has been a break in them.
 	uint64_t tick_cpu_ns;
-	/// The time-stamp counter at the end of the last delay, and by how much delays have overrun.
+	/// The time-stamp counter at the end of the last delay, and by how much delays have
+	/// overrun.
 	uint64_t delay_end_cycles;
 	uint64_t overrun_cycles;
 	/// Delay that is due, in units of 1 / CAUSAL_FACTOR_ONE of a tick.
