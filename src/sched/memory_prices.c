@@ -22,6 +22,8 @@ enum {
 	/// In one round.
 	TIMED_LINES = 16 * BLOCK_LINES,
 	ROUNDS = 5,
+	ROUNDS_WITH_ABSENCE = 4,
+	LONGEST_ABSENCE_MS = 40,
 	PS_PER_NS = 1000,
 	/// A load from the first level takes 4 or 5 cycles, and usual code runs up to three
 	/// instructions in each.
@@ -102,60 +104,101 @@ static int compare_times(const void *left, const void *right)
 	return (left_ps > right_ps) - (left_ps < right_ps);
 }
 
-static struct refill_price measure(struct line *lines, uint64_t size_bytes)
+static struct refill_price measure(struct course *course, uint64_t size_bytes)
 {
-	struct course course = {.lines = lines, .line_count = size_bytes / sizeof(*lines)};
-	course_lay(&course);
+	*course = (struct course){course->lines, .line_count = size_bytes / sizeof(struct line)};
+	course_lay(course);
 	// Laying it has left the lines dirty.
-	run_course(&course, REFILL_STREAMED, 2 * course.line_count);
+	run_course(course, REFILL_STREAMED, 2 * course->line_count);
 
 	struct refill_price price;
 	for (int pattern = 0; pattern < REFILL_PATTERN_COUNT; pattern++) {
 		uint32_t times_ps[ROUNDS];
 		for (int round = 0; round < ROUNDS; round++)
-			times_ps[round] = run_course(&course, pattern, TIMED_LINES);
+			times_ps[round] = run_course(course, pattern, TIMED_LINES);
 		qsort(times_ps, ROUNDS, sizeof(*times_ps), compare_times);
 		price.line_ps[pattern] = times_ps[ROUNDS / 2];
 	}
 	return price;
 }
 
-struct memory_curve memory_curve_measure(const struct cpu_caches *caches)
+/// The chained price if the course is begun only every so often. The wait is a busy one, as a
+/// virtual CPU that sleeps may wake on another core.
+static double measure_with_absence(struct course *course, uint64_t absence_ns)
+{
+	double sum_ps = 0;
+	for (int round = 0; round < ROUNDS_WITH_ABSENCE; round++) {
+		uint64_t return_ns = clock_now_ns() + absence_ns;
+		run_course(course, REFILL_STREAMED, course->line_count);
+		while (clock_now_ns() < return_ns)
+			continue;
+		sum_ps += run_course(course, REFILL_CHAINED, MIN(course->line_count, TIMED_LINES));
+	}
+	return sum_ps / ROUNDS_WITH_ABSENCE;
+}
+
+static struct refill_price blend(struct refill_price from, struct refill_price to, double weight)
+{
+	struct refill_price price;
+	for (int pattern = 0; pattern < REFILL_PATTERN_COUNT; pattern++)
+		price.line_ps[pattern] = (uint32_t)lround((1 - weight) * from.line_ps[pattern] +
+							  weight * to.line_ps[pattern]);
+	return price;
+}
+
+/// Takes so many lines to come from memory that the chained price is `chained_ps`.
+static struct refill_price raise_to(struct refill_price price, struct refill_price from_memory,
+				    double chained_ps)
+{
+	double least_ps = price.line_ps[REFILL_CHAINED];
+	double most_ps = from_memory.line_ps[REFILL_CHAINED];
+	if (most_ps <= least_ps || chained_ps <= least_ps)
+		return price;
+	return blend(price, from_memory, fmin((chained_ps - least_ps) / (most_ps - least_ps), 1));
+}
+
+struct memory_curve memory_curve_measure(const struct cpu_caches *caches, uint64_t absence_ns)
 {
 	uint64_t most_bytes =
 		MIN(MAX(4 * caches->largest_bytes, LEAST_MEMORY_BYTES), MOST_MEMORY_BYTES);
 	AUTO(memory_release) char *memory = memory_new(most_bytes + REFILL_LINE_BYTES, 1);
-	struct line *lines = (struct line *)(memory + -(uintptr_t)memory % REFILL_LINE_BYTES);
+	struct course course = {
+		.lines = (struct line *)(memory + -(uintptr_t)memory % REFILL_LINE_BYTES)};
+	absence_ns = MIN(absence_ns, LONGEST_ABSENCE_MS * NS_PER_MS);
 
 	uint64_t first_bytes = caches->own[CACHE_D1].size_bytes;
 	uint64_t second_bytes = caches->own[CACHE_LL].size_bytes;
-	struct memory_curve curve = {{
-		[REFILL_FIRST_LEVEL] = measure(lines, first_bytes / 2),
-		[REFILL_SECOND_LEVEL] = measure(lines, MIN(4 * first_bytes, second_bytes / 2)),
-	}};
-	struct refill_price *outer = &curve.levels[REFILL_OUTER];
-	outer[1] = measure(lines, MIN(2 * second_bytes, most_bytes));
+	struct memory_curve curve;
+	curve.levels[REFILL_FIRST_LEVEL] = measure(&course, first_bytes / 2);
+	curve.levels[REFILL_SECOND_LEVEL] =
+		measure(&course, MIN(4 * first_bytes, second_bytes / 2));
+	double absent_ps[REFILL_LEVEL_COUNT] = {0};
+	for (int level = REFILL_OUTER + 1; level < REFILL_LEVEL_COUNT; level++) {
+		uint64_t size_bytes = second_bytes << (level - REFILL_OUTER);
+		if (size_bytes > most_bytes) {
+			curve.levels[level] = curve.levels[level - 1];
+			continue;
+		}
+		curve.levels[level] = measure(&course, size_bytes);
+		if (size_bytes <= caches->largest_bytes)
+			absent_ps[level] = measure_with_absence(&course, absence_ns);
+	}
 	// A line at the first step has left the second level too, though most of its kind have not.
-	outer[0] = outer[1];
-	for (int step = 2; step < REFILL_OUTER_STEPS; step++)
-		outer[step] = second_bytes << step <= most_bytes
-				      ? measure(lines, second_bytes << step)
-				      : outer[step - 1];
+	curve.levels[REFILL_OUTER] = curve.levels[REFILL_OUTER + 1];
+	absent_ps[REFILL_OUTER] = absent_ps[REFILL_OUTER + 1];
+	for (int level = 0; level < REFILL_LEVEL_COUNT; level++)
+		curve.after_absence[level] =
+			raise_to(curve.levels[level], curve.levels[REFILL_LEVEL_COUNT - 1],
+				 absent_ps[level]);
 	return curve;
 }
 
 /// The outer price at a step that need not be whole.
-static struct refill_price price_at(const struct memory_curve *curve, double step)
+static struct refill_price price_at(const struct refill_price *levels, double step)
 {
 	step = fmin(fmax(step, 0), REFILL_OUTER_STEPS - 1);
-	const struct refill_price *below = &curve->levels[REFILL_OUTER + (int)floor(step)];
-	const struct refill_price *above = &curve->levels[REFILL_OUTER + (int)ceil(step)];
-	double weight = step - floor(step);
-	struct refill_price price;
-	for (int pattern = 0; pattern < REFILL_PATTERN_COUNT; pattern++)
-		price.line_ps[pattern] = (uint32_t)lround((1 - weight) * below->line_ps[pattern] +
-							  weight * above->line_ps[pattern]);
-	return price;
+	return blend(levels[REFILL_OUTER + (int)floor(step)],
+		     levels[REFILL_OUTER + (int)ceil(step)], step - floor(step));
 }
 
 struct refill_prices memory_curve_prices(const struct memory_curve *curve, double busy_cpus,
@@ -166,15 +209,18 @@ struct refill_prices memory_curve_prices(const struct memory_curve *curve, doubl
 				  INSTRUCTIONS_PER_LOAD,
 	};
 	for (int level = 0; level < REFILL_OUTER; level++)
-		prices.alone[level] = prices.together[level] = curve->levels[level];
+		prices.alone[level] = prices.together[level] = prices.abandoned[level] =
+			curve->levels[level];
 	// Even a thread that keeps its CPU has neighbours in the last cache, and of what all CPUs
 	// fetch, only the neighbours' part goes through it.
 	busy_cpus = fmax(busy_cpus, 1);
 	double neighbours = fmin(busy_cpus, sharing_cpus);
 	for (int step = 0; step < REFILL_OUTER_STEPS; step++) {
-		prices.alone[REFILL_OUTER + step] = price_at(curve, step + log2(neighbours));
-		prices.together[REFILL_OUTER + step] =
-			price_at(curve, step + log2(neighbours / busy_cpus));
+		prices.alone[REFILL_OUTER + step] =
+			price_at(curve->levels, step + log2(neighbours));
+		double shared_step = step + log2(neighbours / busy_cpus);
+		prices.together[REFILL_OUTER + step] = price_at(curve->levels, shared_step);
+		prices.abandoned[REFILL_OUTER + step] = price_at(curve->after_absence, shared_step);
 	}
 	return prices;
 }

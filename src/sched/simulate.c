@@ -179,9 +179,7 @@ static struct error *conclude(const struct sched_run *watched, const struct mode
 		       most_possible_s(watched, has_costs ? &costs : NULL, instructions_s));
 	sched_simulation_store(&simulation, profile);
 	note_functions(&run->profile, &sums, simulation.indirect_s.value, profile);
-	// Samples only compare with the warmest that a thread got, so they can miss most of a loss.
-	if (has_costs &&
-	    (costs.is_lower_bound || costs.indirect_s.high < simulation.indirect_s.low)) {
+	if (has_costs && costs.is_lower_bound) {
 		replace_lower_bound(&costs, simulation.indirect_s);
 		sched_costs_store(&costs, profile);
 	}
@@ -192,6 +190,21 @@ static struct error *conclude(const struct sched_run *watched, const struct mode
 	return NULL;
 }
 
+/// How long a thread is off its CPU at a time. The mean is a harmonic one, so that threads which
+/// sleep throughout do not count.
+static uint64_t usual_absence_ns(const struct sched_run *watched)
+{
+	double switches = 0;
+	double rates = 0;
+	VEC_FOREACH(thread, &watched->threads) {
+		double own_switches = (double)sched_counts_switches(&thread->counts);
+		double absent_ns = (double)(thread->counts.waiting_ns + thread->counts.blocked_ns);
+		switches += own_switches;
+		rates += absent_ns > 0 ? own_switches * own_switches / absent_ns : 0;
+	}
+	return rates > 0 ? (uint64_t)(switches / rates) : 0;
+}
+
 struct error *simulate_run(const struct simulate_options *options, struct reruns *reruns,
 			   struct supervisor *supervisor, struct profile *profile)
 {
@@ -199,7 +212,7 @@ struct error *simulate_run(const struct simulate_options *options, struct reruns
 	if (!sched_run_load(profile, &watched) || watched.elapsed_ns == 0)
 		return error_new("there is no watched run to simulate");
 	struct cpu_caches caches = cpu_caches_find();
-	struct memory_curve curve = memory_curve_measure(&caches);
+	struct memory_curve curve = memory_curve_measure(&caches, usual_absence_ns(&watched));
 	double busy_cpus = (double)watched.cpu_ns / (double)watched.elapsed_ns;
 	AUTO(model_run_release)
 	struct model_run run = {

@@ -38,4 +38,7 @@ struct refill_prices {
 	/// Where the outer steps count what one thread fetches, and what all do together.
 	struct refill_price alone[REFILL_LEVEL_COUNT];
 	struct refill_price together[REFILL_LEVEL_COUNT];
+	/// As `together`, for a line that nobody has used while its thread was off the CPU. Other
+	/// programs and machines have had that long to push it out of the last cache.
+	struct refill_price abandoned[REFILL_LEVEL_COUNT];
 };

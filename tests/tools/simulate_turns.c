@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 		return 2;
 	struct refill_prices prices = {0};
 	for (int level = REFILL_OUTER; level < REFILL_LEVEL_COUNT; level++)
-		prices.alone[level] = prices.together[level] =
+		prices.alone[level] = prices.together[level] = prices.abandoned[level] =
 			(struct refill_price){{1, 1000, 1000}};
 	struct simulation_options simulation = {
 		.simulates_caches = true,

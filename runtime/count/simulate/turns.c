@@ -48,6 +48,7 @@ struct history_entry {
 struct levels {
 	enum refill_level alone;
 	enum refill_level together;
+	bool is_abandoned;
 };
 
 static struct simulated_machine *machine;
@@ -89,6 +90,7 @@ static void begin_turn(struct simulator *simulator, struct simulated_cpu *cpu)
 	struct turn_taker *taker = &simulator->turns;
 	taker->cpu = cpu;
 	cpu->tid = taker->tid;
+	taker->fetched_before_turn = taker->fetched_alone;
 	char *storage = (char *)(cpu + 1);
 	for (int cache = 0; cache < CACHE_COUNT; cache++) {
 		taker->caches[cache] = cache_make(simulation_settings.caches[cache], storage);
@@ -163,7 +165,7 @@ static uint32_t outer_step(uint32_t then, uint32_t now)
 }
 
 /// For an access that missed a second level: finds from how far away its line comes. Returns false
-/// if that is as far alone as together, since it is new to the thread.
+/// if that is as far alone as together: it is new to the thread, or was fetched in this turn.
 static bool look_beyond(struct turn_taker *taker, uint64_t line, struct levels *levels)
 {
 	uint64_t hash = scramble(line / HISTORY_RUN_LINES);
@@ -180,8 +182,11 @@ static bool look_beyond(struct turn_taker *taker, uint64_t line, struct levels *
 					taker->fetched_alone, taker->fetched_together};
 
 	bool is_known = last.tag == entry->tag;
-	if (!misses_together || (misses_alone && !(is_known && last.tid == taker->tid)))
+	bool is_own = is_known && last.tid == taker->tid;
+	bool is_from_this_turn = (int32_t)(last.fetched_alone - taker->fetched_before_turn) > 0;
+	if (!misses_together || (misses_alone && (!is_own || is_from_this_turn)))
 		return false;
+	levels->is_abandoned = is_own || !is_known;
 	if (is_known)
 		taker->usual_step = outer_step(last.fetched_together, taker->fetched_together);
 	levels->together += taker->usual_step;
@@ -226,8 +231,10 @@ static uint64_t pace_ps(const struct refill_price *price, enum refill_pattern pa
 static uint64_t added_ps(struct levels levels, enum refill_pattern pattern, uint64_t gap)
 {
 	const struct refill_prices *prices = &simulation_settings.prices;
+	const struct refill_price *together =
+		levels.is_abandoned ? prices->abandoned : prices->together;
 	uint64_t alone_ps = pace_ps(&prices->alone[levels.alone], pattern, gap);
-	uint64_t together_ps = pace_ps(&prices->together[levels.together], pattern, gap);
+	uint64_t together_ps = pace_ps(&together[levels.together], pattern, gap);
 	return together_ps > alone_ps ? together_ps - alone_ps : 0;
 }
 
@@ -236,8 +243,8 @@ static void access_line(struct simulator *simulator, enum cache_name cache, uint
 {
 	struct turn_taker *taker = &simulator->turns;
 	uint64_t physical = physical_line(taker, cache, line);
-	struct levels levels = {touch_own(simulator, cache, line, physical),
-				touch_shared(taker, cache, physical)};
+	struct levels levels = {.alone = touch_own(simulator, cache, line, physical),
+				.together = touch_shared(taker, cache, physical)};
 	bool may_cost = levels.together > levels.alone;
 	if (levels.alone == REFILL_OUTER || levels.together == REFILL_OUTER)
 		may_cost = look_beyond(taker, line, &levels);

@@ -31,7 +31,8 @@ struct turn_taker {
 	/// How many lines have missed the second level: its own, and those of all CPUs.
 	uint32_t fetched_alone;
 	uint32_t fetched_together;
-	/// Its part of the latter that other CPUs have yet to hear of.
+	uint32_t fetched_before_turn;
+	/// Its part of `fetched_together` that other CPUs have yet to hear of.
 	uint32_t untold_fetches;
 	/// The last outer level that it fetched from, less REFILL_OUTER.
 	uint32_t usual_step;
