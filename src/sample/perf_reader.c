@@ -246,6 +246,7 @@ void perf_reader_count_losses(const struct perf_reader *reader, struct sampling 
 
 void perf_reader_release(struct perf_reader *reader)
 {
+	perf_pump_release(&reader->pump);
 	perf_group_release(&reader->group);
 	index_map_release(&reader->believed_sources);
 	vec_release(&reader->with_kernel);

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "sample/state.h"
-#include "target/perf_group.h"
+#include "target/perf_pump.h"
 
-/// Set `group`, and zero the rest.
+/// Set `group` and `pump`, and zero the rest.
 struct perf_reader {
 	struct perf_group *group;
+	/// May be NULL.
+	struct perf_pump *pump;
 	/// A thread that starts during attaching may inherit events and be given its own too.
 	bool may_have_twins;
 	/// From a thread's serial, an event and a CPU to the one source that is believed.

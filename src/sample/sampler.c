@@ -108,6 +108,10 @@ static struct error *open_perf(struct sampler *sampler)
 		.point_frequency_hz = options->observer ? options->observer->point_frequency_hz : 0,
 	};
 	struct error *err = perf_group_open(&request, &sampler->perf.group);
+	// The pump starts first, so that it inherits no event, and takes what comes during
+	// attaching.
+	if (!err && options->observer)
+		err = perf_pump_start(sampler->perf.group, &sampler->perf.pump);
 	if (!err)
 		err = options->pid ? attach_events(sampler)
 				   : perf_group_add_next_child(sampler->perf.group);
@@ -362,9 +366,8 @@ static bool sleep_until(struct sampler *sampler, uint64_t deadline_ns)
 	watch(sampler, supervisor_fd(sampler->supervisor));
 	for (size_t i = 0; sampler->perf.group && i < sampler->perf.group->cpus.count; i++) {
 		const struct perf_cpu *cpu = &sampler->perf.group->cpus.items[i];
-		watch(sampler, cpu->samples.fd);
-		if (cpu->switches.control)
-			watch(sampler, cpu->switches.fd);
+		if (!sampler->perf.pump)
+			watch(sampler, cpu->samples.fd);
 		if (now_ns >= sampler->news_pause_end_ns)
 			watch(sampler, cpu->news.fd);
 	}

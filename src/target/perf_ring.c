@@ -2,17 +2,18 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/file.h"
 #include "target/perf_event.h"
+#include "target/perf_spill.h"
 
 enum {
 	CONTROL_PAGE_BYTES = 4096,
 	FETCH_STEP_BYTES = 64,
 	/// The registers, and the innermost frames.
 	FETCHED_AHEAD_BYTES = 512,
-	HAND_BACK_BYTES = 4096,
 };
 
 bool perf_ring_open(int cpu, size_t size_bytes, size_t wake_bytes, struct perf_ring *out)
@@ -55,13 +56,38 @@ void perf_ring_release(struct perf_ring *ring)
 	*ring = (struct perf_ring){0};
 }
 
+uint64_t perf_ring_head(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+void perf_ring_copy(const struct perf_ring *ring, uint64_t position, size_t size, uint8_t *out)
+{
+	const uint8_t *data = (const uint8_t *)ring->control + CONTROL_PAGE_BYTES;
+	size_t start = position & (ring->size_bytes - 1);
+	size_t before_end = MIN(size, ring->size_bytes - start);
+	memcpy(out, data + start, before_end);
+	memcpy(out + before_end, data, size - before_end);
+}
+
+void perf_ring_hand_back(struct perf_ring *ring, uint64_t tail)
+{
+	ring->tail = tail;
+	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+}
+
 void perf_ring_refresh(struct perf_ring *ring)
 {
-	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	if (ring->spill)
+		perf_spill_refresh(ring);
+	else
+		ring->head = perf_ring_head(ring);
 }
 
 bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out)
 {
+	if (ring->spill)
+		return perf_spill_peek(ring->spill, out);
 	if (ring->tail == ring->head)
 		return false;
 	// Records are multiples of 8 bytes, so a header is never split.
@@ -70,17 +96,15 @@ bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out)
 	const uint8_t *bytes = data + start;
 	memcpy(&out->header, bytes, sizeof(out->header));
 
-	// After a copy of the stack, the next record is where no cache has it.
-	if (out->header.size > FETCHED_AHEAD_BYTES && ring->tail + out->header.size != ring->head)
+	// The next record is a whole copy of the stack away, where no cache has it.
+	if (ring->tail + out->header.size != ring->head)
 		for (size_t offset = 0; offset < FETCHED_AHEAD_BYTES; offset += FETCH_STEP_BYTES)
 			__builtin_prefetch(data + ((start + out->header.size + offset) &
 						   (ring->size_bytes - 1)));
 
-	size_t before_end = ring->size_bytes - start;
-	if (out->header.size > before_end) {
-		ring->joined.size = 0;
-		buffer_append(&ring->joined, bytes, before_end);
-		buffer_append(&ring->joined, data, out->header.size - before_end);
+	if (out->header.size > ring->size_bytes - start) {
+		perf_ring_copy(ring, ring->tail, out->header.size,
+			       buffer_reserve(&ring->joined, out->header.size));
 		bytes = ring->joined.bytes;
 	}
 	out->body =
@@ -90,8 +114,8 @@ bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out)
 
 void perf_ring_drop(struct perf_ring *ring, const struct perf_record *record)
 {
-	ring->tail += record->header.size;
-	// The kernel writes to this cache line with every record, on another CPU.
-	if (ring->tail % HAND_BACK_BYTES < record->header.size || ring->tail == ring->head)
-		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	if (ring->spill)
+		perf_spill_drop(ring->spill, record);
+	else
+		perf_ring_hand_back(ring, ring->tail + record->header.size);
 }

@@ -10,6 +10,8 @@
 /// All events that share a ring use this clock, which is clock_now_ns()'s.
 #define PERF_CLOCK CLOCK_MONOTONIC
 
+struct perf_spill;
+
 /// A zeroed ring is closed.
 struct perf_ring {
 	/// Readable once `wake_bytes` are waiting.
@@ -20,6 +22,8 @@ struct perf_ring {
 	uint64_t tail;
 	/// Holds a record that runs over the end of the ring.
 	struct buffer joined;
+	/// NULL unless other threads may empty the ring.
+	struct perf_spill *spill;
 };
 
 struct perf_record {
@@ -37,5 +41,12 @@ void perf_ring_release(struct perf_ring *ring);
 void perf_ring_refresh(struct perf_ring *ring);
 /// Gives the oldest of those, which stays valid until it is dropped.
 bool perf_ring_peek(struct perf_ring *ring, struct perf_record *out);
-/// Hands the oldest record's room back to the kernel, a page at a time.
+/// Hands the oldest record's room back to the kernel.
 void perf_ring_drop(struct perf_ring *ring, const struct perf_record *record);
+
+// For those who take records in bulk. Positions only grow.
+
+uint64_t perf_ring_head(const struct perf_ring *ring);
+/// `size` is at most the ring's.
+void perf_ring_copy(const struct perf_ring *ring, uint64_t position, size_t size, uint8_t *out);
+void perf_ring_hand_back(struct perf_ring *ring, uint64_t tail);
