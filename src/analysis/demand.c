@@ -6,6 +6,8 @@
 
 /// Threads hardly wait if they do so for less than this share of their running time.
 #define NOTABLE_WAITING_SHARE 0.1
+/// They wait for each other if this share of their waiting is for want of cores.
+#define OWN_WAITING_SHARE 0.4
 
 struct demand demand_of_periods(const struct sched_run *run, size_t first, size_t count)
 {
@@ -45,7 +47,6 @@ enum contention contention_of_run(const struct sched_run *run)
 				    period->usable_cores * (double)sched_period_length_ns(run, i),
 			    0);
 	}
-	return beyond_cores_ns > NOTABLE_WAITING_SHARE * (double)run->all.running_ns
-		       ? CONTENTION_OWN
-		       : CONTENTION_OTHER;
+	return beyond_cores_ns > OWN_WAITING_SHARE * (double)run->all.waiting_ns ? CONTENTION_OWN
+										 : CONTENTION_OTHER;
 }

@@ -41,6 +41,7 @@ static const struct field count_fields[] = {
 	FIELD(sched_counts, involuntary, FIELD_COUNT),
 	FIELD(sched_counts, voluntary_handoffs, FIELD_COUNT),
 	FIELD(sched_counts, involuntary_handoffs, FIELD_COUNT),
+	FIELD(sched_counts, early_preemptions, FIELD_COUNT),
 	FIELD(sched_counts, migrations, FIELD_COUNT),
 	FIELD(sched_counts, longest_slice_ns, FIELD_COUNT),
 	{0},

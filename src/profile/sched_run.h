@@ -36,6 +36,8 @@ struct sched_counts {
 	/// others, the CPU went idle or to another program.
 	uint64_t voluntary_handoffs;
 	uint64_t involuntary_handoffs;
+	/// The involuntary ones that came long before the slice could have been used up.
+	uint64_t early_preemptions;
 	/// Slices that began on another CPU than the last.
 	uint64_t migrations;
 

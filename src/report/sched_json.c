@@ -44,6 +44,7 @@ static void put_switches(struct document *doc, uint64_t voluntary, uint64_t invo
 static void put_counts(struct document *doc, const struct sched_run *run,
 		       const struct sched_counts *counts)
 {
+	document_count(doc, "early_preemptions", counts->early_preemptions);
 	document_count(doc, "migrations", counts->migrations);
 	document_count(doc, "whole_ns", sched_counts_whole_ns(counts));
 	document_count(doc, "running_ns", counts->running_ns);

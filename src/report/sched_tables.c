@@ -338,7 +338,7 @@ void page_switch_sites(const struct page *page, const struct sched_findings *fin
 		page_sites(page, &blocking, most_rows);
 	AUTO(switch_sites_release)
 	struct switch_sites preemption = preemption_sites(findings->stacks);
-	if (introduce_sites(page, "Where threads were preempted", &preemption.all,
+	if (introduce_sites(page, "What ran before a preemption", &preemption.all,
 			    findings->run.involuntary))
 		page_sites(page, &preemption, most_rows);
 }

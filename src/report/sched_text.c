@@ -22,9 +22,8 @@ enum {
 
 /// Smaller differences and doubts get no remark.
 #define NOTABLE_SHARE 0.01
-#define NOTABLE_ESTIMATED_SHARE 0.05
-/// Threads are mostly asleep if they are blocked for this share of their time.
-#define ASLEEP_SHARE 0.5
+#define LARGE_SHARE 0.05
+#define MOST 0.5
 
 struct sched_findings sched_findings_of(const struct stack_set *stacks)
 {
@@ -64,14 +63,14 @@ static void tell_run(const struct page *page, const struct sched_findings *findi
 static const char *verdict(const struct sched_run *run)
 {
 	bool are_asleep =
-		report_share(run->all.blocked_ns, sched_counts_whole_ns(&run->all)) >= ASLEEP_SHARE;
+		report_share(run->all.blocked_ns, sched_counts_whole_ns(&run->all)) >= MOST;
 	switch (contention_of_run(run)) {
 	case CONTENTION_OWN:
 		return are_asleep ? "Threads mostly sleep, but those that are awake compete"
 				  : "Threads compete";
 	case CONTENTION_OTHER:
-		return "Threads wait for a CPU, but not for want of cores (other programs have them, "
-		       "or threads wake on a busy one)";
+		return "Threads wait for a CPU although there are cores enough (they wake in bursts, or "
+		       "other programs have the cores)";
 	default:
 		return are_asleep ? "Threads mostly sleep, and do not compete"
 				  : "Threads do not compete";
@@ -143,18 +142,38 @@ static void tell_losses(const struct page *page, const struct sched_run *run)
 	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
 }
 
+static bool is_notably_more(uint64_t more, uint64_t less)
+{
+	return (double)more > (1 + NOTABLE_SHARE) * (double)less + UNRECORDED_SWITCHES;
+}
+
 static void tell_kernel_count(const struct page *page, const struct sched_run *run)
 {
-	double own = (double)(run->voluntary + run->involuntary);
+	uint64_t recorded = sched_counts_switches(&run->all);
 	uint64_t kernel = run->kernel_voluntary + run->kernel_involuntary;
-	if (!run->has_kernel_counts ||
-	    fabs(own - (double)kernel) <= NOTABLE_SHARE * own + UNRECORDED_SWITCHES)
-		return;
-	layout_paragraph(
-		page->out, "note: getrusage counts %s switches; %s", text_count(kernel).text,
-		own > (double)kernel ? "it leaves out the processes that nobody waited for"
-				     : "there are no records of a process's last moments, nor of "
-				       "set-id programs");
+	if (run->has_kernel_counts && is_notably_more(recorded, kernel))
+		layout_paragraph(page->out,
+				 "note: getrusage counts only %s switches, as it leaves out the "
+				 "processes that nobody waited for",
+				 text_count(kernel).text);
+	if (run->has_records && run->lost_records == 0 && is_notably_more(kernel, recorded))
+		layout_paragraph(page->out,
+				 "note: %s switches are in no row, as there are no records of a "
+				 "thread that is ending, nor of set-id programs",
+				 text_count(kernel - recorded).text);
+}
+
+static void tell_early_preemptions(const struct page *page, const struct sched_run *run)
+{
+	double share = report_share(run->all.early_preemptions, run->all.involuntary);
+	if (share >= MOST &&
+	    report_share(run->all.involuntary, sched_counts_switches(&run->all)) >= LARGE_SHARE)
+		layout_paragraph(
+			page->out,
+			"note: %s of the preemptions came within half a millisecond, so the "
+			"thread yielded or gave way to one that woke; a call that yields or wakes "
+			"is seldom in the stack that ran before",
+			layout_percent(share).text);
 }
 
 static void tell_estimated_waiting(const struct page *page, const struct sched_run *run)
@@ -166,7 +185,7 @@ static void tell_estimated_waiting(const struct page *page, const struct sched_r
 			"note: the threads ended before their waiting after wake-ups could be "
 			"read, so it counts as blocked");
 	else if (report_share(all->estimated_waiting_ns, all->running_ns + all->waiting_ns) >=
-		 NOTABLE_ESTIMATED_SHARE)
+		 LARGE_SHARE)
 		layout_paragraph(
 			page->out,
 			"note: %s of the waiting is estimated, as threads ended before that "
@@ -178,7 +197,7 @@ static void tell_estimated_waiting(const struct page *page, const struct sched_r
 static void tell_own_switches(const struct page *page, const struct sched_run *run)
 {
 	if (report_share(MIN(run->own_wakeups, run->involuntary),
-			 run->voluntary + run->involuntary) >= NOTABLE_ESTIMATED_SHARE)
+			 run->voluntary + run->involuntary) >= LARGE_SHARE)
 		layout_paragraph(
 			page->out,
 			"note: hotseat woke %s time%s, and each may have preempted a thread",
@@ -213,6 +232,7 @@ static void tell_caveats(const struct page *page, const struct sched_findings *f
 	tell_losses(page, run);
 	tell_kernel_count(page, run);
 	tell_estimated_waiting(page, run);
+	tell_early_preemptions(page, run);
 	tell_own_switches(page, run);
 	tell_missing_stacks(page, findings);
 }

@@ -7,6 +7,8 @@
 /// The records of one switch are closer than this. With more between them, the CPU was idle or ran
 /// another program.
 #define LONGEST_HANDOFF_NS (10 * NS_PER_US)
+/// The scheduler's default slice is at least 700 us.
+#define EARLY_PREEMPTION_NS (500 * NS_PER_US)
 
 enum {
 	NO_CPU = -1
@@ -157,6 +159,8 @@ static void switch_out(struct ledger *ledger, struct account *account, int cpu_n
 	else
 		book_running(ledger, account, cpu_number, time_ns);
 	account->counts.involuntary += is_preempted;
+	account->counts.early_preemptions +=
+		is_preempted && time_ns - account->since_ns < EARLY_PREEMPTION_NS;
 	account->counts.voluntary += !is_preempted;
 	ledger->switches++;
 	timeline_add_switch(&ledger->timeline, time_ns - ledger->start_ns);

@@ -64,14 +64,13 @@ static void split_cpu_time(struct sched_run *run, uint64_t user_ns, uint64_t sys
 void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 		   const struct program_end *end)
 {
-	bool has_gaps = !run->has_records || run->lost_records > 0;
 	run->voluntary = run->all.voluntary;
 	run->involuntary = run->all.involuntary;
 	run->cpu_ns = run->all.running_ns;
 	if (!end) {
 		uint64_t user_ns = tally->last.user_ns - tally->first.user_ns;
 		uint64_t system_ns = tally->last.system_ns - tally->first.system_ns;
-		if (has_gaps)
+		if (!run->has_records || run->lost_records > 0)
 			run->cpu_ns = MAX(run->cpu_ns, user_ns + system_ns);
 		split_cpu_time(run, user_ns, system_ns);
 		return;
@@ -80,10 +79,9 @@ void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 	run->has_kernel_counts = true;
 	run->kernel_voluntary = end->voluntary_switches;
 	run->kernel_involuntary = end->involuntary_switches;
-	if (has_gaps) {
-		run->voluntary = MAX(run->voluntary, run->kernel_voluntary);
-		run->involuntary = MAX(run->involuntary, run->kernel_involuntary);
-	}
+	// An ending thread loses its perf events before its last switches.
+	run->voluntary = MAX(run->voluntary, run->kernel_voluntary);
+	run->involuntary = MAX(run->involuntary, run->kernel_involuntary);
 	if (is_whole(end, &run->all))
 		run->cpu_ns = end->user_ns + end->system_ns;
 	split_cpu_time(run, end->user_ns, end->system_ns);
