@@ -112,10 +112,13 @@ static uint64_t book_wake_waits(struct ledger *ledger, struct account *account,
 	return waiting_ns;
 }
 
-static void add_wake_waits(struct wake_waits *waits, uint64_t count, uint64_t waiting_ns)
+static void add_wake_waits(struct wake_waits *waits, const struct sleeps *sleeps,
+			   uint64_t waiting_ns)
 {
-	waits->count += count;
+	waits->count += sleeps->count;
 	waits->waiting_ns += waiting_ns;
+	waits->length_ns += sleeps->length_ns;
+	waits->longest_ns = MAX(waits->longest_ns, waiting_ns / MAX(sleeps->count, 1));
 }
 
 static void apply_reading(struct ledger *ledger, struct account *account)
@@ -129,8 +132,8 @@ static void apply_reading(struct ledger *ledger, struct account *account)
 		uint64_t waiting_ns =
 			book_wake_waits(ledger, account, sleeps,
 					(uint64_t)MAX(unbooked_ns - account->offset_ns, 0));
-		add_wake_waits(&account->read_waits, sleeps->count, waiting_ns);
-		add_wake_waits(&ledger->read_waits, sleeps->count, waiting_ns);
+		add_wake_waits(&account->read_waits, sleeps, waiting_ns);
+		add_wake_waits(&ledger->read_waits, sleeps, waiting_ns);
 	} else {
 		account->has_offset = true;
 		account->offset_ns = unbooked_ns;
@@ -297,17 +300,26 @@ void ledger_take_look(struct ledger *ledger, struct account *account,
 	account->since_ns = time_ns;
 }
 
-/// A thread's own wake-ups are the better guide, if any were read.
+/// As much of these sleeps is waiting as of those that were read, but one very long sleep is not
+/// taken for a very long wait. A thread's own sleeps are the better guide, if enough were read.
+static uint64_t likely_waiting_ns(const struct ledger *ledger, const struct account *account,
+				  const struct sleeps *sleeps)
+{
+	const struct wake_waits *own = &account->read_waits;
+	const struct wake_waits *known =
+		2 * own->count >= sleeps->count ? own : &ledger->read_waits;
+	double share = (double)known->waiting_ns / (double)MAX(known->length_ns, 1);
+	return MIN((uint64_t)(share * (double)sleeps->length_ns),
+		   sleeps->count * ledger->read_waits.longest_ns);
+}
+
 static void estimate_wake_waits(struct ledger *ledger, struct account *account)
 {
-	struct wake_waits known =
-		account->read_waits.count ? account->read_waits : ledger->read_waits;
-	double mean_ns = known.count ? (double)known.waiting_ns / (double)known.count : 0;
 	const struct sleeps *unread[] = {&account->early_sleeps, &account->recent_sleeps};
 	for (size_t i = 0; i < ARRAY_LENGTH(unread); i++) {
 		account->counts.unread_wakeups += unread[i]->count;
 		account->counts.estimated_waiting_ns += book_wake_waits(
-			ledger, account, unread[i], (uint64_t)(mean_ns * (double)unread[i]->count));
+			ledger, account, unread[i], likely_waiting_ns(ledger, account, unread[i]));
 	}
 }
 

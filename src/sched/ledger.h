@@ -44,6 +44,10 @@ struct sleeps {
 struct wake_waits {
 	uint64_t count;
 	uint64_t waiting_ns;
+	/// The sleeps that it is part of.
+	uint64_t length_ns;
+	/// The highest mean of one reading.
+	uint64_t longest_ns;
 };
 
 struct account {
