@@ -131,6 +131,12 @@
 #define FACT_CUT_CORRUPT "cut_corrupt"
 #define FACT_CUT_TOO_DEEP "cut_too_deep"
 
+// Of a comparison of runs.
+
+/// With "SIDE:PROPERTY" or "SIDE:ROUND:MEASURE" appended, as profile/trials.h has them. Sides and
+/// rounds are counted from 0.
+#define FACT_TRIAL "trial:"
+
 // Of a count.
 
 /// Programs and processes that ran without being counted.

@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-
-#define FACT_TRIAL "trial:"
+#include "profile/facts.h"
 
 struct fact_name {
 	char text[64];

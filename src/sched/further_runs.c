@@ -12,6 +12,11 @@ static struct error *make(const struct further_runs *further, const struct recor
 	struct error *err = reruns_end_first(further->reruns, ending->supervisor);
 	if (err)
 		return error_wrap(err, "the program was not run again");
+	if (further->compare && ending->processes_left > 0)
+		profile_add_warning(
+			ending->profile,
+			"the comparison leaves out the processes that outlive the program, and "
+			"they may disturb later runs; make the program wait for them");
 	// The comparison plans by how long the last run took, so it comes first.
 	if (further->compare)
 		err = compare_run(further->compare, further->reruns, ending->supervisor,

@@ -148,6 +148,18 @@ side_count() {
 	contains "$output" "did not do the same work"
 }
 
+@test "processes that outlive the program are said to be left out" {
+	run -0 compare --rounds 2 -- sh -c '[ -e pid ] || { sleep 60 >&- 2>&- 3>&- & echo $! >pid; }' </dev/null
+	kill "$(cat pid)"
+	contains "$output" "the comparison leaves out the processes that outlive the program"
+}
+
+@test "a terminal is the input of the first run alone" {
+	echo 'test -t 0; echo $? >>log' >program
+	script -qec 'hotseat sched -o out.hot --setting A=b --rounds 2 -- sh program' /dev/null </dev/null
+	equals "$(head -1 log) $(tail -n +2 log | sort -u)" "0 1"
+}
+
 @test "a signal ends the repeat that is running, and the whole rounds are kept" {
 	hotseat sched -o out.hot --compare --setting SIDE=other --rounds 5 -- sh -c '[ -z "$SIDE" ] && exit
 		echo >>log; [ $(wc -l <log) -lt 3 ] || { touch ready; exec sleep 60; }' </dev/null 2>err &
