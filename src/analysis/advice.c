@@ -13,6 +13,10 @@
 #define LEAST_CROWDED_SHARE 0.2
 /// Of a pool's size: a need of 2.05 threads is met by 2.
 #define SIZE_TOLERANCE 0.1
+/// Memory is taken to fit a cache of half its size, as some of it is always idle.
+#define FITTING_CACHES 2
+/// A line of 64 bytes in 100 ns, as when each read waits for the last.
+#define SLOWEST_REFILL_S_PER_BYTE (100e-9 / 64)
 #define LONG_SLICE_NS 100e6
 /// The kernel ends no slice sooner than this for having lasted long enough.
 #define SHORTEST_FULL_SLICE_NS 500e3
@@ -105,6 +109,24 @@ static bool is_oversubscribed(const struct advice_basis *basis,
 	return subject->habits.uses_openmp || crowded_share(basis->run) >= LEAST_CROWDED_SHARE;
 }
 
+/// Where the threads' memory together overflows the shared cache and that of fewer would not, a
+/// thread may be cold for all of its slice. Its speed then shows nothing of the loss, which can be
+/// anything up to fetching its memory at each switch. A team shares out the same data at any size.
+static double most_lost_in_shared_cache_s(const struct advice_basis *basis,
+					  const struct advice_subject *subject, double size,
+					  double switches)
+{
+	double memory_bytes = (double)basis->run->peak_memory_bytes;
+	double cache_bytes = (double)basis->run->cache_bytes;
+	double own_bytes = memory_bytes / (double)subject->threads;
+	if (subject->habits.uses_openmp || memory_bytes <= cache_bytes ||
+	    size * own_bytes > FITTING_CACHES * cache_bytes)
+		return 0;
+	double own_code_s = basis->cpu_s - basis->system_s - basis->indirect_s.high;
+	return fmin(switches * own_bytes * SLOWEST_REFILL_S_PER_BYTE,
+		    fmax(0, own_code_s) * running_share(basis, subject));
+}
+
 /// Threads that have a core each no longer preempt each other. Their waits for each other go
 /// with the threads if all meet at a barrier, and stay if there is one for each piece of work.
 static struct advice shrink(const struct advice_basis *basis, const struct advice_subject *subject)
@@ -124,8 +146,9 @@ static struct advice shrink(const struct advice_basis *basis, const struct advic
 	advice.threads = (size_t)size;
 	advice.spinning_s = gone * habits->spinning * share * (basis->cpu_s - basis->system_s);
 	advice.kernel_s = gone * share * fmax(0, basis->system_s - basis->direct_s.high);
+	advice.cache_s = most_lost_in_shared_cache_s(basis, subject, size, advice.switches);
 	advice.saving_s.value += advice.spinning_s;
-	advice.saving_s.high += advice.spinning_s + advice.kernel_s;
+	advice.saving_s.high += advice.spinning_s + advice.kernel_s + advice.cache_s;
 	return bounded(basis, advice);
 }
 

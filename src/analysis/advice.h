@@ -64,6 +64,8 @@ struct advice {
 	/// bound that is other time in the kernel, such as that of each thread's own memory.
 	double spinning_s;
 	double kernel_s;
+	/// Another part of the upper bound: its memory would come to fit the shared cache.
+	double cache_s;
 	/// It comes from the comparison.
 	bool is_measured;
 	/// The indirect cost in it is one, so more than the upper bound may be saved.

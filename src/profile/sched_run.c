@@ -76,6 +76,8 @@ static const struct field run_fields[] = {
 	FIELD(sched_run, allowed_cpus, FIELD_NUMBER),
 	FIELD(sched_run, quota_cores, FIELD_NUMBER),
 	FIELD(sched_run, peak_threads, FIELD_COUNT),
+	FIELD(sched_run, peak_memory_bytes, FIELD_COUNT),
+	FIELD(sched_run, cache_bytes, FIELD_COUNT),
 	FIELD(sched_run, own_cpu_ns, FIELD_COUNT),
 	FIELD(sched_run, own_wakeups, FIELD_COUNT),
 	FIELD(sched_run, sampled_running_ns, FIELD_COUNT),

@@ -92,6 +92,9 @@ struct sched_run {
 	double quota_cores;
 	/// The most threads that were alive at once.
 	uint64_t peak_threads;
+	/// The resident set of its largest process, and the machine's largest cache; 0 if unknown.
+	uint64_t peak_memory_bytes;
+	uint64_t cache_bytes;
 
 	/// hotseat's own threads, while the program ran.
 	uint64_t own_cpu_ns;

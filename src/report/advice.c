@@ -108,7 +108,14 @@ static void put_saving(struct buffer *out, const struct advice_basis *basis,
 			      " The upper end includes %s of other kernel time, which goes if it "
 			      "is spent on each thread's own memory.",
 			      layout_seconds(advice->kernel_s, scale_s).text);
-	if (advice->is_lower_bound)
+	if (advice->cache_s >= LEAST_SAVING_SHARE * basis->cpu_s)
+		buffer_printf(
+			out,
+			" It may well be more: the program's %s overflow the %s cache, and the "
+			"memory of fewer threads might not. --setting measures that.",
+			text_size((double)basis->run->peak_memory_bytes).text,
+			text_size((double)basis->run->cache_bytes).text);
+	else if (advice->is_lower_bound)
 		buffer_puts(out, " It may well be more, as the indirect cost is a lower bound.");
 }
 
@@ -161,6 +168,7 @@ static void put_advice(struct document *doc, const struct advice_basis *basis,
 	json_put_estimate(json, "saving_share", estimate_times(advice->saving_s, 1 / basis->cpu_s));
 	json_put_number(json, "spinning_s", advice->spinning_s);
 	json_put_number(json, "kernel_s", advice->kernel_s);
+	json_put_number(json, "cache_s", advice->cache_s);
 	json_put_bool(json, "measured", advice->is_measured);
 	json_put_bool(json, "lower_bound", advice->is_lower_bound);
 	json_end_object(json);

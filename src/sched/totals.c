@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "sched/cpu_caches.h"
 
 /// getrusage() leaves out the children that nobody waited for. It is taken to be whole if it has
 /// this share of the switches and of the running time that were seen. A hypervisor can take much
@@ -67,6 +68,9 @@ void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 	run->voluntary = run->all.voluntary;
 	run->involuntary = run->all.involuntary;
 	run->cpu_ns = run->all.running_ns;
+	run->peak_memory_bytes = end ? end->peak_memory_bytes
+				     : proc_status_number(tally->pid, "VmHWM") * PROC_KB_BYTES;
+	run->cache_bytes = cpu_caches_find().largest_bytes;
 	if (!end) {
 		uint64_t user_ns = tally->last.user_ns - tally->first.user_ns;
 		uint64_t system_ns = tally->last.system_ns - tally->first.system_ns;

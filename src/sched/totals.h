@@ -21,7 +21,7 @@ void cpu_tally_look(struct cpu_tally *tally);
 /// Sets the run's figures of hotseat itself.
 void cpu_tally_stop(struct cpu_tally *tally, struct sched_run *run);
 
-/// Sets the run's switches and CPU time. It must have its threads and its losses. `end` may be
-/// NULL.
+/// Sets the run's switches, CPU time and memory. It must have its threads and its losses. `end` may
+/// be NULL.
 void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 		   const struct program_end *end);

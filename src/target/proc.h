@@ -10,6 +10,8 @@
 
 enum {
 	TASK_NAME_BYTES = 16,
+	/// The unit of sizes in /proc, and in getrusage().
+	PROC_KB_BYTES = 1024,
 	SYSTEM_CALL_ARGUMENTS = 6
 };
 

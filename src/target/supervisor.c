@@ -125,6 +125,7 @@ static void reap_if_ended(struct supervisor *supervisor)
 	supervisor->end.system_ns = timeval_ns(usage.ru_stime);
 	supervisor->end.voluntary_switches = (uint64_t)usage.ru_nvcsw;
 	supervisor->end.involuntary_switches = (uint64_t)usage.ru_nivcsw;
+	supervisor->end.peak_memory_bytes = (uint64_t)usage.ru_maxrss * PROC_KB_BYTES;
 	supervisor->ended = true;
 }
 

@@ -17,6 +17,8 @@ struct program_end {
 	uint64_t system_ns;
 	uint64_t voluntary_switches;
 	uint64_t involuntary_switches;
+	/// The resident set of the largest of those processes.
+	uint64_t peak_memory_bytes;
 };
 
 /// Call this before starting any thread. The caller frees *out with supervisor_free().

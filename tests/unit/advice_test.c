@@ -124,6 +124,21 @@ static void spinning_is_expected_to_go_and_other_kernel_time_may(void **state)
 	assert_saves(find(&scene, ADVICE_SMALLER_POOL), 0.5 + 2, 0.4, 1.2 + 2 + 0.85);
 }
 
+static void memory_that_would_come_to_fit_the_cache_widens_the_interval(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	set_up(&scene, pool_of(20, 90, 0, 1000));
+	scene.run.cache_bytes = 32000000;
+	scene.run.peak_memory_bytes = 64000000;
+	// 900 switches, and 50,000 lines a thread.
+	assert_saves(find(&scene, ADVICE_SMALLER_POOL), 0.018, 0.0144, 0.024 + 4.5);
+	scene.run.peak_memory_bytes = 30000000;
+	assert_saves(find(&scene, ADVICE_SMALLER_POOL), 0.018, 0.0144, 0.024);
+	scene.run.peak_memory_bytes = 3000000000;
+	assert_saves(find(&scene, ADVICE_SMALLER_POOL), 0.018, 0.0144, 0.024);
+}
+
 static void small_pools_can_be_too_many_together(void **state)
 {
 	(void)state;
@@ -217,6 +232,7 @@ int main(void)
 		cmocka_unit_test(threads_that_sleep_are_not_too_many),
 		cmocka_unit_test(a_pool_keeps_the_threads_that_cover_its_io),
 		cmocka_unit_test(spinning_is_expected_to_go_and_other_kernel_time_may),
+		cmocka_unit_test(memory_that_would_come_to_fit_the_cache_widens_the_interval),
 		cmocka_unit_test(small_pools_can_be_too_many_together),
 		cmocka_unit_test(no_saving_exceeds_the_cpu_time),
 		cmocka_unit_test(yields_are_not_helped_by_long_slices),
