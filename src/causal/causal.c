@@ -249,7 +249,11 @@ static struct error *finish(struct run *run)
 	engine_finish(run->engine);
 	engine_rig_take_mappings(&run->rig);
 	engine_read(run->engine, &run->rig.reading);
-	engine_rig_describe(&run->rig);
+	AUTO(engine_gaps_release) struct engine_gaps gaps = {0};
+	engine_read_gaps(run->engine, &gaps);
+	contribute(run, FACT_CPU_NS, gaps.cpu_ns);
+	contribute(run, FACT_UNSLOWED_NS, gaps.unslowed_ns);
+	engine_rig_describe(&run->rig, &gaps);
 	profile_set_fact(&session->runs->profile,
 			 (struct fact){.name = FACT_SETTLED, .number = session->is_settled});
 	return flush(run);

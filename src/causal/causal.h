@@ -15,6 +15,8 @@ struct causal_news {
 
 struct causal_options {
 	char *const *argv;
+	/// The program is in a folder that will be gone, and is not worth naming.
+	bool is_temporary;
 	/// What the program gets as its standard error, or 0 for ours.
 	int stderr_fd;
 	const char *output;

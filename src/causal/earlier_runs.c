@@ -35,7 +35,7 @@ static char *describe_scope(const struct scope *scope)
 	return string_copy(buffer_text(&text));
 }
 
-/// The program's folder does not count, as `go run` has a new one each time.
+/// The program's folder does not count: its build is what tells it.
 static bool is_same_command(const string_list *earlier, char *const *argv)
 {
 	if (earlier->count == 0 ||
@@ -100,7 +100,11 @@ void earlier_runs_take_up(const struct causal_options *options, struct causal_ru
 		}
 	}
 	keep_only_sums(&runs->profile);
-	profile_describe_run(&runs->profile, KIND_CAUSAL, options->argv);
+	AUTO(string_list_release) string_list command = {0};
+	string_list_add(&command, options->is_temporary ? path_base_name(options->argv[0])
+							: options->argv[0]);
+	string_list_add_all(&command, options->argv + 1);
+	profile_describe_run(&runs->profile, KIND_CAUSAL, command.items);
 	profile_set_text(&runs->profile, FACT_PROGRAM_BUILD, build);
 	profile_set_text(&runs->profile, FACT_SCOPE, scope);
 }

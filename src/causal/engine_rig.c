@@ -203,14 +203,12 @@ static void add_warnings(struct profile *profile, const string_list *warnings)
 		profile_add_warning(profile, "%s", *warning);
 }
 
-void engine_rig_describe(struct engine_rig *rig)
+void engine_rig_describe(struct engine_rig *rig, const struct engine_gaps *gaps)
 {
 	const struct candidates *candidates = rig->candidates;
 	AUTO(string_list_release) string_list skipped = profile_warnings(&candidates->lines);
 	add_warnings(rig->profile, &skipped);
-	AUTO(engine_gaps_release) struct engine_gaps gaps = {0};
-	engine_read_gaps(rig->engine, &gaps);
-	add_warnings(rig->profile, &gaps.warnings);
+	add_warnings(rig->profile, &gaps->warnings);
 
 	if (candidates->stripped_programs.count > 0)
 		profile_set_text(rig->profile, FACT_STRIPPED_PROGRAM,

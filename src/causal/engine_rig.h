@@ -36,5 +36,5 @@ void engine_rig_take_mappings(struct engine_rig *rig);
 /// Of all points in this run, as of the last reading.
 uint64_t engine_rig_visits(const struct engine_rig *rig);
 /// Sets the facts and the warnings that tell what was found in the program, and what was not.
-void engine_rig_describe(struct engine_rig *rig);
+void engine_rig_describe(struct engine_rig *rig, const struct engine_gaps *gaps);
 void engine_rig_release(struct engine_rig *rig);

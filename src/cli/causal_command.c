@@ -104,6 +104,7 @@ static int run(int argc, char **argv)
 		return message_fail(STATUS_OWN_FAILURE, err);
 
 	AUTO(go_handover_release) struct go_handover handover = go_handover_take();
+	options->is_temporary = handover.folder != NULL;
 	options->stderr_fd = handover.program_stderr_fd;
 	AUTO(memory_release)
 	char *default_name = string_format("%s.causal.hot", path_base_name(options->argv[0]));

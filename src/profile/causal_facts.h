@@ -16,6 +16,9 @@
 #define FACT_SAMPLES_OUT_OF_SCOPE "samples_out_of_scope"
 #define FACT_SAMPLES_UNRESOLVED "samples_unresolved"
 #define FACT_SAMPLES_IN_KERNEL "samples_in_kernel"
+/// The CPU time of all processes, delays included, and the part of it that could not be slowed.
+#define FACT_CPU_NS "cpu_ns"
+#define FACT_UNSLOWED_NS "unslowed_ns"
 /// The time in which blocked threads were looked for.
 #define FACT_WATCHED_NS "watched_ns"
 /// Visits to points beyond the limit on their number.
@@ -23,7 +26,8 @@
 
 #define CAUSAL_SUMMED_FACTS                                                                        \
 	FACT_RUN_COUNT, FACT_SAMPLES_IN_SCOPE, FACT_SAMPLES_OUT_OF_SCOPE, FACT_SAMPLES_UNRESOLVED, \
-		FACT_SAMPLES_IN_KERNEL, FACT_WATCHED_NS, FACT_LOST_VISITS
+		FACT_SAMPLES_IN_KERNEL, FACT_CPU_NS, FACT_UNSLOWED_NS, FACT_WATCHED_NS,            \
+		FACT_LOST_VISITS
 
 // These are of the last run.
 

@@ -92,9 +92,14 @@ static void put_quality(struct document *doc, const struct causal_runs *runs,
 	document_count(doc, "lost", run_count(doc, FACT_LOST_VISITS));
 	document_count(doc, "cut_stacks", run_count(doc, FACT_SAMPLES_UNRESOLVED));
 	document_count(doc, "unresolved", run_count(doc, FACT_SAMPLES_UNRESOLVED));
-	const char *const names[] = {FACT_SAMPLES_IN_SCOPE,  FACT_SAMPLES_OUT_OF_SCOPE,
-				     FACT_SAMPLES_IN_KERNEL, FACT_LINES_IN_SCOPE,
-				     FACT_RUN_COUNT,	     FACT_WATCHED_NS};
+	const char *const names[] = {FACT_SAMPLES_IN_SCOPE,
+				     FACT_SAMPLES_OUT_OF_SCOPE,
+				     FACT_SAMPLES_IN_KERNEL,
+				     FACT_LINES_IN_SCOPE,
+				     FACT_RUN_COUNT,
+				     FACT_WATCHED_NS,
+				     FACT_CPU_NS,
+				     FACT_UNSLOWED_NS};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		document_run_count(doc, names[i]);
 	document_count(doc, "untried_lines", curves->untried_lines);
@@ -125,13 +130,13 @@ static void put_line(struct document *doc, struct frame_id line, bool is_functio
 			path_base_name(doc->profile->modules.items[function->module.index].path));
 }
 
-static void put_blocked(struct document *doc, const line_samples_list *lines)
+static void put_lines(struct document *doc, const char *key, const line_samples_list *lines)
 {
-	json_begin_array(&doc->json, "blocked");
+	json_begin_array(&doc->json, key);
 	VEC_FOREACH(line, lines) {
 		json_begin_object(&doc->json, NULL);
 		put_line(doc, line->line, false);
-		document_count(doc, "blocked_ns", line->time_ns);
+		document_count(doc, "time_ns", line->time_ns);
 		document_count(doc, "samples", line->samples);
 		json_end_object(&doc->json);
 	}
@@ -158,7 +163,7 @@ static void put_points(struct document *doc, const struct causal_runs *runs,
 			document_count(doc, "arrivals", result->arrivals);
 			AUTO(vec_release)
 			line_samples_list lines = causal_runs_blocked_lines(runs, point->name);
-			put_blocked(doc, &lines);
+			put_lines(doc, "blocked", &lines);
 		}
 		json_end_object(&doc->json);
 	}
@@ -183,6 +188,7 @@ static void put_curve(struct document *doc, const struct curve *curve)
 	json_put_number(&doc->json, "cpu_share", curve->cpu_share);
 	json_put_string(&doc->json, "verdict", verdict_names[curve->verdict]);
 	put_withheld(doc, curve->withheld);
+	json_put_bool(&doc->json, "outruns_other_work", curve->outruns_other_work);
 	json_begin_array(&doc->json, "curve");
 	VEC_FOREACH(step, &curve->steps) {
 		json_begin_object(&doc->json, NULL);
@@ -214,6 +220,7 @@ void report_causal_json(const struct causal_runs *runs, FILE *out)
 	VEC_FOREACH(curve, &curves.functions)
 		put_curve(&doc, curve);
 	json_end_array(&doc.json);
-	put_blocked(&doc, &blocked);
+	put_lines(&doc, "busy", &busy);
+	put_lines(&doc, "blocked", &blocked);
 	json_end_object(&doc.json);
 }

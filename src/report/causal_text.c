@@ -1,6 +1,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/sorted.h"
 #include "base/table.h"
 #include "report/causal_causes.h"
@@ -17,6 +18,8 @@ enum {
 
 /// A smaller part of the samples outside the scope, or of the time blocked, is not worth a line.
 #define NOTABLE_SHARE 0.05
+#define HARMFUL_UNSLOWED_SHARE 0.1
+#define LEAST_TELLING_NS (100.0 * NS_PER_MS)
 #define LEAST_BLOCKED_SHARE 0.005
 
 struct busy_point {
@@ -56,7 +59,7 @@ static void add_place(const struct page *page, struct table *table, struct curve
 	AUTO(memory_release) char *name = subject_name(page, subject);
 	AUTO(memory_release)
 	char *other = subject.is_function || frame->line == 0
-			      ? layout_source(page->profile, function, page->folder)
+			      ? subject_source(page, subject)
 			      : layout_name(function->name,
 					    page->options->wide ? SIZE_MAX : FUNCTION_WIDTH);
 	AUTO(memory_release)
@@ -88,8 +91,7 @@ static void add_curve(const struct page *page, struct table *table, const struct
 	add_place(page, table, curve->subject);
 }
 
-static void show_curves(struct causal_page *causal, struct point_id point,
-			const struct curve *curves, size_t count)
+static void show_curves(struct causal_page *causal, struct point_id point, const curve_list *curves)
 {
 	static const char *const measures[POINT_KIND_COUNT] = {
 		[POINT_THROUGHPUT] = "throughput",
@@ -97,7 +99,7 @@ static void show_curves(struct causal_page *causal, struct point_id point,
 		[POINT_END_TO_END] = "run time",
 	};
 	const struct page *page = &causal->page;
-	bool of_functions = count > 0 && curves[0].subject.is_function;
+	bool of_functions = curves->count > 0 && curves->items[0].subject.is_function;
 	const char *const titles[] = {
 		"cut",
 		measures[page->profile->experiments.points.items[point.index].kind],
@@ -109,7 +111,7 @@ static void show_curves(struct causal_page *causal, struct point_id point,
 	AUTO(table_release) struct table table = {0};
 	add_columns(&table, titles, ARRAY_LENGTH(titles) - 2, ARRAY_LENGTH(titles));
 	size_t row_count = 0;
-	for (const struct curve *curve = curves; count > 0 && curve < curves + count; curve++) {
+	VEC_FOREACH(curve, curves) {
 		if (curve->point.index != point.index)
 			continue;
 		if (row_count++ < page_row_limit(page))
@@ -137,7 +139,7 @@ static bool tell_withheld(const struct causal_page *causal, struct point_id poin
 	for (enum withheld reason = WITHHELD_NOT + 1; reason < WITHHELD_COUNT; reason++)
 		if (is_reason[reason] &&
 		    !(causal->cause.name && strcmp(causal->cause.name, withheld_name(reason)) == 0))
-			layout_paragraph(causal->page.out, "  Withheld (%s): %s.",
+			layout_paragraph(causal->page.out, "  withheld (%s): %s",
 					 withheld_name(reason), withheld_explanation(reason));
 	return has_gain;
 }
@@ -148,8 +150,8 @@ static void show_point(struct causal_page *causal, struct point_id point)
 	page_point_pace(&causal->page, causal->runs, curves, point);
 	if (tell_withheld(causal, point))
 		page_point_answer(&causal->page, curves, point);
-	show_curves(causal, point, curves->lines.items, curves->lines.count);
-	show_curves(causal, point, curves->functions.items, curves->functions.count);
+	show_curves(causal, point, &curves->lines);
+	show_curves(causal, point, &curves->functions);
 	buffer_puts(causal->page.out, "\n");
 }
 
@@ -260,6 +262,18 @@ static void tell_of_other_samples(const struct page *page)
 	}
 }
 
+static void warn_of_unslowed_time(const struct page *page)
+{
+	double unslowed_ns = (double)page_run_count(page, FACT_UNSLOWED_NS);
+	double share = unslowed_ns / (double)page_run_count(page, FACT_CPU_NS);
+	if (share >= HARMFUL_UNSLOWED_SHARE && unslowed_ns >= LEAST_TELLING_NS)
+		layout_paragraph(
+			page->out,
+			"warning: %s of the CPU time could not be slowed, as happens in very "
+			"short-lived threads and processes; gains may be too high",
+			layout_percent(share).text);
+}
+
 static void show_caveats(const struct causal_page *causal)
 {
 	const struct page *page = &causal->page;
@@ -271,6 +285,8 @@ static void show_caveats(const struct causal_page *causal)
 		 "had too few samples for an experiment", NULL},
 	};
 	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
+	if (!causal->cause.name)
+		warn_of_unslowed_time(page);
 	tell_of_other_samples(page);
 	if (!causal->cause.name && !page_run_count(page, FACT_SETTLED))
 		layout_paragraph(page->out, "note: the ranking is not settled; another run adds to "
@@ -300,7 +316,7 @@ void report_causal_text(const struct causal_runs *runs, const struct report_opti
 	show_heading(&causal);
 	show_points(&causal);
 	if (causal.cause.name) {
-		layout_paragraph(out, "No gains to show: %s.", causal.cause.explanation->message);
+		layout_paragraph(out, "No gains to show: %s", causal.cause.explanation->message);
 		if (causal.cause.explanation->hint)
 			page_hint(&causal.page, causal.cause.explanation->hint);
 		buffer_puts(out, "\n");

@@ -1,5 +1,7 @@
 #include "report/causal_words.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "report/layout.h"
@@ -7,7 +9,7 @@
 enum {
 	/// Of each verdict.
 	MOST_SENTENCES = 3,
-	NAME_WIDTH = 48,
+	NAME_WIDTH = 40,
 };
 
 /// A line with this share of the CPU time is one that a profiler would point at.
@@ -30,6 +32,30 @@ struct estimate gain_as_effect(struct estimate gain, enum point_kind kind)
 				 gain_as_growth(gain.high)};
 }
 
+/// A path outside the current folder loses as many of its folders as leaves it unmistakable.
+static const char *short_path(const struct page *page, const char *path)
+{
+	const char *relative = layout_path(path, page->folder);
+	if (page->options->wide || relative != path)
+		return relative;
+	const char *tail = path_base_name(path);
+	VEC_FOREACH(frame, &page->profile->frames)
+		while (tail > path && strcmp(frame->file, path) != 0 &&
+		       text_ends_with(frame->file, tail - 1)) {
+			const char *slash = memrchr(path, '/', tail - 1 - path);
+			tail = slash ? slash + 1 : path;
+		}
+	return tail;
+}
+
+char *subject_source(const struct page *page, struct curve_subject subject)
+{
+	struct function_id id = page->profile->frames.items[subject.line.index].function;
+	struct function function = page->profile->functions.items[id.index];
+	function.file = short_path(page, function.file);
+	return layout_source(page->profile, &function, NULL);
+}
+
 char *subject_name(const struct page *page, struct curve_subject subject)
 {
 	const struct frame *frame = &page->profile->frames.items[subject.line.index];
@@ -38,15 +64,15 @@ char *subject_name(const struct page *page, struct curve_subject subject)
 		return layout_name(page->profile->functions.items[frame->function.index].name,
 				   width);
 	AUTO(memory_release)
-	char *place = string_format("%s:%u", layout_path(frame->file, page->folder), frame->line);
+	char *place = string_format("%s:%u", short_path(page, frame->file), frame->line);
 	return layout_fit(place, width);
 }
 
-struct short_text speedup_verb(double speedup)
+static struct short_text speedup_verb(double speedup)
 {
-	struct short_text verb = {"Halving"};
+	struct short_text verb = {"halving"};
 	if (round(100 * speedup) != 50)
-		snprintf(verb.text, sizeof(verb.text), "Cutting %.0f %% from", 100 * speedup);
+		snprintf(verb.text, sizeof(verb.text), "cutting %.0f %% from", 100 * speedup);
 	return verb;
 }
 
@@ -105,7 +131,7 @@ void page_point_pace(const struct page *page, const struct causal_runs *runs,
 	if (point->kind == POINT_LATENCY && result->arrivals > result->visits)
 		buffer_printf(&text, "; %s begun and not ended",
 			      text_count(result->arrivals - result->visits).text);
-	layout_paragraph(page->out, "%s.", buffer_text(&text));
+	layout_paragraph(page->out, "%s", buffer_text(&text));
 }
 
 static void tell_of_curve(const struct page *page, const struct curve *curve)
@@ -127,16 +153,26 @@ static void tell_of_curve(const struct page *page, const struct curve *curve)
 		layout_paragraph(
 			page->out,
 			"  %s %s%s gains nothing (%.0f to %.0f %%), although it has %.0f %% of "
-			"the CPU time.",
+			"the CPU time",
 			verb.text, article, name, whole_percent(effect.low),
 			whole_percent(effect.high), cpu_percent);
 	else
 		layout_paragraph(
 			page->out,
-			"  %s %s%s %s %.0f %% (%.0f to %.0f) %s; it has %.0f %% of the CPU time.",
+			"  %s %s%s %s %.0f %% (%.0f to %.0f) %s; it has %.0f %% of the CPU time",
 			verb.text, article, name, hurts ? "would hurt:" : "gives",
 			whole_percent(effect.value), whole_percent(effect.low),
 			whole_percent(effect.high), effects[kind][hurts], cpu_percent);
+}
+
+static void tell_of_outrunning(const struct page *page, const struct curve *curve)
+{
+	if (curve->outruns_other_work && curve->verdict == VERDICT_HELPS)
+		layout_paragraph(
+			page->out,
+			"    other threads did not keep pace with that; if they fill or drain a "
+			"queue that lasts over %s, the gain is smaller",
+			text_duration((double)curve->evidence.longest_window_ns).text);
 }
 
 static bool is_worth_a_sentence(const struct curve *curve, struct point_id point,
@@ -155,7 +191,8 @@ static size_t tell_of_lines(const struct page *page, const struct curves *curves
 		size_t index = verdict == VERDICT_HURTS ? curves->lines.count - 1 - i : i;
 		if (is_worth_a_sentence(&curves->lines.items[index], point, verdict)) {
 			tell_of_curve(page, &curves->lines.items[index]);
-			told_count++;
+			if (told_count++ == 0)
+				tell_of_outrunning(page, &curves->lines.items[index]);
 		}
 	}
 	return told_count;
@@ -191,8 +228,8 @@ void page_point_answer(const struct page *page, const struct curves *curves, str
 		bool has_unclear = false;
 		VEC_FOREACH(curve, &curves->lines)
 			has_unclear |= is_unclear(curve, point);
-		layout_paragraph(page->out, has_unclear ? "  No line is known to help so far."
-							: "  No line that was tried helps.");
+		layout_paragraph(page->out, has_unclear ? "  no line is known to help so far"
+							: "  no line that was tried helps");
 	}
 	tell_of_lines(page, curves, point, VERDICT_NO_EFFECT);
 	tell_of_lines(page, curves, point, VERDICT_HURTS);

@@ -10,8 +10,8 @@ struct estimate gain_as_effect(struct estimate gain, enum point_kind kind);
 /// "solver.c:88"; for a function or for code without lines, the function's name. The caller frees
 /// it.
 char *subject_name(const struct page *page, struct curve_subject subject);
-/// "Halving", or "Cutting 30 % from".
-struct short_text speedup_verb(double speedup);
+/// Where the subject's function is defined. The caller frees it.
+char *subject_source(const struct page *page, struct curve_subject subject);
 
 /// The point's name, its visits and its pace, and for a latency where that was spent blocked.
 void page_point_pace(const struct page *page, const struct causal_runs *runs,

@@ -432,8 +432,9 @@ void symbolizer_survey(struct symbolizer *symbolizer, struct code_survey *survey
 		go_frames_survey(&self->go, survey);
 	// Go's own tables do without DWARF, unless there is C code too.
 	struct cursor rules;
-	if (!self->unwind_table &&
-	    (!self->has_go_code || elf_file_section(self->file, ".eh_frame", &rules)))
+	if (self->has_go_code && !elf_file_section(self->file, ".eh_frame", &rules))
+		self->search.names_only = true;
+	if (!self->unwind_table)
 		load(self);
 	if (self->debug.index)
 		dwarf_index_survey(self->debug.index, survey);

@@ -30,6 +30,12 @@ static void examine(const struct elf_file *file)
 	}
 }
 
+static bool wants_every_file(void *context, const char *path)
+{
+	(void)context;
+	return path;
+}
+
 static void symbolize(const struct elf_file *file)
 {
 	enum {
@@ -43,6 +49,11 @@ static void symbolize(const struct elf_file *file)
 	if (elf_file_find_section(file, ".init", &first_code))
 		for (uint64_t offset = 0; offset < CODE_BYTES; offset += STEP_BYTES)
 			symbolizer_resolve(symbolizer, first_code.sh_addr + offset, &frames);
+
+	AUTO(code_survey_release) struct code_survey survey = {.wants_file = wants_every_file};
+	symbolizer_survey(symbolizer, &survey);
+	for (size_t i = 1; i < survey.bounds.count; i++)
+		assert(survey.bounds.items[i - 1].elf_vaddr < survey.bounds.items[i].elf_vaddr);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

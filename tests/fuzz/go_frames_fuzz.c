@@ -29,6 +29,12 @@ static void write_function(bool has_start_line, struct buffer *out)
 	buffer_append(out, offsets, sizeof(offsets));
 }
 
+static bool wants_every_file(void *context, const char *path)
+{
+	(void)context;
+	return path;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	AUTO(buffer_release) struct buffer functions = {0};
@@ -52,5 +58,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		VEC_FOREACH(frame, &frames)
 			assert(strlen(frame->name) <= size && strlen(frame->file) <= size);
 	}
+	AUTO(code_survey_release) struct code_survey survey = {.wants_file = wants_every_file};
+	go_frames_survey(&go, &survey);
+	VEC_FOREACH(bound, &survey.bounds)
+		assert(bound->elf_vaddr <= CODE_BYTES);
 	return 0;
 }
