@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# What the tests of the command `hotseat causal` share. They count visits and look at where samples
+# fall, which a busy machine does not change. Gains are tested on simulated programs.
+
+export SOURCES=$FIXTURES/points
+
+# compile OUTPUT [FLAG...]: builds items.c with $CC.
+compile() {
+	"${CC:-gcc}" -O2 -I "$PROJECT/include" "${@:2}" "$SOURCES/items.c" -o "$1"
+}
+
+# line_of WORDS FILE: the number of the line that has them as its comment.
+line_of() {
+	grep -n "// $1\$" "$SOURCES/$2" | cut -d : -f 1
+}
+
+needs_experiments() {
+	hotseat causal -q -o /dev/null -- true || skip "perf events are denied here"
+}
+
+# experimented ARGUMENT...: runs the command under $runner, and leaves $answer, program.out and
+# report.json.
+experimented() {
+	local status=0
+	# shellcheck disable=SC2086 # the words of the command
+	${runner:-} hotseat causal "$@" >program.out 2>answer.txt || status=$?
+	answer=$(<answer.txt)
+	echo "$answer"
+	hotseat report --json >report.json
+	return "$status"
+}
+
+# has_line LIST WORDS FILE: the report's list has that line of the file.
+has_line() {
+	holds report.json "any(.$1[]; (.file // \"\" | endswith(\"/$3\")) and .line == $(line_of "$2" "$3"))"
+}
+
+# visits_are NAME KIND COUNT
+visits_are() {
+	holds report.json ".points[] | select(.name == \"$1\" and .kind == \"$2\") | .visits == $3"
+}
+
+# is_empty_for CAUSE WORDS: both the answer and the file give the cause.
+is_empty_for() {
+	holds report.json ".causal == [] and .quality.empty == \"$1\""
+	contains "$answer" "$2"
+	contains "$(hotseat report)" "$2"
+}

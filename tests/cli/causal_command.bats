@@ -1,0 +1,205 @@
+#!/usr/bin/env bats
+# The command line of `hotseat causal`, its progress points, its scope, and its empty profiles.
+
+load common
+load causal_command
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	compile plain -g
+	compile marked -g -DWITH_HOTSEAT
+}
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	needs_experiments
+	cp "$BATS_FILE_TMPDIR"/{plain,marked} .
+}
+
+# counted_at PLACE...: runs 100 items of the plain program, once the breakpoints are set.
+counted_at() {
+	local options=() place
+	for place in "$@"; do options+=(--progress "$place"); done
+	experimented "${options[@]}" -- ./plain 100 0 go &
+	# The program is first seen asleep when its modules have been dealt with.
+	wait_until is_seen_blocked
+	touch go
+	wait $!
+	answer=$(<answer.txt)
+	lacks "$answer" "cannot set a hardware breakpoint" || skip "there are no debug registers here"
+}
+
+is_seen_blocked() {
+	hotseat report --json 2>/dev/null | jq -e '.blocked | length > 0' >/dev/null
+}
+
+@test "points of hotseat.h are counted, and the answer has visits, samples and experiments" {
+	experimented -- ./marked 100
+	equals "$(<program.out)" "done"
+	visits_are 'item\u001b[31m\t' throughput 100
+	visits_are request latency 100
+	holds report.json '.kind == "causal" and .quality.samples_in_scope > 0'
+	[[ $(tr -s ' \n' ' ' <answer.txt) =~ 200\ visits,\ [0-9,]+\ samples\ in\ scope,\ [0-9]+\ experiment ]]
+	contains "$answer" 'item\x1b[31m\x09'
+	[[ -f marked.causal.hot ]]
+}
+
+@test "a program built with coz.h works with the flags of coz run" {
+	compile with_coz -g -DWITH_COZ
+	experimented run -b MAIN -s '%/items.c' --fixed-speedup 100 -o out.hot --- ./with_coz 20
+	visits_are 'item\u001b[31m\t' throughput 20
+	visits_are request latency 20
+	contains "$answer" "trying a cut of 90 %"
+}
+
+@test "points of the Fortran module are counted" {
+	gfortran -O2 -g "$PROJECT/include/hotseat.f90" "$SOURCES/steps.f90" -o steps
+	experimented -- ./steps
+	visits_are step throughput 40
+	holds report.json '.busy[].file | endswith("/steps.f90")'
+}
+
+@test "a function, an inlined function and a line serve as points in an unchanged program" {
+	local line
+	line=items.c:$(line_of "once for each item" items.c)
+	counted_at work_on_item note_item "$line" never_called nowhere
+	visits_are work_on_item throughput 100
+	visits_are note_item throughput 100
+	visits_are "$line" throughput 100
+	contains "$answer" "--progress nowhere was not found"
+}
+
+@test "a named point inside a hot loop is given up, and the program runs on" {
+	counted_at "stir.h:$(line_of "in the header" stir.h)"
+	equals "$(<program.out)" "done"
+	contains "$answer" "name a place outside the loop"
+	holds report.json '.quality.empty == "point-not-counted"'
+}
+
+@test "time in libraries and in headers outside the scope goes to the calling line" {
+	experimented -- ./marked 150
+	has_line busy "in the header" stir.h
+	has_line busy "calls the library" items.c
+	holds report.json '.busy[].file | test("/(items.c|stir.h)$")'
+
+	experimented -s items.c -- ./marked 150
+	contains "$answer" "they had another scope"
+	has_line busy "calls the header" items.c
+	holds report.json '.busy[].file | endswith("/items.c")'
+}
+
+@test "lines are read from clang's DWARF 5, and from a separate debug file" {
+	CC=clang-19 compile by_clang -gdwarf-5 -DWITH_HOTSEAT
+	objcopy --only-keep-debug --compress-debug-sections by_clang by_clang.debug
+	objcopy --strip-all --add-gnu-debuglink by_clang.debug by_clang
+	experimented -- ./by_clang 150
+	has_line busy "in the header" stir.h
+}
+
+@test "a unit whose lines cannot be read is skipped and named" {
+	echo 'int other(int x) { return x + 1; }' >other.c
+	gcc -g -c other.c
+	objcopy --dump-section .debug_line=lines other.o
+	# The version follows the length.
+	printf '\x63' | dd of=lines bs=1 seek=4 conv=notrunc status=none
+	gcc -O2 -g -c -DWITH_HOTSEAT -I "$PROJECT/include" "$SOURCES/items.c"
+	gcc other.o items.o -o mixed
+	objcopy --dump-section .debug_line=all_lines mixed
+	dd if=lines of=all_lines bs=6 count=1 conv=notrunc status=none
+	objcopy --update-section .debug_line=all_lines mixed
+	experimented -- ./mixed 150
+	contains "$answer" "skipped in mixed: the lines of other.c cannot be read"
+	has_line busy "in the header" stir.h
+}
+
+@test "without debug information, functions stand in for lines" {
+	compile symbols_only -DWITH_HOTSEAT
+	experimented -- ./symbols_only 150
+	holds report.json '.busy[0] | .function == "work_on_item" and .line == null'
+	contains "$answer" "build it with -g"
+}
+
+@test "time asleep is shown by line" {
+	experimented -- ./plain 0 300
+	has_line blocked sleeps items.c
+	holds report.json '.blocked[0].time_ns <= .run.elapsed_ns'
+	contains "$answer" "items.c:$(line_of sleeps items.c)"
+}
+
+@test "a profile without visits says why" {
+	experimented -- ./plain 10
+	is_empty_for no-point "the program has no progress point"
+	experimented -- ./marked 0 50
+	is_empty_for never-visited "has progress points, but never came to one"
+	experimented -p never_called -- ./plain 0 50
+	is_empty_for never-visited "never came to never_called"
+	compile static_coz -g -DWITH_COZ -static 2>/dev/null
+	experimented -- ./static_coz 10 50
+	is_empty_for not-connected "the program is linked statically"
+}
+
+@test "a profile without lines says why" {
+	strip -o stripped marked
+	experimented -- ./stripped 10 50
+	is_empty_for no-debug-info "stripped has no debug information"
+	experimented -s 'nothing%' -- ./marked 10 50
+	is_empty_for empty-scope "no line with code matches -s nothing%"
+	experimented --fixed-line items.c:1 -- ./marked 10 50
+	is_empty_for fixed-line-not-found "items.c:1 has no code in scope"
+	experimented --fixed-line "items.c:$(line_of "never runs" items.c)" -- ./marked 10 50
+	is_empty_for fixed-line-never-ran "never had a sample"
+}
+
+@test "runs add up until the command or the build changes" {
+	experimented -- ./marked 20
+	experimented --runs 2 -- ./marked 20
+	visits_are request latency 60
+	holds report.json '.quality.run_count == 3'
+	hotseat report --json marked.causal.hot marked.causal.hot.old >report.json
+	visits_are request latency 80
+
+	experimented -- ./marked 21
+	contains "$answer" "they are of another command line"
+	visits_are request latency 21
+	compile marked -g -DWITH_HOTSEAT -O1
+	experimented -- ./marked 21
+	contains "$answer" "the program has been rebuilt"
+	experimented --fresh -- ./marked 21
+	visits_are request latency 21
+}
+
+@test "whole runs are timed, and a failing one ends them" {
+	experimented --end-to-end --runs 3 -- ./plain 10
+	holds report.json '.points[] | .kind == "end-to-end" and .visits == 3'
+	run -7 experimented --end-to-end --runs 3 -- sh -c 'exit 7'
+	holds report.json '.quality.run_count == 1 and .run.exit_status == 7'
+}
+
+@test "--terminate ends the program with the experiments" {
+	experimented --duration 100ms --terminate -- ./marked 0 0 never
+	equals "$(<program.out)" ""
+	holds report.json '.quality.cut_short == false'
+}
+
+@test "bad options are refused before anything runs" {
+	local options
+	for options in "--fixed-speedup 101" "--fixed-line a.c:x" "-p a.c:0" "--terminate" "--runs 0" \
+		"--end-to-end -p main" "-d soon" "--bogus" "-o marked"; do
+		# shellcheck disable=SC2086 # several words
+		run -125 hotseat causal $options -- ./marked 1
+		lacks "$output" "done"
+	done
+	run -125 hotseat causal run ---
+	run -127 hotseat causal -- ./missing
+	[[ ! -e marked.causal.hot ]]
+}
+
+@test "other views and formats refuse a causal profile, and coz refuses other profiles" {
+	experimented -- ./marked 1
+	run -2 hotseat report --tree
+	run -1 hotseat export marked.causal.hot --format folded -o -
+	contains "$output" "--format coz"
+	hotseat record -q -o other.hot -- true
+	run -1 hotseat export other.hot --format coz -o -
+	contains "$output" "has no experiments"
+}
