@@ -7,6 +7,7 @@
 
 enum {
 	MOST_FRAMES = 256,
+	SCANNED_WORDS = 256,
 	WORD_BYTES = 8,
 	NO_LINE = CAUSAL_MAX_LINES,
 };
@@ -116,6 +117,22 @@ static bool step_to_caller(struct frame *frame, const struct causal_rule *rule)
 	return true;
 }
 
+/// Where one rule is missing, those of the callers are too as a rule. Asking for whatever looks
+/// like a return address gets them all at once, and not one at each tick.
+static void ask_for_callers(const struct causal_process *process, struct frame *frame)
+{
+	uint64_t word;
+	for (uint64_t i = 0;
+	     i < SCANNED_WORDS && read_word(frame, frame->rsp + i * WORD_BYTES, &word); i++) {
+		struct causal_mapping mapping;
+		if (!find_mapping(process, word - 1, &mapping))
+			continue;
+		uint64_t resume_vaddr = word - mapping.load_bias;
+		if (find_line(&session->modules[mapping.module], resume_vaddr - 1) == NO_LINE)
+			find_rule(causal_rule_key(mapping.module, resume_vaddr, true));
+	}
+}
+
 /// Leaves *location unresolved if the stack cannot be followed.
 static void walk(const struct causal_process *process, struct frame frame,
 		 struct location *location)
@@ -136,8 +153,10 @@ static void walk(const struct causal_process *process, struct frame frame,
 
 		const struct causal_rule *rule =
 			find_rule(causal_rule_key(mapping.module, resume_vaddr, frame.in_call));
-		if (!rule)
+		if (!rule) {
+			ask_for_callers(process, &frame);
 			return;
+		}
 		location->is_spinning |= rule->is_spinning;
 		if (rule->kind == CAUSAL_RULE_ROOT) {
 			location->place = CAUSAL_OUT_OF_SCOPE;
@@ -155,6 +174,8 @@ struct location walk_to_line(const struct causal_process *process, const mcontex
 		.rsp = (uint64_t)registers->gregs[REG_RSP],
 		.rbp = (uint64_t)registers->gregs[REG_RBP],
 	};
+	if (process->is_out_of_scope)
+		return (struct location){.place = CAUSAL_OUT_OF_SCOPE};
 	struct location location = {.place = CAUSAL_UNRESOLVED};
 	uint32_t revision = process->revision;
 	if (revision % 2 == 0)

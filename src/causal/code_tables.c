@@ -38,7 +38,7 @@ static bool has_same_mappings(const struct causal_process *process,
 	return count == process->mapping_count;
 }
 
-void code_tables_set_mappings(struct causal_process *process, const struct address_space *space)
+static void set_mappings(struct causal_process *process, const struct address_space *space)
 {
 	if (has_same_mappings(process, space))
 		return;
@@ -50,6 +50,20 @@ void code_tables_set_mappings(struct causal_process *process, const struct addre
 				mapping->start, mapping->end, mapping->load_bias, mapping->module};
 	process->mapping_count = count;
 	process->revision++;
+}
+
+void code_tables_set_process(struct code_tables *tables, uint32_t process,
+			     const struct address_space *space)
+{
+	bool may_have_lines = false;
+	VEC_FOREACH(mapping, &space->mappings) {
+		const struct causal_module *module =
+			&tables->session->modules[mapping->module % CAUSAL_MAX_MODULES];
+		may_have_lines |=
+			is_listed(mapping) && (!module->has_ranges || module->range_count > 0);
+	}
+	set_mappings(&tables->session->processes[process], space);
+	tables->session->processes[process].is_out_of_scope = !may_have_lines;
 }
 
 static struct error *check_lines(const struct code_tables *tables, const line_range_list *ranges)
@@ -181,8 +195,9 @@ static bool add_rule(struct code_tables *tables, const struct module_set *module
 
 /// A thread that was at one address will soon be at those around it.
 static void add_function(struct code_tables *tables, const struct module_set *modules,
-			 uint32_t module, uint64_t elf_vaddr)
+			 uint32_t module, struct code_point point)
 {
+	uint64_t elf_vaddr = code_point_address(point);
 	const struct module_entry *entry = &modules->entries.items[module];
 	uint64_t start;
 	if (!unwind_table_function_start(entry->table, elf_vaddr, &start))
@@ -195,7 +210,8 @@ static void add_function(struct code_tables *tables, const struct module_set *mo
 	       unwind_table_function_start(entry->table, address, &its_start) &&
 	       its_start == start &&
 	       machine_code_decode(entry->module->file, address, &instruction)) {
-		add_rule(tables, modules, module, (struct code_point){address, false});
+		if (!point.in_call)
+			add_rule(tables, modules, module, (struct code_point){address, false});
 		address = instruction.next_vaddr;
 		if (instruction.flow == FLOW_CALL)
 			add_rule(tables, modules, module, (struct code_point){address, true});
@@ -213,7 +229,7 @@ static bool answer(struct code_tables *tables, const struct module_set *modules,
 	    !add_rule(tables, modules, module, point))
 		return false;
 	if (tables->rule_count < CAUSAL_RULE_SLOTS / 2)
-		add_function(tables, modules, module, code_point_address(point));
+		add_function(tables, modules, module, point);
 	return true;
 }
 

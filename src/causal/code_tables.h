@@ -13,8 +13,9 @@ struct code_tables {
 	uint32_t rule_count;
 };
 
-/// Does nothing if the process's mappings are as before.
-void code_tables_set_mappings(struct causal_process *process, const struct address_space *space);
+/// Call it again whenever the process's mappings or some module's lines have changed.
+void code_tables_set_process(struct code_tables *tables, uint32_t process,
+			     const struct address_space *space);
 /// Once for each module.
 MUST_CHECK struct error *code_tables_set_lines(struct code_tables *tables, uint32_t module,
 					       const line_range_list *ranges);

@@ -252,7 +252,7 @@ struct error *engine_set_lines(struct engine *engine, uint32_t module_id,
 			       const line_range_list *ranges)
 {
 	HOLD_LOCK(engine);
-	return code_tables_set_lines(&engine->members.code, module_id, ranges);
+	return members_set_lines(&engine->members, module_id, ranges);
 }
 
 void engine_list_processes(struct engine *engine, pid_list *out)

@@ -159,10 +159,8 @@ char *hazard_explain(enum causal_hazard hazard, bool is_only_feared)
 					    "run it with its sandbox off"},
 		[CAUSAL_LIMITS_SIGNALS] = {"changes its limit on pending signals",
 					   "set that with `ulimit -i` instead"},
-		[CAUSAL_SMALL_SIGNAL_STACK] =
-			{"sets a stack for signals that is too small for this "
-			 "processor",
-			 "give it sysconf(_SC_SIGSTKSZ) bytes"},
+		[CAUSAL_SMALL_SIGNAL_STACK] = {"sets a stack for signals that is too small here",
+					       "give it sysconf(_SC_SIGSTKSZ) bytes"},
 	};
 	if (is_only_feared)
 		return string_format("it has code that %s, and does not load hotseat's library, "

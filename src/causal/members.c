@@ -1,6 +1,7 @@
 #include "causal/members.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,7 +15,7 @@
 #define YOUTH_NS (200 * NS_PER_MS)
 
 #define STOP_PAUSE_NS (100 * NS_PER_US)
-#define BUSY_PAUSE_NS NS_PER_MS
+#define BUSY_PAUSE_NS (500 * NS_PER_US)
 #define IDLE_PAUSE_NS (10 * NS_PER_MS)
 #define LAST_STOP_PATIENCE_NS NS_PER_S
 
@@ -154,6 +155,7 @@ struct error *members_open(struct members *members, const struct segment *sessio
 	members->code.session = session->memory;
 	members->tickers.session = session->memory;
 	members->harmless_filters = proc_status_number(getpid(), "Seccomp_filters");
+	members->pause_ns = BUSY_PAUSE_NS;
 	members->request.is_light = true;
 	members->request.covers_all_ranks = true;
 	members->sampling.tasks = (struct task_table){
@@ -187,14 +189,24 @@ static void follow_news(struct members *members)
 		struct member *member = get_member(members, (*process)->pid);
 		announce_mappings(members, member, *process, false);
 		if (member->slot != NO_INDEX)
-			code_tables_set_mappings(&members->session->processes[member->slot],
-						 &(*process)->space);
+			code_tables_set_process(&members->code, member->slot, &(*process)->space);
 	}
 	VEC_FOREACH(task, &tasks->tasks) {
 		struct member *member = find_member(members, (*task)->thread.pid);
 		if (member->state == MEMBER_TICKING)
 			start_ticks(members, member, (*task)->thread.tid);
 	}
+}
+
+struct error *members_set_lines(struct members *members, uint32_t module,
+				const line_range_list *ranges)
+{
+	struct error *err = code_tables_set_lines(&members->code, module, ranges);
+	VEC_FOREACH(member, &members->all)
+		if (member->slot != NO_INDEX)
+			code_tables_set_process(&members->code, member->slot,
+						&process_of(members, member)->space);
+	return err;
 }
 
 static void take_news(struct members *members)
@@ -403,7 +415,8 @@ uint64_t members_serve(struct members *members)
 	members->session->served_ns = now_ns;
 	if (members->injector.pid || members->sampling.transfers.count > 0)
 		return STOP_PAUSE_NS;
-	return is_busy ? BUSY_PAUSE_NS : IDLE_PAUSE_NS;
+	members->pause_ns = is_busy ? BUSY_PAUSE_NS : MIN(members->pause_ns * 3 / 2, IDLE_PAUSE_NS);
+	return members->pause_ns;
 }
 
 void members_finish(struct members *members)

@@ -56,6 +56,8 @@ struct members {
 	struct index_map by_pid;
 	VEC(uint32_t) free_slots;
 	uint32_t slot_count;
+	/// It grows while there is nothing to do, as each waking disturbs the program.
+	uint64_t pause_ns;
 
 	/// What is for the engine's user to take.
 	VEC(struct engine_mapping) mappings;
@@ -68,6 +70,9 @@ struct members {
 MUST_CHECK struct error *members_open(struct members *members, const struct segment *session);
 /// Gives the runtime to a program that is stopped before its first instruction, and resumes it.
 void members_inject_at_exec(struct members *members, const struct stopped_thread *thread);
+/// As engine_set_lines().
+MUST_CHECK struct error *members_set_lines(struct members *members, uint32_t module,
+					   const line_range_list *ranges);
 /// Takes the news, and does what is due. Returns how soon to call it again, if no news comes.
 uint64_t members_serve(struct members *members);
 /// Ends all ticks, and lets go of any stopped thread. Call it from the thread that served.

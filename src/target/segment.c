@@ -20,7 +20,7 @@ static struct error *creation_error(size_t size_bytes)
 
 struct error *segment_create(size_t size_bytes, struct segment *out)
 {
-	int id = shmget(IPC_PRIVATE, size_bytes, IPC_CREAT | SHM_NORESERVE | S_IRUSR | S_IWUSR);
+	int id = shmget(IPC_PRIVATE, size_bytes, IPC_CREAT | SHM_NORESERVE | S_IRWXU);
 	if (id < 0)
 		return creation_error(size_bytes);
 	void *memory = shmat(id, NULL, 0);

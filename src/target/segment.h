@@ -13,7 +13,7 @@ struct segment {
 	void *memory;
 };
 
-/// Creates and attaches a zeroed segment that only this user can attach.
+/// Creates and attaches a zeroed segment that only this user can attach, also as code.
 MUST_CHECK struct error *segment_create(size_t size_bytes, struct segment *out);
 void segment_release(struct segment *segment);
 /// How many other processes have it attached.

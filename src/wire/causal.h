@@ -97,6 +97,8 @@ struct causal_mapping {
 };
 
 struct causal_process {
+	/// All its modules are known to have no lines, so its stacks need not be followed.
+	_Atomic bool is_out_of_scope;
 	/// Odd while hotseat changes the rest.
 	_Atomic uint32_t revision;
 	uint32_t mapping_count;

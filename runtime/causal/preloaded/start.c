@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "exported.h"
 #include "guards.h"
@@ -112,12 +113,13 @@ static int connect_late_module(struct dl_phdr_info *module, size_t size, void *i
 	return 0;
 }
 
-/// Runs before any other constructor. glibc passes every constructor the arguments of main().
+/// Runs before any other constructor. glibc has not set `environ` yet, but passes every
+/// constructor the arguments of main(). musl does the opposite.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
 	(void)argc;
 	(void)argv;
-	bool has_joined = join_if_safe(environment);
+	bool has_joined = join_if_safe(environ ? environ : environment);
 	guards_start();
 	stacks_start();
 	if (has_joined)
