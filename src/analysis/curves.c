@@ -127,30 +127,47 @@ static void add_curve(const struct profile *profile, const struct gain_context *
 	VEC_PUSH(out, curve);
 }
 
-static struct curve start_curve(const struct line_total *total, bool is_function,
-				struct point_id point, const struct slice_sum *plain)
+/// By window: the share of the experiments' time from it on. The caller frees it.
+static double *find_shares_left(const struct experiments *experiments)
 {
-	double busy_cpus = plain->duration_ns > 0 ? plain->work_ns / plain->duration_ns : 0;
-	return (struct curve){
-		.subject = {total->line, is_function},
-		.point = point,
-		.samples = total->samples,
-		.cpu_share = total->share,
-		.busy_cpus = total->share * busy_cpus,
-	};
+	double *shares = memory_new(experiments->windows.count + 1, sizeof(*shares));
+	VEC_FOREACH(slice, &experiments->slices)
+		if (experiments->windows.items[slice->window].kind != WINDOW_WATCH)
+			shares[slice->window] += (double)slice->duration_ns;
+	for (size_t i = experiments->windows.count; i-- > 0;)
+		shares[i] += shares[i + 1];
+	for (size_t i = experiments->windows.count; i-- > 0;)
+		shares[i] = shares[0] > 0 ? shares[i] / shares[0] : 1;
+	return shares;
+}
+
+static struct curve start_curve(const struct line_total *total, struct curve whole,
+				const double *shares_left)
+{
+	whole.subject.line = total->line;
+	whole.samples = total->samples;
+	whole.cpu_share = total->share;
+	whole.busy_cpus *= total->share;
+	whole.presence = shares_left[total->since_window];
+	return whole;
 }
 
 static void add_curves(const struct profile *profile, const struct line_totals *totals,
 		       const struct gain_context *context, const contrast_list *contrasts,
 		       struct curves *curves)
 {
-	struct point_id point = {curves->points.count - 1};
 	const struct slice_sum *plain = &context->costs->plain;
+	struct curve whole = {
+		.point = {curves->points.count - 1},
+		.busy_cpus = plain->duration_ns > 0 ? plain->work_ns / plain->duration_ns : 0,
+	};
+	AUTO(memory_release) double *shares_left = find_shares_left(&profile->experiments);
 	VEC_FOREACH(total, &totals->lines)
-		add_curve(profile, context, contrasts, start_curve(total, false, point, plain),
-			  true, &curves->lines);
+		add_curve(profile, context, contrasts, start_curve(total, whole, shares_left), true,
+			  &curves->lines);
+	whole.subject.is_function = true;
 	VEC_FOREACH(total, &totals->functions) {
-		struct curve curve = start_curve(total, true, point, plain);
+		struct curve curve = start_curve(total, whole, shares_left);
 		size_t before = curves->functions.count;
 		if (line_fills_function(totals, profile, total->line))
 			add_curve(profile, context, contrasts, curve, true, &curves->functions);

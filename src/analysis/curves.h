@@ -80,6 +80,8 @@ struct curve {
 	/// a number of CPUs kept busy.
 	double cpu_share;
 	double busy_cpus;
+	/// The share of the experiments' time since it first ran. The gains are scaled by this.
+	double presence;
 
 	enum withheld withheld;
 	enum verdict verdict;

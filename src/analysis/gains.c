@@ -13,8 +13,6 @@
 /// A gain below this is none to speak of, and one within this is as good as none.
 #define LEAST_EFFECT 0.01
 #define NO_EFFECT_BOUND 0.04
-/// Of the line's CPU time, which is sampled.
-#define CPU_TIME_TOLERANCE 1.15
 /// A wait that is hidden for less than this share of the time is taken for noise.
 #define LEAST_HIDDEN_WAIT 0.12
 
@@ -119,12 +117,8 @@ static struct curve_step make_step(const struct subject_data *data, const struct
 	bool is_screened = contrast->kind == CONTRAST_SCREENED;
 	if (is_screened)
 		allowance += screening_doubt(data, contrast);
-	struct estimate estimate = estimate_around(gain, hypot(noise, allowance));
-
-	// A line that runs in one phase alone may have been tried mostly in that phase.
-	if (data->context->costs->kind == POINT_THROUGHPUT &&
-	    estimate.low > CPU_TIME_TOLERANCE * greatest + LEAST_EFFECT)
-		estimate = estimate_around(greatest, estimate_margin(estimate));
+	struct estimate estimate = estimate_times(estimate_around(gain, hypot(noise, allowance)),
+						  data->curve->presence);
 	return (struct curve_step){contrast->speedup_percent / 100.0, estimate, contrast->rounds,
 				   is_screened};
 }

@@ -1,5 +1,7 @@
 #include "analysis/line_totals.h"
 
+#include <sys/param.h>
+
 #define NEARLY_ALL 0.97
 
 static uint32_t key_of(const struct profile *profile, struct frame_id line, bool of_function)
@@ -18,6 +20,7 @@ static void add_total(line_total_list *list, struct index_map *places, uint32_t 
 	}
 	list->items[place].samples += total.samples;
 	list->items[place].share += total.share;
+	list->items[place].since_window = MIN(list->items[place].since_window, total.since_window);
 }
 
 static int compare_totals(const void *left_item, const void *right_item)
@@ -48,8 +51,9 @@ struct line_totals line_totals_sum(const struct profile *profile)
 	}
 	VEC_FOREACH(time, &profile->experiments.line_times) {
 		double share = plain_ns > 0 ? (double)time->plain_ns / plain_ns : 0;
-		add_total(&totals.lines, &totals.by_line, time->line.index,
-			  (struct line_total){time->line, time->samples, share});
+		add_total(
+			&totals.lines, &totals.by_line, time->line.index,
+			(struct line_total){time->line, time->samples, share, time->since_window});
 	}
 	sort_totals(&totals.lines, &totals.by_line, profile, false);
 	VEC_FOREACH(line, &totals.lines)

@@ -9,6 +9,8 @@ struct line_total {
 	uint64_t samples;
 	/// Of the CPU time of all lines in scope, while nothing was slowed.
 	double share;
+	/// It had no samples before this window.
+	uint32_t since_window;
 };
 
 typedef VEC(struct line_total) line_total_list;

@@ -90,10 +90,21 @@ static void read_lines(void *context, line_reading_list *out)
 	}
 }
 
+static bool read_waiting(void *context, waiting_thread_list *out)
+{
+	struct engine_rig *rig = context;
+	return outside_waits_look(&rig->outside_waits, rig->engine, out);
+}
+
 struct rig engine_rig_interface(struct engine_rig *rig)
 {
 	return (struct rig){
-		.context = rig, .slow = slow, .read_points = read_points, .read_lines = read_lines};
+		.context = rig,
+		.slow = slow,
+		.read_points = read_points,
+		.read_lines = read_lines,
+		.read_waiting = read_waiting,
+	};
 }
 
 bool engine_rig_is_fixed_line(void *context, struct frame_id line)
@@ -224,6 +235,7 @@ void engine_rig_release(struct engine_rig *rig)
 		named_point_release(point);
 	vec_release(&rig->named_points);
 	engine_reading_release(&rig->reading);
+	outside_waits_release(&rig->outside_waits);
 	vec_release(&rig->marks);
 	vec_release(&rig->line_ticks);
 	vec_release(&rig->line_frames);

@@ -4,6 +4,7 @@
 
 #include "causal/experimenter.h"
 #include "causal/named_points.h"
+#include "causal/outside_waits.h"
 
 /// Set the first four members, and zero the rest.
 struct engine_rig {
@@ -16,6 +17,7 @@ struct engine_rig {
 	VEC(struct named_point) named_points;
 	/// The last one.
 	struct engine_reading reading;
+	struct outside_waits outside_waits;
 
 	/// The window in force, and the frames that it marks.
 	struct window window;

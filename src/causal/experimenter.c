@@ -2,27 +2,25 @@
 
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "causal/logbook.h"
 #include "causal/rounds.h"
 
-#define MICROSECOND_NS UINT64_C(1000)
-#define MILLISECOND_NS UINT64_C(1000000)
-
-#define START_UP_POLL_NS (5 * MILLISECOND_NS)
-#define WATCH_POLL_NS MILLISECOND_NS
-#define LEAST_WATCH_NS (40 * MILLISECOND_NS)
+#define START_UP_POLL_NS (5 * NS_PER_MS)
+#define WATCH_POLL_NS NS_PER_MS
+#define LEAST_WATCH_NS (40 * NS_PER_MS)
 /// A watch that goes on is stored this often.
-#define WATCH_SLICE_NS (1000 * MILLISECOND_NS)
+#define WATCH_SLICE_NS (1000 * NS_PER_MS)
 /// Windows follow the slowest point that is visited this often.
-#define SLOWEST_LEAD_NS (50 * MILLISECOND_NS)
+#define SLOWEST_LEAD_NS (50 * NS_PER_MS)
 /// A point that is quicker needs no waiting for its visits.
-#define FASTEST_ALIGNED_NS (40 * MICROSECOND_NS)
-#define SHORTEST_POLL_NS (100 * MICROSECOND_NS)
-#define LEAST_SETTLING_NS (2 * MILLISECOND_NS)
+#define FASTEST_ALIGNED_NS (40 * NS_PER_US)
+#define SHORTEST_POLL_NS (100 * NS_PER_US)
+#define LEAST_SETTLING_NS (2 * NS_PER_MS)
 /// A window measures a few visits, unless that takes longer than this.
-#define AMPLE_MEASURING_NS (200 * MILLISECOND_NS)
-#define LEAST_PATIENCE_NS (200 * MILLISECOND_NS)
-#define MEAN_LOOK_NS (3 * MILLISECOND_NS)
+#define AMPLE_MEASURING_NS (200 * NS_PER_MS)
+#define LEAST_PATIENCE_NS (200 * NS_PER_MS)
+#define MEAN_LOOK_NS (3 * NS_PER_MS)
 
 enum {
 	/// Readings that find new visits: to end the start-up, and then to know the pace.

@@ -58,8 +58,9 @@ struct rig {
 	/// Returns the time of the reading.
 	uint64_t (*read_points)(void *context, point_reading_list *out);
 	void (*read_lines)(void *context, line_reading_list *out);
-	/// The threads that may be waiting for the outside world. May be NULL.
-	void (*read_waiting)(void *context, waiting_thread_list *out);
+	/// The threads that may be waiting for the outside world. Returns false if it is too
+	/// soon for another look.
+	bool (*read_waiting)(void *context, waiting_thread_list *out);
 };
 
 struct experimenter;

@@ -40,7 +40,8 @@ static struct outside_wait *wait_of_thread(struct logbook *logbook, struct waiti
 void logbook_look(struct logbook *logbook)
 {
 	logbook->waiting_threads.count = 0;
-	logbook->rig.read_waiting(logbook->rig.context, &logbook->waiting_threads);
+	if (!logbook->rig.read_waiting(logbook->rig.context, &logbook->waiting_threads))
+		return;
 	wait_of_thread(logbook, (struct waiting_thread){0})->looks++;
 	VEC_FOREACH(thread, &logbook->waiting_threads)
 		wait_of_thread(logbook, *thread)->waiting++;
@@ -125,10 +126,12 @@ void logbook_end_window(struct logbook *logbook)
 void logbook_store_lines(struct logbook *logbook)
 {
 	VEC_FOREACH(state, &logbook->lines) {
+		state->unstored.since_window = logbook->stored_window;
 		if (state->unstored.samples > 0)
 			VEC_PUSH(&logbook->profile->experiments.line_times, state->unstored);
 		state->unstored = (struct line_time){.line = state->unstored.line};
 	}
+	logbook->stored_window = logbook->window;
 }
 
 void logbook_release(struct logbook *logbook)

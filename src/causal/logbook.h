@@ -25,6 +25,8 @@ struct logbook {
 	/// Of the last reading.
 	uint64_t now_ns;
 	uint32_t window;
+	/// The window when the lines were last stored.
+	uint32_t stored_window;
 	uint64_t window_start_ns;
 	uint64_t slice_start_ns;
 	/// In the order in which they were first read.

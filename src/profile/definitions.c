@@ -168,7 +168,8 @@ static bool add_slice(struct profile *profile, const union row *row)
 
 static bool add_line_time(struct profile *profile, const union row *row)
 {
-	if (row->line_time.line.index >= profile->frames.count)
+	if (row->line_time.line.index >= profile->frames.count ||
+	    row->line_time.since_window >= profile->experiments.windows.count)
 		return false;
 	VEC_PUSH(&profile->experiments.line_times, row->line_time);
 	return profile->experiments.line_times.count <= MAX_DEFINITIONS;
@@ -258,6 +259,7 @@ static const struct schema schemas[] = {
 		{FIELD_INTEGER, offsetof(struct line_time, line)},
 		{FIELD_U64, offsetof(struct line_time, samples)},
 		{FIELD_U64, offsetof(struct line_time, plain_ns)},
+		{FIELD_INTEGER, offsetof(struct line_time, since_window)},
 	}, add_line_time},
 	[CHUNK_OUTSIDE_WAITS] = {sizeof(struct outside_wait), {
 		{FIELD_INTEGER, offsetof(struct outside_wait, window)},

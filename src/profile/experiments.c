@@ -38,6 +38,7 @@ void experiments_merge(struct profile *whole, const struct experiments *part,
 	VEC_FOREACH(time, &part->line_times) {
 		VEC_PUSH(&all->line_times, *time);
 		VEC_LAST(&all->line_times).line.index = frames[time->line.index];
+		VEC_LAST(&all->line_times).since_window += first_window;
 	}
 	VEC_FOREACH(wait, &part->waits) {
 		VEC_PUSH(&all->waits, *wait);

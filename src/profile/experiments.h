@@ -98,6 +98,8 @@ struct line_time {
 	uint64_t samples;
 	/// CPU time while nothing was slowed.
 	uint64_t plain_ns;
+	/// The window from which on it was seen.
+	uint32_t since_window;
 };
 
 /// How often a thread was found blocked in a system call that may wait for the outside world. A
