@@ -1,0 +1,9 @@
+//go:build !coz
+
+package main
+
+import "hotseat"
+
+func progress() {
+	hotseat.NamedProgress("item")
+}

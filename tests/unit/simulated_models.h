@@ -1,0 +1,80 @@
+/// Programs for simulated_program.h.
+#pragma once
+
+#include "simulated_program.h"
+
+// clang-format off
+#define WORK(line, us) {DO_WORK, line, us}
+#define SLEEP(us) {DO_SLEEP, 0, us}
+#define WAIT(semaphore) {DO_WAIT, semaphore, 0}
+#define POST(semaphore) {DO_POST, semaphore, 0}
+#define VISIT {DO_VISIT, 0, 0}
+#define BEGIN {DO_BEGIN, 0, 0}
+#define END {DO_END, 0, 0}
+
+/// Two threads that meet after each item.
+#define MEET_AND_VISIT POST(0), WAIT(1), VISIT
+#define MEET POST(1), WAIT(0)
+
+static const struct program_model barrier_model = {.scripts = {
+	{WORK(2, 600), WORK(3, 400), MEET_AND_VISIT},
+	{WORK(11, 800), MEET},
+}};
+
+static const struct program_model slow_model = {.scripts = {
+	{WORK(2, 60000), WORK(3, 40000), MEET_AND_VISIT},
+	{WORK(11, 80000), MEET},
+}};
+
+static const struct program_model mutex_model = {.semaphores = {1}, .scripts = {
+	{WORK(1, 400), WAIT(0), WORK(2, 600), POST(0), VISIT},
+	{WORK(1, 400), WAIT(0), WORK(2, 600), POST(0), VISIT},
+}};
+
+/// A sooner return of the second thread takes the lock from the first.
+static const struct program_model rival_model = {.semaphores = {1}, .scripts = {
+	{WAIT(0), WORK(1, 100), POST(0), VISIT},
+	{WORK(2, 1000), WAIT(0), WORK(3, 500), POST(0)},
+}};
+
+#define QUEUE_MODEL(depth, first_visit, last_visit) {.semaphores = {0, depth}, .scripts = { \
+	{WORK(2, 360), WAIT(1), POST(0), first_visit},                                          \
+	{WAIT(0), POST(1), WORK(1, 500), last_visit},                                           \
+}}
+#define NOTHING {DO_REPEAT, 0, 0}
+static const struct program_model queue_model = QUEUE_MODEL(32, NOTHING, VISIT);
+static const struct program_model deep_queue_model = QUEUE_MODEL(400, NOTHING, VISIT);
+static const struct program_model counted_at_source_model = QUEUE_MODEL(32, VISIT, NOTHING);
+
+static const struct program_model sleep_in_series_model = {.scripts = {
+	{WORK(1, 1000), SLEEP(1000), VISIT},
+}};
+
+#define SLEEP_BESIDE_MODEL(us) {.scripts = {{WORK(1, 700), WORK(2, 300), MEET_AND_VISIT}, {SLEEP(us), MEET}}}
+static const struct program_model long_sleep_beside_model = SLEEP_BESIDE_MODEL(1300);
+static const struct program_model close_sleep_beside_model = SLEEP_BESIDE_MODEL(900);
+static const struct program_model short_sleep_beside_model = SLEEP_BESIDE_MODEL(250);
+
+static const struct program_model bystanders_model = {.scripts = {
+	{WORK(2, 600), WORK(3, 400), VISIT},
+	{WORK(1, 1000)},
+	{SLEEP(5000), WORK(4, 10)},
+}};
+
+static const struct program_model latency_model = {.scripts = {
+	{WORK(1, 1000), BEGIN, POST(0), WAIT(1), WORK(3, 300), END},
+	{WAIT(0), WORK(2, 700), POST(1)},
+}};
+
+static const struct program_model open_loop_model = {.scripts = {
+	{SLEEP(1000), BEGIN, POST(0)},
+	{WAIT(0), WORK(1, 700), END},
+}};
+
+static const struct program_model sixteen_lines_model = {.scripts = {
+	{WORK(1, 500), WORK(2, 400), WORK(3, 320), WORK(4, 260), WORK(5, 200), WORK(6, 150),
+	 WORK(7, 110), WORK(8, 60), MEET_AND_VISIT},
+	{WORK(11, 450), WORK(12, 300), WORK(13, 220), WORK(14, 180), WORK(15, 130), WORK(16, 100),
+	 WORK(17, 70), WORK(18, 50), MEET},
+}};
+// clang-format on
