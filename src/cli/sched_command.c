@@ -3,6 +3,7 @@
 #include "cli/recording_arguments.h"
 #include "cli/sched_output.h"
 #include "sched/watch.h"
+#include "sched/work_event.h"
 
 static const char help[] =
 	"Usage: hotseat sched [OPTION...] -- PROGRAM [ARGUMENT...]\n"
@@ -15,6 +16,8 @@ static const char help[] =
 	"  -p, --pid PID            attach to a running process, until it ends or Ctrl-C\n"
 	"  -d, --duration TIME      stop watching after this long: 30, 500ms, 2m\n"
 	"  -F, --frequency HZ       samples a second of a thread's speed (default 4000)\n"
+	"      --work-event NAME[:PERIOD]  measure work by samples of this event, or `none`\n"
+	"                           (default: instructions, where there are hardware counters)\n"
 	"\n"
 	"Experiments, which run the program again, with its output discarded:\n"
 	"      --simulate           estimate cold caches by a model, for threads that never warm up\n"
@@ -38,9 +41,14 @@ static const char help[] =
 	"  hotseat sched --compare --cpus 2 --setting OMP_NUM_THREADS=8 -- ./solver\n"
 	"  hotseat report --threads xz.sched.hot\n";
 
+enum {
+	OPTION_WORK_EVENT = OPTION_AFTER_COMPARE
+};
+
 static const struct option long_options[] = {
 	RECORDING_LONG_OPTIONS,
 	COMPARE_LONG_OPTIONS,
+	{"work-event", required_argument, NULL, OPTION_WORK_EVENT},
 	{0},
 };
 
@@ -48,6 +56,9 @@ struct sched_arguments {
 	struct recording_arguments common;
 	struct compare_arguments compare;
 	struct further_runs further;
+	/// NULL for the default.
+	const char *work_event;
+	struct periodic_event work;
 };
 
 static void sched_arguments_release(struct sched_arguments *arguments)
@@ -61,6 +72,10 @@ static struct error *parse(int argc, char **argv, struct sched_arguments *out)
 {
 	for (int option; (option = getopt_long(argc, argv, RECORDING_SHORT_OPTIONS, long_options,
 					       NULL)) != -1;) {
+		if (option == OPTION_WORK_EVENT) {
+			out->work_event = optarg;
+			continue;
+		}
 		struct error *err = is_compare_option(option)
 					    ? compare_arguments_apply(&out->compare, option)
 					    : recording_apply_option(option, argv, &out->common);
@@ -68,6 +83,8 @@ static struct error *parse(int argc, char **argv, struct sched_arguments *out)
 			return err;
 	}
 	struct error *err = recording_take_program(argc, argv, &out->common);
+	if (!err)
+		err = work_event_choose(out->work_event, &out->work);
 	return err ? err
 		   : compare_arguments_finish(&out->compare, &out->common.options, &out->further);
 }
@@ -82,6 +99,7 @@ static int watch(struct sched_arguments *arguments)
 {
 	const struct recording_arguments *common = &arguments->common;
 	struct sched_options options = {.record = common->options, .further = &arguments->further};
+	options.work = arguments->work;
 	options.record.on_ready = announce;
 	struct record_outcome outcome;
 	struct error *err = sched_watch(&options, &outcome);

@@ -21,7 +21,7 @@ enum switch_kind {
 enum speed_method {
 	SPEED_BY_MIX,
 	SPEED_BY_COUNTER,
-	SPEED_BY_INSTRUCTIONS,
+	SPEED_BY_WORK,
 	SPEED_METHOD_COUNT,
 };
 

@@ -32,7 +32,7 @@ static void put_indirect(struct document *doc, const struct sched_findings *find
 	static const char *const speed_methods[SPEED_METHOD_COUNT] = {
 		[SPEED_BY_MIX] = "by_mix_s",
 		[SPEED_BY_COUNTER] = "by_counter_s",
-		[SPEED_BY_INSTRUCTIONS] = "by_instructions_s",
+		[SPEED_BY_WORK] = "by_work_s",
 	};
 	const struct sched_costs *costs = &findings->costs;
 	struct json_writer *json = &doc->json;

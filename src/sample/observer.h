@@ -19,6 +19,8 @@ struct point_sample {
 	const struct unwind_registers *registers;
 	uint64_t time_ns;
 	uint64_t period_ns;
+	/// It is of the event that measures work, and has no period in time.
+	bool is_work;
 };
 
 /// The calls come in order of time, which is clock_now_ns()'s. Where perf events are denied, there
@@ -34,4 +36,5 @@ struct thread_observer {
 			   const struct point_sample *sample);
 	void *context;
 	uint32_t point_frequency_hz;
+	struct periodic_event work;
 };

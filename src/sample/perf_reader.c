@@ -51,7 +51,7 @@ static struct unwind_result unwind_copy(struct sampling *sampling, struct task *
 }
 
 static void take_point(const struct sampling *sampling, const struct task *task,
-		       const struct perf_sample *sample)
+		       const struct perf_sample *sample, bool is_work)
 {
 	if (!sample->has_registers)
 		return;
@@ -63,7 +63,8 @@ static void take_point(const struct sampling *sampling, const struct task *task,
 			     runtime_addr - (mapping ? mapping->load_bias : 0)},
 		.registers = &sample->registers,
 		.time_ns = sample->time_ns,
-		.period_ns = sample->period,
+		.period_ns = is_work ? 0 : sample->period,
+		.is_work = is_work,
 	};
 	const struct thread_observer *observer = sampling->tasks.observer;
 	observer->take_point(observer->context, &task->thread, &point);
@@ -90,8 +91,8 @@ static void take_sample(struct perf_reader *reader, struct sampling *sampling,
 	if (reader->may_have_twins && is_twin(reader, task, sample->source))
 		return;
 	uint32_t metric = reader->group->sources.items[sample->source].event;
-	if (metric == PERF_SOURCE_POINTS) {
-		take_point(sampling, task, sample);
+	if (perf_source_has_points(&reader->group->sources.items[sample->source])) {
+		take_point(sampling, task, sample, metric == PERF_SOURCE_WORK);
 		return;
 	}
 	struct unwind_result result = unwind_copy(sampling, task, sample);

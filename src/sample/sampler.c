@@ -106,6 +106,7 @@ static struct error *open_perf(struct sampler *sampler)
 		.is_light = options->is_light,
 		.wants_switches = options->observer != NULL,
 		.point_frequency_hz = options->observer ? options->observer->point_frequency_hz : 0,
+		.work = options->observer ? options->observer->work : (struct periodic_event){0},
 	};
 	struct error *err = perf_group_open(&request, &sampler->perf.group);
 	// The pump starts first, so that it inherits no event, and takes what comes during

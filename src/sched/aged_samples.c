@@ -27,12 +27,15 @@ void aged_samples_add(struct aged_samples *samples, const struct sampled_thread 
 		      const struct slice *slice, const struct point_sample *sample)
 {
 	samples->seen++;
-	samples->period_ns = sample->period_ns;
+	samples->work_seen += sample->is_work;
+	if (!sample->is_work)
+		samples->period_ns = sample->period_ns;
 	struct aged_sample aged = {
 		.location = sample->location,
 		.age_ns = sample->time_ns - slice->start_ns,
 		.slice = index_pair(thread->serial, (uint32_t)slice->number),
 		.thread = thread->serial,
+		.is_work = sample->is_work,
 	};
 	memcpy(aged.registers, sample->registers->values, sizeof(aged.registers));
 	if (samples->kept.count >= MOST_AGED_SAMPLES)

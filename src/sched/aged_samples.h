@@ -6,7 +6,7 @@
 #include "sched/warmup.h"
 
 enum {
-	/// Beyond this, whole slices are left out at random. They take 55 MB.
+	/// Beyond this, whole slices are left out at random. They take 50 MB.
 	MOST_AGED_SAMPLES = 1 << 18
 };
 
@@ -15,6 +15,8 @@ struct aged_samples {
 	VEC(struct aged_sample) kept;
 	/// Those that are left out included.
 	uint64_t seen;
+	/// The part of them that is of work.
+	uint64_t work_seen;
 	uint64_t period_ns;
 	/// One in two to the power of this is kept.
 	unsigned thinning;

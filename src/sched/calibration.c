@@ -16,9 +16,11 @@
 /// How long a calibration is kept if the machine was busy.
 #define BUSY_LIFETIME_NS (120 * NS_PER_S)
 #define ROUND_NS (6 * NS_PER_MS)
+/// Each thread reads its clocks once in a round, which must be spread over many turns.
+#define CROWDED_ROUND_NS (18 * NS_PER_MS)
 
 enum {
-	LAYOUT_VERSION = 1,
+	LAYOUT_VERSION = 2,
 	ROUNDS = 5,
 	FEW_THREADS = 8,
 	SOME_THREADS = 24,
@@ -54,7 +56,9 @@ static void time_kinds(struct survey *survey, enum ring_watch watch,
 		       double out_ns[SWITCH_KIND_COUNT])
 {
 	for (enum switch_kind kind = 0; kind < survey->kind_count; kind++) {
-		struct ring_plan plan = {kind, watch, survey->thread_count, ROUND_NS};
+		struct ring_plan plan = {kind, watch, survey->thread_count,
+					 survey->thread_count > MANY_THREADS ? CROWDED_ROUND_NS
+									     : ROUND_NS};
 		struct ring_result ring;
 		out_ns[kind] = NAN;
 		if (!switch_ring_run(plan, &ring))

@@ -11,15 +11,21 @@
 #define EVIDENCE 2.5
 /// Counters that find less than this share of what the mix found have been misread.
 #define MIN_COUNTER_SHARE 0.6
+/// Samples of work are good enough with a standard error of this share of the loop's time.
+#define WORK_NOISE_SHARE 0.04
 /// A loop that is seen to lose this share of its time has been seen to warm up. Less may be no more
 /// than the prefetcher's start, in a loop that then goes on missing.
 #define CLEAR_WARMUP_SHARE 0.2
 /// The same for a loop that is known to run many times in a slice, and for one that may.
 #define REPEATED_WARMUP_SHARE 0.03
 #define UNCOUNTED_WARMUP_SHARE 0.08
+/// With this share of its oldest samples at accesses, a loop may still be missing the caches.
+#define WAITING_SHARE 0.75
 /// Slices are long if a tenth of the samples are older than this, which is time enough to fill a
 /// core's own caches at random.
 #define LONG_SLICE_NS (2500 * NS_PER_US)
+/// Ages are too uncertain to show that a loop which is over sooner than this runs only once.
+#define AGE_JITTER_NS (4 * NS_PER_US)
 
 enum {
 	/// How far a function is read past its last sample, if nothing says where it ends.
@@ -154,9 +160,6 @@ struct loop_loss {
 
 static struct loop_loss read_counters(struct sample_span loop, uint64_t period_ns)
 {
-	struct warmup_loss retired = warmup_instruction_loss(loop, period_ns);
-	if (retired.is_known)
-		return (struct loop_loss){retired, SPEED_BY_INSTRUCTIONS, false};
 	// Pairs blur a warm-up that is over within a period or two, which a sweep does not.
 	struct warmup_loss sweep = warmup_sweep_loss(loop);
 	if (sweep.is_known)
@@ -181,17 +184,47 @@ static struct loop_loss reconcile(struct warmup_loss mix, struct loop_loss count
 											 : mixed;
 }
 
+/// Samples of work assume nothing about the loop, and so prevail unless they are much the noisier.
+static struct loop_loss prefer_work(struct loop_loss found, struct sample_span loop,
+				    struct sample_span work)
+{
+	struct warmup_loss loss = warmup_from_work(loop, work);
+	double tolerable = fmax(found.loss.variance, pow(WORK_NOISE_SHARE * (double)loop.count, 2));
+	return loss.is_known && (!found.loss.is_known || loss.variance <= tolerable)
+		       ? (struct loop_loss){loss, SPEED_BY_WORK, false}
+		       : found;
+}
+
+static bool is_still_waiting(struct sample_span loop)
+{
+	size_t oldest = loop.count / 4;
+	size_t waits = 0;
+	for (size_t i = loop.count - oldest; i < loop.count; i++)
+		waits += loop.items[i]->site.shows_access;
+	return (double)waits >= WAITING_SHARE * (double)oldest;
+}
+
+/// Getting faster is not enough: a single pass over cold data does too, as the TLB fills and the
+/// prefetchers bring in the neighbours of what it has read.
 static bool is_seen_warm(struct sample_span loop, struct warmup_loss loss, double compared_samples)
 {
 	const struct code_loop *code = loop.items[0]->site.loop;
-	bool has_fixed_addresses = code->repeats && !(code->addressing & code->written);
+	if (code->repeats && !(code->addressing & code->written))
+		return true;
 	double share = stands_out(loss) ? loss.samples / compared_samples : 0;
-	if (share >= CLEAR_WARMUP_SHARE || has_fixed_addresses)
+	bool is_waiting = is_still_waiting(loop);
+	if (share >= CLEAR_WARMUP_SHARE && (loss.has_settled || !is_waiting))
 		return true;
 	if (warmup_is_one_sweep(loop))
 		return loop.items[loop.count / 2]->age_ns > WARMUP_HORIZON_NS;
+	uint64_t age_spread_ns =
+		loop.items[loop.count * 9 / 10]->age_ns - loop.items[loop.count / 10]->age_ns;
+	bool is_rerun =
+		warmup_keeps_its_data(loop) && (age_spread_ns > AGE_JITTER_NS || !is_waiting);
+	if (has_long_slices(loop) || is_rerun)
+		return true;
 	bool has_counter = code->counter.number != NOT_A_REGISTER;
-	return has_long_slices(loop) || warmup_keeps_its_data(loop) ||
+	return (loss.has_settled || !is_waiting) &&
 	       share >= (has_counter ? REPEATED_WARMUP_SHARE : UNCOUNTED_WARMUP_SHARE);
 }
 
@@ -210,7 +243,8 @@ static void charge_loop(struct indirect_loss *result, struct sample_span loop, d
 						      samples / (double)(accesses ?: young)});
 }
 
-static void analyse_loop(struct analysis *analysis, struct sample_span loop)
+static void analyse_loop(struct analysis *analysis, struct sample_span loop,
+			 struct sample_span work)
 {
 	AUTO(sample_groups_release) sample_groups stretches = group_samples(loop, stretch_key);
 	struct warmup_loss mix = {0};
@@ -230,7 +264,8 @@ static void analyse_loop(struct analysis *analysis, struct sample_span loop)
 	}
 	struct loop_loss found = {mix, SPEED_BY_MIX, false};
 	if (thick_samples + thin_samples >= WARMUP_MIN_SAMPLES)
-		found = reconcile(mix, read_counters(loop, analysis->period_ns));
+		found = prefer_work(reconcile(mix, read_counters(loop, analysis->period_ns)), loop,
+				    work);
 	// Counters speak for the whole loop, and the mix for its busy stretches alone.
 	if (found.method == SPEED_BY_MIX) {
 		analysis->pool = pool;
@@ -246,6 +281,25 @@ static void analyse_loop(struct analysis *analysis, struct sample_span loop)
 		charge_loop(result, loop, found.loss.samples);
 	if (thick_samples > 0 && !is_seen_warm(loop, found.loss, thick_samples))
 		result->never_warm += fmax(0, thick_samples - fmax(0, found.loss.samples));
+}
+
+static void analyse_loops(struct analysis *analysis, struct sample_span placed)
+{
+	AUTO(sample_groups_release) sample_groups loops = group_samples(placed, loop_key);
+	VEC_FOREACH(loop, &loops) {
+		AUTO(vec_release) sample_list time = {0};
+		AUTO(vec_release) sample_list work = {0};
+		for (size_t i = 0; i < loop->count; i++)
+			VEC_PUSH(loop->items[i]->is_work ? &work : &time, loop->items[i]);
+		analyse_loop(analysis, span_of(&time), span_of(&work));
+	}
+
+	struct indirect_loss *result = &analysis->result;
+	struct warmup_loss pooled = mix_pool_loss(&analysis->pool);
+	add_loss(&result->loss, pooled);
+	result->by_method[SPEED_BY_MIX] += pooled.samples;
+	if (!has_long_slices(placed))
+		result->not_compared += fmax(0, analysis->pooled_samples - fmax(0, pooled.samples));
 }
 
 static void scale_loss(struct indirect_loss *result, double factor)
@@ -280,25 +334,19 @@ struct indirect_loss indirect_loss_find(struct aged_samples *samples,
 	struct indirect_loss *result = &analysis.result;
 	VEC_FOREACH(sample, &samples->kept) {
 		if (!sample->site.loop)
-			result->not_compared += sample->age_ns < WARMUP_HORIZON_NS;
+			result->not_compared +=
+				!sample->is_work && sample->age_ns < WARMUP_HORIZON_NS;
 		else if (sample->site.follows_system_call)
-			result->after_system_calls++;
+			result->after_system_calls += !sample->is_work;
 		else
 			VEC_PUSH(&placed, sample);
 	}
-	AUTO(sample_groups_release) sample_groups loops = group_samples(span_of(&placed), loop_key);
-	VEC_FOREACH(loop, &loops)
-		analyse_loop(&analysis, span_of(loop));
-
-	struct warmup_loss pooled = mix_pool_loss(&analysis.pool);
-	add_loss(&result->loss, pooled);
-	result->by_method[SPEED_BY_MIX] += pooled.samples;
-	if (!has_long_slices(span_of(&placed)))
-		result->not_compared += fmax(0, analysis.pooled_samples - fmax(0, pooled.samples));
+	analyse_loops(&analysis, span_of(&placed));
 
 	VEC_FOREACH(function, &functions)
 		function_loops_free(*function);
 	scale_loss(result, (double)samples->seen / (double)samples->kept.count);
+	result->work_samples = (double)samples->work_seen;
 	return analysis.result;
 }
 

@@ -11,9 +11,11 @@ struct cold_charge {
 	double samples;
 };
 
-/// All is counted in samples, of which the run had `seen`.
+/// All is counted in samples of time.
 struct indirect_loss {
 	struct warmup_loss loss;
+	/// Samples of work, which only add to the overhead.
+	double work_samples;
 	/// The samples that fell due in the kernel.
 	double after_system_calls;
 	/// What was lost in the loops that each method was used for.

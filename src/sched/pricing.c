@@ -8,14 +8,14 @@
 static const double method_errors[SPEED_METHOD_COUNT] = {
 	[SPEED_BY_MIX] = 0.35,
 	[SPEED_BY_COUNTER] = 0.2,
-	[SPEED_BY_INSTRUCTIONS] = 0.2,
+	[SPEED_BY_WORK] = 0.2,
 };
-#define OVERHEAD_ERROR 0.3
+#define OVERHEAD_ERROR 0.5
 /// With more of the CPU time than this in doubt, the indirect cost is a lower bound.
 #define DOUBTFUL_SHARE 0.1
-/// Up to this multiple of the calibrated cost, time in the kernel is taken to be all switching.
-/// From twice as far above it, it says nothing.
-#define ALL_SWITCHING_FACTOR 1.3
+/// Time in the kernel that exceeds the calibrated cost by up to this share is all switching. From
+/// twice that on, none of the excess is.
+#define ALL_SWITCHING_EXCESS 0.35
 /// Without samples, the kernel's ticks tell its time, and give up to this much of a switch to the
 /// program: the way out of the system call.
 #define USER_PART_OF_SWITCH 0.35
@@ -154,18 +154,17 @@ static struct estimate outside_own_code_s(const struct sched_run *run,
 	return (struct estimate){system_s, system_s, system_s / (1 - USER_PART_OF_SWITCH)};
 }
 
-/// Switching cannot have taken more than the kernel did. And where it accounts for nearly all of
-/// that, the rest is more likely the machine's drift since the calibration than other work.
-static double kernel_factor(struct estimate kernel_s, double calibrated_s)
+/// How much more than calibrated the switches took, watched as they were. They cannot have taken
+/// more than the kernel did. And where they account for nearly all of that, the rest is more likely
+/// theirs than other work.
+static double kernel_excess_s(struct estimate kernel_s, double calibrated_s)
 {
-	if (isnan(kernel_s.value) || calibrated_s <= 0)
-		return 1;
+	if (isnan(kernel_s.value))
+		return 0;
 	if (kernel_s.high < calibrated_s)
-		return kernel_s.high / calibrated_s;
-	double factor = kernel_s.low / calibrated_s;
-	if (factor <= ALL_SWITCHING_FACTOR)
-		return fmax(1, factor);
-	return fmax(1, 2 * ALL_SWITCHING_FACTOR - factor);
+		return kernel_s.high - calibrated_s;
+	double excess_s = kernel_s.low - calibrated_s;
+	return fmax(0, fmin(excess_s, 2 * ALL_SWITCHING_EXCESS * calibrated_s - excess_s));
 }
 
 static void price_indirect(const struct indirect_loss *loss, double sample_s,
@@ -211,19 +210,22 @@ struct sched_costs pricing_find_costs(const struct sched_run *run,
 	double switching_s = switch_overhead_s(run, calibration, &costs);
 	double watched_s = seconds((double)run->cpu_ns);
 	// The timer fires in the kernel too, where it takes no sample.
-	double sampling_s = seconds((double)run->sampled_running_ns) *
-				    (1 - share_left(calibration, period_ns)) +
-			    seconds((double)run->stack_samples * calibration->sample_ns);
+	double sampling_s =
+		seconds((double)run->sampled_running_ns) *
+			(1 - share_left(calibration, period_ns)) +
+		seconds(((double)run->stack_samples + loss->work_samples) * calibration->sample_ns);
 	sampling_s = fmin(sampling_s, watched_s);
 
 	double sample_s = pricing_sample_s(run, calibration, period_ns);
 	struct estimate kernel_s = outside_own_code_s(run, loss, sample_s, watched_s - sampling_s);
 	double calibrated_s = direct_s.value + switching_s;
-	costs.kernel_factor = kernel_factor(kernel_s, calibrated_s);
-	if (calibrated_s > 0)
-		costs.kernel_factor =
-			fmin(costs.kernel_factor, (watched_s - sampling_s) / calibrated_s);
-	switching_s *= costs.kernel_factor;
+	double excess_s = fmin(kernel_excess_s(kernel_s, calibrated_s),
+			       watched_s - sampling_s - calibrated_s);
+	// Watching is calibrated with warm caches and nobody reading, so an excess is its own
+	// first. What is left is the drift of the machine's speed, which affects both alike.
+	double absorbed_s = fmin(fmax(0, excess_s), OVERHEAD_ERROR * (switching_s + sampling_s));
+	costs.kernel_factor = calibrated_s > 0 ? 1 + (excess_s - absorbed_s) / calibrated_s : 1;
+	switching_s = switching_s * costs.kernel_factor + absorbed_s;
 	costs.kernel_s = fmax(0, kernel_s.value - switching_s);
 	costs.overhead_s = estimate_around(switching_s + sampling_s,
 					   OVERHEAD_ERROR * (switching_s + sampling_s));

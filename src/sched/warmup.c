@@ -115,8 +115,25 @@ struct warmup_loss warmup_total(const double losses[WARMUP_FOLDS])
 	struct moments moments = {0};
 	for (size_t fold = 0; fold < WARMUP_FOLDS; fold++)
 		moments_add(&moments, losses[fold]);
-	return (struct warmup_loss){true, WARMUP_FOLDS * moments.mean,
-				    WARMUP_FOLDS * moments_variance(&moments)};
+	return (struct warmup_loss){.is_known = true,
+				    .samples = WARMUP_FOLDS * moments.mean,
+				    .variance = WARMUP_FOLDS * moments_variance(&moments)};
+}
+
+static struct warmup_loss loss_from_folds(struct sample_span span,
+					  const struct work_curve folds[WARMUP_FOLDS])
+{
+	struct warm_bands allowed = warmup_allowed_starts(span);
+	double losses[WARMUP_FOLDS];
+	for (size_t fold = 0; fold < WARMUP_FOLDS; fold++) {
+		struct work_curve others = {0};
+		for (size_t other = 0; other < WARMUP_FOLDS; other++)
+			for (size_t band = 0; band < AGE_BANDS && other != fold; band++)
+				work_sum_add(&others.bands[band], folds[other].bands[band]);
+		if (!warmup_fold_loss(&others, &folds[fold], allowed, &losses[fold]))
+			return (struct warmup_loss){0};
+	}
+	return warmup_total(losses);
 }
 
 struct warmup_loss warmup_from_speeds(struct sample_span span, const double *speeds)
@@ -137,18 +154,27 @@ struct warmup_loss warmup_from_speeds(struct sample_span span, const double *spe
 		work_sum_add(&folds[warmup_fold(span.items[i])].bands[band],
 			     (struct work_sum){weight, work, work * speeds[i]});
 	}
+	return loss_from_folds(span, folds);
+}
 
-	struct warm_bands allowed = warmup_allowed_starts(span);
-	double losses[WARMUP_FOLDS];
-	for (size_t fold = 0; fold < WARMUP_FOLDS; fold++) {
-		struct work_curve others = {0};
-		for (size_t other = 0; other < WARMUP_FOLDS; other++)
-			for (size_t band = 0; band < AGE_BANDS && other != fold; band++)
-				work_sum_add(&others.bands[band], folds[other].bands[band]);
-		if (!warmup_fold_loss(&others, &folds[fold], allowed, &losses[fold]))
-			return (struct warmup_loss){0};
+struct warmup_loss warmup_from_work(struct sample_span span, struct sample_span work)
+{
+	if (span.count == 0)
+		return (struct warmup_loss){0};
+	struct work_curve folds[WARMUP_FOLDS] = {0};
+	for (size_t i = 0; i < span.count; i++)
+		folds[warmup_fold(span.items[i])].bands[warmup_band(i, span.count)].samples++;
+	// Both counts vary, each as Poisson's does. These squares give that variance.
+	double square = 1 + 2 * (double)work.count / (double)span.count;
+	size_t rank = 0;
+	for (size_t i = 0; i < work.count; i++) {
+		while (rank + 1 < span.count && span.items[rank]->age_ns < work.items[i]->age_ns)
+			rank++;
+		work_sum_add(
+			&folds[warmup_fold(work.items[i])].bands[warmup_band(rank, span.count)],
+			(struct work_sum){0, 1, square});
 	}
-	return warmup_total(losses);
+	return loss_from_folds(span, folds);
 }
 
 struct ranked_value {

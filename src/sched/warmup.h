@@ -24,13 +24,11 @@ struct aged_sample {
 	/// Tells that stay on a CPU from all others.
 	uint64_t slice;
 	uint32_t thread;
+	/// It stands for an amount of work, such as so many instructions, and not for time.
+	bool is_work;
 	struct loop_site site;
 	/// By DWARF number.
 	uint64_t registers[UNWIND_RIP];
-	/// What the thread has retired since it was switched in, and in how many cycles. Both are 0
-	/// without hardware counters.
-	uint64_t instructions;
-	uint64_t cycles;
 };
 
 /// Samples in order of age.
@@ -44,6 +42,8 @@ struct warmup_loss {
 	bool is_known;
 	double samples;
 	double variance;
+	/// The speed was seen to stay level over the later half of the work.
+	bool has_settled;
 };
 
 /// Work that was done in the time that some samples stand for.
@@ -87,6 +87,8 @@ bool warmup_fold_loss(const struct work_curve *others, const struct work_curve *
 struct warmup_loss warmup_total(const double losses[WARMUP_FOLDS]);
 /// From the speed that was measured at each sample, in any unit, or NaN where none was.
 struct warmup_loss warmup_from_speeds(struct sample_span span, const double *speeds);
+/// From samples of work in the same code.
+struct warmup_loss warmup_from_work(struct sample_span span, struct sample_span work);
 
 /// Spearman's correlation between age and a value for each sample, which may have ties.
 double warmup_age_correlation(const double *values, size_t count);

@@ -203,19 +203,6 @@ struct warmup_loss warmup_pair_loss(struct sample_span loop, uint64_t period_ns)
 	return best;
 }
 
-struct warmup_loss warmup_instruction_loss(struct sample_span loop, uint64_t period_ns)
-{
-	AUTO(vec_release) pair_list pairs = find_pairs(loop, period_ns);
-	VEC_FOREACH(pair, &pairs) {
-		const struct aged_sample *earlier = loop.items[pair->earlier];
-		const struct aged_sample *later = loop.items[pair->later];
-		if (later->cycles > earlier->cycles && later->instructions >= earlier->instructions)
-			pair->speed = (double)(later->instructions - earlier->instructions) /
-				      (double)(later->cycles - earlier->cycles);
-	}
-	return loss_from_pairs(loop, &pairs);
-}
-
 /// The values that a counter takes in a slice.
 struct sweep {
 	double first;
@@ -315,7 +302,12 @@ static struct warmup_loss loss_from_parts(const struct sweep_part *parts, size_t
 		for (size_t fold = 0; fold < WARMUP_FOLDS; fold++)
 			losses[fold] += parts[part].in_fold[fold] *
 					(part < cold_count ? 1 : -widths[0] / widths[1]);
-	return warmup_total(losses);
+	struct warmup_loss loss = warmup_total(losses);
+	size_t middle = (cold_count + count - 1) / 2;
+	loss.has_settled = 2 * cold_count <= count && middle > cold_count &&
+			   pace_ns(parts, cold_count, middle) <=
+				   SETTLED_PACE * pace_ns(parts, middle, count - 1);
+	return loss;
 }
 
 /// Late counts are rare too if some sweeps end early. Ages tell the two apart: only if all sweeps

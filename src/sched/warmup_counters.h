@@ -1,6 +1,5 @@
-/// A thread's speed from what counts its progress: a register that counts a loop's iterations or
-/// the passes of a loop around it, or the processor's count of instructions.
-/// All these take the samples of one loop.
+/// A thread's speed from a register that counts a loop's iterations, or the passes of a loop around
+/// it. All these take the samples of one loop.
 #pragma once
 
 #include "sched/warmup.h"
@@ -8,8 +7,6 @@
 /// From how far a counter moves between neighbouring samples of a slice. It needs slices that are
 /// several times `period_ns` long.
 struct warmup_loss warmup_pair_loss(struct sample_span loop, uint64_t period_ns);
-/// The same from hardware counters, by instructions a cycle.
-struct warmup_loss warmup_instruction_loss(struct sample_span loop, uint64_t period_ns);
 /// For threads that start each slice at the same count: each value of the counter then stands for
 /// the same work, and its share of the samples is its time.
 struct warmup_loss warmup_sweep_loss(struct sample_span loop);

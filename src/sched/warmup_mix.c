@@ -179,6 +179,7 @@ struct warmup_loss mix_pool_loss(const struct mix_pool *pool)
 	if (pool->slower < MIN_POOL_WEIGHT)
 		return (struct warmup_loss){0};
 	double scale = pool->young_waits / pool->slower;
-	return (struct warmup_loss){true, scale * (pool->slower - pool->faster),
-				    scale * scale * pool->variance};
+	return (struct warmup_loss){.is_known = true,
+				    .samples = scale * (pool->slower - pool->faster),
+				    .variance = scale * scale * pool->variance};
 }

@@ -88,7 +88,7 @@ static void take_point(void *context, const struct sampled_thread *thread,
 	struct watch *watch = context;
 	if (point->time_ns < watch->ledger.start_ns || point->time_ns > watch->ledger.end_ns)
 		return;
-	watch->run.point_samples++;
+	watch->run.point_samples += !point->is_work;
 	const struct slice *slice = &ledger_account(&watch->ledger, thread)->slice;
 	aged_samples_add(&watch->samples, thread, slice, point);
 }
@@ -242,6 +242,7 @@ struct error *sched_watch(const struct sched_options *options, struct record_out
 		.take_point = take_point,
 		.context = &watch,
 		.point_frequency_hz = frequency_hz,
+		.work = options->work,
 	};
 	const struct record_extension extension = {
 		.kind = KIND_SCHED,

@@ -7,6 +7,8 @@ struct sched_options {
 	/// Of its sampler's options, only `pid` counts, and `frequency_hz`, which is that of the
 	/// samples of a thread's speed.
 	struct record_options record;
+	/// What counts the work that a thread gets done, if anything does.
+	struct periodic_event work;
 	/// Begun, and borrowed.
 	struct further_runs *further;
 };

@@ -110,7 +110,7 @@ bool perf_decode_sample(const struct perf_group *group, const struct perf_record
 		.time_ns = start.time_ns,
 		.period = group->sources.items[source].period,
 	};
-	if (group->sources.items[source].event == PERF_SOURCE_POINTS)
+	if (perf_source_has_points(&group->sources.items[source]))
 		return decode_registers(&in, out);
 	return (out->period || cursor_u64(&in, &out->period)) &&
 	       (!group->samples_kernel || decode_kernel_chain(&in, out)) &&

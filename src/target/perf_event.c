@@ -119,6 +119,21 @@ int perf_open(const struct perf_event_attr *attribute, pid_t tid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attribute, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+bool event_can_be_sampled(struct periodic_event event)
+{
+	struct perf_event_attr attribute = {
+		.size = sizeof(attribute),
+		.type = event.kind->type,
+		.config = event.kind->config,
+		.sample_period = event.period,
+		.disabled = true,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+	};
+	AUTO(fd_close) int fd = perf_open(&attribute, 0, -1);
+	return fd >= 0;
+}
+
 static struct error *denial(void)
 {
 	long level = 0;

@@ -25,6 +25,15 @@ const struct event_kind *event_cpu_time(void);
 /// Accepts perf's names too.
 MUST_CHECK struct error *event_find(const char *name, const struct event_kind **out);
 
+/// An event that is sampled once in `period`. A zeroed one is none.
+struct periodic_event {
+	const struct event_kind *kind;
+	uint64_t period;
+};
+
+/// Whether this machine lets us sample the event in our own user code.
+bool event_can_be_sampled(struct periodic_event event);
+
 typedef VEC(int) cpu_list;
 
 /// Appends the CPUs that are online.

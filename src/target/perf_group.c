@@ -164,6 +164,15 @@ static struct perf_event_attr point_attribute(const struct perf_group *group)
 	return attribute;
 }
 
+static struct perf_event_attr work_attribute(const struct perf_group *group, int cpu)
+{
+	struct perf_event_attr attribute = point_attribute(group);
+	attribute.type = group->request.work.kind->type;
+	attribute.config = perf_config_for_cpu(group->request.work.kind, cpu);
+	attribute.sample_period = group->request.work.period;
+	return attribute;
+}
+
 static struct perf_event_attr source_attribute(const struct perf_group *group, uint32_t event,
 					       int cpu, enum perf_gear gear)
 {
@@ -174,6 +183,8 @@ static struct perf_event_attr source_attribute(const struct perf_group *group, u
 		return switch_attribute(group);
 	case PERF_SOURCE_POINTS:
 		return point_attribute(group);
+	case PERF_SOURCE_WORK:
+		return work_attribute(group, cpu);
 	default:
 		return sample_attribute(group, group->request.events[event], cpu, gear);
 	}
@@ -301,6 +312,9 @@ struct error *perf_group_add_thread(struct perf_group *group, pid_t tid)
 		    (group->request.point_frequency_hz &&
 		     !add_source(group, tid, cpu, PERF_SOURCE_POINTS, PERF_GEAR_FULL)))
 			return errno == ESRCH ? NULL : perf_open_error(event_cpu_time());
+		if (group->request.work.kind &&
+		    !add_source(group, tid, cpu, PERF_SOURCE_WORK, PERF_GEAR_FULL))
+			return errno == ESRCH ? NULL : perf_open_error(group->request.work.kind);
 		for (uint32_t i = 0; i < group->request.event_count; i++)
 			if (!add_source(group, tid, cpu, i, PERF_GEAR_FULL))
 				return errno == ESRCH ? NULL

@@ -34,12 +34,15 @@ struct perf_request {
 	bool wants_switches;
 	/// If not 0, CPU time in user code is also sampled this often without the stack.
 	uint32_t point_frequency_hz;
+	/// Is sampled like that too, as a measure of the work done.
+	struct periodic_event work;
 };
 
 /// What a source has for its `event` if that is none of the request's.
 #define PERF_SOURCE_NEWS NO_INDEX
 #define PERF_SOURCE_SWITCHES (NO_INDEX - 1)
 #define PERF_SOURCE_POINTS (NO_INDEX - 2)
+#define PERF_SOURCE_WORK (NO_INDEX - 3)
 
 /// One event, opened on one thread and CPU. Those that inherit it have the same id.
 struct perf_source {
@@ -56,6 +59,11 @@ struct perf_source {
 static inline bool perf_source_has_samples(const struct perf_source *source)
 {
 	return source->event != PERF_SOURCE_NEWS && source->event != PERF_SOURCE_SWITCHES;
+}
+
+static inline bool perf_source_has_points(const struct perf_source *source)
+{
+	return source->event == PERF_SOURCE_POINTS || source->event == PERF_SOURCE_WORK;
 }
 
 struct perf_cpu {
