@@ -23,7 +23,7 @@ static const char *const kind_names[SWITCH_KIND_COUNT] = {
 
 static const char *const speed_method_names[SPEED_METHOD_COUNT] = {
 	[SPEED_BY_MIX] = "where samples land in the loop",
-	[SPEED_BY_COUNTER] = "a register that counts iterations",
+	[SPEED_BY_COUNTER] = "a variable that counts iterations",
 	[SPEED_BY_WORK] = "samples of work done",
 };
 

@@ -21,6 +21,8 @@ struct point_sample {
 	uint64_t period_ns;
 	/// It is of the event that measures work, and has no period in time.
 	bool is_work;
+	/// At most PERF_POINT_STACK_BYTES, from the stack pointer up.
+	struct cursor stack_top;
 };
 
 /// The calls come in order of time, which is clock_now_ns()'s. Where perf events are denied, there

@@ -65,6 +65,7 @@ static void take_point(const struct sampling *sampling, const struct task *task,
 		.time_ns = sample->time_ns,
 		.period_ns = is_work ? 0 : sample->period,
 		.is_work = is_work,
+		.stack_top = sample->stack,
 	};
 	const struct thread_observer *observer = sampling->tasks.observer;
 	observer->take_point(observer->context, &task->thread, &point);

@@ -1,6 +1,7 @@
 #include "sched/aged_samples.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/random.h"
 
@@ -38,6 +39,9 @@ void aged_samples_add(struct aged_samples *samples, const struct sampled_thread 
 		.is_work = sample->is_work,
 	};
 	memcpy(aged.registers, sample->registers->values, sizeof(aged.registers));
+	if (sample->stack_top.size > 0)
+		memcpy(aged.stack_slots, sample->stack_top.bytes,
+		       MIN(sample->stack_top.size, sizeof(aged.stack_slots)));
 	if (samples->kept.count >= MOST_AGED_SAMPLES)
 		halve(samples);
 	if (is_kept(&aged, samples->thinning))

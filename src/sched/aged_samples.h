@@ -6,8 +6,8 @@
 #include "sched/warmup.h"
 
 enum {
-	/// Beyond this, whole slices are left out at random. They take 50 MB.
-	MOST_AGED_SAMPLES = 1 << 18
+	/// Beyond this, whole slices are left out at random. They take 40 MB.
+	MOST_AGED_SAMPLES = 1 << 17
 };
 
 /// A zeroed one is empty.

@@ -3,29 +3,9 @@
 #include <math.h>
 
 #include "base/sorted.h"
-#include "sched/warmup_counters.h"
+#include "sched/loop_verdict.h"
 #include "sched/warmup_mix.h"
 #include "symbols/unwind_table.h"
-
-/// A loss stands out from the noise at so many standard errors.
-#define EVIDENCE 2.5
-/// Counters that find less than this share of what the mix found have been misread.
-#define MIN_COUNTER_SHARE 0.6
-/// Samples of work are good enough with a standard error of this share of the loop's time.
-#define WORK_NOISE_SHARE 0.04
-/// A loop that is seen to lose this share of its time has been seen to warm up. Less may be no more
-/// than the prefetcher's start, in a loop that then goes on missing.
-#define CLEAR_WARMUP_SHARE 0.2
-/// The same for a loop that is known to run many times in a slice, and for one that may.
-#define REPEATED_WARMUP_SHARE 0.03
-#define UNCOUNTED_WARMUP_SHARE 0.08
-/// With this share of its oldest samples at accesses, a loop may still be missing the caches.
-#define WAITING_SHARE 0.75
-/// Slices are long if a tenth of the samples are older than this, which is time enough to fill a
-/// core's own caches at random.
-#define LONG_SLICE_NS (2500 * NS_PER_US)
-/// Ages are too uncertain to show that a loop which is over sooner than this runs only once.
-#define AGE_JITTER_NS (4 * NS_PER_US)
 
 enum {
 	/// How far a function is read past its last sample, if nothing says where it ends.
@@ -135,97 +115,11 @@ static struct sample_span span_of(const sample_list *list)
 	return (struct sample_span){list->items, list->count};
 }
 
-static bool has_long_slices(struct sample_span span)
-{
-	return span.count > 0 && span.items[span.count * 9 / 10]->age_ns >= LONG_SLICE_NS;
-}
-
 static void add_loss(struct warmup_loss *sum, struct warmup_loss part)
 {
 	sum->is_known |= part.is_known;
 	sum->samples += part.samples;
 	sum->variance += part.variance;
-}
-
-static bool stands_out(struct warmup_loss loss)
-{
-	return loss.samples > EVIDENCE * sqrt(loss.variance);
-}
-
-struct loop_loss {
-	struct warmup_loss loss;
-	enum speed_method method;
-	bool may_be_misread;
-};
-
-static struct loop_loss read_counters(struct sample_span loop, uint64_t period_ns)
-{
-	// Pairs blur a warm-up that is over within a period or two, which a sweep does not.
-	struct warmup_loss sweep = warmup_sweep_loss(loop);
-	if (sweep.is_known)
-		return (struct loop_loss){sweep, SPEED_BY_COUNTER, false};
-	// A counter that starts afresh between two samples may seem to have moved little.
-	return (struct loop_loss){warmup_pair_loss(loop, period_ns), SPEED_BY_COUNTER, true};
-}
-
-/// The mix misses the loss where every instruction waits, and overstates it where a wait hides the
-/// work of the others. So counters prevail where the two disagree, within reason.
-static struct loop_loss reconcile(struct warmup_loss mix, struct loop_loss counted)
-{
-	struct loop_loss mixed = {mix, SPEED_BY_MIX, false};
-	if (!counted.loss.is_known)
-		return mixed;
-	if (!mix.is_known || !counted.may_be_misread)
-		return counted;
-	double difference = counted.loss.samples - mix.samples;
-	if (fabs(difference) <= EVIDENCE * sqrt(mix.variance + counted.loss.variance))
-		return mix.variance < counted.loss.variance / 4 ? mixed : counted;
-	return difference > 0 || counted.loss.samples >= MIN_COUNTER_SHARE * mix.samples ? counted
-											 : mixed;
-}
-
-/// Samples of work assume nothing about the loop, and so prevail unless they are much the noisier.
-static struct loop_loss prefer_work(struct loop_loss found, struct sample_span loop,
-				    struct sample_span work)
-{
-	struct warmup_loss loss = warmup_from_work(loop, work);
-	double tolerable = fmax(found.loss.variance, pow(WORK_NOISE_SHARE * (double)loop.count, 2));
-	return loss.is_known && (!found.loss.is_known || loss.variance <= tolerable)
-		       ? (struct loop_loss){loss, SPEED_BY_WORK, false}
-		       : found;
-}
-
-static bool is_still_waiting(struct sample_span loop)
-{
-	size_t oldest = loop.count / 4;
-	size_t waits = 0;
-	for (size_t i = loop.count - oldest; i < loop.count; i++)
-		waits += loop.items[i]->site.shows_access;
-	return (double)waits >= WAITING_SHARE * (double)oldest;
-}
-
-/// Getting faster is not enough: a single pass over cold data does too, as the TLB fills and the
-/// prefetchers bring in the neighbours of what it has read.
-static bool is_seen_warm(struct sample_span loop, struct warmup_loss loss, double compared_samples)
-{
-	const struct code_loop *code = loop.items[0]->site.loop;
-	if (code->repeats && !(code->addressing & code->written))
-		return true;
-	double share = stands_out(loss) ? loss.samples / compared_samples : 0;
-	bool is_waiting = is_still_waiting(loop);
-	if (share >= CLEAR_WARMUP_SHARE && (loss.has_settled || !is_waiting))
-		return true;
-	if (warmup_is_one_sweep(loop))
-		return loop.items[loop.count / 2]->age_ns > WARMUP_HORIZON_NS;
-	uint64_t age_spread_ns =
-		loop.items[loop.count * 9 / 10]->age_ns - loop.items[loop.count / 10]->age_ns;
-	bool is_rerun =
-		warmup_keeps_its_data(loop) && (age_spread_ns > AGE_JITTER_NS || !is_waiting);
-	if (has_long_slices(loop) || is_rerun)
-		return true;
-	bool has_counter = code->counter.number != NOT_A_REGISTER;
-	return (loss.has_settled || !is_waiting) &&
-	       share >= (has_counter ? REPEATED_WARMUP_SHARE : UNCOUNTED_WARMUP_SHARE);
 }
 
 /// The loss goes to the loop's accesses, by their share of its younger samples.
@@ -262,10 +156,9 @@ static void analyse_loop(struct analysis *analysis, struct sample_span loop,
 			thin_samples += (double)stretch->count;
 		}
 	}
-	struct loop_loss found = {mix, SPEED_BY_MIX, false};
+	struct loop_loss found = {mix, SPEED_BY_MIX};
 	if (thick_samples + thin_samples >= WARMUP_MIN_SAMPLES)
-		found = prefer_work(reconcile(mix, read_counters(loop, analysis->period_ns)), loop,
-				    work);
+		found = loop_loss_choose(mix, loop, work, analysis->period_ns);
 	// Counters speak for the whole loop, and the mix for its busy stretches alone.
 	if (found.method == SPEED_BY_MIX) {
 		analysis->pool = pool;
@@ -277,9 +170,9 @@ static void analyse_loop(struct analysis *analysis, struct sample_span loop,
 	struct indirect_loss *result = &analysis->result;
 	add_loss(&result->loss, found.loss);
 	result->by_method[found.method] += found.loss.samples;
-	if (stands_out(found.loss))
+	if (loss_stands_out(found.loss))
 		charge_loop(result, loop, found.loss.samples);
-	if (thick_samples > 0 && !is_seen_warm(loop, found.loss, thick_samples))
+	if (thick_samples > 0 && !loop_is_seen_warm(loop, found.loss, thick_samples))
 		result->never_warm += fmax(0, thick_samples - fmax(0, found.loss.samples));
 }
 
@@ -298,7 +191,7 @@ static void analyse_loops(struct analysis *analysis, struct sample_span placed)
 	struct warmup_loss pooled = mix_pool_loss(&analysis->pool);
 	add_loss(&result->loss, pooled);
 	result->by_method[SPEED_BY_MIX] += pooled.samples;
-	if (!has_long_slices(placed))
+	if (!slices_are_long(placed))
 		result->not_compared += fmax(0, analysis->pooled_samples - fmax(0, pooled.samples));
 }
 

@@ -10,6 +10,8 @@ static const double method_errors[SPEED_METHOD_COUNT] = {
 	[SPEED_BY_COUNTER] = 0.2,
 	[SPEED_BY_WORK] = 0.2,
 };
+/// The mix also shifts a little with the code that runs around a stretch, as a share of CPU time.
+#define MIX_ERROR_SHARE 0.03
 #define OVERHEAD_ERROR 0.5
 /// With more of the CPU time than this in doubt, the indirect cost is a lower bound.
 #define DOUBTFUL_SHARE 0.1
@@ -175,6 +177,8 @@ static void price_indirect(const struct indirect_loss *loss, double sample_s,
 		costs->by_speed_method_s[method] = fmax(0, loss->by_method[method]) * sample_s;
 		method_error_s += method_errors[method] * costs->by_speed_method_s[method];
 	}
+	method_error_s = fmax(method_error_s, fmin(costs->by_speed_method_s[SPEED_BY_MIX],
+						   MIX_ERROR_SHARE * costs->cpu_s));
 	double switches = 0;
 	for (size_t kind = 0; kind < SWITCH_KIND_COUNT; kind++)
 		switches += costs->kinds[kind].switches;

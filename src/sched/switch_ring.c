@@ -143,7 +143,8 @@ static struct perf_event_attr timer_attribute(uint64_t period_ns)
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.sample_period = period_ns,
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_REGS_USER,
+			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_stack_user = PERF_POINT_STACK_BYTES,
 		.sample_regs_user = PERF_SAMPLED_REGISTERS,
 		.exclude_kernel = true,
 		.exclude_hv = true,

@@ -2,12 +2,17 @@
 
 #include "base/statistics.h"
 
+/// A reference is chosen from dozens, so it must gain by so many standard errors to be preferred.
+#define CAUTION 3.0
+
 enum {
 	BAND_PARTS = 64,
 	/// Cold samples must come from so many slices, or they may be a phase of the program.
 	MIN_COLD_SLICES = 16,
 	/// The reference must be as certain as a count of so many.
 	MIN_REFERENCE_COUNT = 8,
+	/// And it must have so many samples, or a fifth of all.
+	AMPLE_REFERENCE_SAMPLES = 200,
 	/// The oldest eighth may be left out of the reference: turns that were slow for some other
 	/// reason last longest, and so gather there.
 	OLDEST_BANDS = 3,
@@ -69,17 +74,20 @@ static double work_variance(struct work_sum sum)
 	return sum.samples > 0 ? fmax(0, sum.squares - sum.work * sum.work / sum.samples) : 0;
 }
 
-/// The loss less its standard error, or -INFINITY if the reference is too thin.
+/// The loss less some standard errors, or -INFINITY if the reference is too thin.
 static double cautious_loss(const struct work_curve *curve, struct warm_bands bands)
 {
 	struct work_sum cold = work_curve_sum(curve, 0, bands.first);
 	struct work_sum warm = work_curve_sum(curve, bands.first, bands.end);
-	if (warm.work <= 0 || warm.work * warm.work < MIN_REFERENCE_COUNT * warm.squares)
+	double least =
+		fmin(AMPLE_REFERENCE_SAMPLES, work_curve_sum(curve, 0, AGE_BANDS).samples / 5);
+	if (warm.samples < least || warm.work <= 0 ||
+	    warm.work * warm.work < MIN_REFERENCE_COUNT * warm.squares)
 		return -INFINITY;
 	double speed = warm.work / warm.samples;
 	double leverage = cold.work / warm.work;
 	double variance = work_variance(cold) + leverage * leverage * work_variance(warm);
-	return cold.samples - (cold.work + sqrt(variance)) / speed;
+	return cold.samples - (cold.work + CAUTION * sqrt(variance)) / speed;
 }
 
 bool warmup_fold_loss(const struct work_curve *others, const struct work_curve *fold,

@@ -14,6 +14,7 @@ enum {
 	WARMUP_FOLDS = 16,
 	/// Fewer samples than this say nothing on their own.
 	WARMUP_MIN_SAMPLES = 64,
+	STACK_SLOTS = 32,
 };
 
 /// A sample of user code.
@@ -29,6 +30,8 @@ struct aged_sample {
 	struct loop_site site;
 	/// By DWARF number.
 	uint64_t registers[UNWIND_RIP];
+	/// From the stack pointer up. The lower half of a wider counter counts as well.
+	uint32_t stack_slots[STACK_SLOTS];
 };
 
 /// Samples in order of age.

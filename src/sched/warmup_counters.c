@@ -1,6 +1,7 @@
 #include "sched/warmup_counters.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/statistics.h"
 
@@ -20,8 +21,6 @@
 #define AGREEMENT 1.3
 /// A part that is slower than the later ones by more than this is still cold.
 #define SETTLED_PACE 1.1
-/// With this share of the samples on one instruction, the mix can tell nothing.
-#define BLIND_MIX_SHARE 0.85
 #define SAME_DATA_SHARE 0.8
 
 enum {
@@ -29,6 +28,9 @@ enum {
 	SWEEP_PARTS = 8,
 	MIN_SWEEP_PARTS = 3,
 	MIN_PART_SAMPLES = 8,
+	/// So many samples tell whether a variable follows their age.
+	TRIAL_SAMPLES = 500,
+	VARIABLE_COUNT = UNWIND_RIP + STACK_SLOTS,
 };
 
 static const struct code_loop *loop_of(struct sample_span span)
@@ -58,41 +60,33 @@ static bool agree(double left, double right)
 	return left <= AGREEMENT * right && right <= AGREEMENT * left;
 }
 
-static bool is_mix_blind(struct sample_span loop)
-{
-	// Boyer and Moore's vote finds the instruction that has a majority, if one has.
-	uint64_t leader = 0;
-	size_t lead = 0;
-	for (size_t i = 0; i < loop.count; i++) {
-		if (lead == 0)
-			leader = loop.items[i]->location.address;
-		lead = leader == loop.items[i]->location.address ? lead + 1 : lead - 1;
-	}
-	size_t count = 0;
-	for (size_t i = 0; i < loop.count; i++)
-		count += loop.items[i]->location.address == leader;
-	return (double)count >= BLIND_MIX_SHARE * (double)loop.count;
-}
-
-/// Passes measure work only if they are as long early in a slice as late. Without a counter that
-/// cannot be checked, and is assumed only where nothing else would give an answer.
-static bool are_passes_alike(struct sample_span loop)
+enum pass_lengths warmup_pass_lengths(struct sample_span loop)
 {
 	if (loop_of(loop)->counter.number == NOT_A_REGISTER)
-		return is_mix_blind(loop);
+		return PASSES_UNKNOWN;
 	size_t young = loop.count * 2 / 3;
 	size_t old = loop.count / 4;
 	return agree(position_spread((struct sample_span){loop.items, young}),
-		     position_spread((struct sample_span){loop.items + loop.count - old, old}));
+		     position_spread((struct sample_span){loop.items + loop.count - old, old}))
+		       ? PASSES_ALIKE
+		       : PASSES_DIFFER;
 }
 
-/// The registers that may count progress: the loop's own counter, and those that it leaves alone.
-static uint32_t candidate_registers(struct sample_span loop)
+/// Variables are numbered: the registers, and then the slots of the stack.
+static uint64_t variable_of(const struct aged_sample *sample, size_t number)
+{
+	return number < UNWIND_RIP ? sample->registers[number]
+				   : sample->stack_slots[number - UNWIND_RIP];
+}
+
+/// Passes may be counted by any variable that the loop is not known to change.
+static bool may_count(struct sample_span loop, bool may_count_passes, size_t number)
 {
 	const struct code_loop *code = loop_of(loop);
-	uint32_t own = code->counter.number == NOT_A_REGISTER ? 0 : 1U << code->counter.number;
-	uint32_t outer = ~code->written & ~(1U << UNWIND_RSP);
-	return own | (are_passes_alike(loop) ? outer : 0);
+	if (number == code->counter.number)
+		return true;
+	return may_count_passes && number != UNWIND_RSP &&
+	       (number >= UNWIND_RIP || !(code->written & 1U << number));
 }
 
 static void keep_more_certain(struct warmup_loss *best, struct warmup_loss other)
@@ -158,7 +152,7 @@ static bool has_kept_registers(const struct aged_sample *earlier, const struct a
 	return true;
 }
 
-/// Sets the pairs' speeds from one register. Returns false if it does not behave like a counter.
+/// Sets the pairs' speeds from one variable. Returns false if it does not behave like a counter.
 static bool read_counter(struct sample_span loop, pair_list *pairs, size_t number)
 {
 	AUTO(vec_release) VEC(double) steps = {0};
@@ -167,7 +161,7 @@ static bool read_counter(struct sample_span loop, pair_list *pairs, size_t numbe
 	VEC_FOREACH(pair, pairs) {
 		const struct aged_sample *earlier = loop.items[pair->earlier];
 		const struct aged_sample *later = loop.items[pair->later];
-		int64_t step = (int64_t)(later->registers[number] - earlier->registers[number]);
+		int64_t step = (int64_t)(variable_of(later, number) - variable_of(earlier, number));
 		pair->speed = (double)step / (double)(later->age_ns - earlier->age_ns);
 		rises += step > 0;
 		if (step != 0)
@@ -192,13 +186,13 @@ static bool read_counter(struct sample_span loop, pair_list *pairs, size_t numbe
 	return true;
 }
 
-struct warmup_loss warmup_pair_loss(struct sample_span loop, uint64_t period_ns)
+struct warmup_loss warmup_pair_loss(struct sample_span loop, bool may_count_passes,
+				    uint64_t period_ns)
 {
 	AUTO(vec_release) pair_list pairs = find_pairs(loop, period_ns);
-	uint32_t candidates = candidate_registers(loop);
 	struct warmup_loss best = {0};
-	for (size_t number = 0; number < UNWIND_RIP; number++)
-		if (candidates & 1U << number && read_counter(loop, &pairs, number))
+	for (size_t number = 0; number < VARIABLE_COUNT; number++)
+		if (may_count(loop, may_count_passes, number) && read_counter(loop, &pairs, number))
 			keep_more_certain(&best, loss_from_pairs(loop, &pairs));
 	return best;
 }
@@ -334,14 +328,32 @@ static bool do_ages_bear_out(const struct sweep_part *parts, size_t count)
 	return early > 0 && late <= AGREEMENT * early;
 }
 
-static struct warmup_loss loss_from_sweep(struct sample_span loop, double *values)
+static double progress_of(const struct aged_sample *sample, size_t number)
 {
-	double correlation = warmup_age_correlation(values, loop.count);
-	for (size_t i = 0; i < loop.count && correlation < 0; i++)
-		values[i] = -values[i];
+	return number == sample->site.loop->counter.number
+		       ? counter_position(sample)
+		       : (double)(int64_t)variable_of(sample, number);
+}
+
+static double correlation_with_age(struct sample_span loop, size_t number)
+{
+	double values[TRIAL_SAMPLES];
+	size_t count = MIN(loop.count, TRIAL_SAMPLES);
+	for (size_t i = 0; i < count; i++)
+		values[i] = progress_of(loop.items[i * loop.count / count], number);
+	return warmup_age_correlation(values, count);
+}
+
+static struct warmup_loss loss_from_sweep(struct sample_span loop, size_t number)
+{
+	double correlation = correlation_with_age(loop, number);
+	if (fabs(correlation) < MIN_SWEEP_CORRELATION)
+		return (struct warmup_loss){0};
+	AUTO(memory_release) double *values = memory_new(loop.count, sizeof(*values));
+	for (size_t i = 0; i < loop.count; i++)
+		values[i] = copysign(1, correlation) * progress_of(loop.items[i], number);
 	struct sweep sweep;
-	if (fabs(correlation) < MIN_SWEEP_CORRELATION || !find_sweep(values, loop.count, &sweep) ||
-	    sweep.part_count < MIN_SWEEP_PARTS)
+	if (!find_sweep(values, loop.count, &sweep) || sweep.part_count < MIN_SWEEP_PARTS)
 		return (struct warmup_loss){0};
 	struct sweep_part parts[SWEEP_PARTS] = {0};
 	fill_parts(loop, values, &sweep, parts);
@@ -353,31 +365,20 @@ static struct warmup_loss loss_from_sweep(struct sample_span loop, double *value
 	return loss;
 }
 
-struct warmup_loss warmup_sweep_loss(struct sample_span loop)
+struct warmup_loss warmup_sweep_loss(struct sample_span loop, bool may_count_passes)
 {
-	AUTO(memory_release) double *values = memory_new(loop.count, sizeof(*values));
-	uint32_t candidates = candidate_registers(loop);
 	struct warmup_loss best = {0};
-	for (size_t number = 0; number < UNWIND_RIP; number++) {
-		if (!(candidates & 1U << number))
-			continue;
-		for (size_t i = 0; i < loop.count; i++)
-			values[i] = number == loop_of(loop)->counter.number
-					    ? counter_position(loop.items[i])
-					    : (double)(int64_t)loop.items[i]->registers[number];
-		keep_more_certain(&best, loss_from_sweep(loop, values));
-	}
+	for (size_t number = 0; number < VARIABLE_COUNT; number++)
+		if (may_count(loop, may_count_passes, number))
+			keep_more_certain(&best, loss_from_sweep(loop, number));
 	return best;
 }
 
 bool warmup_is_one_sweep(struct sample_span loop)
 {
-	if (loop_of(loop)->counter.number == NOT_A_REGISTER)
-		return false;
-	AUTO(memory_release) double *positions = memory_new(loop.count, sizeof(*positions));
-	for (size_t i = 0; i < loop.count; i++)
-		positions[i] = counter_position(loop.items[i]);
-	return fabs(warmup_age_correlation(positions, loop.count)) >= ONE_SWEEP_CORRELATION;
+	uint8_t counter = loop_of(loop)->counter.number;
+	return counter != NOT_A_REGISTER &&
+	       fabs(correlation_with_age(loop, counter)) >= ONE_SWEEP_CORRELATION;
 }
 
 bool warmup_keeps_its_data(struct sample_span loop)

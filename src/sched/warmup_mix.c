@@ -10,6 +10,7 @@
 #define OTHER_GAIN 1.5
 /// A clock with less of the samples than this follows the processor's quirks more than its speed.
 #define MIN_CLOCK_SHARE 0.04
+#define BLIND_MIX_SHARE 0.85
 
 enum {
 	CLOCK_REFINEMENTS = 3,
@@ -150,6 +151,22 @@ struct warmup_loss warmup_mix_loss(struct sample_span stretch)
 			return (struct warmup_loss){0};
 	}
 	return warmup_total(losses);
+}
+
+bool warmup_mix_is_blind(struct sample_span loop)
+{
+	// Boyer and Moore's vote finds the instruction that has a majority, if one has.
+	uint64_t leader = 0;
+	size_t lead = 0;
+	for (size_t i = 0; i < loop.count; i++) {
+		if (lead == 0)
+			leader = loop.items[i]->location.address;
+		lead = leader == loop.items[i]->location.address ? lead + 1 : lead - 1;
+	}
+	size_t count = 0;
+	for (size_t i = 0; i < loop.count; i++)
+		count += loop.items[i]->location.address == leader;
+	return (double)count >= BLIND_MIX_SHARE * (double)loop.count;
 }
 
 void mix_pool_add(struct mix_pool *pool, struct sample_span stretch, uint64_t young_ns)

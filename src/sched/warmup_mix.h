@@ -6,6 +6,8 @@
 
 /// For the samples of one stretch. It learns from them which instructions wait.
 struct warmup_loss warmup_mix_loss(struct sample_span stretch);
+/// True if nearly all the samples of a loop are at one instruction.
+bool warmup_mix_is_blind(struct sample_span loop);
 
 /// Sums over stretches that each have too few samples. A zeroed pool is empty.
 struct mix_pool {

@@ -111,7 +111,7 @@ bool perf_decode_sample(const struct perf_group *group, const struct perf_record
 		.period = group->sources.items[source].period,
 	};
 	if (perf_source_has_points(&group->sources.items[source]))
-		return decode_registers(&in, out);
+		return decode_registers(&in, out) && decode_stack(&in, out);
 	return (out->period || cursor_u64(&in, &out->period)) &&
 	       (!group->samples_kernel || decode_kernel_chain(&in, out)) &&
 	       decode_registers(&in, out) && decode_stack(&in, out);

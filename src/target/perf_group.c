@@ -158,7 +158,8 @@ static struct perf_event_attr point_attribute(const struct perf_group *group)
 {
 	struct perf_event_attr attribute = common_attribute(group);
 	attribute.config = event_cpu_time()->config;
-	attribute.sample_type |= PERF_SAMPLE_REGS_USER;
+	attribute.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attribute.sample_stack_user = PERF_POINT_STACK_BYTES;
 	attribute.sample_regs_user = PERF_SAMPLED_REGISTERS;
 	attribute.sample_period = NS_PER_S / group->request.point_frequency_hz;
 	return attribute;

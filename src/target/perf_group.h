@@ -10,6 +10,11 @@
 /// The registers in each sample, by perf's numbering: all but the flags and the segments.
 #define PERF_SAMPLED_REGISTERS UINT64_C(0xff01ff)
 
+enum {
+	/// A sample without a stack still has this much of it, for the variables there.
+	PERF_POINT_STACK_BYTES = 128
+};
+
 enum perf_gear {
 	PERF_GEAR_FULL,
 	PERF_GEAR_LOW,

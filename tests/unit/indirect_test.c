@@ -41,6 +41,8 @@ struct program {
 	double warm_wait_ns;
 	/// Without this, the loop has no counter, and no register counts the passes.
 	bool is_counted;
+	/// A variable on the stack counts the passes.
+	bool counts_on_stack;
 	/// The passes are parts of one run of the loop.
 	bool is_flat;
 	/// Slices begin anywhere in the count of passes.
@@ -94,12 +96,16 @@ static void take_sample(struct simulation *run, struct pass pass, double progres
 		registers.values[UNWIND_RSI] = (uint64_t)pass.bound;
 		registers.values[UNWIND_R15] = pass.number;
 	}
-	aged_samples_add(&run->samples, &run->thread, &run->slice,
-			 &(struct point_sample){{0, own_vaddr(label)},
-						&registers,
-						(uint64_t)(run->age_ns + progress * iteration_ns),
-						is_work ? 0 : (uint64_t)PERIOD_NS,
-						is_work});
+	const uint32_t variables[] = {7, run->program.counts_on_stack ? (uint32_t)pass.number : 0};
+	const struct point_sample sample = {
+		.location = {0, own_vaddr(label)},
+		.registers = &registers,
+		.time_ns = (uint64_t)(run->age_ns + progress * iteration_ns),
+		.period_ns = is_work ? 0 : (uint64_t)PERIOD_NS,
+		.is_work = is_work,
+		.stack_top = cursor_over(variables, sizeof(variables)),
+	};
+	aged_samples_add(&run->samples, &run->thread, &run->slice, &sample);
 }
 
 static void run_pass(struct simulation *run, struct pass pass)
@@ -225,12 +231,23 @@ static void neighbouring_samples_find_the_loss_after_preemption(void **state)
 	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
 }
 
+static void passes_of_unknown_length_count_only_if_the_mix_bears_them_out(void **state)
+{
+	struct program program = mixed;
+	program.counts_on_stack = true;
+	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
+	program.cold_wait_ns = program.warm_wait_ns;
+	program.has_shrinking_passes = true;
+	assert_float_equal(simulate(state, program).found, 0, 0.03);
+}
+
 static void samples_of_work_need_neither_a_counter_nor_a_mix(void **state)
 {
 	struct program program = chase;
 	program.is_counted = false;
 	assert_float_equal(simulate(state, program).found, 0, 1e-6);
-	program.work_period = 20000;
+	program.work_period = 4000;
+	program.slices = 8000;
 	struct outcome outcome = simulate(state, program);
 	assert_float_equal(outcome.by_method[SPEED_BY_WORK], outcome.truth, 0.04);
 }
@@ -327,6 +344,7 @@ int main(void)
 		cmocka_unit_test(the_mix_finds_the_loss_of_a_loop_without_a_counter),
 		cmocka_unit_test(counters_find_the_loss_where_all_samples_land_alike),
 		cmocka_unit_test(neighbouring_samples_find_the_loss_after_preemption),
+		cmocka_unit_test(passes_of_unknown_length_count_only_if_the_mix_bears_them_out),
 		cmocka_unit_test(samples_of_work_need_neither_a_counter_nor_a_mix),
 		cmocka_unit_test(other_code_after_each_switch_is_no_loss),
 		cmocka_unit_test(passes_that_get_shorter_or_rarer_are_no_loss),
