@@ -14,6 +14,8 @@
 #include "target/scheduling.h"
 #include "target/supervisor.h"
 
+/// The pause between flushes doubles from the first to the second.
+#define FIRST_FLUSH_NS (50 * NS_PER_MS)
 #define FLUSH_PERIOD_NS NS_PER_S
 #define NEWS_PERIOD_NS (100 * NS_PER_MS)
 
@@ -101,7 +103,8 @@ static struct error *flush(struct run *run)
 		VEC_PUSH(&session->runs->blocked, *weight);
 	weight_list_compact(&session->runs->blocked);
 	weights->count = 0;
-	run->next_flush_ns = clock_now_ns() + FLUSH_PERIOD_NS;
+	uint64_t now_ns = clock_now_ns();
+	run->next_flush_ns = now_ns + MIN(now_ns - run->start_ns, FLUSH_PERIOD_NS);
 	return err ? err : profile_writer_flush(session->writer);
 }
 
@@ -209,7 +212,7 @@ static struct error *start(struct run *run)
 	struct session *session = run->session;
 	const struct causal_options *options = session->options;
 	run->start_ns = clock_now_ns();
-	run->next_flush_ns = run->start_ns + FLUSH_PERIOD_NS;
+	run->next_flush_ns = run->start_ns + FIRST_FLUSH_NS;
 	struct error *err = engine_start(
 		run->engine, session->supervisor,
 		(struct process_options){.argv = options->argv, .stderr_fd = options->stderr_fd});

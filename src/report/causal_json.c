@@ -2,6 +2,7 @@
 #include "profile/facts.h"
 #include "report/causal_causes.h"
 #include "report/causal_report.h"
+#include "report/causal_words.h"
 #include "report/document.h"
 
 struct function_row {
@@ -122,12 +123,13 @@ static void put_withheld(struct document *doc, enum withheld withheld)
 static void put_line(struct document *doc, struct frame_id line, bool is_function)
 {
 	const struct frame *frame = &doc->profile->frames.items[line.index];
-	const struct function *function = &doc->profile->functions.items[frame->function.index];
-	document_place(doc, is_function ? function->file : frame->file,
-		       is_function ? function->line : frame->line);
-	json_put_string(&doc->json, "function", function->name);
+	struct function function =
+		subject_function(doc->profile, (struct curve_subject){.line = line});
+	document_place(doc, is_function ? function.file : frame->file,
+		       is_function ? function.line : frame->line);
+	json_put_string(&doc->json, "function", function.name);
 	json_put_string(&doc->json, "module",
-			path_base_name(doc->profile->modules.items[function->module.index].path));
+			path_base_name(doc->profile->modules.items[function.module.index].path));
 }
 
 static void put_lines(struct document *doc, const char *key, const line_samples_list *lines)

@@ -91,6 +91,15 @@ static void add_curve(const struct page *page, struct table *table, const struct
 	add_place(page, table, curve->subject);
 }
 
+/// Keeps the order of those that have gains. The others follow, the busiest first.
+static int compare_rows(const void *left_item, const void *right_item)
+{
+	const struct curve *left = *(const struct curve *const *)left_item;
+	const struct curve *right = *(const struct curve *const *)right_item;
+	bool go_by_samples = left->withheld && right->withheld && left->samples != right->samples;
+	return go_by_samples ? COMPARE(right->samples, left->samples) : COMPARE(left, right);
+}
+
 static void show_curves(struct causal_page *causal, struct point_id point, const curve_list *curves)
 {
 	static const char *const measures[POINT_KIND_COUNT] = {
@@ -110,23 +119,23 @@ static void show_curves(struct causal_page *causal, struct point_id point, const
 		of_functions ? "source" : "function"};
 	AUTO(table_release) struct table table = {0};
 	add_columns(&table, titles, ARRAY_LENGTH(titles) - 2, ARRAY_LENGTH(titles));
-	size_t row_count = 0;
-	VEC_FOREACH(curve, curves) {
-		if (curve->point.index != point.index)
-			continue;
-		if (row_count++ < page_row_limit(page))
-			add_curve(page, &table, curve);
-		else
-			causal->hidden_rows++;
-	}
-	if (row_count == 0)
+	AUTO(vec_release) VEC(const struct curve *) rows = {0};
+	VEC_FOREACH(curve, curves)
+		if (curve->point.index == point.index)
+			VEC_PUSH(&rows, curve);
+	VEC_SORT(&rows, compare_rows);
+	if (rows.count == 0)
 		return;
+	size_t shown_count = MIN(rows.count, page_row_limit(page));
+	for (size_t i = 0; i < shown_count; i++)
+		add_curve(page, &table, rows.items[i]);
+	causal->hidden_rows += rows.count - shown_count;
 	buffer_puts(page->out, "\n");
 	table_render(&table, page->out);
 }
 
-/// Explains each reason for which the point or some of its curves are withheld, but for the one
-/// that the whole profile is empty for. Returns whether the point has any gain.
+/// Explains each reason for which the point or some of its curves are withheld. Returns whether it
+/// has any gain.
 static bool tell_withheld(const struct causal_page *causal, struct point_id point)
 {
 	bool is_reason[WITHHELD_COUNT] = {0};
@@ -137,8 +146,7 @@ static bool tell_withheld(const struct causal_page *causal, struct point_id poin
 	bool has_gain = is_reason[WITHHELD_NOT];
 	is_reason[causal->curves.points.items[point.index].withheld] = true;
 	for (enum withheld reason = WITHHELD_NOT + 1; reason < WITHHELD_COUNT; reason++)
-		if (is_reason[reason] &&
-		    !(causal->cause.name && strcmp(causal->cause.name, withheld_name(reason)) == 0))
+		if (is_reason[reason])
 			layout_paragraph(causal->page.out, "  withheld (%s): %s",
 					 withheld_name(reason), withheld_explanation(reason));
 	return has_gain;
@@ -148,10 +156,11 @@ static void show_point(struct causal_page *causal, struct point_id point)
 {
 	const struct curves *curves = &causal->curves;
 	page_point_pace(&causal->page, causal->runs, curves, point);
-	if (tell_withheld(causal, point))
+	if (!causal->cause.name && tell_withheld(causal, point)) {
 		page_point_answer(&causal->page, curves, point);
-	show_curves(causal, point, &curves->lines);
-	show_curves(causal, point, &curves->functions);
+		show_curves(causal, point, &curves->lines);
+		show_curves(causal, point, &curves->functions);
+	}
 	buffer_puts(causal->page.out, "\n");
 }
 
@@ -320,9 +329,8 @@ void report_causal_text(const struct causal_runs *runs, const struct report_opti
 		if (causal.cause.explanation->hint)
 			page_hint(&causal.page, causal.cause.explanation->hint);
 		buffer_puts(out, "\n");
-	}
-	if (causal.curves.lines.count == 0)
 		show_busy_lines(&causal);
+	}
 	show_blocked(&causal);
 	show_caveats(&causal);
 	page_end(&causal.page);

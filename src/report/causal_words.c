@@ -48,10 +48,20 @@ static const char *short_path(const struct page *page, const char *path)
 	return tail;
 }
 
+struct function subject_function(const struct profile *profile, struct curve_subject subject)
+{
+	const struct frame *frame = &profile->frames.items[subject.line.index];
+	struct function function = profile->functions.items[frame->function.index];
+	if (function.line == 0 && frame->line > 0) {
+		function.file = frame->file;
+		function.line = frame->line;
+	}
+	return function;
+}
+
 char *subject_source(const struct page *page, struct curve_subject subject)
 {
-	struct function_id id = page->profile->frames.items[subject.line.index].function;
-	struct function function = page->profile->functions.items[id.index];
+	struct function function = subject_function(page->profile, subject);
 	function.file = short_path(page, function.file);
 	return layout_source(page->profile, &function, NULL);
 }
