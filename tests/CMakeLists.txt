@@ -108,3 +108,6 @@ add_dependencies(simulate_turns hotseat-count)
 
 add_executable(slow_lines tools/slow_lines.c)
 target_link_libraries(slow_lines PRIVATE hotseat_causal)
+
+add_executable(simulate_causal tools/simulate_causal.c unit/simulated_program.c)
+target_link_libraries(simulate_causal PRIVATE hotseat_causal)

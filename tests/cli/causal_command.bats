@@ -16,25 +16,24 @@ setup() {
 	cp "$BATS_FILE_TMPDIR"/{plain,marked} .
 }
 
-# counted_at PLACE...: runs 100 items of the plain program, once the breakpoints are set.
-counted_at() {
-	local options=() place
-	for place in "$@"; do options+=(--progress "$place"); done
-	experimented "${options[@]}" -- ./plain 100 0 go &
-	# The program is first seen asleep when its modules have been dealt with.
-	wait_until is_seen_blocked
+# The program is first seen asleep when its modules have been dealt with.
+is_seen_blocked() {
+	[[ $(hotseat report --json | jq '.run.exit_status == null and .blocked != []') == true ]]
+}
+
+# once_ready ARGUMENT... PROGRAM: holds the program's 100 items back until then.
+once_ready() {
+	rm -f go
+	experimented "$@" 100 0 go &
+	wait_until is_seen_blocked 2>/dev/null
 	touch go
 	wait $!
 	answer=$(<answer.txt)
-	lacks "$answer" "cannot set a hardware breakpoint" || skip "there are no debug registers here"
-}
-
-is_seen_blocked() {
-	hotseat report --json 2>/dev/null | jq -e '.blocked | length > 0' >/dev/null
+	! has_part "$answer" "cannot set a hardware breakpoint" || skip "there are no debug registers here"
 }
 
 @test "points of hotseat.h are counted, and the answer has visits, samples and experiments" {
-	experimented -- ./marked 100
+	once_ready -- ./marked
 	equals "$(<program.out)" "done"
 	visits_are 'item\u001b[31m\t' throughput 100
 	visits_are request latency 100
@@ -52,6 +51,23 @@ is_seen_blocked() {
 	contains "$answer" "trying a cut of 90 %"
 }
 
+@test "an ordinary user gets points, lines and waits of a static program" {
+	((EUID == 0)) || skip "all the other tests have run without privilege"
+	compile static -g -DWITH_HOTSEAT -static
+	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/*/
+	chmod a+rwx .
+	local installed
+	installed=$(dirname "$(command -v hotseat)")
+	mkdir -p bin lib/hotseat
+	cp "$installed/hotseat" bin
+	cp "$installed"/../lib/hotseat/*causal* lib/hotseat
+	runner="setpriv --reuid 65534 --regid 65534 --clear-groups env PATH=$PWD/bin:/usr/bin:/bin"
+	once_ready -- ./static
+	visits_are request latency 100
+	has_line busy "calls the library" items.c
+	has_line blocked "waits for the file" items.c
+}
+
 @test "points of the Fortran module are counted" {
 	gfortran -O2 -g "$PROJECT/include/hotseat.f90" "$SOURCES/steps.f90" -o steps
 	experimented -- ./steps
@@ -62,7 +78,7 @@ is_seen_blocked() {
 @test "a function, an inlined function and a line serve as points in an unchanged program" {
 	local line
 	line=items.c:$(line_of "once for each item" items.c)
-	counted_at work_on_item note_item "$line" never_called nowhere
+	once_ready -p work_on_item -p note_item --progress "$line" -p never_called -p nowhere -- ./plain
 	visits_are work_on_item throughput 100
 	visits_are note_item throughput 100
 	visits_are "$line" throughput 100
@@ -70,19 +86,19 @@ is_seen_blocked() {
 }
 
 @test "a named point inside a hot loop is given up, and the program runs on" {
-	counted_at "stir.h:$(line_of "in the header" stir.h)"
+	once_ready -p "stir.h:$(line_of "in the header" stir.h)" -- ./plain
 	equals "$(<program.out)" "done"
 	contains "$answer" "name a place outside the loop"
 	holds report.json '.quality.empty == "point-not-counted"'
 }
 
 @test "time in libraries and in headers outside the scope goes to the calling line" {
-	experimented -- ./marked 150
+	once_ready -- ./marked
 	has_line busy "in the header" stir.h
 	has_line busy "calls the library" items.c
 	holds report.json '.busy[].file | test("/(items.c|stir.h)$")'
 
-	experimented -s items.c -- ./marked 150
+	once_ready -s items.c -- ./marked
 	contains "$answer" "they had another scope"
 	has_line busy "calls the header" items.c
 	holds report.json '.busy[].file | endswith("/items.c")'
@@ -92,7 +108,7 @@ is_seen_blocked() {
 	CC=clang-19 compile by_clang -gdwarf-5 -DWITH_HOTSEAT
 	objcopy --only-keep-debug --compress-debug-sections by_clang by_clang.debug
 	objcopy --strip-all --add-gnu-debuglink by_clang.debug by_clang
-	experimented -- ./by_clang 150
+	once_ready -- ./by_clang
 	has_line busy "in the header" stir.h
 }
 
@@ -107,23 +123,24 @@ is_seen_blocked() {
 	objcopy --dump-section .debug_line=all_lines mixed
 	dd if=lines of=all_lines bs=6 count=1 conv=notrunc status=none
 	objcopy --update-section .debug_line=all_lines mixed
-	experimented -- ./mixed 150
+	once_ready -- ./mixed
 	contains "$answer" "skipped in mixed: the lines of other.c cannot be read"
 	has_line busy "in the header" stir.h
 }
 
 @test "without debug information, functions stand in for lines" {
 	compile symbols_only -DWITH_HOTSEAT
-	experimented -- ./symbols_only 150
+	once_ready -- ./symbols_only
 	holds report.json '.busy[0] | .function == "work_on_item" and .line == null'
 	contains "$answer" "build it with -g"
 }
 
 @test "time asleep is shown by line" {
-	experimented -- ./plain 0 300
-	has_line blocked sleeps items.c
+	compile unoptimised -g -O0
+	once_ready -- ./unoptimised
+	has_line blocked "waits for the file" items.c
 	holds report.json '.blocked[0].time_ns <= .run.elapsed_ns'
-	contains "$answer" "items.c:$(line_of sleeps items.c)"
+	contains "$answer" "items.c:$(line_of "waits for the file" items.c)"
 }
 
 @test "a profile without visits says why" {
