@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,11 +14,13 @@
 #include "target/proc.h"
 
 enum {
-	/// Most threads of a large program sleep, and would only hoard more.
+	/// A thread's credit grows with the ticks that it has had, as most threads of a large program
+	/// sleep and would only hoard it.
+	LEAST_CREDIT = 2,
 	FIRST_CREDIT = 128,
 	FULL_CREDIT = 1024,
-	/// No thread gets more than this share of the credit that is left.
-	CREDIT_SHARES = 16,
+	/// A new thread gets this part of an even share, and none more than this part of what is left.
+	CREDIT_SHARES = 8,
 	/// The rest of the user's queue of signals is left to the user.
 	QUEUE_SHARES = 2,
 	LARGEST_QUEUE = 1 << 24,
@@ -74,21 +77,26 @@ static void lower_credit_limit(struct tickers *tickers, pid_t pid)
 	struct rlimit limit;
 	if (prlimit(pid, RLIMIT_SIGPENDING, NULL, &limit) != 0)
 		getrlimit(RLIMIT_SIGPENDING, &limit);
-	uint64_t share =
-		(limit.rlim_cur < LARGEST_QUEUE ? limit.rlim_cur : LARGEST_QUEUE) / QUEUE_SHARES;
+	uint64_t share = MIN(limit.rlim_cur, LARGEST_QUEUE) / QUEUE_SHARES;
 	if (!tickers->has_credit_limit || share < tickers->credit_limit)
 		tickers->credit_limit = share;
 	tickers->has_credit_limit = true;
 }
 
-/// Brings the unused credit up to `wanted`, if a good part of that is missing.
-static void grant(struct tickers *tickers, struct ticker *ticker, uint64_t wanted)
+static uint64_t due_credit(const struct tickers *tickers, const struct ticker *ticker)
+{
+	uint64_t first = tickers->credit_limit / tickers->live.count / CREDIT_SHARES;
+	uint64_t earned = MAX(MIN(first, FIRST_CREDIT), MIN(ticker->settled, FULL_CREDIT));
+	uint64_t others = tickers->credit_out - (ticker->granted - ticker->settled);
+	uint64_t left = tickers->credit_limit - MIN(others, tickers->credit_limit);
+	return MIN(MAX(MIN(earned, left / CREDIT_SHARES), LEAST_CREDIT), left);
+}
+
+/// Brings the unused credit up to what is due, if a good part of that is missing.
+static void grant(struct tickers *tickers, struct ticker *ticker)
 {
 	uint64_t unused = ticker->granted - ticker->settled;
-	uint64_t others = tickers->credit_out - unused;
-	uint64_t left = tickers->credit_limit > others ? tickers->credit_limit - others : 0;
-	if (wanted > left / CREDIT_SHARES)
-		wanted = left / CREDIT_SHARES;
+	uint64_t wanted = due_credit(tickers, ticker);
 	// An amount of 0 would mean no limit.
 	if (unused >= wanted - wanted / 4 ||
 	    ioctl(ticker->fd, PERF_EVENT_IOC_REFRESH, wanted - unused) != 0)
@@ -124,7 +132,7 @@ struct error *tickers_start(struct tickers *tickers, pid_t pid, pid_t tid, uint3
 		 (struct ticker){.pid = pid, .tid = tid, .fd = fd, .heard_ns = clock_now_ns()});
 	fd = -1;
 	lower_credit_limit(tickers, pid);
-	grant(tickers, &VEC_LAST(&tickers->live), FIRST_CREDIT);
+	grant(tickers, &VEC_LAST(&tickers->live));
 	if (VEC_LAST(&tickers->live).granted == 0)
 		return error_hint(
 			error_new("the limit on pending signals leaves no room for ticks"),
@@ -199,9 +207,9 @@ void tickers_renew(struct tickers *tickers, deaf_thread_list *deaf)
 			tickers->credit_out -= signals - ticker->settled;
 			ticker->settled = signals;
 			ticker->heard_ns = now_ns;
-			grant(tickers, ticker, FULL_CREDIT);
+			grant(tickers, ticker);
 		} else if (ticker->granted == ticker->settled) {
-			grant(tickers, ticker, FIRST_CREDIT);
+			grant(tickers, ticker);
 		} else if (now_ns - ticker->heard_ns > SILENCE_NS) {
 			ticker->heard_ns = now_ns;
 			if (has_run_dry(ticker))
