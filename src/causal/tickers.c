@@ -129,7 +129,7 @@ struct error *tickers_start(struct tickers *tickers, pid_t pid, pid_t tid, uint3
 	thread->process = process;
 	index_map_put(&tickers->by_tid, (uint64_t)tid, (uint32_t)tickers->live.count);
 	VEC_PUSH(&tickers->live,
-		 (struct ticker){.pid = pid, .tid = tid, .fd = fd, .heard_ns = clock_now_ns()});
+		 (struct ticker){.pid = pid, .tid = tid, .fd = fd, .checked_ns = clock_now_ns()});
 	fd = -1;
 	lower_credit_limit(tickers, pid);
 	grant(tickers, &VEC_LAST(&tickers->live));
@@ -198,6 +198,16 @@ static bool has_run_dry(struct ticker *ticker)
 	return activity.cpu_ns > ticker->silent_cpu_ns + FIRST_CREDIT * CAUSAL_TICK_NS;
 }
 
+/// The C library's thread for timers waits for the signal, and so leaves none pending. But a handler
+/// would take those of all threads.
+static bool blocks_signal(const struct tickers *tickers, const struct ticker *ticker)
+{
+	VEC_FOREACH(other, &tickers->live)
+		if (other->pid == ticker->pid && other->heard_ns + SILENCE_NS > ticker->checked_ns)
+			return true;
+	return proc_status_has_signal(ticker->tid, "SigPnd", CAUSAL_SIGNAL);
+}
+
 void tickers_renew(struct tickers *tickers, deaf_thread_list *deaf)
 {
 	uint64_t now_ns = clock_now_ns();
@@ -210,15 +220,10 @@ void tickers_renew(struct tickers *tickers, deaf_thread_list *deaf)
 			grant(tickers, ticker);
 		} else if (ticker->granted == ticker->settled) {
 			grant(tickers, ticker);
-		} else if (now_ns - ticker->heard_ns > SILENCE_NS) {
-			ticker->heard_ns = now_ns;
+		} else if (now_ns - MAX(ticker->heard_ns, ticker->checked_ns) > SILENCE_NS) {
+			ticker->checked_ns = now_ns;
 			if (has_run_dry(ticker))
-				VEC_PUSH(deaf,
-					 (struct deaf_thread){
-						 .pid = ticker->pid,
-						 .blocks_signal = proc_status_has_signal(
-							 ticker->tid, "SigPnd", CAUSAL_SIGNAL),
-					 });
+				VEC_PUSH(deaf, (struct deaf_thread){ticker->pid, blocks_signal(tickers, ticker)});
 		}
 	}
 }

@@ -20,8 +20,9 @@ struct ticker {
 	/// Credit given so far, and the signals that had arrived when it was last renewed.
 	uint64_t granted;
 	uint64_t settled;
-	/// When signals last arrived, or it was last looked into why none do.
+	/// When signals last arrived, and when it was last looked into why none do.
 	uint64_t heard_ns;
+	uint64_t checked_ns;
 	/// At that look: the event's time, and since when in the thread's own it has stood still.
 	uint64_t counted_ns;
 	uint64_t silent_cpu_ns;
@@ -64,7 +65,7 @@ void tickers_stop_process(struct tickers *tickers, pid_t pid);
 /// Why a thread runs on without taking its ticks.
 struct deaf_thread {
 	pid_t pid;
-	/// Otherwise another handler has taken them.
+	/// It blocks them or waits for them. Otherwise another handler has taken them.
 	bool blocks_signal;
 };
 

@@ -3,6 +3,7 @@
 # none of this depends on the machine's load.
 
 load common
+load mpi
 
 SOURCES=$FIXTURES/slowing
 BUILT=$BATS_FILE_TMPDIR
@@ -107,6 +108,37 @@ unharmed() {
 	equals "$(slowed 2 none ./channels)" "$(./channels)"
 	within "$(fact main.heavy)" $((2 * $(fact main.light))) $((8 * $(fact main.light)))
 	within "$(fact main.light)" 10 10000
+}
+
+@test "an ordinary user can slow a static program" {
+	((EUID == 0)) || skip "the other tests run as an ordinary user"
+	mkdir -p lib tests
+	cp -r "$(dirname "$(command -v hotseat)")/../lib/hotseat" lib
+	cp "$(command -v slow_lines)" "$BUILT/habits-static" tests
+	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/*/
+	chmod -R a+rwX .
+	setpriv --reuid 65534 --regid 65534 --clear-groups \
+		tests/slow_lines result 2 none tests/habits-static keeps_registers
+	within "$(fact delay)" 30 10000
+}
+
+@test "a program that is linked with musl runs and is slowed" {
+	musl-gcc -O2 -g "$SOURCES/places.c" -o places
+	slowed 2 none ./places executed
+	within "$(fact after_exec)" 30 10000
+}
+
+ranks_share_a_profile() {
+	"mpicc.$MPI" -O2 -g -I"$PROJECT/include" "$SOURCES/ranks.c" -o ranks
+	launch 3 hotseat causal -q -- ./ranks
+	equals "$(echo ./*.hot*)" ./ranks.causal.hot
+	run -0 hotseat report ranks.causal.hot
+	contains "$output" '"step": 60 visits'
+	contains "$output" in_last_rank
+}
+
+@test "under mpirun, the first rank experiments on all" {
+	each_mpi ranks_share_a_profile
 }
 
 @test "no system call is interrupted or cut short" {

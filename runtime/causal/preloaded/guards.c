@@ -12,27 +12,31 @@
 /// A hotseat that has been silent for so long is taken to be dead.
 #define PATIENCE_NS (2 * NS_PER_S)
 #define PAUSE_NS (NS_PER_S / 2000)
+#define LEAST_PAUSES 200
 
 /// The process that withdrew. Its children by fork are out too, but a child by vfork shares this
 /// variable with a parent that is not.
 static _Atomic long withdrawn_pid;
 
-static bool pause_for_hotseat(void)
+/// Returns false if hotseat has gone. After a stop of the whole job, it only seems to have.
+static bool pause_for_hotseat(unsigned *pause_count)
 {
 	const struct timespec pause = {.tv_nsec = PAUSE_NS};
 	KERNEL_CALL(SYS_nanosleep, &pause);
 	uint64_t served_ns = session->served_ns;
-	return served_ns != 0 && kernel_now_ns() < served_ns + PATIENCE_NS;
+	return served_ns != 0 &&
+	       (++*pause_count < LEAST_PAUSES || kernel_now_ns() < served_ns + PATIENCE_NS);
 }
 
 static void ask_hotseat(uint64_t pid, enum causal_hazard hazard)
 {
 	uint64_t request = (uint64_t)hazard << CAUSAL_HAZARD_SHIFT | pid;
 	_Atomic uint64_t *slot = &session->withdrawals[pid % CAUSAL_WITHDRAWAL_SLOTS];
+	unsigned pause_count = 0;
 	for (uint64_t found = 0; !atomic_compare_exchange_strong(slot, &found, request); found = 0)
-		if (!pause_for_hotseat())
+		if (!pause_for_hotseat(&pause_count))
 			return;
-	while (*slot == request && pause_for_hotseat()) {
+	while (*slot == request && pause_for_hotseat(&pause_count)) {
 	}
 }
 

@@ -13,6 +13,12 @@ enum {
 	/// More than the handler takes, and than the kernel's frame without AMX.
 	HANDLER_BYTES = 1024,
 	USUAL_FRAME_BYTES = 4096,
+	/// AT_MINSIGSTKSZ includes AMX's registers, which are saved only for a process that has
+	/// asked for them.
+	TILE_BYTES = 8192,
+	TILE_FEATURE = 18,
+	/// ARCH_GET_XCOMP_PERM, which older headers lack.
+	GET_PERMITTED_FEATURES = 0x1022,
 };
 
 /// Lies at the bottom of the new thread's stack for signals.
@@ -87,12 +93,24 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 	return create(thread, attributes, routine, argument);
 }
 
+static bool may_use_tiles(void)
+{
+	uint64_t features = 0;
+	KERNEL_CALL(SYS_arch_prctl, GET_PERMITTED_FEATURES, &features);
+	return features >> TILE_FEATURE & 1;
+}
+
 static bool holds_a_tick(const stack_t *stack)
 {
 	int saved_errno = errno;
 	size_t frame_bytes = getauxval(AT_MINSIGSTKSZ);
 	errno = saved_errno;
-	return stack->ss_size >= (frame_bytes ? frame_bytes : USUAL_FRAME_BYTES) + HANDLER_BYTES;
+	if (frame_bytes == 0)
+		frame_bytes = USUAL_FRAME_BYTES;
+	if (stack->ss_size >= frame_bytes + HANDLER_BYTES)
+		return true;
+	return frame_bytes > TILE_BYTES && !guards_is_confined() && !may_use_tiles() &&
+	       stack->ss_size >= frame_bytes - TILE_BYTES + HANDLER_BYTES;
 }
 
 /// The program does not see our stack, which it might take for its own and free.
