@@ -14,12 +14,13 @@
 #include "target/proc.h"
 
 enum {
-	/// A thread's credit grows with the ticks that it has had, as most threads of a large program
-	/// sleep and would only hoard it.
+	/// A thread's credit grows with the ticks that it has had, as most threads of a large
+	/// program sleep and would only hoard it.
 	LEAST_CREDIT = 2,
 	FIRST_CREDIT = 128,
 	FULL_CREDIT = 1024,
-	/// A new thread gets this part of an even share, and none more than this part of what is left.
+	/// A new thread gets this part of an even share, and none more than this part of what is
+	/// left.
 	CREDIT_SHARES = 8,
 	/// The rest of the user's queue of signals is left to the user.
 	QUEUE_SHARES = 2,
@@ -198,8 +199,8 @@ static bool has_run_dry(struct ticker *ticker)
 	return activity.cpu_ns > ticker->silent_cpu_ns + FIRST_CREDIT * CAUSAL_TICK_NS;
 }
 
-/// The C library's thread for timers waits for the signal, and so leaves none pending. But a handler
-/// would take those of all threads.
+/// The C library's thread for timers waits for the signal, and so leaves none pending. But a
+/// handler would take those of all threads.
 static bool blocks_signal(const struct tickers *tickers, const struct ticker *ticker)
 {
 	VEC_FOREACH(other, &tickers->live)
@@ -223,7 +224,9 @@ void tickers_renew(struct tickers *tickers, deaf_thread_list *deaf)
 		} else if (now_ns - MAX(ticker->heard_ns, ticker->checked_ns) > SILENCE_NS) {
 			ticker->checked_ns = now_ns;
 			if (has_run_dry(ticker))
-				VEC_PUSH(deaf, (struct deaf_thread){ticker->pid, blocks_signal(tickers, ticker)});
+				VEC_PUSH(deaf,
+					 (struct deaf_thread){ticker->pid,
+							      blocks_signal(tickers, ticker)});
 		}
 	}
 }

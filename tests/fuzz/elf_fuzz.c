@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "causal/hazards.h"
 #include "symbols/source_map.h"
 #include "symbols/symbolizer.h"
 #include "target/plan_builder.h"
@@ -76,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (file) {
 		examine(file);
 		symbolize(file);
+		hazard_find(file);
 	}
 	return 0;
 }
