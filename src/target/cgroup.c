@@ -90,6 +90,8 @@ static bool locate_in_mount(char *line, const char *group, struct cgroup_place *
 		return false;
 	const char *below = group + root_length;
 	buffer_printf(&out->folder, "%s%s", mount_point, strcmp(below, "/") == 0 ? "" : below);
+	// Readers take the folder as a string.
+	buffer_text(&out->folder);
 	out->mount_length = strlen(mount_point);
 	return true;
 }

@@ -68,7 +68,8 @@ static bool add_thread(struct perf_pump *pump)
 	if (memory == MAP_FAILED)
 		return false;
 	struct pump_thread *thread = &pump->threads[pump->thread_count];
-	*thread = (struct pump_thread){pump->group, .space = {memory, SPACE_BYTES}};
+	*thread =
+		(struct pump_thread){pump->group, .space = {memory, SPACE_BYTES, .used_bytes = 0}};
 	watch(thread, pump->stop_fd);
 	VEC_FOREACH(cpu, &pump->group->cpus) {
 		watch(thread, cpu->switches.fd);
