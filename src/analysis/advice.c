@@ -3,6 +3,8 @@
 #include "analysis/contrast.h"
 #include "analysis/demand.h"
 
+/// Fewer switches are those that any program makes as it starts and ends.
+#define FEWEST_REMOVED_SWITCHES 50
 /// Threads are crowded when this many a core, and half a thread more, are runnable.
 #define CROWDED_LOAD 1.25
 #define CROWDED_EXTRA_THREADS 0.5
@@ -82,7 +84,8 @@ static void add_if_worth_it(const struct advice_basis *basis, struct advice advi
 			    advice_list *out)
 {
 	advice = bounded(basis, advice);
-	if (advice.saving_s.value >= LEAST_SAVING_SHARE * basis->cpu_s)
+	if (advice.switches >= FEWEST_REMOVED_SWITCHES &&
+	    advice.saving_s.value >= LEAST_SAVING_SHARE * basis->cpu_s)
 		VEC_PUSH(out, advice);
 }
 

@@ -137,7 +137,7 @@ void page_advice(const struct page *page, const struct sched_findings *findings)
 	if (list.count == 0)
 		layout_paragraph(page->out,
 				 "Advice: none. No pool is too large, and no other change "
-				 "is expected to save 1%% of the CPU time.");
+				 "is expected to save much.");
 	else
 		layout_paragraph(page->out, "Advice%s:",
 				 list.count > 1 ? " (the savings overlap, and do not add up)" : "");

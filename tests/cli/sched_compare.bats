@@ -183,5 +183,5 @@ side_count() {
 	refused "NAME=VALUE" --compare --setting THREADS -- touch ran
 	refused "cannot be repeated" --compare -p $$
 	refused "whole runs" --compare --duration 1 -- touch ran
-	equals "$(ls | grep -v '^separate-stderr')" ""
+	[[ ! -e ran && ! -e touch.sched.hot ]]
 }

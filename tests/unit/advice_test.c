@@ -180,6 +180,7 @@ static void add_rounds(struct trials *trials, uint64_t baseline_s, uint64_t long
 				  .side_count = 2};
 	struct trial_round round = {0};
 	round.sides[0].measures[TRIAL_USER_NS] = baseline_s * NS_PER_S;
+	round.sides[0].measures[TRIAL_INVOLUNTARY] = 10000;
 	round.sides[1].measures[TRIAL_USER_NS] = long_slices_s * NS_PER_S;
 	VEC_PUSH(&trials->rounds, round);
 	VEC_PUSH(&trials->rounds, round);
@@ -225,6 +226,15 @@ static void cheap_switching_gets_no_advice(void **state)
 	assert_int_equal(scene.advice.count, 0);
 }
 
+static void a_few_switches_get_no_advice_however_short_the_run(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	set_up(&scene, pool_of(1, 0, 3, 0));
+	scene.basis.cpu_s = 0.001;
+	assert_null(find(&scene, ADVICE_LARGER_BATCHES));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -239,6 +249,7 @@ int main(void)
 		cmocka_unit_test(a_comparison_overrules_the_estimate_for_long_slices),
 		cmocka_unit_test(only_other_programs_count_as_neighbours),
 		cmocka_unit_test(cheap_switching_gets_no_advice),
+		cmocka_unit_test(a_few_switches_get_no_advice_however_short_the_run),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
