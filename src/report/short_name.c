@@ -54,7 +54,8 @@ char *name_without_parameters(const char *name)
 	for (const char *text = name; *text;) {
 		if (text_starts_with(text, ANONYMOUS)) {
 			text += strlen(ANONYMOUS);
-		} else if (*text != '(') {
+		} else if (*text != '(' || (text > name && text[-1] == '.')) {
+			// After a dot, brackets hold the receiver of a Go method.
 			text = copy_token(text, &out);
 		} else {
 			text = skip_group(text, ')');

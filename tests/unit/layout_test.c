@@ -19,6 +19,8 @@ static void names_lose_their_least_telling_parts_first(void **state)
 	assert_shortened("Sum<double>::add(double, double)", 20, "Sum<double>::add");
 	assert_shortened("It<int*, V<int> > std::partition<It<int*>, main::{lambda(int)#1}>(int)",
 			 30, "std::partition<...>");
+	assert_shortened("compress/flate.(*compressor).deflate", 34,
+			 "compress/f...(*compressor).deflate");
 	assert_shortened("a_very_long_name_of_a_function", 15, "a_ve...function");
 }
 
