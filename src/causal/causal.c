@@ -19,6 +19,11 @@
 #define FLUSH_PERIOD_NS NS_PER_S
 #define NEWS_PERIOD_NS (100 * NS_PER_MS)
 
+/// A whole run is timed to one part in so many.
+enum {
+	TIMING_PRECISION = 100
+};
+
 /// What the runs of one command share.
 struct session {
 	const struct causal_options *options;
@@ -43,6 +48,8 @@ struct run {
 	uint64_t start_ns;
 	uint64_t next_flush_ns;
 	uint64_t next_news_ns;
+	/// The time of the whole run is not known well enough to count.
+	bool end_was_missed;
 	/// The facts that add up, as they were before this run.
 	VEC(struct fact) earlier_sums;
 };
@@ -130,6 +137,17 @@ static void look_for_blocked(struct run *run)
 			   &run->rig.reading);
 }
 
+/// Reading a large module's lines can outlast the program.
+static void take_mappings(struct run *run)
+{
+	uint64_t begin_ns = clock_now_ns();
+	engine_rig_take_mappings(&run->rig);
+	supervisor_handle_signals(run->session->supervisor);
+	run->end_was_missed =
+		supervisor_program_end(run->session->supervisor) &&
+		(clock_now_ns() - begin_ns) * TIMING_PRECISION > begin_ns - run->start_ns;
+}
+
 static void wait_until(struct run *run, uint64_t deadline_ns)
 {
 	struct supervisor *supervisor = run->session->supervisor;
@@ -141,8 +159,8 @@ static void wait_until(struct run *run, uint64_t deadline_ns)
 		return;
 	if (watched[0].revents)
 		supervisor_handle_signals(supervisor);
-	if (watched[1].revents)
-		engine_rig_take_mappings(&run->rig);
+	if (watched[1].revents && !supervisor_program_end(supervisor))
+		take_mappings(run);
 }
 
 static bool is_over(const struct run *run)
@@ -199,7 +217,8 @@ static struct error *prepare(struct run *run)
 	struct profile *profile = &session->runs->profile;
 	run->rig = (struct engine_rig){
 		run->engine, &session->candidates, profile,
-		.fixed_line = session->options->fixed_line ? &session->fixed_line : NULL};
+		.fixed_line = session->options->fixed_line ? &session->fixed_line : NULL,
+		.ignores_points = session->options->is_end_to_end};
 	VEC_FOREACH(text, &session->options->named_points)
 		VEC_PUSH(&run->rig.named_points, named_point_make(*text));
 	run->blocked =
@@ -247,7 +266,8 @@ static struct error *finish(struct run *run)
 {
 	struct session *session = run->session;
 	const struct program_end *end = supervisor_program_end(session->supervisor);
-	experimenter_finish(run->experimenter, end && end->wait_status == 0);
+	experimenter_finish(run->experimenter,
+			    end && end->wait_status == 0 && !run->end_was_missed);
 	session->is_settled = experimenter_is_settled(run->experimenter);
 	engine_finish(run->engine);
 	engine_rig_take_mappings(&run->rig);

@@ -40,7 +40,7 @@ static void slow(void *context, const struct window *window, struct mark_list ma
 static void add_reading(struct engine_rig *rig, struct progress_point point,
 			struct point_reading reading, point_reading_list *out)
 {
-	if (reading.visits == 0 && reading.arrivals == 0)
+	if (rig->ignores_points || (reading.visits == 0 && reading.arrivals == 0))
 		return;
 	reading.point = profile_intern_point(rig->profile, point);
 	VEC_FOREACH(known, out)

@@ -6,13 +6,15 @@
 #include "causal/named_points.h"
 #include "causal/outside_waits.h"
 
-/// Set the first four members, and zero the rest.
+/// Set the first five members, and zero the rest.
 struct engine_rig {
 	struct engine *engine;
 	struct candidates *candidates;
 	struct profile *profile;
 	/// NULL unless experiments are confined to a line or a function.
 	const struct code_name *fixed_line;
+	/// Whole runs are timed, and the program's own points play no part.
+	bool ignores_points;
 
 	VEC(struct named_point) named_points;
 	/// The last one.

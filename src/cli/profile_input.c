@@ -78,7 +78,7 @@ struct error *profile_input_open(const char *path, struct profile_reader **out)
 	if (strcmp(kind, KIND_CAUSAL) == 0)
 		return error_hint(
 			error_new("%s is a causal profile, and has no stacks or calls", path),
-			"give it to `hotseat report` or to `hotseat export --format coz`");
+			"name its file to `hotseat report` or to `hotseat export --format coz`");
 	if (strcmp(kind, KIND_TRACE) != 0 && strcmp(kind, KIND_RECORD) != 0 &&
 	    strcmp(kind, KIND_COUNT) != 0 && strcmp(kind, KIND_SCHED) != 0)
 		return error_hint(

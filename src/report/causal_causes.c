@@ -74,6 +74,11 @@ static struct empty_cause explain_fixed_line(const struct profile *profile, cons
 
 static struct empty_cause explain_no_samples(const struct profile *profile)
 {
+	if (count_of(profile, FACT_SAMPLES_UNRESOLVED) >
+	    count_of(profile, FACT_SAMPLES_OUT_OF_SCOPE))
+		return cause_of("no-samples",
+				error_new("the program ended before its lines had been read"),
+				"use a larger input, or --runs N, which reads them once");
 	double outside_ns = (double)(count_of(profile, FACT_SAMPLES_OUT_OF_SCOPE) +
 				     count_of(profile, FACT_SAMPLES_UNRESOLVED) +
 				     count_of(profile, FACT_SAMPLES_IN_KERNEL)) *
@@ -84,6 +89,13 @@ static struct empty_cause explain_no_samples(const struct profile *profile)
 			  text_duration(outside_ns).text),
 		"if the work is in a library, add it with -b PATTERN; `hotseat record` shows "
 		"where it is");
+}
+
+static bool is_of_whole_runs(const struct profile *profile)
+{
+	const struct experiments *experiments = &profile->experiments;
+	return experiments->points.count > 0 &&
+	       VEC_LAST(&experiments->points).kind == POINT_END_TO_END;
 }
 
 static bool has_gains(const struct curves *curves)
@@ -121,14 +133,20 @@ struct empty_cause empty_cause_find(const struct profile *profile, const struct 
 				"see the warning below");
 	if (curves->points.count == 0)
 		return explain_no_visits(profile);
+	if (is_of_whole_runs(profile) && count_of(profile, FACT_EXIT_STATUS) != 0)
+		return cause_of("run-failed",
+				error_new("the last run failed, and so was not timed"),
+				"--end-to-end needs runs that exit with 0");
 	enum withheld withheld = find_withheld(curves);
 	const char *fixed_line = text_of(profile, FACT_FIXED_LINE);
 	if (fixed_line && count_of(profile, FACT_FIXED_LINES_RUN) == 0)
 		return explain_fixed_line(profile, fixed_line);
 	if (withheld != WITHHELD_FEW_VISITS && count_of(profile, FACT_SAMPLES_IN_SCOPE) == 0)
 		return explain_no_samples(profile);
-	return (struct empty_cause){withheld_name(withheld),
-				    error_new("%s", withheld_explanation(withheld))};
+	struct error *explanation = error_new("%s", withheld_explanation(withheld));
+	if (withheld == WITHHELD_FEW_ROUNDS && is_of_whole_runs(profile))
+		explanation = error_hint(explanation, "each run is one experiment: add --runs 30");
+	return (struct empty_cause){withheld_name(withheld), explanation};
 }
 
 void empty_cause_release(struct empty_cause *cause)

@@ -186,10 +186,11 @@ once_ready() {
 }
 
 @test "whole runs are timed, and a failing one ends them" {
-	experimented --end-to-end --runs 3 -- ./plain 10
-	holds report.json '.points[] | .kind == "end-to-end" and .visits == 3'
-	run -7 experimented --end-to-end --runs 3 -- sh -c 'exit 7'
-	holds report.json '.quality.run_count == 1 and .run.exit_status == 7'
+	experimented --end-to-end --runs 3 -- ./marked 10 50
+	# A run does not count if it ends while its lines are being read.
+	holds report.json '.quality.run_count == 3 and (.points[] | .kind == "end-to-end" and .visits > 0)'
+	run -7 experimented --end-to-end --runs 3 -- sh -c './marked 1 50; exit 7'
+	holds report.json '.quality | .run_count == 1 and .empty == "run-failed"'
 }
 
 @test "--terminate ends the program with the experiments" {
