@@ -2,9 +2,16 @@
 
 #include "analysis/contrast.h"
 #include "analysis/demand.h"
+#include "base/clock.h"
 
 /// Fewer switches are those that any program makes as it starts and ends.
-#define FEWEST_REMOVED_SWITCHES 50
+#define FEWEST_REMOVED_SWITCHES 200
+/// Threads that run for less than this each have only started.
+#define LEAST_RUNNING_NS_A_THREAD NS_PER_MS
+/// With fewer switches to each other, threads do not take turns: they wait for other programs.
+#define FEWEST_HANDOFFS_A_THREAD 5
+/// With more pools than this to advise on their habits, the advice is for all threads together.
+#define MOST_ADVISED_POOLS 2
 /// Threads are crowded when this many a core, and half a thread more, are runnable.
 #define CROWDED_LOAD 1.25
 #define CROWDED_EXTRA_THREADS 0.5
@@ -84,8 +91,10 @@ static void add_if_worth_it(const struct advice_basis *basis, struct advice advi
 			    advice_list *out)
 {
 	advice = bounded(basis, advice);
+	// An idle program may spend most of next to nothing on switching.
+	double scale_s = fmax(basis->cpu_s, (double)basis->run->elapsed_ns / NS_PER_S);
 	if (advice.switches >= FEWEST_REMOVED_SWITCHES &&
-	    advice.saving_s.value >= LEAST_SAVING_SHARE * basis->cpu_s)
+	    advice.saving_s.value >= LEAST_SAVING_SHARE * scale_s)
 		VEC_PUSH(out, advice);
 }
 
@@ -105,8 +114,12 @@ static bool is_oversubscribed(const struct advice_basis *basis,
 	const struct sched_counts *counts = &subject->counts;
 	if ((double)subject->threads <=
 		    fmax(basis->run->usable_cores, fitting_size(basis, subject)) ||
+	    counts->running_ns / LEAST_RUNNING_NS_A_THREAD < subject->threads ||
 	    running_share(basis, subject) < LEAST_POOL_SHARE ||
 	    ratio((double)counts->waiting_ns, (double)counts->running_ns) < LEAST_WAITING_RATIO)
+		return false;
+	uint64_t handoffs = counts->voluntary_handoffs + counts->involuntary_handoffs;
+	if (basis->run->has_records && handoffs / FEWEST_HANDOFFS_A_THREAD < subject->threads)
 		return false;
 	// A team goes at the pace of its last thread, so one too many is enough.
 	return subject->habits.uses_openmp || crowded_share(basis->run) >= LEAST_CROWDED_SHARE;
@@ -267,14 +280,19 @@ advice_list advice_find(const struct advice_basis *basis)
 	if (!(basis->cpu_s > 0) || !(basis->run->usable_cores > 0))
 		return advice;
 	bool has_large_pool = false;
+	size_t advised_pools = 0;
 	VEC_FOREACH(pool, &basis->pools) {
 		if (is_oversubscribed(basis, pool)) {
 			VEC_PUSH(&advice, shrink(basis, pool));
 			has_large_pool = true;
 		} else {
+			size_t before = advice.count;
 			advise_on_habits(basis, pool, &advice);
+			advised_pools += advice.count > before;
 		}
 	}
+	if (!has_large_pool && advised_pools > MOST_ADVISED_POOLS)
+		advice.count = 0;
 	// Many small pools can do together what none does alone.
 	if (!has_large_pool && is_oversubscribed(basis, &basis->whole))
 		VEC_PUSH(&advice, shrink(basis, &basis->whole));

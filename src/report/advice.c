@@ -67,7 +67,7 @@ static void put_change(struct buffer *out, const struct sched_run *run, const st
 	case ADVICE_LARGER_BATCHES:
 		buffer_printf(
 			out,
-			"Do %d times as much between waits, by larger batches or coarser locks: ",
+			"Do %d times as much between waits, by larger batches, coarser locks or longer sleeps: ",
 			ADVISED_BATCH_FACTOR);
 		put_pace(out, advice, "block", (double)advice->subject.counts.voluntary);
 		break;

@@ -27,6 +27,7 @@ static struct advice_subject pool_of(size_t threads, double waiting_s, uint64_t 
 		.counts = {.running_ns = 10 * NS_PER_S,
 			   .waiting_ns = (uint64_t)(waiting_s * NS_PER_S),
 			   .voluntary = voluntary,
+			   .voluntary_handoffs = voluntary,
 			   .involuntary = involuntary,
 			   .involuntary_handoffs = involuntary},
 		.indirect_share = 1,
@@ -232,7 +233,46 @@ static void a_few_switches_get_no_advice_however_short_the_run(void **state)
 	AUTO(scene_release) struct scene scene = {0};
 	set_up(&scene, pool_of(1, 0, 3, 0));
 	scene.basis.cpu_s = 0.001;
+	scene.run.elapsed_ns = NS_PER_MS;
 	assert_null(find(&scene, ADVICE_LARGER_BATCHES));
+}
+
+static void an_idle_program_gets_no_advice(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	set_up(&scene, pool_of(1, 0, 10000, 0));
+	assert_non_null(find(&scene, ADVICE_LARGER_BATCHES));
+	scene.run.elapsed_ns = 1000 * NS_PER_S;
+	assert_null(find(&scene, ADVICE_LARGER_BATCHES));
+}
+
+static void threads_that_only_start_are_no_pool_to_shrink(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	set_up(&scene, pool_of(50000, 90, 0, 300000));
+	assert_null(find(&scene, ADVICE_SMALLER_POOL));
+}
+
+static void threads_that_do_not_take_turns_are_not_too_many(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	set_up(&scene, pool_of(20, 90, 20, 20));
+	assert_null(find(&scene, ADVICE_SMALLER_POOL));
+}
+
+static void the_same_advice_for_many_pools_is_given_once(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	set_up(&scene, pool_of(3, 0, 90000, 0));
+	scene.basis.pools.count = 0;
+	for (int i = 0; i < 3; i++)
+		VEC_PUSH(&scene.basis.pools, pool_of(1, 0, 30000, 0));
+	assert_null(find(&scene, ADVICE_LARGER_BATCHES)->subject.name);
+	assert_int_equal(scene.advice.count, 1);
 }
 
 int main(void)
@@ -249,6 +289,10 @@ int main(void)
 		cmocka_unit_test(a_comparison_overrules_the_estimate_for_long_slices),
 		cmocka_unit_test(only_other_programs_count_as_neighbours),
 		cmocka_unit_test(cheap_switching_gets_no_advice),
+		cmocka_unit_test(an_idle_program_gets_no_advice),
+		cmocka_unit_test(threads_that_only_start_are_no_pool_to_shrink),
+		cmocka_unit_test(threads_that_do_not_take_turns_are_not_too_many),
+		cmocka_unit_test(the_same_advice_for_many_pools_is_given_once),
 		cmocka_unit_test(a_few_switches_get_no_advice_however_short_the_run),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
