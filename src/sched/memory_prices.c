@@ -106,7 +106,8 @@ static int compare_times(const void *left, const void *right)
 
 static struct refill_price measure(struct course *course, uint64_t size_bytes)
 {
-	*course = (struct course){course->lines, .line_count = size_bytes / sizeof(struct line)};
+	course->line_count = size_bytes / sizeof(struct line);
+	course->position = 0;
 	course_lay(course);
 	// Laying it has left the lines dirty.
 	run_course(course, REFILL_STREAMED, 2 * course->line_count);
