@@ -31,10 +31,12 @@ static bool has_same_mappings(const struct causal_process *process,
 			      const struct address_space *space)
 {
 	uint32_t count = 0;
-	VEC_FOREACH(mapping, &space->mappings)
-		if (is_listed(mapping) && count < CAUSAL_MAX_MAPPINGS &&
-		    !is_same_mapping(&process->mappings[count++], mapping))
+	VEC_FOREACH(mapping, &space->mappings) {
+		if (!is_listed(mapping) || count == CAUSAL_MAX_MAPPINGS)
+			continue;
+		if (!is_same_mapping(&process->mappings[count++], mapping))
 			return false;
+	}
 	return count == process->mapping_count;
 }
 

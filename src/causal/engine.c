@@ -27,6 +27,8 @@ struct engine {
 	/// The lines that are marked in each of the session's windows.
 	VEC(uint32_t) marked[2];
 	uint32_t window_serial;
+	/// Events that count the CPU time of a process and its descendants.
+	VEC(int) cpu_clocks;
 
 	pthread_t thread;
 	bool has_thread;
@@ -39,8 +41,6 @@ struct engine {
 	struct members members;
 	size_t taken_mappings;
 	struct point_reader points;
-	/// Events that count the CPU time of a process and its descendants.
-	VEC(int) cpu_clocks;
 };
 
 static pthread_mutex_t *lock(struct engine *engine)
@@ -317,13 +317,13 @@ void engine_read_lines(const struct engine *engine, line_ticks_list *out)
 
 void engine_read_gaps(struct engine *engine, struct engine_gaps *out)
 {
-	HOLD_LOCK(engine);
 	out->cpu_ns = 0;
 	VEC_FOREACH(fd, &engine->cpu_clocks) {
 		uint64_t cpu_ns;
 		if (read(*fd, &cpu_ns, sizeof(cpu_ns)) == sizeof(cpu_ns))
 			out->cpu_ns += cpu_ns;
 	}
+	HOLD_LOCK(engine);
 	struct tick_totals totals = tickers_totals(&engine->members.tickers);
 	uint64_t ticks = totals.delay_ticks;
 	for (size_t place = 0; place < CAUSAL_PLACE_COUNT; place++)

@@ -132,9 +132,9 @@ ranks_share_a_profile() {
 	"mpicc.$MPI" -O2 -g -I"$PROJECT/include" "$SOURCES/ranks.c" -o ranks
 	launch 3 hotseat causal -q -- ./ranks
 	equals "$(echo ./*.hot*)" ./ranks.causal.hot
-	run -0 hotseat report ranks.causal.hot
-	contains "$output" '"step": 60 visits'
-	contains "$output" in_last_rank
+	hotseat report ranks.causal.hot >answer
+	contains "$(cat answer)" '"step": 60 visits'
+	contains "$(cat answer)" in_last_rank
 }
 
 @test "under mpirun, the first rank experiments on all" {
