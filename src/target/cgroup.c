@@ -89,9 +89,7 @@ static bool locate_in_mount(char *line, const char *group, struct cgroup_place *
 	    (group[root_length] != '\0' && group[root_length] != '/'))
 		return false;
 	const char *below = group + root_length;
-	buffer_printf(&out->folder, "%s%s", mount_point, strcmp(below, "/") == 0 ? "" : below);
-	// Readers take the folder as a string.
-	buffer_text(&out->folder);
+	out->folder = string_format("%s%s", mount_point, strcmp(below, "/") == 0 ? "" : below);
 	out->mount_length = strlen(mount_point);
 	return true;
 }
@@ -114,7 +112,7 @@ bool cgroup_locate(const char *groups, const char *mounts, struct cgroup_place *
 
 void cgroup_place_release(struct cgroup_place *place)
 {
-	buffer_release(&place->folder);
+	memory_release(&place->folder);
 }
 
 static void append_setting(const char *folder, const char *name, struct buffer *out)
@@ -138,7 +136,7 @@ static double own_quota_cores(const char *folder, bool is_version_2)
 
 double cgroup_quota_cores(const struct cgroup_place *place)
 {
-	AUTO(memory_release) char *folder = string_copy((const char *)place->folder.bytes);
+	AUTO(memory_release) char *folder = string_copy(place->folder);
 	double least = 0;
 	for (;;) {
 		double cores = own_quota_cores(folder, place->is_version_2);

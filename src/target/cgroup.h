@@ -8,7 +8,7 @@
 
 /// Where the files of the CPU controller are for one group.
 struct cgroup_place {
-	struct buffer folder;
+	char *folder;
 	/// The start of `folder` that is the mount point. No group above that can be seen.
 	size_t mount_length;
 	bool is_version_2;

@@ -11,7 +11,7 @@ static void locate(const char *groups, const char *mounts)
 {
 	AUTO(cgroup_place_release) struct cgroup_place place;
 	if (cgroup_locate(groups, mounts, &place))
-		assert(place.mount_length <= strlen(buffer_text(&place.folder)));
+		assert(place.mount_length <= strlen(place.folder));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -17,7 +17,7 @@ static void assert_folder(const char *groups, const char *expected)
 	AUTO(cgroup_place_release) struct cgroup_place place;
 	assert_int_equal(cgroup_locate(groups, mounts, &place), expected != NULL);
 	if (expected)
-		assert_string_equal(buffer_text(&place.folder), expected);
+		assert_string_equal(place.folder, expected);
 }
 
 static void a_group_is_found_in_the_mount_of_its_controller(void **state)
