@@ -15,8 +15,8 @@ from harness import (HOTSEAT, PROJECT, Command, Run, median_ratio, print_table, 
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "sched"
 PROFILE = "run.hot"
-OVERHEAD_ROUNDS = 15
-OVERHEAD_RUN_S = 1.0
+OVERHEAD_ROUNDS = 9
+OVERHEAD_RUN_S = 2.0
 TRIAL_STEPS = 100_000_000
 
 
@@ -106,9 +106,9 @@ class Load:
 
 LOADS = {
     "preempt": Load("preempt", 8, 1000),
-    "futex-1k": Load("futex", 8, 1000),
-    "futex": Load("futex", 8, 10_000),
-    "futex-200": Load("futex", 200, 10_000),
+    # On one CPU, the thread that is woken often preempts the other, which makes two switches.
+    "futex": Load("futex", 8, 7500),
+    "futex-200": Load("futex", 200, 7500),
     "futex-2cpus": Load("futex", 8, 10_000, cpus=2),
     "yield-200": Load("yield", 200, 10_000),
 }

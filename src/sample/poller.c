@@ -8,11 +8,19 @@
 /// With many threads the period is stretched to this for each, about twenty times what a look
 /// costs.
 #define LEAST_PERIOD_A_THREAD_NS (NS_PER_MS / 10)
+#define FIRST_TURN_NS (10 * NS_PER_MS)
+
+static uint64_t mean_pause_ns(const struct poller *poller, uint64_t now_ns)
+{
+	uint64_t early_ns = FIRST_TURN_NS + (now_ns - poller->start_ns) / 4;
+	return poller->most_looks ? MIN(poller->period_ns, early_ns) : poller->period_ns;
+}
 
 void poller_start(struct poller *poller, struct sampling *sampling)
 {
 	uint64_t now_ns = clock_now_ns();
-	poller->next_ns = now_ns + poller->period_ns;
+	poller->start_ns = now_ns;
+	poller->next_ns = now_ns + mean_pause_ns(poller, now_ns);
 	VEC_FOREACH(task, &sampling->tasks.tasks) {
 		struct poll_state *poll = &(*task)->poll;
 		proc_thread_activity((*task)->thread.tid, &poll->activity);
@@ -168,7 +176,7 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 	}
 
 	uint64_t least_ns = looks * LEAST_PERIOD_A_THREAD_NS;
-	uint64_t period_ns = poller->period_ns > least_ns ? poller->period_ns : least_ns;
+	uint64_t period_ns = MAX(mean_pause_ns(poller, now_ns), least_ns);
 	poller->next_ns = now_ns + sampling_random_pause_ns(sampling, period_ns);
 	return poller->next_ns;
 }

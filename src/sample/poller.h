@@ -17,9 +17,11 @@ struct poller {
 	bool is_light;
 	/// There is no news of threads and mappings, so the poller finds those out too.
 	bool is_only_source;
-	/// If not 0, it looks at so many threads each time, in turns, and stops none.
+	/// If not 0, it looks at so many threads each time, in turns, and stops none. It then
+	/// looks more often at first, for the sake of short programs.
 	size_t most_looks;
 
+	uint64_t start_ns;
 	uint64_t next_ns;
 	pid_t newest_id;
 	size_t next_turn;

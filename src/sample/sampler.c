@@ -22,8 +22,8 @@ enum {
 	OFF_CPU_FREQUENCY_HZ = 100,
 	LIGHT_OFF_CPU_FREQUENCY_HZ = 50,
 	/// Each time that hotseat wakes may be a switch more for an observed program.
-	OBSERVING_FREQUENCY_HZ = 20,
-	OBSERVING_LOOKS = 16,
+	OBSERVING_FREQUENCY_HZ = 12,
+	OBSERVING_LOOKS = 8,
 };
 /// A process that starts threads faster than we can scan passes events on to them all the same.
 enum {

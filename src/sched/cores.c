@@ -6,7 +6,8 @@
 enum {
 	/// The most that the kernel can be built for.
 	MOST_CPUS = 8192,
-	MOST_THREADS_ASKED = 512,
+	/// A survey ends when so many threads in a row have added no CPU.
+	MOST_FRUITLESS = 32,
 };
 
 struct cpu_mask {
@@ -16,7 +17,7 @@ struct cpu_mask {
 /// Threads that are each bound to a CPU may use all of those together.
 struct survey {
 	struct cpu_mask allowed;
-	size_t asked;
+	size_t fruitless;
 	/// One of those that answered, or 0.
 	pid_t tid;
 };
@@ -24,18 +25,22 @@ struct survey {
 static void survey_thread(struct survey *survey, pid_t tid)
 {
 	struct cpu_mask mask;
-	survey->asked++;
+	survey->fruitless++;
 	if (sched_getaffinity(tid, sizeof(mask), mask.sets) != 0)
 		return;
-	CPU_OR_S(sizeof(mask), survey->allowed.sets, survey->allowed.sets, mask.sets);
+	CPU_OR_S(sizeof(mask), mask.sets, survey->allowed.sets, mask.sets);
+	if (!CPU_EQUAL_S(sizeof(mask), mask.sets, survey->allowed.sets))
+		survey->fruitless = 0;
+	survey->allowed = mask;
 	survey->tid = tid;
 }
 
 static void survey_threads(struct survey *survey, const struct ledger *ledger,
 			   uint64_t active_since_ns)
 {
+	survey->fruitless = 0;
 	VEC_FOREACH(account, &ledger->live)
-		if (survey->asked < MOST_THREADS_ASKED &&
+		if (survey->fruitless < MOST_FRUITLESS &&
 		    ((*account)->state == STATE_RUNNING || (*account)->since_ns >= active_since_ns))
 			survey_thread(survey, (*account)->thread->tid);
 }

@@ -1,10 +1,14 @@
 #include "sched/readings.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 
 enum {
-	/// Each takes about 5 us with records, and five times that without.
-	READINGS_A_TURN = 48
+	/// For each CPU that the program keeps busy. One takes about 10 us.
+	READINGS_A_TURN = 24,
+	/// Without records these are all that there is, and all that watching costs.
+	LOOKS_A_TURN = 64,
 };
 
 static bool read_waiting(struct ledger *ledger, struct account *account)
@@ -72,7 +76,14 @@ static void read_some(struct readings *readings, size_t most)
 
 void readings_take_turn(struct readings *readings)
 {
-	read_some(readings, READINGS_A_TURN);
+	if (!readings->has_records) {
+		read_some(readings, LOOKS_A_TURN);
+		return;
+	}
+	uint64_t now_ns = clock_now_ns();
+	uint64_t running_ns = ledger_running_ns(readings->ledger, now_ns);
+	double busy_cpus = (double)running_ns / (double)MAX(now_ns - readings->ledger->start_ns, 1);
+	read_some(readings, (size_t)(READINGS_A_TURN * MAX(busy_cpus, 1)));
 }
 
 void readings_take_all(struct readings *readings)

@@ -16,12 +16,12 @@ enum {
 	/// It is prime, so that the two timers do not fire together.
 	STACK_FREQUENCY_HZ = 97,
 	/// The cores are looked at in one of so many turns, once those have their full length.
-	TURNS_A_LOOK_AT_CORES = 5,
+	TURNS_A_LOOK_AT_CORES = 3,
 };
 
 /// Turns come quickly at first, for the sake of short programs.
-#define SHORTEST_TURN_NS (2 * NS_PER_MS)
-#define LONGEST_TURN_NS (40 * NS_PER_MS)
+#define SHORTEST_TURN_NS (3 * NS_PER_MS)
+#define LONGEST_TURN_NS (50 * NS_PER_MS)
 /// Naming addresses takes CPU time from the program, so most runs have it done at their end.
 #define FLUSH_PERIOD_NS (30 * NS_PER_S)
 
@@ -154,7 +154,7 @@ static void pace_sampling(struct watch *watch, uint64_t now_ns)
 static uint64_t serve(void *context, uint64_t now_ns)
 {
 	struct watch *watch = context;
-	uint64_t turn_ns = (now_ns - watch->ledger.start_ns) / 2;
+	uint64_t turn_ns = now_ns - watch->ledger.start_ns;
 	turn_ns = MIN(MAX(turn_ns, SHORTEST_TURN_NS), LONGEST_TURN_NS);
 	if (now_ns >= watch->next_turn_ns) {
 		watch->next_turn_ns = now_ns + turn_ns;

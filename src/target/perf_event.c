@@ -1,6 +1,7 @@
 #include "target/perf_event.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -114,6 +115,21 @@ uint64_t perf_config_for_cpu(const struct event_kind *event, int cpu)
 	return event->config;
 }
 
+static int move_beyond_limit(int fd)
+{
+	struct rlimit limit;
+	if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= limit.rlim_max ||
+	    (rlim_t)fd < limit.rlim_cur / 4 ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0)
+		return fd;
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit.rlim_cur);
+	setrlimit(RLIMIT_NOFILE, &limit);
+	if (moved < 0)
+		return fd;
+	close(fd);
+	return moved;
+}
+
 int perf_open(const struct perf_event_attr *attribute, pid_t tid, int cpu)
 {
 	return (int)syscall(SYS_perf_event_open, attribute, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -132,6 +148,11 @@ bool event_can_be_sampled(struct periodic_event event)
 	};
 	AUTO(fd_close) int fd = perf_open(&attribute, 0, -1);
 	return fd >= 0;
+}
+
+int perf_open_aside(const struct perf_event_attr *attribute, pid_t tid, int cpu)
+{
+	return move_beyond_limit(perf_open(attribute, tid, cpu));
 }
 
 static struct error *denial(void)

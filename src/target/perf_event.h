@@ -43,6 +43,9 @@ uint64_t perf_config_for_cpu(const struct event_kind *event, int cpu);
 
 /// Returns a descriptor, or -1 with errno set. `tid` 0 is the calling thread.
 int perf_open(const struct perf_event_attr *attribute, pid_t tid, int cpu);
+/// The same for events that each CPU has. With hundreds of CPUs they would use up the usual limit
+/// on descriptors, which the program must inherit as it is, so they get numbers beyond it.
+int perf_open_aside(const struct perf_event_attr *attribute, pid_t tid, int cpu);
 /// Explains the errno of a perf_open() that failed, and what would make it work.
 MUST_CHECK struct error *perf_open_error(const struct event_kind *event);
 

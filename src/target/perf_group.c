@@ -282,7 +282,7 @@ static bool add_source(struct perf_group *group, pid_t tid, const struct perf_cp
 	struct perf_event_attr attribute = source_attribute(group, event, cpu->number, gear);
 	// Our own copy stays off, as we never exec. The child's comes on when it does.
 	attribute.enable_on_exec = tid == 0 && gear == PERF_GEAR_FULL;
-	int fd = perf_open(&attribute, tid, cpu->number);
+	int fd = perf_open_aside(&attribute, tid, cpu->number);
 	if (fd < 0)
 		return false;
 	VEC_PUSH(&group->sources, (struct perf_source){

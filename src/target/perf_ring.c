@@ -30,7 +30,7 @@ bool perf_ring_open(int cpu, size_t size_bytes, size_t wake_bytes, struct perf_r
 		.use_clockid = true,
 		.clockid = PERF_CLOCK,
 	};
-	int fd = perf_open(&attribute, 0, cpu);
+	int fd = perf_open_aside(&attribute, 0, cpu);
 	if (fd < 0)
 		return false;
 	void *memory = mmap(NULL, CONTROL_PAGE_BYTES + size_bytes, PROT_READ | PROT_WRITE,

@@ -88,6 +88,14 @@ teardown() {
 	times_add_up
 }
 
+@test "the events need no room under the limit on descriptors, which the program inherits" {
+	needs_perf
+	runner="prlimit --nofile=20:"
+	watched -- sh -c 'ulimit -n'
+	equals "$(<watched.out)" 20
+	holds report.json '.sched.source == "records"'
+}
+
 @test "children are followed, and the exit status is the program's" {
 	needs_perf
 	watched -- sh -c '"$0" pairs 1 500 >/dev/null; "$0" churn 5; exit 3' "$(program states)"
