@@ -7,6 +7,11 @@
 /// What these cost in a virtual machine, where each traps to the host. They are less elsewhere.
 #define SAMPLE_COST_NS 6000.0
 #define TIMER_COST_NS 5000.0
+#define RECORDS_COST_NS 2000.0
+/// The share of the running time for records and samples together. Samples keep the second, as
+/// records alone can take more than all of it.
+#define BUDGET_SHARE 0.033
+#define LEAST_SAMPLE_SHARE 0.012
 /// The timer may take this share of the running time. Beyond it, it takes the place of samples.
 #define FREE_TIMER_SHARE 0.005
 #define SHORTEST_BURST_NS (40 * NS_PER_MS)
@@ -15,7 +20,8 @@
 #define LEAST_PAUSE_RATIO 0.2
 
 enum {
-	SHIFTS_A_BURST = 100
+	/// A burst and its pause last at least so many times as long as a shift.
+	SHIFTS_A_CYCLE = 500
 };
 
 static struct burst_totals since_mark(const struct bursts *bursts, struct burst_totals totals)
@@ -32,9 +38,13 @@ static struct burst_totals since_mark(const struct bursts *bursts, struct burst_
 static double pause_ratio(const struct bursts *bursts, struct burst_totals burst)
 {
 	double sample_share = SAMPLE_COST_NS * bursts->frequency_hz / NS_PER_S;
-	double timer_share =
-		TIMER_COST_NS * (double)burst.timed_switches / (double)MAX(burst.running_ns, 1);
-	double ratio = (timer_share - FREE_TIMER_SHARE) / (sample_share + FREE_TIMER_SHARE);
+	double running_ns = (double)MAX(burst.running_ns, 1);
+	double timer_share = TIMER_COST_NS * (double)burst.timed_switches / running_ns;
+	double spare_share = BUDGET_SHARE - RECORDS_COST_NS * (double)burst.switches / running_ns;
+	double allowed_share = sample_share + FREE_TIMER_SHARE;
+	if (bursts->has_budget)
+		allowed_share = MIN(allowed_share, MAX(spare_share, LEAST_SAMPLE_SHARE));
+	double ratio = (sample_share + timer_share) / allowed_share - 1;
 	return ratio < LEAST_PAUSE_RATIO ? 0 : MIN(ratio, LONGEST_PAUSE_RATIO);
 }
 
@@ -53,8 +63,10 @@ bool bursts_advance(struct bursts *bursts, struct burst_totals totals, uint64_t 
 {
 	uint64_t length_ns = now_ns - bursts->mark_ns;
 	bool was_paused = bursts->is_paused;
+	uint64_t least_ns =
+		(uint64_t)((double)(SHIFTS_A_CYCLE * bursts->shift_ns) / (1 + bursts->pause_ratio));
 	if (was_paused ? now_ns < bursts->pause_end_ns
-		       : length_ns < MAX(SHORTEST_BURST_NS, SHIFTS_A_BURST * bursts->shift_ns))
+		       : length_ns < MAX(SHORTEST_BURST_NS, least_ns))
 		return false;
 
 	if (!was_paused) {

@@ -1,5 +1,6 @@
 /// When to sample. While sampling is on, the kernel stops and starts a timer at each switch, unless
-/// the two threads can swap theirs. Where that costs much, sampling pauses to make up for it.
+/// the two threads can swap theirs. Where that or the records cost much, sampling pauses to make up
+/// for it.
 #pragma once
 
 #include <stdbool.h>
@@ -13,9 +14,11 @@ struct burst_totals {
 	uint64_t timed_switches;
 };
 
-/// Set the first two members, and zero the rest. Sampling is on at first.
+/// Set the first three members, and zero the rest. Sampling is on at first.
 struct bursts {
 	uint32_t frequency_hz;
+	/// The user has not chosen that frequency, so samples may give way to records.
+	bool has_budget;
 	/// When sampling was last judged, or came on.
 	uint64_t mark_ns;
 
