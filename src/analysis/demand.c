@@ -6,6 +6,8 @@
 
 /// Threads hardly wait if they do so for less than this share of their running time.
 #define NOTABLE_WAITING_SHARE 0.1
+/// Or if on average so few of them wait.
+#define NOTABLE_WAITING_THREADS 0.05
 /// They wait for each other if this share of their waiting is for want of cores.
 #define OWN_WAITING_SHARE 0.4
 
@@ -36,7 +38,9 @@ struct demand demand_of_run(const struct sched_run *run)
 
 enum contention contention_of_run(const struct sched_run *run)
 {
-	if ((double)run->all.waiting_ns <= NOTABLE_WAITING_SHARE * (double)run->all.running_ns)
+	double waiting_ns = (double)run->all.waiting_ns;
+	if (waiting_ns <= NOTABLE_WAITING_SHARE * (double)run->all.running_ns ||
+	    waiting_ns <= NOTABLE_WAITING_THREADS * (double)run->elapsed_ns)
 		return CONTENTION_NONE;
 	// So many threads would have waited even with the cores to themselves.
 	double beyond_cores_ns = 0;
@@ -47,6 +51,5 @@ enum contention contention_of_run(const struct sched_run *run)
 				    period->usable_cores * (double)sched_period_length_ns(run, i),
 			    0);
 	}
-	return beyond_cores_ns > OWN_WAITING_SHARE * (double)run->all.waiting_ns ? CONTENTION_OWN
-										 : CONTENTION_OTHER;
+	return beyond_cores_ns > OWN_WAITING_SHARE * waiting_ns ? CONTENTION_OWN : CONTENTION_OTHER;
 }

@@ -1,5 +1,6 @@
 #include "cli/compare_arguments.h"
 #include "cli/message.h"
+#include "cli/own_session.h"
 #include "cli/recording_arguments.h"
 #include "cli/sched_output.h"
 #include "sched/watch.h"
@@ -124,6 +125,9 @@ static int run(int argc, char **argv)
 	err = recording_find_program(&arguments.common);
 	if (err)
 		return message_fail_to_start(err);
+	int status;
+	if (!arguments.common.options.argv && !own_session_enter(&status))
+		return status;
 	err = recording_open_output(&arguments.common);
 	if (!err)
 		err = further_runs_begin(&arguments.further, &arguments.common.options.stdin_fd);

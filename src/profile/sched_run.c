@@ -255,6 +255,9 @@ bool sched_run_load(const struct profile *profile, struct sched_run *out)
 		struct sched_thread thread = {.id = {index}};
 		load_fields(profile, place, thread_fields, &thread);
 		load_fields(profile, place, count_fields, &thread.counts);
+		// Samples may name a thread whose time is in another's row.
+		if (sched_counts_whole_ns(&thread.counts) == 0)
+			continue;
 		for (size_t i = 0; i < SLICE_BUCKETS; i++)
 			thread.counts.slices[i] =
 				(uint64_t)load_number(profile, in_list(place, i), FACT_SLICES);

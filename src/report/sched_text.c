@@ -103,14 +103,14 @@ static void tell_denial(const struct page *page, const struct sched_run *run)
 {
 	layout_paragraph(
 		page->out,
-		"warning: without perf events, all this comes from looking at /proc now and "
-		"then. A thread's last moments and short-lived threads are missed: the rows "
-		"have %s of the switches and %s of the CPU time",
-		layout_percent(fmin(report_share(sched_counts_switches(&run->all),
-						 run->voluntary + run->involuntary),
-				    1))
-			.text,
-		layout_percent(fmin(report_share(run->all.running_ns, run->cpu_ns), 1)).text);
+		"warning: without perf events, all this comes from looking at /proc now and then, which can miss short-lived threads and a thread's last moments");
+	double switch_share =
+		report_share(sched_counts_switches(&run->all), run->voluntary + run->involuntary);
+	double time_share = fmin(report_share(run->all.running_ns, run->cpu_ns), 1);
+	if (fmin(switch_share, time_share) < 1 - NOTABLE_SHARE)
+		layout_paragraph(
+			page->out, "  the rows have %s of the switches and %s of the CPU time",
+			layout_percent(switch_share).text, layout_percent(time_share).text);
 	const char *note = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER_NOTE);
 	if (note)
 		page_hint(page, note);
@@ -196,12 +196,12 @@ static void tell_estimated_waiting(const struct page *page, const struct sched_r
 
 static void tell_own_switches(const struct page *page, const struct sched_run *run)
 {
-	if (report_share(MIN(run->own_wakeups, run->involuntary),
-			 run->voluntary + run->involuntary) >= LARGE_SHARE)
-		layout_paragraph(
-			page->out,
-			"note: hotseat woke %s time%s, and each may have preempted a thread",
-			text_count(run->own_wakeups).text, text_plural(run->own_wakeups));
+	uint64_t most = MIN(run->own_wakeups, run->involuntary);
+	if (most > UNRECORDED_SWITCHES &&
+	    report_share(most, run->voluntary + run->involuntary) >= LARGE_SHARE)
+		layout_paragraph(page->out,
+				 "note: up to %s of the preemptions may be by hotseat itself",
+				 text_count(most).text);
 }
 
 static void tell_missing_stacks(const struct page *page, const struct sched_findings *findings)
@@ -245,7 +245,12 @@ void report_sched_text(const struct sched_findings *findings, const struct repor
 	const struct sched_run *run = &findings->run;
 	if (!findings->has_run) {
 		page_heading(&page, "no figures, which are written when a run ends");
-		page_run_caveats(&page);
+		AUTO(memory_release) char *reason = profile_cut_short_reason(page.profile);
+		if (reason)
+			layout_paragraph(out, "warning: it is cut short: %s", reason);
+		page_hint(
+			&page,
+			"unless the run is still going, hotseat was killed, the disk filled up or the file was damaged. Run it again, and end it with --duration, Ctrl-C or SIGTERM");
 		return;
 	}
 

@@ -184,7 +184,10 @@ static void take_record(struct perf_reader *reader, struct sampling *sampling,
 		counts->throttles++;
 	} else if (record->header.type == PERF_RECORD_LOST) {
 		*front->lost += perf_decode_lost(record);
-		if (front->is_news)
+		// A thread that has ended by now may have records to come, and would begin again.
+		if (front->is_news && sampling->tasks.observer)
+			tasks_reread_maps(&sampling->tasks);
+		else if (front->is_news)
 			tasks_reread(&sampling->tasks);
 	} else if (perf_decode_news(record, &news)) {
 		take_news(&sampling->tasks, record, &news);

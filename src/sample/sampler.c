@@ -197,7 +197,7 @@ static struct error *choose_method(struct sampler *sampler)
 		return use_ptrace(sampler, NULL);
 
 	AUTO(error_release) struct error *err = open_perf(sampler);
-	if (err && is_denial(err) && options->observer) {
+	if (err && options->observer && (is_denial(err) || err->system_code == EMFILE)) {
 		poll_only(sampler, err);
 		return NULL;
 	}

@@ -208,6 +208,11 @@ void tasks_reread(struct task_table *table)
 		    task_status_has_ended(&status))
 			tasks_remove(table, task);
 	}
+	tasks_reread_maps(table);
+}
+
+void tasks_reread_maps(struct task_table *table)
+{
 	VEC_FOREACH(process, &table->processes)
 		(*process)->maps_hash = 0;
 	VEC_FOREACH(task, &table->tasks)

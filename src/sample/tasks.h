@@ -102,6 +102,7 @@ void tasks_remove(struct task_table *table, struct task *task);
 void tasks_read_maps(struct task_table *table, const struct task *task);
 /// For when news may have been missed: drops the threads that have ended, and reads all maps.
 void tasks_reread(struct task_table *table);
+void tasks_reread_maps(struct task_table *table);
 /// Adds the threads of a process that are alive, and appends the ids of the new ones to `added`.
 void tasks_scan_threads(struct task_table *table, pid_t pid, pid_list *added);
 /// The same for every known process and all their descendants.

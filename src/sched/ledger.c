@@ -9,6 +9,8 @@
 #define LONGEST_HANDOFF_NS (10 * NS_PER_US)
 /// The scheduler's default slice is at least 700 us.
 #define EARLY_PREEMPTION_NS (500 * NS_PER_US)
+/// A program that runs for longer before it executes another keeps a row of its own.
+#define LONGEST_PRELUDE_NS (50 * NS_PER_MS)
 
 enum {
 	NO_CPU = -1
@@ -157,7 +159,8 @@ void ledger_take_reading(struct account *account, struct wait_reading reading)
 static void switch_out(struct ledger *ledger, struct account *account, int cpu_number,
 		       uint64_t time_ns, bool is_preempted)
 {
-	if (account->state == STATE_WAITING || account->state == STATE_AWAY)
+	if (account->state == STATE_WAITING || account->state == STATE_AWAY ||
+	    account->state == STATE_LOST)
 		account->counts.unknown_ns += time_ns - account->since_ns;
 	else
 		book_running(ledger, account, cpu_number, time_ns);
@@ -216,6 +219,10 @@ static void switch_in(struct ledger *ledger, struct account *account, int cpu_nu
 		      uint64_t time_ns)
 {
 	struct ledger_cpu *cpu = cpu_at(ledger, cpu_number);
+	struct account *last = cpu->comer;
+	if (last && last->state == STATE_RUNNING && last->slice.cpu == cpu_number)
+		last->state = STATE_LOST;
+	cpu->comer = account;
 	bool follows_handoff = book_handoff(ledger, cpu, account, time_ns);
 	uint64_t start_ns = follows_handoff ? MAX(cpu->left_ns, account->since_ns) : time_ns;
 	bool has_stayed = account->slice.cpu == cpu_number;
@@ -329,6 +336,8 @@ static void book_last_state(struct ledger *ledger, struct account *account, uint
 		book_running(ledger, account, account->slice.cpu, until_ns);
 	else if (account->state == STATE_WAITING)
 		book_waiting(ledger, account, until_ns);
+	else if (account->state == STATE_LOST)
+		account->counts.unknown_ns += until_ns - account->since_ns;
 	else
 		account->counts.blocked_ns += until_ns - account->since_ns;
 }
@@ -339,22 +348,43 @@ void ledger_end_thread(struct ledger *ledger, struct account *account, uint64_t 
 	time_ns = within_run(ledger, time_ns);
 	if (time_ns > account->since_ns)
 		book_last_state(ledger, account, time_ns);
-	VEC_FOREACH(cpu, &ledger->cpus)
+	VEC_FOREACH(cpu, &ledger->cpus) {
 		if (cpu->leaver == account)
 			cpu->leaver = NULL;
+		if (cpu->comer == account)
+			cpu->comer = NULL;
+	}
 	struct account *moved = ledger->live.items[--ledger->live.count];
 	ledger->live.items[account->live_index] = moved;
 	moved->live_index = account->live_index;
 	account->last_known = *account->thread;
 	account->thread = &account->last_known;
-	if (account->thread->serial < MOST_ACCOUNTS)
+	if (account->thread->serial < MOST_ACCOUNTS) {
+		if (account->thread->tid == account->thread->pid)
+			ledger->ended_leader = account;
 		return;
+	}
 
 	estimate_wake_waits(ledger, account);
 	sched_counts_add(&ledger->overflow, &account->counts);
 	ledger->overflow_threads++;
 	ledger->accounts.items[account->thread->serial] = NULL;
 	free(account);
+}
+
+void ledger_join_programs(struct ledger *ledger, struct account *account)
+{
+	struct account *earlier = TAKE(ledger->ended_leader);
+	if (!earlier || earlier->thread->tid != account->thread->tid ||
+	    earlier->state != STATE_RUNNING || earlier->counts.running_ns > LONGEST_PRELUDE_NS ||
+	    earlier->start_ns + sched_counts_whole_ns(&earlier->counts) != account->start_ns)
+		return;
+	ledger->accounts.items[earlier->thread->serial] = NULL;
+	earlier->thread = account->thread;
+	earlier->live_index = account->live_index;
+	earlier->since_ns = account->since_ns;
+	*account = *earlier;
+	free(earlier);
 }
 
 uint64_t ledger_running_ns(const struct ledger *ledger, uint64_t time_ns)

@@ -22,6 +22,8 @@ enum thread_state {
 	/// Nothing has been recorded of it yet. It was found runnable, or it was found blocked.
 	STATE_FOUND_RUNNABLE,
 	STATE_FOUND_BLOCKED,
+	/// Another thread has taken its CPU, so the record of its switch or of its end was lost.
+	STATE_LOST,
 };
 
 /// The kernel's sum of a thread's waiting, as it was at some moment between two times.
@@ -83,6 +85,8 @@ struct account {
 };
 
 struct ledger_cpu {
+	/// Who last came to it, unless that thread has ended.
+	struct account *comer;
 	/// Who last left it by a switch, unless that thread has ended.
 	struct account *leaver;
 	bool leaver_was_preempted;
@@ -95,11 +99,15 @@ struct ledger_cpu {
 struct ledger {
 	uint64_t start_ns;
 	uint64_t end_ns;
-	/// By the threads' serials. It is NULL for one that has gone into `overflow`.
+	/// By the threads' serials. It is NULL for one that has gone into another, or into
+	/// `overflow`.
 	VEC(struct account *) accounts;
 	VEC(struct account *) live;
 	VEC(struct ledger_cpu) cpus;
 	struct timeline timeline;
+
+	/// The last main thread of a process to have ended, or NULL.
+	struct account *ended_leader;
 
 	uint64_t switches;
 	/// The handoffs between two threads of one process.
@@ -118,6 +126,9 @@ void ledger_release(struct ledger *ledger);
 /// Threads must begin in the order of their serials. Borrows the thread until it has ended.
 struct account *ledger_begin_thread(struct ledger *ledger, const struct sampled_thread *thread,
 				    enum thread_state state, uint64_t time_ns);
+/// For a thread that has just ended only to run another program, and has begun again as `account`.
+/// If it ran but briefly before, as between fork and exec, the two get one account.
+void ledger_join_programs(struct ledger *ledger, struct account *account);
 void ledger_end_thread(struct ledger *ledger, struct account *account, uint64_t time_ns);
 static inline struct account *ledger_account(const struct ledger *ledger,
 					     const struct sampled_thread *thread)

@@ -86,7 +86,7 @@ void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 	// An ending thread loses its perf events before its last switches.
 	run->voluntary = MAX(run->voluntary, run->kernel_voluntary);
 	run->involuntary = MAX(run->involuntary, run->kernel_involuntary);
-	if (is_whole(end, &run->all))
+	if (is_whole(end, &run->all) || run->all.unknown_ns > 0)
 		run->cpu_ns = end->user_ns + end->system_ns;
 	split_cpu_time(run, end->user_ns, end->system_ns);
 }

@@ -59,7 +59,10 @@ static void begin_thread(void *context, const struct sampled_thread *thread,
 		[THREAD_EXECUTED] = STATE_RUNNING,
 	};
 	struct watch *watch = context;
-	ledger_begin_thread(&watch->ledger, thread, states[origin], time_ns);
+	struct account *account =
+		ledger_begin_thread(&watch->ledger, thread, states[origin], time_ns);
+	if (origin == THREAD_EXECUTED)
+		ledger_join_programs(&watch->ledger, account);
 }
 
 static void end_thread(void *context, const struct sampled_thread *thread, uint64_t time_ns)
@@ -190,7 +193,7 @@ static void gather_threads(struct watch *watch, const struct record_ending *endi
 {
 	const struct ledger *ledger = &watch->ledger;
 	VEC_FOREACH(account, &ledger->accounts)
-		if (*account)
+		if (*account && sched_counts_whole_ns(&(*account)->counts) > 0)
 			add_thread(&watch->run,
 				   (struct sched_thread){
 					   scribe_name_thread(ending->scribe, (*account)->thread),
@@ -234,7 +237,8 @@ struct error *sched_watch(const struct sched_options *options, struct record_out
 	uint32_t asked_hz = options->record.sampler.frequency_hz;
 	uint32_t frequency_hz = asked_hz ? asked_hz : POINT_FREQUENCY_HZ;
 	AUTO(watch_release)
-	struct watch watch = {.options = options, .bursts.frequency_hz = frequency_hz};
+	struct watch watch = {.options = options,
+			      .bursts = {frequency_hz, .has_budget = !asked_hz}};
 	const struct thread_observer observer = {
 		.begin = begin_thread,
 		.end = end_thread,

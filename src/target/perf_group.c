@@ -50,16 +50,20 @@ static uint32_t wanted_copy_bytes(const struct perf_group *group)
 /// Returns false with errno set.
 static bool open_rings(struct perf_group *group, size_t ring_bytes)
 {
+	// With switches, samples are few and threads many.
+	bool wants_switches = group->request.wants_switches;
+	size_t sample_bytes = wants_switches ? ring_bytes / 2 : ring_bytes;
+	size_t news_bytes =
+		wants_switches ? ring_bytes / 2 : ring_bytes / SAMPLE_BYTES_PER_NEWS_BYTE;
 	VEC_FOREACH(cpu, &group->cpus)
-		if (!perf_ring_open(cpu->number, ring_bytes, ring_bytes / WAKE_FRACTION,
+		if (!perf_ring_open(cpu->number, sample_bytes, sample_bytes / WAKE_FRACTION,
 				    &cpu->samples) ||
-		    !perf_ring_open(cpu->number, ring_bytes / SAMPLE_BYTES_PER_NEWS_BYTE, 1,
-				    &cpu->news) ||
-		    (group->request.wants_switches &&
+		    !perf_ring_open(cpu->number, news_bytes, 1, &cpu->news) ||
+		    (wants_switches &&
 		     !perf_ring_open(cpu->number, ring_bytes, ring_bytes / SWITCH_WAKE_FRACTION,
 				     &cpu->switches)))
 			return false;
-	size_t share = ring_bytes / LEAST_SAMPLES_IN_RING;
+	size_t share = sample_bytes / LEAST_SAMPLES_IN_RING;
 	group->stack_copy_bytes =
 		share < wanted_copy_bytes(group) ? share : wanted_copy_bytes(group);
 	return true;

@@ -101,7 +101,8 @@ teardown() {
 	watched -- sh -c '"$0" pairs 1 500 >/dev/null; "$0" churn 5; exit 3' "$(program states)"
 	equals "$watched_status" 3
 	pool_holds brief '.threads == 5 and .program == "states"'
-	holds report.json '.sched | .in_threads.switches > 900 and (.threads | map(.pid) | unique | length) == 3'
+	holds report.json '.sched | .in_threads.switches > 900 and (.threads | map(.pid) | unique | length) == 3 and
+		(.threads | length) == 10'
 	watched -q -- sh -c 'kill -TERM $$'
 	equals "$watched_status" 143
 	equals "$(<watched.err)" ""
@@ -112,7 +113,7 @@ teardown() {
 	"$(program states)" serve ready 3>&- &
 	server=$!
 	wait_until test -e ready
-	wait_until test "$(cat /proc/$server/task/*/stat | grep -c '(asleep) S')" = 1
+	wait_until grep -q '(asleep) S' "/proc/$server"/task/*/stat
 	watched -p "$server" --duration 400ms
 	equals "$watched_status" 0
 	kill -0 "$server"
@@ -122,6 +123,12 @@ teardown() {
 	pool_holds asleep '.switches < 5 and .blocked_ns > 0.5 * .whole_ns'
 	pool_holds hog '.blocked_ns == 0 and .running_ns > 0'
 	pool_holds napper '.voluntary > 0'
+
+	hotseat sched -p "$server" -o ended.hot 2>ended.err 3>&- &
+	wait_until grep -q "watching process" ended.err
+	kill -TERM $!
+	wait $!
+	contains "$(<ended.err)" "4 threads"
 }
 
 @test "records that the kernel drops are counted, and the total is still right" {

@@ -158,6 +158,19 @@ static void time_between_lost_records_is_unknown(void **state)
 	assert_times(thread, 100, 0, 100, 800);
 }
 
+static void a_thread_whose_end_was_lost_does_not_run_on(void **state)
+{
+	(void)state;
+	AUTO(scene_release) struct scene scene = {0};
+	struct account *lost = begin(&scene, STATE_WAITING, 0);
+	struct account *next = begin(&scene, STATE_WAITING, 0);
+	run(&scene, lost, 0, 100);
+	run(&scene, next, 0, 300);
+	finish(&scene, 1000);
+	assert_times(lost, 0, 100, 0, 900);
+	assert_times(next, 700, 300, 0, 0);
+}
+
 static void any_records_add_up_in_each_thread_and_over_time(void **state)
 {
 	(void)state;
@@ -236,13 +249,14 @@ static void threads_beyond_the_limit_share_an_account(void **state)
 }
 
 /// Of ten seconds on one CPU.
-static double sampled_share(uint64_t timed_switches_per_s)
+static double sampled_share(uint64_t switches_per_s, uint64_t timed_switches_per_s)
 {
-	struct bursts bursts = {.frequency_hz = 2000};
+	struct bursts bursts = {.frequency_hz = 4000, .has_budget = true};
 	struct burst_totals totals = {0};
 	const uint64_t steps_per_s = 100;
 	for (uint64_t step = 0; step < 10 * steps_per_s; step++) {
 		totals.running_ns += NS_PER_S / steps_per_s;
+		totals.switches += switches_per_s / steps_per_s;
 		totals.timed_switches += timed_switches_per_s / steps_per_s;
 		bursts_advance(&bursts, totals, totals.running_ns);
 	}
@@ -250,12 +264,13 @@ static double sampled_share(uint64_t timed_switches_per_s)
 	return (double)bursts.sampled.running_ns / (double)totals.running_ns;
 }
 
-static void sampling_pauses_as_its_timer_costs_more(void **state)
+static void sampling_pauses_as_watching_costs_more(void **state)
 {
 	(void)state;
-	assert_true(sampled_share(500) == 1);
-	assert_in_range((int)(100 * sampled_share(10000)), 15, 40);
-	assert_in_range((int)(100 * sampled_share(1000000)), 9, 11);
+	assert_true(sampled_share(2000, 500) == 1);
+	assert_in_range((int)(100 * sampled_share(10000, 0)), 50, 60);
+	assert_in_range((int)(100 * sampled_share(10000, 10000)), 15, 20);
+	assert_in_range((int)(100 * sampled_share(1000000, 1000000)), 9, 11);
 }
 
 static void add_thread(struct profile *profile, struct sched_run *whole, const char *name,
@@ -323,10 +338,11 @@ int main(void)
 		cmocka_unit_test(a_long_last_sleep_is_not_taken_for_a_long_wait),
 		cmocka_unit_test(a_reading_that_races_with_a_switch_is_dropped),
 		cmocka_unit_test(time_between_lost_records_is_unknown),
+		cmocka_unit_test(a_thread_whose_end_was_lost_does_not_run_on),
 		cmocka_unit_test(any_records_add_up_in_each_thread_and_over_time),
 		cmocka_unit_test(looks_book_what_a_thread_did_before_it_was_found),
 		cmocka_unit_test(threads_beyond_the_limit_share_an_account),
-		cmocka_unit_test(sampling_pauses_as_its_timer_costs_more),
+		cmocka_unit_test(sampling_pauses_as_watching_costs_more),
 		cmocka_unit_test(pools_of_a_stored_run_differ_in_more_than_the_last_number),
 		cmocka_unit_test(waiting_is_blamed_on_the_threads_only_if_they_outnumber_the_cores),
 	};
