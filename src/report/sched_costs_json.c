@@ -39,6 +39,7 @@ static void put_indirect(struct document *doc, const struct sched_findings *find
 	json_begin_object(json, "indirect");
 	json_put_string(json, "method", methods[costs->method]);
 	document_count(doc, "samples", findings->run.point_samples);
+	json_put_number(json, "work_samples", costs->work_samples);
 	for (size_t method = 0; method < SPEED_METHOD_COUNT; method++)
 		json_put_number(json, speed_methods[method], costs->by_speed_method_s[method]);
 	json_put_number(json, "never_warm_s", costs->never_warm_s);

@@ -202,6 +202,7 @@ static void scale_loss(struct indirect_loss *result, double factor)
 	for (size_t method = 0; method < SPEED_METHOD_COUNT; method++)
 		result->by_method[method] *= factor;
 	result->after_system_calls *= factor;
+	result->at_accesses *= factor;
 	result->never_warm *= factor;
 	result->not_compared *= factor;
 	VEC_FOREACH(charge, &result->charges)
@@ -226,9 +227,10 @@ struct indirect_loss indirect_loss_find(struct aged_samples *samples,
 	AUTO(vec_release) sample_list placed = {0};
 	struct indirect_loss *result = &analysis.result;
 	VEC_FOREACH(sample, &samples->kept) {
+		bool may_be_cold = !sample->is_work && sample->age_ns < WARMUP_HORIZON_NS;
+		result->at_accesses += may_be_cold && sample->site.shows_access;
 		if (!sample->site.loop)
-			result->not_compared +=
-				!sample->is_work && sample->age_ns < WARMUP_HORIZON_NS;
+			result->not_compared += may_be_cold;
 		else if (sample->site.follows_system_call)
 			result->after_system_calls += !sample->is_work;
 		else

@@ -22,6 +22,8 @@ struct indirect_loss {
 	double by_method[SPEED_METHOD_COUNT];
 	/// Code that may have been cold throughout, less what it is known to have lost.
 	double never_warm;
+	/// All time at accesses to memory, within the horizon.
+	double at_accesses;
 	/// Code that had too few samples or could not be read, unless its slices were long.
 	double not_compared;
 	/// For the loops whose loss stands out from the noise.

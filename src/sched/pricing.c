@@ -25,6 +25,8 @@ static const double method_errors[SPEED_METHOD_COUNT] = {
 #define LONGEST_REFILL_S ((double)WARMUP_HORIZON_NS / NS_PER_S)
 
 enum {
+	/// What a thread fetches at random in a time slice of 3 ms, at 90 ns a line.
+	SLICE_REFILL_BYTES = 2 << 20,
 	/// With fewer ticks, the kernel's split of the CPU time is too coarse to check against.
 	MIN_SPLIT_CPU_NS = 400 * NS_PER_MS,
 };
@@ -169,8 +171,17 @@ static double kernel_excess_s(struct estimate kernel_s, double calibrated_s)
 	return fmax(0, fmin(excess_s, 2 * ALL_SWITCHING_EXCESS * calibrated_s - excess_s));
 }
 
-static void price_indirect(const struct indirect_loss *loss, double sample_s,
-			   struct sched_costs *costs)
+/// Threads that queue for the cores, each with more data than a time slice can fetch, and together
+/// with more than the last cache holds, look level at the end of a slice without being warm.
+static bool outgrows_slices(const struct sched_run *run)
+{
+	return run->cache_bytes > 0 && run->peak_memory_bytes > run->cache_bytes &&
+	       run->peak_memory_bytes / MAX(run->peak_threads, 1) > SLICE_REFILL_BYTES &&
+	       run->all.waiting_ns > run->all.running_ns;
+}
+
+static void price_indirect(const struct sched_run *run, const struct indirect_loss *loss,
+			   double sample_s, struct sched_costs *costs)
 {
 	double method_error_s = 0;
 	for (size_t method = 0; method < SPEED_METHOD_COUNT; method++) {
@@ -186,6 +197,10 @@ static void price_indirect(const struct indirect_loss *loss, double sample_s,
 		fmax(0, fmin(costs->cpu_s - costs->direct_s.value, switches * LONGEST_REFILL_S));
 
 	costs->never_warm_s = loss->never_warm * sample_s;
+	if (outgrows_slices(run))
+		costs->never_warm_s =
+			fmax(loss->never_warm, loss->at_accesses - loss->loss.samples) * sample_s;
+	costs->work_samples = loss->work_samples;
 	costs->not_compared_s = loss->not_compared * sample_s;
 	double doubtful_s = costs->method == INDIRECT_UNKNOWN
 				    ? most_s
@@ -238,7 +253,7 @@ struct sched_costs pricing_find_costs(const struct sched_run *run,
 	costs.direct_s = estimate_times(direct_s, costs.kernel_factor);
 	costs.direct_s.low = fmin(costs.direct_s.low, direct_s.value);
 	costs.direct_s.high = fmax(costs.direct_s.value, fmin(costs.direct_s.high, costs.cpu_s));
-	price_indirect(loss, sample_s, &costs);
+	price_indirect(run, loss, sample_s, &costs);
 	sched_costs_add_up(&costs);
 	return costs;
 }

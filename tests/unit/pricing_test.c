@@ -99,6 +99,23 @@ static void much_time_in_doubt_makes_a_lower_bound(void **state)
 	assert_true(costs.indirect_s.high > 9000 * 245e-6);
 }
 
+static void threads_with_more_data_than_a_slice_can_fetch_give_a_lower_bound(void **state)
+{
+	(void)state;
+	struct sched_run run = run_with_kernel_time(1);
+	run.peak_threads = 64;
+	run.cache_bytes = 32 << 20;
+	run.all.waiting_ns = 30 * run.all.running_ns;
+	struct indirect_loss loss = loss_of(4000);
+	loss.at_accesses = 20000;
+	run.peak_memory_bytes = 64 << 20;
+	assert_false(price(run, loss).is_lower_bound);
+	run.peak_memory_bytes = 256 << 20;
+	assert_true(price(run, loss).is_lower_bound);
+	run.all.waiting_ns = 0;
+	assert_false(price(run, loss).is_lower_bound);
+}
+
 static void a_program_that_hardly_switches_is_in_no_doubt(void **state)
 {
 	(void)state;
@@ -167,6 +184,7 @@ int main(void)
 		cmocka_unit_test(a_little_more_kernel_time_is_overhead_and_not_the_programs_cost),
 		cmocka_unit_test(samples_in_bursts_stand_for_the_pauses_too),
 		cmocka_unit_test(much_time_in_doubt_makes_a_lower_bound),
+		cmocka_unit_test(threads_with_more_data_than_a_slice_can_fetch_give_a_lower_bound),
 		cmocka_unit_test(a_program_that_hardly_switches_is_in_no_doubt),
 		cmocka_unit_test(noise_never_makes_a_cost_negative),
 		cmocka_unit_test(without_samples_the_indirect_cost_is_unknown),
