@@ -37,6 +37,7 @@ void aged_samples_add(struct aged_samples *samples, const struct sampled_thread 
 		.slice = index_pair(thread->serial, (uint32_t)slice->number),
 		.thread = thread->serial,
 		.is_work = sample->is_work,
+		.follows_preemption = slice->absence == ABSENCE_PREEMPTED,
 	};
 	memcpy(aged.registers, sample->registers->values, sizeof(aged.registers));
 	if (sample->stack_top.size > 0)

@@ -4,6 +4,7 @@
 
 #include "base/sorted.h"
 #include "sched/loop_verdict.h"
+#include "sched/warmup_even.h"
 #include "sched/warmup_mix.h"
 #include "symbols/unwind_table.h"
 
@@ -13,7 +14,6 @@ enum {
 };
 
 typedef VEC(struct function_loops *) function_list;
-typedef VEC(const struct aged_sample *) sample_list;
 
 struct analysis {
 	uint64_t period_ns;
@@ -21,6 +21,8 @@ struct analysis {
 	uint64_t young_ns;
 	struct mix_pool pool;
 	double pooled_samples;
+	/// What the mix found, until it joins the result.
+	struct indirect_loss mixed;
 	struct indirect_loss result;
 };
 
@@ -73,48 +75,6 @@ static void place_samples(struct aged_samples *samples, const struct elf_file *c
 	}
 }
 
-/// Divides a span by a key, and keeps the order within each part. The caller frees each list too.
-typedef VEC(sample_list) sample_groups;
-
-static sample_groups group_samples(struct sample_span span,
-				   uint64_t (*key_of)(const struct aged_sample *))
-{
-	sample_groups groups = {0};
-	AUTO(index_map_release) struct index_map by_key = {0};
-	for (size_t i = 0; i < span.count; i++) {
-		uint32_t index = index_map_get(&by_key, key_of(span.items[i]));
-		if (index == NO_INDEX) {
-			index = (uint32_t)groups.count;
-			index_map_put(&by_key, key_of(span.items[i]), index);
-			VEC_PUSH(&groups, (sample_list){0});
-		}
-		VEC_PUSH(&groups.items[index], span.items[i]);
-	}
-	return groups;
-}
-
-static void sample_groups_release(sample_groups *groups)
-{
-	VEC_FOREACH(group, groups)
-		vec_release(group);
-	vec_release(groups);
-}
-
-static uint64_t loop_key(const struct aged_sample *sample)
-{
-	return (uintptr_t)sample->site.loop;
-}
-
-static uint64_t stretch_key(const struct aged_sample *sample)
-{
-	return sample->site.stretch_vaddr;
-}
-
-static struct sample_span span_of(const sample_list *list)
-{
-	return (struct sample_span){list->items, list->count};
-}
-
 static void add_loss(struct warmup_loss *sum, struct warmup_loss part)
 {
 	sum->is_known |= part.is_known;
@@ -137,10 +97,10 @@ static void charge_loop(struct indirect_loss *result, struct sample_span loop, d
 						      samples / (double)(accesses ?: young)});
 }
 
-static void analyse_loop(struct analysis *analysis, struct sample_span loop,
-			 struct sample_span work)
+static enum speed_method analyse_loop(struct analysis *analysis, struct sample_span loop,
+				      struct sample_span work)
 {
-	AUTO(sample_groups_release) sample_groups stretches = group_samples(loop, stretch_key);
+	AUTO(sample_groups_release) sample_groups stretches = samples_by_stretch(loop);
 	struct warmup_loss mix = {0};
 	struct mix_pool pool = analysis->pool;
 	double thin_samples = 0;
@@ -167,32 +127,79 @@ static void analyse_loop(struct analysis *analysis, struct sample_span loop,
 		thick_samples += thin_samples;
 	}
 
-	struct indirect_loss *result = &analysis->result;
+	struct indirect_loss *result =
+		found.method == SPEED_BY_MIX ? &analysis->mixed : &analysis->result;
 	add_loss(&result->loss, found.loss);
 	result->by_method[found.method] += found.loss.samples;
 	if (loss_stands_out(found.loss))
 		charge_loop(result, loop, found.loss.samples);
 	if (thick_samples > 0 && !loop_is_seen_warm(loop, found.loss, thick_samples))
-		result->never_warm += fmax(0, thick_samples - fmax(0, found.loss.samples));
+		analysis->result.never_warm += fmax(0, thick_samples - fmax(0, found.loss.samples));
+	return found.method;
+}
+
+/// Replaces the loops' separate mixes by one, where that is sound.
+static bool analyse_evenly(struct indirect_loss *mixed, struct sample_span all)
+{
+	AUTO(sample_groups_release) sample_groups loops = samples_by_loop(all);
+	struct warmup_loss loss = warmup_even_loss(all, &loops);
+	if (!loss.is_known || !slices_are_long(all))
+		return false;
+	mixed->loss = loss;
+	mixed->charges.count = 0;
+	if (!loss_stands_out(loss))
+		return true;
+
+	AUTO(memory_release) double *parts = memory_new(loops.count, sizeof(*parts));
+	warmup_even_parts(all, &loops, parts);
+	double sum = 0;
+	for (size_t i = 0; i < loops.count; i++)
+		sum += parts[i];
+	// A part is of the young third alone, and may stand for up to three times itself.
+	for (size_t i = 0; i < loops.count; i++)
+		if (parts[i] > 0)
+			charge_loop(mixed, span_of(&loops.items[i]),
+				    parts[i] * fmin(3, loss.samples / sum));
+	return true;
+}
+
+static void add_pool(struct analysis *analysis, struct sample_span all)
+{
+	struct indirect_loss *mixed = &analysis->mixed;
+	struct warmup_loss pooled = mix_pool_loss(&analysis->pool);
+	add_loss(&mixed->loss, pooled);
+	if (!slices_are_long(all))
+		analysis->result.not_compared +=
+			fmax(0, analysis->pooled_samples - fmax(0, pooled.samples));
 }
 
 static void analyse_loops(struct analysis *analysis, struct sample_span placed)
 {
-	AUTO(sample_groups_release) sample_groups loops = group_samples(placed, loop_key);
+	AUTO(sample_groups_release) sample_groups loops = samples_by_loop(placed);
+	AUTO(index_map_release) struct index_map mixed_loops = {0};
 	VEC_FOREACH(loop, &loops) {
 		AUTO(vec_release) sample_list time = {0};
 		AUTO(vec_release) sample_list work = {0};
 		for (size_t i = 0; i < loop->count; i++)
 			VEC_PUSH(loop->items[i]->is_work ? &work : &time, loop->items[i]);
-		analyse_loop(analysis, span_of(&time), span_of(&work));
+		if (analyse_loop(analysis, span_of(&time), span_of(&work)) == SPEED_BY_MIX)
+			index_map_put(&mixed_loops, (uintptr_t)loop->items[0]->site.loop, 0);
 	}
 
+	AUTO(vec_release) sample_list left = {0};
+	for (size_t i = 0; i < placed.count; i++)
+		if (!placed.items[i]->is_work &&
+		    index_map_get(&mixed_loops, (uintptr_t)placed.items[i]->site.loop) != NO_INDEX)
+			VEC_PUSH(&left, placed.items[i]);
+	if (!analyse_evenly(&analysis->mixed, span_of(&left)))
+		add_pool(analysis, span_of(&left));
+
 	struct indirect_loss *result = &analysis->result;
-	struct warmup_loss pooled = mix_pool_loss(&analysis->pool);
-	add_loss(&result->loss, pooled);
-	result->by_method[SPEED_BY_MIX] += pooled.samples;
-	if (!slices_are_long(placed))
-		result->not_compared += fmax(0, analysis->pooled_samples - fmax(0, pooled.samples));
+	add_loss(&result->loss, analysis->mixed.loss);
+	result->by_method[SPEED_BY_MIX] = analysis->mixed.loss.samples;
+	VEC_FOREACH(charge, &analysis->mixed.charges)
+		VEC_PUSH(&result->charges, *charge);
+	indirect_loss_release(&analysis->mixed);
 }
 
 static void scale_loss(struct indirect_loss *result, double factor)

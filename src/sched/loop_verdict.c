@@ -46,7 +46,8 @@ static struct loop_loss weigh_counters(struct warmup_loss mix, struct sample_spa
 	struct warmup_loss sweep = warmup_sweep_loss(loop, may_count_passes);
 	struct warmup_loss loss =
 		sweep.is_known ? sweep : warmup_pair_loss(loop, may_count_passes, period_ns);
-	if (!loss.is_known)
+	// Nothing runs faster for being cold, so such a counter does not count equal work.
+	if (!loss.is_known || loss.samples < -EVIDENCE * sqrt(loss.variance))
 		return mixed;
 
 	double noise = EVIDENCE * sqrt(mix.variance + loss.variance);
@@ -100,15 +101,15 @@ bool loop_is_seen_warm(struct sample_span loop, struct warmup_loss loss, double 
 	bool is_waiting = is_still_waiting(loop);
 	if (share >= CLEAR_WARMUP_SHARE && (loss.has_settled || !is_waiting))
 		return true;
-	if (warmup_is_one_sweep(loop))
+	if (!loss.has_several_passes && warmup_is_one_sweep(loop))
 		return loop.items[loop.count / 2]->age_ns > WARMUP_HORIZON_NS;
 	uint64_t age_spread_ns =
 		loop.items[loop.count * 9 / 10]->age_ns - loop.items[loop.count / 10]->age_ns;
-	bool is_rerun =
-		warmup_keeps_its_data(loop) && (age_spread_ns > AGE_JITTER_NS || !is_waiting);
+	bool is_rerun = warmup_keeps_its_data(loop) &&
+			(loss.has_several_passes || age_spread_ns > AGE_JITTER_NS || !is_waiting);
 	if (slices_are_long(loop) || is_rerun)
 		return true;
-	bool has_counter = code->counter.number != NOT_A_REGISTER;
+	bool is_repeated = loss.has_several_passes || code->counter.number != NOT_A_REGISTER;
 	return (loss.has_settled || !is_waiting) &&
-	       share >= (has_counter ? REPEATED_WARMUP_SHARE : UNCOUNTED_WARMUP_SHARE);
+	       share >= (is_repeated ? REPEATED_WARMUP_SHARE : UNCOUNTED_WARMUP_SHARE);
 }

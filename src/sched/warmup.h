@@ -27,6 +27,8 @@ struct aged_sample {
 	uint32_t thread;
 	/// It stands for an amount of work, such as so many instructions, and not for time.
 	bool is_work;
+	/// Its slice began after a preemption or a yield.
+	bool follows_preemption;
 	struct loop_site site;
 	/// By DWARF number.
 	uint64_t registers[UNWIND_RIP];
@@ -47,6 +49,8 @@ struct warmup_loss {
 	double variance;
 	/// The speed was seen to stay level over the later half of the work.
 	bool has_settled;
+	/// The loop was seen to run several times in a slice.
+	bool has_several_passes;
 };
 
 /// Work that was done in the time that some samples stand for.

@@ -15,12 +15,18 @@
 #define MAX_STEP_FACTOR 50
 /// The share of the samples at each end whose counts are set aside as strays.
 #define STRAY_SHARE 0.005
-#define MIN_SWEEP_CORRELATION 0.7
+#define MIN_SWEEP_CORRELATION 0.25
+/// The loop's own counter must follow the age so well to be read, and so well to suggest that the
+/// loop runs once in a slice.
+#define OWN_SWEEP_CORRELATION 0.7
 #define ONE_SWEEP_CORRELATION 0.45
 /// How far two readings of one quantity may differ, as a factor.
 #define AGREEMENT 1.3
 /// A part that is slower than the later ones by more than this is still cold.
 #define SETTLED_PACE 1.1
+#define SETTLED_SHARE 0.1
+/// The time from an interrupt to its sample varies by about this much.
+#define AGE_ERROR_NS 700.0
 #define SAME_DATA_SHARE 0.8
 
 enum {
@@ -28,6 +34,8 @@ enum {
 	SWEEP_PARTS = 8,
 	MIN_SWEEP_PARTS = 3,
 	MIN_PART_SAMPLES = 8,
+	/// One in so many of the ages, the oldest, is left out of their mean.
+	AGE_TRIM_DIVISOR = 10,
 	/// So many samples tell whether a variable follows their age.
 	TRIAL_SAMPLES = 500,
 	VARIABLE_COUNT = UNWIND_RIP + STACK_SLOTS,
@@ -242,11 +250,22 @@ struct sweep_part {
 	double width;
 	double in_fold[WARMUP_FOLDS];
 	VEC(double) ages_ns;
+	/// Their mean, give or take one standard error.
+	struct estimate age_ns;
 };
 
 static size_t part_start(const struct sweep *sweep, size_t part)
 {
 	return (part * sweep->value_count + sweep->part_count - 1) / sweep->part_count;
+}
+
+/// Turns differ widely, and often in two groups, between which a median would jump.
+static struct estimate typical_age_ns(const struct sweep_part *part)
+{
+	size_t count = part->ages_ns.count;
+	struct estimate mean =
+		statistics_mean(part->ages_ns.items, count - count / AGE_TRIM_DIVISOR);
+	return estimate_around(mean.value, estimate_margin(mean) / 2);
 }
 
 static void fill_parts(struct sample_span loop, const double *values, const struct sweep *sweep,
@@ -263,11 +282,19 @@ static void fill_parts(struct sample_span loop, const double *values, const stru
 		part->in_fold[warmup_fold(loop.items[i])]++;
 		VEC_PUSH(&part->ages_ns, (double)loop.items[i]->age_ns);
 	}
+	for (size_t part = 0; part < sweep->part_count; part++)
+		parts[part].age_ns = typical_age_ns(&parts[part]);
 }
 
-static double median_age_ns(const struct sweep_part *part)
+static double age_step_ns(const struct sweep_part *parts, size_t first, size_t last)
 {
-	return part->ages_ns.items[part->ages_ns.count / 2];
+	return parts[last].age_ns.value - parts[first].age_ns.value;
+}
+
+static double step_error_ns(const struct sweep_part *parts, size_t first, size_t last)
+{
+	return AGE_ERROR_NS +
+	       hypot(estimate_margin(parts[first].age_ns), estimate_margin(parts[last].age_ns));
 }
 
 /// The time for one count, between the middles of two parts.
@@ -276,7 +303,34 @@ static double pace_ns(const struct sweep_part *parts, size_t first, size_t last)
 	double width = -(parts[first].width + parts[last].width) / 2;
 	for (size_t part = first; part <= last; part++)
 		width += parts[part].width;
-	return (median_age_ns(&parts[last]) - median_age_ns(&parts[first])) / width;
+	return age_step_ns(parts, first, last) / width;
+}
+
+static bool is_slower_than_the_rest(const struct sweep_part *parts, size_t part, size_t count)
+{
+	return pace_ns(parts, part, part + 1) - AGE_ERROR_NS / parts[part].width >
+	       SETTLED_PACE * pace_ns(parts, part + 1, count - 1);
+}
+
+/// Samples for each count, in the parts from `first` up to `end`.
+static double density(const struct sweep_part *parts, size_t first, size_t end)
+{
+	double samples = 0;
+	double width = 0;
+	for (size_t part = first; part < end; part++) {
+		samples += (double)parts[part].ages_ns.count;
+		width += parts[part].width;
+	}
+	return samples / width;
+}
+
+/// By the middle of the sweep, next to nothing must be left of the first part's slowness.
+static bool has_settled(const struct sweep_part *parts, size_t count)
+{
+	size_t middle = (count - 1) / 2;
+	size_t late = count / 2 + 1;
+	double warm = density(parts, late, count);
+	return density(parts, middle, late) - warm <= SETTLED_SHARE * (density(parts, 0, 1) - warm);
 }
 
 /// The reference starts where the pace has settled. That is told by ages, so the noise in the
@@ -284,9 +338,7 @@ static double pace_ns(const struct sweep_part *parts, size_t first, size_t last)
 static struct warmup_loss loss_from_parts(const struct sweep_part *parts, size_t count)
 {
 	size_t cold_count = 1;
-	while (cold_count + 2 < count &&
-	       pace_ns(parts, cold_count, cold_count + 1) >
-		       SETTLED_PACE * pace_ns(parts, cold_count + 1, count - 1))
+	while (cold_count + 2 < count && is_slower_than_the_rest(parts, cold_count, count))
 		cold_count++;
 	double widths[2] = {0};
 	for (size_t part = 0; part < count; part++)
@@ -297,35 +349,38 @@ static struct warmup_loss loss_from_parts(const struct sweep_part *parts, size_t
 			losses[fold] += parts[part].in_fold[fold] *
 					(part < cold_count ? 1 : -widths[0] / widths[1]);
 	struct warmup_loss loss = warmup_total(losses);
-	size_t middle = (cold_count + count - 1) / 2;
-	loss.has_settled = 2 * cold_count <= count && middle > cold_count &&
-			   pace_ns(parts, cold_count, middle) <=
-				   SETTLED_PACE * pace_ns(parts, middle, count - 1);
+	loss.has_settled = has_settled(parts, count);
 	return loss;
+}
+
+/// Between the middles of two parts.
+static double samples_between(const struct sweep_part *parts, size_t first, size_t last)
+{
+	double samples = -(double)(parts[first].ages_ns.count + parts[last].ages_ns.count) / 2;
+	for (size_t part = first; part <= last; part++)
+		samples += (double)parts[part].ages_ns.count;
+	return samples;
 }
 
 /// Late counts are rare too if some sweeps end early. Ages tell the two apart: only if all sweeps
 /// go through all parts is the time from one part to another in proportion to the samples between.
 static bool do_ages_bear_out(const struct sweep_part *parts, size_t count)
 {
-	double ages_ns[SWEEP_PARTS];
-	double ranks[SWEEP_PARTS];
-	double rank = 0;
-	for (size_t part = 0; part < count; part++) {
-		size_t samples = parts[part].ages_ns.count;
-		if (samples < MIN_PART_SAMPLES)
+	for (size_t part = 0; part < count; part++)
+		if (parts[part].ages_ns.count < MIN_PART_SAMPLES)
 			return false;
-		ages_ns[part] = median_age_ns(&parts[part]);
-		ranks[part] = rank + (double)samples / 2;
-		rank += (double)samples;
-	}
-	size_t last = count - 1;
-	size_t middle = last / 2;
-	if (ages_ns[middle] > WARMUP_HORIZON_NS)
+	if (parts[count / 2].age_ns.value > WARMUP_HORIZON_NS)
 		return false;
-	double early = (ages_ns[middle] - ages_ns[0]) / (ranks[middle] - ranks[0]);
-	double late = (ages_ns[last] - ages_ns[middle]) / (ranks[last] - ranks[middle]);
-	return early > 0 && late <= AGREEMENT * early;
+	size_t last = count - 1;
+	double early_samples = samples_between(parts, 0, 1);
+	double late_samples = samples_between(parts, 1, last);
+	double early_ns = age_step_ns(parts, 0, 1) + step_error_ns(parts, 0, 1);
+	double late_ns = age_step_ns(parts, 1, last);
+	// The ratio is 1 if the first part is slow, and this if it is only more often reached.
+	double ratio_if_rarer = early_samples / (late_samples / (double)(last - 1));
+	double ratio = (late_ns / late_samples) / (early_ns / early_samples);
+	return early_ns > 0 && late_ns + step_error_ns(parts, 1, last) > 0 &&
+	       ratio <= fmax(AGREEMENT, sqrt(ratio_if_rarer));
 }
 
 static double progress_of(const struct aged_sample *sample, size_t number)
@@ -368,10 +423,16 @@ static struct warmup_loss loss_from_sweep(struct sample_span loop, size_t number
 struct warmup_loss warmup_sweep_loss(struct sample_span loop, bool may_count_passes)
 {
 	struct warmup_loss best = {0};
+	uint8_t own = loop_of(loop)->counter.number;
 	for (size_t number = 0; number < VARIABLE_COUNT; number++)
-		if (may_count(loop, may_count_passes, number))
+		if (number != own && may_count(loop, may_count_passes, number))
 			keep_more_certain(&best, loss_from_sweep(loop, number));
-	return best;
+	// A long first pass makes the loop's own counter follow the age too.
+	best.has_several_passes = best.is_known;
+	if (best.is_known || own == NOT_A_REGISTER ||
+	    fabs(correlation_with_age(loop, own)) < OWN_SWEEP_CORRELATION)
+		return best;
+	return loss_from_sweep(loop, own);
 }
 
 bool warmup_is_one_sweep(struct sample_span loop)

@@ -10,7 +10,7 @@ setup_file() {
 	gcc -O2 -g -pthread "$FIXTURES/sched/turns.c" -o "$BATS_FILE_TMPDIR/turns"
 }
 
-# turns [OPTION... --] ARGUMENT...: watches 24 threads on one CPU.
+# turns [OPTION... --] ARGUMENT...: watches 16 threads on one CPU.
 turns() {
 	local options=() cpu
 	if [[ " $* " == *" -- "* ]]; then
@@ -21,7 +21,7 @@ turns() {
 		shift
 	fi
 	cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
-	watched "${options[@]}" -- taskset -c "$cpu" "$BATS_FILE_TMPDIR/turns" --threads 24 "$@"
+	watched "${options[@]}" -- taskset -c "$cpu" "$BATS_FILE_TMPDIR/turns" --threads 16 "$@"
 	equals "$watched_status" 0
 }
 
@@ -52,7 +52,7 @@ turns() {
 }
 
 @test "the loop that refills its cache pays" {
-	turns --switch yield --work random --bytes 262144 --passes 6 --turns 150
+	turns --switch yield --work random --bytes 262144 --passes 6 --turns 120
 	holds report.json '.sched | .indirect_s.low > 0 and .indirect.method == "warmup"'
 	holds report.json '.sched.indirect.functions[0].name == "read_at_random"'
 	contains "$(cat watched.err)" "Functions that pay for cold caches"
@@ -74,7 +74,7 @@ turns() {
 
 @test "an event can be sampled as a measure of work" {
 	turns --work-event page-faults:1 -- --bytes 65536 --turns 1
-	holds report.json '.sched.indirect.work_samples >= 24 * 15'
+	holds report.json '.sched.indirect.work_samples >= 16 * 15'
 	turns --work-event none -- --bytes 65536 --turns 1
 	holds report.json '.sched.indirect.work_samples == 0'
 }

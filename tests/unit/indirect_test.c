@@ -13,6 +13,11 @@ __asm__(".text\n"
 	"                  jne counted_load\n"
 	"                  ret\n"
 	"                  .cfi_endproc\n"
+	"spin:             .cfi_startproc\n"
+	"spin_clock:       dec %rax\n"
+	"                  jne spin_clock\n"
+	"                  ret\n"
+	"                  .cfi_endproc\n"
 	"uncounted:        .cfi_startproc\n"
 	"uncounted_load:   mov (%rdi,%rax), %rax\n"
 	"uncounted_wait:   imul %rax, %rdx\n"
@@ -22,7 +27,8 @@ __asm__(".text\n"
 	"                  .cfi_endproc\n");
 // clang-format on
 
-extern const char counted_wait[], counted_clock[], uncounted_wait[], uncounted_clock[];
+extern const char counted_wait[], counted_clock[], uncounted_wait[], uncounted_clock[],
+	spin_clock[];
 
 #define PERIOD_NS 250000.0
 
@@ -53,8 +59,12 @@ struct program {
 	bool has_shrinking_passes;
 	/// Slices end after any number of passes.
 	bool ends_early;
+	/// In half of the slices, the first pass waits a quarter as long.
+	bool is_uneven;
 	/// Each slice begins with this long in the other loop, nearly all of it at the load.
 	double prelude_ns;
+	/// Each pass is followed by this long in a loop that touches no memory.
+	double clock_apart_ns;
 	/// If not 0, work is sampled once in so many iterations.
 	double work_period;
 	uint64_t seed;
@@ -80,6 +90,8 @@ struct pass {
 	double iterations;
 	double bound;
 	double wait_ns;
+	/// Where all its samples land, if not in the usual loops.
+	const char *label;
 };
 
 static void take_sample(struct simulation *run, struct pass pass, double progress, bool is_work)
@@ -98,7 +110,7 @@ static void take_sample(struct simulation *run, struct pass pass, double progres
 	}
 	const uint32_t variables[] = {7, run->program.counts_on_stack ? (uint32_t)pass.number : 0};
 	const struct point_sample sample = {
-		.location = {0, own_vaddr(label)},
+		.location = {0, own_vaddr(pass.label ? pass.label : label)},
 		.registers = &registers,
 		.time_ns = (uint64_t)(run->age_ns + progress * iteration_ns),
 		.period_ns = is_work ? 0 : (uint64_t)PERIOD_NS,
@@ -139,13 +151,19 @@ static void run_slice(struct simulation *run)
 	size_t passes = program->ends_early ? 1 + random_below(&run->random, program->passes)
 					    : program->passes;
 	uint64_t first = program->is_preempted ? random_below(&run->random, 100000) : 0;
+	double strength = program->is_uneven && random_below(&run->random, 2) ? 0.25 : 1;
 	for (size_t i = 0; i < passes; i++) {
 		double left = 1 - (double)i / (double)program->passes;
 		double coldness = program->warms_gradually ? left : i == 0;
-		double excess_ns = coldness * (program->cold_wait_ns - program->warm_wait_ns);
-		struct pass pass = {
-			program->is_counted, first + i,	 0,
-			ITERATIONS,	     ITERATIONS, program->warm_wait_ns + excess_ns};
+		double excess_ns =
+			strength * coldness * (program->cold_wait_ns - program->warm_wait_ns);
+		struct pass pass = {program->is_counted,
+				    first + i,
+				    0,
+				    ITERATIONS,
+				    ITERATIONS,
+				    program->warm_wait_ns + excess_ns,
+				    NULL};
 		if (program->has_shrinking_passes)
 			pass.iterations = pass.bound = ITERATIONS * left;
 		if (program->is_flat) {
@@ -154,6 +172,10 @@ static void run_slice(struct simulation *run)
 			pass.bound = (double)program->passes * ITERATIONS;
 		}
 		run_pass(run, pass);
+		if (program->clock_apart_ns > 0)
+			run_pass(run, (struct pass){.iterations = 1,
+						    .wait_ns = program->clock_apart_ns,
+						    .label = spin_clock});
 		run->lost_ns += pass.iterations * excess_ns;
 	}
 }
@@ -175,6 +197,7 @@ static struct outcome simulate(void **state, struct program program)
 	for (size_t i = 0; i < program.slices; i++) {
 		run.thread.serial = i % THREADS;
 		run.slice.number = i / THREADS;
+		run.slice.absence = program.is_preempted ? ABSENCE_PREEMPTED : ABSENCE_BLOCKED;
 		run_slice(&run);
 	}
 	const struct elf_file *file = *state;
@@ -218,6 +241,35 @@ static void counters_find_the_loss_where_all_samples_land_alike(void **state)
 	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
 	program.is_flat = true;
 	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
+}
+
+static void a_first_pass_that_is_long_and_uneven_is_still_one_of_several(void **state)
+{
+	struct program program = chase;
+	program.is_uneven = true;
+	program.cold_wait_ns = 160;
+	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
+}
+
+static void one_clock_serves_all_loops_only_if_they_run_at_every_age(void **state)
+{
+	struct program program = {.slices = 1000,
+				  .passes = 100,
+				  .cold_wait_ns = 16,
+				  .warm_wait_ns = 2,
+				  .warms_gradually = true,
+				  .is_preempted = true,
+				  .clock_apart_ns = 16000};
+	struct outcome outcome = simulate(state, program);
+	assert_true(outcome.truth > 0.5);
+	assert_true(outcome.found > 0.7 * outcome.truth && outcome.found < outcome.truth);
+	assert_true(outcome.charged > 0.8 * outcome.found);
+
+	program.cold_wait_ns = program.warm_wait_ns = 6;
+	program.clock_ns = 1;
+	program.is_counted = true;
+	program.prelude_ns = 1000000;
+	assert_float_equal(simulate(state, program).found, 0, 0.03);
 }
 
 static void neighbouring_samples_find_the_loss_after_preemption(void **state)
@@ -343,6 +395,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_mix_finds_the_loss_of_a_loop_without_a_counter),
 		cmocka_unit_test(counters_find_the_loss_where_all_samples_land_alike),
+		cmocka_unit_test(a_first_pass_that_is_long_and_uneven_is_still_one_of_several),
+		cmocka_unit_test(one_clock_serves_all_loops_only_if_they_run_at_every_age),
 		cmocka_unit_test(neighbouring_samples_find_the_loss_after_preemption),
 		cmocka_unit_test(passes_of_unknown_length_count_only_if_the_mix_bears_them_out),
 		cmocka_unit_test(samples_of_work_need_neither_a_counter_nor_a_mix),
