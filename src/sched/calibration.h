@@ -19,8 +19,16 @@ struct calibration {
 	uint64_t time_ns;
 };
 
-/// For a program in which about so many threads take turns. It is measured if the cache does not
-/// have it, which takes about half a second. The calling thread must have no perf events that
-/// others would inherit.
-MUST_CHECK struct error *calibration_get(uint64_t thread_count, bool with_perf_events,
+struct calibration_request {
+	/// About how many of the program's threads take turns.
+	uint64_t thread_count;
+	bool with_perf_events;
+	/// If so, no more than a few threads are started beside it.
+	bool program_goes_on;
+};
+
+/// It is measured if the cache does not have it, which takes about a second at most. Where many
+/// threads cannot be timed, it gives the costs for a few, with wider intervals. The calling thread
+/// must have no perf events that others would inherit.
+MUST_CHECK struct error *calibration_get(struct calibration_request request,
 					 struct calibration *out);

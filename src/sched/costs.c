@@ -37,9 +37,12 @@ struct error *costs_conclude(const struct sched_run *run, struct aged_samples *s
 			     const struct ledger *ledger, const struct record_ending *ending)
 {
 	struct calibration calibration;
-	AUTO(error_release)
-	struct error *failure =
-		calibration_get(pricing_thread_count(run), run->has_records, &calibration);
+	const struct calibration_request request = {
+		.thread_count = pricing_thread_count(run),
+		.with_perf_events = run->has_records,
+		.program_goes_on = ending->processes_left > 0,
+	};
+	AUTO(error_release) struct error *failure = calibration_get(request, &calibration);
 	if (failure) {
 		profile_add_warning(ending->profile, "the cost of switching is unknown: %s",
 				    failure->message);

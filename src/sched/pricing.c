@@ -12,6 +12,7 @@ static const double method_errors[SPEED_METHOD_COUNT] = {
 };
 /// The mix also shifts a little with the code that runs around a stretch, as a share of CPU time.
 #define MIX_ERROR_SHARE 0.03
+#define COLD_KERNEL_FACTOR 2.0
 #define OVERHEAD_ERROR 0.5
 /// With more of the CPU time than this in doubt, the indirect cost is a lower bound.
 #define DOUBTFUL_SHARE 0.1
@@ -254,6 +255,11 @@ struct sched_costs pricing_find_costs(const struct sched_run *run,
 	costs.direct_s.low = fmin(costs.direct_s.low, direct_s.value);
 	costs.direct_s.high = fmax(costs.direct_s.value, fmin(costs.direct_s.high, costs.cpu_s));
 	price_indirect(run, loss, sample_s, &costs);
+	// The kernel's own data go cold along with the program's, which the calibration's do not.
+	if (costs.indirect_s.high > costs.direct_s.value)
+		costs.direct_s.high =
+			fmax(costs.direct_s.high,
+			     fmin(costs.kernel_s, COLD_KERNEL_FACTOR * costs.direct_s.value));
 	sched_costs_add_up(&costs);
 	return costs;
 }

@@ -1,5 +1,6 @@
 #include "sched/switch_ring.h"
 
+#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -55,6 +56,7 @@ struct ring {
 	/// The second is -1 if only one is allowed.
 	int cpus[2];
 	struct runner *runners;
+	atomic_int has_started;
 	atomic_int phase;
 	atomic_size_t arrivals;
 	/// For the first thread, which changes the phase.
@@ -74,6 +76,23 @@ static void await_turn(struct runner *runner)
 {
 	while (!atomic_exchange(&runner->may_run, 0))
 		syscall(SYS_futex, &runner->may_run, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
+}
+
+/// Threads that yield start all at once: one by one, each would wait for all before it.
+static void await_start(struct runner *runner)
+{
+	atomic_int *has_started = &runner->ring->has_started;
+	if (runner->ring->plan.kind != SWITCH_PREEMPTED)
+		await_turn(runner);
+	while (!atomic_load(has_started))
+		syscall(SYS_futex, has_started, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
+}
+
+static void start_ring(struct ring *ring)
+{
+	atomic_store(&ring->has_started, 1);
+	syscall(SYS_futex, &ring->has_started, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+	let_run(ring->runners);
 }
 
 static bool naps(const struct ring *ring)
@@ -100,7 +119,7 @@ static void advance_phase(struct ring *ring)
 	ring->turns++;
 	if (ring->turns == WARMING_TURNS) {
 		ring->start_ns = clock_now_ns();
-		atomic_store(&ring->phase, PHASE_TIMING);
+		atomic_compare_exchange_strong(&ring->phase, &(int){PHASE_WARMING}, PHASE_TIMING);
 	} else if (ring->turns >= WARMING_TURNS + MIN_TIMED_TURNS) {
 		ring->elapsed_ns = clock_now_ns() - ring->start_ns;
 		if (ring->elapsed_ns >= ring->plan.duration_ns)
@@ -108,11 +127,20 @@ static void advance_phase(struct ring *ring)
 	}
 }
 
+/// Asked at every turn, and so of the cheap clock, which lags by a tick at most.
+static bool is_overdue(const struct ring *ring)
+{
+	return ring->plan.deadline_ns &&
+	       clock_read_ns(CLOCK_MONOTONIC_COARSE) >= ring->plan.deadline_ns;
+}
+
 static void take_turns(struct runner *runner, enum ring_phase phase)
 {
 	struct ring *ring = runner->ring;
 	while (atomic_load(&ring->phase) == (int)phase) {
-		if (runner == ring->runners)
+		if (is_overdue(ring))
+			atomic_store(&ring->phase, PHASE_DONE);
+		else if (runner == ring->runners)
 			advance_phase(ring);
 		if (atomic_load(&ring->phase) == (int)phase)
 			end_turn(runner);
@@ -162,10 +190,8 @@ static void *run_runner(void *argument)
 	struct perf_event_attr timer = timer_attribute(TIMER_PERIOD_NS);
 	AUTO(fd_close)
 	int timer_fd = ring->plan.watch == RING_TIMED ? perf_open(&timer, 0, -1) : -1;
-	await_turn(runner);
+	await_start(runner);
 	atomic_fetch_add(&ring->arrivals, 1);
-	if (ring->plan.kind == SWITCH_PREEMPTED)
-		let_run(runner->successor);
 	take_turns(runner, PHASE_WARMING);
 	struct ring_result start = read_usage();
 	take_turns(runner, PHASE_TIMING);
@@ -174,7 +200,8 @@ static void *run_runner(void *argument)
 		(struct ring_result){end.cpu_ns - start.cpu_ns, end.voluntary - start.voluntary,
 				     end.involuntary - start.involuntary, 0};
 	// Ending a thread is slow, and would spoil the caches for those that are still being timed.
-	end_turn(runner);
+	if (ring->plan.kind != SWITCH_PREEMPTED || !is_overdue(ring))
+		end_turn(runner);
 	let_run(runner->successor);
 	return NULL;
 }
@@ -210,7 +237,7 @@ static void *start_runners(void *argument)
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	size_t count = 0;
-	while (count < ring->plan.thread_count &&
+	while (count < ring->plan.thread_count && !is_overdue(ring) &&
 	       pthread_create(&ring->runners[count].thread, &attributes, run_runner,
 			      &ring->runners[count]) == 0)
 		count++;
@@ -221,7 +248,7 @@ static void *start_runners(void *argument)
 		atomic_store(&ring->phase, PHASE_DONE);
 		ring->runners[count - 1].successor = ring->runners;
 	}
-	let_run(ring->runners);
+	start_ring(ring);
 	while (count > 0)
 		pthread_join(ring->runners[--count].thread, NULL);
 	return NULL;

@@ -23,6 +23,8 @@ struct ring_plan {
 	/// At least 2. Switches to an idle CPU have a number of their own.
 	size_t thread_count;
 	uint64_t duration_ns;
+	/// By clock_now_ns(), or 0 for none. The threads stop then, however little they have timed.
+	uint64_t deadline_ns;
 };
 
 struct ring_result {

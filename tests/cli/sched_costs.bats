@@ -51,6 +51,16 @@ turns() {
 	equals "$(jq -c '.sched.direct | map_values(.each_ns?)' report.json)" "$first"
 }
 
+@test "no crowd of threads is timed beside a program that goes on" {
+	export XDG_CACHE_HOME=$PWD/cache
+	"$BATS_FILE_TMPDIR/turns" --threads 100 --switch futex --turns 100000000 >/dev/null 3>&- &
+	local pid=$!
+	wait_until grep -q '^Threads:.101$' "/proc/$pid/status"
+	watched -p "$pid" --duration 300ms
+	kill "$pid"
+	holds report.json '.sched | .peak_threads > 100 and .direct.calibration_threads == 8'
+}
+
 @test "the loop that refills its cache pays" {
 	turns --switch yield --work random --bytes 262144 --passes 6 --turns 120
 	holds report.json '.sched | .indirect_s.low > 0 and .indirect.method == "warmup"'
