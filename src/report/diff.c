@@ -7,6 +7,7 @@
 #include "report/diff_conditions.h"
 #include "report/layout.h"
 #include "report/remarks.h"
+#include "report/sched_diff.h"
 
 enum {
 	COMMAND_WIDTH = 70,
@@ -210,7 +211,13 @@ void diff_text(const struct comparison *comparison, const struct report_options 
 					    options->wide ? SIZE_MAX : COMMAND_WIDTH);
 		layout_paragraph(out, "%s: %s", side_names[side], title);
 	}
-	for (size_t i = 0; i < comparison->totals.count; i++)
+	// The samples of switches sum to less than the counts in that table.
+	size_t total_count = comparison->totals.count;
+	if (page_sched_diff(&page, comparison)) {
+		buffer_puts(out, "\nAs sampled in user mode:\n");
+		total_count = 1;
+	}
+	for (size_t i = 0; i < total_count; i++)
 		tell_total(&page, &comparison->profile.metrics.items[i],
 			   &comparison->totals.items[i]);
 	buffer_puts(out, "\n");

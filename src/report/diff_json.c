@@ -2,7 +2,7 @@
 
 #include "report/diff.h"
 #include "report/diff_conditions.h"
-#include "report/document.h"
+#include "report/sched_diff.h"
 
 #define KIND_DIFF "diff"
 
@@ -105,6 +105,7 @@ void diff_json(const struct comparison *comparison, const struct diff_gate *gate
 	document_open(&doc, KIND_DIFF);
 	put_runs(&doc, comparison);
 	put_metrics(&doc, comparison);
+	document_sched_diff(&doc, comparison);
 	json_put_number(&doc.json, "fail_above", gate->is_set ? gate->limit : NAN);
 	json_put_bool(&doc.json, "exceeded", diff_gate_is_exceeded(gate, comparison));
 	put_conditions(&doc, comparison);

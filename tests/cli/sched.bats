@@ -72,6 +72,19 @@ teardown() {
 	pool_holds 'herd-*' '.waiting_ns > 3 * .running_ns and .blocked_ns > 3e9 and .peak_threads == 20'
 }
 
+@test "two runs are compared by their exact counts" {
+	needs_perf
+	watched -q -- "$(program states)" pairs 1 2000
+	mv run.hot old.hot
+	before=$(jq .sched.switches report.json)
+	watched -q -- "$(program states)" pairs 1 20
+	hotseat diff --json old.hot run.hot >diff.json
+	holds diff.json ".sched | .old.switches == $before and .new.switches == $(jq .sched.switches report.json)"
+	run -0 hotseat diff old.hot run.hot
+	contains "$output" "cost of switching"
+	lacks "$output" "voluntary-switches"
+}
+
 @test "migrations are counted" {
 	needs_perf
 	(($(nproc) > 1)) || skip "there is only one CPU"
