@@ -2,7 +2,7 @@
 
 #include "profile/sched_run.h"
 
-static int compare_sites(const void *left, const void *right)
+int switch_sites_compare(const void *left, const void *right)
 {
 	const struct switch_site *a = left;
 	const struct switch_site *b = right;
@@ -43,7 +43,7 @@ static struct switch_sites find_sites(const struct stack_set *stacks, struct met
 			   has_own_samples);
 		add_weight(&found.all, weight, is_time, has_own_samples);
 	}
-	VEC_SORT(&found.sites, compare_sites);
+	VEC_SORT(&found.sites, switch_sites_compare);
 	return found;
 }
 

@@ -24,4 +24,6 @@ struct switch_sites {
 /// Guard the results with switch_sites_release().
 struct switch_sites blocking_sites(const struct stack_set *stacks);
 struct switch_sites preemption_sites(const struct stack_set *stacks);
+/// The order of `sites`, for qsort().
+int switch_sites_compare(const void *left, const void *right);
 void switch_sites_release(struct switch_sites *sites);

@@ -91,8 +91,9 @@ static void tell_cut_short(const struct page *page)
 		return;
 	layout_paragraph(page->out, "warning: this %s is cut short: %s",
 			 profile_noun(page->profile), reason);
+	const char *kind = page->profile->kind;
 	const char *command =
-		strcmp(page->profile->kind, KIND_CAUSAL) == 0 ? "run" : page->profile->kind;
+		strcmp(kind, KIND_CAUSAL) == 0 || strcmp(kind, KIND_SCHED) == 0 ? "run" : kind;
 	if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
 		layout_paragraph(page->out,
 				 "  hint: the figures hold up to the cut. Unless the run is still "

@@ -5,21 +5,13 @@
 #include <sys/param.h>
 
 #include "analysis/demand.h"
-#include "analysis/switch_sites.h"
-#include "base/file.h"
 #include "base/table.h"
 #include "report/layout.h"
-#include "report/rows.h"
 
 enum {
 	DEMAND_ROWS = 16,
 	BAR_WIDTH = 40,
-	STACK_WIDTH = 66,
-	STACK_LINES = 2,
 };
-
-/// A stack with less than this share of the switches and of the blocked time gets no row.
-#define LEAST_SITE_SHARE 0.02
 
 static void add_columns(struct table *table, const char *const *titles, size_t count)
 {
@@ -41,11 +33,6 @@ static void add_duration(struct table *table, double time_ns)
 static void add_count(struct table *table, uint64_t count)
 {
 	table_add_cell(table, "%s", text_count(count).text);
-}
-
-static void add_share(struct table *table, uint64_t part, uint64_t whole)
-{
-	table_add_cell(table, "%s", part ? layout_percent(report_share(part, whole)).text : "-");
 }
 
 static void begin_counts(struct table *table, const struct sched_run *run, const char *first,
@@ -219,126 +206,4 @@ void page_slices(const struct page *page, const struct sched_counts *counts)
 			 text_duration(sched_counts_slice_quantile_ns(counts, nine_in_ten)).text,
 			 text_duration((double)counts->longest_slice_ns).text);
 	buffer_puts(page->out, "\n");
-}
-
-/// The functions, innermost first. Of a library, only those that were called by name are worth
-/// room.
-static string_list describe_stack(const struct page *page, struct stack_id stack)
-{
-	const struct profile *profile = page->profile;
-	string_list words = {0};
-	bool has_source = false;
-	for (; !stack_is_base(stack); stack = profile->stacks.items[stack.index].parent) {
-		struct stack level = profile->stacks.items[stack.index];
-		const struct frame *frame = &profile->frames.items[level.frame.index];
-		const struct function *function = &profile->functions.items[frame->function.index];
-		bool is_own = module_is_program(&profile->modules.items[function->module.index]);
-		if (!is_own && !stack_is_base(level.parent) && !page->options->wide) {
-			const struct frame *caller =
-				&profile->frames.items[profile->stacks.items[level.parent.index]
-							       .frame.index];
-			if (profile->functions.items[caller->function.index].module.index ==
-			    function->module.index)
-				continue;
-		}
-		AUTO(memory_release)
-		char *name = layout_name(function->name,
-					 page->options->wide ? SIZE_MAX : STACK_WIDTH / 2);
-		// The stacks of a row may differ in the line of their innermost function.
-		bool shows_source = is_own && !has_source && frame->line && words.count > 0;
-		has_source |= shows_source;
-		string_list_adopt(&words, shows_source ? string_format("%s (%s:%u)", name,
-								       path_base_name(frame->file),
-								       frame->line)
-						       : TAKE(name));
-	}
-	if (stack.index == STACK_CUT.index)
-		string_list_add(&words, "[cut]");
-	return words;
-}
-
-/// Fills the last cell of the row, and adds rows for what does not fit.
-static void add_stack(const struct page *page, struct table *table, struct stack_id stack)
-{
-	AUTO(string_list_release) string_list words = describe_stack(page, stack);
-	AUTO(buffer_release) struct buffer line = {0};
-	size_t lines = 1;
-	for (size_t i = 0; i < words.count; i++) {
-		if (i > 0 && !page->options->wide &&
-		    line.size + strlen(words.items[i]) > STACK_WIDTH) {
-			if (lines++ == STACK_LINES && page->options->top) {
-				buffer_puts(&line, " < ...");
-				break;
-			}
-			table_add_cell(table, "%s", buffer_text(&line));
-			for (size_t column = 1; column < table->columns.count; column++)
-				table_add_cell(table, "%s", "");
-			line.size = 0;
-		}
-		buffer_printf(&line, "%s%s", i ? " < " : "", words.items[i]);
-	}
-	table_add_cell(table, "%s", buffer_text(&line));
-}
-
-static bool is_notable(const struct switch_site *site, const struct switch_site *all)
-{
-	return report_share(site->switches, all->switches) >= LEAST_SITE_SHARE ||
-	       report_share(site->blocked_ns, all->blocked_ns) >= LEAST_SITE_SHARE;
-}
-
-static void page_sites(const struct page *page, const struct switch_sites *found, size_t most_rows)
-{
-	const struct switch_site *all = &found->all;
-	AUTO(table_release) struct table table = {0};
-	const char *const titles[] = {"switches", "blocked"};
-	add_columns(&table, titles, all->blocked_ns ? 2 : 1);
-	table_add_column(&table, (struct table_column){.title = "stack"});
-	struct switch_site rest = {0};
-	size_t shown = 0;
-	VEC_FOREACH(site, &found->sites) {
-		if (page->options->top &&
-		    (shown == most_rows || (shown && !is_notable(site, all)))) {
-			rest.switches += site->switches;
-			rest.blocked_ns += site->blocked_ns;
-			continue;
-		}
-		shown++;
-		add_share(&table, site->switches, all->switches);
-		if (all->blocked_ns)
-			add_share(&table, site->blocked_ns, all->blocked_ns);
-		add_stack(page, &table, site->stack);
-	}
-	if (shown < found->sites.count) {
-		add_share(&table, rest.switches, all->switches);
-		if (all->blocked_ns)
-			add_share(&table, rest.blocked_ns, all->blocked_ns);
-		add_left_out(&table, found->sites.count - shown, "stack");
-	}
-	end_table(page, &table);
-}
-
-/// Says what the table rests on. Returns false if that is nothing.
-static bool introduce_sites(const struct page *page, const char *title,
-			    const struct switch_site *all, uint64_t switches)
-{
-	if (all->samples > 0)
-		layout_paragraph(
-			page->out, "%s, from %s sample%s for %s of %s switches:", title,
-			text_count(all->samples).text, text_plural(all->samples),
-			layout_percent(fmin(report_share(all->switches, switches), 1)).text,
-			text_count(switches).text);
-	return all->samples > 0;
-}
-
-void page_switch_sites(const struct page *page, const struct sched_findings *findings,
-		       size_t most_rows)
-{
-	AUTO(switch_sites_release) struct switch_sites blocking = blocking_sites(findings->stacks);
-	if (introduce_sites(page, "Where threads blocked", &blocking.all, findings->run.voluntary))
-		page_sites(page, &blocking, most_rows);
-	AUTO(switch_sites_release)
-	struct switch_sites preemption = preemption_sites(findings->stacks);
-	if (introduce_sites(page, "What ran before a preemption", &preemption.all,
-			    findings->run.involuntary))
-		page_sites(page, &preemption, most_rows);
 }

@@ -8,6 +8,3 @@ void page_sched_threads(const struct page *page, const struct sched_findings *fi
 /// Runnable threads against usable cores over time.
 void page_demand(const struct page *page, const struct sched_run *run);
 void page_slices(const struct page *page, const struct sched_counts *counts);
-/// Where threads blocked, and where they were preempted.
-void page_switch_sites(const struct page *page, const struct sched_findings *findings,
-		       size_t most_rows);

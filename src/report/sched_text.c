@@ -11,6 +11,7 @@
 #include "report/rows.h"
 #include "report/sched_costs.h"
 #include "report/sched_simulation.h"
+#include "report/sched_sites.h"
 #include "report/sched_tables.h"
 
 enum {
