@@ -10,6 +10,8 @@
 #define NOTABLE_WAITING_THREADS 0.05
 /// They wait for each other if this share of their waiting is for want of cores.
 #define OWN_WAITING_SHARE 0.4
+/// Or if they outnumber the cores, and use this share of them.
+#define BUSY_CORES_SHARE 0.65
 
 struct demand demand_of_periods(const struct sched_run *run, size_t first, size_t count)
 {
@@ -42,6 +44,11 @@ enum contention contention_of_run(const struct sched_run *run)
 	if (waiting_ns <= NOTABLE_WAITING_SHARE * (double)run->all.running_ns ||
 	    waiting_ns <= NOTABLE_WAITING_THREADS * (double)run->elapsed_ns)
 		return CONTENTION_NONE;
+	// Threads that meet at barriers are seldom all runnable, but then they have the cores.
+	if ((double)run->peak_threads > run->usable_cores &&
+	    (double)run->all.running_ns >=
+		    BUSY_CORES_SHARE * run->usable_cores * (double)run->elapsed_ns)
+		return CONTENTION_OWN;
 	// So many threads would have waited even with the cores to themselves.
 	double beyond_cores_ns = 0;
 	for (size_t i = 0; i < run->periods.count; i++) {

@@ -23,6 +23,7 @@ enum {
 
 /// Smaller differences and doubts get no remark.
 #define NOTABLE_SHARE 0.01
+#define LEAST_NOTABLE_NS (10 * NS_PER_MS)
 #define LARGE_SHARE 0.05
 #define MOST 0.5
 
@@ -164,6 +165,19 @@ static void tell_kernel_count(const struct page *page, const struct sched_run *r
 				 text_count(kernel - recorded).text);
 }
 
+static void tell_unbooked_time(const struct page *page, const struct sched_run *run)
+{
+	uint64_t rest_ns = run->cpu_ns - MIN(run->cpu_ns, run->all.running_ns);
+	if (run->has_records && rest_ns >= LEAST_NOTABLE_NS &&
+	    report_share(rest_ns, run->cpu_ns) >= LARGE_SHARE)
+		layout_paragraph(
+			page->out, "note: %s of the CPU time is in no row, as %s",
+			text_duration((double)rest_ns).text,
+			run->lost_records
+				? "records were lost"
+				: "there are no records of a thread that is ending, which frees the memory");
+}
+
 static void tell_early_preemptions(const struct page *page, const struct sched_run *run)
 {
 	double share = report_share(run->all.early_preemptions, run->all.involuntary);
@@ -232,6 +246,7 @@ static void tell_caveats(const struct page *page, const struct sched_findings *f
 	page_cost_caveats(page, findings);
 	tell_losses(page, run);
 	tell_kernel_count(page, run);
+	tell_unbooked_time(page, run);
 	tell_estimated_waiting(page, run);
 	tell_early_preemptions(page, run);
 	tell_own_switches(page, run);

@@ -11,6 +11,8 @@
 /// of the second, which then counts as running but not as CPU time.
 #define LEAST_SHARE_OF_SWITCHES 0.98
 #define LEAST_SHARE_OF_RUNNING 0.8
+/// Any CPU time beyond this is not from leaving idle.
+#define DEAREST_WAKEUP_NS 50000.0
 
 static uint64_t own_wakeups(void)
 {
@@ -74,8 +76,7 @@ void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 	if (!end) {
 		uint64_t user_ns = tally->last.user_ns - tally->first.user_ns;
 		uint64_t system_ns = tally->last.system_ns - tally->first.system_ns;
-		if (!run->has_records || run->lost_records > 0)
-			run->cpu_ns = MAX(run->cpu_ns, user_ns + system_ns);
+		run->cpu_ns = MAX(run->cpu_ns, user_ns + system_ns);
 		split_cpu_time(run, user_ns, system_ns);
 		return;
 	}
@@ -89,4 +90,33 @@ void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 	if (is_whole(end, &run->all) || run->all.unknown_ns > 0)
 		run->cpu_ns = end->user_ns + end->system_ns;
 	split_cpu_time(run, end->user_ns, end->system_ns);
+}
+
+static uint64_t idle_switches(const struct sched_counts *counts)
+{
+	return counts->voluntary - counts->voluntary_handoffs;
+}
+
+void totals_book_wakeups(struct sched_run *run)
+{
+	if (!run->has_records || run->cpu_ns <= run->all.running_ns ||
+	    idle_switches(&run->all) == 0)
+		return;
+	double each_ns =
+		MIN((double)(run->cpu_ns - run->all.running_ns) / (double)idle_switches(&run->all),
+		    DEAREST_WAKEUP_NS);
+	uint64_t moved_ns = 0;
+	VEC_FOREACH(thread, &run->threads) {
+		struct sched_counts *counts = &thread->counts;
+		uint64_t own_ns = MIN((uint64_t)(each_ns * (double)idle_switches(counts)),
+				      counts->blocked_ns);
+		counts->running_ns += own_ns;
+		counts->blocked_ns -= own_ns;
+		moved_ns += own_ns;
+	}
+	run->all.running_ns += moved_ns;
+	run->all.blocked_ns -= moved_ns;
+	VEC_FOREACH(period, &run->periods)
+		period->running_ns += (uint64_t)((double)moved_ns * (double)period->switches /
+						 (double)sched_counts_switches(&run->all));
 }

@@ -25,3 +25,6 @@ void cpu_tally_stop(struct cpu_tally *tally, struct sched_run *run);
 /// be NULL.
 void totals_settle(struct sched_run *run, const struct cpu_tally *tally,
 		   const struct program_end *end);
+/// When a CPU leaves idle for a thread, the kernel charges the thread from its wake-up, well before
+/// the record of the switch. This moves that CPU time of a settled run from blocked to running.
+void totals_book_wakeups(struct sched_run *run);

@@ -225,8 +225,10 @@ static struct error *conclude(void *context, const struct record_ending *ending)
 	run->sampled_timed_switches = watch->bursts.sampled.timed_switches;
 	run->lost_records = sampler_counts(ending->sampler).lost_switch_records;
 	totals_settle(run, &watch->tally, ending->program_end);
-	sched_run_store(run, ending->profile);
 	struct error *err = costs_conclude(run, &watch->samples, &watch->ledger, ending);
+	// The costs set samples against the running time in the records, so this comes after them.
+	totals_book_wakeups(run);
+	sched_run_store(run, ending->profile);
 	if (!err)
 		further_runs_make(watch->options->further, ending);
 	return err;

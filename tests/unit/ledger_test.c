@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "sched/bursts.h"
 #include "sched/ledger.h"
+#include "sched/totals.h"
 
 enum {
 	THREADS = 5,
@@ -310,12 +311,40 @@ static void pools_of_a_stored_run_differ_in_more_than_the_last_number(void **sta
 	assert_in_range(sched_counts_slice_quantile_ns(&loaded.all, 0.5), 4000, 5000);
 }
 
+static void cpu_time_outside_the_records_goes_to_those_that_woke_an_idle_cpu(void **state)
+{
+	(void)state;
+	struct sched_thread threads[] = {
+		{.counts = {.running_ns = 5000,
+			    .blocked_ns = 90000,
+			    .voluntary = 12,
+			    .voluntary_handoffs = 2}},
+		{.counts = {.running_ns = 5000,
+			    .blocked_ns = 90000,
+			    .voluntary = 8,
+			    .voluntary_handoffs = 8}},
+	};
+	struct sched_period period = {.running_ns = 10000, .switches = 20};
+	struct sched_run whole = {.has_records = true,
+				  .cpu_ns = 40000,
+				  .threads = {threads, 2},
+				  .periods = {&period, 1}};
+	VEC_FOREACH(thread, &whole.threads)
+		sched_counts_add(&whole.all, &thread->counts);
+	totals_book_wakeups(&whole);
+	assert_true(threads[0].counts.running_ns == 35000 && threads[0].counts.blocked_ns == 60000);
+	assert_int_equal(threads[1].counts.running_ns, 5000);
+	assert_true(whole.all.running_ns == 40000 && period.running_ns == 40000);
+}
+
 static enum contention contention_on_4_cores(uint64_t running, uint64_t waiting)
 {
 	struct sched_period period = {running * NS_PER_S, waiting * NS_PER_S, .usable_cores = 4};
 	const struct sched_run whole = {
 		.elapsed_ns = NS_PER_S,
 		.period_ns = NS_PER_S,
+		.usable_cores = 4,
+		.peak_threads = 16,
 		.all = {.running_ns = period.running_ns, .waiting_ns = period.waiting_ns},
 		.periods = {&period, 1},
 	};
@@ -327,6 +356,7 @@ static void waiting_is_blamed_on_the_threads_only_if_they_outnumber_the_cores(vo
 	(void)state;
 	assert_int_equal(contention_on_4_cores(4, 0), CONTENTION_NONE);
 	assert_int_equal(contention_on_4_cores(4, 12), CONTENTION_OWN);
+	assert_int_equal(contention_on_4_cores(3, 1), CONTENTION_OWN);
 	assert_int_equal(contention_on_4_cores(2, 2), CONTENTION_OTHER);
 }
 
@@ -344,6 +374,7 @@ int main(void)
 		cmocka_unit_test(threads_beyond_the_limit_share_an_account),
 		cmocka_unit_test(sampling_pauses_as_watching_costs_more),
 		cmocka_unit_test(pools_of_a_stored_run_differ_in_more_than_the_last_number),
+		cmocka_unit_test(cpu_time_outside_the_records_goes_to_those_that_woke_an_idle_cpu),
 		cmocka_unit_test(waiting_is_blamed_on_the_threads_only_if_they_outnumber_the_cores),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
