@@ -1,6 +1,6 @@
 """The cost of switching as `hotseat sched` gives it, against the same work without switching.
 
-    sched_costs.py [--rounds N] [PATTERN...]    only the cases whose names match, such as 'yield 8 *'
+    sched_costs.py [--rounds N] [PATTERN...]    only the cases that match, such as 'yield 8 *'
 """
 
 import argparse

@@ -38,8 +38,9 @@ static struct sched_costs price(struct sched_run run, struct indirect_loss loss)
 
 static struct indirect_loss loss_of(double samples)
 {
-	return (struct indirect_loss){.loss = {true, samples, 100},
-				      .by_method[SPEED_BY_COUNTER] = samples};
+	return (struct indirect_loss){
+		.loss = {.is_known = true, .samples = samples, .variance = 100},
+		.by_method[SPEED_BY_COUNTER] = samples};
 }
 
 static void direct_cost_indirect_cost_and_overhead_are_apart(void **state)
