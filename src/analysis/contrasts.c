@@ -2,10 +2,7 @@
 
 #include "base/statistics.h"
 
-enum {
-	/// Of so many rounds, the highest and the lowest are left out as disturbed.
-	ROUNDS_FOR_EACH_TRIMMED = 8
-};
+#define LARGEST_TRIMMED_SHIFT 0.025
 
 struct round {
 	const struct profile *profile;
@@ -32,22 +29,22 @@ static double work_per_visit_ns(const struct round *round, uint32_t window)
 	return sum->visits > 0 ? sum->work_ns / sum->visits : NAN;
 }
 
-/// The mean of the windows that slow everything so much. NaN if there are none.
+/// The median of the windows that slow everything so much. NaN if there are none.
 static struct reference find_reference(const struct round *round, uint32_t slowdown)
 {
-	struct moments costs = {0};
+	AUTO(vec_release) VEC(double) costs_ns = {0};
 	struct moments work = {0};
 	for (uint32_t i = round->first; i < round->end; i++) {
 		const struct window *window = window_at(round, i);
 		double cost_ns = window_cost_ns(round->costs, i);
 		if ((window->kind != WINDOW_ALL && window->kind != WINDOW_PLAIN) ||
-		    window->other_slowdown != slowdown || isnan(cost_ns))
+		    window->other_slowdown != slowdown || window->is_long || isnan(cost_ns))
 			continue;
-		moments_add(&costs, cost_ns);
+		VEC_PUSH(&costs_ns, cost_ns);
 		moments_add(&work, work_per_visit_ns(round, i));
 	}
-	return costs.count ? (struct reference){costs.mean, work.mean}
-			   : (struct reference){NAN, NAN};
+	return (struct reference){statistics_quantile(costs_ns.items, costs_ns.count, 0.5),
+				  work.mean};
 }
 
 static void add_result(const struct round *round, struct contrast contrast, enum contrast_kind kind,
@@ -156,6 +153,20 @@ static int compare_contrasts(const void *left_item, const void *right_item)
 	return COMPARE(left->slowdown, right->slowdown);
 }
 
+/// Disturbed rounds are left out by trimming a quarter at each end. What is trimmed may also be a
+/// short phase of the program, so the interval reaches to where a light trimming puts the mean.
+static struct estimate average_rounds(double *values, size_t count)
+{
+	size_t quarter = count < 5 ? 0 : count / 4;
+	struct estimate heavy = statistics_trimmed_mean(values, count, quarter);
+	struct estimate light =
+		statistics_trimmed_mean(values, count, quarter ? (count + 5) / 10 : 0);
+	double shift = light.value - heavy.value;
+	if (fabs(shift) > LARGEST_TRIMMED_SHIFT)
+		return light;
+	return estimate_around(heavy.value, hypot(estimate_margin(heavy), shift));
+}
+
 contrast_list contrasts_take(const struct profile *profile, const struct window_costs *costs)
 {
 	AUTO(vec_release) contrast_list results = {0};
@@ -177,8 +188,7 @@ contrast_list contrasts_take(const struct profile *profile, const struct window_
 		while (end < results.count && !compare_contrasts(&contrast, &results.items[end]))
 			VEC_PUSH(&values, results.items[end++].mean.value);
 		contrast.rounds = values.count;
-		contrast.mean = statistics_trimmed_mean(values.items, values.count,
-							values.count / ROUNDS_FOR_EACH_TRIMMED);
+		contrast.mean = average_rounds(values.items, values.count);
 		VEC_PUSH(&contrasts, contrast);
 	}
 	return contrasts;

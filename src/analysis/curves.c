@@ -5,14 +5,18 @@
 #include "analysis/paced_waits.h"
 #include "base/sorted.h"
 #include "base/statistics.h"
+#include "profile/causal_facts.h"
 
 /// Above this self-check, the slowed program is no model of the real one.
 #define GREATEST_SELF_CHECK 1.2
+#define SURELY_FAILED_SELF_CHECK 2.0
 /// Requests that are in flight when a run ends are no fault, unless they are this many.
 #define MOST_UNPAIRED_SHARE 0.2
 #define MOST_UNPAIRED_COUNT 1000
 /// Fewer do not fill a few rounds.
 #define LEAST_VISITS 100
+/// With less time between visits, it is the run that is too short.
+#define LONGEST_HANDY_SPACING_NS 100e6
 
 static struct gain_context make_context(const struct profile *profile,
 					const struct window_costs *costs,
@@ -23,6 +27,8 @@ static struct gain_context make_context(const struct profile *profile,
 		.self_checks = contrasts->items,
 		.self_check_count = VEC_COUNT_UP_TO(contrasts, subject_key, 0),
 	};
+	double sample_ns = (double)profile_count(profile, FACT_OF_RUN, 0, FACT_SAMPLE_NS);
+	context.sample_share = fmax(0, sample_ns / slice_sum_cost_ns(&costs->plain, costs->kind));
 	for (size_t i = 0; i < context.self_check_count; i++)
 		if (contrasts->items[i].slowdown > FULL_SPEED &&
 		    (!context.main_check ||
@@ -82,13 +88,15 @@ static enum withheld judge_point(const struct gain_context *context)
 	if (!context->main_check || context->main_check->rounds < 2) {
 		if (costs->settling_ns)
 			return WITHHELD_UNSETTLED;
-		return !is_whole_run && costs->whole.visits < LEAST_VISITS ? WITHHELD_FEW_VISITS
-									   : WITHHELD_FEW_ROUNDS;
+		bool is_rare =
+			costs->whole.visits < LEAST_VISITS &&
+			costs->whole.duration_ns > LONGEST_HANDY_SPACING_NS * costs->whole.visits;
+		return is_rare && !is_whole_run ? WITHHELD_FEW_VISITS : WITHHELD_FEW_ROUNDS;
 	}
 	struct estimate check = context->main_check->mean;
 	if (check.value <= GREATEST_SELF_CHECK)
 		return WITHHELD_NOT;
-	if (check.low <= 1)
+	if (check.low <= 1 && check.value < SURELY_FAILED_SELF_CHECK)
 		return WITHHELD_FEW_ROUNDS;
 	return costs->kind == POINT_LATENCY ? WITHHELD_OVERLOADED : WITHHELD_FINE_GRAINED;
 }
@@ -159,6 +167,7 @@ static void add_curves(const struct profile *profile, const struct line_totals *
 	const struct slice_sum *plain = &context->costs->plain;
 	struct curve whole = {
 		.point = {curves->points.count - 1},
+		.withheld = VEC_LAST(&curves->points).withheld,
 		.busy_cpus = plain->duration_ns > 0 ? plain->work_ns / plain->duration_ns : 0,
 	};
 	AUTO(memory_release) double *shares_left = find_shares_left(&profile->experiments);
@@ -206,7 +215,8 @@ struct curves curves_compute(const struct profile *profile)
 		AUTO(vec_release) contrast_list contrasts = contrasts_take(profile, &costs);
 		struct gain_context context = make_context(profile, &costs, &contrasts);
 		VEC_PUSH(&curves.points, describe_point(&profile->experiments, &context));
-		if (!VEC_LAST(&curves.points).withheld)
+		enum withheld reason = VEC_LAST(&curves.points).withheld;
+		if (!reason || reason == WITHHELD_FEW_ROUNDS || reason == WITHHELD_UNSETTLED)
 			add_curves(profile, &totals, &context, &contrasts, &curves);
 	}
 	VEC_SORT(&curves.lines, compare_curves);

@@ -70,6 +70,8 @@ struct evidence {
 	uint64_t longest_window_ns;
 	/// One long window drifted, and no other has confirmed or refuted that.
 	bool has_lone_drift;
+	/// The share by which the work for each visit fell, or rose if negative.
+	double work_lag;
 };
 
 struct curve {
@@ -112,7 +114,7 @@ struct point_result {
 	double scatter;
 	/// The windows of experiments that gave a cost.
 	uint32_t windows;
-	/// If so, the point has no curves.
+	/// If so, the point has no curves, or only withheld ones.
 	enum withheld withheld;
 };
 
@@ -134,6 +136,8 @@ struct curves {
 #define OUTSIDE_WORLD_CHECK 0.95
 /// A gain of which an error would matter.
 #define NOTABLE_GAIN 0.04
+/// A `work_lag` beyond the noise of sampling.
+#define NOTABLE_LAG 0.05
 
 /// Guard the result with curves_release().
 struct curves curves_compute(const struct profile *profile);

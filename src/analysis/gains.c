@@ -13,6 +13,12 @@
 /// A gain below this is none to speak of, and one within this is as good as none.
 #define LEAST_EFFECT 0.01
 #define NO_EFFECT_BOUND 0.04
+/// Where there is a queue, this much is too much.
+#define LAG_BEHIND_QUEUE 0.035
+/// Delays come in whole samples, and where threads meet, the latest counts. That takes up to this
+/// share of a sample from the time saved for each visit, and this share of the gain.
+#define JITTER_IN_SAMPLES 0.1
+#define JITTER_OF_GAIN 0.35
 /// A wait that is hidden for less than this share of the time is taken for noise.
 #define LEAST_HIDDEN_WAIT 0.12
 
@@ -117,8 +123,12 @@ static struct curve_step make_step(const struct subject_data *data, const struct
 	bool is_screened = contrast->kind == CONTRAST_SCREENED;
 	if (is_screened)
 		allowance += screening_doubt(data, contrast);
-	struct estimate estimate = estimate_times(estimate_around(gain, hypot(noise, allowance)),
-						  data->curve->presence);
+	struct estimate estimate = estimate_around(gain, hypot(noise, allowance));
+	// Jitter matters only where another thread comes close to taking over.
+	double jitter =
+		fmin(JITTER_IN_SAMPLES * data->context->sample_share, JITTER_OF_GAIN * gain);
+	estimate.high = gain + hypot(estimate.high - gain, fmax(0, fmin(jitter, greatest - gain)));
+	estimate = estimate_times(estimate, data->curve->presence);
 	return (struct curve_step){contrast->speedup_percent / 100.0, estimate, contrast->rounds,
 				   is_screened};
 }
@@ -150,7 +160,8 @@ static enum withheld bound_by_outside_world(const struct subject_data *data,
 	struct estimate bound = estimate_around(1, 0);
 	bool has_slope = rounds_of(slope) >= least_rounds(data);
 	if (has_slope)
-		bound = estimate_times(slope->mean, step->speedup);
+		bound = estimate_around(step->speedup * fmax(slope->mean.value, 0),
+					step->speedup * estimate_margin(slope->mean));
 	double hidden = hidden_wait(context);
 	struct estimate awake = estimate_around(1 - context->paced_wait.value,
 						estimate_margin(context->paced_wait));
@@ -159,7 +170,7 @@ static enum withheld bound_by_outside_world(const struct subject_data *data,
 
 	if (bound.high < NOTABLE_GAIN + LEAST_EFFECT && bound.high < gain->low) {
 		double high = fmax(bound.high, LEAST_EFFECT);
-		*gain = (struct estimate){fmax(bound.value, 0) / 2, -LEAST_EFFECT, high};
+		*gain = (struct estimate){bound.value / 2, -LEAST_EFFECT, high};
 		return WITHHELD_NOT;
 	}
 	if (bound.high < gain->low ||
@@ -197,6 +208,14 @@ static int find_headline_percent(const struct subject_data *data)
 	return best;
 }
 
+static struct long_windows find_long_windows(const struct subject_data *data)
+{
+	VEC_FOREACH(seen, &data->context->costs->long_windows)
+		if (seen->subject_key == data->contrasts->subject_key)
+			return *seen;
+	return (struct long_windows){0};
+}
+
 static struct evidence gather_evidence(const struct subject_data *data, int percent)
 {
 	const struct contrast *direct = find_contrast(data, CONTRAST_DIRECT, percent);
@@ -209,14 +228,24 @@ static struct evidence gather_evidence(const struct subject_data *data, int perc
 		.direct_noise = noise_of(direct),
 		.screening_doubt = screening_doubt(data, screened),
 	};
-	VEC_FOREACH(seen, &data->context->costs->long_windows) {
-		if (seen->subject_key != data->contrasts->subject_key)
-			continue;
-		evidence.long_windows = seen->count;
-		evidence.longest_window_ns = seen->longest_ns;
-		evidence.has_lone_drift = seen->has_lone_drift;
-	}
+	const struct contrast *work = find_contrast(data, CONTRAST_WORK, percent);
+	if (work && data->context->costs->kind != POINT_END_TO_END)
+		evidence.work_lag = work->mean.value;
+	struct long_windows seen = find_long_windows(data);
+	evidence.long_windows = seen.count;
+	evidence.longest_window_ns = seen.longest_ns;
+	// A second that does not drift may have met a fuller queue, so it takes a third.
+	evidence.has_lone_drift = seen.has_lone_drift || (seen.drifted == 1 && seen.count <= 2);
 	return evidence;
+}
+
+/// Behind a queue, the stages must have done the same work for each visit as they do otherwise.
+static bool is_unsettled(const struct subject_data *data)
+{
+	const struct curve *curve = data->curve;
+	return !data->context->costs->has_settled || curve->evidence.has_lone_drift ||
+	       (curve->evidence.work_lag >= LAG_BEHIND_QUEUE &&
+		find_long_windows(data).drifted >= 2);
 }
 
 static enum verdict judge_gain(struct estimate gain)
@@ -254,15 +283,12 @@ void gains_fill_curve(const struct gain_context *context, const struct contrast 
 		return;
 	}
 	curve->headline = make_step(&data, choose_contrast(&data, percent));
-	curve->withheld = judge_step(&data, &curve->headline, WIDEST_HEADLINE_MARGIN);
+	if (!curve->withheld)
+		curve->withheld = judge_step(&data, &curve->headline, WIDEST_HEADLINE_MARGIN);
 
-	const struct contrast *work = find_contrast(&data, CONTRAST_WORK, percent);
 	bool is_notable = curve->headline.gain.value >= NOTABLE_GAIN;
-	curve->outruns_other_work = is_notable && work && work->mean.low > 0 &&
-				    work->mean.value >= NOTABLE_GAIN &&
-				    context->costs->kind != POINT_END_TO_END;
-	if (!curve->withheld && is_notable &&
-	    (!context->costs->has_settled || curve->evidence.has_lone_drift))
+	curve->outruns_other_work = is_notable && curve->evidence.work_lag >= NOTABLE_LAG;
+	if (!curve->withheld && is_notable && is_unsettled(&data))
 		curve->withheld = WITHHELD_UNSETTLED;
 	if (curve->withheld)
 		return;

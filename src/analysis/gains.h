@@ -15,8 +15,12 @@ struct gain_context {
 	const struct contrast *main_check;
 	/// The share of the plain time that a thread sleeps or does I/O for the visits.
 	struct estimate paced_wait;
+	/// The CPU time of one sample, over the plain cost.
+	double sample_share;
 };
 
-/// Completes a curve that has its subject and its CPU time. The contrasts are all of that subject.
+/// Completes a curve that has its subject, its CPU time, and its point's reason to be
+/// withheld, if any.
+/// The contrasts are all of that subject.
 void gains_fill_curve(const struct gain_context *context, const struct contrast *contrasts,
 		      size_t count, struct curve *curve);

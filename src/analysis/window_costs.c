@@ -8,6 +8,12 @@
 /// A change of pace that is smaller than this, or than so many times the noise, is no drift.
 #define LEAST_DRIFT 0.04
 #define DRIFT_IN_SCATTERS 3.0
+/// This much counts whatever the noise, which may itself come from a queue.
+#define SURE_DRIFT 0.15
+/// A drift in one window alone must be so many times the least.
+#define LONE_DRIFT_SIZE 1.5
+/// Low, so that a drift that ends early in a stage still shows.
+#define EARLY_QUANTILE 0.1
 /// From the median distance between two normal values to the standard deviation of one.
 #define MEDIAN_DISTANCE_IN_DEVIATIONS 0.954
 #define LEAST_VISITS_IN_TIMED_WINDOW 6
@@ -121,9 +127,11 @@ static double find_scatter(const struct experiments *experiments, const struct w
 	       MEDIAN_DISTANCE_IN_DEVIATIONS;
 }
 
-/// How a slice of a long window differs from the window's last.
+/// How a stage of a long window differs from the window's last.
 struct drift {
+	/// For a reference, that of the window before it.
 	uint64_t subject_key;
+	bool is_of_reference;
 	uint64_t end_ns;
 	/// In units of the least that counts.
 	double size;
@@ -140,20 +148,49 @@ static struct long_windows *long_windows_of(struct window_costs *costs, uint64_t
 	return &VEC_LAST(&costs->long_windows);
 }
 
-static void add_drifts(const struct window_slice *first, const struct window_slice *last,
-		       uint64_t key, struct window_costs *costs, drift_list *drifts)
+/// A quantile of the costs of the slices from `*slice` on that are in its stage. Moves on to the
+/// next.
+static double take_stage_cost_ns(const struct window_slice **slice, const struct window_slice *end,
+				 enum point_kind kind, double quantile)
 {
-	struct long_windows *seen = long_windows_of(costs, key);
-	seen->count++;
-	seen->longest_ns = MAX(seen->longest_ns, last->age_ns + last->duration_ns);
-	for (const struct window_slice *slice = first; slice < last; slice++) {
-		double change =
-			log(slice_cost_ns(slice, costs->kind) / slice_cost_ns(last, costs->kind));
-		double noise = costs->scatter * sqrt(FIRST_SLICE_NS / (double)slice->duration_ns);
-		double size = change / fmax(LEAST_DRIFT, DRIFT_IN_SCATTERS * noise);
-		if (isfinite(size))
-			VEC_PUSH(drifts, (struct drift){key, slice_end_ns(slice->age_ns), size});
+	AUTO(vec_release) VEC(double) costs_ns = {0};
+	uint64_t end_ns = stage_end_ns((*slice)->age_ns);
+	for (; *slice < end && stage_end_ns((*slice)->age_ns) == end_ns; ++*slice)
+		if (!isnan(slice_cost_ns(*slice, kind)))
+			VEC_PUSH(&costs_ns, slice_cost_ns(*slice, kind));
+	return statistics_quantile(costs_ns.items, costs_ns.count, quantile);
+}
+
+static void add_drifts(const struct window_slice *slice, const struct window_slice *end,
+		       struct drift drift, struct window_costs *costs, drift_list *drifts)
+{
+	struct long_windows *seen = long_windows_of(costs, drift.subject_key);
+	if (!drift.is_of_reference) {
+		seen->count++;
+		seen->longest_ns = MAX(seen->longest_ns, end[-1].age_ns + end[-1].duration_ns);
 	}
+
+	const struct window_slice *last_stage = end - 1;
+	while (last_stage > slice &&
+	       stage_end_ns(last_stage[-1].age_ns) == stage_end_ns(last_stage->age_ns))
+		last_stage--;
+	double last_ns = take_stage_cost_ns(&(const struct window_slice *){last_stage}, end,
+					    costs->kind, 0.5);
+	bool has_drifted = false;
+	while (slice < last_stage) {
+		drift.end_ns = stage_end_ns(slice->age_ns);
+		double change =
+			log(take_stage_cost_ns(&slice, last_stage, costs->kind, EARLY_QUANTILE) /
+			    last_ns);
+		double noise =
+			costs->scatter * sqrt(fmin(1, 2.0 * FIRST_SLICE_NS / (double)drift.end_ns));
+		drift.size =
+			change / fmin(fmax(LEAST_DRIFT, DRIFT_IN_SCATTERS * noise), SURE_DRIFT);
+		if (isfinite(drift.size))
+			VEC_PUSH(drifts, drift);
+		has_drifted |= drift.size < -LONE_DRIFT_SIZE;
+	}
+	seen->drifted += has_drifted && !drift.is_of_reference;
 }
 
 static drift_list find_drifts(const struct profile *profile, const slice_list *slices,
@@ -163,49 +200,61 @@ static drift_list find_drifts(const struct profile *profile, const slice_list *s
 	for (size_t first = 0, end; first < slices->count; first = end) {
 		uint32_t window = slices->items[first].window;
 		end = VEC_COUNT_UP_TO(slices, window, window);
-		if (profile->experiments.windows.items[window].is_long && end - first > 1)
-			add_drifts(&slices->items[first], &slices->items[end - 1],
-				   window_subject_key(profile, window), costs, &drifts);
+		const struct window *setting = &profile->experiments.windows.items[window];
+		if (!setting->is_long || end - first < 2)
+			continue;
+		struct drift drift = {.is_of_reference = setting->kind == WINDOW_ALL && window > 0};
+		drift.subject_key = window_subject_key(profile, window - drift.is_of_reference);
+		add_drifts(&slices->items[first], slices->items + end, drift, costs, &drifts);
 	}
 	VEC_SORT_BY(&drifts, end_ns);
+	VEC_SORT_BY(&drifts, is_of_reference);
 	VEC_SORT_BY(&drifts, subject_key);
 	return drifts;
 }
 
-/// Judges the drifts of one subject at one age. A queue drifts the same way each time, which sets
-/// it apart from a disturbance.
-static void judge_drifts(const struct drift *drifts, size_t count, struct window_costs *costs)
+/// For the drifts of one subject at one age. A queue drifts the same way each time, which sets it
+/// apart from a disturbance.
+static bool drifts_agree(const struct drift *drifts, size_t count)
 {
-	size_t rising = 0;
-	size_t falling = 0;
+	size_t fast = 0;
+	size_t fairly_fast = 0;
+	size_t slow = 0;
 	for (size_t i = 0; i < count; i++) {
-		rising += drifts[i].size < -1;
-		falling += drifts[i].size > 1;
+		fast += drifts[i].size < -1;
+		fairly_fast += drifts[i].size < -0.5;
+		slow += drifts[i].size > 1;
 	}
-	size_t agreeing = MAX(rising, falling);
-	if (agreeing >= 2 && 2 * agreeing > count)
-		costs->settling_ns = MAX(costs->settling_ns, drifts->end_ns);
+	// A short queue is empty within the first stage, and changes that little.
+	if (drifts->end_ns == FIRST_SLICE_NS && fairly_fast >= 3 && 4 * fairly_fast > 3 * count)
+		return true;
+	// A queue lets the pace start too high. A start that is too slow may well be a disturbance.
+	return (fast >= 2 && 2 * fast > count) || (slow >= 4 && 4 * slow > 3 * count);
 }
 
 static void find_settling(const drift_list *drifts, struct window_costs *costs)
 {
 	AUTO(vec_release) drift_list lone = {0};
+	// Of the experiments, and of the references.
+	uint64_t drifting_ns[2] = {0};
+	uint64_t steady_ns[2] = {0};
 	for (size_t first = 0, end = 0; first < drifts->count; first = end) {
 		const struct drift *drift = &drifts->items[first];
 		while (end < drifts->count && drifts->items[end].end_ns == drift->end_ns &&
+		       drifts->items[end].is_of_reference == drift->is_of_reference &&
 		       drifts->items[end].subject_key == drift->subject_key)
 			end++;
-		judge_drifts(drift, end - first, costs);
-		if (end - first == 1 && fabs(drift->size) > 2)
+		uint64_t *age_ns = drifts_agree(drift, end - first) ? drifting_ns : steady_ns;
+		age_ns[drift->is_of_reference] = MAX(age_ns[drift->is_of_reference], drift->end_ns);
+		if (end - first == 1 && drift->size < -LONE_DRIFT_SIZE)
 			VEC_PUSH(&lone, *drift);
 	}
+	costs->settling_ns = MAX(drifting_ns[0], drifting_ns[1]);
+	costs->has_settled = (!drifting_ns[0] || steady_ns[0] > drifting_ns[0]) &&
+			     (!drifting_ns[1] || steady_ns[1] > drifting_ns[1]);
 	VEC_FOREACH(drift, &lone)
 		if (drift->end_ns > costs->settling_ns)
 			long_windows_of(costs, drift->subject_key)->has_lone_drift = true;
-
-	costs->has_settled = costs->settling_ns == 0;
-	VEC_FOREACH(drift, drifts)
-		costs->has_settled |= drift->subject_key && drift->end_ns > costs->settling_ns;
 }
 
 struct window_costs window_costs_take(const struct profile *profile, struct point_id point)

@@ -20,6 +20,8 @@ struct long_windows {
 	uint64_t subject_key;
 	uint32_t count;
 	uint64_t longest_ns;
+	/// How many of them began clearly faster than they ended.
+	uint32_t drifted;
 	/// One of them drifted later than `settling_ns`, and no other is long enough to tell.
 	bool has_lone_drift;
 };

@@ -128,7 +128,7 @@ static void tell_news(struct run *run, bool has_ended)
 
 static void look_for_blocked(struct run *run)
 {
-	if (!window_slows_nothing(&run->rig.window)) {
+	if (!window_is_free(&run->rig.window)) {
 		blocked_tally_skip(&run->blocked);
 		return;
 	}

@@ -34,6 +34,8 @@ enum {
 	PATIENCE_IN_VISITS = 10,
 	/// How often a visit may be passed over because it was seen too late.
 	MOST_LATE_VISITS = 2,
+	/// So that a disturbance in one does not look like a drift.
+	SLICES_IN_LONG_STAGE = 4,
 	/// The curves are computed again when the windows have grown by one in so many.
 	REVIEW_GROWTH = 50,
 };
@@ -284,9 +286,12 @@ static void set_window_end(struct experimenter *experimenter)
 static void plan_slice(struct experimenter *experimenter)
 {
 	const struct logbook *logbook = &experimenter->logbook;
-	uint64_t end_age_ns = slice_end_ns(logbook->now_ns - logbook->window_start_ns);
-	uint64_t end_ns = logbook->window_start_ns + end_age_ns;
-	bool is_last = experimenter->window_end_ns < end_ns + end_age_ns / 3;
+	uint64_t age_ns = logbook->now_ns - logbook->window_start_ns;
+	uint64_t length_ns = stage_end_ns(age_ns);
+	if (current_window(experimenter)->is_long)
+		length_ns = MAX(FIRST_SLICE_NS, length_ns / 2 / SLICES_IN_LONG_STAGE);
+	uint64_t end_ns = logbook->window_start_ns + (age_ns / length_ns + 1) * length_ns;
+	bool is_last = experimenter->window_end_ns < end_ns + length_ns / 3;
 	set_due(experimenter, is_last ? experimenter->window_end_ns : end_ns);
 }
 

@@ -37,6 +37,17 @@ void draft_add_reference(round_draft *draft, uint32_t slowdown)
 	VEC_PUSH(draft, (struct drafted_window){.window = reference_window(slowdown)});
 }
 
+static const struct window blocked_window = {
+	.kind = WINDOW_BLOCKED,
+	.marked_slowdown = FULL_SPEED,
+	.other_slowdown = FULL_SPEED,
+};
+
+void draft_add_blocked(round_draft *draft)
+{
+	VEC_PUSH(draft, (struct drafted_window){.window = blocked_window});
+}
+
 void draft_add_speedup(round_draft *draft, enum window_kind kind, line_list marks,
 		       int speedup_percent)
 {
@@ -46,7 +57,7 @@ void draft_add_speedup(round_draft *draft, enum window_kind kind, line_list mark
 		.marked_slowdown = MAX(FULL_SPEED, slowdown * (100 - speedup_percent) / 100),
 		.other_slowdown = slowdown,
 	};
-	VEC_PUSH(draft, (struct drafted_window){window, marks});
+	VEC_PUSH(draft, (struct drafted_window){.window = window, .marks = marks});
 }
 
 void draft_add_alone(round_draft *draft, enum window_kind kind, line_list marks)
@@ -56,7 +67,7 @@ void draft_add_alone(round_draft *draft, enum window_kind kind, line_list marks)
 		.marked_slowdown = ALONE_SLOWDOWN,
 		.other_slowdown = FULL_SPEED,
 	};
-	VEC_PUSH(draft, (struct drafted_window){window, marks});
+	VEC_PUSH(draft, (struct drafted_window){.window = window, .marks = marks});
 }
 
 struct column {
@@ -85,21 +96,48 @@ void draft_add_screening(round_draft *draft, const line_list *lines, int speedup
 	}
 }
 
+static void store_window(const struct drafted_window *drafted, struct experiments *experiments)
+{
+	VEC_FOREACH(line, &drafted->marks)
+		VEC_PUSH(&experiments->marks,
+			 (struct window_mark){experiments->windows.count, *line});
+	VEC_PUSH(&experiments->windows, drafted->window);
+	if (drafted->window.is_long) {
+		VEC_PUSH(&experiments->windows, reference_window(drafted->window.other_slowdown));
+		VEC_LAST(&experiments->windows).is_long = true;
+	}
+	if (drafted->leaves_surplus)
+		VEC_PUSH(&experiments->windows, blocked_window);
+}
+
+static void store_kind(const round_draft *draft, enum window_kind kind,
+		       struct experiments *experiments)
+{
+	VEC_FOREACH(drafted, draft)
+		if (drafted->window.kind == kind)
+			store_window(drafted, experiments);
+}
+
 void draft_store(round_draft *draft, struct random *random, struct experiments *experiments)
 {
+	size_t first = experiments->windows.count;
 	SHUFFLE(draft, random)
+	bool has_references = false;
+	VEC_FOREACH(drafted, draft)
+		if (drafted->window.is_long)
+			store_window(drafted, experiments);
 	VEC_FOREACH(drafted, draft) {
-		VEC_FOREACH(line, &drafted->marks)
-			VEC_PUSH(&experiments->marks,
-				 (struct window_mark){experiments->windows.count, *line});
-		drafted->window.opens_round = drafted == draft->items;
-		VEC_PUSH(&experiments->windows, drafted->window);
-		if (drafted->window.is_long) {
-			struct window after = reference_window(drafted->window.other_slowdown);
-			after.is_long = true;
-			VEC_PUSH(&experiments->windows, after);
+		if (drafted->window.is_long)
+			continue;
+		if (drafted->window.kind != WINDOW_ALL && drafted->window.kind != WINDOW_PLAIN) {
+			store_window(drafted, experiments);
+		} else if (!has_references && drafted->window.kind == WINDOW_PLAIN) {
+			has_references = true;
+			store_kind(draft, WINDOW_ALL, experiments);
+			store_kind(draft, WINDOW_PLAIN, experiments);
 		}
 	}
+	experiments->windows.items[first].opens_round = true;
 }
 
 void round_draft_release(round_draft *draft)

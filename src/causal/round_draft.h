@@ -10,6 +10,8 @@ typedef VEC(struct frame_id) line_list;
 struct drafted_window {
 	struct window window;
 	line_list marks;
+	/// It fills a queue, so a window that is compared with nothing follows it.
+	bool leaves_surplus;
 };
 
 /// A zeroed one is empty.
@@ -20,6 +22,7 @@ uint32_t slowdown_for_speedup(int speedup_percent);
 
 /// A window that slows everything alike, or nothing.
 void draft_add_reference(round_draft *draft, uint32_t slowdown);
+void draft_add_blocked(round_draft *draft);
 /// These take over the marks.
 void draft_add_speedup(round_draft *draft, enum window_kind kind, line_list marks,
 		       int speedup_percent);
@@ -28,7 +31,9 @@ void draft_add_alone(round_draft *draft, enum window_kind kind, line_list marks)
 void draft_add_screening(round_draft *draft, const line_list *lines, int speedup_percent,
 			 struct random *random);
 
-/// Appends the windows in a random order. A long one is followed by a long reference, which shows
-/// the queues going back.
+/// Appends the windows, of which one must be plain, in a random order. The references stay
+/// together, so that only the first gets what another window has left in a queue. A long window
+/// comes first, before the queues grow, and is followed by a long reference, which shows the queues
+/// going back.
 void draft_store(round_draft *draft, struct random *random, struct experiments *experiments);
 void round_draft_release(round_draft *draft);

@@ -12,9 +12,12 @@
 /// With more scatter than this between windows, they are made longer.
 #define WANTED_SCATTER 0.08
 /// The most of the time that goes to long windows, beyond the first few.
-#define LONG_WINDOWS_SHARE 0.4
+#define LONG_WINDOWS_SHARE 0.3
 #define SHORTEST_LONG_WINDOW_NS (8 * FIRST_SLICE_NS)
-#define LONGEST_PROBE_NS (128 * FIRST_SLICE_NS)
+/// The first for a line that outruns other work. If that work feeds a queue, this drains what has
+/// gathered since the program began.
+#define LAG_WINDOW_NS (32 * FIRST_SLICE_NS)
+#define LONGEST_WINDOW_NS (512 * FIRST_SLICE_NS)
 
 enum {
 	HALVING_PERCENT = 50,
@@ -24,9 +27,11 @@ enum {
 	LINES_IN_ROUND = 6,
 	LINES_IN_ROUND_OF_RUNS = 4,
 	FUNCTIONS_IN_ROUND = 2,
+	REFERENCES_IN_ROUND = 3,
 	MOST_FUNCTIONS = 8,
 	/// These get whole curves.
 	BEST_LINES = 3,
+	ROUNDS_BEFORE_STEPS = 5,
 	SETTLED_ROUNDS = 6,
 	SETTLED_ROUNDS_OF_RUNS = 3,
 	/// Of what is no longer urgent, one round in so many still has some.
@@ -277,7 +282,7 @@ static bool needs_long_window(const struct round_planner *planner, const struct 
 	if (prospect->curve->withheld == WITHHELD_UNSETTLED || evidence->has_lone_drift)
 		return true;
 	if (prospect->curve->outruns_other_work && prospect->rank < BEST_LINES)
-		return evidence->longest_window_ns < LONGEST_PROBE_NS / (prospect->rank ? 8 : 2);
+		return evidence->longest_window_ns < (prospect->rank ? 1 : 4) * LAG_WINDOW_NS / 2;
 	return prospect->rank == 0 && evidence->long_windows < 2;
 }
 
@@ -308,10 +313,12 @@ static const struct prospect *best_prospect(const struct survey *survey)
 static const struct prospect *choose_probe(const struct round_planner *planner,
 					   const struct survey *survey)
 {
-	if (planner->options.end_to_end ||
-	    survey->long_windows_ns > LONG_WINDOWS_SHARE * survey->time_ns)
+	if (planner->options.end_to_end)
 		return NULL;
 	const struct prospect *probe = find_probe(planner, survey);
+	bool cannot_wait = probe && probe->curve->evidence.has_lone_drift;
+	if (!cannot_wait && survey->long_windows_ns > LONG_WINDOWS_SHARE * survey->time_ns)
+		return NULL;
 	// One is made now and then in any case, so that a drift that was chance is outvoted.
 	bool is_routine = survey->direct_rounds % (2 * ROUTINE_ROUNDS) == 1;
 	return probe || !is_routine ? probe : best_prospect(survey);
@@ -335,6 +342,8 @@ static void add_speedup(const struct round_planner *planner, const struct prospe
 	draft_add_speedup(draft,
 			  prospect->subject.is_function ? WINDOW_BUT_FUNCTION : WINDOW_BUT_LINE,
 			  marks_of(planner, prospect->subject), percent);
+	VEC_LAST(draft).leaves_surplus =
+		is_notable(prospect) && prospect->curve->evidence.work_lag <= -NOTABLE_LAG;
 }
 
 static bool gets_whole_curve(const struct round_planner *planner, const struct prospect *prospect)
@@ -369,8 +378,10 @@ static void add_prospects(struct direct_round *round, const prospect_list *prosp
 {
 	const struct round_planner *planner = round->planner;
 	VEC_FOREACH(prospect, prospects) {
-		bool wants_steps = lacks_steps(planner, prospect) ||
-				   (round->is_routine && gets_whole_curve(planner, prospect));
+		// The ranking comes first.
+		bool wants_steps = gets_whole_curve(planner, prospect) &&
+				   prospect->curve->evidence.direct_rounds >= ROUNDS_BEFORE_STEPS &&
+				   (round->is_routine || lacks_steps(planner, prospect));
 		bool is_due = (size_t)(prospect - prospects->items) < most && prospect->urgency > 0;
 		if (!is_due && !wants_steps && prospect != round->probe)
 			continue;
@@ -400,11 +411,16 @@ static void draft_direct_round(const struct round_planner *planner, const struct
 	};
 	add_prospects(&round, &survey->lines, is_of_runs ? LINES_IN_ROUND_OF_RUNS : LINES_IN_ROUND);
 	add_prospects(&round, &survey->functions, is_of_runs ? 1 : FUNCTIONS_IN_ROUND);
-	// Every window is compared with the references, so their noise counts for more.
-	if (!is_of_runs)
+	// Every window is compared with the references, so a disturbed one must be outvoted.
+	// Windows that wait for queues are long enough to average a disturbance out.
+	size_t references =
+		is_of_runs || settling_ns(planner) > 2 * FIRST_SLICE_NS ? 1 : REFERENCES_IN_ROUND;
+	for (size_t i = 1; i < references; i++)
 		draft_add_reference(draft, slowdown_for_speedup(main_percent(planner)));
-	if (round.has_slopes && !is_of_runs)
+	for (size_t i = 1; round.has_slopes && i < references; i++)
 		draft_add_reference(draft, FULL_SPEED);
+	if (!is_of_runs && survey->direct_rounds % 2 == 0)
+		draft_add_blocked(draft);
 	for (size_t i = 0; round.has_steps && i < ARRAY_LENGTH(curve_percents); i++)
 		if (slowdown_for_speedup(curve_percents[i]) !=
 		    slowdown_for_speedup(HALVING_PERCENT))
@@ -486,17 +502,21 @@ static uint64_t long_window_ns(const struct round_planner *planner, uint32_t win
 	bool is_function = experiments->windows.items[window].kind == WINDOW_BUT_FUNCTION;
 	const struct curve *curve =
 		find_curve(planner, (struct curve_subject){marks.items[0].line, is_function});
-	if (!curve || curve->evidence.long_windows == 0)
+	if (!curve)
 		return least_ns;
-	uint64_t last_ns = slice_end_ns(curve->evidence.longest_window_ns * 3 / 4);
+	uint64_t last_ns = stage_end_ns(curve->evidence.longest_window_ns * 3 / 4);
 	if (curve->evidence.has_lone_drift)
 		return MAX(least_ns, last_ns);
-	bool looks_further = curve->outruns_other_work && last_ns < LONGEST_PROBE_NS;
-	return looks_further ? MAX(least_ns, MIN(4 * last_ns, LONGEST_PROBE_NS)) : least_ns;
+	bool looks_further = curve->withheld == WITHHELD_UNSETTLED || last_ns < 4 * LAG_WINDOW_NS;
+	if (!curve->outruns_other_work || !looks_further)
+		return least_ns;
+	return MAX(least_ns, MIN(MAX(4 * last_ns, LAG_WINDOW_NS), LONGEST_WINDOW_NS));
 }
 
 uint64_t planner_window_ns(const struct round_planner *planner, uint32_t window)
 {
+	if (planner->profile->experiments.windows.items[window].kind == WINDOW_BLOCKED)
+		return FIRST_SLICE_NS;
 	if (planner->profile->experiments.windows.items[window].is_long)
 		return long_window_ns(planner, window);
 	double scatter = 0;

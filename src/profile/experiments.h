@@ -37,6 +37,9 @@ enum window_kind {
 	/// Only the marked lines are slowed.
 	WINDOW_LINE_ALONE,
 	WINDOW_FUNCTION_ALONE,
+	/// Nothing is slowed, and blocked threads are unwound, which disturbs them too much for a
+	/// comparison.
+	WINDOW_BLOCKED,
 	WINDOW_KIND_COUNT,
 };
 
@@ -64,7 +67,8 @@ struct window_mark {
 	struct frame_id line;
 };
 
-/// Slices end soon after this age of their window, after twice it, four times it, and so on.
+/// A window's first *stage* ends at this age, and each further one at twice the last. No slice
+/// reaches far into the next stage.
 #define FIRST_SLICE_NS UINT64_C(20000000)
 
 enum slice_role {
@@ -135,8 +139,8 @@ void experiments_merge(struct profile *whole, const struct experiments *part,
 		       const uint32_t *frames);
 void experiments_release(struct experiments *experiments);
 
-/// The end of the slice that starts at an age.
-static inline uint64_t slice_end_ns(uint64_t age_ns)
+/// The end of the stage that an age is in.
+static inline uint64_t stage_end_ns(uint64_t age_ns)
 {
 	uint64_t end_ns = FIRST_SLICE_NS;
 	while (end_ns <= age_ns)
@@ -154,9 +158,15 @@ struct mark_list window_marks(const struct experiments *experiments, uint32_t wi
 /// The index after the last window of the round that `window` is in.
 uint32_t window_round_end(const struct experiments *experiments, uint32_t window);
 
+/// It is compared with no other, and so may be disturbed.
+static inline bool window_is_free(const struct window *window)
+{
+	return window->kind == WINDOW_WATCH || window->kind == WINDOW_BLOCKED;
+}
+
 static inline bool window_slows_nothing(const struct window *window)
 {
-	return window->kind == WINDOW_WATCH || window->kind == WINDOW_PLAIN;
+	return window_is_free(window) || window->kind == WINDOW_PLAIN;
 }
 
 /// The share cut from the marked lines' time, against the rest, in whole percent.

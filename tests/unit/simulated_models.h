@@ -37,14 +37,20 @@ static const struct program_model rival_model = {.semaphores = {1}, .scripts = {
 	{WORK(2, 1000), WAIT(0), WORK(3, 500), POST(0)},
 }};
 
-#define QUEUE_MODEL(depth, first_visit, last_visit) {.semaphores = {0, depth}, .scripts = { \
-	{WORK(2, 360), WAIT(1), POST(0), first_visit},                                          \
-	{WAIT(0), POST(1), WORK(1, 500), last_visit},                                           \
+/// Two stages with a queue between them. Line 1 is the slower.
+#define SLOW_CONSUMER_MODEL(depth) {.semaphores = {0, depth}, .scripts = { \
+	{WORK(2, 700), WAIT(1), POST(0)},                                  \
+	{WAIT(0), POST(1), WORK(1, 1000), VISIT},                          \
 }}
-#define NOTHING {DO_REPEAT, 0, 0}
-static const struct program_model queue_model = QUEUE_MODEL(32, NOTHING, VISIT);
-static const struct program_model deep_queue_model = QUEUE_MODEL(400, NOTHING, VISIT);
-static const struct program_model counted_at_source_model = QUEUE_MODEL(32, VISIT, NOTHING);
+#define SLOW_PRODUCER_MODEL(depth) {.semaphores = {0, depth}, .scripts = { \
+	{WORK(1, 1500), WAIT(1), POST(0)},                                 \
+	{WAIT(0), POST(1), WORK(2, 1000), VISIT},                          \
+}}
+
+static const struct program_model counted_at_source_model = {.semaphores = {0, 32}, .scripts = {
+	{WORK(2, 360), WAIT(1), POST(0), VISIT},
+	{WAIT(0), POST(1), WORK(1, 500)},
+}};
 
 static const struct program_model sleep_in_series_model = {.scripts = {
 	{WORK(1, 1000), SLEEP(1000), VISIT},
