@@ -1,5 +1,6 @@
 #include "analysis/contrasts.h"
 
+#include "analysis/screening.h"
 #include "base/statistics.h"
 
 #define LARGEST_TRIMMED_SHIFT 0.025
@@ -95,49 +96,12 @@ static void compare_subject(const struct round *round, uint32_t index)
 	}
 }
 
-struct screened_line {
-	struct frame_id line;
-	struct moments marked;
-};
-
-/// Any two lines are marked together in a quarter of the windows, so in a whole round the effects
-/// of all other lines cancel.
-static void compare_screened(const struct round *round)
+static double find_screening_reference_ns(const struct round *round)
 {
-	AUTO(vec_release) VEC(struct screened_line) lines = {0};
-	AUTO(index_map_release) struct index_map places = {0};
-	struct moments all = {0};
-	const struct window *last = NULL;
-	for (uint32_t i = round->first; i < round->end; i++) {
-		if (window_at(round, i)->kind != WINDOW_SCREEN)
-			continue;
-		last = window_at(round, i);
-		double cost_ns = window_cost_ns(round->costs, i);
-		moments_add(&all, cost_ns);
-		struct mark_list marks = window_marks(&round->profile->experiments, i);
-		for (size_t m = 0; m < marks.count; m++) {
-			struct frame_id line = marks.items[m].line;
-			if (index_map_get(&places, line.index) == NO_INDEX) {
-				index_map_put(&places, line.index, lines.count);
-				VEC_PUSH(&lines, (struct screened_line){.line = line});
-			}
-			moments_add(&lines.items[index_map_get(&places, line.index)].marked,
-				    cost_ns);
-		}
-	}
-	if (!last)
-		return;
-	double reference_ns = find_reference(round, last->other_slowdown).cost_ns;
-	VEC_FOREACH(screened, &lines) {
-		struct contrast contrast = {
-			.subject_key = subject_key(round->profile, screened->line, false),
-			.speedup_percent = window_speedup_percent(last),
-			.slowdown = last->other_slowdown,
-		};
-		if (2 * screened->marked.count == all.count)
-			add_result(round, contrast, CONTRAST_SCREENED,
-				   2 * (all.mean - screened->marked.mean) / reference_ns);
-	}
+	for (uint32_t i = round->first; i < round->end; i++)
+		if (window_at(round, i)->kind == WINDOW_SCREEN)
+			return find_reference(round, window_at(round, i)->other_slowdown).cost_ns;
+	return NAN;
 }
 
 static int compare_contrasts(const void *left_item, const void *right_item)
@@ -163,18 +127,22 @@ static struct estimate average_rounds(double *values, size_t count)
 		statistics_trimmed_mean(values, count, quarter ? (count + 5) / 10 : 0);
 	double shift = light.value - heavy.value;
 	if (fabs(shift) > LARGEST_TRIMMED_SHIFT)
-		return light;
+		return estimate_around(light.value,
+				       hypot(estimate_margin(light),
+					     statistics_mean(values, count).value - light.value));
 	return estimate_around(heavy.value, hypot(estimate_margin(heavy), shift));
 }
 
 contrast_list contrasts_take(const struct profile *profile, const struct window_costs *costs)
 {
 	AUTO(vec_release) contrast_list results = {0};
+	AUTO(screening_release) struct screening screening = {0};
 	struct round round = {.profile = profile, .costs = costs, .results = &results};
 	for (; round.first < profile->experiments.windows.count; round.first = round.end) {
 		round.end = window_round_end(&profile->experiments, round.first);
 		compare_self_checks(&round);
-		compare_screened(&round);
+		screen_round(&screening, profile, costs, round.first,
+			     find_screening_reference_ns(&round));
 		for (uint32_t i = round.first; i < round.end; i++)
 			compare_subject(&round, i);
 	}
@@ -191,5 +159,7 @@ contrast_list contrasts_take(const struct profile *profile, const struct window_
 		contrast.mean = average_rounds(values.items, values.count);
 		VEC_PUSH(&contrasts, contrast);
 	}
+	screening_conclude(&screening, &contrasts);
+	VEC_SORT(&contrasts, compare_contrasts);
 	return contrasts;
 }

@@ -3,6 +3,7 @@
 #include "analysis/gains.h"
 #include "analysis/line_totals.h"
 #include "analysis/paced_waits.h"
+#include "analysis/progress_checks.h"
 #include "base/sorted.h"
 #include "base/statistics.h"
 #include "profile/causal_facts.h"
@@ -10,6 +11,11 @@
 /// Above this self-check, the slowed program is no model of the real one.
 #define GREATEST_SELF_CHECK 1.2
 #define SURELY_FAILED_SELF_CHECK 2.0
+#define LEAST_ROUNDS_TO_FAIL 4
+/// A plain latency that has grown by this factor since the start is that of a backlog.
+#define OVERLOAD_FACTOR 4
+/// A program that is so much faster in the plain windows than at the start may be catching up.
+#define CATCHING_UP_FACTOR 1.08
 /// Requests that are in flight when a run ends are no fault, unless they are this many.
 #define MOST_UNPAIRED_SHARE 0.2
 #define MOST_UNPAIRED_COUNT 1000
@@ -77,42 +83,80 @@ static bool is_unpaired(const struct window_costs *costs)
 		costs->whole.visits > LEAST_VISITS);
 }
 
-static enum withheld judge_point(const struct gain_context *context)
+static bool is_paced(const struct experiments *experiments, const struct window_costs *costs)
 {
-	const struct window_costs *costs = context->costs;
-	bool is_whole_run = costs->kind == POINT_END_TO_END;
+	return has_vanished_wait(
+		experiments, slice_sum_cost_ns(&costs->watch, costs->kind) >
+				     CATCHING_UP_FACTOR * plain_cost_ns(experiments, costs).value);
+}
+
+/// What is wrong with the way that the program makes progress, whatever the experiments show.
+static enum withheld judge_progress(const struct experiments *experiments, struct point_id point,
+				    const struct window_costs *costs)
+{
+	if (costs->kind == POINT_END_TO_END)
+		return WITHHELD_NOT;
 	if (is_unpaired(costs))
 		return WITHHELD_UNPAIRED;
-	if (!is_whole_run && costs->is_too_sparse)
+	if (costs->is_too_sparse)
 		return WITHHELD_FEW_VISITS;
+	if (costs->kind == POINT_THROUGHPUT) {
+		if (progress_has_pauses(experiments, point, costs))
+			return WITHHELD_PAUSES;
+		return is_paced(experiments, costs) ? WITHHELD_PACED : WITHHELD_NOT;
+	}
+	bool piles_up = progress_leaks_requests(experiments, point) ||
+			slice_sum_cost_ns(&costs->plain, costs->kind) >
+				OVERLOAD_FACTOR * slice_sum_cost_ns(&costs->watch, costs->kind);
+	return piles_up ? WITHHELD_OVERLOADED : WITHHELD_NOT;
+}
+
+static enum withheld judge_self_check(const struct gain_context *context)
+{
+	const struct window_costs *costs = context->costs;
 	if (!context->main_check || context->main_check->rounds < 2) {
 		if (costs->settling_ns)
 			return WITHHELD_UNSETTLED;
 		bool is_rare =
-			costs->whole.visits < LEAST_VISITS &&
+			costs->kind != POINT_END_TO_END && costs->whole.visits < LEAST_VISITS &&
 			costs->whole.duration_ns > LONGEST_HANDY_SPACING_NS * costs->whole.visits;
-		return is_rare && !is_whole_run ? WITHHELD_FEW_VISITS : WITHHELD_FEW_ROUNDS;
+		return is_rare ? WITHHELD_FEW_VISITS : WITHHELD_FEW_ROUNDS;
 	}
 	struct estimate check = context->main_check->mean;
 	if (check.value <= GREATEST_SELF_CHECK)
 		return WITHHELD_NOT;
-	if (check.low <= 1 && check.value < SURELY_FAILED_SELF_CHECK)
+	if (context->main_check->rounds < LEAST_ROUNDS_TO_FAIL ||
+	    (check.low <= 1 && check.value < SURELY_FAILED_SELF_CHECK))
 		return WITHHELD_FEW_ROUNDS;
 	return costs->kind == POINT_LATENCY ? WITHHELD_OVERLOADED : WITHHELD_FINE_GRAINED;
 }
 
+/// Where the plain windows are not the program as it is alone, this comes from elsewhere.
+static struct estimate true_cost_ns(const struct experiments *experiments,
+				    const struct window_costs *costs, enum withheld reason)
+{
+	if (reason == WITHHELD_UNPAIRED || reason == WITHHELD_PAUSES)
+		return NO_ESTIMATE;
+	if (reason == WITHHELD_PACED || reason == WITHHELD_OVERLOADED)
+		return estimate_around(slice_sum_cost_ns(&costs->watch, costs->kind), INFINITY);
+	return plain_cost_ns(experiments, costs);
+}
+
 static struct point_result describe_point(const struct experiments *experiments,
-					  const struct gain_context *context)
+					  struct point_id point, const struct gain_context *context)
 {
 	const struct window_costs *costs = context->costs;
+	enum withheld reason = judge_progress(experiments, point, costs);
+	if (!reason)
+		reason = judge_self_check(context);
 	struct point_result result = {
 		.visits = (uint64_t)fmin(costs->whole.visits, 0x1p63),
 		.arrivals = (uint64_t)fmin(costs->arrivals, 0x1p63),
-		.cost_ns = is_unpaired(costs) ? NO_ESTIMATE : plain_cost_ns(experiments, costs),
+		.cost_ns = true_cost_ns(experiments, costs, reason),
 		.self_check = context->main_check ? context->main_check->mean : NO_ESTIMATE,
 		.settling_ns = costs->settling_ns,
 		.scatter = costs->scatter,
-		.withheld = judge_point(context),
+		.withheld = reason,
 	};
 	for (uint32_t i = 0; i < experiments->windows.count; i++)
 		result.windows += experiments->windows.items[i].kind != WINDOW_WATCH &&
@@ -214,7 +258,8 @@ struct curves curves_compute(const struct profile *profile)
 		struct window_costs costs = window_costs_take(profile, (struct point_id){i});
 		AUTO(vec_release) contrast_list contrasts = contrasts_take(profile, &costs);
 		struct gain_context context = make_context(profile, &costs, &contrasts);
-		VEC_PUSH(&curves.points, describe_point(&profile->experiments, &context));
+		VEC_PUSH(&curves.points,
+			 describe_point(&profile->experiments, (struct point_id){i}, &context));
 		enum withheld reason = VEC_LAST(&curves.points).withheld;
 		if (!reason || reason == WITHHELD_FEW_ROUNDS || reason == WITHHELD_UNSETTLED)
 			add_curves(profile, &totals, &context, &contrasts, &curves);

@@ -15,7 +15,7 @@ enum withheld {
 	WITHHELD_FEW_ROUNDS,
 	/// Slowing everything cost more than its due: threads meet more often than delays come.
 	WITHHELD_FINE_GRAINED,
-	/// The same for a latency: requests keep their pace, and queue up before a slowed program.
+	/// Requests piled up: they kept their pace before a slowed program, or some never end.
 	WITHHELD_OVERLOADED,
 	/// The pace was still changing at the end of the longest windows.
 	WITHHELD_UNSETTLED,
@@ -23,6 +23,10 @@ enum withheld {
 	WITHHELD_OUTSIDE_WAIT,
 	/// A latency point's arrivals and departures do not pair up.
 	WITHHELD_UNPAIRED,
+	/// A clock or a client sets the throughput, and the slowed program fell behind it for good.
+	WITHHELD_PACED,
+	/// Visits come in batches, with pauses between them that no window spans.
+	WITHHELD_PAUSES,
 	WITHHELD_COUNT,
 };
 

@@ -1,5 +1,7 @@
 #include "analysis/gains.h"
 
+#include <sys/param.h>
+
 /// Allowances for the method's own error, beside the noise: in any case, as a share of the gain,
 /// and as a share of what the self-check exceeds 1 by.
 #define LEAST_ALLOWANCE 0.004
@@ -14,7 +16,9 @@
 #define LEAST_EFFECT 0.01
 #define NO_EFFECT_BOUND 0.04
 /// Where there is a queue, this much is too much.
-#define LAG_BEHIND_QUEUE 0.035
+#define LAG_BEHIND_QUEUE 0.03
+/// Only the first long window may have drained a deep queue. One as long as this would have too.
+#define CLEARING_WINDOW_NS (200 * FIRST_SLICE_NS)
 /// Delays come in whole samples, and where threads meet, the latest counts. That takes up to this
 /// share of a sample from the time saved for each visit, and this share of the gain.
 #define JITTER_IN_SAMPLES 0.1
@@ -25,6 +29,7 @@
 enum {
 	HEADLINE_PERCENT = 50,
 	LEAST_ROUNDS = 3,
+	LEAST_SCREENED_ROUNDS = 2,
 	LEAST_WHOLE_RUNS = 2,
 };
 
@@ -99,7 +104,8 @@ static const struct contrast *choose_contrast(const struct subject_data *data, i
 	if (!direct || !screened)
 		return direct ? direct : screened;
 	if (direct->rounds < least_rounds(data))
-		return screened->rounds >= direct->rounds ? screened : direct;
+		return screened->rounds >= MIN(direct->rounds, LEAST_SCREENED_ROUNDS) ? screened
+										      : direct;
 	double screened_margin = noise_of(screened) + screening_doubt(data, screened);
 	bool agree = fabs(direct->mean.value - screened->mean.value) <=
 		     hypot(noise_of(direct), noise_of(screened));
@@ -128,6 +134,11 @@ static struct curve_step make_step(const struct subject_data *data, const struct
 	double jitter =
 		fmin(JITTER_IN_SAMPLES * data->context->sample_share, JITTER_OF_GAIN * gain);
 	estimate.high = gain + hypot(estimate.high - gain, fmax(0, fmin(jitter, greatest - gain)));
+	// More than the line's own time can be gained only at another's expense, which is rare.
+	if (greatest < gain) {
+		estimate.value = estimate.low < greatest ? greatest : gain;
+		estimate.low -= gain - greatest;
+	}
 	estimate = estimate_times(estimate, data->curve->presence);
 	return (struct curve_step){contrast->speedup_percent / 100.0, estimate, contrast->rounds,
 				   is_screened};
@@ -185,7 +196,8 @@ static enum withheld bound_by_outside_world(const struct subject_data *data,
 static enum withheld judge_step(const struct subject_data *data, struct curve_step *step,
 				double widest_margin)
 {
-	if (step->rounds < least_rounds(data) || !(estimate_margin(step->gain) <= widest_margin))
+	if (step->rounds < (step->is_screened ? LEAST_SCREENED_ROUNDS : least_rounds(data)) ||
+	    !(estimate_margin(step->gain) <= widest_margin))
 		return WITHHELD_FEW_ROUNDS;
 	return bound_by_outside_world(data, step);
 }
@@ -243,9 +255,12 @@ static struct evidence gather_evidence(const struct subject_data *data, int perc
 static bool is_unsettled(const struct subject_data *data)
 {
 	const struct curve *curve = data->curve;
+	struct long_windows seen = find_long_windows(data);
+	bool has_queue =
+		seen.drifted >= 2 || (seen.drifted == 1 && seen.longest_ns < CLEARING_WINDOW_NS);
 	return !data->context->costs->has_settled || curve->evidence.has_lone_drift ||
-	       (curve->evidence.work_lag >= LAG_BEHIND_QUEUE &&
-		find_long_windows(data).drifted >= 2);
+	       (has_queue &&
+		curve->evidence.work_lag >= (seen.drifted >= 2 ? LAG_BEHIND_QUEUE : NOTABLE_LAG));
 }
 
 static enum verdict judge_gain(struct estimate gain)
@@ -287,7 +302,12 @@ void gains_fill_curve(const struct gain_context *context, const struct contrast 
 		curve->withheld = judge_step(&data, &curve->headline, WIDEST_HEADLINE_MARGIN);
 
 	bool is_notable = curve->headline.gain.value >= NOTABLE_GAIN;
-	curve->outruns_other_work = is_notable && curve->evidence.work_lag >= NOTABLE_LAG;
+	// The first rounds must be taken at their word, as a queue has to be looked for early.
+	const struct contrast *work = find_contrast(&data, CONTRAST_WORK, percent);
+	bool is_lag_sure = work && (work->rounds < LEAST_ROUNDS || work->mean.low > 0 ||
+				    find_long_windows(&data).drifted > 0);
+	curve->outruns_other_work =
+		is_notable && is_lag_sure && curve->evidence.work_lag >= NOTABLE_LAG;
 	if (!curve->withheld && is_notable && is_unsettled(&data))
 		curve->withheld = WITHHELD_UNSETTLED;
 	if (curve->withheld)

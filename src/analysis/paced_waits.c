@@ -7,6 +7,16 @@
 /// There are many threads, so one must stand out by more than its 95 % margin.
 #define FALL_IN_MARGINS 1.5
 
+/// A wait has vanished if it was seen so often, clearly more than later, and has fallen to this.
+#define LEAST_SIGHTINGS 2
+#define SURPLUS_IN_DEVIATIONS 2.5
+#define VANISHED_SHARE 0.35
+#define FALLEN_SHARE 0.9
+
+enum {
+	SYSTEM_CALL_LIMIT = 512
+};
+
 enum {
 	PLAIN,
 	SLOWED,
@@ -34,7 +44,7 @@ struct estimate paced_wait_share(const struct experiments *experiments, uint32_t
 	double windows[SIDES] = {0};
 	VEC_FOREACH(wait, &experiments->waits) {
 		const struct window *window = &experiments->windows.items[wait->window];
-		int side = window_slows_nothing(window) ? PLAIN : SLOWED;
+		int side = window->kind == WINDOW_PLAIN ? PLAIN : SLOWED;
 		if (wait->looks == 0 || (side == SLOWED && (window->kind != WINDOW_ALL ||
 							    window->other_slowdown != slowdown)))
 			continue;
@@ -69,4 +79,39 @@ struct estimate paced_wait_share(const struct experiments *experiments, uint32_t
 			largest = paced;
 	}
 	return largest;
+}
+
+/// Of one system call, over all threads.
+struct call_tally {
+	double watching;
+	double plain;
+};
+
+bool has_vanished_wait(const struct experiments *experiments, bool has_sped_up)
+{
+	double left_share = has_sped_up ? FALLEN_SHARE : VANISHED_SHARE;
+	struct call_tally calls[SYSTEM_CALL_LIMIT] = {0};
+	struct call_tally looks = {0};
+	VEC_FOREACH(wait, &experiments->waits) {
+		enum window_kind kind = experiments->windows.items[wait->window].kind;
+		if (wait->system_call >= SYSTEM_CALL_LIMIT)
+			continue;
+		struct call_tally *tally = wait->tid ? &calls[wait->system_call] : &looks;
+		double count = wait->tid ? wait->waiting : wait->looks;
+		tally->watching += kind == WINDOW_WATCH ? count : 0;
+		tally->plain += kind == WINDOW_PLAIN ? count : 0;
+	}
+	if (looks.watching == 0 || looks.plain == 0)
+		return false;
+	double watching_share = looks.watching / (looks.watching + looks.plain);
+	for (const struct call_tally *call = calls; call < calls + SYSTEM_CALL_LIMIT; call++) {
+		double seen = call->watching + call->plain;
+		double surplus = call->watching - seen * watching_share;
+		double deviation = sqrt(seen * watching_share * (1 - watching_share));
+		if (call->watching >= LEAST_SIGHTINGS &&
+		    surplus > SURPLUS_IN_DEVIATIONS * deviation &&
+		    call->plain / looks.plain < left_share * call->watching / looks.watching)
+			return true;
+	}
+	return false;
 }

@@ -10,3 +10,8 @@
 /// that of the windows to compare with, and `stretch` the factor by which they raised the cost.
 struct estimate paced_wait_share(const struct experiments *experiments, uint32_t slowdown,
 				 double stretch);
+
+/// True if the program waited for the outside world before the experiments, and hardly does in
+/// their plain windows. It is then working off what it fell behind by while it was slowed.
+/// Less of a fall will do if it `has_sped_up` in those windows.
+bool has_vanished_wait(const struct experiments *experiments, bool has_sped_up);

@@ -12,8 +12,13 @@
 #define SURE_DRIFT 0.15
 /// A drift in one window alone must be so many times the least.
 #define LONE_DRIFT_SIZE 1.5
-/// Low, so that a drift that ends early in a stage still shows.
-#define EARLY_QUANTILE 0.1
+/// A change of pace counts for less unless the work for each visit changes by this share of it.
+#define LEAST_WORK_IN_DRIFT 0.12
+#define WEIGHT_OF_BARE_DRIFT 0.25
+/// After the first stage, waiting longer is dear, and the least drift is so many times larger.
+#define LATE_DRIFT_FACTOR 1.25
+/// One in so many.
+#define FEWEST_DRIFTING_OF_QUEUE 3
 /// From the median distance between two normal values to the standard deviation of one.
 #define MEDIAN_DISTANCE_IN_DEVIATIONS 0.954
 #define LEAST_VISITS_IN_TIMED_WINDOW 6
@@ -70,6 +75,8 @@ static slice_list select_slices(const struct experiments *experiments, struct po
 		if (slice->role == SLICE_UNUSED)
 			continue;
 		VEC_PUSH(&slices, *slice);
+		if (experiments->windows.items[slice->window].kind == WINDOW_WATCH)
+			add_slice(&costs->watch, slice);
 		if (window_slows_nothing(&experiments->windows.items[slice->window]))
 			add_slice(&costs->plain, slice);
 	}
@@ -148,17 +155,41 @@ static struct long_windows *long_windows_of(struct window_costs *costs, uint64_t
 	return &VEC_LAST(&costs->long_windows);
 }
 
-/// A quantile of the costs of the slices from `*slice` on that are in its stage. Moves on to the
-/// next.
-static double take_stage_cost_ns(const struct window_slice **slice, const struct window_slice *end,
-				 enum point_kind kind, double quantile)
+struct stage {
+	/// A quantile of the costs of its slices, and the work for each visit in that slice.
+	double cost_ns;
+	double work_ns;
+};
+
+static int compare_stages(const void *left, const void *right)
 {
-	AUTO(vec_release) VEC(double) costs_ns = {0};
+	return COMPARE(((const struct stage *)left)->cost_ns,
+		       ((const struct stage *)right)->cost_ns);
+}
+
+/// Of the slices from `*slice` on that are in its stage. Moves on to the next.
+static struct stage take_stage(const struct window_slice **slice, const struct window_slice *end,
+			       enum point_kind kind, double quantile)
+{
+	AUTO(vec_release) VEC(struct stage) slices = {0};
 	uint64_t end_ns = stage_end_ns((*slice)->age_ns);
 	for (; *slice < end && stage_end_ns((*slice)->age_ns) == end_ns; ++*slice)
 		if (!isnan(slice_cost_ns(*slice, kind)))
-			VEC_PUSH(&costs_ns, slice_cost_ns(*slice, kind));
-	return statistics_quantile(costs_ns.items, costs_ns.count, quantile);
+			VEC_PUSH(&slices, (struct stage){slice_cost_ns(*slice, kind),
+							 (double)(*slice)->work_ns /
+								 (double)(*slice)->visits});
+	if (slices.count == 0)
+		return (struct stage){NAN, NAN};
+	VEC_SORT(&slices, compare_stages);
+	return slices.items[(size_t)(quantile * (double)(slices.count - 1))];
+}
+
+/// While a queue drains, less work is done for each visit. A disturbance leaves that as it is.
+static double change_of_pace(struct stage early, struct stage last)
+{
+	double change = log(early.cost_ns / last.cost_ns);
+	double work_change = log(early.work_ns / last.work_ns);
+	return work_change / change >= LEAST_WORK_IN_DRIFT ? change : change * WEIGHT_OF_BARE_DRIFT;
 }
 
 static void add_drifts(const struct window_slice *slice, const struct window_slice *end,
@@ -174,19 +205,25 @@ static void add_drifts(const struct window_slice *slice, const struct window_sli
 	while (last_stage > slice &&
 	       stage_end_ns(last_stage[-1].age_ns) == stage_end_ns(last_stage->age_ns))
 		last_stage--;
-	double last_ns = take_stage_cost_ns(&(const struct window_slice *){last_stage}, end,
-					    costs->kind, 0.5);
+	struct stage last =
+		take_stage(&(const struct window_slice *){last_stage}, end, costs->kind, 0.5);
 	bool has_drifted = false;
+	double fastest = INFINITY;
 	while (slice < last_stage) {
 		drift.end_ns = stage_end_ns(slice->age_ns);
+		// The fastest slice, so that a drift that ends early in a stage still shows.
 		double change =
-			log(take_stage_cost_ns(&slice, last_stage, costs->kind, EARLY_QUANTILE) /
-			    last_ns);
+			change_of_pace(take_stage(&slice, last_stage, costs->kind, 0), last);
 		double noise =
 			costs->scatter * sqrt(fmin(1, 2.0 * FIRST_SLICE_NS / (double)drift.end_ns));
 		drift.size =
 			change / fmin(fmax(LEAST_DRIFT, DRIFT_IN_SCATTERS * noise), SURE_DRIFT);
-		if (isfinite(drift.size))
+		// A queue shows from the start, and fades.
+		double own_size = drift.size;
+		if (isfinite(fastest))
+			drift.size = fmax(own_size, fastest) / LATE_DRIFT_FACTOR;
+		fastest = fmin(fastest, own_size);
+		if (isfinite(own_size))
 			VEC_PUSH(drifts, drift);
 		has_drifted |= drift.size < -LONE_DRIFT_SIZE;
 	}
@@ -215,16 +252,21 @@ static drift_list find_drifts(const struct profile *profile, const slice_list *s
 
 /// For the drifts of one subject at one age. A queue drifts the same way each time, which sets it
 /// apart from a disturbance.
-static bool drifts_agree(const struct drift *drifts, size_t count)
+static bool drifts_agree(const struct drift *drifts, size_t count, bool has_queue)
 {
+	size_t very_fast = 0;
 	size_t fast = 0;
 	size_t fairly_fast = 0;
 	size_t slow = 0;
 	for (size_t i = 0; i < count; i++) {
+		very_fast += drifts[i].size < -LONE_DRIFT_SIZE;
 		fast += drifts[i].size < -1;
 		fairly_fast += drifts[i].size < -0.5;
 		slow += drifts[i].size > 1;
 	}
+	// How long a known queue lasts depends on how full it is, so the longest counts.
+	if (has_queue && FEWEST_DRIFTING_OF_QUEUE * very_fast >= count)
+		return true;
 	// A short queue is empty within the first stage, and changes that little.
 	if (drifts->end_ns == FIRST_SLICE_NS && fairly_fast >= 3 && 4 * fairly_fast > 3 * count)
 		return true;
@@ -244,7 +286,10 @@ static void find_settling(const drift_list *drifts, struct window_costs *costs)
 		       drifts->items[end].is_of_reference == drift->is_of_reference &&
 		       drifts->items[end].subject_key == drift->subject_key)
 			end++;
-		uint64_t *age_ns = drifts_agree(drift, end - first) ? drifting_ns : steady_ns;
+		bool has_queue = !drift->is_of_reference &&
+				 long_windows_of(costs, drift->subject_key)->drifted >= 2;
+		uint64_t *age_ns =
+			drifts_agree(drift, end - first, has_queue) ? drifting_ns : steady_ns;
 		age_ns[drift->is_of_reference] = MAX(age_ns[drift->is_of_reference], drift->end_ns);
 		if (end - first == 1 && drift->size < -LONE_DRIFT_SIZE)
 			VEC_PUSH(&lone, *drift);

@@ -40,7 +40,8 @@ struct window_costs {
 	/// Windows of experiments do not end at visits, and have too few for that not to matter.
 	bool is_too_sparse;
 
-	/// The slices in which nothing was slowed, and all slices.
+	/// The slices before any experiment, those in which nothing was slowed, and all.
+	struct slice_sum watch;
 	struct slice_sum plain;
 	struct slice_sum whole;
 	double arrivals;

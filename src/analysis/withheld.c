@@ -11,13 +11,11 @@ static const struct {
 		{"few-rounds", "the experiments were not repeated often enough for the noise; run "
 			       "for longer, or again, as runs add up"},
 	[WITHHELD_FINE_GRAINED] =
-		{"fine-grained", "the threads wait for each other more often than they can be "
-				 "delayed, so slowing them changes the program; try an input with "
-				 "a millisecond of work or more between the waits"},
+		{"fine-grained",
+		 "slowing everything cost more than it should, as it does if threads wait for each other more often than they can be delayed, or share their CPUs with other programs; try a millisecond of work or more between the waits, on an idle machine"},
 	[WITHHELD_OVERLOADED] =
-		{"overloaded", "the latency grew out of proportion when the program was slowed, as "
-			       "it does if requests keep coming at their own pace; try with less "
-			       "than a third of the load"},
+		{"overloaded",
+		 "requests piled up, because they kept coming at their own pace while the program was slowed, or because some never reach the end; try less than a third of the load, and see that every path passes the end"},
 	[WITHHELD_UNSETTLED] =
 		{"unsettled", "the pace was still changing at the end of the longest experiments, "
 			      "as it does while a queue fills or drains; run for longer, or "
@@ -25,6 +23,12 @@ static const struct {
 	[WITHHELD_OUTSIDE_WAIT] = {"outside-wait",
 				   "a sleep or I/O runs beside this code and may take over as the "
 				   "limit, which slowing cannot show; shorten that wait first"},
+	[WITHHELD_PACED] =
+		{"paced",
+		 "the program waited for a clock or for requests until it was slowed, so these set its throughput and no line would raise it; measure a latency, or take the limit off"},
+	[WITHHELD_PAUSES] =
+		{"pauses",
+		 "visits come in batches, with pauses between them that are longer than an experiment; put the point where it is passed once for each batch, or use --end-to-end"},
 	[WITHHELD_UNPAIRED] = {"unpaired",
 			       "its beginnings and ends do not pair up; see that every path from "
 			       "the beginning passes the end once"},

@@ -8,7 +8,7 @@
 
 #define START_UP_POLL_NS (5 * NS_PER_MS)
 #define WATCH_POLL_NS NS_PER_MS
-#define LEAST_WATCH_NS (40 * NS_PER_MS)
+#define LEAST_WATCH_NS (80 * NS_PER_MS)
 /// A watch that goes on is stored this often.
 #define WATCH_SLICE_NS (1000 * NS_PER_MS)
 /// Windows follow the slowest point that is visited this often.
@@ -65,6 +65,7 @@ struct experimenter {
 	uint32_t unfinished;
 	size_t reviewed_slices;
 	bool is_settled;
+	bool has_slowed;
 	uint64_t next_look_ns;
 
 	/// By the logbook's points.
@@ -146,6 +147,7 @@ static void begin_window(struct experimenter *experimenter, uint32_t window)
 {
 	logbook_begin_window(&experimenter->logbook, window);
 	experimenter->phase = PHASE_SETTLE;
+	experimenter->has_slowed = true;
 	uint64_t settling_ns = MAX(LEAST_SETTLING_NS, 2 * longest_latency_ns(experimenter));
 	set_due(experimenter, experimenter->logbook.now_ns + settling_ns);
 }
@@ -227,12 +229,15 @@ static void step_watch(struct experimenter *experimenter)
 {
 	struct logbook *logbook = &experimenter->logbook;
 	note_movements(experimenter);
+	if (!experimenter->has_slowed)
+		logbook_look(logbook);
 	uint64_t watched_ns = logbook->now_ns - logbook->slice_start_ns;
 	bool is_ready = watched_ns >= LEAST_WATCH_NS && choose_lead(experimenter, MOVES_FOR_PACE) &&
 			logbook->points.items[experimenter->lead].has_moved;
 	if (!is_ready && watched_ns < WATCH_SLICE_NS)
 		return;
 	logbook_cut(logbook, true, NO_INDEX);
+	logbook_store_waits(logbook);
 	uint32_t first = is_ready ? next_round(experimenter) : NO_INDEX;
 	if (first != NO_INDEX)
 		begin_window(experimenter, first);
@@ -311,12 +316,12 @@ static void update_spacing(struct experimenter *experimenter)
 
 static void end_window(struct experimenter *experimenter)
 {
-	logbook_end_window(&experimenter->logbook);
+	logbook_store_waits(&experimenter->logbook);
 	uint32_t next = experimenter->logbook.window + 1;
 	if (next == window_round_end(experiments_of(experimenter), next - 1))
 		next = next_round(experimenter);
 	if (next == NO_INDEX)
-		begin_watch(experimenter, PHASE_START_UP);
+		begin_watch(experimenter, PHASE_WATCH);
 	else
 		begin_window(experimenter, next);
 }
@@ -331,7 +336,7 @@ static void step_window(struct experimenter *experimenter)
 			return;
 		logbook_cut(logbook, false, NO_INDEX);
 		experimenter->unfinished = logbook->window;
-		begin_watch(experimenter, PHASE_START_UP);
+		begin_watch(experimenter, PHASE_WATCH);
 		return;
 	}
 	if (experimenter->phase == PHASE_SETTLE) {
@@ -365,6 +370,7 @@ struct experimenter *experimenter_new(struct profile *profile, struct experiment
 {
 	struct experimenter *experimenter = memory_new(1, sizeof(*experimenter));
 	experimenter->logbook = (struct logbook){.profile = profile, .rig = rig};
+	experimenter->logbook.window = MAX(profile->experiments.windows.count, 1) - 1;
 	experimenter->planner = (struct round_planner){
 		.profile = profile,
 		.options = options,
@@ -386,8 +392,6 @@ struct experimenter *experimenter_new(struct profile *profile, struct experiment
 static uint64_t look_if_due(struct experimenter *experimenter)
 {
 	struct logbook *logbook = &experimenter->logbook;
-	if (!logbook->rig.read_waiting)
-		return UINT64_MAX;
 	if (logbook->now_ns >= experimenter->next_look_ns) {
 		if (experimenter->phase != PHASE_SETTLE)
 			logbook_look(logbook);
@@ -435,7 +439,7 @@ static void end_whole_run(struct experimenter *experimenter, bool completed)
 	VEC_PUSH(&logbook->points,
 		 (struct point_state){.now = {.point = end, .visits = completed}});
 	logbook_cut(logbook, completed, 0);
-	logbook_end_window(logbook);
+	logbook_store_waits(logbook);
 }
 
 void experimenter_finish(struct experimenter *experimenter, bool completed)

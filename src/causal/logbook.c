@@ -111,16 +111,17 @@ void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned)
 	logbook->slice_start_ns = logbook->now_ns;
 }
 
-void logbook_end_window(struct logbook *logbook)
+void logbook_store_waits(struct logbook *logbook)
 {
 	struct experiments *experiments = &logbook->profile->experiments;
 	enum window_kind kind = experiments->windows.items[logbook->window].kind;
-	if (kind != WINDOW_PLAIN && kind != WINDOW_ALL)
+	if (kind != WINDOW_WATCH && kind != WINDOW_PLAIN && kind != WINDOW_ALL)
 		return;
 	VEC_FOREACH(wait, &logbook->waits) {
 		wait->looks = logbook->waits.items[0].looks;
 		VEC_PUSH(&experiments->waits, *wait);
 	}
+	logbook->waits.count = 0;
 }
 
 void logbook_store_lines(struct logbook *logbook)

@@ -50,8 +50,8 @@ void logbook_begin_window(struct logbook *logbook, uint32_t window);
 /// Stores what the points saw up to the last reading, and begins the next slice. `aligned` is the
 /// place in `points` of one at whose visits the slice begins and ends, or NO_INDEX.
 void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned);
-/// Stores the window's waits.
-void logbook_end_window(struct logbook *logbook);
+/// Stores the waits that were seen since the last call, or since the window began.
+void logbook_store_waits(struct logbook *logbook);
 /// Stores the work that was seen in each line, up to the last cut.
 void logbook_store_lines(struct logbook *logbook);
 void logbook_release(struct logbook *logbook);

@@ -118,23 +118,29 @@ static void store_kind(const round_draft *draft, enum window_kind kind,
 			store_window(drafted, experiments);
 }
 
+static void store_references(const round_draft *draft, struct experiments *experiments)
+{
+	store_kind(draft, WINDOW_ALL, experiments);
+	store_kind(draft, WINDOW_PLAIN, experiments);
+}
+
 void draft_store(round_draft *draft, struct random *random, struct experiments *experiments)
 {
 	size_t first = experiments->windows.count;
 	SHUFFLE(draft, random)
-	bool has_references = false;
+	bool has_references = experiments->marks.count == 0;
+	if (has_references)
+		store_references(draft, experiments);
 	VEC_FOREACH(drafted, draft)
 		if (drafted->window.is_long)
 			store_window(drafted, experiments);
 	VEC_FOREACH(drafted, draft) {
-		if (drafted->window.is_long)
-			continue;
-		if (drafted->window.kind != WINDOW_ALL && drafted->window.kind != WINDOW_PLAIN) {
-			store_window(drafted, experiments);
-		} else if (!has_references && drafted->window.kind == WINDOW_PLAIN) {
+		if (drafted->window.kind == WINDOW_PLAIN && !has_references) {
 			has_references = true;
-			store_kind(draft, WINDOW_ALL, experiments);
-			store_kind(draft, WINDOW_PLAIN, experiments);
+			store_references(draft, experiments);
+		} else if (drafted->window.kind != WINDOW_ALL &&
+			   drafted->window.kind != WINDOW_PLAIN && !drafted->window.is_long) {
+			store_window(drafted, experiments);
 		}
 	}
 	experiments->windows.items[first].opens_round = true;

@@ -31,9 +31,9 @@ void draft_add_alone(round_draft *draft, enum window_kind kind, line_list marks)
 void draft_add_screening(round_draft *draft, const line_list *lines, int speedup_percent,
 			 struct random *random);
 
-/// Appends the windows, of which one must be plain, in a random order. The references stay
-/// together, so that only the first gets what another window has left in a queue. A long window
-/// comes first, before the queues grow, and is followed by a long reference, which shows the queues
-/// going back.
+/// Appends the windows, of which one must be plain, in a random order, but for what queues ask:
+/// - The references stay together, so that only the first gets what another window has left.
+/// - They lead the very first round, which knows of no surplus yet.
+/// - A long window comes early, and is followed by a long reference, in which the queues go back.
 void draft_store(round_draft *draft, struct random *random, struct experiments *experiments);
 void round_draft_release(round_draft *draft);

@@ -17,13 +17,17 @@
 /// The first for a line that outruns other work. If that work feeds a queue, this drains what has
 /// gathered since the program began.
 #define LAG_WINDOW_NS (32 * FIRST_SLICE_NS)
+#define DRAINING_RESERVE 1.5
+#define LONGEST_DRAINING_FACTOR 8
 #define LONGEST_WINDOW_NS (512 * FIRST_SLICE_NS)
 
 enum {
 	HALVING_PERCENT = 50,
 	/// Up to so many lines are quicker tried one by one.
 	MOST_UNSCREENED = 6,
+	MOST_SCREENED_AT_FIRST = 23,
 	MOST_SCREENED = 59,
+	SCREENING_TO_DIRECT = 2,
 	LINES_IN_ROUND = 6,
 	LINES_IN_ROUND_OF_RUNS = 4,
 	FUNCTIONS_IN_ROUND = 2,
@@ -62,6 +66,8 @@ struct survey {
 	/// The rounds so far.
 	size_t screening_rounds;
 	size_t direct_rounds;
+	size_t screening_windows;
+	size_t direct_windows;
 	bool last_was_screening;
 	double time_ns;
 	double long_windows_ns;
@@ -196,7 +202,10 @@ static void find_lines(const struct round_planner *planner, struct survey *surve
 	survey->screens =
 		weighty > MOST_UNSCREENED && !options->is_fixed_line && !options->end_to_end;
 	double least_share = survey->screens ? SCREENED_SHARE : TRIED_SHARE;
-	size_t most = survey->screens ? MOST_SCREENED : 2 * LINES_IN_ROUND_OF_RUNS;
+	size_t most = 2 * LINES_IN_ROUND_OF_RUNS;
+	if (survey->screens)
+		most = survey->screening_rounds < SETTLED_ROUNDS ? MOST_SCREENED_AT_FIRST
+								 : MOST_SCREENED;
 	VEC_FOREACH(total, &planner->totals.lines) {
 		bool is_wanted = options->is_fixed_line ? is_allowed(planner, total->line)
 							: total->share >= least_share;
@@ -237,6 +246,8 @@ static void count_rounds(const struct experiments *experiments, struct survey *s
 				experiments->windows.items[i].kind == WINDOW_SCREEN;
 		survey->screening_rounds += survey->last_was_screening;
 		survey->direct_rounds += !survey->last_was_screening;
+		*(survey->last_was_screening ? &survey->screening_windows
+					     : &survey->direct_windows) += end - first;
 	}
 	VEC_FOREACH(slice, &experiments->slices) {
 		survey->time_ns += (double)slice->duration_ns;
@@ -316,7 +327,9 @@ static const struct prospect *choose_probe(const struct round_planner *planner,
 	if (planner->options.end_to_end)
 		return NULL;
 	const struct prospect *probe = find_probe(planner, survey);
-	bool cannot_wait = probe && probe->curve->evidence.has_lone_drift;
+	bool cannot_wait = probe && (probe->curve->evidence.has_lone_drift ||
+				     (probe->curve->withheld == WITHHELD_UNSETTLED &&
+				      probe->curve->evidence.longest_window_ns < LAG_WINDOW_NS));
 	if (!cannot_wait && survey->long_windows_ns > LONG_WINDOWS_SHARE * survey->time_ns)
 		return NULL;
 	// One is made now and then in any case, so that a drift that was chance is outvoted.
@@ -336,14 +349,19 @@ static line_list marks_of(const struct round_planner *planner, struct curve_subj
 	return marks;
 }
 
+static bool leaves_surplus(const struct curve *curve)
+{
+	return curve && curve->headline.gain.value >= NOTABLE_GAIN &&
+	       curve->evidence.work_lag <= -NOTABLE_LAG;
+}
+
 static void add_speedup(const struct round_planner *planner, const struct prospect *prospect,
 			int percent, round_draft *draft)
 {
 	draft_add_speedup(draft,
 			  prospect->subject.is_function ? WINDOW_BUT_FUNCTION : WINDOW_BUT_LINE,
 			  marks_of(planner, prospect->subject), percent);
-	VEC_LAST(draft).leaves_surplus =
-		is_notable(prospect) && prospect->curve->evidence.work_lag <= -NOTABLE_LAG;
+	VEC_LAST(draft).leaves_surplus = leaves_surplus(prospect->curve);
 }
 
 static bool gets_whole_curve(const struct round_planner *planner, const struct prospect *prospect)
@@ -429,7 +447,9 @@ static void draft_direct_round(const struct round_planner *planner, const struct
 
 static bool screening_is_due(const struct survey *survey)
 {
-	if (!survey->screens || survey->last_was_screening)
+	// Many lines make for long rounds, which must not keep the best lines waiting.
+	if (!survey->screens || survey->last_was_screening ||
+	    survey->screening_windows > SCREENING_TO_DIRECT * survey->direct_windows)
 		return false;
 	return screening_is_urgent(survey) || survey->direct_rounds % 2 == 0;
 }
@@ -491,17 +511,23 @@ uint32_t planner_find_unfinished(const struct round_planner *planner)
 	return last->window + 1 < end ? last->window + 1 : NO_INDEX;
 }
 
+/// NULL if the window speeds up no one line or function that has a curve.
+static const struct curve *curve_of_window(const struct round_planner *planner, uint32_t window)
+{
+	const struct experiments *experiments = &planner->profile->experiments;
+	struct mark_list marks = window_marks(experiments, window);
+	enum window_kind kind = experiments->windows.items[window].kind;
+	if (marks.count == 0 || (kind != WINDOW_BUT_LINE && kind != WINDOW_BUT_FUNCTION))
+		return NULL;
+	return find_curve(planner,
+			  (struct curve_subject){marks.items[0].line, kind == WINDOW_BUT_FUNCTION});
+}
+
 /// A drift is looked for again at the same length, and work that lags behind at four times it.
 static uint64_t long_window_ns(const struct round_planner *planner, uint32_t window)
 {
-	const struct experiments *experiments = &planner->profile->experiments;
 	uint64_t least_ns = MAX(SHORTEST_LONG_WINDOW_NS, 4 * settling_ns(planner));
-	struct mark_list marks = window_marks(experiments, window);
-	if (marks.count == 0)
-		return least_ns;
-	bool is_function = experiments->windows.items[window].kind == WINDOW_BUT_FUNCTION;
-	const struct curve *curve =
-		find_curve(planner, (struct curve_subject){marks.items[0].line, is_function});
+	const struct curve *curve = curve_of_window(planner, window);
 	if (!curve)
 		return least_ns;
 	uint64_t last_ns = stage_end_ns(curve->evidence.longest_window_ns * 3 / 4);
@@ -513,12 +539,8 @@ static uint64_t long_window_ns(const struct round_planner *planner, uint32_t win
 	return MAX(least_ns, MIN(MAX(4 * last_ns, LAG_WINDOW_NS), LONGEST_WINDOW_NS));
 }
 
-uint64_t planner_window_ns(const struct round_planner *planner, uint32_t window)
+static uint64_t short_window_ns(const struct round_planner *planner)
 {
-	if (planner->profile->experiments.windows.items[window].kind == WINDOW_BLOCKED)
-		return FIRST_SLICE_NS;
-	if (planner->profile->experiments.windows.items[window].is_long)
-		return long_window_ns(planner, window);
 	double scatter = 0;
 	VEC_FOREACH(point, &planner->curves.points)
 		if (point->withheld != WITHHELD_FEW_VISITS)
@@ -526,6 +548,30 @@ uint64_t planner_window_ns(const struct round_planner *planner, uint32_t window)
 	double stretch = fmin(fmax(pow(scatter / WANTED_SCATTER, 2), 1), MOST_STRETCH_FOR_SCATTER);
 	uint64_t settled_ns = settling_ns(planner);
 	return settled_ns + MAX((uint64_t)(stretch * FIRST_SLICE_NS), settled_ns / 2);
+}
+
+/// After a window that fills a queue, long enough to empty it. The stage that fills it was faster
+/// by the speed-up, and the one that empties it is faster by only the gain.
+static uint64_t blocked_window_ns(const struct round_planner *planner, uint32_t window)
+{
+	const struct window *windows = planner->profile->experiments.windows.items;
+	uint32_t back = window > 0 && windows[window - 1].is_long ? 2 : 1;
+	const struct curve *curve = window >= back ? curve_of_window(planner, window - back) : NULL;
+	if (!leaves_surplus(curve) || settling_ns(planner))
+		return FIRST_SLICE_NS;
+	double gain = curve->headline.gain.value;
+	double speedup = window_speedup_percent(&windows[window - back]) / 100.0;
+	uint64_t filling_ns = back == 2 ? SHORTEST_LONG_WINDOW_NS : short_window_ns(planner);
+	double factor = fmin(DRAINING_RESERVE * (speedup - gain) / gain, LONGEST_DRAINING_FACTOR);
+	return (uint64_t)fmax(FIRST_SLICE_NS, factor * (double)filling_ns);
+}
+
+uint64_t planner_window_ns(const struct round_planner *planner, uint32_t window)
+{
+	const struct window *setting = &planner->profile->experiments.windows.items[window];
+	if (setting->kind == WINDOW_BLOCKED)
+		return blocked_window_ns(planner, window);
+	return setting->is_long ? long_window_ns(planner, window) : short_window_ns(planner);
 }
 
 static bool has_urgent(const struct round_planner *planner, const prospect_list *prospects)

@@ -4,13 +4,16 @@
 #include "simulated_program.h"
 
 // clang-format off
-#define WORK(line, us) {DO_WORK, line, us}
-#define SLEEP(us) {DO_SLEEP, 0, us}
-#define WAIT(semaphore) {DO_WAIT, semaphore, 0}
-#define POST(semaphore) {DO_POST, semaphore, 0}
-#define VISIT {DO_VISIT, 0, 0}
-#define BEGIN {DO_BEGIN, 0, 0}
-#define END {DO_END, 0, 0}
+#define WORK(line, us) {.action = DO_WORK, .which = (line), .duration_us = (us)}
+#define SLEEP(us) {.action = DO_SLEEP, .duration_us = (us)}
+#define KEEP_PACE(us) {.action = DO_KEEP_PACE, .duration_us = (us)}
+#define WAIT_FOR_MANY(semaphore, many) {.action = DO_WAIT, .which = (semaphore), .amount = (many)}
+#define POST_MANY(semaphore, many) {.action = DO_POST, .which = (semaphore), .amount = (many)}
+#define WAIT(semaphore) WAIT_FOR_MANY(semaphore, 1)
+#define POST(semaphore) POST_MANY(semaphore, 1)
+#define VISIT {.action = DO_VISIT}
+#define BEGIN {.action = DO_BEGIN}
+#define END {.action = DO_END}
 
 /// Two threads that meet after each item.
 #define MEET_AND_VISIT POST(0), WAIT(1), VISIT
@@ -42,9 +45,9 @@ static const struct program_model rival_model = {.semaphores = {1}, .scripts = {
 	{WORK(2, 700), WAIT(1), POST(0)},                                  \
 	{WAIT(0), POST(1), WORK(1, 1000), VISIT},                          \
 }}
-#define SLOW_PRODUCER_MODEL(depth) {.semaphores = {0, depth}, .scripts = { \
+#define SLOW_PRODUCER_MODEL(depth, consuming_us) {.semaphores = {0, depth}, .scripts = { \
 	{WORK(1, 1500), WAIT(1), POST(0)},                                 \
-	{WAIT(0), POST(1), WORK(2, 1000), VISIT},                          \
+	{WAIT(0), POST(1), WORK(2, consuming_us), VISIT},                          \
 }}
 
 static const struct program_model counted_at_source_model = {.semaphores = {0, 32}, .scripts = {
@@ -59,7 +62,7 @@ static const struct program_model sleep_in_series_model = {.scripts = {
 #define SLEEP_BESIDE_MODEL(us) {.scripts = {{WORK(1, 700), WORK(2, 300), MEET_AND_VISIT}, {SLEEP(us), MEET}}}
 static const struct program_model long_sleep_beside_model = SLEEP_BESIDE_MODEL(1300);
 static const struct program_model close_sleep_beside_model = SLEEP_BESIDE_MODEL(900);
-static const struct program_model short_sleep_beside_model = SLEEP_BESIDE_MODEL(250);
+static const struct program_model short_sleep_beside_model = SLEEP_BESIDE_MODEL(180);
 
 static const struct program_model bystanders_model = {.scripts = {
 	{WORK(2, 600), WORK(3, 400), VISIT},

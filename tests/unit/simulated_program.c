@@ -21,6 +21,7 @@ struct simulated_thread {
 	const struct script_step *step;
 	/// Of the step's work or sleep.
 	double left_ns;
+	double deadline_ns;
 };
 
 struct simulation {
@@ -52,6 +53,10 @@ static void enter_step(struct simulation *simulation, struct simulated_thread *t
 {
 	thread->step = step->action == DO_REPEAT ? thread->script : step;
 	thread->left_ns = 1e3 * thread->step->duration_us;
+	if (thread->step->action == DO_KEEP_PACE) {
+		thread->deadline_ns += thread->left_ns;
+		thread->left_ns = fmax(0, thread->deadline_ns - simulation->now_ns);
+	}
 	if (thread->step->action != DO_WORK)
 		return;
 	thread->left_ns *= around_one(simulation, STEP_JITTER) * simulation->mood;
@@ -77,10 +82,11 @@ static bool finish_step(struct simulation *simulation, struct simulated_thread *
 {
 	const struct script_step *step = thread->step;
 	int *semaphores = simulation->semaphores;
-	if (thread->left_ns > 1e-3 || (step->action == DO_WAIT && semaphores[step->which] == 0))
+	if (thread->left_ns > 1e-3 ||
+	    (step->action == DO_WAIT && semaphores[step->which] < step->amount))
 		return false;
 	if (step->action == DO_WAIT || step->action == DO_POST)
-		semaphores[step->which] += step->action == DO_POST ? 1 : -1;
+		semaphores[step->which] += step->action == DO_POST ? step->amount : -step->amount;
 	simulation->visits += step->action == DO_VISIT;
 	simulation->arrivals += step->action == DO_BEGIN;
 	simulation->departures += step->action == DO_END;
@@ -190,7 +196,8 @@ static bool read_waiting(void *context, waiting_thread_list *out)
 {
 	struct simulation *simulation = context;
 	for (uint32_t i = 0; i < simulation->thread_count; i++)
-		if (simulation->threads[i].step->action == DO_SLEEP)
+		if (simulation->threads[i].step->action == DO_SLEEP ||
+		    simulation->threads[i].step->action == DO_KEEP_PACE)
 			VEC_PUSH(out, (struct waiting_thread){.tid = i + 1});
 	return true;
 }

@@ -16,6 +16,8 @@ enum action {
 	/// `which` is the line, from 1. Each ten lines are one function.
 	DO_WORK,
 	DO_SLEEP,
+	/// Sleeps until the next multiple of the duration that it has not slept until before.
+	DO_KEEP_PACE,
 	/// `which` is the semaphore.
 	DO_WAIT,
 	DO_POST,
@@ -28,6 +30,8 @@ struct script_step {
 	enum action action;
 	int which;
 	double duration_us;
+	/// What is taken from the semaphore, or added.
+	int amount;
 };
 
 struct program_model {
