@@ -2,7 +2,8 @@
 
 #include <dwarf.h>
 
-#include "symbols/frame_rules.h"
+#include "symbols/dwarf_image.h"
+
 
 enum {
 	/// The parts of a DW_EH_PE encoding.
@@ -278,23 +279,15 @@ struct cfi_section cfi_section_eh_frame(const struct elf_file *file)
 
 struct cfi_section cfi_section_debug_frame(const struct elf_file *file)
 {
-	// If libdw has been here, the section is already inflated, and inflating it again just
-	// fails.
-	GElf_Shdr header;
-	Elf_Scn *found = elf_file_find_section(file, ".debug_frame", &header);
-	if (found && (header.sh_flags & SHF_COMPRESSED) && elf_compress(found, 0, 0) < 0)
-		found = NULL;
-	else if (!found && (found = elf_file_find_section(file, ".zdebug_frame", &header)))
-		elf_compress_gnu(found, 0, 0);
-
+	// libelf would write to the section's header, which a shared handle has in read-only
+	// memory.
 	struct cfi_section section = {.is_debug_frame = true};
-	const Elf_Data *data = found ? elf_getdata(found, NULL) : NULL;
-	if (data && data->d_buf)
-		section.contents = cursor_over(data->d_buf, data->d_size);
+	dwarf_section_read(file, ".debug_frame", &section.unpacked, &section.contents);
 	return section;
 }
 
 void cfi_section_release(struct cfi_section *section)
 {
 	vec_release(&section->index);
+	buffer_release(&section->unpacked);
 }

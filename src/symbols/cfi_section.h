@@ -3,6 +3,7 @@
 /// sampler.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/vec.h"
 #include "symbols/elf_file.h"
 
@@ -14,6 +15,8 @@ struct cfi_index_item {
 /// A zeroed section has no entries.
 struct cfi_section {
 	struct cursor contents;
+	/// Holds them if the file has them compressed.
+	struct buffer unpacked;
 	uint64_t elf_vaddr;
 	bool is_debug_frame;
 	/// The linker's sorted table in .eh_frame_hdr, and the address that it is relative to.

@@ -108,6 +108,17 @@ static bool append_unpacked(const struct stored_section *section, struct buffer 
 	}
 }
 
+bool dwarf_section_read(const struct elf_file *file, const char *name, struct buffer *room,
+			struct cursor *out)
+{
+	struct stored_section section;
+	if (!find_section(file, name, &section) ||
+	    (section.compression && !append_unpacked(&section, room)))
+		return false;
+	*out = section.compression ? cursor_over(room->bytes, room->size) : section.bytes;
+	return true;
+}
+
 /// Makes an ELF file that has just these sections, unpacked.
 static struct error *unpack(const struct elf_file *file, const section_list *sections,
 			    struct buffer *out)

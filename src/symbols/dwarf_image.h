@@ -19,6 +19,9 @@ struct dwarf_image {
 };
 
 bool file_has_dwarf(const struct elf_file *file);
+/// Finds a debug section, and if it is compressed unpacks it into `room`, which is empty.
+bool dwarf_section_read(const struct elf_file *file, const char *name, struct buffer *room,
+			struct cursor *out);
 /// The image borrows `file`. Release it even after a failure.
 MUST_CHECK struct error *dwarf_image_open(struct dwarf_image *image, const struct elf_file *file);
 void dwarf_image_release(struct dwarf_image *image);

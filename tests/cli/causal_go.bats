@@ -46,7 +46,9 @@ setup() {
 @test "a program that reaches coz.h through cgo is counted" {
 	needs_experiments
 	cp "$SOURCES/through_cgo.go" .
-	experimented -- go run through_cgo.go
+	# Unlike `go run`, this leaves debug sections, and compresses them.
+	go build through_cgo.go
+	experimented -- ./through_cgo
 	visits_are item throughput 100
 	holds report.json '.busy[].file | endswith("/through_cgo.go")'
 }
