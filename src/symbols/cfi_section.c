@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/dwarf_image.h"
-
+#include "symbols/frame_rules.h"
 
 enum {
 	/// The parts of a DW_EH_PE encoding.
