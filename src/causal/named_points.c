@@ -6,26 +6,62 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "causal/stand_ins.h"
 
 /// A trap takes a few microseconds. With less CPU time than this between two, it bends the gains,
 /// and with less than the next it is most of what would be measured.
 #define COSTLY_GAP_NS (80 * NS_PER_US)
 #define LEAST_GAP_NS (10 * NS_PER_US)
 #define CHECK_PERIOD_NS (50 * NS_PER_MS)
+/// The share of the CPU time that code beside a breakpoint may have, slowed as it is.
+#define MOST_NEARBY_SHARE 0.15
 
 struct named_point named_point_make(const char *text)
 {
 	return (struct named_point){.text = text, .name = code_name_parse(text)};
 }
 
-static const entrance_list *entrances_in(struct named_point *point,
-					 const struct candidates *candidates,
+static void note_neighbours(struct named_point *point, struct candidates *candidates,
+			    struct candidate_module module, const struct stand_ins *stand_ins)
+{
+	bool has_line = false;
+	VEC_FOREACH(neighbour, &stand_ins->neighbours) {
+		uint32_t line =
+			line_ranges_find(candidates_add_module(candidates, module), *neighbour);
+		has_line |= line != NO_INDEX;
+		if (line != NO_INDEX)
+			index_map_put(&point->nearby_lines, line, 0);
+	}
+	point->may_slow_loop |= stand_ins->has_looping_neighbour && !has_line;
+}
+
+static entrance_list find_quiet_entrances(struct named_point *point, struct candidates *candidates,
+					  struct candidate_module module)
+{
+	entrance_list entrances = {0};
+	entrances_find(candidates, module, &point->name, &entrances);
+	size_t found_count = entrances.count;
+	for (size_t i = 0; i < found_count && entrances.count <= BREAKPOINT_MOST; i++) {
+		AUTO(stand_ins_release)
+		struct stand_ins stand_ins = stand_ins_find(
+			module.file, entrances.items[i].elf_vaddr,
+			point->name.line ? 1 : 1 + BREAKPOINT_MOST - entrances.count);
+		note_neighbours(point, candidates, module, &stand_ins);
+		entrances.items[i].elf_vaddr = stand_ins.places.items[0];
+		// The visits of several calls add up, as those of copies do.
+		for (size_t more = 1; more < stand_ins.places.count; more++)
+			VEC_PUSH(&entrances, (struct entrance){stand_ins.places.items[more],
+							       VEC_LAST(&entrances).copy + 1});
+	}
+	return entrances;
+}
+
+static const entrance_list *entrances_in(struct named_point *point, struct candidates *candidates,
 					 struct candidate_module module, uint32_t module_id)
 {
 	if (index_map_get(&point->by_module, module_id) == NO_INDEX) {
 		index_map_put(&point->by_module, module_id, (uint32_t)point->entrances.count);
-		VEC_PUSH(&point->entrances, (entrance_list){0});
-		entrances_find(candidates, module, &point->name, &VEC_LAST(&point->entrances));
+		VEC_PUSH(&point->entrances, find_quiet_entrances(point, candidates, module));
 	}
 	return &point->entrances.items[index_map_get(&point->by_module, module_id)];
 }
@@ -61,7 +97,7 @@ static void disarm_from(struct named_point *point, size_t count)
 		breakpoint_release(&point->armed.items[--point->armed.count].breakpoint);
 }
 
-void named_point_arm(struct named_point *point, const struct candidates *candidates,
+void named_point_arm(struct named_point *point, struct candidates *candidates,
 		     struct candidate_module module, const struct engine_mapping *mapping)
 {
 	const entrance_list *entrances =
@@ -89,7 +125,32 @@ void named_point_arm(struct named_point *point, const struct candidates *candida
 	VEC_PUSH(&point->processes, (struct armed_process){mapping->pid, proc_newest_id()});
 }
 
-static void check_cost(struct named_point *point, uint64_t hits, uint64_t cpu_ns)
+static void give_up(struct named_point *point, struct error *problem)
+{
+	disarm_from(point, 0);
+	error_free(point->problem);
+	point->problem = problem;
+	point->is_given_up = true;
+}
+
+/// Since the last call.
+static uint64_t take_nearby_ns(struct named_point *point, const struct engine *engine)
+{
+	if (point->nearby_lines.count == 0)
+		return 0;
+	AUTO(vec_release) line_ticks_list lines = {0};
+	engine_read_lines(engine, &lines);
+	uint64_t ticks = 0;
+	VEC_FOREACH(line, &lines)
+		if (index_map_get(&point->nearby_lines, line->line) != NO_INDEX)
+			ticks += line->ticks;
+	uint64_t new_ticks = ticks - point->checked_nearby_ticks;
+	point->checked_nearby_ticks = ticks;
+	return new_ticks * ENGINE_TICK_NS;
+}
+
+static void check_cost(struct named_point *point, const struct engine *engine, uint64_t hits,
+		       uint64_t cpu_ns)
 {
 	uint64_t used_ns = cpu_ns - point->checked_cpu_ns;
 	if (used_ns < CHECK_PERIOD_NS)
@@ -98,18 +159,21 @@ static void check_cost(struct named_point *point, uint64_t hits, uint64_t cpu_ns
 	point->checked_hits = hits;
 	point->checked_cpu_ns = cpu_ns;
 	point->is_costly |= new_hits * COSTLY_GAP_NS > used_ns;
-	if (new_hits * LEAST_GAP_NS <= used_ns)
-		return;
-	disarm_from(point, 0);
-	error_free(point->problem);
-	point->problem =
-		error_hint(error_new("it comes every %s, and a visit costs microseconds",
-				     text_duration((double)used_ns / (double)new_hits).text),
-			   "name a place outside the loop, or put HOTSEAT_PROGRESS in the source");
-	point->is_given_up = true;
+	if (new_hits * LEAST_GAP_NS > used_ns)
+		give_up(point,
+			error_hint(
+				error_new("it comes every %s, and a visit costs microseconds",
+					  text_duration((double)used_ns / (double)new_hits).text),
+				"name a place outside the loop, or put HOTSEAT_PROGRESS in the source"));
+	else if ((double)take_nearby_ns(point, engine) > MOST_NEARBY_SHARE * (double)used_ns)
+		give_up(point,
+			error_hint(
+				error_new("a breakpoint there slows the busy code right beside it"),
+				"name another place, put HOTSEAT_PROGRESS in the source, or build with "
+				"-falign-functions=64 -falign-loops=64"));
 }
 
-void named_point_update(struct named_point *point, uint64_t cpu_ns)
+void named_point_update(struct named_point *point, const struct engine *engine, uint64_t cpu_ns)
 {
 	if (point->armed.count == 0)
 		return;
@@ -126,7 +190,7 @@ void named_point_update(struct named_point *point, uint64_t cpu_ns)
 		all_hits += hits;
 	}
 	point->visits = visits + busiest;
-	check_cost(point, all_hits, cpu_ns);
+	check_cost(point, engine, all_hits, cpu_ns);
 }
 
 void named_point_release(struct named_point *point)
@@ -136,6 +200,7 @@ void named_point_release(struct named_point *point)
 	disarm_from(point, 0);
 	vec_release(&point->armed);
 	vec_release(&point->processes);
+	index_map_release(&point->nearby_lines);
 	index_map_release(&point->by_module);
 	VEC_FOREACH(entrances, &point->entrances)
 		vec_release(entrances);

@@ -30,6 +30,12 @@ struct named_point {
 	/// Its traps take enough of the program's time to show in the gains.
 	bool is_costly;
 	bool is_given_up;
+	/// The lines whose code shares a cache line with a breakpoint, and their ticks at the last
+	/// check.
+	struct index_map nearby_lines;
+	uint64_t checked_nearby_ticks;
+	/// A loop does so that is in no line, so that its time is not known.
+	bool may_slow_loop;
 	/// The hits of all its breakpoints, and the program's CPU time, when the two were last
 	/// compared.
 	uint64_t checked_hits;
@@ -45,9 +51,9 @@ struct named_point {
 /// Guard the result with named_point_release().
 struct named_point named_point_make(const char *text);
 /// Starts counting in a module that a process has just mapped, if the point is in it.
-void named_point_arm(struct named_point *point, const struct candidates *candidates,
+void named_point_arm(struct named_point *point, struct candidates *candidates,
 		     struct candidate_module module, const struct engine_mapping *mapping);
-/// Reads the visits. `cpu_ns` is the program's own CPU time so far: a point whose traps take much
-/// of that is given up, with a problem.
-void named_point_update(struct named_point *point, uint64_t cpu_ns);
+/// Reads the visits. `cpu_ns` is the program's own CPU time so far: a point that takes much of
+/// that, by its traps or by slowing the code around it, is given up, with a problem.
+void named_point_update(struct named_point *point, const struct engine *engine, uint64_t cpu_ns);
 void named_point_release(struct named_point *point);
