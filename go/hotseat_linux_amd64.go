@@ -6,14 +6,17 @@ import (
 	"time"
 )
 
-// connect waits for the listeners, which a program gets a moment after it has started. Those of
-// hotseat's other commands need a thread's stack, so they are never called.
+// The tool may have ended, and left its variable behind.
+const patience = 50 * time.Millisecond
+
+// connect waits for the listeners, which come a moment late to a program that a script starts.
+// Those of hotseat's other commands need a thread's stack, so they are never called.
 func connect() bool {
 	if os.Getenv("HOTSEAT_CAUSAL") == "" {
 		return false
 	}
 	// The tool gets in through a thread that is running, so this does not sleep.
-	for start := time.Now(); time.Since(start) < time.Second; {
+	for start := time.Now(); time.Since(start) < patience; {
 		if hasListener(&beginPoint) && hasListener(&endPoint) && hasListener(&progressPoint) {
 			break
 		}

@@ -16,6 +16,33 @@ bool causal_runs_are_in(const char *path)
 	return !err && strcmp(profile_reader_profile(reader)->kind, KIND_CAUSAL) == 0;
 }
 
+/// The file's first facts come with its description.
+static struct error *check_alike(struct profile *whole, struct profile_reader *reader,
+				 const char *path)
+{
+	profile_reader_read_ahead(reader);
+	const struct profile *part = profile_reader_profile(reader);
+	const char *const fact_names[] = {FACT_PROGRAM_BUILD, FACT_SCOPE};
+	for (size_t i = 0; i < ARRAY_LENGTH(fact_names); i++) {
+		const char *earlier = profile_text(whole, FACT_OF_RUN, 0, fact_names[i]);
+		const char *own = profile_text(part, FACT_OF_RUN, 0, fact_names[i]);
+		if (earlier && own && strcmp(earlier, own) != 0)
+			return error_hint(
+				error_new(
+					"%s is of another program, build or scope than the files before it",
+					path),
+				"report them one at a time");
+	}
+	bool has_same_arguments = whole->command.count == part->command.count;
+	for (size_t i = 1; has_same_arguments && i < part->command.count; i++)
+		has_same_arguments = strcmp(whole->command.items[i], part->command.items[i]) == 0;
+	if (!has_same_arguments)
+		profile_add_warning(
+			whole,
+			"the runs had different arguments, so each gain is a mean over different work");
+	return NULL;
+}
+
 struct error *causal_runs_add_file(struct causal_runs *runs, const char *path)
 {
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
@@ -27,6 +54,9 @@ struct error *causal_runs_add_file(struct causal_runs *runs, const char *path)
 		return error_hint(
 			error_new("%s is a %s, and has no experiments", path, profile_noun(part)),
 			"name a profile from `hotseat causal`");
+	err = runs->profile.kind ? check_alike(&runs->profile, reader, path) : NULL;
+	if (err)
+		return err;
 
 	AUTO(profile_merge_release)
 	struct profile_merge merge = {.whole = &runs->profile, .part = part};

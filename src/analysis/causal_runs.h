@@ -14,6 +14,7 @@ struct causal_runs {
 
 /// True for a regular file that is a profile of this kind.
 bool causal_runs_are_in(const char *path);
+/// Fails for a file of another build or scope than those before it.
 MUST_CHECK struct error *causal_runs_add_file(struct causal_runs *runs, const char *path);
 void causal_runs_release(struct causal_runs *runs);
 

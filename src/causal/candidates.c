@@ -105,12 +105,13 @@ static void note_gaps(struct module_reader *reader, const struct code_survey *su
 	VEC_FOREACH(unit, &survey->unreadable_units)
 		profile_add_warning(&candidates->lines, "skipped in %s: %s", name, *unit);
 	if (!survey->has_lines && survey->bounds.count == 0) {
-		if (reader->module.is_program &&
-		    !string_list_contains(&candidates->stripped_programs, reader->module.path))
-			string_list_add(&candidates->stripped_programs, reader->module.path);
-	} else if (shortfall) {
-		profile_add_warning(&candidates->lines, "%s: %s", name, shortfall);
+		candidates->stripped_module =
+			candidates->lines.modules.items[reader->id.index].path;
+		return;
 	}
+	candidates->has_read_code = true;
+	if (shortfall)
+		profile_add_warning(&candidates->lines, "%s: %s", name, shortfall);
 }
 
 struct debug_search candidates_debug_search(const struct candidates *candidates,
@@ -187,7 +188,6 @@ void candidates_release(struct candidates *candidates)
 	profile_release(&candidates->lines);
 	string_table_release(&candidates->files);
 	index_map_release(&candidates->by_place);
-	string_list_release(&candidates->stripped_programs);
 }
 
 size_t candidates_count(const struct candidates *candidates)

@@ -39,8 +39,10 @@ struct candidates {
 	struct index_map by_place;
 	/// Those in scope that were read.
 	VEC(struct lined_module) modules;
-	/// Programs in scope that have neither lines nor symbols.
-	string_list stripped_programs;
+	/// Some module had lines or symbols, in scope or not.
+	bool has_read_code;
+	/// The path of the last one that had neither, though it was asked for; or NULL.
+	const char *stripped_module;
 };
 
 struct candidate_module {

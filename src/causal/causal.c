@@ -11,6 +11,7 @@
 #include "causal/engine_rig.h"
 #include "profile/facts.h"
 #include "profile/writer.h"
+#include "target/job.h"
 #include "target/scheduling.h"
 #include "target/supervisor.h"
 
@@ -262,6 +263,24 @@ static struct error *experiment_punctually(struct run *run)
 	return err;
 }
 
+static void note_processes_left(struct run *run)
+{
+	struct profile *profile = &run->session->runs->profile;
+	AUTO(vec_release) pid_list pids = {0};
+	engine_list_processes(run->engine, &pids);
+	VEC_FOREACH(pid, &pids) {
+		struct task_status status;
+		if (!proc_task_status(*pid, 0, &status) || task_status_has_ended(&status))
+			continue;
+		profile_set_count(profile, FACT_HAS_LEFT_RUNNING, 1);
+		profile_add_warning(
+			profile,
+			"the command left %s running, and the experiments ended with the command",
+			status.name);
+		return;
+	}
+}
+
 static struct error *finish(struct run *run)
 {
 	struct session *session = run->session;
@@ -270,6 +289,8 @@ static struct error *finish(struct run *run)
 			    end && end->wait_status == 0 && !run->end_was_missed);
 	session->is_settled = experimenter_is_settled(run->experimenter);
 	engine_finish(run->engine);
+	if (end && !job_detect().is_parallel)
+		note_processes_left(run);
 	engine_rig_take_mappings(&run->rig);
 	engine_read(run->engine, &run->rig.reading);
 	AUTO(engine_gaps_release) struct engine_gaps gaps = {0};

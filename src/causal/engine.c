@@ -330,6 +330,7 @@ void engine_read_gaps(struct engine *engine, struct engine_gaps *out)
 		ticks += totals.ticks[place];
 	out->unslowed_ns = out->cpu_ns - MIN(out->cpu_ns, ticks * CAUSAL_TICK_NS);
 
+	out->has_left_out = engine->members.has_left_out;
 	string_list_release(&out->warnings);
 	VEC_FOREACH(warning, &engine->members.warnings)
 		string_list_add(&out->warnings, *warning);

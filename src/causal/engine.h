@@ -121,6 +121,8 @@ struct engine_gaps {
 	/// CPU time of all processes, delays included, and the part of it that no tick stands for.
 	uint64_t cpu_ns;
 	uint64_t unslowed_ns;
+	/// Some process was not slowed at all, and its progress may have gone uncounted.
+	bool has_left_out;
 	/// Sentences with a cause and a next step, each given once.
 	string_list warnings;
 };

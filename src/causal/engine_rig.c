@@ -66,7 +66,7 @@ static uint64_t read_points(void *context, point_reading_list *out)
 	for (size_t place = 0; place < CAUSAL_PLACE_COUNT; place++)
 		ticks += rig->reading.ticks[place];
 	VEC_FOREACH(point, &rig->named_points) {
-		named_point_update(point, ticks * ENGINE_TICK_NS);
+		named_point_update(point, rig->engine, ticks * ENGINE_TICK_NS);
 		add_reading(rig, (struct progress_point){point->text, POINT_THROUGHPUT},
 			    (struct point_reading){.visits = point->visits}, out);
 	}
@@ -188,6 +188,12 @@ static void describe_named_points(const struct engine_rig *rig)
 				"--progress %s comes so often that counting it slows the program, and makes "
 				"gains look smaller; name a rarer place, or put HOTSEAT_PROGRESS in the source",
 				point->text);
+		if (point->may_slow_loop && !point->problem)
+			profile_add_warning(
+				rig->profile,
+				"the breakpoint for --progress %s is beside a loop outside the scope; if that loop is "
+				"busy, it runs slower, and its caller's gain is too high",
+				point->text);
 		profile_set_count(rig->profile, FACT_HAS_FAILED_POINT,
 				  point->problem || !point->was_found);
 	}
@@ -220,10 +226,10 @@ void engine_rig_describe(struct engine_rig *rig, const struct engine_gaps *gaps)
 	AUTO(string_list_release) string_list skipped = profile_warnings(&candidates->lines);
 	add_warnings(rig->profile, &skipped);
 	add_warnings(rig->profile, &gaps->warnings);
+	profile_set_count(rig->profile, FACT_HAS_LEFT_OUT, gaps->has_left_out);
 
-	if (candidates->stripped_programs.count > 0)
-		profile_set_text(rig->profile, FACT_STRIPPED_PROGRAM,
-				 VEC_LAST(&candidates->stripped_programs));
+	if (!candidates->has_read_code)
+		profile_set_text(rig->profile, FACT_STRIPPED_MODULE, candidates->stripped_module);
 	describe_named_points(rig);
 	if (rig->fixed_line)
 		describe_fixed_line(rig);

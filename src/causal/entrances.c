@@ -16,6 +16,8 @@ struct search {
 	/// Where the statements start that may be entrances.
 	VEC(struct code_bound) statements;
 	bool last_was_wanted;
+	/// A function, or a line that only calls one, may be inlined at any statement.
+	bool seeks_inlined_calls;
 	source_frame_list frames;
 };
 
@@ -89,10 +91,9 @@ static bool wants_file(void *context, const char *path)
 static void take_statement(void *context, const char *path, uint32_t line, uint64_t elf_vaddr)
 {
 	struct search *search = context;
-	bool is_wanted =
-		!search->name->line || (line == search->name->line && wants_file(search, path));
+	bool is_wanted = line == search->name->line && wants_file(search, path);
 	// Statements that follow one another on a line are one visit.
-	if (is_wanted && !(search->name->line && search->last_was_wanted))
+	if (search->seeks_inlined_calls || (is_wanted && !search->last_was_wanted))
 		VEC_PUSH(&search->statements, (struct code_bound){elf_vaddr});
 	search->last_was_wanted = is_wanted;
 }
@@ -127,7 +128,10 @@ static void add_inlined_entrance(struct search *search, uint64_t elf_vaddr)
 {
 	for (size_t i = 0; i + 1 < search->frames.count; i++) {
 		const struct source_frame *frame = &search->frames.items[i];
-		if (!is_the_function(search, frame->symbol, frame->name))
+		const struct source_frame *caller = frame + 1;
+		if (search->name->line ? caller->line != search->name->line ||
+						 !wants_file(search, caller->file)
+				       : !is_the_function(search, frame->symbol, frame->name))
 			continue;
 		size_t known = search->copies.strings.count;
 		uint32_t copy = find_copy(search, i);
@@ -143,6 +147,7 @@ static void search_statements(struct search *search)
 	AUTO(code_survey_release)
 	struct code_survey survey = {
 		.wants_file = wants_file, .take_statement = take_statement, .context = search};
+	search->statements.count = 0;
 	symbolizer_survey(symbolizer, &survey);
 	VEC_SORT_BY(&search->statements, elf_vaddr);
 	uint64_t last_vaddr = 0;
@@ -151,7 +156,7 @@ static void search_statements(struct search *search)
 		    !symbolizer_resolve(symbolizer, statement->elf_vaddr, &search->frames))
 			continue;
 		last_vaddr = statement->elf_vaddr;
-		if (search->name->line)
+		if (!search->seeks_inlined_calls)
 			add_line_entrance(search, statement->elf_vaddr);
 		else
 			add_inlined_entrance(search, statement->elf_vaddr);
@@ -170,7 +175,10 @@ void entrances_find(const struct candidates *candidates, struct candidate_module
 		module.is_program || scope_has_module(candidates->scope, module.path, false);
 	if (!name->line)
 		search_entry_points(&search, is_in_scope);
-	if (is_in_scope)
+	else if (is_in_scope)
+		search_statements(&search);
+	search.seeks_inlined_calls = !name->line || out->count == 0;
+	if (is_in_scope && search.seeks_inlined_calls)
 		search_statements(&search);
 	VEC_SORT_BY(out, copy);
 }

@@ -92,6 +92,7 @@ static void leave_out(struct members *members, struct member *member, const char
 	if (member->state != MEMBER_LEFT_OUT)
 		warn(members, member, text);
 	member->state = MEMBER_LEFT_OUT;
+	members->has_left_out = true;
 }
 
 static void announce_mappings(struct members *members, struct member *member,

@@ -63,6 +63,7 @@ struct members {
 	VEC(struct engine_mapping) mappings;
 	struct index_map announced_modules;
 	string_list warnings;
+	bool has_left_out;
 };
 
 /// Follows the next program that the calling thread starts. *members is zeroed, must not move, and

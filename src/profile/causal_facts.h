@@ -40,8 +40,11 @@
 #define FACT_SCOPE "scope"
 /// Text: tells the executable from its other builds.
 #define FACT_PROGRAM_BUILD "program_build"
-/// Text: a program in scope that has neither lines nor symbols.
-#define FACT_STRIPPED_PROGRAM "stripped_program"
+/// Text: a module in scope that has neither lines nor symbols, if no other has any.
+#define FACT_STRIPPED_MODULE "stripped_module"
+/// 1 if a process was left out of the experiments, and if one outlived the command.
+#define FACT_HAS_LEFT_OUT "has_left_out"
+#define FACT_HAS_LEFT_RUNNING "has_left_running"
 /// 1 if the code has points of hotseat.h, the Fortran module or the Go package.
 #define FACT_HAS_ANNOTATIONS "has_annotations"
 /// 1 if it was built with coz.h, and if it was also linked statically.

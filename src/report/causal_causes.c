@@ -44,12 +44,14 @@ static struct empty_cause explain_no_visits(const struct profile *profile)
 		"where each unit of work ends, or time whole runs with --end-to-end");
 }
 
-static struct empty_cause explain_no_lines(const struct profile *profile)
+static struct empty_cause explain_no_lines(const struct profile *profile, bool has_visits)
 {
-	const char *stripped = text_of(profile, FACT_STRIPPED_PROGRAM);
+	const char *stripped = text_of(profile, FACT_STRIPPED_MODULE);
 	const char *scope = text_of(profile, FACT_SCOPE);
 	if (stripped)
-		return cause_of("no-debug-info", error_new("%s has no debug information", stripped),
+		return cause_of("no-debug-info",
+				error_new("%s has no debug information%s", stripped,
+					  has_visits ? "" : ", and no progress point was visited"),
 				"build it with -g, install its debug package, or set "
 				"DEBUGINFOD_URLS");
 	if (scope)
@@ -123,8 +125,19 @@ struct empty_cause empty_cause_find(const struct profile *profile, const struct 
 	if (count_of(profile, FACT_RUN_COUNT) == 0)
 		return cause_of("no-run", error_new("the file ends before its first run has begun"),
 				"run `hotseat causal` again");
+	bool saw_nothing =
+		curves->points.count == 0 || count_of(profile, FACT_SAMPLES_IN_SCOPE) == 0;
+	if (saw_nothing && count_of(profile, FACT_HAS_LEFT_OUT))
+		return cause_of("left-out",
+				error_new("the program was left out of the experiments"),
+				"the warning below says why");
+	if (count_of(profile, FACT_HAS_LEFT_RUNNING))
+		return cause_of(
+			"left-running",
+			error_new("the command ended while a process that it had started ran on"),
+			"keep that in the foreground, or end the script with `wait`");
 	if (count_of(profile, FACT_LINES_IN_SCOPE) == 0)
-		return explain_no_lines(profile);
+		return explain_no_lines(profile, curves->points.count > 0);
 	bool has_only_failed_points =
 		count_of(profile, FACT_HAS_FAILED_POINT) && !text_of(profile, FACT_NAMED_POINTS);
 	if (has_only_failed_points)

@@ -323,7 +323,9 @@ void report_causal_text(const struct causal_runs *runs, const struct report_opti
 	};
 	causal.cause = empty_cause_find(&runs->profile, &causal.curves);
 	show_heading(&causal);
-	show_points(&causal);
+	// A point that was given up has only some of its visits.
+	if (!causal.cause.name || !page_run_count(&causal.page, FACT_HAS_FAILED_POINT))
+		show_points(&causal);
 	if (causal.cause.name) {
 		layout_paragraph(out, "No gains to show: %s", causal.cause.explanation->message);
 		if (causal.cause.explanation->hint)

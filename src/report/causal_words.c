@@ -52,10 +52,8 @@ struct function subject_function(const struct profile *profile, struct curve_sub
 {
 	const struct frame *frame = &profile->frames.items[subject.line.index];
 	struct function function = profile->functions.items[frame->function.index];
-	if (function.line == 0 && frame->line > 0) {
+	if (function.line == 0 && frame->line > 0)
 		function.file = frame->file;
-		function.line = frame->line;
-	}
 	return function;
 }
 
@@ -144,6 +142,14 @@ void page_point_pace(const struct page *page, const struct causal_runs *runs,
 	layout_paragraph(page->out, "%s", buffer_text(&text));
 }
 
+static bool has_time_out_of_scope(const struct profile *profile)
+{
+	double others = profile_number(profile, FACT_OF_RUN, 0, FACT_SAMPLES_OUT_OF_SCOPE) +
+			profile_number(profile, FACT_OF_RUN, 0, FACT_SAMPLES_IN_KERNEL);
+	return others >
+	       (1 - NEARLY_ALL) * profile_number(profile, FACT_OF_RUN, 0, FACT_SAMPLES_IN_SCOPE);
+}
+
 static void tell_of_curve(const struct page *page, const struct curve *curve)
 {
 	static const char *const effects[POINT_KIND_COUNT][2] = {
@@ -158,21 +164,21 @@ static void tell_of_curve(const struct page *page, const struct curve *curve)
 	AUTO(memory_release) char *name = subject_name(page, curve->subject);
 	struct short_text verb = speedup_verb(curve->headline.speedup);
 	const char *article = curve->subject.is_function ? "all of " : "";
+	const char *among = has_time_out_of_scope(page->profile) ? " in scope" : "";
 	double cpu_percent = whole_percent(curve->cpu_share);
 	if (curve->verdict == VERDICT_NO_EFFECT)
 		layout_paragraph(
 			page->out,
-			"  %s %s%s gains nothing (%.0f to %.0f %%), although it has %.0f %% of "
-			"the CPU time",
+			"  %s %s%s gains nothing (%.0f to %.0f %%), although it has %.0f %% of the CPU time%s",
 			verb.text, article, name, whole_percent(effect.low),
-			whole_percent(effect.high), cpu_percent);
+			whole_percent(effect.high), cpu_percent, among);
 	else
 		layout_paragraph(
 			page->out,
-			"  %s %s%s %s %.0f %% (%.0f to %.0f) %s; it has %.0f %% of the CPU time",
+			"  %s %s%s %s %.0f %% (%.0f to %.0f) %s; it has %.0f %% of the CPU time%s",
 			verb.text, article, name, hurts ? "would hurt:" : "gives",
 			whole_percent(effect.value), whole_percent(effect.low),
-			whole_percent(effect.high), effects[kind][hurts], cpu_percent);
+			whole_percent(effect.high), effects[kind][hurts], cpu_percent, among);
 }
 
 static void tell_of_outrunning(const struct page *page, const struct curve *curve)

@@ -10,7 +10,7 @@ struct estimate gain_as_effect(struct estimate gain, enum point_kind kind);
 /// "solver.c:88"; for a function or for code without lines, the function's name. The caller frees
 /// it.
 char *subject_name(const struct page *page, struct curve_subject subject);
-/// Where the debug information has only lines, the subject's stands in for the function's place.
+/// Where the debug information has only lines, the function gets the subject's file.
 struct function subject_function(const struct profile *profile, struct curve_subject subject);
 /// That place. The caller frees it.
 char *subject_source(const struct page *page, struct curve_subject subject);

@@ -92,6 +92,33 @@ once_ready() {
 	holds report.json '.quality.empty == "point-not-counted"'
 }
 
+@test "a breakpoint is moved away from a busy loop, or else given up" {
+	gcc -O2 -g -falign-functions=64 "$SOURCES/small_loop.c" -o small_loop
+	once_ready -p called_directly -- ./small_loop
+	visits_are called_directly throughput 100
+	lacks "$answer" "warning"
+	once_ready --fresh -p called_by_pointer -- ./small_loop
+	is_empty_for point-not-counted "slows the busy code right beside it"
+}
+
+@test "a line that only calls an inlined function is a point under clang too" {
+	local line
+	line=items.c:$(line_of "only an inlined call" items.c)
+	CC=clang-19 compile by_clang -g
+	once_ready -p "$line" -- ./by_clang
+	visits_are "$line" throughput 100
+}
+
+@test "a process that is left out or left running is named as the cause" {
+	compile static -g -DWITH_HOTSEAT -static
+	gcc "$FIXTURES/record/deny.c" -o deny
+	runner="./deny ptrace" experimented -- ./static 300
+	is_empty_for left-out "ptrace is denied"
+	experimented -- sh -c './marked 0 0 go >/dev/null 2>&1 & sleep 0.1' 3>&-
+	touch go
+	is_empty_for left-running "the command left"
+}
+
 @test "time in libraries and in headers outside the scope goes to the calling line" {
 	once_ready -- ./marked
 	has_line busy "in the header" stir.h
@@ -157,8 +184,11 @@ once_ready() {
 
 @test "a profile without lines says why" {
 	strip -o stripped marked
+	gcc -shared -s -x c /dev/null -o libbare.so
 	experimented -- ./stripped 10 50
 	is_empty_for no-debug-info "stripped has no debug information"
+	experimented -b libbare.so -- env LD_PRELOAD="$PWD/libbare.so" ./marked 10 50
+	is_empty_for no-debug-info "libbare.so has no debug information"
 	experimented -s 'nothing%' -- ./marked 10 50
 	is_empty_for empty-scope "no line with code matches -s nothing%"
 	experimented --fixed-line items.c:1 -- ./marked 10 50
@@ -178,9 +208,12 @@ once_ready() {
 	experimented -- ./marked 21
 	contains "$answer" "they are of another command line"
 	visits_are request latency 21
+	contains "$(hotseat report marked.causal.hot marked.causal.hot.old)" "different arguments"
 	compile marked -g -DWITH_HOTSEAT -O1
 	experimented -- ./marked 21
 	contains "$answer" "the program has been rebuilt"
+	run -1 hotseat report marked.causal.hot marked.causal.hot.old
+	contains "$output" "of another program, build or scope"
 	experimented --fresh -- ./marked 21
 	visits_are request latency 21
 }
