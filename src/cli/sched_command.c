@@ -16,7 +16,7 @@ static const char help[] =
 	"What to watch:\n"
 	"  -p, --pid PID            attach to a running process, until it ends or Ctrl-C\n"
 	"  -d, --duration TIME      stop watching after this long: 30, 500ms, 2m\n"
-	"  -F, --frequency HZ       samples a second of a thread's speed (default 4000)\n"
+	"  -F, --frequency HZ       samples a second of a thread's speed (default 3000)\n"
 	"      --work-event NAME[:PERIOD]  measure work by samples of this event, or `none`\n"
 	"                           (default: instructions, where there are hardware counters)\n"
 	"\n"

@@ -8,10 +8,10 @@
 #define SAMPLE_COST_NS 6000.0
 #define TIMER_COST_NS 5000.0
 #define RECORDS_COST_NS 2000.0
-/// The share of the running time for records and samples together. Samples keep the second, as
-/// records alone can take more than all of it.
-#define BUDGET_SHARE 0.033
-#define LEAST_SAMPLE_SHARE 0.012
+/// The share of the running time for records and samples together. Records alone can take more than
+/// all of it, so samples may always cost the second, in proportion to them.
+#define BUDGET_SHARE 0.029
+#define SAMPLES_TO_RECORDS 0.45
 /// The timer may take this share of the running time. Beyond it, it takes the place of samples.
 #define FREE_TIMER_SHARE 0.005
 #define SHORTEST_BURST_NS (40 * NS_PER_MS)
@@ -40,10 +40,11 @@ static double pause_ratio(const struct bursts *bursts, struct burst_totals burst
 	double sample_share = SAMPLE_COST_NS * bursts->frequency_hz / NS_PER_S;
 	double running_ns = (double)MAX(burst.running_ns, 1);
 	double timer_share = TIMER_COST_NS * (double)burst.timed_switches / running_ns;
-	double spare_share = BUDGET_SHARE - RECORDS_COST_NS * (double)burst.switches / running_ns;
+	double record_share = RECORDS_COST_NS * (double)burst.switches / running_ns;
 	double allowed_share = sample_share + FREE_TIMER_SHARE;
 	if (bursts->has_budget)
-		allowed_share = MIN(allowed_share, MAX(spare_share, LEAST_SAMPLE_SHARE));
+		allowed_share = MIN(allowed_share, MAX(BUDGET_SHARE - record_share,
+						       SAMPLES_TO_RECORDS * record_share));
 	double ratio = (sample_share + timer_share) / allowed_share - 1;
 	return ratio < LEAST_PAUSE_RATIO ? 0 : MIN(ratio, LONGEST_PAUSE_RATIO);
 }

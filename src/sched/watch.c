@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/facts.h"
 #include "sched/bursts.h"
 #include "sched/cores.h"
 #include "sched/costs.h"
@@ -12,7 +13,7 @@
 #include "sched/totals.h"
 
 enum {
-	POINT_FREQUENCY_HZ = 4000,
+	POINT_FREQUENCY_HZ = 3000,
 	/// It is prime, so that the two timers do not fire together.
 	STACK_FREQUENCY_HZ = 97,
 	/// The cores are looked at in one of so many turns, once those have their full length.
@@ -229,6 +230,7 @@ static struct error *conclude(void *context, const struct record_ending *ending)
 	// The costs set samples against the running time in the records, so this comes after them.
 	totals_book_wakeups(run);
 	sched_run_store(run, ending->profile);
+	profile_set_count(ending->profile, FACT_ELAPSED_NS, run->elapsed_ns);
 	if (!err)
 		further_runs_make(watch->options->further, ending);
 	return err;

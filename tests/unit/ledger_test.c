@@ -252,7 +252,7 @@ static void threads_beyond_the_limit_share_an_account(void **state)
 /// Of ten seconds on one CPU.
 static double sampled_share(uint64_t switches_per_s, uint64_t timed_switches_per_s)
 {
-	struct bursts bursts = {.frequency_hz = 4000, .has_budget = true};
+	struct bursts bursts = {.frequency_hz = 3000, .has_budget = true};
 	struct burst_totals totals = {0};
 	const uint64_t steps_per_s = 100;
 	for (uint64_t step = 0; step < 10 * steps_per_s; step++) {
@@ -269,8 +269,9 @@ static void sampling_pauses_as_watching_costs_more(void **state)
 {
 	(void)state;
 	assert_true(sampled_share(2000, 500) == 1);
-	assert_in_range((int)(100 * sampled_share(10000, 0)), 50, 60);
-	assert_in_range((int)(100 * sampled_share(10000, 10000)), 15, 20);
+	assert_in_range((int)(100 * sampled_share(10000, 0)), 45, 55);
+	assert_true(sampled_share(30000, 0) == 1);
+	assert_in_range((int)(100 * sampled_share(10000, 10000)), 11, 16);
 	assert_in_range((int)(100 * sampled_share(1000000, 1000000)), 9, 11);
 }
 
