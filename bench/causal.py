@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from causal_change import in_percent, show_change
@@ -15,7 +15,10 @@ from causal_shapes import SHAPES, SIXTEEN, Shape, hotseat_gains, line_of, true_g
 from harness import PROJECT, Estimate, print_table, show_progress, workspace
 
 TRUTH_ROUNDS = 7
-COZ_S = 3
+COZ_S = 2.6
+# Coz hands out its delays ten milliseconds at a time, so it also gets longer items.
+COZ_GRAIN = 20
+COZ_RANKING_GRAIN = 10
 RANKING_S = (2.5, 5, 10)
 COZ_RANKING_S = 100
 WANTED_ERROR = 0.02
@@ -28,6 +31,7 @@ class Case:
     # The gain, or why it is withheld.
     hotseat: Estimate | str
     coz: float | None
+    coarse_coz: float | None
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,11 @@ def measure(shape: Shape, setup: Setup) -> list[Case]:
     show_progress(f"{shape.name}: experiments")
     ours = hotseat_gains(shape, setup.folder, shape.seconds)
     theirs = coz_gains(shape, setup.folder, COZ_S) if setup.with_coz else {}
-    return [Case(f"{shape.name}: {work}", truths[work], ours[work], theirs.get(work))
-            for work in shape.works]
+    coarse = {}
+    if setup.with_coz and shape.grain == 1:
+        coarse = coz_gains(replace(shape, grain=COZ_GRAIN), setup.folder, COZ_S)
+    return [Case(f"{shape.name}: {work}", truths[work], ours[work], theirs.get(work),
+                 coarse.get(work)) for work in shape.works]
 
 
 def error_columns(errors: Sequence[float]) -> list[str]:
@@ -72,18 +79,22 @@ def error_columns(errors: Sequence[float]) -> list[str]:
 def show_accuracy(shapes: Sequence[Shape], setup: Setup) -> None:
     cases = [case for shape in shapes for case in measure(shape, setup)]
     show_progress("")
-    print_table(["Shape and line", "Real gain, %", "hotseat, %", "Coz, %"],
-                [[case.name, in_percent(case.truth), in_percent(case.hotseat), points(case.coz)]
-                 for case in cases])
+    coarse_title = f"Coz, items {COZ_GRAIN} times as long"
+    print_table(["Shape and line", "Real gain, %", "hotseat, %", "Coz, %", f"{coarse_title}, %"],
+                [[case.name, in_percent(case.truth), in_percent(case.hotseat), points(case.coz),
+                  points(case.coarse_coz)] for case in cases])
     given = [(case.hotseat, case.truth.value) for case in cases
              if isinstance(case.hotseat, Estimate)]
     held = sum(gain.low <= truth <= gain.high for gain, truth in given)
     coz_errors = [abs(case.coz - case.truth.value) for case in cases if case.coz is not None]
+    coarse_errors = [abs(case.coarse_coz - case.truth.value) for case in cases
+                     if case.coarse_coz is not None]
     print_table([f"Of {len(cases)} cases", "Answered", "Mean error, points", "Worst",
                  "Off by more than 5", "Intervals that hold the truth"],
                 [["hotseat", *error_columns([abs(gain.value - truth) for gain, truth in given]),
                   f"{held} of {len(given)}"],
-                 ["Coz", *error_columns(coz_errors), "-"]])
+                 ["Coz", *error_columns(coz_errors), "-"],
+                 [coarse_title, *error_columns(coarse_errors), "-"]])
 
 
 def ranking_row(tool: str, seconds: float, gains: Mapping[str, float],
@@ -103,7 +114,8 @@ def show_ranking(setup: Setup) -> None:
         values = {work: gain.value for work, gain in gains.items() if isinstance(gain, Estimate)}
         rows.append(ranking_row("hotseat", seconds, values, truths))
     if setup.with_coz:
-        experiments = run_coz(SIXTEEN, setup.folder, COZ_RANKING_S, [])
+        experiments = run_coz(replace(SIXTEEN, grain=COZ_RANKING_GRAIN), setup.folder,
+                              COZ_RANKING_S, [])
         # Its experiments take about the same time each.
         for share in (0.1, 0.25, 0.5, 1):
             by_line = fitted_gains(experiments[:round(share * len(experiments))])

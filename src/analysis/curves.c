@@ -154,6 +154,9 @@ static struct point_result describe_point(const struct experiments *experiments,
 		.arrivals = (uint64_t)fmin(costs->arrivals, 0x1p63),
 		.cost_ns = true_cost_ns(experiments, costs, reason),
 		.self_check = context->main_check ? context->main_check->mean : NO_ESTIMATE,
+		.busy_cpus = costs->plain.duration_ns > 0
+				     ? costs->plain.work_ns / costs->plain.duration_ns
+				     : 0,
 		.settling_ns = costs->settling_ns,
 		.scatter = costs->scatter,
 		.withheld = reason,
@@ -208,11 +211,10 @@ static void add_curves(const struct profile *profile, const struct line_totals *
 		       const struct gain_context *context, const contrast_list *contrasts,
 		       struct curves *curves)
 {
-	const struct slice_sum *plain = &context->costs->plain;
 	struct curve whole = {
 		.point = {curves->points.count - 1},
 		.withheld = VEC_LAST(&curves->points).withheld,
-		.busy_cpus = plain->duration_ns > 0 ? plain->work_ns / plain->duration_ns : 0,
+		.busy_cpus = VEC_LAST(&curves->points).busy_cpus,
 	};
 	AUTO(memory_release) double *shares_left = find_shares_left(&profile->experiments);
 	VEC_FOREACH(total, &totals->lines)

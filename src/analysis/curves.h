@@ -112,6 +112,8 @@ struct point_result {
 	/// The cost with everything slowed, over what it should be. Below 1 the program waits for
 	/// the outside world, and above 1 the delays disturb it.
 	struct estimate self_check;
+	/// The CPUs that the lines in scope keep busy.
+	double busy_cpus;
 	/// How much of each window was passed over for queues to settle.
 	uint64_t settling_ns;
 	/// How much equal windows of FIRST_SLICE_NS differ, as a share of their cost.

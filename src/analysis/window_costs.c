@@ -15,8 +15,13 @@
 /// A change of pace counts for less unless the work for each visit changes by this share of it.
 #define LEAST_WORK_IN_DRIFT 0.12
 #define WEIGHT_OF_BARE_DRIFT 0.25
+#define MOST_WORK_IN_SERIAL_DRIFT 0.6
+#define LEAST_SERIAL_CPUS 0.7
+#define MOST_SERIAL_CPUS 1.04
 /// After the first stage, waiting longer is dear, and the least drift is so many times larger.
 #define LATE_DRIFT_FACTOR 1.25
+/// Of the work for each visit.
+#define SURPLUS_FACTOR 1.06
 /// One in so many.
 #define FEWEST_DRIFTING_OF_QUEUE 3
 /// From the median distance between two normal values to the standard deviation of one.
@@ -42,6 +47,17 @@ static double slice_cost_ns(const struct window_slice *slice, enum point_kind ki
 	struct slice_sum sum = {0};
 	add_slice(&sum, slice);
 	return slice_sum_cost_ns(&sum, kind);
+}
+
+bool window_costs_are_serial(const struct window_costs *costs)
+{
+	double busy_cpus = costs->plain.work_ns / costs->plain.duration_ns;
+	return busy_cpus >= LEAST_SERIAL_CPUS && busy_cpus <= MOST_SERIAL_CPUS;
+}
+
+static double slice_work_ns(const struct window_slice *slice)
+{
+	return slice->visits ? (double)slice->work_ns / (double)slice->visits : NAN;
 }
 
 uint64_t subject_key(const struct profile *profile, struct frame_id line, bool is_function)
@@ -176,20 +192,23 @@ static struct stage take_stage(const struct window_slice **slice, const struct w
 	for (; *slice < end && stage_end_ns((*slice)->age_ns) == end_ns; ++*slice)
 		if (!isnan(slice_cost_ns(*slice, kind)))
 			VEC_PUSH(&slices, (struct stage){slice_cost_ns(*slice, kind),
-							 (double)(*slice)->work_ns /
-								 (double)(*slice)->visits});
+							 slice_work_ns(*slice)});
 	if (slices.count == 0)
 		return (struct stage){NAN, NAN};
 	VEC_SORT(&slices, compare_stages);
 	return slices.items[(size_t)(quantile * (double)(slices.count - 1))];
 }
 
-/// While a queue drains, less work is done for each visit. A disturbance leaves that as it is.
-static double change_of_pace(struct stage early, struct stage last)
+/// While a queue drains, less work is done for each visit. A disturbance leaves that as it is, and
+/// visits that are simply smaller change it as much as the pace.
+static double change_of_pace(const struct window_costs *costs, struct stage early,
+			     struct stage last)
 {
 	double change = log(early.cost_ns / last.cost_ns);
-	double work_change = log(early.work_ns / last.work_ns);
-	return work_change / change >= LEAST_WORK_IN_DRIFT ? change : change * WEIGHT_OF_BARE_DRIFT;
+	double work_share = log(early.work_ns / last.work_ns) / change;
+	if (window_costs_are_serial(costs) && work_share > MOST_WORK_IN_SERIAL_DRIFT)
+		return 0;
+	return work_share >= LEAST_WORK_IN_DRIFT ? change : change * WEIGHT_OF_BARE_DRIFT;
 }
 
 static void add_drifts(const struct window_slice *slice, const struct window_slice *end,
@@ -213,7 +232,7 @@ static void add_drifts(const struct window_slice *slice, const struct window_sli
 		drift.end_ns = stage_end_ns(slice->age_ns);
 		// The fastest slice, so that a drift that ends early in a stage still shows.
 		double change =
-			change_of_pace(take_stage(&slice, last_stage, costs->kind, 0), last);
+			change_of_pace(costs, take_stage(&slice, last_stage, costs->kind, 0), last);
 		double noise =
 			costs->scatter * sqrt(fmin(1, 2.0 * FIRST_SLICE_NS / (double)drift.end_ns));
 		drift.size =
@@ -234,6 +253,7 @@ static drift_list find_drifts(const struct profile *profile, const slice_list *s
 			      struct window_costs *costs)
 {
 	drift_list drifts = {0};
+	double first_work_ns = NAN;
 	for (size_t first = 0, end; first < slices->count; first = end) {
 		uint32_t window = slices->items[first].window;
 		end = VEC_COUNT_UP_TO(slices, window, window);
@@ -242,6 +262,11 @@ static drift_list find_drifts(const struct profile *profile, const slice_list *s
 			continue;
 		struct drift drift = {.is_of_reference = setting->kind == WINDOW_ALL && window > 0};
 		drift.subject_key = window_subject_key(profile, window - drift.is_of_reference);
+		// What a window has left in a queue is worked off after it, and needs no settling.
+		if (drift.is_of_reference &&
+		    first_work_ns > SURPLUS_FACTOR * slice_work_ns(&slices->items[end - 1]))
+			continue;
+		first_work_ns = slice_work_ns(&slices->items[first]);
 		add_drifts(&slices->items[first], slices->items + end, drift, costs, &drifts);
 	}
 	VEC_SORT_BY(&drifts, end_ns);
@@ -291,7 +316,9 @@ static void find_settling(const drift_list *drifts, struct window_costs *costs)
 		uint64_t *age_ns =
 			drifts_agree(drift, end - first, has_queue) ? drifting_ns : steady_ns;
 		age_ns[drift->is_of_reference] = MAX(age_ns[drift->is_of_reference], drift->end_ns);
-		if (end - first == 1 && drift->size < -LONE_DRIFT_SIZE)
+		bool awaits_another = !drift->is_of_reference ||
+				      long_windows_of(costs, drift->subject_key)->count < 2;
+		if (end - first == 1 && awaits_another && drift->size < -LONE_DRIFT_SIZE)
 			VEC_PUSH(&lone, *drift);
 	}
 	costs->settling_ns = MAX(drifting_ns[0], drifting_ns[1]);
@@ -319,6 +346,19 @@ struct window_costs window_costs_take(const struct profile *profile, struct poin
 	if (costs.settling_ns)
 		sum_windows(experiments, &slices, &costs);
 	return costs;
+}
+
+struct window_costs window_costs_by_work(const struct experiments *experiments,
+					 const struct window_costs *costs)
+{
+	struct window_costs by_work = *costs;
+	by_work.windows = memory_new(experiments->windows.count, sizeof(*by_work.windows));
+	for (size_t i = 0; i < experiments->windows.count; i++) {
+		by_work.windows[i] = costs->windows[i];
+		by_work.windows[i].visits =
+			costs->windows[i].work_ns * costs->whole.visits / costs->whole.work_ns;
+	}
+	return by_work;
 }
 
 void window_costs_release(struct window_costs *costs)

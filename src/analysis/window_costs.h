@@ -49,6 +49,12 @@ struct window_costs {
 
 /// Guard the result with window_costs_release().
 struct window_costs window_costs_take(const struct profile *profile, struct point_id point);
+/// The program keeps one CPU busy.
+bool window_costs_are_serial(const struct window_costs *costs);
+/// The costs with each window's work in place of its visits, at the mean work for a visit. It
+/// borrows from `costs`: free only its `windows`.
+struct window_costs window_costs_by_work(const struct experiments *experiments,
+					 const struct window_costs *costs);
 void window_costs_release(struct window_costs *costs);
 
 static inline double window_cost_ns(const struct window_costs *costs, uint32_t window)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "causal/logbook.h"
-#include "causal/rounds.h"
+#include "causal/window_lengths.h"
 
 #define START_UP_POLL_NS (5 * NS_PER_MS)
 #define WATCH_POLL_NS NS_PER_MS

@@ -25,7 +25,5 @@ bool planner_add_round(struct round_planner *planner);
 /// The first window of a round that an earlier run left unfinished, if that round suits the
 /// options. Otherwise NO_INDEX.
 uint32_t planner_find_unfinished(const struct round_planner *planner);
-/// How long a window lasts at least.
-uint64_t planner_window_ns(const struct round_planner *planner, uint32_t window);
 bool planner_is_settled(const struct round_planner *planner);
 void round_planner_release(struct round_planner *planner);

@@ -21,9 +21,10 @@ void experiments_merge(struct profile *whole, const struct experiments *part,
 {
 	struct experiments *all = &whole->experiments;
 	uint32_t first_window = all->windows.count;
-	AUTO(vec_release) VEC(struct point_id) points = {0};
-	VEC_FOREACH(point, &part->points)
-		VEC_PUSH(&points, profile_intern_point(whole, *point));
+	AUTO(memory_release)
+	struct point_id *points = memory_new(part->points.count, sizeof(*points));
+	for (size_t i = 0; i < part->points.count; i++)
+		points[i] = profile_intern_point(whole, part->points.items[i]);
 
 	VEC_FOREACH(window, &part->windows)
 		VEC_PUSH(&all->windows, *window);
@@ -33,7 +34,7 @@ void experiments_merge(struct profile *whole, const struct experiments *part,
 	VEC_FOREACH(slice, &part->slices) {
 		VEC_PUSH(&all->slices, *slice);
 		VEC_LAST(&all->slices).window += first_window;
-		VEC_LAST(&all->slices).point = points.items[slice->point.index];
+		VEC_LAST(&all->slices).point = points[slice->point.index];
 	}
 	VEC_FOREACH(time, &part->line_times) {
 		VEC_PUSH(&all->line_times, *time);

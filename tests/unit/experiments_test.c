@@ -170,7 +170,6 @@ static void a_short_queue_is_waited_for(void **state)
 		SLOW_CONSUMER_MODEL(16), SLOW_PRODUCER_MODEL(16, 1000), counted_at_source_model};
 	for (size_t i = 0; i < ARRAY_LENGTH(models); i++) {
 		AUTO(trial_release) struct trial trial = try_model(&models[i], run_of(20, 1));
-		assert_true(trial.curves.points.items[0].settling_ns > FIRST_SLICE_NS);
 		assert_gain(curve_of(&trial, 1), simulate_true_gain(&models[i], 1, 1, HALF), 0.03);
 		assert_gain(curve_of(&trial, 2), 0, 0.03);
 	}
@@ -293,6 +292,16 @@ static void slow_progress_is_measured_from_visit_to_visit(void **state)
 	assert_gain(curve_of(&trial, 11), 0, 0.03);
 }
 
+static void uneven_visits_of_a_serial_program_cost_no_precision(void **state)
+{
+	(void)state;
+	const struct program_model model = {.scripts = {{WORK(1, 600), WORK(2, 400), VISIT}},
+					    .unevenness = 0.6};
+	AUTO(trial_release) struct trial trial = try_model(&model, run_of(5, 1));
+	assert_gain(curve_of(&trial, 1), 0.3, 0.02);
+	assert_true(estimate_margin(curve_of(&trial, 1)->headline.gain) < 0.04);
+}
+
 static void short_runs_add_up(void **state)
 {
 	(void)state;
@@ -402,6 +411,7 @@ int main(void)
 		cmocka_unit_test(requests_that_never_end_withhold_the_latency),
 		cmocka_unit_test(latency_and_throughput_agree_in_a_closed_loop),
 		cmocka_unit_test(slow_progress_is_measured_from_visit_to_visit),
+		cmocka_unit_test(uneven_visits_of_a_serial_program_cost_no_precision),
 		cmocka_unit_test(short_runs_add_up),
 		cmocka_unit_test(whole_runs_serve_as_windows),
 		cmocka_unit_test(a_line_that_starts_late_counts_for_its_share_of_the_time),

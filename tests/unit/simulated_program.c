@@ -130,7 +130,8 @@ static void advance(struct simulation *simulation, double until_ns, uint64_t unt
 		simulation->in_flight_ns +=
 			step_ns * (double)(simulation->arrivals - simulation->departures);
 		if (fmod(simulation->now_ns, MOOD_NS) + step_ns >= MOOD_NS)
-			simulation->mood = around_one(simulation, MOOD_RANGE);
+			simulation->mood =
+				around_one(simulation, MOOD_RANGE + simulation->model->unevenness);
 		simulation->now_ns += step_ns;
 	}
 }

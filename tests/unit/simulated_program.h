@@ -39,6 +39,9 @@ struct program_model {
 	int semaphores[SIMULATED_SEMAPHORES];
 	/// What the delays take beyond their due, as a share of the slowed time.
 	double excess;
+	/// The size of the work takes a new value every 70 ms, within this further share of its
+	/// mean.
+	double unevenness;
 };
 
 struct simulated_run {

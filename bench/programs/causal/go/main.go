@@ -18,6 +18,7 @@ const (
 var (
 	fasterName string
 	speedup    float64
+	grain      = 1.0
 	runTime    time.Duration
 	start      = time.Now()
 	firstVisit time.Time
@@ -28,7 +29,7 @@ func stepsOf(name string, microseconds float64) uint64 {
 	if name == fasterName {
 		microseconds *= 1 - speedup
 	}
-	return uint64(microseconds * stepsInMicrosecond)
+	return uint64(microseconds * grain * stepsInMicrosecond)
 }
 
 // visit ends the program once the time is up.
@@ -146,6 +147,9 @@ func number(text string) float64 {
 
 func main() {
 	runTime = time.Duration(number(os.Args[2]) * float64(time.Second))
+	if text := os.Getenv("GRAIN"); text != "" {
+		grain = number(text)
+	}
 	if len(os.Args) == 5 {
 		fasterName, speedup = os.Args[3], number(os.Args[4])
 	}
