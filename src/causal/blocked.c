@@ -58,7 +58,7 @@ static void use_metric(struct blocked_tally *tally, const char *name)
 		VEC_PUSH(&tally->metrics, metric);
 }
 
-void blocked_tally_look(struct blocked_tally *tally, pid_t program,
+void blocked_tally_look(struct blocked_tally *tally, const pid_list *pids,
 			const struct engine_reading *reading)
 {
 	if (!tally->sleepers)
@@ -78,7 +78,7 @@ void blocked_tally_look(struct blocked_tally *tally, pid_t program,
 	}
 	tally->next_look_ns =
 		reading->time_ns +
-		sleepers_look(tally->sleepers, program, (struct sleeper_sink){take_sleeper, tally});
+		sleepers_look(tally->sleepers, pids, (struct sleeper_sink){take_sleeper, tally});
 }
 
 void blocked_tally_skip(struct blocked_tally *tally)

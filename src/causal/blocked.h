@@ -27,8 +27,8 @@ struct blocked_tally {
 	VEC(struct metric_id) metrics;
 };
 
-/// Looks at the program and its descendants. `reading` is of now, and says which requests are open.
-void blocked_tally_look(struct blocked_tally *tally, pid_t program,
+/// Looks at the processes. `reading` is of now, and says which requests are open.
+void blocked_tally_look(struct blocked_tally *tally, const pid_list *pids,
 			const struct engine_reading *reading);
 /// Takes the place of a look while the program is slowed, which stretches its waits.
 void blocked_tally_skip(struct blocked_tally *tally);

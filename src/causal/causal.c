@@ -134,8 +134,9 @@ static void look_for_blocked(struct run *run)
 		return;
 	}
 	engine_read(run->engine, &run->rig.reading);
-	blocked_tally_look(&run->blocked, supervisor_program(run->session->supervisor),
-			   &run->rig.reading);
+	AUTO(vec_release) pid_list pids = {0};
+	engine_list_processes(run->engine, &pids);
+	blocked_tally_look(&run->blocked, &pids, &run->rig.reading);
 }
 
 /// Reading a large module's lines can outlast the program.

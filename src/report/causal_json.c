@@ -44,6 +44,7 @@ static void put_functions(struct document *doc, const line_samples_list *busy,
 {
 	const struct profile *profile = doc->profile;
 	AUTO(vec_release) VEC(struct function_row) rows = {0};
+	VEC_RESERVE(&rows, profile->functions.count);
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		VEC_PUSH(&rows, (struct function_row){.function = {i}});
 	struct function_row all = {0};

@@ -311,7 +311,7 @@ static void show_caveats(const struct causal_page *causal)
 void report_causal_text(const struct causal_runs *runs, const struct report_options *options,
 			struct buffer *out)
 {
-	AUTO(memory_release) char *folder = getcwd(NULL, 0);
+	AUTO(memory_release) char *folder = realpath(".", NULL);
 	AUTO(causal_page_release)
 	struct causal_page causal = {
 		.page = {.profile = &runs->profile,

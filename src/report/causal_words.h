@@ -17,6 +17,6 @@ char *subject_source(const struct page *page, struct curve_subject subject);
 
 /// The point's name, its visits and its pace, and for a latency where that was spent blocked.
 void page_point_pace(const struct page *page, const struct causal_runs *runs,
-		     const struct curves *curves, struct point_id point);
+		     const struct curves *curves, struct point_id id);
 /// Names the lines that help most, those that are hot and do not help, and those that hurt.
 void page_point_answer(const struct page *page, const struct curves *curves, struct point_id point);

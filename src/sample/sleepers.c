@@ -166,23 +166,22 @@ static void look_at_process(struct sleepers *sleepers, const struct task *main_t
 	}
 }
 
-static void find_new_threads(struct sleepers *sleepers, pid_t pid)
+static void find_new_threads(struct sleepers *sleepers, const pid_list *pids)
 {
 	pid_t newest_id = proc_newest_id();
-	if (newest_id == sleepers->newest_id && newest_id != 0)
-		return;
+	bool has_news = newest_id != sleepers->newest_id || newest_id == 0;
 	sleepers->newest_id = newest_id;
 	AUTO(vec_release) pid_list added = {0};
-	if (sleepers->sampling.tasks.tasks.count == 0)
-		tasks_scan_threads(&sleepers->sampling.tasks, pid, &added);
-	tasks_scan_family(&sleepers->sampling.tasks, &added);
+	VEC_FOREACH(pid, pids)
+		if (has_news || !tasks_find_process(&sleepers->sampling.tasks, *pid))
+			tasks_scan_threads(&sleepers->sampling.tasks, *pid, &added);
 }
 
-uint64_t sleepers_look(struct sleepers *sleepers, pid_t pid, struct sleeper_sink sink)
+uint64_t sleepers_look(struct sleepers *sleepers, const pid_list *pids, struct sleeper_sink sink)
 {
 	sleepers->sink = sink;
 	sleepers->read_count = 0;
-	find_new_threads(sleepers, pid);
+	find_new_threads(sleepers, pids);
 
 	struct task_table *table = &sleepers->sampling.tasks;
 	VEC_FOREACH(task, &table->tasks)

@@ -23,7 +23,7 @@ struct sleepers *sleepers_new(void);
 void sleepers_free(struct sleepers *sleepers);
 DEFINE_RELEASE(sleepers, sleepers_free)
 
-/// Looks once at the process and its descendants. Returns how long to wait before the next look: a
+/// Looks once at the processes. Returns how long to wait before the next look: a
 /// random time, so as not to fall in step with the program, that keeps the cost near 1 %.
-uint64_t sleepers_look(struct sleepers *sleepers, pid_t pid, struct sleeper_sink sink);
+uint64_t sleepers_look(struct sleepers *sleepers, const pid_list *pids, struct sleeper_sink sink);
 const struct sampled_module *sleepers_module(const struct sleepers *sleepers, uint32_t index);

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "causal/hazards.h"
+#include "causal/stand_ins.h"
 #include "symbols/source_map.h"
 #include "symbols/symbolizer.h"
 #include "target/plan_builder.h"
@@ -55,6 +56,12 @@ static void symbolize(const struct elf_file *file)
 	symbolizer_survey(symbolizer, &survey);
 	for (size_t i = 1; i < survey.bounds.count; i++)
 		assert(survey.bounds.items[i - 1].elf_vaddr < survey.bounds.items[i].elf_vaddr);
+	if (survey.bounds.count == 0)
+		return;
+	AUTO(stand_ins_release)
+	struct stand_ins stand_ins =
+		stand_ins_find(file, survey.bounds.items[survey.bounds.count / 2].elf_vaddr, 2);
+	assert(stand_ins.places.count == 1 || stand_ins.places.count == 2);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
