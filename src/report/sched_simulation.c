@@ -15,8 +15,9 @@ void page_simulation(const struct page *page, const struct sched_findings *findi
 	struct estimate indirect_ns = estimate_times(simulation.indirect_s, NS_PER_S);
 	AUTO(buffer_release) struct buffer remarks = {0};
 	if (findings->has_costs && findings->costs.method != INDIRECT_BY_SIMULATION)
-		buffer_puts(&remarks, " The answer above keeps the sampled figure, as threads were "
-				      "seen warm.");
+		buffer_printf(&remarks, " The answer above keeps the sampled figure, as %s.",
+			      findings->costs.is_lower_bound ? "more was seen to be lost than this"
+							     : "threads were seen warm");
 	if (simulation.scale > NOTABLE_SCALE || simulation.scale < 1 / NOTABLE_SCALE)
 		buffer_printf(
 			&remarks,

@@ -8,6 +8,7 @@ enum {
 	/// Misses that are further apart do not overlap anyway.
 	LONGEST_WAY = 256,
 	MOST_VARIABLES = 32,
+	MOST_LOADS = 16,
 	DEEPEST_CALLS = 8,
 	/// A branch that goes the rarer way less often than once in so many is predicted.
 	PREDICTABLE_ODDS = 20,
@@ -33,6 +34,18 @@ struct walk {
 	uint64_t return_addresses[DEEPEST_CALLS];
 	size_t depth;
 	bool has_unpredictable_branch;
+};
+
+/// The way from a load back to itself.
+struct lap {
+	bool is_closed;
+	/// What it loads goes into its own next address, and into that of a watched instruction.
+	bool feeds_itself;
+	bool feeds_watched;
+	bool has_unpredictable_branch;
+	/// The addresses of the first loads on the way.
+	uint64_t loads[MOST_LOADS];
+	size_t load_count;
 };
 
 static struct module_id module_of(const struct profile *profile, struct site_id site)
@@ -207,25 +220,64 @@ static uint64_t follow(struct walk *walk, uint64_t address,
 	}
 }
 
-enum miss_overlap overlap_find(struct overlap_finder *finder, struct site_id site)
+/// Whether it reads memory that is no variable.
+static bool reads_through_pointer(const struct machine_instruction *instruction)
 {
-	if (finder->site_by_place.count == 0)
-		index_sites(finder);
-	struct walk walk = {.finder = finder, .module = module_of(finder->profile, site)};
-	uint64_t start = finder->profile->sites.items[site.index].address;
+	for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) &&
+		    operand->mem.base != ZYDIS_REGISTER_RSP &&
+		    operand->mem.base != ZYDIS_REGISTER_RIP)
+			return true;
+	}
+	return false;
+}
+
+/// Follows what the load at `start` gives, until it runs again.
+static struct lap go_round(const struct overlap_finder *finder, struct module_id module,
+			   uint64_t start, uint64_t watched)
+{
+	struct walk walk = {.finder = finder, .module = module};
+	struct lap lap = {0};
 	uint64_t address = start;
 	struct machine_instruction instruction;
 	for (int step = 0; step < LONGEST_WAY && decode_at(&walk, address, &instruction); step++) {
+		bool is_fed = address_depends(&walk.dependents, &instruction);
+		lap.feeds_watched |= is_fed && address == watched;
 		if (step > 0 && address == start) {
-			if (address_depends(&walk.dependents, &instruction))
-				return OVERLAP_NONE;
-			return walk.has_unpredictable_branch ? OVERLAP_UNKNOWN : OVERLAP_FULL;
+			lap.is_closed = true;
+			lap.feeds_itself = is_fed;
+			break;
 		}
+		if (lap.load_count < MOST_LOADS && reads_through_pointer(&instruction))
+			lap.loads[lap.load_count++] = address;
 		bool depends = step == 0 || input_depends(&walk.dependents, &instruction);
 		mark_outputs(&walk.dependents, &instruction, depends);
 		address = follow(&walk, address, &instruction, depends);
 	}
-	return OVERLAP_UNKNOWN;
+	lap.has_unpredictable_branch = walk.has_unpredictable_branch;
+	return lap;
+}
+
+enum miss_overlap overlap_find(struct overlap_finder *finder, struct site_id site)
+{
+	if (finder->site_by_place.count == 0)
+		index_sites(finder);
+	struct module_id module = module_of(finder->profile, site);
+	uint64_t address = finder->profile->sites.items[site.index].address;
+	struct lap own = go_round(finder, module, address, address);
+	if (!own.is_closed)
+		return OVERLAP_UNKNOWN;
+	if (own.feeds_itself)
+		return OVERLAP_NONE;
+	// In a list or a tree, the miss falls on whichever member of a node is read first.
+	for (size_t i = 0; i < own.load_count; i++) {
+		struct lap other = go_round(finder, module, own.loads[i], address);
+		if (other.feeds_itself && other.feeds_watched)
+			return OVERLAP_NONE;
+	}
+	return own.has_unpredictable_branch ? OVERLAP_UNKNOWN : OVERLAP_FULL;
 }
 
 void overlap_finder_release(struct overlap_finder *finder)

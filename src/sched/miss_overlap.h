@@ -7,7 +7,7 @@
 enum miss_overlap {
 	/// Nothing on the way to the instruction's next run waits for what it loads.
 	OVERLAP_FULL,
-	/// Its next address comes from what it loads.
+	/// Its addresses come from a chain of loads, each of which waits for the last.
 	OVERLAP_NONE,
 	/// An unpredictable branch waits for it, or the way could not be followed.
 	OVERLAP_UNKNOWN,

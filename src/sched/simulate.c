@@ -148,14 +148,10 @@ static void note_functions(const struct profile *from, const struct refill_sums 
 	}
 }
 
-/// What sampling has shown to be lost stays so, whatever the model says.
 static void replace_lower_bound(struct sched_costs *costs, struct estimate simulated_s)
 {
-	struct estimate sampled_s = costs->indirect_s;
-	costs->indirect_s =
-		(struct estimate){fmax(simulated_s.value, sampled_s.value),
-				  fmax(simulated_s.low, sampled_s.low), simulated_s.high};
-	costs->indirect_s.high = fmax(costs->indirect_s.high, costs->indirect_s.value);
+	simulated_s.low = fmax(simulated_s.low, costs->indirect_s.low);
+	costs->indirect_s = simulated_s;
 	costs->method = INDIRECT_BY_SIMULATION;
 	costs->is_lower_bound = false;
 	sched_costs_add_up(costs);
@@ -179,7 +175,9 @@ static struct error *conclude(const struct sched_run *watched, const struct mode
 		       most_possible_s(watched, has_costs ? &costs : NULL, instructions_s));
 	sched_simulation_store(&simulation, profile);
 	note_functions(&run->profile, &sums, simulation.indirect_s.value, profile);
-	if (has_costs && costs.is_lower_bound) {
+	// Below what was seen to be lost, the model has missed something and is no better a guide.
+	if (has_costs && costs.is_lower_bound &&
+	    simulation.indirect_s.value >= costs.indirect_s.value) {
 		replace_lower_bound(&costs, simulation.indirect_s);
 		sched_costs_store(&costs, profile);
 	}

@@ -56,6 +56,7 @@ costs() {
 	for program in refills refills-O0; do
 		simulate "$program" threads
 		holds costs.json '[.gather, .chase, .test_each] | map(.overlap) == ["full", "none", "unknown"]'
+		holds costs.json '.sum_list.overlap == "none"'
 	done
 }
 

@@ -214,8 +214,9 @@ static uint64_t note_gap(struct turn_taker *taker, uint64_t now)
 	return MIN(taker->gap_sum / GAP_WEIGHT, WINDOW_INSTRUCTIONS);
 }
 
-/// The time from one miss to the next.
-static uint64_t pace_ps(const struct refill_price *price, enum refill_pattern pattern, uint64_t gap)
+/// How long the thread waits for a miss that comes so many instructions after the last.
+static uint64_t stall_ps(const struct refill_price *price, enum refill_pattern pattern,
+			 uint64_t gap)
 {
 	uint64_t fetch_ps = price->line_ps[pattern];
 	if (pattern == REFILL_CHAINED)
@@ -224,8 +225,10 @@ static uint64_t pace_ps(const struct refill_price *price, enum refill_pattern pa
 	if (pattern == REFILL_SCATTERED)
 		fetch_ps =
 			MAX(fetch_ps, price->line_ps[REFILL_CHAINED] * gap / WINDOW_INSTRUCTIONS);
-	// The instructions in between run meanwhile.
-	return MAX(fetch_ps, gap * simulation_settings.prices.instruction_ps);
+	// The instructions in between run meanwhile, but they also leave room for fewer fetches at
+	// once. They hide all of a fetch only if they take twice as long.
+	uint64_t work_ps = gap * simulation_settings.prices.instruction_ps;
+	return MIN(fetch_ps, 2 * fetch_ps - MIN(work_ps, 2 * fetch_ps));
 }
 
 static uint64_t added_ps(struct levels levels, enum refill_pattern pattern, uint64_t gap)
@@ -233,8 +236,8 @@ static uint64_t added_ps(struct levels levels, enum refill_pattern pattern, uint
 	const struct refill_prices *prices = &simulation_settings.prices;
 	const struct refill_price *together =
 		levels.is_abandoned ? prices->abandoned : prices->together;
-	uint64_t alone_ps = pace_ps(&prices->alone[levels.alone], pattern, gap);
-	uint64_t together_ps = pace_ps(&together[levels.together], pattern, gap);
+	uint64_t alone_ps = stall_ps(&prices->alone[levels.alone], pattern, gap);
+	uint64_t together_ps = stall_ps(&together[levels.together], pattern, gap);
 	return together_ps > alone_ps ? together_ps - alone_ps : 0;
 }
 
