@@ -318,8 +318,12 @@ static void end_window(struct experimenter *experimenter)
 {
 	logbook_store_waits(&experimenter->logbook);
 	uint32_t next = experimenter->logbook.window + 1;
-	if (next == window_round_end(experiments_of(experimenter), next - 1))
+	if (next == window_round_end(experiments_of(experimenter), next - 1)) {
 		next = next_round(experimenter);
+		// Planning takes time, which must not count towards the next window's settling.
+		logbook_read(&experimenter->logbook);
+		logbook_cut(&experimenter->logbook, false, NO_INDEX);
+	}
 	if (next == NO_INDEX)
 		begin_watch(experimenter, PHASE_WATCH);
 	else

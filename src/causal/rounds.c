@@ -121,7 +121,7 @@ static bool gets_whole_curve(const struct round_planner *planner, const struct p
 static bool lacks_steps(const struct round_planner *planner, const struct prospect *prospect)
 {
 	// A step may be withheld by itself, so they are not asked for without end.
-	return gets_whole_curve(planner, prospect) &&
+	return prospect->curve && gets_whole_curve(planner, prospect) &&
 	       prospect->curve->steps.count <= ARRAY_LENGTH(curve_percents) &&
 	       prospect->curve->evidence.direct_rounds < 2 * planner_settled_rounds(planner);
 }

@@ -128,7 +128,7 @@ static void advance(struct simulation *simulation, double until_ns, uint64_t unt
 				simulation->cpu_ns[thread->step->which] += done_ns;
 		}
 		simulation->in_flight_ns +=
-			step_ns * (double)(simulation->arrivals - simulation->departures);
+			step_ns * ((double)simulation->arrivals - (double)simulation->departures);
 		if (fmod(simulation->now_ns, MOOD_NS) + step_ns >= MOOD_NS)
 			simulation->mood =
 				around_one(simulation, MOOD_RANGE + simulation->model->unevenness);
