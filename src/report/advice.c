@@ -89,6 +89,14 @@ static void put_change(struct buffer *out, const struct sched_run *run, const st
 	}
 }
 
+static bool has_compared_setting(const struct trials *trials)
+{
+	for (size_t side = 0; trials->rounds.count > 0 && side < trials->side_count; side++)
+		if (trials->sides[side].setting)
+			return true;
+	return false;
+}
+
 static void put_saving(struct buffer *out, const struct advice_basis *basis,
 		       const struct advice *advice)
 {
@@ -112,9 +120,12 @@ static void put_saving(struct buffer *out, const struct advice_basis *basis,
 		buffer_printf(
 			out,
 			" It may well be more: the program's %s overflow the %s cache, and the "
-			"memory of fewer threads might not. --setting measures that.",
+			"memory of fewer threads might not. %s",
 			text_size((double)basis->run->peak_memory_bytes).text,
-			text_size((double)basis->run->cache_bytes).text);
+			text_size((double)basis->run->cache_bytes).text,
+			has_compared_setting(&basis->trials)
+				? "If the setting above is that change, go by its measured saving."
+				: "--setting measures that.");
 	else if (advice->is_lower_bound)
 		buffer_puts(out, " It may well be more, as the indirect cost is a lower bound.");
 }
