@@ -11,7 +11,7 @@
 #include "report/remarks.h"
 
 enum {
-	FUNCTION_WIDTH = 28,
+	FUNCTION_WIDTH = 36,
 	/// Fewer are those of starting up.
 	LEAST_TELLING_SAMPLES = 100,
 };
