@@ -68,7 +68,7 @@ thread_pool_list thread_pools(const struct profile *profile, const struct sched_
 		AUTO(memory_release)
 		char *key = string_format("%zu %s%s", strlen(program), program, pattern);
 		uint32_t index = string_table_intern(&keys, key);
-		if (index == pools.count)
+		if (index >= pools.count)
 			VEC_PUSH(&pools,
 				 (struct thread_pool){string_copy(name), .program = program});
 		struct thread_pool *pool = &pools.items[index];

@@ -34,7 +34,7 @@ static size_t reach(struct timeline *timeline, uint64_t time_ns)
 
 static uint64_t take_share(uint64_t *amount, uint64_t part, uint64_t whole)
 {
-	uint64_t share = (uint64_t)((unsigned __int128)*amount * part / whole);
+	uint64_t share = (uint64_t)((unsigned __int128)*amount * part / MAX(whole, 1));
 	*amount -= share;
 	return share;
 }

@@ -165,7 +165,7 @@ static struct perf_event_attr point_attribute(const struct perf_group *group)
 	attribute.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attribute.sample_stack_user = PERF_POINT_STACK_BYTES;
 	attribute.sample_regs_user = PERF_SAMPLED_REGISTERS;
-	attribute.sample_period = NS_PER_S / group->request.point_frequency_hz;
+	attribute.sample_period = NS_PER_S / MAX(group->request.point_frequency_hz, 1);
 	return attribute;
 }
 

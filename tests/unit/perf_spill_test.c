@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "target/perf_spill.h"
 
@@ -45,9 +46,10 @@ static bool write_record(struct perf_event_mmap_page *control, uint64_t number)
 	if (head + sizeof(record) - __atomic_load_n(&control->data_tail, __ATOMIC_ACQUIRE) >
 	    PAGE_BYTES)
 		return false;
-	for (size_t i = 0; i < sizeof(record); i++)
-		((uint8_t *)control)[PAGE_BYTES + (head + i) % PAGE_BYTES] =
-			((const uint8_t *)&record)[i];
+	uint8_t *data = (uint8_t *)control + PAGE_BYTES;
+	size_t before_end = MIN(sizeof(record), PAGE_BYTES - head % PAGE_BYTES);
+	memcpy(data + head % PAGE_BYTES, &record, before_end);
+	memcpy(data, (const uint8_t *)&record + before_end, sizeof(record) - before_end);
 	__atomic_store_n(&control->data_head, head + sizeof(record), __ATOMIC_RELEASE);
 	return true;
 }
