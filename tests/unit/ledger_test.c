@@ -328,8 +328,8 @@ static void cpu_time_outside_the_records_goes_to_those_that_woke_an_idle_cpu(voi
 	struct sched_period period = {.running_ns = 10000, .switches = 20};
 	struct sched_run whole = {.has_records = true,
 				  .cpu_ns = 40000,
-				  .threads = {threads, 2},
-				  .periods = {&period, 1}};
+				  .threads = {threads, .count = 2},
+				  .periods = {&period, .count = 1}};
 	VEC_FOREACH(thread, &whole.threads)
 		sched_counts_add(&whole.all, &thread->counts);
 	totals_book_wakeups(&whole);
@@ -347,7 +347,7 @@ static enum contention contention_on_4_cores(uint64_t running, uint64_t waiting)
 		.usable_cores = 4,
 		.peak_threads = 16,
 		.all = {.running_ns = period.running_ns, .waiting_ns = period.waiting_ns},
-		.periods = {&period, 1},
+		.periods = {&period, .count = 1},
 	};
 	return contention_of_run(&whole);
 }
