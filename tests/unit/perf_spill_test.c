@@ -74,8 +74,9 @@ static void each_record_arrives_once_and_in_order_whoever_moves_it(void **state)
 	atomic_bool is_over = false;
 	AUTO(memory_release) struct mover *movers = memory_new(MOVERS, sizeof(*movers));
 	for (struct mover *mover = movers; mover < movers + MOVERS; mover++) {
-		*mover = (struct mover){&ring, &is_over,
-					.space = {mover->memory, sizeof(mover->memory)}};
+		*mover = (struct mover){
+			&ring, &is_over,
+			.space = {mover->memory, .size_bytes = sizeof(mover->memory)}};
 		if (mover > movers)
 			assert_int_equal(pthread_create(&mover->thread, NULL, move, mover), 0);
 	}
