@@ -181,6 +181,16 @@ static bool outgrows_slices(const struct sched_run *run)
 	       run->all.waiting_ns > run->all.running_ns;
 }
 
+/// A new thread warms up once even if it is never switched.
+static double avoidable_share(const struct sched_run *run)
+{
+	double starts = 0;
+	VEC_FOREACH(thread, &run->threads)
+		starts += thread->start_ns > 0;
+	double switches = (double)(run->voluntary + run->involuntary);
+	return starts > 0 ? switches / (switches + starts) : 1;
+}
+
 static void price_indirect(const struct sched_run *run, const struct indirect_loss *loss,
 			   double sample_s, struct sched_costs *costs)
 {
@@ -209,7 +219,7 @@ static void price_indirect(const struct sched_run *run, const struct indirect_lo
 	costs->is_lower_bound =
 		costs->method == INDIRECT_UNKNOWN || doubtful_s > DOUBTFUL_SHARE * costs->cpu_s;
 
-	double value_s = fmin(fmax(0, loss->loss.samples * sample_s), most_s);
+	double value_s = fmin(fmax(0, loss->loss.samples * sample_s) * avoidable_share(run), most_s);
 	double noise_s = student_factor(WARMUP_FOLDS - 1) * sqrt(loss->loss.variance) * sample_s;
 	double margin_s = hypot(noise_s, method_error_s);
 	costs->indirect_s = (struct estimate){value_s, fmax(0, value_s - margin_s),

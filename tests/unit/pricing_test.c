@@ -127,6 +127,15 @@ static void a_program_that_hardly_switches_is_in_no_doubt(void **state)
 	assert_true(costs.total_s.high < 0.1);
 }
 
+static void a_new_threads_first_warm_up_is_not_the_fault_of_switching(void **state)
+{
+	(void)state;
+	AUTO(sched_run_release) struct sched_run run = run_with_kernel_time(3);
+	for (size_t i = 0; i < 20000; i++)
+		VEC_PUSH(&run.threads, (struct sched_thread){.start_ns = 1});
+	assert_float_equal(price(run, loss_of(4000)).indirect_s.value, 3000 * 245e-6, TOLERANCE);
+}
+
 static void noise_never_makes_a_cost_negative(void **state)
 {
 	(void)state;
@@ -187,6 +196,7 @@ int main(void)
 		cmocka_unit_test(much_time_in_doubt_makes_a_lower_bound),
 		cmocka_unit_test(threads_with_more_data_than_a_slice_can_fetch_give_a_lower_bound),
 		cmocka_unit_test(a_program_that_hardly_switches_is_in_no_doubt),
+		cmocka_unit_test(a_new_threads_first_warm_up_is_not_the_fault_of_switching),
 		cmocka_unit_test(noise_never_makes_a_cost_negative),
 		cmocka_unit_test(without_samples_the_indirect_cost_is_unknown),
 		cmocka_unit_test(threads_that_seldom_switch_do_not_count_as_taking_turns),
