@@ -40,6 +40,7 @@ static const struct figure figures[] = {
 	FIGURE("by_mix_s", by_speed_method_s[SPEED_BY_MIX]),
 	FIGURE("by_counter_s", by_speed_method_s[SPEED_BY_COUNTER]),
 	FIGURE("by_work_s", by_speed_method_s[SPEED_BY_WORK]),
+	FIGURE("cold_kernel_s", cold_kernel_s),
 	FIGURE("work_samples", work_samples),
 	FIGURE("never_warm_s", never_warm_s),
 	FIGURE("not_compared_s", not_compared_s),

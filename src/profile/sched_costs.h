@@ -63,6 +63,8 @@ struct sched_costs {
 	bool is_lower_bound;
 	/// What was lost in the loops that each method was used for.
 	double by_speed_method_s[SPEED_METHOD_COUNT];
+	/// The part of the indirect cost that the kernel's switching code pays.
+	double cold_kernel_s;
 	double work_samples;
 	/// Time in loops that were never seen warm, and in code with too few samples to tell.
 	double never_warm_s;

@@ -42,6 +42,7 @@ static void put_indirect(struct document *doc, const struct sched_findings *find
 	json_put_number(json, "work_samples", costs->work_samples);
 	for (size_t method = 0; method < SPEED_METHOD_COUNT; method++)
 		json_put_number(json, speed_methods[method], costs->by_speed_method_s[method]);
+	json_put_number(json, "cold_kernel_s", costs->cold_kernel_s);
 	json_put_number(json, "never_warm_s", costs->never_warm_s);
 	json_put_number(json, "not_compared_s", costs->not_compared_s);
 

@@ -121,6 +121,11 @@ void page_cost_details(const struct page *page, const struct sched_findings *fin
 	if (parts.size > 0)
 		layout_paragraph(page->out, "Loss seen in %s samples: %s.",
 				 text_count(findings->run.point_samples).text, buffer_text(&parts));
+	if (costs->cold_kernel_s > 0)
+		layout_paragraph(
+			page->out,
+			"The indirect cost includes an estimated %s for the kernel's own cold caches.",
+			format_duration(costs->cold_kernel_s).text);
 	layout_paragraph(page->out, "Outside the program, hotseat itself used %s of CPU time.",
 			 text_duration((double)findings->run.own_cpu_ns).text);
 	buffer_puts(page->out, "\n");

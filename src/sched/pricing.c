@@ -12,7 +12,9 @@ static const double method_errors[SPEED_METHOD_COUNT] = {
 };
 /// The mix also shifts a little with the code that runs around a stretch, as a share of CPU time.
 #define MIX_ERROR_SHARE 0.03
-#define COLD_KERNEL_FACTOR 2.0
+/// Threads that lose this much at each switch have turned over the caches nearest the core, and a
+/// switch then takes twice as long as calibrated.
+#define CACHE_TURNOVER_S 5e-6
 #define OVERHEAD_ERROR 0.5
 /// With more of the CPU time than this in doubt, the indirect cost is a lower bound.
 #define DOUBTFUL_SHARE 0.1
@@ -219,7 +221,8 @@ static void price_indirect(const struct sched_run *run, const struct indirect_lo
 	costs->is_lower_bound =
 		costs->method == INDIRECT_UNKNOWN || doubtful_s > DOUBTFUL_SHARE * costs->cpu_s;
 
-	double value_s = fmin(fmax(0, loss->loss.samples * sample_s) * avoidable_share(run), most_s);
+	double value_s =
+		fmin(fmax(0, loss->loss.samples * sample_s) * avoidable_share(run), most_s);
 	double noise_s = student_factor(WARMUP_FOLDS - 1) * sqrt(loss->loss.variance) * sample_s;
 	double margin_s = hypot(noise_s, method_error_s);
 	costs->indirect_s = (struct estimate){value_s, fmax(0, value_s - margin_s),
@@ -227,6 +230,21 @@ static void price_indirect(const struct sched_run *run, const struct indirect_lo
 	// A bound must hold, so it is the low end.
 	if (costs->is_lower_bound)
 		costs->indirect_s.value = costs->indirect_s.low;
+}
+
+/// The kernel's code and data go cold along with the program's, which the calibration's do not.
+/// That can be no more than the time in the kernel that the direct cost leaves unexplained.
+static void add_cold_kernel(const struct sched_run *run, struct sched_costs *costs)
+{
+	double switches = (double)(run->voluntary + run->involuntary);
+	struct estimate *indirect_s = &costs->indirect_s;
+	if (switches == 0 || costs->is_lower_bound)
+		return;
+	double spare_s = fmax(0, costs->kernel_s - costs->direct_s.value);
+	double coldness = fmin(1, indirect_s->value / switches / CACHE_TURNOVER_S);
+	costs->cold_kernel_s = fmin(spare_s, coldness * costs->direct_s.value);
+	indirect_s->value += costs->cold_kernel_s;
+	indirect_s->high += indirect_s->high > 0 ? fmin(spare_s, costs->direct_s.value) : 0;
 }
 
 struct sched_costs pricing_find_costs(const struct sched_run *run,
@@ -265,11 +283,7 @@ struct sched_costs pricing_find_costs(const struct sched_run *run,
 	costs.direct_s.low = fmin(costs.direct_s.low, direct_s.value);
 	costs.direct_s.high = fmax(costs.direct_s.value, fmin(costs.direct_s.high, costs.cpu_s));
 	price_indirect(run, loss, sample_s, &costs);
-	// The kernel's own data go cold along with the program's, which the calibration's do not.
-	if (costs.indirect_s.high > costs.direct_s.value)
-		costs.direct_s.high =
-			fmax(costs.direct_s.high,
-			     fmin(costs.kernel_s, COLD_KERNEL_FACTOR * costs.direct_s.value));
+	add_cold_kernel(run, &costs);
 	sched_costs_add_up(&costs);
 	return costs;
 }

@@ -6,8 +6,8 @@
 #define MIN_PREEMPTED_SHARE 0.7
 /// With more of the samples in one loop, that loop's own mix is the better guide.
 #define MAX_LOOP_SHARE 0.8
-/// How much of the clock may move between loops from young to old, beyond what noise moves.
-#define MAX_CLOCK_SHIFT 0.06
+/// How much of the time may move between loops from young to old, beyond what noise moves.
+#define MAX_SHIFT 0.07
 /// No loop's misses make it this many times as common among the young.
 #define MAX_YOUNG_FACTOR 4
 /// In standard errors.
@@ -58,16 +58,17 @@ static bool is_code_even(struct sample_span all, const sample_groups *loops)
 		struct side_counts counts = count_sides(span_of(loop), all);
 		double young = counts.clock[YOUNG] + counts.waits[YOUNG];
 		double old = counts.clock[OLD] + counts.waits[OLD];
-		if ((double)loop->count > MAX_LOOP_SHARE * (double)all.count ||
-		    young > MAX_YOUNG_FACTOR * (old + EVIDENCE * sqrt(old + 1)))
+		if ((double)loop->count > MAX_LOOP_SHARE * (double)all.count)
 			return false;
+		if (young > MAX_YOUNG_FACTOR * (old + EVIDENCE * sqrt(old + 1)))
+			shift += counts.waits[YOUNG] / (whole.clock[YOUNG] + whole.waits[YOUNG]);
 		double young_share = counts.clock[YOUNG] / whole.clock[YOUNG];
 		double old_share = counts.clock[OLD] / whole.clock[OLD];
 		double noise =
 			sqrt(young_share / whole.clock[YOUNG] + old_share / whole.clock[OLD]);
 		shift += fmax(0, young_share - old_share - noise);
 	}
-	return shift <= MAX_CLOCK_SHIFT;
+	return shift <= MAX_SHIFT;
 }
 
 struct warmup_loss warmup_even_loss(struct sample_span all, const sample_groups *loops)

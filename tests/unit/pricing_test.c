@@ -48,13 +48,13 @@ static void direct_cost_indirect_cost_and_overhead_are_apart(void **state)
 	(void)state;
 	struct sched_costs costs = price(run_with_kernel_time(3), loss_of(4000));
 	assert_float_equal(costs.direct_s.value, 0.22, TOLERANCE);
-	assert_float_equal(costs.indirect_s.value, 4000 * 245e-6, TOLERANCE);
-	assert_float_equal(costs.total_s.value, 1.2, TOLERANCE);
+	assert_float_equal(costs.indirect_s.value, 4000 * 245e-6 + 0.22, TOLERANCE);
+	assert_float_equal(costs.total_s.value, 1.42, TOLERANCE);
 	assert_float_equal(costs.overhead_s.value, 0.26, TOLERANCE);
 	assert_float_equal(costs.cpu_s, 9.74, TOLERANCE);
 	assert_float_equal(costs.kernel_s, 2.94, 0.001);
 	assert_false(costs.is_lower_bound);
-	assert_true(costs.total_s.low < 1.05 && costs.total_s.high > 1.35);
+	assert_true(costs.total_s.low < 1.05 && costs.total_s.high > 1.6);
 }
 
 static void switching_cannot_cost_more_than_the_kernel_took(void **state)
@@ -73,6 +73,16 @@ static void a_little_more_kernel_time_is_overhead_and_not_the_programs_cost(void
 	assert_true(costs.overhead_s.value > 0.3);
 }
 
+static void the_kernel_goes_cold_with_the_program_as_far_as_its_time_allows(void **state)
+{
+	(void)state;
+	double half_cold = 60000 * 2.5e-6 / 245e-6;
+	assert_float_equal(price(run_with_kernel_time(3), loss_of(half_cold)).cold_kernel_s, 0.11,
+			   TOLERANCE);
+	assert_float_equal(price(run_with_kernel_time(3), loss_of(0)).cold_kernel_s, 0, TOLERANCE);
+	assert_true(price(run_with_kernel_time(0.28), loss_of(4000)).cold_kernel_s < 0.001);
+}
+
 static void samples_in_bursts_stand_for_the_pauses_too(void **state)
 {
 	(void)state;
@@ -80,7 +90,7 @@ static void samples_in_bursts_stand_for_the_pauses_too(void **state)
 	run.sampled_running_ns /= 4;
 	run.point_samples /= 4;
 	struct sched_costs costs = price(run, loss_of(1000));
-	assert_float_equal(costs.indirect_s.value, 1000 * (245e-6 + 3 * 250e-6), TOLERANCE);
+	assert_float_equal(costs.indirect_s.value, 1000 * (245e-6 + 3 * 250e-6) + 0.22, TOLERANCE);
 	assert_float_equal(costs.overhead_s.value, 0.05 + 0.06, TOLERANCE);
 }
 
@@ -133,7 +143,8 @@ static void a_new_threads_first_warm_up_is_not_the_fault_of_switching(void **sta
 	AUTO(sched_run_release) struct sched_run run = run_with_kernel_time(3);
 	for (size_t i = 0; i < 20000; i++)
 		VEC_PUSH(&run.threads, (struct sched_thread){.start_ns = 1});
-	assert_float_equal(price(run, loss_of(4000)).indirect_s.value, 3000 * 245e-6, TOLERANCE);
+	assert_float_equal(price(run, loss_of(4000)).indirect_s.value, 3000 * 245e-6 + 0.22,
+			   TOLERANCE);
 }
 
 static void noise_never_makes_a_cost_negative(void **state)
@@ -192,6 +203,7 @@ int main(void)
 		cmocka_unit_test(direct_cost_indirect_cost_and_overhead_are_apart),
 		cmocka_unit_test(switching_cannot_cost_more_than_the_kernel_took),
 		cmocka_unit_test(a_little_more_kernel_time_is_overhead_and_not_the_programs_cost),
+		cmocka_unit_test(the_kernel_goes_cold_with_the_program_as_far_as_its_time_allows),
 		cmocka_unit_test(samples_in_bursts_stand_for_the_pauses_too),
 		cmocka_unit_test(much_time_in_doubt_makes_a_lower_bound),
 		cmocka_unit_test(threads_with_more_data_than_a_slice_can_fetch_give_a_lower_bound),
