@@ -14,6 +14,9 @@
 #define DRIFT 0.12
 /// Where a crowd cannot be timed, twice the threads are taken to cost up to this much more.
 #define GROWTH_A_DOUBLING 1.12
+/// Records cost a program this much more than they cost the ring, which has one event where the
+/// program has several, and whose records nobody reads.
+#define RECORD_FACTOR 1.2
 #define UNDISTURBED_SHARE 0.8
 /// How long a calibration is kept if the machine was busy.
 #define BUSY_LIFETIME_NS (120 * NS_PER_S)
@@ -27,7 +30,7 @@
 #define RING_LIMIT_NS_A_THREAD (300 * NS_PER_US)
 
 enum {
-	LAYOUT_VERSION = 2,
+	LAYOUT_VERSION = 3,
 	ROUNDS = 5,
 	FEW_THREADS = 8,
 	SOME_THREADS = 24,
@@ -152,6 +155,7 @@ static bool measure_few(bool with_perf_events, struct calibration *out)
 			fmax(0, typical_cost(&survey, RING_RECORDED, kind).value - plain_ns);
 		out->timer_ns[kind] = fmax(0, typical_cost(&survey, RING_TIMED, kind).value -
 						      plain_ns - out->record_ns[kind]);
+		out->record_ns[kind] *= RECORD_FACTOR;
 	}
 	if (with_perf_events)
 		switch_ring_time_sample(&out->sample_ns);

@@ -420,13 +420,21 @@ static struct warmup_loss loss_from_sweep(struct sample_span loop, size_t number
 	return loss;
 }
 
+/// An inner counter on the stack may pass for one of passes, and then finds next to no loss.
+static void keep_greater(struct warmup_loss *best, struct warmup_loss other)
+{
+	if (other.is_known && (!best->is_known || other.samples - sqrt(other.variance) >
+							  best->samples - sqrt(best->variance)))
+		*best = other;
+}
+
 struct warmup_loss warmup_sweep_loss(struct sample_span loop, bool may_count_passes)
 {
 	struct warmup_loss best = {0};
 	uint8_t own = loop_of(loop)->counter.number;
 	for (size_t number = 0; number < VARIABLE_COUNT; number++)
 		if (number != own && may_count(loop, may_count_passes, number))
-			keep_more_certain(&best, loss_from_sweep(loop, number));
+			keep_greater(&best, loss_from_sweep(loop, number));
 	// A long first pass makes the loop's own counter follow the age too.
 	best.has_several_passes = best.is_known;
 	if (best.is_known || own == NOT_A_REGISTER ||

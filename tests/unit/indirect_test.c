@@ -47,7 +47,7 @@ struct program {
 	double warm_wait_ns;
 	/// Without this, the loop has no counter, and no register counts the passes.
 	bool is_counted;
-	/// A variable on the stack counts the passes.
+	/// Variables on the stack count the iterations and the passes.
 	bool counts_on_stack;
 	/// The passes are parts of one run of the loop.
 	bool is_flat;
@@ -108,14 +108,15 @@ static void take_sample(struct simulation *run, struct pass pass, double progres
 		registers.values[UNWIND_RSI] = (uint64_t)pass.bound;
 		registers.values[UNWIND_R15] = pass.number;
 	}
-	const uint32_t variables[] = {7, run->program.counts_on_stack ? (uint32_t)pass.number : 0};
+	const uint32_t on_stack[] = {(uint32_t)progress, (uint32_t)pass.number};
 	const struct point_sample sample = {
 		.location = {0, own_vaddr(pass.label ? pass.label : label)},
 		.registers = &registers,
 		.time_ns = (uint64_t)(run->age_ns + progress * iteration_ns),
 		.period_ns = is_work ? 0 : (uint64_t)PERIOD_NS,
 		.is_work = is_work,
-		.stack_top = cursor_over(variables, sizeof(variables)),
+		.stack_top =
+			cursor_over(on_stack, run->program.counts_on_stack ? sizeof(on_stack) : 0),
 	};
 	aged_samples_add(&run->samples, &run->thread, &run->slice, &sample);
 }
@@ -287,6 +288,7 @@ static void passes_of_unknown_length_count_only_if_the_mix_bears_them_out(void *
 {
 	struct program program = mixed;
 	program.counts_on_stack = true;
+	program.cold_wait_ns = 90;
 	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
 	program.cold_wait_ns = program.warm_wait_ns;
 	program.has_shrinking_passes = true;
