@@ -36,6 +36,8 @@ struct thread_observer {
 			    const struct perf_switch *change);
 	void (*take_point)(void *context, const struct sampled_thread *thread,
 			   const struct point_sample *sample);
+	/// Whether the records so far show that it is not blocked, which saves a look at it.
+	bool (*is_runnable)(void *context, const struct sampled_thread *thread);
 	void *context;
 	uint32_t point_frequency_hz;
 	struct periodic_event work;

@@ -130,6 +130,10 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 			  (!poller->is_light || task->thread.tid == task->thread.pid);
 	if (task->stop_reasons || (!is_watched && !poller->is_only_source))
 		return true;
+	const struct thread_observer *observer = sampling->tasks.observer;
+	if (observer && !poller->is_only_source &&
+	    observer->is_runnable(observer->context, &task->thread))
+		return true;
 	struct thread_activity before = poll->activity;
 	if (!proc_thread_activity(task->thread.tid, &poll->activity))
 		return false;

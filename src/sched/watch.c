@@ -17,7 +17,7 @@ enum {
 	/// It is prime, so that the two timers do not fire together.
 	STACK_FREQUENCY_HZ = 97,
 	/// The cores are looked at in one of so many turns, once those have their full length.
-	TURNS_A_LOOK_AT_CORES = 3,
+	TURNS_A_LOOK_AT_CORES = 6,
 };
 
 /// Turns come quickly at first, for the sake of short programs.
@@ -95,6 +95,13 @@ static void take_point(void *context, const struct sampled_thread *thread,
 	watch->run.point_samples += !point->is_work;
 	const struct slice *slice = &ledger_account(&watch->ledger, thread)->slice;
 	aged_samples_add(&watch->samples, thread, slice, point);
+}
+
+static bool is_runnable(void *context, const struct sampled_thread *thread)
+{
+	const struct watch *watch = context;
+	enum thread_state state = ledger_account(&watch->ledger, thread)->state;
+	return state == STATE_RUNNING || state == STATE_WAITING;
 }
 
 static void take_stack(void *context, const struct sample *sample)
@@ -248,6 +255,7 @@ struct error *sched_watch(const struct sched_options *options, struct record_out
 		.end = end_thread,
 		.take_switch = take_switch,
 		.take_point = take_point,
+		.is_runnable = is_runnable,
 		.context = &watch,
 		.point_frequency_hz = frequency_hz,
 		.work = options->work,
