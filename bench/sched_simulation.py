@@ -1,4 +1,4 @@
-"""`hotseat sched --simulate` on threads that never warm up, against the same work without switching.
+"""`hotseat sched --simulate` on threads that never warm up, against the work without switching.
 
     sched_simulation.py [--rounds N] [PATTERN...]    only the cases whose names match
 """

@@ -28,6 +28,8 @@ struct refill_sums refill_add_up(const struct profile *profile, const struct cos
 	AUTO(overlap_finder_release)
 	struct overlap_finder finder = {.profile = profile, .costs = costs};
 	struct refill_sums sums = {0};
+	if (profile->functions.count == 0)
+		return sums;
 	for (size_t i = 0; i < profile->functions.count; i++)
 		VEC_PUSH(&sums.likely_s, 0);
 
