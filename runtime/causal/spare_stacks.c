@@ -1,6 +1,7 @@
 #include "spare_stacks.h"
 
 #include "kernel.h"
+#include "signal_stack.h"
 #include "wire/causal.h"
 
 /// By thread. An index is only used again when its thread has ended, and its stack then is too.
@@ -20,7 +21,7 @@ void spare_stacks_lend(uint32_t thread, ucontext_t *context)
 	if (!stacks || context->uc_stack.ss_size != 0)
 		return;
 	if (!stacks[thread])
-		stacks[thread] = kernel_map(0, CAUSAL_SIGNAL_STACK_BYTES);
+		stacks[thread] = signal_stack_map();
 	// The return from the handler installs it.
 	if (stacks[thread])
 		context->uc_stack =

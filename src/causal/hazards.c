@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/text.h"
+#include "symbols/go_table.h"
 #include "symbols/machine_code.h"
 #include "symbols/plt.h"
 #include "symbols/unwinder.h"
@@ -30,6 +31,11 @@ static const struct hazardous_call {
 	long system_calls[2];
 	enum causal_hazard hazard;
 } calls[] = {
+	{MOVE_TO_EDI,
+	 SYS_rt_sigprocmask,
+	 "syscall",
+	 {ANY_SYSTEM_CALL, ANY_SYSTEM_CALL},
+	 CAUSAL_BLOCKS_SIGNAL},
 	{MOVE_TO_EDI,
 	 SYS_rt_sigaction,
 	 "syscall",
@@ -133,6 +139,27 @@ static bool segment_has_call(const struct elf_file *file, struct plt *plt, uint6
 	return false;
 }
 
+static bool names_symbol(const struct elf_file *file, const char *name)
+{
+	static const char *const tables[] = {".strtab", ".dynstr"};
+	struct cursor names;
+	for (size_t i = 0; i < ARRAY_LENGTH(tables); i++)
+		if (elf_file_section(file, tables[i], &names) &&
+		    memmem(names.bytes, names.size, name, strlen(name) + 1))
+			return true;
+	return false;
+}
+
+/// A tick may land on a stack for signals that is in use, and a thread's first one on a
+/// coroutine's. Go's runtime leaves room on the former, and takes no signal on the latter.
+static bool has_own_stacks(const struct elf_file *file)
+{
+	struct go_table go;
+	return !go_table_open(file, &go) &&
+	       (names_symbol(file, "sigaltstack") ||
+		(names_symbol(file, "makecontext") && names_symbol(file, "pthread_create")));
+}
+
 enum causal_hazard hazard_find(const struct elf_file *program)
 {
 	AUTO(plt_release) struct plt plt = {0};
@@ -143,7 +170,7 @@ enum causal_hazard hazard_find(const struct elf_file *program)
 		     k++)
 			if (segment_has_call(program, &plt, segment.p_vaddr, &calls[k]))
 				return calls[k].hazard;
-	return CAUSAL_NO_HAZARD;
+	return has_own_stacks(program) ? CAUSAL_OWN_STACKS : CAUSAL_NO_HAZARD;
 }
 
 char *hazard_explain(enum causal_hazard hazard, bool is_only_feared)
@@ -157,6 +184,9 @@ char *hazard_explain(enum causal_hazard hazard, bool is_only_feared)
 					 "have it leave signal 32 alone"},
 		[CAUSAL_CONFINES_ITSELF] = {"confines itself with seccomp",
 					    "run it with its sandbox off"},
+		[CAUSAL_BLOCKS_SIGNAL] = {"blocks signals by raw system calls",
+					  "have it leave signal 32 alone"},
+		[CAUSAL_OWN_STACKS] = {"sets up stacks of its own", "link it dynamically"},
 		[CAUSAL_LIMITS_SIGNALS] = {"changes its limit on pending signals",
 					   "set that with `ulimit -i` instead"},
 		[CAUSAL_SMALL_SIGNAL_STACK] = {"sets a stack for signals that is too small here",

@@ -316,20 +316,24 @@ static bool is_time_to_inject(const struct members *members, const struct proces
 
 static void advance_waiting(struct members *members, struct member *member)
 {
+	// The preloaded runtime guards a process from its start, which may be most of its life.
+	const struct process *process = process_of(members, member);
+	uint64_t least_cpu_ns = has_preloaded(members, process) ? 0 : LEAST_CPU_NS;
+	bool is_urgent = member->is_due || (least_cpu_ns == 0 &&
+					    clock_now_ns() - member->first_seen_ns < LOADER_CPU_NS);
 	uint64_t cpu_ns = process_cpu_ns(member->pid);
-	if (cpu_ns < member->first_cpu_ns || (cpu_ns == member->last_cpu_ns && !member->is_due))
+	if (cpu_ns < member->first_cpu_ns || (cpu_ns == member->last_cpu_ns && !is_urgent))
 		return;
 	member->last_cpu_ns = cpu_ns;
 	cpu_ns -= member->first_cpu_ns;
 
-	const struct process *process = process_of(members, member);
 	bool has_runtime =
 		!member->is_displaced && (member->is_injected || has_preloaded(members, process));
 	member->is_due = !has_runtime && is_time_to_inject(members, process, cpu_ns);
 	if (member->is_due) {
 		if (check_injection(members, member))
 			ask_for_injection(members, member);
-	} else if (has_runtime && cpu_ns >= LEAST_CPU_NS && check_confinement(members, member)) {
+	} else if (has_runtime && cpu_ns >= least_cpu_ns && check_confinement(members, member)) {
 		if (thread_catches_ticks(member->pid))
 			begin_ticking(members, member);
 		else if (cpu_ns >= YOUTH_NS)

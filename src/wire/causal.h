@@ -38,10 +38,10 @@ enum {
 	CAUSAL_CACHE_LINE_BYTES = 64,
 
 	/// An injected runtime has this much memory: its code, its data, and a stack at the end.
-	CAUSAL_INJECTED_BYTES = 320 * 1024,
+	CAUSAL_INJECTED_BYTES = (64 + 8192) * 1024,
 	/// Of the stack that the runtime gives a thread for signals. The program's handlers may ask
 	/// for it too.
-	CAUSAL_SIGNAL_STACK_BYTES = 256 * 1024,
+	CAUSAL_SIGNAL_STACK_BYTES = 8192 * 1024,
 };
 
 /// Where a tick was.
@@ -197,6 +197,8 @@ enum causal_hazard {
 	CAUSAL_CONFINES_ITSELF,
 	CAUSAL_LIMITS_SIGNALS,
 	CAUSAL_SMALL_SIGNAL_STACK,
+	CAUSAL_BLOCKS_SIGNAL,
+	CAUSAL_OWN_STACKS,
 	CAUSAL_HAZARD_COUNT,
 };
 

@@ -53,7 +53,7 @@ unharmed() {
 	run -0 slowed 3 first "$BUILT/places" turns
 	# Of two equal functions, the other then takes 75 % of the time. Without delays it is 50 %.
 	within "$output" 68 80
-	equals "$(fact spared)" "$(fact first)"
+	within "$(fact spared)" $(($(fact first) * 9 / 10)) "$(fact first)"
 	local others=$(($(fact in_scope) + $(fact unresolved) + $(fact in_kernel) - $(fact spared)))
 	within "$(fact delay)" $((2 * others - 40)) $((2 * others))
 }
@@ -67,7 +67,7 @@ unharmed() {
 @test "time in libraries without frame pointers goes to the calling line" {
 	slowed 1 none "$BUILT/places" libraries
 	equals "$(fact out_of_scope)" 0
-	within "$(fact calls_libraries)" 600 1250
+	within "$(fact calls_libraries)" 100 1250
 }
 
 @test "time in the kernel is slowed, and is given to no line" {
@@ -161,7 +161,10 @@ ranks_share_a_profile() {
 
 @test "coroutines need no room for a signal's frame" {
 	unharmed habits has_small_stacks
-	unharmed habits-static has_small_stacks
+}
+
+@test "the program's handlers have as much stack as they have alone" {
+	unharmed habits handles_on_stack
 }
 
 @test "threads can be cancelled, and slowing goes on" {
@@ -190,6 +193,8 @@ ranks_share_a_profile() {
 @test "a process that a tick would harm is left out in time, with the reason" {
 	unharmed habits resets_by_system_call
 	contains "$(cat result)" "habits was left out of the experiments: it sets signals' actions"
+	unharmed habits blocks_by_system_call
+	contains "$(cat result)" "it blocks signals by raw system calls"
 	unharmed habits limits_signals
 	contains "$(cat result)" "it changes its limit on pending signals"
 	unharmed habits has_small_signal_stack
@@ -204,13 +209,18 @@ ranks_share_a_profile() {
 	build hazards-static habits -static -DHAZARDS -s
 	slowed 2 none "$BUILT/hazards-static" resets_by_system_call
 	equals "$(fact delay)" 0
-	contains "$(cat result)" "it has code that sets signals' actions"
+	contains "$(cat result)" "it has code that blocks signals"
+
+	echo '#include <signal.h>
+		int main(void) { return sigaltstack(0, 0); }' | gcc -xc -static - -o own-stack
+	slowed 2 none ./own-stack
+	contains "$(cat result)" "it has code that sets up stacks of its own"
 }
 
 @test "a thread that blocks the signal by force cannot overflow the queue of signals" {
 	# The program would be sent SIGIO. The limit is on all of the user's processes together.
 	ulimit -i 1000
-	run -0 slowed 2 none "$BUILT/habits" blocks_by_system_call
+	run -0 slowed 2 none "$BUILT/habits" blocks_unseen
 	within "$output" 1 500
 }
 

@@ -11,4 +11,4 @@ SECTIONS
 }
 
 ASSERT(SIZEOF(.data) == 0 && SIZEOF(.rela) == 0, "nothing initialises or relocates the image's data")
-ASSERT(ADDR(.bss) + SIZEOF(.bss) <= 64K, "the image runs into its stack")
+ASSERT(ADDR(.bss) + SIZEOF(.bss) <= 60K, "the image runs into its stack")

@@ -21,6 +21,7 @@ static void keep_stack(void)
 	stack.ss_sp = injected_image + CAUSAL_INJECTED_BYTES - CAUSAL_SIGNAL_STACK_BYTES;
 	stack.ss_size = CAUSAL_SIGNAL_STACK_BYTES;
 	stack.ss_flags = 0;
+	KERNEL_CALL(SYS_mprotect, (char *)stack.ss_sp - PAGE_BYTES, PAGE_BYTES, PROT_NONE);
 	KERNEL_CALL(SYS_sigaltstack, &stack, NULL);
 }
 

@@ -78,6 +78,12 @@ static enum causal_hazard hazard_of(long number, const long *arguments)
 	case SYS_rt_sigaction:
 		return first == CAUSAL_SIGNAL && arguments[1] ? CAUSAL_TAKES_SIGNAL
 							      : CAUSAL_NO_HAZARD;
+	case SYS_rt_sigprocmask:
+		// A tick that waits would outlast an exec, and the handler would not.
+		return (first == SIG_BLOCK || first == SIG_SETMASK) && arguments[1] &&
+				       (*(const uint64_t *)arguments[1] >> (CAUSAL_SIGNAL - 1) & 1)
+			       ? CAUSAL_BLOCKS_SIGNAL
+			       : CAUSAL_NO_HAZARD;
 	case SYS_seccomp:
 		// Libraries probe for filters by giving none.
 		return (first == SECCOMP_SET_MODE_STRICT && !arguments[1]) ||

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
+#include <threads.h>
 
 #include "exported.h"
 #include "guards.h"
 #include "kernel.h"
 #include "session.h"
+#include "signal_stack.h"
 
 enum {
 	/// More than the handler takes, and than the kernel's frame without AMX.
@@ -23,7 +25,10 @@ enum {
 
 /// Lies at the bottom of the new thread's stack for signals.
 struct thread_start {
-	void *(*routine)(void *);
+	union {
+		void *(*routine)(void *);
+		thrd_start_t c11_routine;
+	};
 	void *argument;
 };
 
@@ -31,6 +36,7 @@ static bool is_started;
 /// Its value is the thread's stack.
 static pthread_key_t stack_key;
 static void *next_pthread_create;
+static void *next_sigaction;
 
 static void use_stack(void *memory)
 {
@@ -46,7 +52,7 @@ static void free_stack(void *memory)
 	stack_t none = {.ss_flags = SS_DISABLE};
 	KERNEL_CALL(SYS_sigaltstack, NULL, &current);
 	if (current.ss_sp != memory || KERNEL_CALL(SYS_sigaltstack, &none, NULL) == 0)
-		KERNEL_CALL(SYS_munmap, memory, CAUSAL_SIGNAL_STACK_BYTES);
+		signal_stack_unmap(memory);
 }
 
 static void adopt_stack(void *memory)
@@ -59,10 +65,11 @@ void stacks_start(void)
 {
 	// An allocator may start a thread while it holds a lock, and dlsym() may allocate.
 	next_definition(&next_pthread_create, "pthread_create");
+	next_definition(&next_sigaction, "sigaction");
 	if (!session || pthread_key_create(&stack_key, free_stack) != 0)
 		return;
 	is_started = true;
-	void *memory = kernel_map(0, CAUSAL_SIGNAL_STACK_BYTES);
+	void *memory = signal_stack_map();
 	if (memory)
 		adopt_stack(memory);
 }
@@ -74,6 +81,18 @@ static void *run_thread(void *memory)
 	return start.routine(start.argument);
 }
 
+static int run_c11_thread(void *memory)
+{
+	struct thread_start start = *(struct thread_start *)memory;
+	adopt_stack(memory);
+	return start.c11_routine(start.argument);
+}
+
+static struct thread_start *map_thread_stack(void)
+{
+	return is_started && !guards_is_confined() ? signal_stack_map() : NULL;
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -81,16 +100,45 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 {
 	__typeof__(pthread_create) *create =
 		next_definition(&next_pthread_create, "pthread_create");
-	struct thread_start *start = is_started && !guards_is_confined()
-					     ? kernel_map(0, CAUSAL_SIGNAL_STACK_BYTES)
-					     : NULL;
+	struct thread_start *start = map_thread_stack();
 	if (start) {
-		*start = (struct thread_start){routine, argument};
+		*start = (struct thread_start){.routine = routine, .argument = argument};
 		if (create(thread, attributes, run_thread, start) == 0)
 			return 0;
-		KERNEL_CALL(SYS_munmap, start, CAUSAL_SIGNAL_STACK_BYTES);
+		signal_stack_unmap(start);
 	}
 	return create(thread, attributes, routine, argument);
+}
+
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+	static void *next;
+	__typeof__(thrd_create) *create = next_definition(&next, "thrd_create");
+	struct thread_start *start = map_thread_stack();
+	if (start) {
+		*start = (struct thread_start){.c11_routine = routine, .argument = argument};
+		if (create(thread, run_c11_thread, start) == thrd_success)
+			return thrd_success;
+		signal_stack_unmap(start);
+	}
+	return create(thread, routine, argument);
+}
+
+/// The program's own stack for signals has room for one signal, so ticks wait while it is in use.
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *out_old)
+{
+	const unsigned long tick_bit = 1UL << (CAUSAL_SIGNAL - 1);
+	__typeof__(sigaction) *change = next_definition(&next_sigaction, "sigaction");
+	struct sigaction guarded;
+	if (is_started && action && (action->sa_flags & SA_ONSTACK)) {
+		guarded = *action;
+		guarded.sa_mask.__val[0] |= tick_bit;
+		action = &guarded;
+	}
+	int result = change(number, action, out_old);
+	if (is_started && result == 0 && out_old && (out_old->sa_flags & SA_ONSTACK))
+		out_old->sa_mask.__val[0] &= ~tick_bit;
+	return result;
 }
 
 static bool may_use_tiles(void)
