@@ -98,6 +98,28 @@ static void charge_tick(struct causal_thread *thread, struct location location,
 		(is_marked ? marked_extra : other_extra) + (int64_t)kernel_ticks * other_extra;
 }
 
+/// An interrupt that is due while the kernel returns comes at the first instruction after it. A
+/// system call leaves that one's address in rcx, and a fault sets the resume flag. But so does an
+/// interrupted string instruction.
+static bool is_back_from_kernel(const mcontext_t *registers, uint64_t kernel_ticks)
+{
+	const greg_t resume_flag = 1 << 16;
+	return registers->gregs[REG_RCX] == registers->gregs[REG_RIP] ||
+	       (kernel_ticks > 0 && (registers->gregs[REG_EFL] & resume_flag));
+}
+
+/// This goes by how often lines enter the kernel, not by how long they stay. That is enough to
+/// doubt a line's gain, but not to experiment with.
+static void suspect_line(struct causal_thread *thread, struct location location,
+			 const mcontext_t *registers, uint64_t kernel_ticks)
+{
+	if (is_back_from_kernel(registers, kernel_ticks) && location.place != CAUSAL_UNRESOLVED)
+		thread->kernel_line = location.place == CAUSAL_IN_SCOPE ? location.line + 1 : 0;
+	uint32_t line = thread->kernel_line - 1;
+	if (line < CAUSAL_MAX_LINES && kernel_ticks > 0)
+		session->line_kernel_ticks[line] += kernel_ticks;
+}
+
 void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 {
 	(void)number;
@@ -113,7 +135,9 @@ void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 		thread->tick_cpu_ns = cpu_ns;
 		const struct causal_process *process =
 			&session->processes[thread->process % CAUSAL_MAX_PROCESSES];
-		charge_tick(thread, walk_to_line(process, &context->uc_mcontext), kernel_ticks);
+		struct location location = walk_to_line(process, &context->uc_mcontext);
+		suspect_line(thread, location, &context->uc_mcontext, kernel_ticks);
+		charge_tick(thread, location, kernel_ticks);
 		pay_debt(thread);
 	} else {
 		// The ticks that fell into a delay arrive right after it, and make it longer.

@@ -196,13 +196,25 @@ static double *find_shares_left(const struct experiments *experiments)
 	return shares;
 }
 
-static struct curve start_curve(const struct line_total *total, struct curve whole,
-				const double *shares_left)
+/// Its time in the kernel is large beside its own, and would matter to the whole.
+static bool leans_on_kernel(const struct line_totals *totals, const struct line_total *total)
+{
+	const double share_of_own = 0.25;
+	const double share_of_all = 0.05;
+	double kernel_samples = (double)total->kernel_samples;
+	return kernel_samples > share_of_own * (double)total->samples &&
+	       kernel_samples > share_of_all * (double)totals->samples;
+}
+
+static struct curve start_curve(const struct line_totals *totals, const struct line_total *total,
+				struct curve whole, const double *shares_left)
 {
 	whole.subject.line = total->line;
 	whole.samples = total->samples;
 	whole.cpu_share = total->share;
 	whole.busy_cpus *= total->share;
+	if (leans_on_kernel(totals, total))
+		whole.withheld = WITHHELD_IN_KERNEL;
 	whole.presence = shares_left[total->since_window];
 	return whole;
 }
@@ -218,11 +230,11 @@ static void add_curves(const struct profile *profile, const struct line_totals *
 	};
 	AUTO(memory_release) double *shares_left = find_shares_left(&profile->experiments);
 	VEC_FOREACH(total, &totals->lines)
-		add_curve(profile, context, contrasts, start_curve(total, whole, shares_left), true,
-			  &curves->lines);
+		add_curve(profile, context, contrasts,
+			  start_curve(totals, total, whole, shares_left), true, &curves->lines);
 	whole.subject.is_function = true;
 	VEC_FOREACH(total, &totals->functions) {
-		struct curve curve = start_curve(total, whole, shares_left);
+		struct curve curve = start_curve(totals, total, whole, shares_left);
 		size_t before = curves->functions.count;
 		if (line_fills_function(totals, profile, total->line))
 			add_curve(profile, context, contrasts, curve, true, &curves->functions);

@@ -27,6 +27,8 @@ enum withheld {
 	WITHHELD_PACED,
 	/// Visits come in batches, with pauses between them that no window spans.
 	WITHHELD_PAUSES,
+	/// Much of the line's time seems to be in the kernel, which is slowed with all the rest.
+	WITHHELD_IN_KERNEL,
 	WITHHELD_COUNT,
 };
 

@@ -19,6 +19,7 @@ static void add_total(line_total_list *list, struct index_map *places, uint32_t 
 		return;
 	}
 	list->items[place].samples += total.samples;
+	list->items[place].kernel_samples += total.kernel_samples;
 	list->items[place].share += total.share;
 	list->items[place].since_window = MIN(list->items[place].since_window, total.since_window);
 }
@@ -51,9 +52,9 @@ struct line_totals line_totals_sum(const struct profile *profile)
 	}
 	VEC_FOREACH(time, &profile->experiments.line_times) {
 		double share = plain_ns > 0 ? (double)time->plain_ns / plain_ns : 0;
-		add_total(
-			&totals.lines, &totals.by_line, time->line.index,
-			(struct line_total){time->line, time->samples, share, time->since_window});
+		add_total(&totals.lines, &totals.by_line, time->line.index,
+			  (struct line_total){time->line, time->samples, share, time->since_window,
+					      time->kernel_samples});
 	}
 	sort_totals(&totals.lines, &totals.by_line, profile, false);
 	VEC_FOREACH(line, &totals.lines)

@@ -11,6 +11,7 @@ struct line_total {
 	double share;
 	/// It had no samples before this window.
 	uint32_t since_window;
+	uint64_t kernel_samples;
 };
 
 typedef VEC(struct line_total) line_total_list;

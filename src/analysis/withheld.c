@@ -29,6 +29,9 @@ static const struct {
 	[WITHHELD_PAUSES] =
 		{"pauses",
 		 "visits come in batches, with pauses between them that are longer than an experiment; put the point where it is passed once for each batch, or use --end-to-end"},
+	[WITHHELD_IN_KERNEL] =
+		{"in-kernel",
+		 "much of this code's time is in system calls or page faults, which no experiment can speed up, so it may be worth more than it seems; `hotseat record` with the right to sample the kernel shows that time"},
 	[WITHHELD_UNPAIRED] = {"unpaired",
 			       "its beginnings and ends do not pair up; see that every path from "
 			       "the beginning passes the end once"},

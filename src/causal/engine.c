@@ -311,7 +311,8 @@ void engine_read_lines(const struct engine *engine, line_ticks_list *out)
 		uint32_t line = session->seen_lines[i] - 1;
 		if (line >= CAUSAL_MAX_LINES)
 			break;
-		VEC_PUSH(out, (struct line_ticks){line, session->line_ticks[line]});
+		VEC_PUSH(out, (struct line_ticks){line, session->line_ticks[line],
+						  session->line_kernel_ticks[line]});
 	}
 }
 

@@ -109,6 +109,9 @@ void engine_reading_release(struct engine_reading *reading);
 struct line_ticks {
 	uint32_t line;
 	uint64_t ticks;
+	/// Those in the kernel that it is suspected of. They are slowed as if they were not its
+	/// own.
+	uint64_t kernel_ticks;
 };
 
 typedef VEC(struct line_ticks) line_ticks_list;

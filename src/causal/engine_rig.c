@@ -85,8 +85,9 @@ static void read_lines(void *context, line_reading_list *out)
 		if (i == rig->line_frames.count)
 			VEC_PUSH(&rig->line_frames,
 				 candidates_intern(rig->candidates, line.line, rig->profile));
-		VEC_PUSH(out, (struct line_reading){rig->line_frames.items[i], line.ticks,
-						    line.ticks * ENGINE_TICK_NS});
+		VEC_PUSH(out,
+			 (struct line_reading){rig->line_frames.items[i], line.ticks,
+					       line.ticks * ENGINE_TICK_NS, line.kernel_ticks});
 	}
 }
 

@@ -38,6 +38,8 @@ struct line_reading {
 	uint64_t samples;
 	/// Without delays.
 	uint64_t cpu_ns;
+	/// As line_time has them.
+	uint64_t kernel_samples;
 };
 
 typedef VEC(struct line_reading) line_reading_list;

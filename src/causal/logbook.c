@@ -77,6 +77,8 @@ static uint64_t take_work_ns(struct logbook *logbook, bool is_plain)
 		struct line_state *state = state_of_line(logbook, reading->line);
 		uint64_t cpu_ns = growth(reading->cpu_ns, state->last.cpu_ns);
 		state->unstored.samples += growth(reading->samples, state->last.samples);
+		state->unstored.kernel_samples +=
+			growth(reading->kernel_samples, state->last.kernel_samples);
 		state->unstored.plain_ns += is_plain ? cpu_ns : 0;
 		state->last = *reading;
 		work_ns += cpu_ns;
@@ -128,7 +130,7 @@ void logbook_store_lines(struct logbook *logbook)
 {
 	VEC_FOREACH(state, &logbook->lines) {
 		state->unstored.since_window = logbook->stored_window;
-		if (state->unstored.samples > 0)
+		if (state->unstored.samples > 0 || state->unstored.kernel_samples > 0)
 			VEC_PUSH(&logbook->profile->experiments.line_times, state->unstored);
 		state->unstored = (struct line_time){.line = state->unstored.line};
 	}

@@ -104,6 +104,8 @@ struct line_time {
 	uint64_t plain_ns;
 	/// The window from which on it was seen.
 	uint32_t since_window;
+	/// An estimate of those in the kernel on its behalf, which no experiment speeds up.
+	uint64_t kernel_samples;
 };
 
 /// How often a thread was found blocked in a system call that may wait for the outside world. A

@@ -81,6 +81,8 @@ struct causal_thread {
 	uint64_t overrun_cycles;
 	/// Delay that is due, in units of 1 / CAUSAL_FACTOR_ONE of a tick.
 	int64_t debt;
+	/// The last line in which a tick found it just back from the kernel, plus 1; or 0.
+	uint32_t kernel_line;
 	/// How many of the event's signals have arrived.
 	_Atomic uint64_t signals;
 	_Atomic uint64_t ticks[CAUSAL_PLACE_COUNT];
@@ -230,6 +232,8 @@ struct causal_session {
 	struct causal_range ranges[CAUSAL_MAX_RANGES];
 
 	_Atomic uint64_t line_ticks[CAUSAL_MAX_LINES];
+	/// Ticks in the kernel, by their thread's `kernel_line`.
+	_Atomic uint64_t line_kernel_ticks[CAUSAL_MAX_LINES];
 	/// The lines that have had a tick, each plus 1.
 	_Atomic uint32_t seen_count;
 	_Atomic uint32_t seen_lines[CAUSAL_MAX_LINES];

@@ -76,6 +76,12 @@ unharmed() {
 	within "$(fact delay)" $(($(fact in_kernel) * 3 / 4)) 1000
 }
 
+@test "the line that enters the kernel is suspected of the time there" {
+	slowed 1 none "$BUILT/places" calls
+	within "$(awk '$4 == "calls_kernel_often" { sum += $5 } END { print sum }' result)" \
+		$(($(fact in_kernel) / 2)) "$(fact in_kernel)"
+}
+
 @test "threads, forks and execs are followed, also where nothing is preloaded" {
 	build places-static places -static-pie
 	local command

@@ -30,6 +30,7 @@ struct run {
 	struct code_name spared;
 	VEC(uint32_t) spared_lines;
 	VEC(struct turn) turns;
+	struct engine_window window;
 	struct engine_reading reading;
 };
 
@@ -65,6 +66,17 @@ static uint64_t first_visits(const struct engine_reading *reading)
 	return reading->points.count > 0 ? reading->points.items[0].visits : 0;
 }
 
+/// A new window lets threads off the delay that they owe, so none is begun without need.
+static void slow(struct run *run, double factor)
+{
+	if (factor == run->window.other_factor &&
+	    run->spared_lines.count == run->window.marked_count)
+		return;
+	run->window =
+		(struct engine_window){run->spared_lines.items, run->spared_lines.count, 1, factor};
+	engine_set_window(run->engine, &run->window);
+}
+
 static void run_window(struct run *run, struct turn *turn)
 {
 	engine_read(run->engine, &run->reading);
@@ -73,9 +85,7 @@ static void run_window(struct run *run, struct turn *turn)
 	for (uint64_t now_ns = start_ns;
 	     now_ns < start_ns + WINDOW_NS && !supervisor_program_end(run->supervisor);
 	     now_ns = clock_now_ns()) {
-		engine_set_window(run->engine, &(struct engine_window){run->spared_lines.items,
-								       run->spared_lines.count, 1,
-								       turn->factor});
+		slow(run, turn->factor);
 		struct pollfd watched[] = {{supervisor_fd(run->supervisor), POLLIN, 0},
 					   {engine_mapping_fd(run->engine), POLLIN, 0}};
 		struct timespec pause = clock_timespec(start_ns + WINDOW_NS - now_ns);
@@ -95,8 +105,8 @@ static void write_lines(struct run *run, FILE *out)
 	const struct profile *names = &run->candidates.lines;
 	VEC_FOREACH(line, &lines) {
 		const struct frame *frame = &names->frames.items[line->line];
-		fprintf(out, "line %" PRIu64 " %u %s\n", line->ticks, frame->line,
-			names->functions.items[frame->function.index].name);
+		fprintf(out, "line %" PRIu64 " %u %s %" PRIu64 "\n", line->ticks, frame->line,
+			names->functions.items[frame->function.index].name, line->kernel_ticks);
 	}
 }
 

@@ -189,7 +189,7 @@ static void read_lines(void *context, line_reading_list *out)
 		if (samples)
 			VEC_PUSH(out,
 				 (struct line_reading){frame_of_line(simulation->profile, line),
-						       samples, samples * (uint64_t)SAMPLE_NS});
+						       samples, samples * (uint64_t)SAMPLE_NS, 0});
 	}
 }
 
