@@ -141,7 +141,11 @@ void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 		pay_debt(thread);
 	} else {
 		// The ticks that fell into a delay arrive right after it, and make it longer.
+		// However many they are, none may pass for a new one, or the program would never
+		// run again.
 		thread->overrun_cycles += take_cycles(&thread->delay_end_cycles);
+		if (thread->tick_cpu_ns != 0)
+			thread->tick_cpu_ns = cpu_ns;
 	}
 	// The event has used up its credit, and is off until hotseat gives it more.
 	if (info->si_code == POLL_HUP)

@@ -25,6 +25,10 @@ setup_file() {
 	build points points
 }
 
+teardown() {
+	touch "$BATS_TEST_TMPDIR/stop"
+}
+
 # slowed FACTOR SPARED COMMAND...: leaves the file `result`.
 slowed() {
 	timeout 120 slow_lines result "$@"
@@ -56,6 +60,11 @@ unharmed() {
 	within "$(fact spared)" $(($(fact first) * 9 / 10)) "$(fact first)"
 	local others=$(($(fact in_scope) + $(fact unresolved) + $(fact in_kernel) - $(fact spared)))
 	within "$(fact delay)" $((2 * others - 40)) $((2 * others))
+}
+
+@test "the program makes headway at the largest factor" {
+	slowed 20 none "$BUILT/habits" computes
+	within "$(fact computes)" 1 200
 }
 
 @test "a factor that is not whole holds on average" {
@@ -234,7 +243,7 @@ ranks_share_a_profile() {
 	local program hotseat
 	for program in habits habits-static; do
 		rm -f stop
-		slow_lines result 20 none "$BUILT/$program" outlives_hotseat >$program.out 3>&- &
+		slow_lines result 12 none "$BUILT/$program" outlives_hotseat >$program.out 3>&- &
 		hotseat=$!
 		wait_until test -s $program.out
 		kill -9 $hotseat
