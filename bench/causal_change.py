@@ -103,7 +103,8 @@ def show_change(folder: Path) -> None:
 
     percent = round(100 * (1 - function_ns(changed) / function_ns(original)))
     report = under_hotseat(experiments, folder / "ag-fixed.hot",
-                           [*point, "--fixed-line", FUNCTION, "--fixed-speedup", str(percent)])
+                           [*point, "--fixed-line", FUNCTION, "--fixed-speedup", str(percent),
+                            "--duration", "12", "--terminate"])
     runs = interleave_runs({"original": search(original, "few"), "changed": search(changed, "few")},
                            ROUNDS)
     if len({"".join(sorted(result.stdout.splitlines()))
@@ -111,7 +112,12 @@ def show_change(folder: Path) -> None:
         sys.exit("the change alters the output")
     times = ratio([result.wall_s for result in runs["changed"]],
                   [result.wall_s for result in runs["original"]])
-    print_table(["Change", "Cut from the function, %", "Predicted gain, %", "Measured gain, %"],
-                [["Find line ends with `memchr`", percent,
-                  in_percent(gain_in(report["causal_functions"][0], percent / 100)),
+    halving = gain_in(ranking[0], 0.5)
+    in_proportion = halving if isinstance(halving, str) else halving.scaled(percent / 50)
+    curves = report["causal_functions"]
+    at_cut = gain_in(curves[0], percent / 100) if curves else report["points"][0]["withheld"]
+    print_table(["Change", "Cut from the function, %", "Predicted from halving, %",
+                 "Predicted at that cut, %", "Measured gain, %"],
+                [["Find line ends with `memchr`", percent, in_percent(in_proportion),
+                  in_percent(at_cut),
                   in_percent(Estimate(1 - times.value, 1 - times.high, 1 - times.low))]])
