@@ -14,8 +14,6 @@
 #define LEAST_ROUNDS_TO_FAIL 4
 /// A plain latency that has grown by this factor since the start is that of a backlog.
 #define OVERLOAD_FACTOR 4
-/// A program that is so much faster in the plain windows than at the start may be catching up.
-#define CATCHING_UP_FACTOR 1.08
 /// Requests that are in flight when a run ends are no fault, unless they are this many.
 #define MOST_UNPAIRED_SHARE 0.2
 #define MOST_UNPAIRED_COUNT 1000
@@ -85,9 +83,9 @@ static bool is_unpaired(const struct window_costs *costs)
 
 static bool is_paced(const struct experiments *experiments, const struct window_costs *costs)
 {
-	return has_vanished_wait(
-		experiments, slice_sum_cost_ns(&costs->watch, costs->kind) >
-				     CATCHING_UP_FACTOR * plain_cost_ns(experiments, costs).value);
+	double watch_ns = slice_sum_cost_ns(&costs->watch, costs->kind);
+	return has_vanished_wait(experiments,
+				 1 - plain_cost_ns(experiments, costs).value / watch_ns);
 }
 
 /// What is wrong with the way that the program makes progress, whatever the experiments show.

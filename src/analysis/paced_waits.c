@@ -11,7 +11,11 @@
 #define LEAST_SIGHTINGS 2
 #define SURPLUS_IN_DEVIATIONS 2.5
 #define VANISHED_SHARE 0.35
+/// Less of a fall will do if the plain windows saved this share of the cost.
+#define CATCHING_UP_SHARE 0.075
 #define FALLEN_SHARE 0.9
+#define LEAST_SAVED_OF_FALL 0.35
+#define NOISE_OF_SAVING 0.06
 
 enum {
 	SYSTEM_CALL_LIMIT = 512
@@ -85,11 +89,13 @@ struct estimate paced_wait_share(const struct experiments *experiments, uint32_t
 struct call_tally {
 	double watching;
 	double plain;
+	/// The looks during watches, once for each thread that was seen in the call.
+	double thread_looks;
 };
 
-bool has_vanished_wait(const struct experiments *experiments, bool has_sped_up)
+bool has_vanished_wait(const struct experiments *experiments, double saved_share)
 {
-	double left_share = has_sped_up ? FALLEN_SHARE : VANISHED_SHARE;
+	double left_share = saved_share > CATCHING_UP_SHARE ? FALLEN_SHARE : VANISHED_SHARE;
 	struct call_tally calls[SYSTEM_CALL_LIMIT] = {0};
 	struct call_tally looks = {0};
 	VEC_FOREACH(wait, &experiments->waits) {
@@ -99,12 +105,19 @@ bool has_vanished_wait(const struct experiments *experiments, bool has_sped_up)
 		struct call_tally *tally = wait->tid ? &calls[wait->system_call] : &looks;
 		double count = wait->tid ? wait->waiting : wait->looks;
 		tally->watching += kind == WINDOW_WATCH ? count : 0;
+		tally->thread_looks += kind == WINDOW_WATCH ? wait->looks : 0;
 		tally->plain += kind == WINDOW_PLAIN ? count : 0;
 	}
 	if (looks.watching == 0 || looks.plain == 0)
 		return false;
 	double watching_share = looks.watching / (looks.watching + looks.plain);
 	for (const struct call_tally *call = calls; call < calls + SYSTEM_CALL_LIMIT; call++) {
+		// The wait of a thread that stands by can come and go without any effect.
+		double thread_share = call->watching / call->thread_looks;
+		double fall = thread_share *
+			      (1 - call->plain / looks.plain * looks.watching / call->watching);
+		if (!(saved_share > LEAST_SAVED_OF_FALL * fall - NOISE_OF_SAVING))
+			continue;
 		double seen = call->watching + call->plain;
 		double surplus = call->watching - seen * watching_share;
 		double deviation = sqrt(seen * watching_share * (1 - watching_share));

@@ -13,5 +13,5 @@ struct estimate paced_wait_share(const struct experiments *experiments, uint32_t
 
 /// True if the program waited for the outside world before the experiments, and hardly does in
 /// their plain windows. It is then working off what it fell behind by while it was slowed.
-/// Less of a fall will do if it `has_sped_up` in those windows.
-bool has_vanished_wait(const struct experiments *experiments, bool has_sped_up);
+/// `saved_share` is the share by which the cost in those windows is lower than it was before.
+bool has_vanished_wait(const struct experiments *experiments, double saved_share);

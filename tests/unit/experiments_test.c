@@ -269,6 +269,15 @@ static void a_program_that_keeps_a_pace_gains_no_throughput(void **state)
 	}
 }
 
+static void a_bystander_that_stops_sleeping_sets_no_pace(void **state)
+{
+	(void)state;
+	const struct program_model model = {
+		.scripts = {{WORK(1, 1000), VISIT}, {SLEEP(100e3), WAIT(0)}}};
+	AUTO(trial_release) struct trial trial = try_model(&model, run_of(3, 1));
+	assert_gain(curve_of(&trial, 1), HALF, 0.03);
+}
+
 static void latency_and_throughput_agree_in_a_closed_loop(void **state)
 {
 	(void)state;
@@ -409,6 +418,7 @@ int main(void)
 		cmocka_unit_test(a_program_that_keeps_a_pace_gains_no_throughput),
 		cmocka_unit_test(pauses_between_batches_withhold_the_gains),
 		cmocka_unit_test(requests_that_never_end_withhold_the_latency),
+		cmocka_unit_test(a_bystander_that_stops_sleeping_sets_no_pace),
 		cmocka_unit_test(latency_and_throughput_agree_in_a_closed_loop),
 		cmocka_unit_test(slow_progress_is_measured_from_visit_to_visit),
 		cmocka_unit_test(uneven_visits_of_a_serial_program_cost_no_precision),
