@@ -15,6 +15,7 @@ from causal_shapes import SHAPES, SIXTEEN, Shape, hotseat_gains, line_of, true_g
 from harness import PROJECT, Estimate, print_table, show_progress, workspace
 
 TRUTH_ROUNDS = 7
+RANKING_TRUTH_ROUNDS = 11
 COZ_S = 2.6
 # Coz hands out its delays ten milliseconds at a time, so it also gets longer items.
 COZ_GRAIN = 20
@@ -46,7 +47,8 @@ class Setup:
         if self.truth_file and self.truth_file.exists():
             kept = json.loads(self.truth_file.read_text())
         if shape.name not in kept:
-            gains = true_gains(shape, self.folder, TRUTH_ROUNDS)
+            rounds = RANKING_TRUTH_ROUNDS if shape is SIXTEEN else TRUTH_ROUNDS
+            gains = true_gains(shape, self.folder, rounds)
             kept[shape.name] = {work: astuple(gain) for work, gain in gains.items()}
         if self.truth_file:
             self.truth_file.write_text(json.dumps(kept))
@@ -125,6 +127,9 @@ def show_ranking(setup: Setup) -> None:
     best = max(truths, key=lambda work: truths[work].value)
     print_table(["Sixteen lines", "Seconds", "Answered", "Mean error, points", "Worst",
                  "Within 2 points", f"Best line (really {best})"], rows)
+    print_table(["Line", "Real gain, %", f"hotseat after {RANKING_S[-1]} s, %"],
+                [[work, in_percent(truth), in_percent(gains[work])]
+                 for work, truth in truths.items()])
 
 
 def main() -> None:

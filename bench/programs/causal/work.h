@@ -81,22 +81,52 @@ static inline const char *read_arguments(int count, char **arguments)
 	return arguments[1];
 }
 
+enum {
+	BLOCKS = 12
+};
+
+static inline int compare_numbers(const void *left, const void *right)
+{
+	return (*(const double *)left > *(const double *)right) -
+	       (*(const double *)left < *(const double *)right);
+}
+
+/// The mean of the middle half, which leaves out what the machine disturbed.
+static inline double middle_mean(double *values, int count)
+{
+	qsort(values, count, sizeof(*values), compare_numbers);
+	int trimmed = count / 4;
+	double sum = 0;
+	for (int i = trimmed; i < count - trimmed; i++)
+		sum += values[i];
+	return sum / (count - 2 * trimmed);
+}
+
 /// Counts a visit, or a request that began at `begin_ns` if that is not 0. One thread at a time may
 /// call it. Once the time is up it prints the result, and returns false.
 static inline bool tally(double begin_ns)
 {
 	static double last_ns;
 	static double sum_ns;
-	static double count;
+	static double visits;
+	static double costs_ns[BLOCKS];
+	static int blocks;
 	double time_ns = now_ns();
-	if (last_ns > start_ns + run_ns / 5) {
+	double first_ns = start_ns + run_ns / 5;
+	if (last_ns > first_ns) {
 		sum_ns += time_ns - (begin_ns > 0 ? begin_ns : last_ns);
-		count++;
+		visits++;
 	}
 	last_ns = time_ns;
-	if (time_ns < start_ns + run_ns || count == 0)
+	if (visits == 0 ||
+	    time_ns < first_ns + (start_ns + run_ns - first_ns) * (blocks + 1) / BLOCKS)
 		return true;
-	printf("%.0f\n", sum_ns / count);
+	costs_ns[blocks++] = sum_ns / visits;
+	sum_ns = visits = 0;
+	if (blocks < BLOCKS && time_ns < start_ns + run_ns)
+		return true;
+	printf("%.0f\n", middle_mean(costs_ns, blocks));
+	fflush(stdout);
 	return false;
 }
 

@@ -4,12 +4,14 @@ package main
 import (
 	"fmt"
 	"os"
+	"sort"
 	"strconv"
 	"time"
 )
 
 const (
 	stepsInMicrosecond = 800
+	blocks             = 12
 	poolWorkers        = 4
 	keptLists          = 256
 	nodesInList        = 400
@@ -21,7 +23,8 @@ var (
 	grain      = 1.0
 	runTime    time.Duration
 	start      = time.Now()
-	firstVisit time.Time
+	blockStart time.Time
+	costs      []float64
 	visits     int
 )
 
@@ -32,19 +35,34 @@ func stepsOf(name string, microseconds float64) uint64 {
 	return uint64(microseconds * grain * stepsInMicrosecond)
 }
 
+// middleMean leaves out the highest and the lowest quarter.
+func middleMean(values []float64) (mean float64) {
+	sort.Float64s(values)
+	middle := values[len(values)/4 : len(values)-len(values)/4]
+	for _, value := range middle {
+		mean += value / float64(len(middle))
+	}
+	return mean
+}
+
 // visit ends the program once the time is up.
 func visit() {
 	progress()
 	now := time.Now()
-	if firstVisit.IsZero() {
+	if blockStart.IsZero() {
 		if now.Sub(start) > runTime/5 {
-			firstVisit = now
+			blockStart = now
 		}
 		return
 	}
 	visits++
+	if now.Sub(blockStart) < runTime*4/5/blocks {
+		return
+	}
+	costs = append(costs, float64(now.Sub(blockStart))/float64(visits))
+	blockStart, visits = now, 0
 	if now.Sub(start) > runTime {
-		fmt.Println(now.Sub(firstVisit).Nanoseconds() / int64(visits))
+		fmt.Printf("%.0f\n", middleMean(costs))
 		os.Exit(0)
 	}
 }
