@@ -28,7 +28,7 @@ curve_holds() {
 @test "a line that others wait for is never flat or inverted, however they wait" {
 	for shape_and_work in mutex:locked semaphore:leading futex:leading sleep-series:awake; do
 		experimented --fresh --fixed-speedup 50 -- "$BATS_FILE_TMPDIR/shapes" "${shape_and_work%:*}" 1.5
-		holds report.json '.points[0].windows > 10'
+		holds report.json '.points[0].visits > 0 and .busy != []'
 		curve_holds "${shape_and_work#*:}" '.high > 0.04 and .low < 0.5'
 	done
 }
@@ -36,5 +36,5 @@ curve_holds() {
 @test "a line that never ran gets no curve" {
 	experimented -- "$BATS_FILE_TMPDIR/shapes" sleep-series 0.5
 	holds report.json 'all(.causal[]; .samples > 0 and .function != "trail")'
-	holds report.json '.points[0].windows > 0'
+	holds report.json '.points[0].visits > 0 and .busy != []'
 }
