@@ -112,7 +112,8 @@ once_ready() {
 @test "a process that is left out or left running is named as the cause" {
 	compile static -g -DWITH_HOTSEAT -static
 	gcc "$FIXTURES/record/deny.c" -o deny
-	runner="./deny ptrace" experimented -- ./static 300
+	# The leak checker of a sanitized build needs ptrace itself.
+	ASAN_OPTIONS=detect_leaks=0 runner="./deny ptrace" experimented -- ./static 300
 	is_empty_for left-out "ptrace is denied"
 	experimented -- sh -c './marked 0 0 go >/dev/null 2>&1 & sleep 0.1' 3>&-
 	touch go
