@@ -6,9 +6,9 @@
 
 /// By what share each way of reading a loop's speed may be wrong, however many samples it has.
 static const double method_errors[SPEED_METHOD_COUNT] = {
-	[SPEED_BY_MIX] = 0.35,
-	[SPEED_BY_COUNTER] = 0.2,
-	[SPEED_BY_WORK] = 0.2,
+	[SPEED_BY_MIX] = 0.5,
+	[SPEED_BY_COUNTER] = 0.35,
+	[SPEED_BY_WORK] = 0.35,
 };
 /// The mix also shifts a little with the code that runs around a stretch, as a share of CPU time.
 #define MIX_ERROR_SHARE 0.03
