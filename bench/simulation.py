@@ -63,12 +63,12 @@ def agreement(folder: Path) -> list[str]:
 
 
 def speed(name: str, command: Command) -> list[str]:
-    native, both, callgrind, part = interleave({
+    native, both, part = interleave({
         name: command,
         "both": counted(command, "both.hot", *BOTH),
-        "Callgrind": under_callgrind(command),
         "part": counted(command, "part.hot", "--toggle-collect", "__libc_start_main"),
     }, ROUNDS).values()
+    callgrind = [run(under_callgrind(command)).wall_s] * ROUNDS
     return [f"{statistics.fmean(native):.2f}", f"{ratio(both, native).value:.1f}×",
             f"{ratio(callgrind, native).value:.0f}×", ratio(callgrind, both).format("{:.1f}×"),
             f"{ratio(part, native).value:.1f}×"]
