@@ -102,8 +102,9 @@ static void put_saving(struct buffer *out, const struct advice_basis *basis,
 {
 	struct estimate saving_s = advice->saving_s;
 	double scale_s = saving_s.high;
-	buffer_printf(out, " %s saving: %s core-seconds (%s to %s), %s of the CPU time.",
+	buffer_printf(out, " %s saving: %s%s core-seconds (%s to %s), %s of the CPU time.",
 		      advice->is_measured ? "Measured" : "Expected",
+		      advice->is_lower_bound ? "at least " : "",
 		      layout_seconds(saving_s.value, scale_s).text,
 		      layout_seconds(saving_s.low, scale_s).text,
 		      layout_seconds(saving_s.high, scale_s).text,
