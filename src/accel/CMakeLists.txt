@@ -1,0 +1,1 @@
+hotseat_layer(accel hotseat_sample hotseat_target hotseat_symbols)
