@@ -81,8 +81,19 @@ static uint64_t take_work_ns(struct logbook *logbook, bool is_plain)
 			growth(reading->kernel_samples, state->last.kernel_samples);
 		state->unstored.plain_ns += is_plain ? cpu_ns : 0;
 		state->last = *reading;
+		state->sliced_ns = cpu_ns;
 		work_ns += cpu_ns;
 	}
+	return work_ns;
+}
+
+/// The part of what take_work_ns() last returned that is in the window's marked lines.
+static uint64_t marked_work_ns(struct logbook *logbook)
+{
+	struct mark_list marks = window_marks(&logbook->profile->experiments, logbook->window);
+	uint64_t work_ns = 0;
+	for (size_t i = 0; i < marks.count; i++)
+		work_ns += state_of_line(logbook, marks.items[i].line)->sliced_ns;
 	return work_ns;
 }
 
@@ -92,6 +103,7 @@ void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned)
 	bool is_plain =
 		is_used && window_slows_nothing(&experiments->windows.items[logbook->window]);
 	uint64_t work_ns = take_work_ns(logbook, is_plain);
+	uint64_t marked_ns = marked_work_ns(logbook);
 	for (uint32_t i = 0; i < logbook->points.count; i++) {
 		struct point_state *state = &logbook->points.items[i];
 		enum slice_role role = i == aligned ? SLICE_ALIGNED : SLICE_TIMED;
@@ -106,6 +118,7 @@ void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned)
 			.arrivals = growth(state->now.arrivals, state->start.arrivals),
 			.in_flight_ns = in_flight_ns > 0 ? in_flight_ns : 0,
 			.work_ns = work_ns,
+			.marked_ns = marked_ns,
 		};
 		VEC_PUSH(&experiments->slices, slice);
 		state->start = state->now;

@@ -13,6 +13,8 @@ struct point_state {
 
 struct line_state {
 	struct line_reading last;
+	/// Its CPU time in the last slice.
+	uint64_t sliced_ns;
 	/// What the profile does not have yet.
 	struct line_time unstored;
 };

@@ -254,6 +254,7 @@ static const struct schema schemas[] = {
 		{FIELD_U64, offsetof(struct window_slice, arrivals)},
 		{FIELD_U64, offsetof(struct window_slice, in_flight_ns)},
 		{FIELD_U64, offsetof(struct window_slice, work_ns)},
+		{FIELD_U64, offsetof(struct window_slice, marked_ns)},
 	}, add_slice},
 	[CHUNK_LINE_TIMES] = {sizeof(struct line_time), {
 		{FIELD_INTEGER, offsetof(struct line_time, line)},

@@ -77,6 +77,8 @@ enum slice_role {
 	SLICE_TIMED,
 	/// It begins and ends at a visit, so that even one visit gives the cost.
 	SLICE_ALIGNED,
+	/// It begins and ends at the first visit after a pause, and so has whole batches.
+	SLICE_OF_BATCHES,
 	SLICE_ROLE_COUNT,
 };
 
@@ -92,8 +94,9 @@ struct window_slice {
 	/// For a latency point: the arrivals, and the integral of those that had not departed.
 	uint64_t arrivals;
 	uint64_t in_flight_ns;
-	/// CPU time in the lines in scope, without delays.
+	/// CPU time in the lines in scope, without delays, and its part in the marked lines.
 	uint64_t work_ns;
+	uint64_t marked_ns;
 };
 
 /// Work that was seen in a line. Those of one line add up.
