@@ -97,12 +97,24 @@ static uint64_t marked_work_ns(struct logbook *logbook)
 	return work_ns;
 }
 
+static void apportion_slice(struct logbook *logbook, const struct window *window, uint64_t work_ns)
+{
+	if (window->kind == WINDOW_WATCH || work_ns == 0)
+		return;
+	double time_ns = (double)(logbook->now_ns - logbook->slice_start_ns) * FULL_SPEED /
+			 window->other_slowdown;
+	VEC_FOREACH(state, &logbook->lines)
+		state->unstored.apportioned_ns +=
+			(uint64_t)(time_ns * (double)state->sliced_ns / (double)work_ns);
+}
+
 void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned)
 {
 	struct experiments *experiments = &logbook->profile->experiments;
-	bool is_plain =
-		is_used && window_slows_nothing(&experiments->windows.items[logbook->window]);
-	uint64_t work_ns = take_work_ns(logbook, is_plain);
+	const struct window *window = &experiments->windows.items[logbook->window];
+	uint64_t work_ns = take_work_ns(logbook, is_used && window_slows_nothing(window));
+	if (is_used)
+		apportion_slice(logbook, window, work_ns);
 	uint64_t marked_ns = marked_work_ns(logbook);
 	for (uint32_t i = 0; i < logbook->points.count; i++) {
 		struct point_state *state = &logbook->points.items[i];

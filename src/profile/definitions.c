@@ -262,6 +262,7 @@ static const struct schema schemas[] = {
 		{FIELD_U64, offsetof(struct line_time, plain_ns)},
 		{FIELD_INTEGER, offsetof(struct line_time, since_window)},
 		{FIELD_U64, offsetof(struct line_time, kernel_samples)},
+		{FIELD_U64, offsetof(struct line_time, apportioned_ns)},
 	}, add_line_time},
 	[CHUNK_OUTSIDE_WAITS] = {sizeof(struct outside_wait), {
 		{FIELD_INTEGER, offsetof(struct outside_wait, window)},

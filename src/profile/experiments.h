@@ -109,6 +109,9 @@ struct line_time {
 	uint32_t since_window;
 	/// An estimate of those in the kernel on its behalf, which no experiment speeds up.
 	uint64_t kernel_samples;
+	/// Its part of the experiments' time, at full speed, if each slice is shared out among the
+	/// lines by their work in it.
+	uint64_t apportioned_ns;
 };
 
 /// How often a thread was found blocked in a system call that may wait for the outside world. A
