@@ -17,6 +17,7 @@ hotseat_dependency(iberty libiberty/demangle.h iberty libiberty-dev)
 hotseat_dependency(jansson jansson.h jansson libjansson-dev)
 hotseat_dependency(lzma lzma.h lzma liblzma-dev)
 hotseat_dependency(xxhash xxhash.h xxhash libxxhash-dev)
+hotseat_dependency(z zlib.h z zlib1g-dev)
 hotseat_dependency(zstd zstd.h zstd libzstd-dev)
 hotseat_dependency(zydis Zydis/Zydis.h Zydis libzydis-dev)
 

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/message.h"
+#include "formats/import/recognise.h"
 #include "profile/causal_facts.h"
 #include "profile/facts.h"
 #include "profile/job_directory.h"
@@ -68,12 +69,31 @@ struct error *profile_input_newest(char **out)
 	return NULL;
 }
 
+struct opening {
+	const char *path;
+	struct progress progress;
+};
+
+static void show_opening(void *context, uint64_t read_bytes)
+{
+	struct opening *opening = context;
+	progress_update(&opening->progress, "read %s of %s", text_size((double)read_bytes).text,
+			opening->path);
+}
+
 struct error *profile_input_open(const char *path, struct profile_reader **out)
 {
+	struct opening opening = {path, progress_begin()};
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
-	struct error *err = profile_reader_open(path, &reader);
+	struct error *err =
+		import_open(path, (struct input_watcher){show_opening, &opening}, &reader);
+	progress_end(&opening.progress);
 	if (err)
 		return err;
+	if (profile_is_imported(profile_reader_profile(reader))) {
+		*out = TAKE(reader);
+		return NULL;
+	}
 	const char *kind = profile_reader_profile(reader)->kind;
 	if (strcmp(kind, KIND_CAUSAL) == 0)
 		return error_hint(

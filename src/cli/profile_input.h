@@ -10,7 +10,7 @@
 
 /// The profile or job in the current folder that was written last. The caller frees *out.
 MUST_CHECK struct error *profile_input_newest(char **out);
-/// Opens a file, and checks that it is a trace, a recording or a count.
+/// Opens a file, and checks that it is a trace, a recording, a count or another tool's profile.
 MUST_CHECK struct error *profile_input_open(const char *path, struct profile_reader **out);
 void profile_input_show_progress(struct progress *progress, const char *path,
 				 const struct profile_reader *reader);

@@ -1,4 +1,6 @@
-hotseat_layer(formats hotseat_profile)
+hotseat_layer(formats hotseat_profile hotseat_symbols dep::z)
+file(GLOB import_sources CONFIGURE_DEPENDS import/*.c)
+target_sources(hotseat_formats PRIVATE ${import_sources})
 
 # The static library is preferred, as it costs hotseat's start nothing.
 find_path(otf2_INCLUDE_DIR otf2/otf2.h)

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "profile/causal_facts.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 
 bool module_is_program(const struct module *module)
 {
@@ -272,6 +273,9 @@ const char *profile_noun(const struct profile *profile)
 {
 	if (!profile->kind)
 		return "profile";
+	const char *of_format = profile_text(profile, FACT_OF_RUN, 0, FACT_FORMAT_NOUN);
+	if (of_format)
+		return of_format;
 	if (strcmp(profile->kind, KIND_CAUSAL) == 0)
 		return "causal profile";
 	if (strcmp(profile->kind, KIND_SCHED) == 0)

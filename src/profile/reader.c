@@ -13,6 +13,8 @@
 #define NOT_A_PROFILE_HINT "`hotseat trace`, `record` and `count` write profiles, named *.hot"
 
 struct profile_reader {
+	/// If it has a profile, none of the rest is used.
+	struct record_source source;
 	FILE *stream;
 	char *name;
 	struct profile profile;
@@ -218,9 +220,17 @@ struct error *profile_reader_open(const char *path, struct profile_reader **out)
 	return profile_reader_adopt(stream, path, out);
 }
 
+struct profile_reader *profile_reader_over(struct record_source source)
+{
+	struct profile_reader *reader = memory_new(1, sizeof(*reader));
+	reader->source = source;
+	reader->stopped = true;
+	return reader;
+}
+
 const struct profile *profile_reader_profile(const struct profile_reader *reader)
 {
-	return &reader->profile;
+	return reader->source.profile ? reader->source.profile : &reader->profile;
 }
 
 static bool has_events(const struct profile_reader *reader)
@@ -238,6 +248,8 @@ void profile_reader_read_ahead(struct profile_reader *reader)
 bool profile_reader_next_records(struct profile_reader *reader, struct profile_records *out)
 {
 	*out = (struct profile_records){0};
+	if (reader->source.profile)
+		return reader->source.next(reader->source.context, out);
 	profile_reader_read_ahead(reader);
 	if (reader->stopped)
 		return false;
@@ -280,12 +292,16 @@ weight_list *profile_reader_next_weights(struct profile_reader *reader)
 
 uint64_t profile_reader_offset(const struct profile_reader *reader)
 {
-	return reader->offset;
+	return reader->source.profile ? reader->source.offset(reader->source.context)
+				      : reader->offset;
 }
 
 void profile_reader_close(struct profile_reader *reader)
 {
-	fclose(reader->stream);
+	if (reader->source.profile)
+		reader->source.close(reader->source.context);
+	else
+		fclose(reader->stream);
 	free(reader->name);
 	profile_release(&reader->profile);
 	buffer_release(&reader->payload);

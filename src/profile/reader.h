@@ -34,6 +34,19 @@ struct profile_records {
 	cost_list *costs;
 };
 
+/// Records from elsewhere than a profile file, such as another tool's. They must be as valid.
+struct record_source {
+	void *context;
+	const struct profile *profile;
+	/// *out comes zeroed.
+	bool (*next)(void *context, struct profile_records *out);
+	uint64_t (*offset)(const void *context);
+	void (*close)(void *context);
+};
+
+/// A reader that gives the source's records, and closes it in the end.
+struct profile_reader *profile_reader_over(struct record_source source);
+
 /// Gives whatever comes next. Returns false at the end.
 MUST_CHECK bool profile_reader_next_records(struct profile_reader *reader,
 					    struct profile_records *out);

@@ -1,0 +1,98 @@
+#include "formats/import/recognise.h"
+
+#include <ctype.h>
+
+#include "formats/import/folded_reader.h"
+#include "profile/format.h"
+
+#define FORMATS_HINT                                                                               \
+	"hotseat reads its own *.hot files, perf.data, `perf script` text, folded stacks, pprof, " \
+	"Callgrind, Chrome traces, OTF2 and Coz profiles"
+
+/// Those with a signature come first, and the loosest last.
+static const struct import_format *const formats[] = {
+	&folded_format,
+};
+
+/// What is often mistaken for a profile, or wrapped around one.
+static const struct {
+	const char *magic;
+	const char *description;
+	const char *hint;
+} strangers[] = {
+	{"\x28\xb5\x2f\xfd", "is compressed with zstd", "pipe it: zstdcat FILE | hotseat report -"},
+	{"\xfd\x37zXZ", "is compressed with xz", "pipe it: xzcat FILE | hotseat report -"},
+	{"BZh91AY", "is compressed with bzip2", "pipe it: bzcat FILE | hotseat report -"},
+	{"\x1f\x8b", "is gzipped twice", "pipe it: zcat FILE | hotseat report -"},
+	{"PK\x03\x04", "is a zip archive", "unpack it, and name the profile in it"},
+	{"\xff\xfe", "is text in UTF-16",
+	 "pipe it: iconv -f UTF-16 -t UTF-8 FILE | hotseat report -"},
+	{"\xfe\xff", "is text in UTF-16",
+	 "pipe it: iconv -f UTF-16 -t UTF-8 FILE | hotseat report -"},
+	{"\177ELF", "is a program, not a profile", "measure it with `hotseat record -- PROGRAM`"},
+};
+
+bool head_starts_with(struct cursor head, const char *prefix)
+{
+	return cursor_left(&head) >= strlen(prefix) &&
+	       memcmp(head.bytes + head.offset, prefix, strlen(prefix)) == 0;
+}
+
+bool head_next_line(struct cursor *head, struct cursor *out)
+{
+	while (cursor_left(head) > 0) {
+		const uint8_t *start = head->bytes + head->offset;
+		const uint8_t *end = memchr(start, '\n', cursor_left(head));
+		size_t length = end ? (size_t)(end - start) : cursor_left(head);
+		head->offset += length + (end != NULL);
+		while (length > 0 && isspace(start[length - 1]))
+			length--;
+		*out = cursor_over(start, length);
+		if (length > 0)
+			return true;
+	}
+	return false;
+}
+
+static struct error *explain_stranger(struct input *input, struct cursor head, const char *path)
+{
+	if (input_problem(input))
+		return error_hint(error_new("cannot read %s: %s", path, input_problem(input)),
+				  "copy the file again, or repeat the run");
+	if (head.size == 0)
+		return error_hint(error_new("%s is empty", path), FORMATS_HINT);
+	for (size_t i = 0; i < ARRAY_LENGTH(strangers); i++)
+		if (head_starts_with(head, strangers[i].magic))
+			return error_hint(error_new("%s %s", path, strangers[i].description), "%s",
+					  strangers[i].hint);
+	return error_hint(
+		error_new("%s is not a hotseat profile, nor in another format that is known", path),
+		FORMATS_HINT);
+}
+
+struct error *import_adopt(struct input *given, const char *path, struct profile_reader **out)
+{
+	AUTO(input_release) struct input *input = given;
+	if (head_starts_with(input_peek(input, FORMAT_MAGIC_BYTES), FORMAT_MAGIC))
+		return input_is_plain_file(input)
+			       ? profile_reader_open(path, out)
+			       : profile_reader_adopt(input_into_stream(TAKE(input)), path, out);
+
+	input_skip_byte_order_mark(input);
+	struct cursor head = input_peek(input, HEAD_BYTES);
+	for (size_t i = 0; i < ARRAY_LENGTH(formats) && head.size > 0; i++)
+		if (formats[i]->recognise(head))
+			return import_run(formats[i], TAKE(input), path, out);
+	return explain_stranger(input, head, path);
+}
+
+struct error *import_open(const char *path, struct input_watcher watcher,
+			  struct profile_reader **out)
+{
+	struct input *input;
+	struct error *err = input_open(path, &input);
+	if (err)
+		return err;
+	input_watch(input, watcher);
+	return import_adopt(input, path, out);
+}
