@@ -62,6 +62,8 @@ struct code_image {
 	VEC(struct skipped_function) skipped;
 	/// How many functions are reached by a redirected entry.
 	size_t replaced_count;
+	/// For an optimised image, the share of the profile, from 0 to 1, that BOLT could use.
+	double matched_share;
 
 	/// What to pass to __register_frame_info(). It covers the new code alone, and is
 	/// terminated.
@@ -69,6 +71,8 @@ struct code_image {
 	/// 256 zeroed, writable bytes for the loader's use, such as that function's `struct
 	/// object`.
 	uint64_t spare_elf_vaddr;
+	/// 256 unused bytes of an executable segment.
+	uint64_t spare_code_elf_vaddr;
 
 	/// The 64-bit counters of instrumented code. An optimised image has none.
 	uint64_t counters_elf_vaddr;

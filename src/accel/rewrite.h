@@ -1,5 +1,5 @@
 /// Everything that is made from an executable by running BOLT. Nothing here touches a process.
-/// BOLT runs at the lowest priority, holds none of the caller's streams, and dies with the caller.
+/// BOLT runs at low priority, holds none of the caller's streams, and dies with the caller.
 #pragma once
 
 #include "accel/condition.h"

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -73,8 +74,12 @@ static void lower_limit(int resource, rlim_t value)
 }
 
 /// Runs in the child. Returns only on failure, with errno set.
-static void exec_child(const struct process_options *options)
+static void exec_child(const struct process_options *options, pid_t parent)
 {
+	if (options->dies_with_us && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+		return;
+	if (options->niceness)
+		setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + options->niceness);
 	if (!redirect(options->stdin_fd, STDIN_FILENO) ||
 	    !redirect(options->stdout_fd, STDOUT_FILENO) ||
 	    !redirect(options->stderr_fd, STDERR_FILENO))
@@ -112,6 +117,7 @@ struct error *process_start(const struct process_options *options, pid_t *out)
 	AUTO(fd_close) int gate_reader = gate[0];
 	AUTO(fd_close) int gate_writer = gate[1];
 
+	pid_t parent = getpid();
 	pid_t pid = fork();
 	if (pid < 0)
 		return error_errno("cannot start %s", options->argv[0]);
@@ -120,7 +126,7 @@ struct error *process_start(const struct process_options *options, pid_t *out)
 		for (char byte;
 		     gate_reader >= 0 && read(gate_reader, &byte, 1) < 0 && errno == EINTR;) {
 		}
-		exec_child(options);
+		exec_child(options, parent);
 		int code = errno;
 		_exit(fd_write_all(writer, &code, sizeof(code)) ? 0 : EXEC_FAILED_STATUS);
 	}

@@ -29,6 +29,10 @@ struct process_options {
 	unsigned cpu_limit_s;
 	/// The program's allocations fail beyond this.
 	size_t memory_limit_bytes;
+	/// Added to our own nice value.
+	int niceness;
+	/// The program is killed when the thread that started it ends.
+	bool dies_with_us;
 	/// Called in the parent. The child does not exec until *gate_fd is closed or this returns.
 	void (*before_exec)(void *context, pid_t child, int *gate_fd);
 	void *context;
