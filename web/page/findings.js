@@ -1,0 +1,166 @@
+// The first view: the answer in plain words, beside the figures that it rests on.
+
+import { card, div, element, note, span, tiles } from "./dom.js";
+import { formatCount, formatShare, formatValue } from "./format.js";
+import { functionLink, placeOf } from "./names.js";
+import { Table } from "./table.js";
+
+/** @import {Finding, Profile, ViewId} from "../data.js" */
+/** @import {Context, View} from "./view.js" */
+
+const LEADERS = 8;
+
+/** @type {[Finding["section"], string][]} */
+const SECTIONS = [
+	["time", "Where the time goes"],
+	["fix", "What to fix first"],
+	["trust", "How far to trust it"],
+];
+
+/** @type {Record<Finding["tone"], [string, string]>} A sign, and its meaning. */
+const TONES = {
+	plain: ["", "Finding"],
+	good: ["✓", "Good"],
+	note: ["i", "Note"],
+	warning: ["!", "Warning"],
+};
+
+/** @type {Record<ViewId, string>} */
+const INVITATIONS = {
+	flame: "Flame graph",
+	functions: "All functions",
+	calls: "Callers",
+	source: "Source",
+	timeline: "Timeline",
+	ranks: "Ranks",
+	causal: "Curves",
+	switching: "Switching",
+	prediction: "Prediction",
+	combined: "Side by side",
+};
+
+/**
+ * A finding's sentences, with its function's name set apart.
+ * @param {Finding} finding
+ * @param {Profile | undefined} profile
+ */
+function sentences({ text, function: index }, profile) {
+	const name = profile?.functions.label[index] ?? "";
+	const isWord = (/** @type {string | undefined} */ character) => /\w/.test(character ?? "");
+	for (let at = name ? text.indexOf(name) : -1; at >= 0; at = text.indexOf(name, at + 1)) {
+		const end = at + name.length;
+		if (!isWord(text[at - 1]) && !isWord(text[end]))
+			return [text.slice(0, at), element("code", {}, name), text.slice(end)];
+	}
+	return [text];
+}
+
+/**
+ * @param {Finding} finding
+ * @param {Context} context
+ */
+function findingItem(finding, context) {
+	const { view, hint, tone } = finding;
+	const { profiles } = context.data;
+	const profile = profiles[finding.profile];
+	const changes = {
+		profile: profile ? finding.profile : null,
+		function: finding.function < 0 ? null : finding.function,
+		metric: null,
+	};
+	const more =
+		view &&
+		context.has(view, profile) &&
+		element("a", { class: "more", href: context.link(view, changes) }, `${INVITATIONS[view]} →`);
+	const [sign, meaning] = TONES[tone];
+	const origin = profiles.length > 1 && profile && span("tag", profile.label);
+	return element(
+		"li",
+		{ class: `finding tone-${tone}` },
+		element("span", { class: "sign", role: "img", "aria-label": meaning }, sign),
+		div(
+			"",
+			element("p", {}, origin, ...sentences(finding, profile), " ", more),
+			hint && note(hint),
+		),
+	);
+}
+
+/** @param {Profile} profile */
+function figuresOf({ metrics, metric, diff, job }) {
+	const shown = diff ? [metrics[1], metrics[0]] : [metrics[metric]];
+	const figures = shown
+		.filter((one) => one && one.unit !== "share" && one.total !== 0)
+		.map(({ name, unit, total, basis, samples }, i) => ({
+			label: diff ? `${i ? "new" : "old"} ${diff.metric}` : name,
+			value: formatValue(total, unit),
+			detail: samples && samples !== total ? `${formatCount(samples)} samples` : basis,
+		}));
+	if (job && job.efficiency.parallel !== null) {
+		const value = formatShare(job.efficiency.parallel);
+		figures.push({ label: "parallel efficiency", value, detail: `${job.size} ranks` });
+	}
+	return figures;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Context} context
+ */
+function leadersCard(profile, context) {
+	const metric = profile.metrics[profile.metric];
+	const self = profile.functions.self[profile.metric] ?? [];
+	const rows = [...self.keys()].filter((i) => self[i] > 0).sort((a, b) => self[b] - self[a]);
+	if (rows.length === 0) return null;
+	const table = new Table({
+		label: "Hottest functions",
+		rows: rows.slice(0, LEADERS),
+		columns: [
+			{
+				title: "Function",
+				kind: "name",
+				cell: (i) => functionLink(context, i, undefined, profile),
+			},
+			{ title: "Source", kind: "text", optional: true, cell: (i) => placeOf(profile, i) },
+			{
+				title: "Self",
+				cell: (i) => formatShare(self[i] / metric.total),
+				share: (i) => self[i] / self[rows[0]],
+			},
+		],
+	});
+	return card(`Hottest functions, by ${metric.name}`, table.element);
+}
+
+/** @param {Profile} profile */
+function aboutCard({ title, about }) {
+	const rows = about.flatMap(([label, text]) => [
+		element("dt", {}, label),
+		element("dd", {}, text),
+	]);
+	return card(title, element("dl", { class: "about" }, ...rows));
+}
+
+/** @type {View} */
+export const findingsView = {
+	id: "findings",
+	title: "Findings",
+	ofAllProfiles: true,
+	available: () => true,
+	show(root, context) {
+		const { findings, profiles } = context.data;
+		const sections = SECTIONS.map(([section, title]) => {
+			const items = findings
+				.filter((finding) => finding.section === section)
+				.map((finding) => findingItem(finding, context));
+			return items.length > 0 && card(title, element("ul", {}, ...items));
+		});
+		const figures = profiles.flatMap(figuresOf);
+		const measured = profiles.find(({ kind }) => kind !== "predict" && kind !== "causal");
+		const leaders = leadersCard(measured ?? profiles[0], context);
+		root.append(
+			div("stack", ...sections),
+			div("stack", figures.length > 0 && tiles(figures), leaders, ...profiles.map(aboutCard)),
+		);
+	},
+};
