@@ -47,7 +47,7 @@ struct builder {
 	VEC(struct escape) escapes;
 };
 
-static uint32_t add_node(struct builder *builder, enum node_kind kind, uint32_t index)
+static uint32_t add_node(struct builder *builder, enum call_node_kind kind, uint32_t index)
 {
 	VEC_PUSH(&builder->graph.nodes, (struct call_node){.kind = kind, .index = index});
 	return builder->graph.nodes.count - 1;

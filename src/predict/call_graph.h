@@ -5,7 +5,7 @@
 #include "base/digraph.h"
 #include "predict/program.h"
 
-enum node_kind {
+enum call_node_kind {
 	NODE_ROUTINE,
 	/// A function without IR. Its machine code tells what it calls, which keeps those
 	/// reachable.
@@ -16,7 +16,7 @@ enum node_kind {
 };
 
 struct call_node {
-	enum node_kind kind;
+	enum call_node_kind kind;
 	/// A routine, a row, or nothing.
 	uint32_t index;
 	/// main, a constructor, or what a library without main exports.

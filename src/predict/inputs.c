@@ -60,7 +60,7 @@ static bool is_new(struct loader *loader, const char *real_path)
 
 static void add_ir_file(struct inputs *inputs, const char *name, const char *path)
 {
-	VEC_PUSH(&inputs->modules, (struct module){
+	VEC_PUSH(&inputs->modules, (struct source_module){
 					   .subject = keep(inputs, name),
 					   .container = keep(inputs, name),
 					   .binary = NO_INDEX,
@@ -91,7 +91,7 @@ static void add_records(struct inputs *inputs, uint32_t index)
 	bool has_code = binary->is_linked || binary->table->functions.count > 0;
 	VEC_FOREACH(record, &binary->records.list)
 		VEC_PUSH(&inputs->modules,
-			 (struct module){
+			 (struct source_module){
 				 .subject = record->source,
 				 .container = binary->path,
 				 .binary = has_code ? index : NO_INDEX,
@@ -303,7 +303,7 @@ struct error *inputs_scratch_path(struct inputs *inputs, const char **out)
 	return NULL;
 }
 
-void inputs_note_problem(struct inputs *inputs, struct module *module, struct error *err)
+void inputs_note_problem(struct inputs *inputs, struct source_module *module, struct error *err)
 {
 	module->problem = keep(inputs, err->message);
 	module->hint = err->hint ? keep(inputs, err->hint) : NULL;

@@ -20,7 +20,7 @@ struct binary {
 };
 
 /// One source's IR, or the news that it has none.
-struct module {
+struct source_module {
 	/// The source or file to name in messages.
 	const char *subject;
 	/// The input that it belongs to.
@@ -41,7 +41,7 @@ struct module {
 struct inputs {
 	const struct predict_inputs *request;
 	VEC(struct binary) binaries;
-	VEC(struct module) modules;
+	VEC(struct source_module) modules;
 	/// What is amiss with whole binaries. The strings here and above are in `strings`.
 	VEC(struct prediction_gap) gaps;
 	struct string_table strings;
@@ -58,6 +58,6 @@ void inputs_release(struct inputs *inputs);
 /// A fresh path in the scratch folder, valid as long as `inputs`.
 MUST_CHECK struct error *inputs_scratch_path(struct inputs *inputs, const char **out);
 /// Records the error as the module's problem, and frees it.
-void inputs_note_problem(struct inputs *inputs, struct module *module, struct error *err);
+void inputs_note_problem(struct inputs *inputs, struct source_module *module, struct error *err);
 void inputs_report_progress(const struct inputs *inputs, const char *stage, size_t done,
 			    size_t total);

@@ -5,7 +5,7 @@
 static struct node_name name_of(const struct program *program, const struct routine *routine)
 {
 	const struct summary_symbol *symbol = routine_symbol(program, routine);
-	const struct module *module = &program->inputs->modules.items[routine->module];
+	const struct source_module *module = &program->inputs->modules.items[routine->module];
 	bool is_local =
 		(symbol->flags & SYMBOL_INTERNAL) ||
 		((symbol->flags & SYMBOL_WEAK) && routine_is_private_copy(program, routine));

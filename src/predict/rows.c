@@ -104,7 +104,7 @@ static uint32_t tracer_find(const struct tracer *tracer, const char *first, cons
 	return index_map_get(&tracer->modules, string_table_find(&tracer->names, name));
 }
 
-static void tracer_add(struct tracer *tracer, const struct module *module, uint32_t index)
+static void tracer_add(struct tracer *tracer, const struct source_module *module, uint32_t index)
 {
 	const char *unit = record_unit(module->record);
 	VEC_FOREACH(function, &module->record->functions)
@@ -184,7 +184,7 @@ static bool describe_bare(struct lister *lister, const struct tracer *tracer,
 		++*untraced;
 		return true;
 	}
-	const struct module *source = &lister->program->inputs->modules.items[module];
+	const struct source_module *source = &lister->program->inputs->modules.items[module];
 	origin->is_incidental = source->has_summary && !source->problem;
 	lister->size_counts[module]++;
 	if (!row->file)
@@ -289,7 +289,7 @@ static void add_gaps(struct lister *lister)
 	VEC_FOREACH(gap, &inputs->gaps)
 		add_gap(lister, gap->subject, gap->reason, 0);
 	for (size_t i = 0; i < inputs->modules.count; i++) {
-		const struct module *module = &inputs->modules.items[i];
+		const struct source_module *module = &inputs->modules.items[i];
 		const char *reason = module->problem ? module->problem : REASON_NOT_IN_IR;
 		// As with hand-written assembly whose symbols have no type or size.
 		AUTO(memory_release)

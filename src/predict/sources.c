@@ -140,7 +140,7 @@ static void attempt_if_undone(void *context, size_t index, bool is_own_thread)
 static void add_module(struct inputs *inputs, struct source_job *job)
 {
 	const char *path = string_table_keep(&inputs->strings, job->path);
-	struct module module = {.subject = path, .container = path, .binary = NO_INDEX};
+	struct source_module module = {.subject = path, .container = path, .binary = NO_INDEX};
 	if (job->failure) {
 		if (!job->failure->hint)
 			job->failure = error_hint(

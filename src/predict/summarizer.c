@@ -23,7 +23,7 @@ struct worker {
 	pid_t pid;
 	int socket;
 	/// The module that it is working on, or NULL.
-	struct module *module;
+	struct source_module *module;
 };
 
 struct pool {
@@ -88,10 +88,10 @@ static bool receive_all(int socket, void *bytes, size_t size)
 }
 
 /// Reads the next module's IR into the pool's message. Returns NULL if none is left.
-static struct module *load_next(struct pool *pool)
+static struct source_module *load_next(struct pool *pool)
 {
 	while (pool->next_module < pool->inputs->modules.count) {
-		struct module *module = &pool->inputs->modules.items[pool->next_module++];
+		struct source_module *module = &pool->inputs->modules.items[pool->next_module++];
 		if (!module->ir_path && !(module->record && ir_record_has_bitcode(module->record)))
 			continue;
 		pool->message.size = 0;
@@ -134,7 +134,7 @@ static struct error *read_reply(struct cursor reply, struct ir_summary *out)
 
 static struct error *collect(struct pool *pool, struct worker *worker)
 {
-	struct module *module = TAKE(worker->module);
+	struct source_module *module = TAKE(worker->module);
 	uint64_t size;
 	pool->message.size = 0;
 	struct error *problem;

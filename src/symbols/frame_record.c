@@ -4,7 +4,7 @@
 #include "symbols/unwind_rules.h"
 
 enum {
-	LARGEST_FRAME_BYTES = 16 * 1024
+	LARGEST_BELIEVED_FRAME_BYTES = 16 * 1024
 };
 
 static bool may_follow_generated_call(const struct stack_memory *memory, uint64_t runtime_addr)
@@ -44,7 +44,7 @@ bool frame_record_is_own(struct frame_state *state, const struct address_space *
 	uint64_t rbp;
 	if (!frame_state_register(state, UNWIND_RBP, &rbp))
 		return false;
-	if (rbp - rsp > LARGEST_FRAME_BYTES || (rbp - rsp) % WORD_BYTES != 0 ||
+	if (rbp - rsp > LARGEST_BELIEVED_FRAME_BYTES || (rbp - rsp) % WORD_BYTES != 0 ||
 	    (!in_call && has_return_address_in_register(state, space)))
 		return frame_state_stop(state, UNWIND_NO_RULE);
 
