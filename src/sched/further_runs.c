@@ -1,5 +1,7 @@
 #include "sched/further_runs.h"
 
+#include <sys/wait.h>
+
 struct error *further_runs_begin(struct further_runs *further, int *stdin_fd_out)
 {
 	if (!further->simulate && !further->compare && !further->prepare)
@@ -37,7 +39,8 @@ void further_runs_make(struct further_runs *further, const struct record_ending 
 	AUTO(error_release) struct error *err = make(further, ending);
 	if (!err)
 		return;
-	further->have_failed = !supervisor_was_interrupted(ending->supervisor);
+	further->interruption = supervisor_interruption(ending->supervisor);
+	further->have_failed = further->interruption == 0;
 	profile_add_warning(ending->profile, "%s%s%s", err->message, err->hint ? "; " : "",
 			    err->hint ? err->hint : "");
 }
@@ -47,6 +50,8 @@ int further_runs_status(const struct further_runs *further, int last_status, int
 	if (!further->has_begun)
 		return last_status;
 	int first_status = reruns_first_status(further->reruns);
+	if (further->interruption && first_status == 0)
+		return process_shell_status(W_EXITCODE(0, further->interruption));
 	if (!further->have_failed)
 		return first_status;
 	int status = reruns_failed_status(further->reruns);

@@ -18,6 +18,8 @@ struct further_runs {
 	bool has_begun;
 	/// They stopped early, and not because the user said so.
 	bool have_failed;
+	/// The signal with which the user stopped them, or 0.
+	int interruption;
 };
 
 /// Call this just before the first run, which is to read *stdin_fd_out.
@@ -25,6 +27,7 @@ MUST_CHECK struct error *further_runs_begin(struct further_runs *further, int *s
 /// Whatever stops them becomes a warning in the profile.
 void further_runs_make(struct further_runs *further, const struct record_ending *ending);
 /// The exit status of the whole: that of a run which ended unlike the first, or else the first's.
-/// If that is 0 although they failed, it is `own_failure`. `last_status` is that of the last run.
+/// If that is 0 although they stopped early, it is `own_failure`, or that of the signal which
+/// stopped them. `last_status` is that of the last run.
 int further_runs_status(const struct further_runs *further, int last_status, int own_failure);
 void further_runs_release(struct further_runs *further);

@@ -24,7 +24,7 @@ struct supervisor {
 	pid_t program;
 	struct program_end end;
 	atomic_bool ended;
-	atomic_bool interrupted;
+	atomic_int interruption;
 };
 
 struct error *supervisor_new(struct supervisor **out)
@@ -135,7 +135,7 @@ void supervisor_handle_signals(struct supervisor *supervisor)
 	while (read(supervisor->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
 		int number = (int)signal.ssi_signo;
 		if (number != SIGCHLD && asks_to_stop(number))
-			supervisor->interrupted = true;
+			supervisor->interruption = number;
 		// Nobody else reaps the program, so its id cannot have gone to another process.
 		if (!supervisor->program || supervisor->ended)
 			continue;
@@ -166,5 +166,10 @@ const struct program_end *supervisor_await_end(struct supervisor *supervisor)
 
 bool supervisor_was_interrupted(const struct supervisor *supervisor)
 {
-	return supervisor->interrupted;
+	return supervisor->interruption != 0;
+}
+
+int supervisor_interruption(const struct supervisor *supervisor)
+{
+	return supervisor->interruption;
 }

@@ -46,3 +46,5 @@ const struct program_end *supervisor_program_end(const struct supervisor *superv
 const struct program_end *supervisor_await_end(struct supervisor *supervisor);
 /// True once hotseat has been asked to stop: by Ctrl-C, SIGTERM, SIGHUP or SIGQUIT.
 bool supervisor_was_interrupted(const struct supervisor *supervisor);
+/// The latest signal that asked so, or 0.
+int supervisor_interruption(const struct supervisor *supervisor);

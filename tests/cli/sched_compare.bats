@@ -165,7 +165,9 @@ side_count() {
 		echo >>log; [ $(wc -l <log) -lt 3 ] || { touch ready; exec sleep 60; }' </dev/null 2>err &
 	wait_until test -e ready
 	kill -TERM $!
-	wait $! || true
+	local status=0
+	wait $! || status=$?
+	equals "$status" 143
 	contains "$(cat err)" "hotseat was interrupted"
 	read_report
 	holds out.json '.compare.rounds == 2'
