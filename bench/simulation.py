@@ -3,8 +3,8 @@
 Usage: scripts/bench simulation [SCALE] [agreement] [PROGRAM]...
 
 A PROGRAM (lua, sqlite3, xz, python3, cc1) limits the tables to it. SCALE is the share of the
-count benchmark's work. Everything takes about 13 minutes, most of them Callgrind's. `agreement`
-times nothing, and takes a third of that.
+count benchmark's work. Everything takes about 10 minutes, most of them Callgrind's. `agreement`
+times nothing.
 """
 
 import json
