@@ -20,6 +20,8 @@
 /// loop runs once in a slice.
 #define OWN_SWEEP_CORRELATION 0.7
 #define ONE_SWEEP_CORRELATION 0.45
+/// Or it must have gone on between this share of the neighbours in a slice.
+#define ONE_SWEEP_SHARE 0.98
 /// How far two readings of one quantity may differ, as a factor.
 #define AGREEMENT 1.3
 /// A part that is slower than the later ones by more than this is still cold.
@@ -428,6 +430,38 @@ static void keep_greater(struct warmup_loss *best, struct warmup_loss other)
 		*best = other;
 }
 
+/// Whether the loop's own counter goes on in its direction between any two samples of a slice.
+static bool never_starts_afresh(struct sample_span loop)
+{
+	double direction = loop_of(loop)->counter.counts_down ? -1 : 1;
+	AUTO(index_map_release) struct index_map latest = {0};
+	size_t compared = 0;
+	size_t advanced = 0;
+	for (uint32_t i = 0; i < loop.count; i++) {
+		uint32_t earlier = index_map_get(&latest, loop.items[i]->slice);
+		index_map_put(&latest, loop.items[i]->slice, i);
+		if (earlier == NO_INDEX)
+			continue;
+		double step =
+			counter_position(loop.items[i]) - counter_position(loop.items[earlier]);
+		compared++;
+		advanced += direction * step >= 0;
+	}
+	return compared >= WARMUP_MIN_SAMPLES &&
+	       (double)advanced >= ONE_SWEEP_SHARE * (double)compared;
+}
+
+/// A long and uneven warm-up loosens the tie between the counter and the age. The order of the
+/// samples within each slice does not depend on that.
+static bool is_own_sweep_readable(struct sample_span loop)
+{
+	uint8_t own = loop_of(loop)->counter.number;
+	if (own == NOT_A_REGISTER)
+		return false;
+	return fabs(correlation_with_age(loop, own)) >= OWN_SWEEP_CORRELATION ||
+	       never_starts_afresh(loop);
+}
+
 struct warmup_loss warmup_sweep_loss(struct sample_span loop, bool may_count_passes)
 {
 	struct warmup_loss best = {0};
@@ -437,8 +471,7 @@ struct warmup_loss warmup_sweep_loss(struct sample_span loop, bool may_count_pas
 			keep_greater(&best, loss_from_sweep(loop, number));
 	// A long first pass makes the loop's own counter follow the age too.
 	best.has_several_passes = best.is_known;
-	if (best.is_known || own == NOT_A_REGISTER ||
-	    fabs(correlation_with_age(loop, own)) < OWN_SWEEP_CORRELATION)
+	if (best.is_known || !is_own_sweep_readable(loop))
 		return best;
 	return loss_from_sweep(loop, own);
 }

@@ -61,6 +61,8 @@ struct program {
 	bool ends_early;
 	/// In half of the slices, the first pass waits a quarter as long.
 	bool is_uneven;
+	/// Or it waits from a sixteenth to the whole of its time.
+	bool is_erratic;
 	/// Each slice begins with this long in the other loop, nearly all of it at the load.
 	double prelude_ns;
 	/// Each pass is followed by this long in a loop that touches no memory.
@@ -153,6 +155,8 @@ static void run_slice(struct simulation *run)
 					    : program->passes;
 	uint64_t first = program->is_preempted ? random_below(&run->random, 100000) : 0;
 	double strength = program->is_uneven && random_below(&run->random, 2) ? 0.25 : 1;
+	if (program->is_erratic)
+		strength = pow(0.06, random_unit(&run->random));
 	for (size_t i = 0; i < passes; i++) {
 		double left = 1 - (double)i / (double)program->passes;
 		double coldness = program->warms_gradually ? left : i == 0;
@@ -252,6 +256,14 @@ static void a_first_pass_that_is_long_and_uneven_is_still_one_of_several(void **
 	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
 }
 
+static void one_run_of_a_loop_is_read_however_uneven_its_start(void **state)
+{
+	struct program program = chase;
+	program.is_flat = program.is_erratic = true;
+	program.cold_wait_ns = 200;
+	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
+}
+
 static void one_clock_serves_all_loops_only_if_they_run_at_every_age(void **state)
 {
 	struct program program = {.slices = 1000,
@@ -279,7 +291,7 @@ static void neighbouring_samples_find_the_loss_after_preemption(void **state)
 	program.is_preempted = true;
 	program.slices = 400;
 	program.passes = 60;
-	program.cold_wait_ns = 300;
+	program.cold_wait_ns = 200;
 	program.warm_wait_ns = 12;
 	check_found_by(simulate(state, program), SPEED_BY_COUNTER);
 }
@@ -398,6 +410,7 @@ int main(void)
 		cmocka_unit_test(the_mix_finds_the_loss_of_a_loop_without_a_counter),
 		cmocka_unit_test(counters_find_the_loss_where_all_samples_land_alike),
 		cmocka_unit_test(a_first_pass_that_is_long_and_uneven_is_still_one_of_several),
+		cmocka_unit_test(one_run_of_a_loop_is_read_however_uneven_its_start),
 		cmocka_unit_test(one_clock_serves_all_loops_only_if_they_run_at_every_age),
 		cmocka_unit_test(neighbouring_samples_find_the_loss_after_preemption),
 		cmocka_unit_test(passes_of_unknown_length_count_only_if_the_mix_bears_them_out),
