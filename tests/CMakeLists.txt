@@ -112,3 +112,6 @@ target_link_libraries(slow_lines PRIVATE hotseat_causal)
 add_executable(simulate_causal tools/simulate_causal.c unit/simulated_program.c)
 target_link_libraries(simulate_causal PRIVATE hotseat_causal)
 target_sources(causal_fuzz PRIVATE unit/simulated_program.c)
+
+add_executable(rewrite_code tools/rewrite_code.c)
+target_link_libraries(rewrite_code PRIVATE hotseat_accel)

@@ -9,7 +9,7 @@
 
 enum {
 	/// An image starts at a multiple of this.
-	IMAGE_ALIGNMENT_BYTES = 2 << 20,
+	IMAGE_ALIGNMENT_BYTES = 64 << 10,
 	IMAGE_PAGE_BYTES = 4096,
 	/// The jump that redirects an entry.
 	IMAGE_JUMP_BYTES = 5,

@@ -1,0 +1,13 @@
+/// What an image has beyond BOLT's code: spare room, unwinding tables, and the means of counting.
+#pragma once
+
+#include "accel/new_code.h"
+
+/// Completes the draft of an optimised image, and notes the addresses in `image`.
+MUST_CHECK struct error *image_extras_add(const struct code_pair *pair, struct image_draft *draft,
+					  struct code_image *image);
+/// The same for an instrumented one. `origin_path` is where the original executable is.
+MUST_CHECK struct error *image_extras_add_counting(const struct code_pair *pair,
+						   const char *origin_path, bool is_joined,
+						   struct image_draft *draft,
+						   struct code_image *image);
