@@ -1,5 +1,5 @@
-hotseat_layer(formats hotseat_profile hotseat_symbols dep::z)
-file(GLOB import_sources CONFIGURE_DEPENDS import/*.c)
+hotseat_layer(formats hotseat_profile hotseat_symbols dep::z dep::zstd)
+file(GLOB import_sources CONFIGURE_DEPENDS import/*.c archive/*.c perf/*.c trace_events/*.c)
 target_sources(hotseat_formats PRIVATE ${import_sources})
 
 # The static library is preferred, as it costs hotseat's start nothing.

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "profile/facts.h"
+#include "symbols/source_frames.h"
 
 #define UNKNOWN "[unknown]"
 #define UNREADABLE \
@@ -50,26 +51,8 @@ static void open_module(struct resolver *resolver, struct resolver_module *modul
 static void add_frame(struct resolver *resolver, struct module_id module,
 		      const struct source_frame *source, bool is_inlined, bool is_named)
 {
-	struct function function = {
-		.module = module,
-		.symbol = source->symbol,
-		.name = source->name,
-		.file = source->function_file,
-		.line = source->function_line,
-		.ordinal = source->ordinal,
-	};
-	struct frame frame = {
-		.function = profile_intern_function(resolver->profile, function),
-		.file = source->file,
-		.line = source->line,
-		.inlined = is_inlined,
-	};
-	if (!is_named)
-		profile_set_fact(resolver->profile, (struct fact){.subject = FACT_OF_FUNCTION,
-								  .index = frame.function.index,
-								  .name = FACT_UNRESOLVED,
-								  .number = 1});
-	VEC_PUSH(&resolver->frames, profile_intern_frame(resolver->profile, frame));
+	VEC_PUSH(&resolver->frames,
+		 source_frame_intern(resolver->profile, module, source, is_inlined, is_named));
 }
 
 /// Without a file nothing tells one function from the next, so the module counts as one.

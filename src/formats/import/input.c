@@ -193,6 +193,13 @@ struct error *input_open(const char *path, struct input **out)
 	return NULL;
 }
 
+struct input *input_adopt(int fd)
+{
+	struct input *input = memory_new(1, sizeof(*input));
+	input->fd = fd;
+	return begin(input);
+}
+
 struct input *input_over(const void *bytes, size_t size)
 {
 	struct input *input = memory_new(1, sizeof(*input));

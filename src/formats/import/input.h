@@ -28,6 +28,8 @@ struct input_watcher {
 };
 
 MUST_CHECK struct error *input_open(const char *path, struct input **out);
+/// Takes over a pipe.
+struct input *input_adopt(int fd);
 /// Borrows the bytes.
 struct input *input_over(const void *bytes, size_t size);
 void input_watch(struct input *input, struct input_watcher watcher);

@@ -2,7 +2,11 @@
 
 #include <ctype.h>
 
+#include "formats/archive/otf2_reader.h"
 #include "formats/import/folded_reader.h"
+#include "formats/perf/data_reader.h"
+#include "formats/perf/script_reader.h"
+#include "formats/trace_events/chrome_reader.h"
 #include "profile/format.h"
 
 #define FORMATS_HINT                                                                               \
@@ -11,7 +15,7 @@
 
 /// Those with a signature come first, and the loosest last.
 static const struct import_format *const formats[] = {
-	&folded_format,
+	&perf_data_format, &otf2_format, &chrome_format, &perf_script_format, &folded_format,
 };
 
 /// What is often mistaken for a profile, or wrapped around one.

@@ -1,3 +1,4 @@
+#include "formats/otf2/operations.h"
 #include "formats/otf2/state.h"
 #include "profile/facts.h"
 #include "profile/format.h"
@@ -97,31 +98,6 @@ static uint32_t peer_in_archive(const struct archive_writer *writer, struct comm
 	bool is_first_side =
 		side->remote_size > 0 && writer->communicator_ids[id.index] == id.index;
 	return is_first_side ? side->size + peer : peer;
-}
-
-static OTF2_CollectiveOp collective_operation(enum collective_kind kind)
-{
-	static const OTF2_CollectiveOp operations[COLLECTIVE_KIND_COUNT] = {
-		[COLLECTIVE_BARRIER] = OTF2_COLLECTIVE_OP_BARRIER,
-		[COLLECTIVE_BCAST] = OTF2_COLLECTIVE_OP_BCAST,
-		[COLLECTIVE_GATHER] = OTF2_COLLECTIVE_OP_GATHER,
-		[COLLECTIVE_GATHERV] = OTF2_COLLECTIVE_OP_GATHERV,
-		[COLLECTIVE_SCATTER] = OTF2_COLLECTIVE_OP_SCATTER,
-		[COLLECTIVE_SCATTERV] = OTF2_COLLECTIVE_OP_SCATTERV,
-		[COLLECTIVE_ALLGATHER] = OTF2_COLLECTIVE_OP_ALLGATHER,
-		[COLLECTIVE_ALLGATHERV] = OTF2_COLLECTIVE_OP_ALLGATHERV,
-		[COLLECTIVE_ALLTOALL] = OTF2_COLLECTIVE_OP_ALLTOALL,
-		[COLLECTIVE_ALLTOALLV] = OTF2_COLLECTIVE_OP_ALLTOALLV,
-		[COLLECTIVE_ALLTOALLW] = OTF2_COLLECTIVE_OP_ALLTOALLW,
-		[COLLECTIVE_ALLREDUCE] = OTF2_COLLECTIVE_OP_ALLREDUCE,
-		[COLLECTIVE_REDUCE] = OTF2_COLLECTIVE_OP_REDUCE,
-		[COLLECTIVE_REDUCE_SCATTER] = OTF2_COLLECTIVE_OP_REDUCE_SCATTER,
-		[COLLECTIVE_REDUCE_SCATTER_BLOCK] = OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK,
-		[COLLECTIVE_SCAN] = OTF2_COLLECTIVE_OP_SCAN,
-		[COLLECTIVE_EXSCAN] = OTF2_COLLECTIVE_OP_EXSCAN,
-		[COLLECTIVE_CREATE] = OTF2_COLLECTIVE_OP_CREATE_HANDLE,
-	};
-	return operations[kind];
 }
 
 static OTF2_ErrorCode put_collective_end(const struct archive_writer *writer,
