@@ -111,8 +111,8 @@ export class Shell {
 		this.#showTabs();
 		fill(this.#menus, this.#profileMenu(context), this.#metricMenu(context));
 		this.#showView(context);
-		const kept = /** @type {HTMLElement | undefined} */ (this.#menus.children[menuInUse]);
-		(kept ?? this.#main.querySelector("[data-main]") ?? this.#main).focus({ preventScroll: true });
+		const next = this.#menus.children[menuInUse] ?? this.#main.querySelector("[data-main]");
+		(next instanceof HTMLElement ? next : this.#main).focus({ preventScroll: true });
 	}
 
 	/** @param {Context} context */
