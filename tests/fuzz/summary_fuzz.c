@@ -29,7 +29,7 @@ static bool examine(struct cursor bytes)
 {
 	AUTO(inputs_release) struct inputs inputs = {0};
 	for (int copy = 0; copy < 2; copy++) {
-		struct module module = {
+		struct source_module module = {
 			.subject = "", .container = "", .binary = NO_INDEX, .has_summary = true};
 		AUTO(error_release) struct error *err = ir_summary_parse(bytes, &module.summary);
 		if (err)
