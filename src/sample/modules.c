@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "target/memory_file.h"
 
 #define KERNEL "[kernel]"
 #define DELETED " (deleted)"
@@ -90,6 +91,14 @@ static struct elf_file *open_mapped_file(pid_t pid, const char *path,
 	struct elf_file *file = NULL;
 	for (size_t i = 0; i < routes.count && !file; i++)
 		file = try_route(routes.items[i], path, news);
+
+	const char *original = memory_file_original(path);
+	struct stat info;
+	if (!file && original && stat(original, &info) == 0) {
+		struct mapping_news same = *news;
+		same.inode = info.st_ino;
+		file = try_route(original, path, &same);
+	}
 	return file;
 }
 

@@ -2,12 +2,8 @@
 
 #include <sys/param.h>
 
+#include "target/live_stack.h"
 #include "target/thread_stop.h"
-
-enum {
-	FIRST_READ_BYTES = 16 * 1024,
-	LARGEST_READ_BYTES = 128 * 1024
-};
 
 bool task_request_stop(struct task *task, unsigned reason)
 {
@@ -85,38 +81,11 @@ struct unwind_result sampling_unwind(struct sampling *sampling, const struct tas
 	return result;
 }
 
-struct live_stack {
-	pid_t tid;
-	struct buffer *copy;
-	/// Grows, so that a shallow stack costs little and a deep one few reads.
-	size_t read_bytes;
-	uint64_t lowest_addr;
-};
-
-static bool fetch(struct stack_memory *memory, uint64_t runtime_addr)
-{
-	struct live_stack *stack = memory->context;
-	uint8_t *bytes = buffer_reserve(stack->copy, LARGEST_READ_BYTES);
-	stack->lowest_addr = MIN(stack->lowest_addr, runtime_addr);
-	memory->start = runtime_addr;
-	memory->bytes = bytes;
-	memory->size = proc_read_memory(stack->tid, runtime_addr, stack->read_bytes, bytes);
-	if (stack->read_bytes < LARGEST_READ_BYTES)
-		stack->read_bytes *= 2;
-	return memory->size >= sizeof(uint64_t);
-}
-
 struct unwind_result sampling_unwind_live(struct sampling *sampling, const struct task *task,
 					  const struct unwind_registers *registers)
 {
-	struct live_stack stack = {
-		.tid = task->thread.tid,
-		.copy = &sampling->stack_copy,
-		.read_bytes = FIRST_READ_BYTES,
-		.lowest_addr = UINT64_MAX,
-	};
-	struct stack_memory memory = {.fetch = fetch, .context = &stack};
-	fetch(&memory, registers->values[UNWIND_RSP]);
+	struct live_stack stack = {.tid = task->thread.tid, .copy = &sampling->stack_copy};
+	struct stack_memory memory = live_stack_memory(&stack, registers->values[UNWIND_RSP]);
 	struct unwind_result result = sampling_unwind(sampling, task, registers, &memory);
 	result.read_below_rsp = stack.lowest_addr < registers->values[UNWIND_RSP];
 	return result;

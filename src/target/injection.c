@@ -1,23 +1,13 @@
 #include "target/injection.h"
 
-#include <linux/rseq.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+
+#include "target/thread_state.h"
 
 extern const uint8_t injection_stub[];
 extern const uint8_t injection_stub_end[];
-
-enum {
-	USER_CODE_64 = 0x33,
-	/// The kernel's own results that have a call restarted (include/linux/errno.h).
-	FIRST_RESTART_CODE = 512,
-	LAST_RESTART_CODE = 516,
-};
-
-/// PTRACE_GET_RSEQ_CONFIGURATION, which older headers lack.
-#define GET_RSEQ_CONFIGURATION 0x420f
 
 /// In the order in which the stub reads it.
 struct stub_data {
@@ -35,29 +25,6 @@ static size_t stub_bytes(void)
 size_t injection_room_bytes(void)
 {
 	return stub_bytes() + sizeof(struct stub_data);
-}
-
-/// Whether a call is restarted depends on the signals that come meanwhile, which only the kernel
-/// knows.
-static bool awaits_restart(const struct user_regs_struct *registers)
-{
-	long code = -(long)registers->rax;
-	return (long)registers->orig_rax >= 0 && code >= FIRST_RESTART_CODE &&
-	       code <= LAST_RESTART_CODE;
-}
-
-/// The kernel aborts a sequence that has been stopped in, but would not see that it was.
-static bool may_be_in_sequence(pid_t tid)
-{
-	struct {
-		uint64_t runtime_addr;
-		uint32_t others[4];
-	} area = {0};
-	uint64_t sequence = 0;
-	if (ptrace(GET_RSEQ_CONFIGURATION, tid, sizeof(area), &area) > 0 && area.runtime_addr)
-		proc_read_memory(tid, area.runtime_addr + offsetof(struct rseq, rseq_cs),
-				 sizeof(sequence), &sequence);
-	return sequence != 0;
 }
 
 /// `size` is a multiple of 8.
@@ -80,8 +47,10 @@ enum injection_outcome injection_start(const struct stopped_thread *thread,
 	struct user_regs_struct saved;
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &saved) != 0 || saved.cs != USER_CODE_64)
 		return INJECTION_FAILED;
-	bool is_in_call = (long)saved.orig_rax >= 0;
-	if (thread->signal || awaits_restart(&saved) || (!is_in_call && may_be_in_sequence(tid)))
+	// Whether a call is restarted depends on the signals that come meanwhile, which only the
+	// kernel knows.
+	if (thread->signal || thread_awaits_restart(&saved) ||
+	    thread_may_be_in_sequence(tid, &saved))
 		return INJECTION_BAD_MOMENT;
 
 	struct stub_data data = {

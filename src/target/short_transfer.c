@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -44,6 +45,15 @@ static void read_buffer_list(struct short_transfer *transfer, uint64_t runtime_a
 		transfer->buffers.count = count;
 }
 
+/// Control data went with the first bytes.
+static void read_message(struct short_transfer *transfer, uint64_t runtime_addr)
+{
+	struct msghdr message;
+	if (proc_read_memory(transfer->thread.tid, runtime_addr, sizeof(message), &message) ==
+	    sizeof(message))
+		read_buffer_list(transfer, (uintptr_t)message.msg_iov, message.msg_iovlen);
+}
+
 /// Returns false if it is no call that can be finished.
 static bool find_buffers(struct short_transfer *transfer)
 {
@@ -54,6 +64,14 @@ static bool find_buffers(struct short_transfer *transfer)
 			return false;
 		add_buffer(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
 		return true;
+	case SYS_sendmsg:
+		if (registers[UNWIND_RDX] & ~(uint64_t)(MSG_NOSIGNAL | MSG_MORE))
+			return false;
+		read_message(transfer, registers[UNWIND_RSI]);
+		return true;
+	case SYS_recvfrom:
+		add_buffer(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
+		return registers[UNWIND_R8 + 2] == MSG_WAITALL;
 	case SYS_write:
 	case SYS_read:
 		add_buffer(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
@@ -91,11 +109,22 @@ static bool is_endless_device(const struct foreign_file *file)
 }
 
 /// Returns -1 for a socket with a time limit, from which a short count is to be expected.
-static int borrow_socket(const struct foreign_file *file)
+static int borrow_socket(const struct foreign_file *file, int limit_option)
 {
 	int fd = foreign_file_borrow(file);
 	struct timeval limit;
-	if (!socket_time_limit(fd, SO_SNDTIMEO, &limit) || timerisset(&limit))
+	if (!socket_time_limit(fd, limit_option, &limit) || timerisset(&limit))
+		fd_close(&fd);
+	return fd;
+}
+
+/// Only a stream waits for all the bytes that were asked for.
+static int borrow_stream(const struct foreign_file *file)
+{
+	int fd = borrow_socket(file, SO_RCVTIMEO);
+	int type = 0;
+	socklen_t size = sizeof(type);
+	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM)
 		fd_close(&fd);
 	return fd;
 }
@@ -117,9 +146,13 @@ static int open_other_end(struct short_transfer *transfer)
 	if (!proc_descriptor_flags(tid, file.their_fd, &flags) ||
 	    (flags & (O_NONBLOCK | O_DIRECT)) || (flags & O_ACCMODE) == O_RDONLY)
 		return -1;
+	if (transfer->thread.system_call == SYS_recvfrom) {
+		transfer->kind = TRANSFER_FROM_SOCKET;
+		return borrow_stream(&file);
+	}
 	transfer->kind = S_ISSOCK(file.mode) ? TRANSFER_TO_SOCKET : TRANSFER_TO_PIPE;
 	if (S_ISSOCK(file.mode))
-		return borrow_socket(&file);
+		return borrow_socket(&file, SO_SNDTIMEO);
 	return S_ISFIFO(file.mode) ? foreign_file_open(&file, O_WRONLY | O_NONBLOCK) : -1;
 }
 
@@ -140,9 +173,14 @@ bool short_transfer_begin(const struct stopped_thread *thread, struct short_tran
 	return true;
 }
 
+static bool is_input(const struct short_transfer *transfer)
+{
+	return transfer->kind == TRANSFER_FROM_DEVICE || transfer->kind == TRANSFER_FROM_SOCKET;
+}
+
 short short_transfer_events(const struct short_transfer *transfer)
 {
-	return transfer->kind == TRANSFER_FROM_DEVICE ? POLLIN : POLLOUT;
+	return is_input(transfer) ? POLLIN : POLLOUT;
 }
 
 /// Returns false if the thread has been killed. After an exec, its id may be the new program's.
@@ -151,12 +189,26 @@ static bool update_result(const struct short_transfer *transfer)
 	return thread_stop_set_result(&transfer->thread, transfer->done_bytes);
 }
 
+static bool has_input(int socket_fd)
+{
+	int size_bytes = 0;
+	return ioctl(socket_fd, FIONREAD, &size_bytes) == 0 && size_bytes > 0;
+}
+
 // These two return what write() does, or 0 if the thread or its memory cannot be reached.
 
 static ssize_t read_piece(const struct short_transfer *transfer, struct iovec piece)
 {
 	char bytes[PIECE_BYTES];
-	ssize_t got = read(transfer->fd, bytes, piece.iov_len);
+	bool is_socket = transfer->kind == TRANSFER_FROM_SOCKET;
+	// Receiving would clear an error, which is left for the thread's next call to find.
+	if (is_socket && poll(&(struct pollfd){.fd = transfer->fd}, 1, 0) != 0 &&
+	    !has_input(transfer->fd))
+		return 0;
+	ssize_t got = is_socket ? recv(transfer->fd, bytes, piece.iov_len, MSG_DONTWAIT)
+				: read(transfer->fd, bytes, piece.iov_len);
+	if (got < 0 && is_socket)
+		return got;
 	if (got <= 0 || !update_result(transfer))
 		return 0;
 	return process_vm_writev(transfer->thread.tid, &(struct iovec){bytes, got}, 1, &piece, 1,
@@ -190,9 +242,8 @@ bool short_transfer_advance(struct short_transfer *transfer)
 		return false;
 	for (int i = 0; i < PIECES_AT_A_TIME; i++) {
 		struct iovec piece = next_piece(transfer);
-		ssize_t moved = transfer->kind == TRANSFER_FROM_DEVICE
-					? read_piece(transfer, piece)
-					: write_piece(transfer, piece);
+		ssize_t moved = is_input(transfer) ? read_piece(transfer, piece)
+						   : write_piece(transfer, piece);
 		if (moved <= 0)
 			return moved < 0 && errno == EAGAIN;
 		transfer->done_bytes += moved;

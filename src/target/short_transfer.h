@@ -1,6 +1,7 @@
-/// A stop ends a large write to a pipe or a socket, or a large read of zeros or random bytes, with
-/// a short count, as a signal would. A program that has no signal handlers need not expect that. So
-/// its thread stays stopped while hotseat moves the rest of the bytes in its place.
+/// A stop ends a large write to a pipe or a socket, a large read of zeros or random bytes, or a
+/// recv() with MSG_WAITALL, with a short count, as a signal would. A program that has no signal
+/// handlers need not expect that. So its thread stays stopped while hotseat moves the rest of the
+/// bytes in its place.
 ///
 /// Restarting the call for the rest would leave the thread with a wrong count if hotseat died. This
 /// way the count is brought up to date after each piece.
@@ -18,6 +19,7 @@ struct short_transfer {
 		TRANSFER_TO_PIPE,
 		TRANSFER_TO_SOCKET,
 		TRANSFER_FROM_DEVICE,
+		TRANSFER_FROM_SOCKET,
 	} kind;
 	uint64_t done_bytes;
 	/// The thread's buffers, all of them.

@@ -14,15 +14,10 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "target/descriptor.h"
+#include "target/thread_state.h"
 
-/// The kernel's own code for "restart, unless a signal handler runs" (include/linux/errno.h).
-enum {
-	ERESTARTNOHAND = 514
-};
 enum {
 	EVENT_SHIFT = 8,
-	/// The code segment of 64-bit programs. Others number their calls differently.
-	USER_CODE_64 = 0x33,
 	YAMA_DESCENDANTS = 1
 };
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "profile/facts.h"
 #include "target/live_code.h"
+#include "target/process_traits.h"
 
 #define NO_ACCESS "hotseat may not write to the running process (as under Yama, or after setuid)"
 #define NO_STOPS "its threads would have to be stopped, which needs the sampler"
@@ -129,14 +130,6 @@ static enum patch_outcome prepare(const struct updater *updater, const struct mo
 	return outcome == PATCH_APPLIED ? PATCH_PENDING : outcome;
 }
 
-static bool has_own_filter(pid_t pid)
-{
-	uint64_t mode = proc_status_number(pid, "Seccomp");
-	return mode && (mode != proc_status_number(getpid(), "Seccomp") ||
-			proc_status_number(pid, "Seccomp_filters") >
-				proc_status_number(getpid(), "Seccomp_filters"));
-}
-
 /// What rules a patch out in this process for good, or NULL.
 static const char *lasting_obstacle(const struct updater *updater,
 				    const struct patch_record *record)
@@ -145,7 +138,7 @@ static const char *lasting_obstacle(const struct updater *updater,
 		return NULL;
 	if (!record->replaces_nop && updater->header.switches_stacks)
 		return HIDDEN_STACKS;
-	return record->is_late && has_own_filter(updater->update->pid) ? SANDBOXED : NULL;
+	return record->is_late && proc_has_own_filter(updater->update->pid) ? SANDBOXED : NULL;
 }
 
 static void update_patch(struct updater *updater, const struct module_plan *plan,

@@ -1,0 +1,399 @@
+#include "target/process_pause.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "target/process_traits.h"
+#include "target/scheduling.h"
+#include "target/short_transfer.h"
+
+/// A thread's end is not always announced.
+#define LOOK_AGAIN_NS NS_PER_MS
+/// For a thread that was asked to stop, and is stuck in the kernel.
+#define LAST_PATIENCE_NS (5 * NS_PER_S)
+#define SIGNAL_PATIENCE_NS (2 * NS_PER_MS)
+#define SHORT_NAP_NS (50 * NS_PER_US)
+#define REAPING_PERIOD_NS (20 * NS_PER_MS)
+enum {
+	TRANSFER_POLL_MS = 2
+};
+
+typedef VEC(struct short_transfer) transfer_list;
+
+/// A thread of ours that makes one pause. When it ends, the kernel resumes all its threads in one
+/// step. One at a time, the first to run again would take the processor from it.
+struct tracer {
+	const struct pause_request *request;
+	struct process_pause pause;
+	/// Has the threads that were looked at as keys.
+	struct index_map seen;
+	/// Those that were asked to stop and have not yet, the most urgent first.
+	pid_list awaited;
+	bool leader_is_fragile;
+
+	/// Posted when the rest is set. The tracer then no longer uses this structure.
+	sem_t finished;
+	pid_t own_tid;
+	enum pause_outcome outcome;
+	uint64_t length_ns;
+	bool stays;
+};
+
+static void nap(uint64_t time_ns)
+{
+	struct timespec length = clock_timespec(time_ns);
+	nanosleep(&length, NULL);
+}
+
+/// Whoever has this lock may count on the threads that others hold to stay stopped. Only those
+/// who may trace the process can open the file.
+static int lock_process(pid_t pid)
+{
+	AUTO(memory_release) char *path = string_format("/proc/%d/auxv", pid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0)
+		TEMP_FAILURE_RETRY(flock(fd, LOCK_EX));
+	return fd;
+}
+
+static bool has_ended(pid_t pid, pid_t tid)
+{
+	struct task_status status;
+	return !proc_task_status(pid, tid, &status) || task_status_has_ended(&status);
+}
+
+pid_t pause_foreign_tracer(pid_t tid)
+{
+	pid_t tracer = (pid_t)proc_status_number(tid, "TracerPid");
+	struct task_status status;
+	if (!tracer || !proc_task_status(tracer, tracer, &status))
+		return 0;
+	return strcmp(status.name, PAUSE_TRACER_NAME) == 0 ? 0 : tracer;
+}
+
+/// A stop makes these fail with EINTR, until we have undone that.
+static bool is_fragile(pid_t tid)
+{
+	struct blocked_thread blocked;
+	if (!proc_blocked_thread(tid, &blocked))
+		return false;
+	switch (blocked.system_call) {
+	case -1:
+	case SYS_clock_nanosleep:
+	case SYS_futex:
+	case SYS_nanosleep:
+	case SYS_pause:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_pselect6:
+	case SYS_restart_syscall:
+	case SYS_select:
+	case SYS_wait4:
+	case SYS_waitid:
+		return false;
+	default:
+		return true;
+	}
+}
+
+/// The kernel queues even ignored signals for a traced thread, and may wake any other for them. So
+/// the fragile ones come first. The leader is left out.
+static void list_in_order(struct tracer *tracer, pid_list *out)
+{
+	pid_t leader = tracer->request->pid;
+	AUTO(vec_release) pid_list threads = {0};
+	AUTO(vec_release) pid_list sturdy = {0};
+	proc_list_threads(leader, &threads);
+	VEC_FOREACH(tid, &threads) {
+		pid_list *list = is_fragile(*tid) ? out : &sturdy;
+		if (*tid == leader)
+			tracer->leader_is_fragile = list == out;
+		else
+			VEC_PUSH(list, *tid);
+	}
+	VEC_FOREACH(tid, &sturdy)
+		VEC_PUSH(out, *tid);
+}
+
+static bool add_if_held(struct tracer *tracer, pid_t tid)
+{
+	struct task_status status;
+	struct blocked_thread blocked;
+	if (!proc_task_status(tracer->request->pid, tid, &status) || status.state != 't' ||
+	    pause_foreign_tracer(tid) || !proc_blocked_thread(tid, &blocked))
+		return false;
+	struct stopped_thread thread = {.tid = tid, .alive = true, .system_call = -1};
+	thread.registers.values[UNWIND_RSP] = blocked.stack_pointer;
+	thread.registers.values[UNWIND_RIP] = blocked.instruction_pointer;
+	thread.registers.known = 1U << UNWIND_RSP | 1U << UNWIND_RIP;
+	VEC_PUSH(&tracer->pause.held, thread);
+	return true;
+}
+
+static bool ask(struct tracer *tracer, pid_t tid)
+{
+	if (index_map_get(&tracer->seen, (uint64_t)tid) != NO_INDEX)
+		return true;
+	index_map_put(&tracer->seen, (uint64_t)tid, 0);
+	if (!thread_stop_request(tid))
+		return has_ended(tracer->request->pid, tid) || add_if_held(tracer, tid);
+	VEC_PUSH(&tracer->awaited, tid);
+	return true;
+}
+
+static bool ask_all(struct tracer *tracer, const pid_list *threads)
+{
+	VEC_FOREACH(tid, threads)
+		if (!ask(tracer, *tid))
+			return false;
+	return true;
+}
+
+/// The leader stops last, since a signal for the process goes to another thread once it has.
+static bool ask_first_time(struct tracer *tracer, const pid_list *others)
+{
+	pid_t leader = tracer->request->pid;
+	if (!tracer->leader_is_fragile || ptrace(PTRACE_SEIZE, leader, NULL, NULL) != 0)
+		return ask_all(tracer, others) && ask(tracer, leader);
+
+	index_map_put(&tracer->seen, (uint64_t)leader, 0);
+	VEC_PUSH(&tracer->awaited, leader);
+	bool is_allowed = ask_all(tracer, others);
+	ptrace(PTRACE_INTERRUPT, leader, NULL, NULL);
+	return is_allowed;
+}
+
+/// Returns false if nothing happened for a while.
+static bool await_news(void)
+{
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	struct timespec limit = clock_timespec(LOOK_AGAIN_NS);
+	return sigtimedwait(&signals, NULL, &limit) == SIGCHLD;
+}
+
+static void collect_stops(struct tracer *tracer, bool looks_for_ends)
+{
+	size_t kept = 0;
+	VEC_FOREACH(tid, &tracer->awaited) {
+		struct stopped_thread thread;
+		if (thread_stop_find(*tid, &thread))
+			VEC_PUSH(&tracer->pause.threads, thread);
+		else if (!looks_for_ends || !has_ended(tracer->request->pid, *tid))
+			tracer->awaited.items[kept++] = *tid;
+	}
+	tracer->awaited.count = kept;
+}
+
+static bool await_stops(struct tracer *tracer)
+{
+	collect_stops(tracer, false);
+	while (tracer->awaited.count > 0) {
+		if (clock_now_ns() - tracer->pause.began_ns > tracer->request->patience_ns)
+			return false;
+		collect_stops(tracer, !await_news());
+	}
+	return true;
+}
+
+/// A thread may start another until it has stopped, so the list is read until it is the same.
+static enum pause_outcome stop_all(struct tracer *tracer)
+{
+	AUTO(vec_release) pid_list threads = {0};
+	list_in_order(tracer, &threads);
+	tracer->pause.began_ns = clock_now_ns();
+	if (!ask_first_time(tracer, &threads))
+		return PAUSE_DENIED;
+	for (size_t seen_before = 0; seen_before != tracer->seen.count;) {
+		if (!await_stops(tracer))
+			return PAUSE_LATE;
+		seen_before = tracer->seen.count;
+		threads.count = 0;
+		proc_list_threads(tracer->request->pid, &threads);
+		if (!ask_all(tracer, &threads))
+			return PAUSE_DENIED;
+	}
+	return tracer->pause.threads.count + tracer->pause.held.count > 0 ? PAUSE_DONE
+									  : PAUSE_PROCESS_ENDED;
+}
+
+static void take_over_transfers(struct process_pause *pause, transfer_list *transfers)
+{
+	size_t kept = 0;
+	VEC_FOREACH(thread, &pause->threads) {
+		struct short_transfer transfer;
+		if (short_transfer_begin(thread, &transfer))
+			VEC_PUSH(transfers, transfer);
+		else
+			pause->threads.items[kept++] = *thread;
+	}
+	pause->threads.count = kept;
+}
+
+/// A signal that came during the pause would have gone to the leader. Any other thread that took
+/// it would get an EINTR for it.
+static void let_leader_take_signals(struct tracer *tracer)
+{
+	pid_t leader = tracer->request->pid;
+	struct process_pause *pause = &tracer->pause;
+	if (pause->threads.count < 2 || !proc_would_take_shared_signal(leader))
+		return;
+	VEC_FOREACH(thread, &pause->threads) {
+		if (thread->tid != leader)
+			continue;
+		thread_stop_resume(thread);
+		*thread = pause->threads.items[--pause->threads.count];
+		uint64_t deadline_ns = clock_now_ns() + SIGNAL_PATIENCE_NS;
+		do
+			nap(SHORT_NAP_NS);
+		while (proc_would_take_shared_signal(leader) && clock_now_ns() < deadline_ns);
+		return;
+	}
+}
+
+static void resume_each(struct process_pause *pause, transfer_list *transfers)
+{
+	take_over_transfers(pause, transfers);
+	VEC_FOREACH(thread, &pause->threads)
+		thread_stop_resume(thread);
+	pause->threads.count = 0;
+}
+
+/// A request to stop cannot be taken back, and may have left an EINTR to undo.
+static void resume_latecomers(struct tracer *tracer, transfer_list *transfers)
+{
+	uint64_t deadline_ns = clock_now_ns() + LAST_PATIENCE_NS;
+	while (tracer->awaited.count > 0 && clock_now_ns() < deadline_ns) {
+		collect_stops(tracer, !await_news());
+		resume_each(&tracer->pause, transfers);
+	}
+}
+
+static void finish_transfers(pid_t pid, transfer_list *transfers)
+{
+	AUTO(vec_release) VEC(struct pollfd) ends = {0};
+	while (transfers->count > 0) {
+		size_t kept = 0;
+		ends.count = 0;
+		VEC_FOREACH(transfer, transfers) {
+			if (short_transfer_advance(transfer)) {
+				VEC_PUSH(&ends,
+					 (struct pollfd){transfer->fd,
+							 short_transfer_events(transfer), 0});
+				transfers->items[kept++] = *transfer;
+				continue;
+			}
+			AUTO(fd_close) int lock = lock_process(pid);
+			short_transfer_end(transfer);
+		}
+		transfers->count = kept;
+		if (kept > 0)
+			poll(ends.items, ends.count, TRANSFER_POLL_MS);
+	}
+}
+
+/// While we wait for a processor, so does the whole process.
+static void ask_for_priority(void)
+{
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0)
+		scheduling_ask_for_quick_wakeups();
+}
+
+static void *trace(void *context)
+{
+	struct tracer *tracer = context;
+	pid_t pid = tracer->request->pid;
+	prctl(PR_SET_NAME, PAUSE_TRACER_NAME);
+	ask_for_priority();
+	tracer->own_tid = gettid();
+	tracer->outcome = stop_all(tracer);
+	if (tracer->outcome == PAUSE_DONE)
+		tracer->request->run(tracer->request->context, &tracer->pause);
+
+	AUTO(vec_release) transfer_list transfers = {0};
+	take_over_transfers(&tracer->pause, &transfers);
+	let_leader_take_signals(tracer);
+	if (transfers.count > 0 || tracer->awaited.count > 0)
+		resume_each(&tracer->pause, &transfers);
+	tracer->length_ns = clock_now_ns() - tracer->pause.began_ns;
+	resume_latecomers(tracer, &transfers);
+
+	tracer->stays = transfers.count > 0;
+	if (tracer->stays)
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+	sem_post(&tracer->finished);
+	finish_transfers(pid, &transfers);
+	return NULL;
+}
+
+/// An exec waits until the tracer has collected the other threads that it ended, and holds a lock
+/// meanwhile that the tracer may be waiting for.
+static void reap_ended_threads(pid_t pid)
+{
+	AUTO(vec_release) pid_list threads = {0};
+	proc_list_threads(pid, &threads);
+	VEC_FOREACH(tid, &threads)
+		if (*tid != pid && has_ended(pid, *tid))
+			waitpid(*tid, NULL, WNOHANG | __WALL);
+}
+
+static void await_tracer(struct tracer *tracer)
+{
+	for (;;) {
+		struct timespec until = clock_timespec(clock_now_ns() + REAPING_PERIOD_NS);
+		if (sem_clockwait(&tracer->finished, CLOCK_MONOTONIC, &until) == 0)
+			return;
+		reap_ended_threads(tracer->request->pid);
+	}
+}
+
+enum pause_outcome pauser_run(struct pauser *pauser, const struct pause_request *request)
+{
+	AUTO(fd_close) int lock = lock_process(request->pid);
+	struct tracer tracer = {.request = request};
+	sem_init(&tracer.finished, 0, 0);
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, trace, &tracer) != 0)
+		return PAUSE_LATE;
+	await_tracer(&tracer);
+
+	if (tracer.stays) {
+		VEC_PUSH(&pauser->tracers, thread);
+	} else {
+		// Joining returns a little before the kernel has let go of the traced threads.
+		pthread_join(thread, NULL);
+		while (tgkill(getpid(), tracer.own_tid, 0) == 0)
+			nap(SHORT_NAP_NS);
+	}
+	if (tracer.seen.count > 0) {
+		pauser->longest_ns = MAX(pauser->longest_ns, tracer.length_ns);
+		pauser->count++;
+	}
+	sem_destroy(&tracer.finished);
+	index_map_release(&tracer.seen);
+	vec_release(&tracer.awaited);
+	vec_release(&tracer.pause.threads);
+	vec_release(&tracer.pause.held);
+	return tracer.outcome;
+}
+
+void pauser_release(struct pauser *pauser)
+{
+	VEC_FOREACH(thread, &pauser->tracers)
+		pthread_join(*thread, NULL);
+	vec_release(&pauser->tracers);
+}

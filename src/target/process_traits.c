@@ -1,0 +1,114 @@
+#include "target/process_traits.h"
+
+#include <inttypes.h>
+#include <linux/kcmp.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/sorted.h"
+
+bool proc_has_own_filter(pid_t tid)
+{
+	uint64_t mode = proc_status_number(tid, "Seccomp");
+	return mode && (mode != proc_status_number(getpid(), "Seccomp") ||
+			proc_status_number(tid, "Seccomp_filters") >
+				proc_status_number(getpid(), "Seccomp_filters"));
+}
+
+bool proc_has_shadow_stack(pid_t tid)
+{
+	AUTO(buffer_release) struct buffer status = {0};
+	return proc_read(tid, "status", &status) &&
+	       strstr(buffer_text(&status), "\nx86_Thread_features:\tshstk");
+}
+
+static uint64_t signal_set(const char *status, const char *label)
+{
+	const char *found = strstr(status, label);
+	return found ? strtoull(found + strlen(label), NULL, 16) : 0;
+}
+
+bool proc_would_take_shared_signal(pid_t tid)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!proc_read(tid, "status", &text))
+		return false;
+	const char *status = buffer_text(&text);
+	return signal_set(status, "\nShdPnd:") & signal_set(status, "\nSigCgt:") &
+	       ~signal_set(status, "\nSigBlk:");
+}
+
+bool proc_shares_memory(pid_t child, pid_t parent)
+{
+	long order = syscall(SYS_kcmp, child, parent, KCMP_VM, 0, 0);
+	if (order >= 0)
+		return order == 0;
+
+	// Containers deny that call. But the parent of such a child waits for it.
+	AUTO(vec_release) pid_list threads = {0};
+	proc_list_threads(parent, &threads);
+	VEC_FOREACH(tid, &threads) {
+		struct blocked_thread blocked;
+		if (proc_blocked_thread(*tid, &blocked) &&
+		    (blocked.system_call == SYS_vfork || blocked.system_call == SYS_clone ||
+		     blocked.system_call == SYS_clone3))
+			return true;
+	}
+	return false;
+}
+
+uint64_t proc_stat_number(pid_t pid, enum stat_column column)
+{
+	// The second column is the name, which may hold anything.
+	AUTO(buffer_release) struct buffer text = {0};
+	const char *rest = proc_read(pid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
+	for (unsigned reached = 2; rest && reached < column; reached++)
+		rest = strchr(rest + 1, ' ');
+	return rest ? strtoull(rest, NULL, 10) : 0;
+}
+
+uint64_t proc_auxiliary_value(pid_t tid, uint64_t type)
+{
+	AUTO(buffer_release) struct buffer vector = {0};
+	if (!proc_read(tid, "auxv", &vector))
+		return 0;
+	struct cursor in = cursor_over(vector.bytes, vector.size);
+	for (uint64_t found, value; cursor_u64(&in, &found) && cursor_u64(&in, &value);)
+		if (found == type)
+			return value;
+	return 0;
+}
+
+bool memory_map_read(pid_t tid, struct memory_map *map)
+{
+	map->regions.count = 0;
+	char *rest = proc_read(tid, "maps", &map->text) ? (char *)map->text.bytes : NULL;
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		struct memory_region region = {0};
+		char rights[sizeof("r-xp")];
+		int path_offset = 0;
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+			   &region.start, &region.end, rights, &region.file_offset, &region.inode,
+			   &path_offset) != 5)
+			continue;
+		region.is_executable = strchr(rights, 'x');
+		region.path = line + path_offset;
+		VEC_PUSH(&map->regions, region);
+	}
+	return map->regions.count > 0;
+}
+
+const struct memory_region *memory_map_find(const struct memory_map *map, uint64_t runtime_addr)
+{
+	size_t count = VEC_COUNT_UP_TO(&map->regions, start, runtime_addr);
+	const struct memory_region *region = count ? &map->regions.items[count - 1] : NULL;
+	return region && runtime_addr < region->end ? region : NULL;
+}
+
+void memory_map_release(struct memory_map *map)
+{
+	vec_release(&map->regions);
+	buffer_release(&map->text);
+}
