@@ -115,3 +115,6 @@ target_sources(causal_fuzz PRIVATE unit/simulated_program.c)
 
 add_executable(rewrite_code tools/rewrite_code.c)
 target_link_libraries(rewrite_code PRIVATE hotseat_accel)
+add_executable(change_live tools/change_live.c)
+target_link_libraries(change_live PRIVATE hotseat_accel)
+target_link_options(change_live PRIVATE "LINKER:--wrap=ptrace,--wrap=pwrite")

@@ -17,7 +17,7 @@ MUST_CHECK struct error *live_check(pid_t pid, accel_condition_list *out);
 struct live_program;
 
 /// `folder` is private, belongs to this process alone, and has an absolute path. It gets the files
-/// `patches`, `patches.lock` and `hotseat-accel.so`. Here and below, an error's system_code is
+/// `patches`, `patches.lock` and `libhotseat-accel.so`. Here and below, an error's system_code is
 /// ESRCH if the process has ended or become another program.
 MUST_CHECK struct error *live_open(pid_t pid, const char *folder, struct live_program **out);
 /// Leaves the program as it is.
@@ -63,5 +63,9 @@ MUST_CHECK struct error *live_redirect(struct live_program *program, const struc
 /// Brings back the original code, whichever hotseat changed it and however far that got. It works
 /// on a stopped process too, and does nothing if nothing is changed.
 MUST_CHECK struct error *live_restore(struct live_program *program, struct live_report *out);
+/// Sets those of some words that are 0 to `value`, for good, while no thread can read half of one.
+MUST_CHECK struct error *live_set_pointers(struct live_program *program,
+					   const uint64_t *runtime_addrs, size_t count,
+					   uint64_t value, struct live_report *out);
 /// True from just before the first change until all have been undone.
 bool live_is_redirected(const struct live_program *program);

@@ -1,0 +1,25 @@
+/// The addresses at which the threads of a paused process will go on: at once, or when a signal
+/// handler returns. A jump must not be written over one.
+#pragma once
+
+#include "sample/modules.h"
+#include "target/process_pause.h"
+#include "target/process_traits.h"
+
+/// A zeroed one is ready. It serves any number of processes, one after the other.
+struct resume_points {
+	struct module_set modules;
+	struct address_space space;
+	struct memory_map map;
+	struct buffer stack_copy;
+	code_location_list frames;
+	/// In rising order. There may be more than the true ones.
+	VEC(struct resume_point { uint64_t runtime_addr; }) found;
+};
+
+/// Does what it can before the pause.
+void resume_points_prepare(struct resume_points *points, pid_t pid, pid_t tid);
+void resume_points_find(struct resume_points *points, const struct process_pause *pause);
+/// Whether one lies in a range, other than at its start.
+bool resume_points_within(const struct resume_points *points, uint64_t runtime_addr, size_t size);
+void resume_points_release(struct resume_points *points);
