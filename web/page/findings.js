@@ -1,11 +1,12 @@
 // The first view: the answer in plain words, beside the figures that it rests on.
 
+import { nameColumn, selfChangeColumns } from "./columns.js";
 import { card, div, element, note, span, tiles } from "./dom.js";
 import { formatCount, formatShare, formatValue } from "./format.js";
 import { functionLink, placeOf } from "./names.js";
 import { Table } from "./table.js";
 
-/** @import {Finding, Profile, ViewId} from "../data.js" */
+/** @import {Diff, Finding, Profile, ViewId} from "../data.js" */
 /** @import {Context, View} from "./view.js" */
 
 const LEADERS = 8;
@@ -132,6 +133,25 @@ function leadersCard(profile, context) {
 	return card(`Hottest functions, by ${metric.name}`, table.element);
 }
 
+/**
+ * @param {Context} context
+ * @param {Diff} diff
+ */
+function changesCard(context, diff) {
+	const [now, old] = context.profile.functions.self;
+	const [, , change, ratio] = selfChangeColumns(context, diff);
+	const rows = [...now.keys()].filter((i) => now[i] !== old[i]);
+	rows.sort((a, b) => Number(change.key?.(b)) - Number(change.key?.(a)));
+	const columns = [nameColumn(context, "Function", (i) => i), change, ratio];
+	const table = new Table({
+		label: "Largest changes",
+		rows: rows.slice(0, LEADERS),
+		columns: columns.map((column) => ({ ...column, key: undefined })),
+		empty: "No function changed.",
+	});
+	return card(`Largest changes in self ${diff.metric}`, table.element);
+}
+
 /** @param {Profile} profile */
 function aboutCard({ title, about }) {
 	const rows = about.flatMap(([label, text]) => [
@@ -157,7 +177,10 @@ export const findingsView = {
 		});
 		const figures = profiles.flatMap(figuresOf);
 		const measured = profiles.find(({ kind }) => kind !== "predict" && kind !== "causal");
-		const leaders = leadersCard(measured ?? profiles[0], context);
+		const { diff } = context.profile;
+		const leaders = diff
+			? changesCard(context, diff)
+			: leadersCard(measured ?? profiles[0], context);
 		root.append(
 			div("stack", ...sections),
 			div("stack", figures.length > 0 && tiles(figures), leaders, ...profiles.map(aboutCard)),

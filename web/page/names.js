@@ -1,6 +1,6 @@
 // How functions are named, coloured, found and linked to in every view.
 
-import { element, span, swatch } from "./dom.js";
+import { element, legend, span, swatch } from "./dom.js";
 
 /** @import {FunctionKind, Profile} from "../data.js" */
 /** @import {Context} from "./view.js" */
@@ -131,4 +131,34 @@ export function findFunctions(profile, query) {
 			modules[module[i]] === true ||
 			files[file[i]] === true,
 	);
+}
+
+/**
+ * A function's name, with links to what else the page knows of it.
+ * @param {Context} context
+ * @param {number} index
+ */
+export function functionStrip(context, index) {
+	/**
+	 * @param {"calls" | "source"} view
+	 * @param {string} text
+	 */
+	const link = (view, text) =>
+		element("a", { href: context.link(view, { function: index }) }, text);
+	return [
+		functionLink(context, index),
+		link("calls", "Callers and callees"),
+		context.profile.lines?.function.includes(index) && link("source", "Source"),
+	];
+}
+
+/**
+ * The colours of the kinds that some functions are of.
+ * @param {Profile} profile
+ * @param {number[]} functions
+ */
+export function kindLegend(profile, functions) {
+	const kinds = new Set(functions.map((index) => profile.functions.kind[index]));
+	const entries = Object.entries(KIND_LABELS).map(([color, label]) => ({ color, label }));
+	return legend(entries.filter(({ color }) => kinds.has(/** @type {FunctionKind} */ (color))));
 }

@@ -37,11 +37,11 @@ export class Surface {
 		this.element = element("div", { class: "surface" }, this.canvas, this.#spoken);
 		if (height) this.element.style.height = `${height}px`;
 
-		const observer = new ResizeObserver(() => this.#paint());
+		const observer = new ResizeObserver(() => this.paintNow());
 		observer.observe(this.element);
 		signal.addEventListener("abort", () => observer.disconnect());
 		themeEvents.addEventListener("change", () => this.redraw(), { signal });
-		addEventListener("beforeprint", () => this.#paint(), { signal });
+		addEventListener("beforeprint", () => this.paintNow(), { signal });
 
 		this.canvas.addEventListener("pointerleave", hideTip);
 		this.canvas.addEventListener("blur", hideTip);
@@ -57,7 +57,7 @@ export class Surface {
 
 	/** Paints before the next frame, once however often it is asked. */
 	redraw() {
-		this.#frame ||= requestAnimationFrame(() => this.#paint());
+		this.#frame ||= requestAnimationFrame(() => this.paintNow());
 	}
 
 	/**
@@ -72,7 +72,7 @@ export class Surface {
 		this.#spoken.textContent = tip ? tipText(tip) : "";
 	}
 
-	#paint() {
+	paintNow() {
 		cancelAnimationFrame(this.#frame);
 		this.#frame = 0;
 		this.width = this.element.clientWidth;

@@ -7,6 +7,7 @@ import { bar, div, element, fill, span } from "./dom.js";
 
 const BATCH_ROWS = 100;
 const PAGE_ROWS = 20;
+const MAX_REVEALED_ROW = 500;
 
 /**
  * @template Row
@@ -79,7 +80,7 @@ export class Table {
 		const head = element("thead", {}, element("tr", {}, ...this.#heads));
 		const table = element("table", { "aria-label": options.label }, head, this.#body);
 		this.element = div("table", table, this.#end);
-		this.#body.addEventListener("keydown", (event) => this.#onKey(event));
+		this.element.addEventListener("keydown", (event) => this.#onKey(event));
 		this.setRows(options.rows);
 	}
 
@@ -97,6 +98,31 @@ export class Table {
 		fill(this.#end, rows.length === 0 && div("empty", this.#options.empty ?? "Nothing to show."));
 		this.element.scrollTop = 0;
 		this.#grow();
+	}
+
+	/**
+	 * Scrolls a row to the middle, and returns its element. One far down is left alone.
+	 * @param {Row} row
+	 */
+	reveal(row) {
+		const place = this.#rows.indexOf(row);
+		if (place < 0 || place > MAX_REVEALED_ROW) return null;
+		while (this.#body.rows.length <= place) this.#grow();
+		const made = this.#body.rows[place];
+		this.element.scrollTop = made.offsetTop - this.element.clientHeight / 2;
+		return made;
+	}
+
+	/**
+	 * Makes Enter and the down arrow go from a field to the first row.
+	 * @param {HTMLInputElement} field
+	 */
+	leadFrom(field) {
+		field.addEventListener("keydown", (event) => {
+			if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+			event.preventDefault();
+			this.#body.querySelector("a")?.focus();
+		});
 	}
 
 	/** @param {string} sort */
@@ -140,10 +166,10 @@ export class Table {
 	 */
 	#onKey(event) {
 		const step = { ArrowDown: 1, ArrowUp: -1, PageDown: PAGE_ROWS, PageUp: -PAGE_ROWS }[event.key];
-		const row = /** @type {Element} */ (event.target).closest("tr");
-		if (!step || !row) return;
+		if (!step || !this.#body.querySelector("a, button")) return;
 		event.preventDefault();
-		const wanted = Math.max(0, Math.min(this.#rows.length - 1, row.sectionRowIndex + step));
+		const place = [...this.#body.rows].findIndex((row) => row.matches(":focus-within"));
+		const wanted = Math.max(0, Math.min(this.#rows.length - 1, place + step));
 		if (wanted >= this.#body.rows.length) this.#grow();
 		/** @type {HTMLElement | null} */ (this.#body.rows[wanted].querySelector("a, button"))?.focus();
 	}
