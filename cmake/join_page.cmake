@@ -29,6 +29,8 @@ function(write_inline path text)
 		message(FATAL_ERROR "${path} would break out of its element at ${CMAKE_MATCH_0}")
 	endif()
 	file(WRITE "${path}" "${text}")
+	file(SHA256 "${path}" hash)
+	file(WRITE "${path}.sha256" "${hash}")
 endfunction()
 
 set(script [[

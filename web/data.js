@@ -22,6 +22,7 @@
  * @property {string | null} hint The next step.
  * @property {number} profile An index into `profiles`; -1 if it is of all.
  * @property {number} function An index into that profile's functions, or -1.
+ * @property {number} metric The one of that profile that it is about, or -1.
  * @property {ViewId | null} view Where to see more.
  */
 
@@ -63,7 +64,8 @@
  * @property {"exact" | "sampled" | "estimated" | "predicted"} basis
  * @property {number} total The sum of all self values, with those of functions that are left out.
  * @property {number} samples 0 if there are none.
- * @property {boolean} has_paths False if `tree`, `edges` and `lines` have only zeros for it.
+ * @property {boolean} has_paths False if `tree` and `edges` have only zeros for it.
+ * @property {boolean} has_lines False if `lines` has, as for a trace's wall-time.
  */
 
 /**
@@ -106,7 +108,7 @@
  * @typedef {object} Edges
  * @property {number[]} caller
  * @property {number[]} callee
- * @property {number[] | null} calls
+ * @property {(number | null)[] | null} calls
  * @property {number[][]} value By metric, then by edge: the callee's total under that caller.
  * @property {number} left_out
  */
@@ -195,7 +197,7 @@
  * @property {Matrix | null} matrix
  * @property {{name: string, function: number, rank: number, waiting_ns: number,
  *   excess_ns: number}[]} causes Work that made others wait, the largest first.
- * @property {{kind: string, call: string, caller: string | null, count: number,
+ * @property {{kind: string, call: string | null, caller: string | null, count: number,
  *   waiting_ns: number}[]} waits Where ranks waited, the longest first.
  * @property {Spread[]} spreads The functions that differ most between ranks.
  */
@@ -312,8 +314,9 @@
 
 /**
  * @typedef {object} Combined
- * @property {{title: string, role: "predicted" | "sampled" | "exact" | "causal", metric: string,
+ * @property {{title: string, role: "predicted" | "sampled" | "exact", metric: string,
  *   unit: string, profile: number}[]} columns
+ * @property {number} causal The profile that the gains are from, or -1.
  * @property {CombinedRow[]} rows The hottest first.
  * @property {number} left_out
  */
@@ -322,9 +325,12 @@
  * @typedef {object} CombinedRow
  * @property {string} name
  * @property {string} source "solver.c:88".
- * @property {({share: number, value: number, function: number} | null)[]} cells By column. In a
- *   causal one, both numbers are the effect of cutting `speedup` from the function's time.
- * @property {{speedup: number, effect: Estimate} | null} gain
+ * @property {({share: number, value: number, function: number, partial: boolean} | null)[]} cells
+ *   By column. `partial` means traced for only a part of the run.
+ * @property {{speedup: number, effect: Estimate, measure: string, line: string | null,
+ *   verdict: Curve["verdict"]} | null} gain `measure` is "throughput", "latency" or "run time";
+ *   `line` is set if the experiment was on that one line of the function.
+ * @property {boolean} inlined Predictions and counts have it as part of its callers.
  * @property {"worth-fixing" | "hot-not-worth-fixing" | "hurts" | null} flag
  */
 

@@ -182,11 +182,15 @@ static struct compared_function *find_row(struct matching *matching, enum side s
 static void add_side(struct matching *matching, enum side side,
 		     const struct measurement *measurement)
 {
-	for (uint32_t i = 0; i < matching->comparison->sides[side]->functions.count; i++) {
+	struct comparison *comparison = matching->comparison;
+	comparison->function_ids[side] = indices_new(comparison->sides[side]->functions.count);
+	comparison->sample_values[side] = measurement->sample_value;
+	for (uint32_t i = 0; i < comparison->sides[side]->functions.count; i++) {
 		const struct function_measure *part = &measurement->functions[i];
 		if (part->total == 0 && !part->has_calls)
 			continue;
 		struct compared_function *row = find_row(matching, side, i);
+		comparison->function_ids[side][i] = row->id.index;
 		struct function_measure *sum = &row->sides[side];
 		sum->self += part->self;
 		sum->total = MAX(MAX(sum->total, part->total), sum->self);
@@ -307,4 +311,6 @@ void comparison_release(struct comparison *comparison)
 	profile_release(&comparison->profile);
 	vec_release(&comparison->totals);
 	vec_release(&comparison->functions);
+	for (int side = 0; side < SIDE_COUNT; side++)
+		free(comparison->function_ids[side]);
 }

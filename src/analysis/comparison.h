@@ -51,6 +51,10 @@ struct comparison {
 	VEC(struct change) totals;
 	/// In the first metric, by falling size of the change; those within noise come last.
 	VEC(struct compared_function) functions;
+	/// By function of each side: its id in `profile`, or NO_INDEX if it has no row.
+	uint32_t *function_ids[SIDE_COUNT];
+	/// What one sample of the first metric stands for; 0 if it is not sampled.
+	double sample_values[SIDE_COUNT];
 };
 
 /// `metric` is a name, or NULL for the first of the old profile that the new one has too. Borrows

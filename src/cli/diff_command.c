@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/message.h"
+#include "cli/page_output.h"
 #include "cli/profile_input.h"
 #include "profile/facts.h"
 #include "report/diff.h"
@@ -23,16 +24,19 @@ static const char help[] =
 	"  --top N          show N functions (default: 20)\n"
 	"  --all            show every function that changed\n"
 	"  --wide           do not shorten names and paths to fit 100 columns\n"
+	"  --html OUT       also write a page with a differential flame graph\n"
 	"  --json           print one JSON document with every row\n"
 	"\n"
 	"Examples:\n"
 	"  hotseat diff solver.count.hot.old solver.count.hot\n"
 	"  hotseat diff --fail-above 1% base.hot change.hot\n"
+	"  hotseat diff --html changes.html before.record.hot after.record.hot\n"
 	"  hotseat diff --metric cpu-time before.trace.hot after.trace.hot\n";
 
 struct request {
 	const char *paths[SIDE_COUNT];
 	const char *metric;
+	struct page_request page;
 	struct diff_gate gate;
 	struct report_options options;
 	bool json;
@@ -62,6 +66,12 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 	case 'h':
 		request->help = true;
 		return NULL;
+	case 'H':
+		request->page.output = optarg;
+		return NULL;
+	case 'N':
+		// A comparison's page has no source in any case.
+		return NULL;
 	case 'j':
 		request->json = true;
 		return NULL;
@@ -81,14 +91,11 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 static struct error *parse_arguments(int argc, char **argv, struct request *request)
 {
 	static const struct option options[] = {
-		{"all", no_argument, NULL, 'a'},
-		{"fail-above", required_argument, NULL, 'f'},
-		{"help", no_argument, NULL, 'h'},
-		{"json", no_argument, NULL, 'j'},
-		{"metric", required_argument, NULL, 'm'},
-		{"top", required_argument, NULL, 'n'},
-		{"wide", no_argument, NULL, 'w'},
-		{0},
+		{"all", no_argument, NULL, 'a'},       {"fail-above", required_argument, NULL, 'f'},
+		{"help", no_argument, NULL, 'h'},      {"html", required_argument, NULL, 'H'},
+		{"json", no_argument, NULL, 'j'},      {"metric", required_argument, NULL, 'm'},
+		{"no-source", no_argument, NULL, 'N'}, {"top", required_argument, NULL, 'n'},
+		{"wide", no_argument, NULL, 'w'},      {0},
 	};
 	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
 		struct error *err = apply_option(option, argv, request);
@@ -97,6 +104,8 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 	}
 	if (argc - optind != SIDE_COUNT)
 		return error_new("diff takes two profiles, the old and the new");
+	if (request->json && page_goes_to_standard_output(&request->page))
+		return error_new("--json and --html cannot both go to standard output");
 	request->paths[SIDE_OLD] = argv[optind];
 	request->paths[SIDE_NEW] = argv[optind + 1];
 	return NULL;
@@ -182,11 +191,22 @@ static struct profile_sums sums_of(const struct profile_input *input)
 				     input->analysis ? &input->summary : NULL, &input->costs};
 }
 
+static struct error *check_page_output(const struct request *request)
+{
+	AUTO(string_list_release) string_list paths = {0};
+	for (int side = 0; side < SIDE_COUNT; side++)
+		string_list_add(&paths, request->paths[side]);
+	return page_check_output(request->page.output, &paths);
+}
+
 static int compare(const struct request *request)
 {
-	AUTO(profile_input_release) struct profile_input old = {0};
-	AUTO(profile_input_release) struct profile_input new = {0};
-	struct error *err = profile_input_read(&old, &request->paths[SIDE_OLD], 1);
+	const struct input_needs needs = {.tree = request->page.output != NULL};
+	AUTO(profile_input_release) struct profile_input old = {.needs = needs};
+	AUTO(profile_input_release) struct profile_input new = {.needs = needs};
+	struct error *err = needs.tree ? check_page_output(request) : NULL;
+	if (!err)
+		err = profile_input_read(&old, &request->paths[SIDE_OLD], 1);
 	if (!err)
 		err = profile_input_read(&new, &request->paths[SIDE_NEW], 1);
 	if (err)
@@ -201,10 +221,13 @@ static int compare(const struct request *request)
 	AUTO(buffer_release) struct buffer text = {0};
 	if (request->json)
 		diff_json(&comparison, &request->gate, stdout);
-	else
+	else if (!page_goes_to_standard_output(&request->page))
 		diff_text(&comparison, &request->options, &text);
 	fputs(buffer_text(&text), stdout);
 	int status = message_finish_output();
+	if (status == STATUS_OK && request->page.output)
+		status = page_write_comparison(&request->page, &comparison, request->paths,
+					       (struct profile_input *const[]){&old, &new});
 	return status == STATUS_OK ? judge(request, &comparison) : status;
 }
 

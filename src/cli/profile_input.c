@@ -138,6 +138,8 @@ static void add_records(struct profile_input *input, struct profile_merge *merge
 	} else if (input->analysis) {
 		profile_merge_batch(merge, &records->events);
 		analysis_add(input->analysis, &records->events);
+		if (input->needs.tracks)
+			tracks_add(&input->tracks, merge->whole, &records->events);
 		if (input->is_job && input->needs.call_log)
 			call_log_add(&input->job.log, merge->whole, &records->events);
 	}
@@ -186,6 +188,7 @@ static struct error *add_file(struct reading *reading, const char *path,
 	if (err)
 		return err;
 	input->costs.by_thread = input->needs.threads;
+	input->tracks.window = input->needs.window;
 	if (!input->analysis && strcmp(part->kind, KIND_TRACE) == 0)
 		input->analysis = analysis_new(input->needs.tree);
 
@@ -302,6 +305,7 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 	if (profile_find_metric(whole, METRIC_WALL_TIME).index == NO_INDEX)
 		profile_add_metric(whole, (struct metric){METRIC_WALL_TIME, UNIT_NS, BASIS_EXACT});
 	input->summary = analysis_finish(input->analysis, whole);
+	tracks_finish(&input->tracks);
 	summary_add_samples(&input->summary, whole, &input->stacks.weights);
 	return NULL;
 }
@@ -389,6 +393,7 @@ void profile_input_release(struct profile_input *input)
 	job_release(&input->job);
 	analysis_release(&input->analysis);
 	summary_release(&input->summary);
+	tracks_release(&input->tracks);
 	cost_set_release(&input->costs);
 	stack_set_release(&input->stacks);
 }

@@ -4,6 +4,7 @@
 #include "analysis/analysis.h"
 #include "analysis/cost_set.h"
 #include "analysis/parallel.h"
+#include "analysis/tracks.h"
 #include "analysis/views.h"
 #include "cli/progress.h"
 #include "profile/reader.h"
@@ -30,6 +31,9 @@ struct input_needs {
 	bool call_log;
 	/// Counts are summed for each thread too.
 	bool threads;
+	/// Traces get their tracks, of that part of the run.
+	bool tracks;
+	struct track_window window;
 };
 
 /// Profiles of one kind, added together. Start with a zeroed one, and set `needs`.
@@ -43,6 +47,7 @@ struct profile_input {
 	struct analysis *analysis;
 	/// Of traces.
 	struct summary summary;
+	struct tracks tracks;
 	/// Of counts.
 	struct cost_set costs;
 	/// The files are the ranks of `job`. One rank's file, named alone, is not a job.

@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "cli/causal_output.h"
 #include "cli/message.h"
+#include "cli/page_output.h"
 #include "cli/profile_input.h"
 #include "cli/sched_output.h"
 #include "profile/sched_run.h"
+#include "report/combined.h"
 
 enum {
 	DEFAULT_TOP = 20,
@@ -23,6 +25,7 @@ struct request {
 	struct view_request views;
 	struct stack_filter filter;
 	const char *metric;
+	struct page_request page;
 	bool json;
 	bool help;
 	string_list paths;
@@ -32,6 +35,7 @@ static void request_release(struct request *request)
 {
 	stack_filter_release(&request->filter);
 	string_list_release(&request->paths);
+	page_request_release(&request->page);
 }
 
 static struct error *parse_order(const char *word, enum report_order *out)
@@ -111,9 +115,35 @@ static struct error *apply_option(int option, char **argv, struct request *reque
 	case 'w':
 		request->options.wide = true;
 		return NULL;
+	case 'H':
+		request->page.output = optarg;
+		return NULL;
+	case 'N':
+		request->page.no_source = true;
+		return NULL;
+	case 'd':
+		return page_request_add_folder(&request->page, optarg);
+	case 'W':
+		return page_request_set_window(&request->page, optarg);
 	default:
 		return option_error(option, argv);
 	}
+}
+
+static bool asks_for_view(const struct request *request)
+{
+	return view_request_is_set(&request->views) || request->options.job_view ||
+	       request->options.order != ORDER_SELF;
+}
+
+static struct error *check_page_options(const struct request *request)
+{
+	if (request->page.output && (asks_for_view(request) || request->json ||
+				     request->options.has_top || request->options.wide))
+		return error_new(
+			"--html has every view, so it goes with none of their options, nor "
+			"with --json");
+	return page_request_check(&request->page);
 }
 
 static struct error *parse_arguments(int argc, char **argv, struct request *request)
@@ -125,16 +155,20 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 		{"disassemble", required_argument, NULL, 'D'},
 		{"focus", required_argument, NULL, 'f'},
 		{"help", no_argument, NULL, 'h'},
+		{"html", required_argument, NULL, 'H'},
 		{"ignore", required_argument, NULL, 'i'},
 		{"json", no_argument, NULL, 'j'},
 		{"lines", no_argument, NULL, 'l'},
 		{"matrix", no_argument, NULL, 'X'},
 		{"metric", required_argument, NULL, 'm'},
 		{"modules", no_argument, NULL, 'M'},
+		{"no-source", no_argument, NULL, 'N'},
 		{"ranks", no_argument, NULL, 'R'},
 		{"sort", required_argument, NULL, 's'},
 		{"source", required_argument, NULL, 'S'},
+		{"source-dir", required_argument, NULL, 'd'},
 		{"threads", no_argument, NULL, 'T'},
+		{"timeline", required_argument, NULL, 'W'},
 		{"top", required_argument, NULL, 'n'},
 		{"tree", no_argument, NULL, 't'},
 		{"wide", no_argument, NULL, 'w'},
@@ -146,7 +180,7 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 			return err;
 	}
 	string_list_add_all(&request->paths, argv + optind);
-	return NULL;
+	return request->help ? NULL : check_page_options(request);
 }
 
 /// The views that a trace gets from the paths of its call tree.
@@ -364,6 +398,47 @@ static int print_causal_report(const struct request *request)
 	return causal_print_report(&request->paths, &request->options, request->json);
 }
 
+static int write_page(const struct request *request)
+{
+	const struct exhibit_request wanted = {request->metric, &request->filter, true,
+					       request->page.window};
+	AUTO(exhibit_set_release) struct exhibit_set set = {0};
+	struct error *err = page_check_output(request->page.output, &request->paths);
+	if (!err)
+		err = exhibit_set_read(&set, &request->paths, &wanted);
+	if (err)
+		return message_fail(set.is_misused ? STATUS_USAGE : STATUS_FAILED, err);
+	exhibit_set_warn(&set);
+	return page_write(&request->page, set.exhibits.items, set.exhibits.count);
+}
+
+static int print_combined(const struct request *request)
+{
+	if (asks_for_view(request) || stack_filter_is_set(&request->filter))
+		return message_fail(
+			STATUS_USAGE,
+			error_hint(
+				error_new(
+					"profiles of different kinds have one table, by function"),
+				"report them one at a time, or use --html for all their views"));
+	const struct exhibit_request wanted = {request->metric, .filter = &request->filter};
+	AUTO(exhibit_set_release) struct exhibit_set set = {0};
+	struct error *err = exhibit_set_read(&set, &request->paths, &wanted);
+	if (err)
+		return message_fail(set.is_misused ? STATUS_USAGE : STATUS_FAILED, err);
+	if (request->json || !isatty(STDOUT_FILENO))
+		exhibit_set_warn(&set);
+	AUTO(combined_release)
+	struct combined combined = combined_of(set.exhibits.items, set.exhibits.count);
+	AUTO(buffer_release) struct buffer text = {0};
+	if (request->json)
+		combined_json(&combined, stdout);
+	else
+		combined_text(&combined, &request->options, &text);
+	fputs(buffer_text(&text), stdout);
+	return message_finish_output();
+}
+
 static int run(int argc, char **argv)
 {
 	AUTO(request_release) struct request request = {.options.top = DEFAULT_TOP};
@@ -380,6 +455,10 @@ static int run(int argc, char **argv)
 			return message_fail(STATUS_FAILED, err);
 		string_list_adopt(&request.paths, newest);
 	}
+	if (request.page.output)
+		return write_page(&request);
+	if (paths_differ_in_kind(&request.paths))
+		return print_combined(&request);
 	if (causal_runs_are_in(request.paths.items[0]))
 		return print_causal_report(&request);
 	return print_report(&request);
@@ -395,6 +474,15 @@ const struct command report_command = {
 		"a parallel job; the report then begins with who waited for whom, and why.\n"
 		"A profile of `hotseat sched` shows what switching costs, and with --threads a row for each\n"
 		"thread; any other view, or --metric, shows it as a recording.\n"
+		"Profiles of different kinds, and the output of `hotseat predict --json`, share one table:\n"
+		"what was predicted, sampled and counted for each function, and whether it is worth fixing.\n"
+		"\n"
+		"One page with the findings and every view, to open in a browser or to mail:\n"
+		"  --html OUT          write it to OUT\n"
+		"  --no-source         leave source text out\n"
+		"  --source-dir DIR    take source from DIR, as a profile that was not made here needs;\n"
+		"                      may be repeated\n"
+		"  --timeline FROM-TO  keep only this part of the timeline, in more detail: 1.5s-1.6s\n"
 		"\n"
 		"Other views:\n"
 		"  --tree          the call tree\n"
@@ -429,6 +517,8 @@ const struct command report_command = {
 		"  --json          print one JSON document with every row\n"
 		"\n"
 		"Examples:\n"
+		"  hotseat report --html solver.html\n"
+		"  hotseat report solver.record.hot solver.count.hot solver.causal.hot\n"
 		"  hotseat report --tree\n"
 		"  hotseat report --callers memcpy solver.record.hot\n"
 		"  hotseat report --focus 'Grid::*' --lines\n"

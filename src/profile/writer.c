@@ -8,6 +8,7 @@
 #include "profile/cost_codec.h"
 #include "profile/definitions.h"
 #include "profile/event_codec.h"
+#include "profile/origin.h"
 #include "profile/output_file.h"
 #include "profile/stack_codec.h"
 
@@ -40,6 +41,7 @@ struct error *profile_writer_open(const char *path, const struct profile *profil
 	if (err)
 		return err;
 	writer->chunks.out.size = 0;
+	origin_encode(writer->fd, &writer->chunks);
 	*out = TAKE(writer);
 	return NULL;
 }

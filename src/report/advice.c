@@ -163,6 +163,19 @@ void page_advice(const struct page *page, const struct sched_findings *findings)
 	buffer_puts(page->out, "\n");
 }
 
+void page_advice_items(const struct page *page, const struct sched_findings *findings)
+{
+	AUTO(advice_basis_release) struct advice_basis basis;
+	if (!advice_basis_gather(findings->stacks, &findings->run, &findings->pools, &basis))
+		return;
+	AUTO(vec_release) advice_list list = advice_find(&basis);
+	for (size_t i = 0; i < list.count && i < MOST_SHOWN; i++) {
+		AUTO(memory_release) char *text = advice_text(&basis, &list.items[i]);
+		layout_paragraph(page->out, "%s%s", text,
+				 i == 1 ? " This saving overlaps with the one before." : "");
+	}
+}
+
 static void put_advice(struct document *doc, const struct advice_basis *basis,
 		       const struct advice *advice)
 {

@@ -11,12 +11,6 @@ struct function_row {
 	uint64_t blocked_ns;
 };
 
-static const char *const kind_names[POINT_KIND_COUNT] = {
-	[POINT_THROUGHPUT] = "throughput",
-	[POINT_LATENCY] = "latency",
-	[POINT_END_TO_END] = "end-to-end",
-};
-
 static uint64_t run_count(const struct document *doc, const char *fact_name)
 {
 	return profile_count(doc->profile, FACT_OF_RUN, 0, fact_name);
@@ -155,7 +149,7 @@ static void put_points(struct document *doc, const struct causal_runs *runs,
 		const struct point_result *result = &curves->points.items[i];
 		json_begin_object(&doc->json, NULL);
 		json_put_string(&doc->json, "name", point->name);
-		json_put_string(&doc->json, "kind", kind_names[point->kind]);
+		json_put_string(&doc->json, "kind", point_kind_name(point->kind));
 		document_count(doc, "visits", result->visits);
 		json_put_estimate(&doc->json, "cost_ns", result->cost_ns);
 		json_put_estimate(&doc->json, "self_check", result->self_check);
@@ -175,21 +169,15 @@ static void put_points(struct document *doc, const struct causal_runs *runs,
 
 static void put_curve(struct document *doc, const struct curve *curve)
 {
-	static const char *const verdict_names[] = {
-		[VERDICT_UNCLEAR] = "unclear",
-		[VERDICT_HELPS] = "helps",
-		[VERDICT_NO_EFFECT] = "no-effect",
-		[VERDICT_HURTS] = "hurts",
-	};
 	const struct progress_point *point =
 		&doc->profile->experiments.points.items[curve->point.index];
 	json_begin_object(&doc->json, NULL);
 	put_line(doc, curve->subject.line, curve->subject.is_function);
 	json_put_string(&doc->json, "point", point->name);
-	json_put_string(&doc->json, "point_kind", kind_names[point->kind]);
+	json_put_string(&doc->json, "point_kind", point_kind_name(point->kind));
 	document_count(doc, "samples", curve->samples);
 	json_put_number(&doc->json, "cpu_share", curve->cpu_share);
-	json_put_string(&doc->json, "verdict", verdict_names[curve->verdict]);
+	json_put_string(&doc->json, "verdict", verdict_name(curve->verdict));
 	put_withheld(doc, curve->withheld);
 	json_put_bool(&doc->json, "outruns_other_work", curve->outruns_other_work);
 	json_begin_array(&doc->json, "curve");

@@ -102,16 +102,11 @@ static int compare_rows(const void *left_item, const void *right_item)
 
 static void show_curves(struct causal_page *causal, struct point_id point, const curve_list *curves)
 {
-	static const char *const measures[POINT_KIND_COUNT] = {
-		[POINT_THROUGHPUT] = "throughput",
-		[POINT_LATENCY] = "latency",
-		[POINT_END_TO_END] = "run time",
-	};
 	const struct page *page = &causal->page;
 	bool of_functions = curves->count > 0 && curves->items[0].subject.is_function;
 	const char *const titles[] = {
 		"cut",
-		measures[page->profile->experiments.points.items[point.index].kind],
+		point_measure(page->profile->experiments.points.items[point.index].kind),
 		"95% interval",
 		"cpu",
 		"samples",
@@ -336,4 +331,17 @@ void report_causal_text(const struct causal_runs *runs, const struct report_opti
 	show_blocked(&causal);
 	show_caveats(&causal);
 	page_end(&causal.page);
+}
+
+void page_causal_caveats(const struct page *page, const struct causal_runs *runs,
+			 const struct curves *curves)
+{
+	struct causal_page causal = {*page, runs, *curves,
+				     .cause = empty_cause_find(&runs->profile, curves)};
+	for (struct point_id point = {0};
+	     !causal.cause.name && point.index < MIN(curves->points.count, page_row_limit(page));
+	     point.index++)
+		tell_withheld(&causal, point);
+	show_caveats(&causal);
+	empty_cause_release(&causal.cause);
 }

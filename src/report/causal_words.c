@@ -12,12 +12,41 @@ enum {
 	NAME_WIDTH = 40,
 };
 
-/// A line with this share of the CPU time is one that a profiler would point at.
-#define HOT_SHARE 0.1
 /// Looks come at random, so a wait's two ends are each off by about this much.
 #define LOOK_ERROR_NS (25.0 * NS_PER_MS)
 /// A latency that is blocked for this share of the time is blocked "all" of it.
 #define NEARLY_ALL 0.97
+
+const char *point_kind_name(enum point_kind kind)
+{
+	static const char *const kind_names[POINT_KIND_COUNT] = {
+		[POINT_THROUGHPUT] = "throughput",
+		[POINT_LATENCY] = "latency",
+		[POINT_END_TO_END] = "end-to-end",
+	};
+	return kind_names[kind];
+}
+
+const char *point_measure(enum point_kind kind)
+{
+	static const char *const measures[POINT_KIND_COUNT] = {
+		[POINT_THROUGHPUT] = "throughput",
+		[POINT_LATENCY] = "latency",
+		[POINT_END_TO_END] = "run time",
+	};
+	return measures[kind];
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const verdict_names[] = {
+		[VERDICT_UNCLEAR] = "unclear",
+		[VERDICT_HELPS] = "helps",
+		[VERDICT_NO_EFFECT] = "no-effect",
+		[VERDICT_HURTS] = "hurts",
+	};
+	return verdict_names[verdict];
+}
 
 static double gain_as_growth(double gain)
 {
@@ -150,7 +179,7 @@ static bool has_time_out_of_scope(const struct profile *profile)
 	       (1 - NEARLY_ALL) * profile_number(profile, FACT_OF_RUN, 0, FACT_SAMPLES_IN_SCOPE);
 }
 
-static void tell_of_curve(const struct page *page, const struct curve *curve)
+void page_curve_answer(const struct page *page, const struct curve *curve)
 {
 	static const char *const effects[POINT_KIND_COUNT][2] = {
 		[POINT_THROUGHPUT] = {"more throughput", "less throughput"},
@@ -181,7 +210,7 @@ static void tell_of_curve(const struct page *page, const struct curve *curve)
 			whole_percent(effect.high), effects[kind][hurts], cpu_percent, among);
 }
 
-static void tell_of_outrunning(const struct page *page, const struct curve *curve)
+void page_curve_doubt(const struct page *page, const struct curve *curve)
 {
 	if (curve->outruns_other_work && curve->verdict == VERDICT_HELPS)
 		layout_paragraph(
@@ -206,9 +235,9 @@ static size_t tell_of_lines(const struct page *page, const struct curves *curves
 		// Those that hurt most come last.
 		size_t index = verdict == VERDICT_HURTS ? curves->lines.count - 1 - i : i;
 		if (is_worth_a_sentence(&curves->lines.items[index], point, verdict)) {
-			tell_of_curve(page, &curves->lines.items[index]);
+			page_curve_answer(page, &curves->lines.items[index]);
 			if (told_count++ == 0)
-				tell_of_outrunning(page, &curves->lines.items[index]);
+				page_curve_doubt(page, &curves->lines.items[index]);
 		}
 	}
 	return told_count;
@@ -225,7 +254,7 @@ static bool tell_of_function(const struct page *page, const struct curves *curve
 	VEC_FOREACH(curve, &curves->functions)
 		if (is_worth_a_sentence(curve, point, VERDICT_HELPS) &&
 		    curve->headline.gain.low > best_line_gain) {
-			tell_of_curve(page, curve);
+			page_curve_answer(page, curve);
 			return true;
 		}
 	return false;

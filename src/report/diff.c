@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "profile/facts.h"
 #include "report/diff_conditions.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -42,28 +41,12 @@ struct short_text diff_percent(const struct change *change)
 
 string_list diff_warnings(const struct comparison *comparison)
 {
-	static const char *const losses[] = {FACT_LOST_SAMPLES, FACT_LOST_EVENTS, FACT_THROTTLES,
-					     FACT_UNKNOWN_CHUNKS};
 	string_list warnings = {0};
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct profile *profile = comparison->sides[side];
 		AUTO(memory_release)
 		char *subject = string_format("the %s %s", side_names[side], profile_noun(profile));
-		AUTO(memory_release) char *reason = profile_cut_short_reason(profile);
-		if (reason)
-			string_list_adopt(&warnings,
-					  string_format("%s is cut short: %s", subject, reason));
-		bool has_losses = false;
-		for (size_t i = 0; i < ARRAY_LENGTH(losses); i++)
-			has_losses |= profile_count(profile, FACT_OF_RUN, 0, losses[i]) > 0;
-		if (has_losses)
-			string_list_adopt(
-				&warnings,
-				string_format("%s has lost data; `hotseat report` says how much",
-					      subject));
-		AUTO(string_list_release) string_list own = profile_warnings(profile);
-		VEC_FOREACH(warning, &own)
-			string_list_adopt(&warnings, string_format("in %s: %s", subject, *warning));
+		profile_list_gaps(profile, subject, &warnings);
 	}
 	return warnings;
 }
@@ -185,7 +168,7 @@ static void tell_conditions(const struct page *page, const struct comparison *co
 	}
 }
 
-static void tell_variation(const struct page *page, const struct comparison *comparison)
+void page_diff_variation(const struct page *page, const struct comparison *comparison)
 {
 	const struct profile *new = comparison->sides[SIDE_NEW];
 	if (change_difference(&comparison->totals.items[0]) == 0)
@@ -226,6 +209,6 @@ void diff_text(const struct comparison *comparison, const struct report_options 
 	VEC_FOREACH(warning, &warnings)
 		layout_paragraph(out, "warning: %s", *warning);
 	tell_conditions(&page, comparison);
-	tell_variation(&page, comparison);
+	page_diff_variation(&page, comparison);
 	page_end(&page);
 }

@@ -3,7 +3,7 @@
 
 #include "analysis/comparison.h"
 #include "base/text.h"
-#include "report/report.h"
+#include "report/page.h"
 
 /// A limit on the rise of the first metric's total.
 struct diff_gate {
@@ -18,6 +18,9 @@ struct short_text diff_percent(const struct change *change);
 /// What is missing from either profile, a sentence each. Guard the result with
 /// string_list_release().
 string_list diff_warnings(const struct comparison *comparison);
+
+/// Says what else than the program and sampling can make two runs differ.
+void page_diff_variation(const struct page *page, const struct comparison *comparison);
 
 /// Of the options, only `top` and `wide` apply.
 void diff_text(const struct comparison *comparison, const struct report_options *options,

@@ -90,7 +90,7 @@ void document_by_metric(struct document *doc, const char *key, const uint64_t *f
 	json_end_object(&doc->json);
 }
 
-void document_metric(struct document *doc, const struct metric *metric)
+const char *metric_basis_name(enum metric_basis basis)
 {
 	static const char *const basis_names[BASIS_COUNT] = {
 		[BASIS_EXACT] = "exact",
@@ -98,9 +98,14 @@ void document_metric(struct document *doc, const struct metric *metric)
 		[BASIS_ESTIMATED] = "estimated",
 		[BASIS_PREDICTED] = "predicted",
 	};
+	return basis_names[basis];
+}
+
+void document_metric(struct document *doc, const struct metric *metric)
+{
 	json_put_string(&doc->json, "name", metric->name);
 	json_put_string(&doc->json, "unit", metric->unit);
-	json_put_string(&doc->json, "basis", basis_names[metric->basis]);
+	json_put_string(&doc->json, "basis", metric_basis_name(metric->basis));
 }
 
 void document_reference(struct document *doc, struct function_id id)

@@ -26,6 +26,9 @@ void document_run_count(struct document *doc, const char *name);
 /// Writes a fact of the run under its own name. One that is absent is null.
 void document_run_fact(struct document *doc, const char *name);
 
+/// "exact", "sampled", "estimated" or "predicted".
+const char *metric_basis_name(enum metric_basis basis);
+
 // The rest add members to the open object.
 
 /// The command line, the machine and how the run ended.

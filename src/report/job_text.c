@@ -188,7 +188,13 @@ static void tell_answer(const struct page *page, const culprit_list *culprits)
 	layout_paragraph(page->out, "%s", buffer_text(&text));
 }
 
-static void tell_efficiency(const struct page *page)
+void page_job_answer(const struct page *page)
+{
+	AUTO(culprits_release) culprit_list culprits = find_culprits(page->options->parallel);
+	tell_answer(page, &culprits);
+}
+
+void page_job_efficiency(const struct page *page)
 {
 	struct efficiency efficiency = page->options->parallel->efficiency;
 	const char *basis = efficiency.is_sampled ? ", by samples" : "";
@@ -255,7 +261,7 @@ static void show_overview(const struct page *page)
 	const struct parallel_summary *parallel = page->options->parallel;
 	AUTO(culprits_release) culprit_list culprits = find_culprits(parallel);
 	tell_answer(page, &culprits);
-	tell_efficiency(page);
+	page_job_efficiency(page);
 	buffer_puts(page->out, "\n");
 	if (parallel->waiting_ns > 0) {
 		show_culprits(page, &culprits);

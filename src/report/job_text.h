@@ -7,3 +7,6 @@
 /// Nothing if the options have no job. Returns true if that was all that was asked for, and ends
 /// the page.
 bool page_job(const struct page *page);
+/// Two paragraphs of the overview: who waited because of what, and the efficiencies.
+void page_job_answer(const struct page *page);
+void page_job_efficiency(const struct page *page);

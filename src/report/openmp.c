@@ -10,6 +10,8 @@
 
 /// Less waiting than this, of a region's time in all threads, is not worth a culprit or a row.
 #define NOTABLE_WAIT_SHARE 0.01
+/// This much is worth fixing.
+#define HARMFUL_WAIT_SHARE 0.1
 
 static const struct short_text no_value = {"-"};
 
@@ -162,6 +164,32 @@ static void tell_limits(const struct page *page, const struct parallel_region *r
 					 ? "the rest were only counted, to keep within the budget"
 					 : "the rest were not seen to their end");
 	}
+}
+
+void page_openmp_answer(const struct page *page)
+{
+	const struct parallel_region *worst = NULL;
+	struct team_balance most = {0};
+	VEC_FOREACH(region, &page->summary->parallel_regions) {
+		struct team_balance balance = team_balance_of(&region->members);
+		if (!obstacle_to(page->profile, region) && balance.wait_ns > most.wait_ns) {
+			worst = region;
+			most = balance;
+		}
+	}
+	if (!worst || wait_share(most, most) < HARMFUL_WAIT_SHARE)
+		return;
+	AUTO(memory_release)
+	char *name = layout_name(page->profile->functions.items[worst->function.index].name,
+				 REPORT_WIDTH / 2);
+	bool has_culprit = most.late_member != NO_INDEX;
+	layout_paragraph(
+		page->out,
+		"In the parallel region %s, threads wait at barriers for %s of their time, "
+		"%s in all%s%s",
+		name, layout_percent(wait_share(most, most)).text,
+		text_duration((double)most.wait_ns).text, has_culprit ? ", mostly for thread " : "",
+		has_culprit ? text_count(most.late_member).text : "");
 }
 
 void page_openmp(const struct page *page)

@@ -120,6 +120,25 @@ void page_run_caveats(const struct page *page)
 	page_counted_caveats(page, &unknown_chunks, 1);
 }
 
+void profile_list_gaps(const struct profile *profile, const char *subject, string_list *out)
+{
+	static const char *const losses[] = {FACT_LOST_SAMPLES, FACT_LOST_EVENTS, FACT_THROTTLES,
+					     FACT_UNKNOWN_CHUNKS};
+	AUTO(memory_release) char *reason = profile_cut_short_reason(profile);
+	if (reason)
+		string_list_adopt(out, string_format("%s is cut short: %s", subject, reason));
+	bool has_losses = false;
+	for (size_t i = 0; i < ARRAY_LENGTH(losses); i++)
+		has_losses |= profile_count(profile, FACT_OF_RUN, 0, losses[i]) > 0;
+	if (has_losses)
+		string_list_adopt(
+			out,
+			string_format("%s has lost data; `hotseat report` says how much", subject));
+	AUTO(string_list_release) string_list own = profile_warnings(profile);
+	VEC_FOREACH(warning, &own)
+		string_list_adopt(out, string_format("in %s: %s", subject, *warning));
+}
+
 void page_end(const struct page *page)
 {
 	// Each table ends in an empty line, which is one too many if nothing follows.

@@ -28,4 +28,6 @@ void page_counted_caveats(const struct page *page, const struct counted_caveat *
 			  size_t count);
 /// Whether the profile is cut short or from a newer version, and the run's own warnings.
 void page_run_caveats(const struct page *page);
+/// The same in short, for one of several profiles. `subject` names it: "the old trace".
+void profile_list_gaps(const struct profile *profile, const char *subject, string_list *out);
 void page_end(const struct page *page);

@@ -61,6 +61,10 @@ struct report_options {
 void report_text(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, struct buffer *out);
 
+/// Appends only what says how far that can be trusted.
+void report_trace_caveats(const struct profile *profile, const struct summary *summary,
+			  const struct report_options *options, struct buffer *out);
+
 /// Writes the document of docs/json.md, with every row. The caller checks the stream for errors.
 void report_json(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, FILE *out);

@@ -28,5 +28,8 @@ void sched_findings_release(struct sched_findings *findings);
 /// each thread.
 void report_sched_text(const struct sched_findings *findings, const struct report_options *options,
 		       bool is_short, struct buffer *out);
+/// Two parts of that, for findings that have a run: whether threads compete, and all caveats.
+void page_sched_demand(const struct page *page, const struct sched_run *run);
+void page_sched_caveats(const struct page *page, const struct sched_findings *findings);
 /// Adds the members "sched", "compare" and "advice".
 void document_sched(struct document *doc, const struct stack_set *stacks);

@@ -79,7 +79,7 @@ static const char *verdict(const struct sched_run *run)
 	}
 }
 
-static void tell_demand(const struct page *page, const struct sched_run *run)
+void page_sched_demand(const struct page *page, const struct sched_run *run)
 {
 	struct demand demand = demand_of_run(run);
 	AUTO(buffer_release) struct buffer limit = {0};
@@ -237,7 +237,7 @@ static void tell_missing_stacks(const struct page *page, const struct sched_find
 				 layout_percent(cut_share).text);
 }
 
-static void tell_caveats(const struct page *page, const struct sched_findings *findings)
+void page_sched_caveats(const struct page *page, const struct sched_findings *findings)
 {
 	const struct sched_run *run = &findings->run;
 	page_run_caveats(page);
@@ -271,7 +271,7 @@ void report_sched_text(const struct sched_findings *findings, const struct repor
 	}
 
 	tell_run(&page, findings);
-	tell_demand(&page, run);
+	page_sched_demand(&page, run);
 	buffer_puts(out, "\n");
 	if (options->threads) {
 		page_sched_threads(&page, findings);
@@ -291,7 +291,7 @@ void report_sched_text(const struct sched_findings *findings, const struct repor
 		page_contrast(&page);
 		page_advice(&page, findings);
 	}
-	tell_caveats(&page, findings);
+	page_sched_caveats(&page, findings);
 	if (is_short)
 		layout_paragraph(out, "More: hotseat report [--threads] %s", options->path);
 	page_end(&page);

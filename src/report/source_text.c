@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 
 #define MAX_SOURCE_BYTES 100e6
 
@@ -32,7 +33,7 @@ static char *find_staleness(const struct profile *profile, const struct frame *f
 	return NULL;
 }
 
-struct source_text source_text_read(const struct profile *profile, const struct frame *frame)
+struct source_text source_text_read_file(const struct profile *profile, const struct frame *frame)
 {
 	struct source_text text = {0};
 	struct stat info;
@@ -47,6 +48,15 @@ struct source_text source_text_read(const struct profile *profile, const struct 
 				   : find_staleness(profile, frame, info.st_mtime);
 	}
 	return text;
+}
+
+struct source_text source_text_read(const struct profile *profile, const struct frame *frame)
+{
+	if (!profile_is_imported(profile))
+		return source_text_read_file(profile, frame);
+	return (struct source_text){
+		.problem = string_copy("the files that another tool's profile names are read only "
+				       "for --html with --source-dir")};
 }
 
 const char *source_text_line(const struct source_text *text, uint32_t line)

@@ -10,7 +10,9 @@ struct source_text {
 	char *problem;
 };
 
-/// Reads the file of a frame.
+/// Reads the file of a frame, whoever may have named it.
+struct source_text source_text_read_file(const struct profile *profile, const struct frame *frame);
+/// The same, unless the profile is another tool's.
 struct source_text source_text_read(const struct profile *profile, const struct frame *frame);
 /// Lines count from 1. Returns NULL if there is no such line.
 const char *source_text_line(const struct source_text *text, uint32_t line);

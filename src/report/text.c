@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/caveats.h"
 #include "report/counters.h"
 #include "report/coverage.h"
@@ -97,6 +98,31 @@ static void show_times(const struct page *page)
 	page_openmp(page);
 }
 
+static void tell_limits(const struct page *page, const report_row_list *rows)
+{
+	if (page->summary->timed_calls > 0)
+		buffer_puts(page->out, "Self time includes the callees that were not traced.\n");
+	if (page->summary->samples > 0)
+		page_coverage_shares(page, rows);
+	else
+		tell_agreement(page);
+	tell_overhead(page);
+	page_caveats(page, rows);
+	page_region_caveats(page);
+}
+
+void report_trace_caveats(const struct profile *profile, const struct summary *summary,
+			  const struct report_options *options, struct buffer *out)
+{
+	struct page page = {profile, summary, options, NULL, out};
+	AUTO(vec_release)
+	report_row_list rows = report_rows(profile, &summary->functions, ORDER_SELF);
+	if (!profile_is_imported(profile))
+		tell_selection(&page, trace_counts(&rows));
+	page_coverage(&page, &rows);
+	tell_limits(&page, &rows);
+}
+
 void report_text(const struct profile *profile, const struct summary *summary,
 		 const struct report_options *options, struct buffer *out)
 {
@@ -114,14 +140,6 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	if (!page_shows_one_counter(&page))
 		show_times(&page);
 	page_counters(&page);
-	if (summary->timed_calls > 0)
-		buffer_puts(out, "Self time includes the callees that were not traced.\n");
-	if (summary->samples > 0)
-		page_coverage_shares(&page, &rows);
-	else
-		tell_agreement(&page);
-	tell_overhead(&page);
-	page_caveats(&page, &rows);
-	page_region_caveats(&page);
+	tell_limits(&page, &rows);
 	page_end(&page);
 }

@@ -125,11 +125,13 @@ rows() {
 	holds out.json '.functions == [] and .tree == []'
 }
 
-@test "recordings add up, but not with traces" {
+@test "recordings add up, and stand beside traces" {
 	equals "$(rows '.functions[0]' app.hot app.hot)" "dot 800 800"
 	known_script | write_profile trace.hot
-	run -1 hotseat report app.hot trace.hot
-	contains "$output" "trace.hot is a trace, and cannot be added to a recording"
+	hotseat report --json app.hot trace.hot >out.json
+	holds out.json '[.profiles[].kind] == ["record", "trace"]'
+	run -1 hotseat report <(cat app.hot) <(cat trace.hot)
+	contains "$output" "is a trace, and cannot be added to a recording"
 }
 
 @test "a stack of 131,072 frames goes through every view" {

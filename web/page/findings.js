@@ -67,7 +67,7 @@ function findingItem(finding, context) {
 	const changes = {
 		profile: profile ? finding.profile : null,
 		function: finding.function < 0 ? null : finding.function,
-		metric: null,
+		metric: profile?.metrics[finding.metric]?.name ?? null,
 	};
 	const more =
 		view &&
