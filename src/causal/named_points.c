@@ -6,12 +6,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "causal/stand_ins.h"
+#include "target/stand_ins.h"
 
-/// A trap takes a few microseconds. With less CPU time than this between two, it bends the gains,
-/// and with less than the next it is most of what would be measured.
-#define COSTLY_GAP_NS (80 * NS_PER_US)
-#define LEAST_GAP_NS (10 * NS_PER_US)
 #define CHECK_PERIOD_NS (50 * NS_PER_MS)
 /// The share of the CPU time that code beside a breakpoint may have, slowed as it is.
 #define MOST_NEARBY_SHARE 0.15
@@ -158,8 +154,8 @@ static void check_cost(struct named_point *point, const struct engine *engine, u
 	uint64_t new_hits = hits - point->checked_hits;
 	point->checked_hits = hits;
 	point->checked_cpu_ns = cpu_ns;
-	point->is_costly |= new_hits * COSTLY_GAP_NS > used_ns;
-	if (new_hits * LEAST_GAP_NS > used_ns)
+	point->is_costly |= new_hits * BREAKPOINT_COSTLY_GAP_NS > used_ns;
+	if (new_hits * BREAKPOINT_LEAST_GAP_NS > used_ns)
 		give_up(point,
 			error_hint(
 				error_new("it comes every %s, and a visit costs microseconds",

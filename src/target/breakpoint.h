@@ -2,6 +2,7 @@
 /// in the process, needs no privilege, and ends with hotseat. A hit costs a trap into the kernel.
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/vec.h"
 #include "target/proc.h"
@@ -10,6 +11,11 @@ enum {
 	/// What one thread can have at a time.
 	BREAKPOINT_MOST = 4
 };
+
+/// A trap takes a few microseconds. With less CPU time than this between two, it bends a
+/// measurement, and with less than the next it is most of what would be measured.
+#define BREAKPOINT_COSTLY_GAP_NS (80 * NS_PER_US)
+#define BREAKPOINT_LEAST_GAP_NS (10 * NS_PER_US)
 
 /// A zeroed one counts nothing.
 struct breakpoint {

@@ -7,10 +7,10 @@
 
 #include "base/file.h"
 #include "causal/hazards.h"
-#include "causal/stand_ins.h"
 #include "symbols/source_map.h"
 #include "symbols/symbolizer.h"
 #include "target/plan_builder.h"
+#include "target/stand_ins.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

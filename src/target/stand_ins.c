@@ -1,4 +1,4 @@
-#include "causal/stand_ins.h"
+#include "target/stand_ins.h"
 
 #include <sys/param.h>
 
