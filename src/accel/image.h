@@ -71,8 +71,8 @@ struct code_image {
 	/// 256 zeroed, writable bytes for the loader's use, such as that function's `struct
 	/// object`.
 	uint64_t spare_elf_vaddr;
-	/// 256 unused bytes of an executable segment.
-	uint64_t spare_code_elf_vaddr;
+	/// An idle listener for the program's progress points.
+	uint64_t listener_elf_vaddr;
 
 	/// The 64-bit counters of instrumented code. An optimised image has none.
 	uint64_t counters_elf_vaddr;

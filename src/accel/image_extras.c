@@ -7,6 +7,7 @@
 #include "accel/counter_map.h"
 #include "accel/counting_code.h"
 #include "accel/image_frames.h"
+#include "accel/listener.h"
 
 #define BOLT_COUNTERS_SECTION ".bolt.instr.counters"
 #define EXTRA_CODE_SECTION ".text.extra"
@@ -35,7 +36,8 @@ static struct error *add_rest(const struct code_pair *pair, uint64_t frames_from
 {
 	struct draft_section *code = &VEC_LAST(&draft->sections);
 	fill(code, OPCODE_INT3, -code->contents.size % SPARE_BYTES);
-	image->spare_code_elf_vaddr = fill(code, OPCODE_INT3, SPARE_BYTES);
+	image->listener_elf_vaddr = fill(code, OPCODE_INT3, 0);
+	listener_append_code(&code->contents);
 
 	image->eh_frame_elf_vaddr = image_draft_next_address(draft, PROT_READ);
 	struct error *err =

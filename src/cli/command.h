@@ -41,6 +41,9 @@ struct command {
 	X(causal) \
 	X(sched) \
 	\
+	/* Optimising */ \
+	X(accel) \
+	\
 	/* Reading profiles */ \
 	X(report) \
 	X(export) \

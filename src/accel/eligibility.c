@@ -1,0 +1,145 @@
+#include "accel/eligibility.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "accel/instrumented_binary.h"
+#include "accel/live.h"
+#include "accel/rewrite.h"
+#include "accel/state.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/elf_file.h"
+#include "target/live_code.h"
+
+#define DELETED_MARK " (deleted)"
+
+static enum accel_level level_without(const char *binary_condition)
+{
+	if (strcmp(binary_condition, "bolt") == 0)
+		return LEVEL_NEEDS_SET_UP;
+	return strcmp(binary_condition, "language") == 0 ||
+			       strcmp(binary_condition, "executable") == 0
+		       ? LEVEL_NEVER
+		       : LEVEL_NEEDS_REBUILD;
+}
+
+static struct error *check_binary(const char *path, struct eligibility *result)
+{
+	struct error *err = rewrite_check(path, &result->conditions);
+	VEC_FOREACH(condition, &result->conditions)
+		if (!condition->ok)
+			result->level = MIN(result->level, level_without(condition->name));
+	return err;
+}
+
+struct error *eligibility_of_binary(const char *path, struct eligibility *out)
+{
+	AUTO(eligibility_release)
+	struct eligibility result = {.program = string_copy(path), .level = LEVEL_SUPPORTED};
+	struct error *err = check_binary(path, &result);
+	if (err)
+		return err;
+	*out = result;
+	result = (struct eligibility){0};
+	return NULL;
+}
+
+/// The executable's path, or where that is not ours to see, the process's name.
+static char *name_program(pid_t pid, const char *running_path)
+{
+	char path[PATH_MAX] = "";
+	if (readlink(running_path, path, sizeof(path) - 1) > 0)
+		return string_copy_prefix(path, strlen(path) - (text_ends_with(path, DELETED_MARK)
+									? strlen(DELETED_MARK)
+									: 0));
+	struct task_status status;
+	return string_copy(proc_task_status(pid, 0, &status) ? status.name : "?");
+}
+
+char *executable_build_id(const char *path)
+{
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(path, &file));
+	return string_copy(file ? elf_file_build_id(file) : "");
+}
+
+static void check_origin(struct eligibility *result, const char *origin_exe)
+{
+	if (instrumented_binary_is(result->running_path)) {
+		AUTO(error_release)
+		struct error *err = instrumented_binary_origin(result->running_path, origin_exe,
+							       &result->origin_path);
+		if (err)
+			accel_condition_add(&result->conditions, "origin",
+					    err->hint ?: "set origin-exe with `hotseat accel conf`",
+					    "%s", err->message);
+		else
+			accel_condition_add(&result->conditions, "origin", NULL,
+					    "it is instrumented, and was made from %s",
+					    result->origin_path);
+	} else if (origin_exe) {
+		AUTO(memory_release) char *running = executable_build_id(result->running_path);
+		AUTO(memory_release) char *configured = executable_build_id(origin_exe);
+		bool is_same = file_is_same(result->running_path, origin_exe) ||
+			       (*running && strcmp(running, configured) == 0);
+		accel_condition_add(&result->conditions, "origin",
+				    is_same ? NULL : "correct origin-exe, or leave it out",
+				    "origin-exe %s is %sthe program that the process runs",
+				    origin_exe, is_same ? "" : "not ");
+	}
+}
+
+struct error *eligibility_of_process(pid_t pid, const char *origin_exe, struct eligibility *out)
+{
+	AUTO(eligibility_release) struct eligibility result = {.level = LEVEL_SUPPORTED};
+	struct error *err = accel_state_check_pid(pid);
+	if (err)
+		return err;
+	result.running_path = string_format("/proc/%d/exe", live_code_thread(pid));
+	result.program = name_program(pid, result.running_path);
+
+	// Without the right to trace a process its executable cannot be read, and that is the news.
+	AUTO(error_release) struct error *unreadable = check_binary(result.running_path, &result);
+	if (!unreadable)
+		check_origin(&result, origin_exe);
+	err = live_check(pid, &result.conditions);
+	if (err)
+		return err;
+	if (accel_condition_first_unmet(&result.conditions))
+		result.level = MIN(result.level, LEVEL_NEEDS_SET_UP);
+	else if (unreadable)
+		return TAKE(unreadable);
+	*out = result;
+	result = (struct eligibility){0};
+	return NULL;
+}
+
+struct error *eligibility_refusal(const struct eligibility *eligibility)
+{
+	AUTO(buffer_release) struct buffer findings = {0};
+	AUTO(buffer_release) struct buffer remedies = {0};
+	VEC_FOREACH(condition, &eligibility->conditions) {
+		if (condition->ok)
+			continue;
+		buffer_printf(&findings, "%s%s", findings.size ? "; " : "", condition->finding);
+		if (!strstr(buffer_text(&remedies), condition->remedy))
+			buffer_printf(&remedies, "%s%s", remedies.size ? "; " : "",
+				      condition->remedy);
+	}
+	if (findings.size == 0)
+		return NULL;
+	return error_hint(error_new("%s cannot be accelerated: %s",
+				    path_base_name(eligibility->program), buffer_text(&findings)),
+			  "%s", buffer_text(&remedies));
+}
+
+void eligibility_release(struct eligibility *eligibility)
+{
+	free(eligibility->program);
+	free(eligibility->running_path);
+	free(eligibility->origin_path);
+	accel_condition_list_release(&eligibility->conditions);
+}
