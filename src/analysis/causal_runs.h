@@ -8,7 +8,7 @@
 /// A zeroed one is empty.
 struct causal_runs {
 	struct profile profile;
-	/// Time blocked. Each stack is one line.
+	/// Time blocked, or the weights of a profile of Coz's. Each stack is one line.
 	weight_list blocked;
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/curves.h"
 
+#include "analysis/coz_curves.h"
 #include "analysis/gains.h"
 #include "analysis/line_totals.h"
 #include "analysis/paced_waits.h"
@@ -7,6 +8,7 @@
 #include "base/sorted.h"
 #include "base/statistics.h"
 #include "profile/causal_facts.h"
+#include "profile/imported.h"
 
 /// Above this self-check, the slowed program is no model of the real one.
 #define GREATEST_SELF_CHECK 1.2
@@ -263,6 +265,8 @@ static size_t count_untried(const struct line_totals *totals, const curve_list *
 
 struct curves curves_compute(const struct profile *profile)
 {
+	if (profile_is_coz(profile))
+		return coz_curves_compute(profile);
 	AUTO(line_totals_release) struct line_totals totals = line_totals_sum(profile);
 	struct curves curves = {.samples = totals.samples};
 	for (uint32_t i = 0; i < profile->experiments.points.count; i++) {

@@ -263,7 +263,7 @@ static bool is_unsettled(const struct subject_data *data)
 		curve->evidence.work_lag >= (seen.drifted >= 2 ? LAG_BEHIND_QUEUE : NOTABLE_LAG));
 }
 
-static enum verdict judge_gain(struct estimate gain)
+enum verdict gain_verdict(struct estimate gain)
 {
 	if (gain.low > 0 && gain.value >= LEAST_EFFECT)
 		return VERDICT_HELPS;
@@ -312,6 +312,6 @@ void gains_fill_curve(const struct gain_context *context, const struct contrast 
 		curve->withheld = WITHHELD_UNSETTLED;
 	if (curve->withheld)
 		return;
-	curve->verdict = judge_gain(curve->headline.gain);
+	curve->verdict = gain_verdict(curve->headline.gain);
 	add_steps(&data, percent, curve);
 }

@@ -24,3 +24,4 @@ struct gain_context {
 /// The contrasts are all of that subject.
 void gains_fill_curve(const struct gain_context *context, const struct contrast *contrasts,
 		      size_t count, struct curve *curve);
+enum verdict gain_verdict(struct estimate gain);

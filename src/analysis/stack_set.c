@@ -7,6 +7,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "symbols/names.h"
 
 enum {
@@ -225,11 +226,16 @@ struct error *stack_set_find_metric(const struct stack_set *stacks, const char *
 				  "copy the file again, or repeat the run");
 	AUTO(buffer_release) struct buffer names = {0};
 	for (uint32_t i = 0; i < profile->metrics.count; i++) {
-		if (!name || strcmp(name, profile->metrics.items[i].name) == 0) {
+		const struct metric *metric = &profile->metrics.items[i];
+		AUTO(memory_release)
+		char *net = metric_is_increase(profile, (struct metric_id){i})
+				    ? metric_net_name(metric)
+				    : NULL;
+		if (!name || strcmp(name, metric->name) == 0 || (net && strcmp(name, net) == 0)) {
 			out->index = i;
 			return NULL;
 		}
-		buffer_printf(&names, "%s%s", i ? ", " : "", profile->metrics.items[i].name);
+		buffer_printf(&names, "%s%s", i ? ", " : "", metric->name);
 	}
 	return error_hint(error_new("the profile has no metric '%s'", name), "it has %s",
 			  buffer_text(&names));

@@ -63,7 +63,7 @@ void stack_set_keep_sampled(struct stack_set *stacks, struct metric_id *followed
 void stack_set_settle(struct stack_set *stacks, const struct stack_filter *filter);
 void stack_set_release(struct stack_set *stacks);
 
-/// NULL gives the first metric.
+/// NULL gives the first metric, and the name of one that can be negative gives its increase.
 MUST_CHECK struct error *stack_set_find_metric(const struct stack_set *stacks, const char *name,
 					       struct metric_id *out);
 

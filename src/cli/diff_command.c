@@ -1,6 +1,7 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "analysis/fractions.h"
 #include "cli/message.h"
 #include "cli/page_output.h"
 #include "cli/profile_input.h"
@@ -212,6 +213,7 @@ static int compare(const struct request *request)
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 
+	stack_sets_match_fractions(&old.stacks, &new.stacks);
 	const struct profile_sums sums[SIDE_COUNT] = {sums_of(&old), sums_of(&new)};
 	AUTO(comparison_release) struct comparison comparison = {0};
 	err = comparison_compute(sums, request->metric, &comparison);

@@ -1,19 +1,21 @@
 #include <getopt.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analysis/stack_costs.h"
 #include "base/text.h"
 #include "cli/causal_output.h"
+#include "cli/export_csv.h"
 #include "cli/export_timeline.h"
 #include "cli/message.h"
 #include "formats/callgrind.h"
 #include "formats/folded.h"
+#include "formats/pprof.h"
+#include "profile/imported.h"
 #include "report/flame_graph.h"
-#include "report/report.h"
-#include "report/sampling_caveats.h"
 
-#define FORMAT_NAMES "callgrind, chrome, coz, folded, otf2 or svg"
+#define FORMAT_NAMES "callgrind, chrome, coz, csv, folded, otf2, pprof or svg"
 
 static void request_release(struct export_request *request)
 {
@@ -37,21 +39,26 @@ static struct error *check_request(const struct export_request *request)
 	if (!*request->format)
 		return error_hint(error_new("no format was given"), "add --format " FORMAT_NAMES);
 	if (!is_timeline(request) && !is_format(request, "folded") && !is_format(request, "svg") &&
-	    !is_format(request, "callgrind") && !is_format(request, "coz"))
+	    !is_format(request, "callgrind") && !is_format(request, "coz") &&
+	    !is_format(request, "csv") && !is_format(request, "pprof"))
 		return error_hint(error_new("unknown format '%s'", request->format),
 				  "choose " FORMAT_NAMES);
 	if (is_timeline(request) && (request->metric || stack_filter_is_set(&request->filter)))
 		return error_hint(
 			error_new("--format %s writes every call, with its wall time",
 				  request->format),
-			"--metric, --focus and --ignore go with callgrind, folded and svg");
+			"--metric, --focus and --ignore go with callgrind, csv, folded, pprof and svg");
 	if (is_format(request, "coz") && (request->metric || stack_filter_is_set(&request->filter)))
 		return error_hint(
 			error_new("--format coz writes every curve"),
-			"--metric, --focus and --ignore go with callgrind, folded and svg");
+			"--metric, --focus and --ignore go with callgrind, csv, folded, pprof and svg");
 	if (!request->output)
 		return error_hint(error_new("no output was given"),
 				  "add -o FILE, or -o - for standard output");
+	if (is_format(request, "pprof") && !export_goes_to_file(request) && isatty(STDOUT_FILENO))
+		return error_hint(
+			error_new("a pprof profile is binary, and would garble the terminal"),
+			"give -o a file, or add a pipe");
 	if (is_format(request, "otf2") && !export_goes_to_file(request))
 		return error_hint(
 			error_new(
@@ -103,7 +110,9 @@ static char *write_callgrind(const struct export_request *request, struct profil
 	struct callgrind_counts counts =
 		callgrind_write(profile, &costs, &export_interruption, out);
 	export_warn_of_count(counts.unseen_calls, "call",
-			     "open before the counting began, and written as made once");
+			     profile_is_imported(profile)
+				     ? "whose number is not known, written as made once"
+				     : "open before the counting began, and written as made once");
 	const char *losses =
 		profile_is_count(profile) ? "threads and processes are added together"
 		: tree ? "paths of calls, threads and other metrics stay in the profile"
@@ -112,52 +121,76 @@ static char *write_callgrind(const struct export_request *request, struct profil
 			     text_plural(counts.functions), request->output, losses);
 }
 
+static char *write_pprof(const struct export_request *request, const struct profile_input *input,
+			 struct metric_id metric, FILE *out)
+{
+	const struct profile *profile = &input->stacks.profile;
+	bool is_sampled = profile_input_is_sampled(input, metric) && !profile_is_count(profile);
+	struct pprof_counts counts = pprof_write(
+		&(struct pprof_request){profile, &input->stacks.weights, metric, is_sampled},
+		&export_interruption, out);
+	export_warn_of_count(counts.changed_names, "name", "changed, as pprof takes only UTF-8");
+	const char *losses = profile_is_count(profile)
+				     ? "numbers of calls, source lines and threads"
+			     : !is_sampled ? "numbers of calls, their order, threads and counters"
+			     : input->analysis ? "the traced calls"
+					       : "details of the run";
+	return string_format("%s stack%s with %zu metric%s to %s; %s stay in the profile",
+			     text_count(counts.samples).text, text_plural(counts.samples),
+			     counts.metrics, text_plural(counts.metrics), request->output, losses);
+}
+
+/// Whether a metric that can be negative was asked for, and not just its increase.
+static bool is_net(const struct export_request *request, const struct profile *profile,
+		   struct metric_id metric)
+{
+	return metric_is_increase(profile, metric) &&
+	       (!request->metric ||
+		strcmp(request->metric, profile->metrics.items[metric.index].name) != 0);
+}
+
+static char *write_folded(const struct export_request *request, const struct stack_set *stacks,
+			  struct metric_id id, FILE *out)
+{
+	const struct metric *metric = &stacks->profile.metrics.items[id.index];
+	bool has_sign = is_net(request, &stacks->profile, id);
+	struct folded_counts counts = folded_write(&stacks->profile, &stacks->weights, id, has_sign,
+						   &export_interruption, out);
+	export_warn_of_count(counts.changed_names, "name",
+			     "changed, as a folded stack cannot hold semicolons or control bytes");
+	AUTO(memory_release)
+	char *name = has_sign ? metric_net_name(metric) : string_copy(metric->name);
+	return string_format("%s stack%s to %s, with their %s in %s; threads, modules%s and source "
+			     "lines stay in the profile",
+			     text_count(counts.lines).text, text_plural(counts.lines),
+			     request->output, name, metric_shown_unit(metric),
+			     stacks->profile.metrics.count > 1U + has_sign ? ", other metrics"
+									   : "");
+}
+
 /// Returns a description of what was written, for the caller to free.
 static char *write_stacks(const struct export_request *request, struct profile_input *input,
 			  struct metric_id id, FILE *out)
 {
-	if (is_format(request, "callgrind"))
-		return write_callgrind(request, input, id, out);
 	const struct stack_set *stacks = &input->stacks;
 	const struct metric *metric = &stacks->profile.metrics.items[id.index];
-	if (is_format(request, "svg")) {
-		struct flame_counts counts = flame_graph_write(stacks, id, out);
-		return string_format("a flame graph of %s to %s, with %s of %s paths", metric->name,
-				     request->output, text_count(counts.boxes).text,
-				     text_count(counts.boxes + counts.left_out).text);
-	}
-	struct folded_counts counts =
-		folded_write(&stacks->profile, &stacks->weights, id, &export_interruption, out);
-	export_warn_of_count(counts.changed_names, "name",
-			     "changed, as a folded stack cannot hold semicolons or control bytes");
-	return string_format("%s stack%s to %s, with their %s in %s; threads, modules and source "
-			     "lines stay in the profile",
-			     text_count(counts.lines).text, text_plural(counts.lines),
-			     request->output, metric->name, metric->unit);
-}
-
-static void tell_stack_losses(const struct profile_input *input, struct metric_id metric)
-{
-	const struct stack_set *stacks = &input->stacks;
-	AUTO(memory_release) char *filter = describe_filter(stacks, metric);
-	if (filter)
-		message_note("%s", filter);
-	if (!profile_input_is_sampled(input, metric)) {
-		export_tell_trace_losses(input, &stacks->profile, input->summary.open_calls);
-		export_warn_of_count(input->summary.tree_cut_calls, "call",
-				     "beyond the call tree's limits, whose time is in the callers");
-		VEC_FOREACH(pattern, &stacks->idle_patterns)
-			message_warn(error_new("no function matches '%s'", *pattern));
-		return;
-	}
-	if (input->is_job)
-		profile_input_warn_of_ranks(input, NULL);
-	AUTO(buffer_release) struct buffer caveats = {0};
-	if (!profile_is_count(&stacks->profile))
-		report_recording_caveats(stacks, metric, &caveats);
-	else
-		report_count_caveats(stacks, metric, input->needs.tree, &caveats);
-	fputs(buffer_text(&caveats), stderr);
+	if (is_format(request, "pprof"))
+		return write_pprof(request, input, id, out);
+	if (is_format(request, "folded"))
+		return write_folded(request, stacks, id, out);
+	bool has_all_metrics =
+		is_format(request, "callgrind") && profile_is_count(&stacks->profile);
+	if (is_net(request, &stacks->profile, id) && !has_all_metrics)
+		message_warn(error_hint(
+			error_new("--format %s has no negative values, so this is only %s",
+				  request->format, metric->name),
+			"--metric %s gives the rest", metric[1].name));
+	if (is_format(request, "callgrind"))
+		return write_callgrind(request, input, id, out);
+	struct flame_counts counts = flame_graph_write(stacks, id, out);
+	return string_format("a flame graph of %s to %s, with %s of %s paths", metric->name,
+			     request->output, text_count(counts.boxes).text,
+			     text_count(counts.boxes + counts.left_out).text);
 }
 
 /// A count goes into Callgrind's format as it is, without stacks.
@@ -201,7 +234,7 @@ static int export_stacks(const struct export_request *request)
 		return STATUS_FAILED;
 	if (export_goes_to_file(request))
 		message_note("wrote %s", written);
-	tell_stack_losses(&input, metric);
+	export_tell_stack_losses(&input, metric);
 	return STATUS_OK;
 }
 
@@ -218,6 +251,7 @@ static int run(int argc, char **argv)
 
 	int status = is_format(&request, "chrome") ? export_chrome(&request)
 		     : is_format(&request, "coz")  ? causal_export_coz(&request)
+		     : is_format(&request, "csv")  ? export_csv(&request)
 		     : is_format(&request, "otf2") ? export_otf2(&request)
 						   : export_stacks(&request);
 	if (export_interruption) {
@@ -233,11 +267,14 @@ const struct command export_command = {
 	.help = "Usage: hotseat export FILE --format FORMAT -o OUT [OPTION...]\n"
 		"\n"
 		"Writes a profile for another tool. OUT is replaced only by a whole export.\n"
-		"FILE may be the folder of a parallel job.\n"
+		"FILE may be the folder of a parallel job, or any other tool's profile that\n"
+		"`hotseat report` reads.\n"
 		"\n"
 		"Formats:\n"
 		"  svg        a flame graph to open in a browser, with zoom and search\n"
 		"  folded     a line for each stack, for flamegraph.pl, inferno and speedscope\n"
+		"  pprof      stacks with lines, inlining, threads and every metric, for `go tool pprof`\n"
+		"  csv        a row for each function, or for each point of a causal curve\n"
 		"  callgrind  costs by line and by call, for KCachegrind and callgrind_annotate\n"
 		"  chrome     every call of a trace, for ui.perfetto.dev and chrome://tracing; messages\n"
 		"             are arrows\n"
@@ -247,13 +284,14 @@ const struct command export_command = {
 		"\n"
 		"Options:\n"
 		"  -o, --output OUT  the file to write, or - for standard output\n"
-		"  --metric NAME     the metric of svg, folded and callgrind (default: the first)\n"
+		"  --metric NAME     the metric to write, or for pprof and csv to go by (default: the first)\n"
 		"  --focus NAME      keep only the stacks with such a function: GLOB or GLOB@MODULE\n"
 		"  --ignore NAME     leave out the stacks that have one\n"
 		"\n"
 		"Examples:\n"
 		"  hotseat export solver.record.hot --format svg -o solver.svg\n"
 		"  hotseat export solver.record.hot --format folded --focus 'Grid::*' -o -\n"
+		"  hotseat export perf.data --format pprof -o cpu.pb.gz\n"
 		"  hotseat export solver.count.hot --format callgrind -o callgrind.out.solver\n"
 		"  hotseat export solver.trace.hot --format otf2 -o solver-otf2\n"
 		"  hotseat export solver.trace.hot --format chrome -o - | gzip >solver.json.gz\n",

@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
+#include "report/report.h"
+#include "report/sampling_caveats.h"
 
 volatile sig_atomic_t export_interruption;
 
@@ -79,6 +82,22 @@ void export_warn_of_count(uint64_t count, const char *noun, const char *text)
 				       text_plural(count), text));
 }
 
+static void tell_warnings(const struct profile *profile)
+{
+	AUTO(string_list_release) string_list warnings = profile_warnings(profile);
+	VEC_FOREACH(warning, &warnings)
+		message_warn(error_new("%s", *warning));
+	AUTO(string_list_release) string_list notes = profile_import_notes(profile);
+	VEC_FOREACH(note, &notes)
+		message_note("%s", *note);
+}
+
+void export_tell_run_losses(const struct profile *profile)
+{
+	profile_input_warn_if_cut(profile);
+	tell_warnings(profile);
+}
+
 void export_tell_trace_losses(const struct profile_input *input, const struct profile *profile,
 			      uint64_t open_calls)
 {
@@ -94,9 +113,7 @@ void export_tell_trace_losses(const struct profile_input *input, const struct pr
 		profile_input_warn_of_ranks(input, NULL);
 	else
 		profile_input_warn_if_cut(profile);
-	AUTO(string_list_release) string_list warnings = profile_warnings(profile);
-	VEC_FOREACH(warning, &warnings)
-		message_warn(error_new("%s", *warning));
+	tell_warnings(profile);
 	export_warn_of_count(open_calls, "call", "still open, closed at the thread's last event");
 	export_warn_of_count(profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS), "event",
 			     "lost while tracing");
@@ -104,4 +121,28 @@ void export_tell_trace_losses(const struct profile_input *input, const struct pr
 			     "of an unknown type left out");
 	export_warn_of_count(untimed_calls, "call", "left out, counted but not timed");
 	export_warn_of_count(unreliable_threads, "thread", "with unreliable times");
+}
+
+void export_tell_stack_losses(const struct profile_input *input, struct metric_id metric)
+{
+	const struct stack_set *stacks = &input->stacks;
+	AUTO(memory_release) char *filter = describe_filter(stacks, metric);
+	if (filter)
+		message_note("%s", filter);
+	if (!profile_input_is_sampled(input, metric)) {
+		export_tell_trace_losses(input, &stacks->profile, input->summary.open_calls);
+		export_warn_of_count(input->summary.tree_cut_calls, "call",
+				     "beyond the call tree's limits, whose time is in the callers");
+		VEC_FOREACH(pattern, &stacks->idle_patterns)
+			message_warn(error_new("no function matches '%s'", *pattern));
+		return;
+	}
+	if (input->is_job)
+		profile_input_warn_of_ranks(input, NULL);
+	AUTO(buffer_release) struct buffer caveats = {0};
+	if (!profile_is_count(&stacks->profile))
+		report_recording_caveats(stacks, metric, &caveats);
+	else
+		report_count_caveats(stacks, metric, input->needs.tree, &caveats);
+	fputs(buffer_text(&caveats), stderr);
 }

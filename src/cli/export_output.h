@@ -39,3 +39,7 @@ void export_warn_of_count(uint64_t count, const char *noun, const char *text);
 /// Warns of what the trace lacks. `profile` is the input's, if that was read.
 void export_tell_trace_losses(const struct profile_input *input, const struct profile *profile,
 			      uint64_t open_calls);
+/// Warns of what the finished input's stacks of that metric lack.
+void export_tell_stack_losses(const struct profile_input *input, struct metric_id metric);
+/// Only passes on what the profile says of itself.
+void export_tell_run_losses(const struct profile *profile);

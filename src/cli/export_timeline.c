@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "formats/chrome.h"
+#include "formats/import/input.h"
 #include "formats/otf2/archive.h"
 #include "report/job_caveats.h"
 
@@ -48,7 +49,8 @@ static void timeline_release(struct timeline *timeline)
 static bool is_stream(const char *path)
 {
 	struct stat info;
-	return stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
+	return strcmp(path, STANDARD_INPUT) == 0 ||
+	       (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
 }
 
 static struct error *check_is_trace(const struct profile *profile, const char *path)
@@ -57,7 +59,7 @@ static struct error *check_is_trace(const struct profile *profile, const char *p
 		return NULL;
 	return error_hint(
 		error_new("%s is a %s, which has no timeline", path, profile_noun(profile)),
-		"choose --format svg, folded or callgrind, or run `hotseat trace`");
+		"choose --format svg, folded, pprof or callgrind, or run `hotseat trace`");
 }
 
 static struct error *read_first_time(struct timeline *timeline)

@@ -1,5 +1,6 @@
 #include "cli/profile_input.h"
 
+#include <dirent.h>
 #include <glob.h>
 #include <signal.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 
 #include "analysis/cost_stacks.h"
 #include "analysis/cost_views.h"
+#include "analysis/fractions.h"
 #include "analysis/samples.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -24,6 +26,25 @@ static bool is_folder(const char *path)
 {
 	struct stat info;
 	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+/// A folder with one OTF2 archive and no rank files stands for the archive's anchor file. Returns
+/// that for the caller to free, or NULL.
+static char *find_anchor(const char *folder)
+{
+	DIR *entries = opendir(folder);
+	if (!entries)
+		return NULL;
+	AUTO(memory_release) char *anchor = NULL;
+	bool is_alone = true;
+	for (const struct dirent *entry; is_alone && (entry = readdir(entries));) {
+		bool is_anchor = text_ends_with(entry->d_name, ".otf2");
+		is_alone = !(is_anchor && anchor) && !text_ends_with(entry->d_name, ".hot");
+		if (is_alone && is_anchor)
+			anchor = string_format("%s/%s", folder, entry->d_name);
+	}
+	closedir(entries);
+	return is_alone ? TAKE(anchor) : NULL;
 }
 
 /// 0 for what is no regular file.
@@ -149,7 +170,8 @@ static struct error *check_fits(const struct profile_input *input, const char *p
 				const struct profile *part)
 {
 	const struct profile *whole = &input->stacks.profile;
-	if (whole->kind && strcmp(whole->kind, part->kind) != 0)
+	if (whole->kind && (strcmp(whole->kind, part->kind) != 0 ||
+			    strcmp(profile_noun(whole), profile_noun(part)) != 0))
 		return error_hint(error_new("%s is a %s, and cannot be added to a %s", path,
 					    profile_noun(part), profile_noun(whole)),
 				  "report them one at a time");
@@ -259,8 +281,10 @@ static struct error *add_folder(struct reading *reading, const char *path)
 			  "copy the folder again, or repeat the run");
 }
 
-static struct error *add_path(struct reading *reading, const char *path)
+static struct error *add_path(struct reading *reading, const char *given)
 {
+	AUTO(memory_release) char *anchor = find_anchor(given);
+	const char *path = anchor ? anchor : given;
 	if (is_folder(path))
 		return add_folder(reading, path);
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
@@ -299,6 +323,8 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 		job_finish(&input->job, whole);
 	input->is_job = input->job.ranks.count > 0;
 	cost_set_settle(&input->costs, whole);
+	if (profile_is_imported(whole) && !input->analysis && !profile_is_count(whole))
+		stack_set_join_fractions(&input->stacks);
 	if (!input->analysis)
 		return NULL;
 	// A trace that is cut short may end before it names its metric.

@@ -9,6 +9,7 @@
 #include "cli/page_output.h"
 #include "cli/profile_input.h"
 #include "cli/sched_output.h"
+#include "profile/imported.h"
 #include "profile/sched_run.h"
 #include "report/combined.h"
 
@@ -282,6 +283,13 @@ static bool wants_scheduling(const struct request *request, const struct profile
 	       !view_request_is_set(&of_functions) && !stack_filter_is_set(&request->filter);
 }
 
+/// The same goes for a profile of Coz's.
+static bool wants_curves(const struct request *request, const struct profile_input *input)
+{
+	return profile_is_coz(&input->stacks.profile) && (!request->metric || request->json) &&
+	       !view_request_is_set(&request->views) && !stack_filter_is_set(&request->filter);
+}
+
 /// The figures of several runs or ranks do not add up, so each file gets a report of its own.
 static int print_scheduling(const struct request *request, const struct profile_input *all)
 {
@@ -309,10 +317,28 @@ static struct error *check_fits_job(const struct request *request, bool is_job)
 	return NULL;
 }
 
+/// A metric that can be negative is shown on balance, unless one of its halves is asked for.
+static struct error *choose_net(struct request *request, const struct profile *profile)
+{
+	struct metric_id metric = request->options.metric;
+	const char *name = profile->metrics.items[metric.index].name;
+	request->options.is_net = metric_is_increase(profile, metric) &&
+				  (!request->metric || strcmp(request->metric, name) != 0);
+	struct view_request others = request->views;
+	others.modules = others.lines = false;
+	if (!request->options.is_net || request->json || !view_request_is_set(&others))
+		return NULL;
+	return error_hint(error_new("this view cannot show negative values"),
+			  "add --metric %s or --metric %s", name,
+			  profile->metrics.items[metric.index + 1].name);
+}
+
 static struct error *check_fits(struct request *request, const struct profile_input *input)
 {
 	struct metric_id *metric = &request->options.metric;
 	struct error *err = stack_set_find_metric(&input->stacks, request->metric, metric);
+	if (!err)
+		err = choose_net(request, &input->stacks.profile);
 	if (!err && profile_is_count(&input->stacks.profile))
 		return check_fits_count(request);
 	if (!err && request->views.disassembly)
@@ -349,6 +375,8 @@ static int print_report(struct request *request)
 	if (err)
 		return profile_input_fail(&input, err);
 	profile_input_tell_of_others(&input, request->paths.items[0]);
+	if (wants_curves(request, &input))
+		return causal_print_coz_report(&input, &request->options, request->json);
 	if (wants_scheduling(request, &input))
 		return print_scheduling(request, &input);
 
@@ -472,6 +500,8 @@ const struct command report_command = {
 		"Shows a trace, a recording or a count as a table of functions. With no FILE, opens the\n"
 		"newest *.hot in this folder. Several files are added together. FILE may be the folder of\n"
 		"a parallel job; the report then begins with who waited for whom, and why.\n"
+		"FILE may also be perf.data, `perf script` text, folded stacks, pprof, Callgrind, a Chrome\n"
+		"trace, OTF2 or a profile of Coz's, gzipped or not; - is standard input.\n"
 		"A profile of `hotseat sched` shows what switching costs, and with --threads a row for each\n"
 		"thread; any other view, or --metric, shows it as a recording.\n"
 		"Profiles of different kinds, and the output of `hotseat predict --json`, share one table:\n"

@@ -1,4 +1,4 @@
-hotseat_layer(formats hotseat_profile hotseat_symbols dep::z dep::zstd dep::jansson m)
+hotseat_layer(formats hotseat_profile hotseat_symbols dep::iberty dep::z dep::zstd dep::jansson m)
 file(GLOB import_sources CONFIGURE_DEPENDS import/*.c archive/*.c perf/*.c trace_events/*.c)
 target_sources(hotseat_formats PRIVATE ${import_sources})
 

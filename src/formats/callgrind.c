@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "profile/format.h"
+#include "profile/imported.h"
 #include "profile/simulated.h"
 
 #define UNKNOWN_NAME "???"
@@ -35,6 +36,7 @@ static const struct {
 struct writer {
 	const struct profile *profile;
 	FILE *out;
+	bool is_count;
 	bool has_addresses;
 	/// The metrics that are written.
 	VEC(uint32_t) events;
@@ -67,11 +69,16 @@ static void put_text(const struct writer *writer, const char *text)
 
 static void put_event_name(const struct writer *writer, const struct metric *metric)
 {
-	for (size_t i = 0; writer->has_addresses && i < ARRAY_LENGTH(event_names); i++) {
+	for (size_t i = 0; writer->is_count && i < ARRAY_LENGTH(event_names); i++) {
 		if (strcmp(metric->name, event_names[i].metric) == 0) {
 			fputs(event_names[i].event, writer->out);
 			return;
 		}
+	}
+	// An event that came from such a file keeps its name.
+	if (writer->is_count && profile_is_imported(writer->profile)) {
+		put_text(writer, metric->name);
+		return;
 	}
 	if (!isalpha((unsigned char)*metric->name))
 		fputc('E', writer->out);
@@ -121,8 +128,13 @@ static void put_header(const struct writer *writer, const uint64_t *totals)
 		put_event_name(writer, &profile->metrics.items[*metric]);
 		fputs(" : ", writer->out);
 		put_text(writer, profile->metrics.items[*metric].name);
-		fputs(strcmp(profile->metrics.items[*metric].unit, UNIT_NS) == 0 ? " (ns)\n" : "\n",
-		      writer->out);
+		const char *unit = profile->metrics.items[*metric].unit;
+		if (strcmp(unit, UNIT_COUNT) != 0) {
+			fputs(" (", writer->out);
+			put_text(writer, unit);
+			fputc(')', writer->out);
+		}
+		fputc('\n', writer->out);
 	}
 	fputs("events:", writer->out);
 	VEC_FOREACH(metric, &writer->events) {
@@ -264,6 +276,14 @@ static cost_order order_costs(const struct profile *profile, const cost_list *co
 	return order;
 }
 
+static bool has_addresses(const struct profile *profile)
+{
+	VEC_FOREACH(site, &profile->sites)
+		if (site->address != 0)
+			return true;
+	return profile_is_count(profile) && !profile_is_imported(profile);
+}
+
 struct callgrind_counts callgrind_write(const struct profile *profile, const cost_list *costs,
 					const volatile sig_atomic_t *stop, FILE *out)
 {
@@ -271,7 +291,8 @@ struct callgrind_counts callgrind_write(const struct profile *profile, const cos
 	struct writer writer = {
 		.profile = profile,
 		.out = out,
-		.has_addresses = profile_is_count(profile),
+		.is_count = profile_is_count(profile),
+		.has_addresses = has_addresses(profile),
 		.is_named = memory_new(profile->functions.count, sizeof(bool)),
 		.function = NO_INDEX,
 		.file = "",
@@ -281,7 +302,7 @@ struct callgrind_counts callgrind_write(const struct profile *profile, const cos
 		if (!cost_is_of_call(cost))
 			totals[cost->metric.index] += cost->value;
 	for (uint32_t i = 0; i < profile->metrics.count; i++)
-		if (totals[i] > 0 || writer.has_addresses || (i == 0 && costs->count == 0))
+		if (totals[i] > 0 || writer.is_count || (i == 0 && costs->count == 0))
 			VEC_PUSH(&writer.events, i);
 	put_header(&writer, totals);
 

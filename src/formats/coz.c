@@ -62,6 +62,44 @@ size_t coz_write_curve(const struct coz_curve *curve, FILE *out)
 	return interpolated_count;
 }
 
+static void write_slice(const struct experiments *experiments, const struct window_slice *slice,
+			FILE *out)
+{
+	const struct progress_point *point = &experiments->points.items[slice->point.index];
+	fputs(point->kind == POINT_LATENCY ? "latency-point" : "throughput-point", out);
+	put_name("name", point->name, out);
+	if (point->kind == POINT_LATENCY)
+		fprintf(out, "\tarrivals=%" PRIu64 "\tdepartures=%" PRIu64 "\tdifference=%.0f\n",
+			slice->arrivals, slice->visits,
+			(double)slice->in_flight_ns / fmax(1, (double)slice->duration_ns));
+	else
+		fprintf(out, "\tdelta=%" PRIu64 "\n", slice->visits);
+}
+
+size_t coz_write_experiments(const struct profile *profile, FILE *out)
+{
+	const struct experiments *experiments = &profile->experiments;
+	size_t count = 0;
+	VEC_FOREACH(slice, &experiments->slices) {
+		if (slice->role == SLICE_UNUSED)
+			continue;
+		if (slice == experiments->slices.items || slice[-1].window != slice->window) {
+			struct frame_id line =
+				window_marks(experiments, slice->window).items[0].line;
+			struct function_id function = profile->frames.items[line.index].function;
+			fputs("experiment", out);
+			put_name("selected", profile->functions.items[function.index].name, out);
+			fprintf(out, "\tspeedup=%.2f\tduration=%" PRIu64 "\tselected-samples=0\n",
+				window_speedup_percent(&experiments->windows.items[slice->window]) /
+					100.0,
+				slice->duration_ns);
+			count++;
+		}
+		write_slice(experiments, slice, out);
+	}
+	return count;
+}
+
 void coz_write_end(uint64_t elapsed_ns, FILE *out)
 {
 	fprintf(out, "runtime\ttime=%" PRIu64 "\n", elapsed_ns);

@@ -1,9 +1,9 @@
 #include "formats/folded.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/imported.h"
 #include "profile/path_tree.h"
 
 #define SEPARATOR ';'
@@ -49,12 +49,18 @@ static const char *spell(struct spellings *spellings, struct function_id functio
 }
 
 struct folded_counts folded_write(const struct profile *profile, const weight_list *weights,
-				  struct metric_id metric, const volatile sig_atomic_t *stop,
-				  FILE *out)
+				  struct metric_id metric, bool is_net,
+				  const volatile sig_atomic_t *stop, FILE *out)
 {
 	AUTO(path_tree_release) struct path_tree tree = path_tree_build(profile, RECURSION_KEPT);
 	AUTO(path_values_release)
 	struct path_values values = path_tree_values(&tree, weights, metric);
+	AUTO(path_values_release) struct path_values decreases = {0};
+	if (is_net) {
+		decreases = path_tree_values(&tree, weights, (struct metric_id){metric.index + 1});
+		for (size_t i = 0; i < tree.nodes.count; i++)
+			values.total[i] += decreases.total[i];
+	}
 	AUTO(vec_release) path_list order = path_tree_at_least(&tree, &values, 1);
 	path_tree_walk_by_name(&tree, profile, &order);
 
@@ -77,9 +83,13 @@ struct folded_counts folded_write(const struct profile *profile, const weight_li
 		VEC_PUSH(&ends, line.size);
 
 		uint64_t value = values.self[order.items[i]];
-		if (value > 0) {
+		uint64_t less = is_net ? decreases.self[order.items[i]] : 0;
+		if (value != less) {
 			fwrite(line.bytes, 1, line.size, out);
-			fprintf(out, " %" PRIu64 "\n", value);
+			fprintf(out, " %s%s\n", value < less ? "-" : "",
+				metric_decimal_text(&profile->metrics.items[metric.index],
+						    value < less ? less - value : value - less)
+					.text);
 			counts.lines++;
 		}
 	}

@@ -13,7 +13,8 @@ struct folded_counts {
 	uint64_t changed_names;
 };
 
+/// With `is_net` the metric is an increase, and its decrease is taken from it.
 /// Gives up once *stop is set, or `out` has an error. The caller checks both.
 struct folded_counts folded_write(const struct profile *profile, const weight_list *weights,
-				  struct metric_id metric, const volatile sig_atomic_t *stop,
-				  FILE *out);
+				  struct metric_id metric, bool is_net,
+				  const volatile sig_atomic_t *stop, FILE *out);

@@ -6,8 +6,25 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/causal_facts.h"
 
 #define FRACTION_PREFIX "1e-"
+
+bool profile_is_coz(const struct profile *profile)
+{
+	return profile_is_imported(profile) && strcmp(profile->kind, KIND_CAUSAL) == 0;
+}
+
+string_list profile_import_notes(const struct profile *profile)
+{
+	string_list lines = {0};
+	const char *text = profile_text(profile, FACT_OF_RUN, 0, FACT_IMPORT_NOTES);
+	AUTO(memory_release) char *copy = string_copy(text ? text : "");
+	for (char *rest, *line = strtok_r(copy, "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest))
+		string_list_add(&lines, line);
+	return lines;
+}
 
 const char *unit_of_decimals(unsigned decimals)
 {

@@ -28,6 +28,11 @@ static inline bool profile_is_imported(const struct profile *profile)
 	return profile_text(profile, FACT_OF_RUN, 0, FACT_FORMAT) != NULL;
 }
 
+/// It has Coz's experiments, and weights that count them and its samples by line.
+bool profile_is_coz(const struct profile *profile);
+/// The lines of FACT_IMPORT_NOTES. Guard the result with string_list_release().
+string_list profile_import_notes(const struct profile *profile);
+
 // Values are whole numbers, so fractions are kept in a smaller unit: "1e-3" counts thousandths.
 
 enum {

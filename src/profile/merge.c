@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/causal_facts.h"
 #include "profile/communicators.h"
+#include "profile/imported.h"
 #include "profile/simulated.h"
 
 static uint32_t merge_metric(struct profile *whole, struct metric metric)
@@ -289,7 +290,8 @@ static bool adds_up(const char *fact_name)
 		FACT_TOOL_CPU_NS,	FACT_SAMPLING_COST_NS,
 		FACT_BURST_SAMPLED_NS,	FACT_HOOK_CPU_NS,
 		FACT_MERGED_CALLS,	FACT_UNCOUNTED_PROGRAMS,
-		FACT_KILLED_CHILDREN,	CAUSAL_SUMMED_FACTS,
+		FACT_KILLED_CHILDREN,	FACT_UNPARSED,
+		FACT_SAMPLE_COUNT,	CAUSAL_SUMMED_FACTS,
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (strcmp(fact_name, names[i]) == 0)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/causal_facts.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 
 static uint64_t count_of(const struct profile *profile, const char *fact_name)
 {
@@ -118,10 +119,25 @@ static enum withheld find_withheld(const struct curves *curves)
 	return curves->lines.count ? curves->lines.items[0].withheld : WITHHELD_FEW_ROUNDS;
 }
 
+static struct empty_cause explain_coz(const struct curves *curves)
+{
+	VEC_FOREACH(point, &curves->points)
+		if (point->visits > 0)
+			return cause_of(
+				withheld_name(WITHHELD_FEW_ROUNDS),
+				error_new(
+					"no line has experiments both with and without a speed-up"),
+				"run Coz for longer, or again: it appends to the file");
+	return cause_of("never-visited", error_new("no experiment saw a visit to a progress point"),
+			"put COZ_PROGRESS where each unit of work ends, or use a larger input");
+}
+
 struct empty_cause empty_cause_find(const struct profile *profile, const struct curves *curves)
 {
 	if (has_gains(curves))
 		return (struct empty_cause){0};
+	if (profile_is_coz(profile))
+		return explain_coz(curves);
 	if (count_of(profile, FACT_RUN_COUNT) == 0)
 		return cause_of("no-run", error_new("the file ends before its first run has begun"),
 				"run `hotseat causal` again");

@@ -1,9 +1,11 @@
 #include "base/file.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/causal_causes.h"
 #include "report/causal_report.h"
 #include "report/causal_words.h"
 #include "report/document.h"
+#include "report/view_rows.h"
 
 struct function_row {
 	struct function_id function;
@@ -71,6 +73,38 @@ static void put_functions(struct document *doc, const line_samples_list *busy,
 		json_put_null(&doc->json, METRIC_CPU_TIME);
 		json_put_null(&doc->json, METRIC_OFF_CPU_TIME);
 		json_end_object(&doc->json);
+		json_end_object(&doc->json);
+	}
+	json_end_array(&doc->json);
+}
+
+/// Coz knows only lines, so those stand in for functions.
+static void put_coz_functions(struct document *doc, const weight_list *weights)
+{
+	const struct profile *profile = doc->profile;
+	AUTO(usage_table_release) struct usage_table table = usage_by_function(profile, weights);
+	json_begin_array(&doc->json, "metrics");
+	for (struct metric_id metric = {0}; metric.index < profile->metrics.count; metric.index++) {
+		uint64_t total = 0;
+		for (size_t row = 0; row < table.keys.count; row++)
+			total += usage_at(&table, row, metric)->self.value;
+		json_begin_object(&doc->json, NULL);
+		document_metric(doc, &profile->metrics.items[metric.index]);
+		document_count(doc, "total", total);
+		json_end_object(&doc->json);
+	}
+	json_end_array(&doc->json);
+
+	AUTO(vec_release)
+	view_row_list rows =
+		view_rows(profile, &table, KEYS_FUNCTIONS, (struct metric_id){0}, ORDER_SELF);
+	json_begin_array(&doc->json, "functions");
+	VEC_FOREACH(row, &rows) {
+		json_begin_object(&doc->json, NULL);
+		document_function(doc, row->function);
+		json_put_null(&doc->json, "calls");
+		document_by_metric(doc, "self", &row->usages->self.value, sizeof(*row->usages));
+		document_by_metric(doc, "total", &row->usages->total.value, sizeof(*row->usages));
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);
@@ -200,7 +234,10 @@ void report_causal_json(const struct causal_runs *runs, FILE *out)
 	AUTO(vec_release) line_samples_list blocked = causal_runs_blocked_lines(runs, NULL);
 	AUTO(vec_release) line_samples_list busy = causal_runs_busy_lines(runs);
 	document_begin(&doc);
-	put_functions(&doc, &busy, &blocked);
+	if (profile_is_coz(doc.profile))
+		put_coz_functions(&doc, &runs->blocked);
+	else
+		put_functions(&doc, &busy, &blocked);
 	put_quality(&doc, runs, &curves);
 	put_points(&doc, runs, &curves);
 	json_begin_array(&doc.json, "causal");

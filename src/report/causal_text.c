@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/sorted.h"
 #include "base/table.h"
+#include "profile/imported.h"
 #include "report/causal_causes.h"
 #include "report/causal_report.h"
 #include "report/causal_words.h"
@@ -52,6 +53,12 @@ static void add_columns(struct table *table, const char *const *titles, size_t n
 										     : TABLE_LEFT});
 }
 
+/// Coz knows no functions.
+static const char *function_title(const struct page *page)
+{
+	return profile_is_coz(page->profile) ? "" : "function";
+}
+
 static void add_place(const struct page *page, struct table *table, struct curve_subject subject)
 {
 	const struct frame *frame = &page->profile->frames.items[subject.line.index];
@@ -65,7 +72,7 @@ static void add_place(const struct page *page, struct table *table, struct curve
 	AUTO(memory_release)
 	char *fitted = layout_fit(other, page->options->wide ? SIZE_MAX : FUNCTION_WIDTH);
 	table_add_cell(table, "%s", name);
-	table_add_cell(table, "%s", fitted);
+	table_add_cell(table, "%s", profile_is_coz(page->profile) ? "" : fitted);
 }
 
 static void add_curve(const struct page *page, struct table *table, const struct curve *curve)
@@ -111,7 +118,7 @@ static void show_curves(struct causal_page *causal, struct point_id point, const
 		"cpu",
 		"samples",
 		of_functions ? "function" : "line",
-		of_functions ? "source" : "function"};
+		of_functions ? "source" : function_title(page)};
 	AUTO(table_release) struct table table = {0};
 	add_columns(&table, titles, ARRAY_LENGTH(titles) - 2, ARRAY_LENGTH(titles));
 	AUTO(vec_release) VEC(const struct curve *) rows = {0};
@@ -180,7 +187,7 @@ static void show_busy_lines(struct causal_page *causal)
 	AUTO(vec_release) line_samples_list lines = causal_runs_busy_lines(causal->runs);
 	if (lines.count == 0)
 		return;
-	static const char *const titles[] = {"cpu", "samples", "line", "function"};
+	const char *const titles[] = {"cpu", "samples", "line", function_title(page)};
 	AUTO(table_release) struct table table = {0};
 	add_columns(&table, titles, ARRAY_LENGTH(titles) - 2, ARRAY_LENGTH(titles));
 	size_t shown_count = MIN(lines.count, page_row_limit(page));
@@ -292,7 +299,8 @@ static void show_caveats(const struct causal_page *causal)
 	if (!causal->cause.name)
 		warn_of_unslowed_time(page);
 	tell_of_other_samples(page);
-	if (!causal->cause.name && !page_run_count(page, FACT_SETTLED))
+	if (!causal->cause.name && !page_run_count(page, FACT_SETTLED) &&
+	    !profile_is_coz(page->profile))
 		layout_paragraph(page->out, "note: the ranking is not settled; another run adds to "
 					    "these, and narrows the intervals");
 	const char *path = page->options->path;

@@ -2,6 +2,7 @@
 
 #include "analysis/cost_set.h"
 #include "base/text.h"
+#include "profile/imported.h"
 #include "profile/simulated.h"
 #include "report/processes.h"
 #include "report/view_json.h"
@@ -9,11 +10,16 @@
 static void put_metrics(struct document *doc, const struct stack_set *stacks)
 {
 	json_begin_array(&doc->json, "metrics");
-	for (size_t i = 0; i < doc->profile->metrics.count; i++) {
+	for (uint32_t i = 0; i < doc->profile->metrics.count; i++) {
+		const struct metric *metric = &doc->profile->metrics.items[i];
+		if (metric_is_increase(doc->profile, (struct metric_id){i}))
+			document_net_metric(doc, (struct metric_id){i},
+					    stacks->sums[i].recorded.value,
+					    stacks->sums[i + 1].recorded.value);
 		json_begin_object(&doc->json, NULL);
-		document_metric(doc, &doc->profile->metrics.items[i]);
-		document_count(doc, "total", stacks->sums[i].recorded.value);
-		document_count(doc, "unresolved", stacks->sums[i].unresolved.value);
+		document_metric(doc, metric);
+		document_value(doc, "total", metric, stacks->sums[i].recorded.value);
+		document_value(doc, "unresolved", metric, stacks->sums[i].unresolved.value);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);

@@ -3,6 +3,7 @@
 
 #include "analysis/cost_set.h"
 #include "base/table.h"
+#include "profile/imported.h"
 #include "profile/ranks.h"
 #include "report/layout.h"
 #include "report/processes.h"
@@ -21,11 +22,11 @@ enum {
 
 static void tell_run(const struct page *page, const struct views *views, size_t process_count)
 {
-	struct metric_id id = page->options->metric;
+	AUTO(memory_release)
+	char *amount =
+		describe_recorded(views->stacks, page->options->metric, page->options->is_net);
 	AUTO(buffer_release) struct buffer details = {0};
-	buffer_printf(&details, "%s %s",
-		      text_count(views->stacks->sums[id.index].recorded.value).text,
-		      page->profile->metrics.items[id.index].name);
+	buffer_puts(&details, amount);
 	if (views->threads.count > process_count)
 		buffer_printf(&details, " in %s threads", text_count(views->threads.count).text);
 	if (process_count > 1)
@@ -88,7 +89,9 @@ static void tell_caveats(const struct page *page, const struct stack_set *stacks
 	if (has_paths)
 		layout_paragraph(
 			page->out,
-			"note: a count has calls but no stacks, so the paths are estimated, as if all calls of a function were alike; each function's own cost is exact");
+			"note: a %s has calls but no stacks, so the paths are estimated%s, as if all calls of a function were alike; each function's own cost is exact",
+			profile_noun(page->profile),
+			profile_is_imported(page->profile) ? " and only approximate" : "");
 	VEC_FOREACH(pattern, &stacks->idle_patterns)
 		layout_paragraph(page->out, "warning: no function matches '%s'", *pattern);
 	if (sums->recorded.value == 0)
@@ -107,6 +110,8 @@ void report_count_text(const struct views *views, const struct report_options *o
 
 	tell_run(&page, views, processes.count);
 	page_counted_parts(&page);
+	if (profile_is_imported(page.profile))
+		page_other_metrics(&page, stacks);
 	buffer_puts(out, "\n");
 	page_views(&page, views);
 	if (!view_request_is_set(&views->request) && profile_has_simulation(page.profile)) {

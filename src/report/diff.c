@@ -173,7 +173,12 @@ void page_diff_variation(const struct page *page, const struct comparison *compa
 	const struct profile *new = comparison->sides[SIDE_NEW];
 	if (change_difference(&comparison->totals.items[0]) == 0)
 		return;
-	if (!profile_is_count(new))
+	if (comparison->profile.metrics.items[0].basis == BASIS_SAMPLED &&
+	    comparison->totals.items[0].margin == 0)
+		layout_paragraph(
+			page->out,
+			"note: the files do not say how many samples these values come from, so no change is marked as noise");
+	else if (!profile_is_count(new))
 		layout_paragraph(
 			page->out,
 			"note: timed runs also vary with the machine's load, by how much two runs cannot tell; `hotseat count` gives figures that repeat");

@@ -8,12 +8,14 @@
 
 static const char *const side_keys[SIDE_COUNT] = {"old", "new"};
 
-static void put_change(struct document *doc, const struct change *change)
+static void put_change(struct document *doc, const struct metric *metric,
+		       const struct change *change)
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
-		document_count(doc, side_keys[side], change->values[side]);
+		document_value(doc, side_keys[side], metric, change->values[side]);
 	int64_t difference = change_difference(change);
-	json_put_integer(&doc->json, "change", difference);
+	document_difference(doc, "change", metric, change->values[SIDE_NEW],
+			    change->values[SIDE_OLD]);
 	json_put_number(&doc->json, "relative_change", change_ratio(change));
 	json_put_bool(&doc->json, "within_noise", change_is_noise(change));
 	if (change->margin == 0)
@@ -45,9 +47,10 @@ static void put_metrics(struct document *doc, const struct comparison *compariso
 	json_begin_array(&doc->json, "metrics");
 	for (size_t i = 0; i < comparison->totals.count; i++) {
 		json_begin_object(&doc->json, NULL);
-		document_metric(doc, &doc->profile->metrics.items[i]);
-		document_count(doc, "total", comparison->totals.items[i].values[SIDE_NEW]);
-		put_change(doc, &comparison->totals.items[i]);
+		const struct metric *metric = &doc->profile->metrics.items[i];
+		document_metric(doc, metric);
+		document_value(doc, "total", metric, comparison->totals.items[i].values[SIDE_NEW]);
+		put_change(doc, metric, &comparison->totals.items[i]);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);
@@ -70,7 +73,8 @@ static void put_conditions(struct document *doc, const struct comparison *compar
 static void put_value(struct document *doc, const char *key, uint64_t value)
 {
 	json_begin_object(&doc->json, key);
-	document_count(doc, doc->profile->metrics.items[0].name, value);
+	document_value(doc, doc->profile->metrics.items[0].name, doc->profile->metrics.items,
+		       value);
 	json_end_object(&doc->json);
 }
 
@@ -89,7 +93,7 @@ static void put_function(struct document *doc, const struct compared_function *r
 {
 	json_begin_object(&doc->json, NULL);
 	document_function(doc, row->id);
-	put_change(doc, &row->self);
+	put_change(doc, doc->profile->metrics.items, &row->self);
 	json_put_bool(&doc->json, "comparable", row->is_comparable);
 	put_calls(doc, "calls", row, SIDE_NEW);
 	put_calls(doc, "old_calls", row, SIDE_OLD);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "profile/ranks.h"
 #include "report/job_json.h"
 
@@ -14,6 +15,27 @@ enum {
 void document_count(struct document *doc, const char *key, uint64_t count)
 {
 	json_put_integer(&doc->json, key, count > INT64_MAX ? INT64_MAX : (int64_t)count);
+}
+
+void document_value(struct document *doc, const char *key, const struct metric *metric,
+		    uint64_t value)
+{
+	if (metric_decimals(metric) == 0)
+		document_count(doc, key, value);
+	else
+		json_put_raw(&doc->json, key, metric_decimal_text(metric, value).text);
+}
+
+void document_difference(struct document *doc, const char *key, const struct metric *metric,
+			 uint64_t value, uint64_t less)
+{
+	if (value >= less) {
+		document_value(doc, key, metric, value - less);
+		return;
+	}
+	AUTO(memory_release)
+	char *text = string_format("-%s", metric_decimal_text(metric, less - value).text);
+	json_put_raw(&doc->json, key, text);
 }
 
 void document_run_count(struct document *doc, const char *name)
@@ -56,9 +78,23 @@ void document_run(struct document *doc)
 		document_run_fact(doc, names[i]);
 }
 
+static void put_import(struct document *doc)
+{
+	json_begin_object(&doc->json, "import");
+	document_run_fact(doc, FACT_FORMAT);
+	json_put_string(&doc->json, "path",
+			profile_text(doc->profile, FACT_OF_RUN, 0, FACT_IMPORTED_FROM));
+	document_run_fact(doc, FACT_CREATOR);
+	AUTO(string_list_release) string_list notes = profile_import_notes(doc->profile);
+	document_strings(doc, "notes", &notes);
+	json_end_object(&doc->json);
+}
+
 void document_begin(struct document *doc)
 {
 	document_open(doc, doc->profile->kind);
+	if (profile_is_imported(doc->profile))
+		put_import(doc);
 	json_begin_object(&doc->json, "run");
 	document_run(doc);
 	json_end_object(&doc->json);
@@ -77,16 +113,51 @@ void document_run_quality(struct document *doc)
 	json_put_string(&doc->json, "cut_short_reason", cut_short);
 	document_run_count(doc, FACT_UNREAD_BYTES);
 	document_run_count(doc, FACT_UNKNOWN_CHUNKS);
+	if (profile_is_imported(doc->profile))
+		document_run_count(doc, FACT_UNPARSED);
 	AUTO(string_list_release) string_list warnings = profile_warnings(doc->profile);
 	document_strings(doc, "warnings", &warnings);
+}
+
+static uint64_t value_at(const uint64_t *first, size_t stride, size_t index)
+{
+	return *(const uint64_t *)((const char *)first + index * stride);
 }
 
 void document_by_metric(struct document *doc, const char *key, const uint64_t *first, size_t stride)
 {
 	json_begin_object(&doc->json, key);
+	for (uint32_t i = 0; i < doc->profile->metrics.count; i++) {
+		const struct metric *metric = &doc->profile->metrics.items[i];
+		if (metric_is_increase(doc->profile, (struct metric_id){i})) {
+			AUTO(memory_release) char *name = metric_net_name(metric);
+			document_difference(doc, name, metric, value_at(first, stride, i),
+					    value_at(first, stride, i + 1));
+		}
+		document_value(doc, metric->name, metric, value_at(first, stride, i));
+	}
+	json_end_object(&doc->json);
+}
+
+void document_samples_by_metric(struct document *doc, const char *key, const uint64_t *first,
+				size_t stride)
+{
+	json_begin_object(&doc->json, key);
 	for (size_t i = 0; i < doc->profile->metrics.count; i++)
 		document_count(doc, doc->profile->metrics.items[i].name,
-			       *(const uint64_t *)((const char *)first + i * stride));
+			       value_at(first, stride, i));
+	json_end_object(&doc->json);
+}
+
+void document_net_metric(struct document *doc, struct metric_id id, uint64_t increase,
+			 uint64_t decrease)
+{
+	struct metric metric = doc->profile->metrics.items[id.index];
+	AUTO(memory_release) char *name = metric_net_name(&metric);
+	metric.name = name;
+	json_begin_object(&doc->json, NULL);
+	document_metric(doc, &metric);
+	document_difference(doc, "total", &metric, increase, decrease);
 	json_end_object(&doc->json);
 }
 
@@ -104,7 +175,7 @@ const char *metric_basis_name(enum metric_basis basis)
 void document_metric(struct document *doc, const struct metric *metric)
 {
 	json_put_string(&doc->json, "name", metric->name);
-	json_put_string(&doc->json, "unit", metric->unit);
+	json_put_string(&doc->json, "unit", metric_shown_unit(metric));
 	json_put_string(&doc->json, "basis", metric_basis_name(metric->basis));
 }
 

@@ -20,6 +20,12 @@ void document_begin(struct document *doc);
 void document_end(struct document *doc);
 
 void document_count(struct document *doc, const char *key, uint64_t count);
+/// A value of a metric, which may have a fraction.
+void document_value(struct document *doc, const char *key, const struct metric *metric,
+		    uint64_t value);
+/// The same for one less another.
+void document_difference(struct document *doc, const char *key, const struct metric *metric,
+			 uint64_t value, uint64_t less);
 void document_strings(struct document *doc, const char *key, const string_list *strings);
 /// Writes a count of the run under the fact's own name. One that is absent is 0.
 void document_run_count(struct document *doc, const char *name);
@@ -38,6 +44,12 @@ void document_run_quality(struct document *doc);
 /// An object with a number for each metric. `stride` is the bytes from one to the next.
 void document_by_metric(struct document *doc, const char *key, const uint64_t *first,
 			size_t stride);
+/// The same for numbers of samples, which have neither fractions nor a sign.
+void document_samples_by_metric(struct document *doc, const char *key, const uint64_t *first,
+				size_t stride);
+/// Adds an object to the open array, for the net metric of an increase and its decrease.
+void document_net_metric(struct document *doc, struct metric_id id, uint64_t increase,
+			 uint64_t decrease);
 /// A metric's name, unit and basis.
 void document_metric(struct document *doc, const struct metric *metric);
 /// A function's id and name.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "profile/imported.h"
 #include "report/short_name.h"
 
 #define ELLIPSIS "..."
@@ -81,6 +82,10 @@ char *layout_source(const struct profile *profile, const struct function *functi
 		    const char *folder)
 {
 	const char *file = function->file;
+	// Where nothing has a module, saying so in every row tells nothing.
+	if (!*file && profile_is_imported(profile) && profile->modules.count == 1 &&
+	    strcmp(profile->modules.items[0].path, UNKNOWN_MODULE_PATH) == 0)
+		return string_copy("");
 	if (!*file) {
 		const char *module =
 			path_base_name(profile->modules.items[function->module.index].path);
@@ -92,8 +97,17 @@ char *layout_source(const struct profile *profile, const struct function *functi
 
 struct short_text layout_value(const struct metric *metric, uint64_t value)
 {
-	return strcmp(metric->unit, UNIT_NS) == 0 ? text_duration((double)value)
-						  : text_count(value);
+	if (strcmp(metric->unit, UNIT_NS) == 0)
+		return text_duration((double)value);
+	if (strcmp(metric->unit, UNIT_BYTES) == 0)
+		return text_size((double)value);
+	struct short_text text = text_count(value / metric_divisor(metric));
+	if (value % metric_divisor(metric)) {
+		struct decimal_text exact = metric_decimal_text(metric, value);
+		strncat(text.text, strchr(exact.text, '.'),
+			sizeof(text.text) - strlen(text.text) - 1);
+	}
+	return text;
 }
 
 struct short_text layout_percent(double share)

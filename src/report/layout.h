@@ -24,7 +24,7 @@ const char *layout_path(const char *path, const char *folder);
 char *layout_source(const struct profile *profile, const struct function *function,
 		    const char *folder);
 
-/// A duration or a count, as the metric's unit has it.
+/// A duration, a size or a count, as the metric's unit has it.
 struct short_text layout_value(const struct metric *metric, uint64_t value);
 /// "12.3%". Only 0 and 1 give "0%" and "100%".
 struct short_text layout_percent(double share);

@@ -1,4 +1,6 @@
+#include "base/text.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/sampling_caveats.h"
 #include "report/sched_report.h"
 #include "report/view_json.h"
@@ -6,28 +8,46 @@
 static void put_metrics(struct document *doc, const struct stack_set *stacks)
 {
 	json_begin_array(&doc->json, "metrics");
-	for (size_t i = 0; i < doc->profile->metrics.count; i++) {
+	for (uint32_t i = 0; i < doc->profile->metrics.count; i++) {
+		const struct metric *metric = &doc->profile->metrics.items[i];
+		if (metric_is_increase(doc->profile, (struct metric_id){i}))
+			document_net_metric(doc, (struct metric_id){i}, stacks->sums[i].kept.value,
+					    stacks->sums[i + 1].kept.value);
 		json_begin_object(&doc->json, NULL);
-		document_metric(doc, &doc->profile->metrics.items[i]);
-		document_count(doc, "total", stacks->sums[i].kept.value);
+		document_metric(doc, metric);
+		document_value(doc, "total", metric, stacks->sums[i].kept.value);
 		document_count(doc, "samples", stacks->sums[i].kept.samples);
-		document_count(doc, "left_out",
+		document_value(doc, "left_out", metric,
 			       stacks->sums[i].recorded.value - stacks->sums[i].kept.value);
-		document_count(doc, "cut", stacks->sums[i].cut.value);
-		document_count(doc, "unresolved", stacks->sums[i].unresolved.value);
+		document_value(doc, "cut", metric, stacks->sums[i].cut.value);
+		document_value(doc, "unresolved", metric, stacks->sums[i].unresolved.value);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);
 }
 
+/// Other tools give the numbers of samples as metrics, beside those that the same samples measure.
+static bool counts_samples(const struct metric *metric)
+{
+	return text_ends_with(metric->name, "samples");
+}
+
 static void put_quality(struct document *doc, const struct stack_set *stacks)
 {
+	bool has_counts = false;
+	VEC_FOREACH(metric, &doc->profile->metrics)
+		has_counts |= profile_is_imported(doc->profile) && counts_samples(metric);
 	struct metric_sums all = {0};
 	for (size_t i = 0; i < doc->profile->metrics.count; i++) {
+		if (has_counts && !counts_samples(&doc->profile->metrics.items[i]))
+			continue;
 		amount_add(&all.recorded, stacks->sums[i].recorded);
 		amount_add(&all.cut, stacks->sums[i].cut);
 		amount_add(&all.unresolved, stacks->sums[i].unresolved);
 	}
+	if (profile_find_fact(doc->profile, FACT_OF_RUN, 0, FACT_SAMPLE_COUNT))
+		all.recorded.samples =
+			profile_count(doc->profile, FACT_OF_RUN, 0, FACT_SAMPLE_COUNT);
 	json_begin_object(&doc->json, "quality");
 	document_count(doc, "samples", all.recorded.samples);
 	document_count(doc, "lost",

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/job_text.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -9,11 +10,8 @@
 
 static void tell_run(const struct page *page, const struct stack_set *stacks)
 {
-	const struct metric *metric = &page->profile->metrics.items[page->options->metric.index];
-	struct amount recorded = stacks->sums[page->options->metric.index].recorded;
 	AUTO(memory_release)
-	char *details =
-		string_format("%s %s", layout_value(metric, recorded.value).text, metric->name);
+	char *details = describe_recorded(stacks, page->options->metric, page->options->is_net);
 	page_heading(page, details);
 }
 
@@ -21,6 +19,9 @@ static void tell_samples(const struct page *page, const struct views *views)
 {
 	uint32_t metric = page->options->metric.index;
 	uint64_t samples = views->stacks->sums[metric].kept.samples;
+	bool is_imported = profile_is_imported(page->profile);
+	if (is_imported && samples == 0)
+		return;
 	size_t threads = 0;
 	VEC_FOREACH(thread, &views->threads)
 		threads += thread->sums[metric].samples > 0;
@@ -43,20 +44,10 @@ static void tell_samples(const struct page *page, const struct views *views)
 		buffer_printf(&line, " once in %s", text_count(period).text);
 	else if (frequency_hz && !is_off_cpu)
 		buffer_printf(&line, " at %s Hz", text_count(frequency_hz).text);
-	if (samples > 0 && views->stacks->sums[metric].cut.samples == 0)
+	// Other tools do not say where they gave up on a stack.
+	if (samples > 0 && !is_imported && views->stacks->sums[metric].cut.samples == 0)
 		buffer_puts(&line, "; every stack is whole");
 	layout_paragraph(page->out, "%s", buffer_text(&line));
-}
-
-static void tell_other_metrics(const struct page *page, const struct stack_set *stacks)
-{
-	for (size_t i = 0; i < page->profile->metrics.count; i++) {
-		const struct metric *metric = &page->profile->metrics.items[i];
-		if (i != page->options->metric.index)
-			layout_paragraph(page->out, "Also recorded: %s %s; see it with --metric %s",
-					 layout_value(metric, stacks->sums[i].recorded.value).text,
-					 metric->name, metric->name);
-	}
 }
 
 void report_recording_text(const struct views *views, const struct report_options *options,
@@ -73,7 +64,7 @@ void report_recording_text(const struct views *views, const struct report_option
 	AUTO(memory_release) char *filter = describe_filter(stacks, options->metric);
 	if (filter)
 		layout_paragraph(out, "Filter: %s; shares are of that", filter);
-	tell_other_metrics(&page, stacks);
+	page_other_metrics(&page, stacks);
 	buffer_puts(out, "\n");
 	page_views(&page, views);
 	page_sampling_caveats(&page, stacks);

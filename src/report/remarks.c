@@ -3,9 +3,12 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "profile/causal_facts.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/layout.h"
+#include "report/signed_values.h"
 
 enum {
 	COMMAND_WIDTH = 50
@@ -14,6 +17,20 @@ enum {
 uint64_t page_run_count(const struct page *page, const char *fact_name)
 {
 	return profile_count(page->profile, FACT_OF_RUN, 0, fact_name);
+}
+
+static char *imported_title(const struct profile *profile, const char *command, uint64_t ranks)
+{
+	const char *path = profile_text(profile, FACT_OF_RUN, 0, FACT_IMPORTED_FROM);
+	AUTO(buffer_release) struct buffer title = {0};
+	buffer_printf(&title, "%s (%s",
+		      path && strcmp(path, "-") != 0 ? path_base_name(path) : "Standard input",
+		      profile_noun(profile));
+	if (*command)
+		buffer_printf(&title, " of %s", command);
+	if (ranks)
+		buffer_printf(&title, " on %s rank%s", text_count(ranks).text, text_plural(ranks));
+	return string_format("%s)", buffer_text(&title));
 }
 
 char *profile_title(const struct profile *profile, size_t command_width)
@@ -28,6 +45,8 @@ char *profile_title(const struct profile *profile, size_t command_width)
 	VEC_FOREACH(word, &profile->command)
 		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
 	AUTO(memory_release) char *command = layout_fit(buffer_text(&words), command_width);
+	if (profile_is_imported(profile))
+		return imported_title(profile, command, ranks);
 	char *title = ranks ? string_format("%s of %s on %s rank%s", noun, command,
 					    text_count(ranks).text, text_plural(ranks))
 			    : string_format("%s of %s", noun, command);
@@ -47,6 +66,47 @@ void page_heading(const struct page *page, const char *details)
 	if (status)
 		buffer_printf(&ending, ", exit status %s", text_count(status).text);
 	layout_paragraph(page->out, "%s: %s%s", title, details, buffer_text(&ending));
+}
+
+char *describe_recorded(const struct stack_set *stacks, struct metric_id id, bool is_net)
+{
+	const struct metric *metric = &stacks->profile.metrics.items[id.index];
+	const struct metric_sums *sums = &stacks->sums[id.index];
+	if (is_net) {
+		AUTO(memory_release) char *name = metric_net_name(metric);
+		return string_format(
+			"%s %s on balance",
+			layout_net_value(metric, sums[0].recorded.value, sums[1].recorded.value)
+				.text,
+			name);
+	}
+	const char *const shown_units[] = {UNIT_NS, UNIT_BYTES, UNIT_COUNT};
+	bool is_plain =
+		!profile_is_imported(&stacks->profile) || strstr(metric->name, metric->unit);
+	for (size_t i = 0; i < ARRAY_LENGTH(shown_units); i++)
+		is_plain |= strcmp(metric_shown_unit(metric), shown_units[i]) == 0;
+	return string_format("%s %s%s%s", layout_value(metric, sums->recorded.value).text,
+			     is_plain ? "" : metric->unit, is_plain ? "" : " of ", metric->name);
+}
+
+void page_other_metrics(const struct page *page, const struct stack_set *stacks)
+{
+	bool is_brief = profile_is_imported(page->profile) && page->profile->metrics.count > 2;
+	AUTO(buffer_release) struct buffer list = {0};
+	for (uint32_t i = 0; i < page->profile->metrics.count; i++) {
+		if (i == page->options->metric.index && !page->options->is_net)
+			continue;
+		AUTO(memory_release)
+		char *amount = describe_recorded(stacks, (struct metric_id){i}, false);
+		if (is_brief)
+			buffer_printf(&list, "%s; ", amount);
+		else
+			layout_paragraph(page->out, "Also recorded: %s; see it with --metric %s",
+					 amount, page->profile->metrics.items[i].name);
+	}
+	if (is_brief)
+		layout_paragraph(page->out, "Also recorded: %ssee one with --metric NAME",
+				 buffer_text(&list));
 }
 
 void page_note_left_out(const struct page *page, size_t count, const char *noun, double share)
@@ -94,7 +154,11 @@ static void tell_cut_short(const struct page *page)
 	const char *kind = page->profile->kind;
 	const char *command =
 		strcmp(kind, KIND_CAUSAL) == 0 || strcmp(kind, KIND_SCHED) == 0 ? "run" : kind;
-	if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
+	if (profile_is_imported(page->profile))
+		page_hint(page,
+			  "the figures are of what could be read; for the rest, copy the file "
+			  "again or repeat the run");
+	else if (profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE))
 		layout_paragraph(page->out,
 				 "  hint: the figures hold up to the cut. Unless the run is still "
 				 "going, hotseat was killed, the disk filled up or the file was "
@@ -113,6 +177,9 @@ void page_run_caveats(const struct page *page)
 	AUTO(string_list_release) string_list warnings = profile_warnings(page->profile);
 	VEC_FOREACH(warning, &warnings)
 		layout_paragraph(page->out, "warning: %s", *warning);
+	AUTO(string_list_release) string_list notes = profile_import_notes(page->profile);
+	VEC_FOREACH(note, &notes)
+		layout_paragraph(page->out, "note: %s", *note);
 	const struct counted_caveat unknown_chunks = {
 		page_run_count(page, FACT_UNKNOWN_CHUNKS), "warning", "chunk",
 		"of an unknown type skipped",

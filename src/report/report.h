@@ -43,6 +43,8 @@ struct report_options {
 	const struct views *views;
 	/// The metric that views are shown and sorted by.
 	struct metric_id metric;
+	/// That is an increase, as profile/imported.h has it, and tables take its decrease from it.
+	bool is_net;
 	/// A recording's tree has at most this many rows, or if 0 as many as `top` says, and leaves
 	/// out the paths with a smaller share than the next.
 	size_t top_paths;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "profile/costs.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/rows.h"
@@ -85,7 +86,13 @@ static void tell_too_few(const struct page *page, const struct stack_set *stacks
 {
 	uint32_t metric = page->options->metric.index;
 	uint64_t samples = stacks->sums[metric].kept.samples;
-	if (stacks->sums[metric].recorded.samples == 0) {
+	bool is_imported = profile_is_imported(page->profile);
+	if (is_imported && stacks->sums[metric].recorded.samples == 0) {
+		if (stacks->sums[metric].recorded.value == 0 && !page->options->is_net)
+			layout_paragraph(page->out,
+					 "warning: every value of %s is 0; --metric shows another",
+					 page->profile->metrics.items[metric].name);
+	} else if (stacks->sums[metric].recorded.samples == 0) {
 		layout_paragraph(page->out, "warning: the recording has no samples of %s",
 				 page->profile->metrics.items[metric].name);
 		page_hint(page, "the program ended too soon, or only waited: give it more work, or "
@@ -96,7 +103,8 @@ static void tell_too_few(const struct page *page, const struct stack_set *stacks
 		layout_paragraph(page->out,
 				 "note: with only %s sample%s, a share can be off by %.0f points",
 				 text_count(samples).text, text_plural(samples), 100 * margin);
-		page_hint(page, "record a longer run, or with a higher -F");
+		page_hint(page, is_imported ? "record a longer run"
+					    : "record a longer run, or with a higher -F");
 	}
 }
 
@@ -125,9 +133,13 @@ static const struct cut_cause *describe_cut_causes(const struct page *page, stru
 
 static void tell_cut_stacks(const struct page *page, const struct metric_sums *sums)
 {
+	double share = report_share(sums->cut.value, sums->recorded.value);
+	if (sums->cut.samples == 0 && share > 0)
+		layout_paragraph(page->out,
+				 "%s: %s is in cut stacks, so outer callers' totals are too low",
+				 severity_of(share), layout_percent(share).text);
 	if (sums->cut.samples == 0)
 		return;
-	double share = report_share(sums->cut.value, sums->recorded.value);
 	AUTO(buffer_release) struct buffer causes = {0};
 	const struct cut_cause *chief = describe_cut_causes(page, &causes);
 	layout_paragraph(page->out,
@@ -146,17 +158,20 @@ static void tell_losses(const struct page *page, const struct metric_sums *sums)
 	double share = report_share(lost, lost + sums->recorded.samples);
 	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
 	bool by_ptrace = sampler && strcmp(sampler, "ptrace") == 0;
+	bool is_imported = profile_is_imported(page->profile);
 	AUTO(memory_release)
 	char *lost_text = string_format("(%s) lost, as %s", layout_percent(share).text,
-					by_ptrace ? "a thread could not be stopped"
-						  : "hotseat did not take them in time");
+					by_ptrace     ? "a thread could not be stopped"
+					: is_imported ? "the profiler did not take them in time"
+						      : "hotseat did not take them in time");
 	uint64_t stops = page_run_count(page, FACT_DEEP_STOPS);
 	AUTO(memory_release)
 	char *deep_text = string_format("too deep for the kernel's copy of the stack, placed by %s "
 					"stop%s of the thread, so those shares are coarser",
 					text_count(stops).text, text_plural(stops));
 	const char *fewer_samples =
-		page_run_count(page, FACT_PERIOD)
+		is_imported ? "record fewer samples, or with larger buffers"
+		: page_run_count(page, FACT_PERIOD)
 			? "record with a higher -c, or leave a core free for hotseat"
 			: "record with a lower -F, or leave a core free for hotseat";
 	const struct counted_caveat caveats[] = {
@@ -187,10 +202,10 @@ static int compare_falling_value(const void *left, const void *right, void *cont
 /// "12 more samples" or, of a count, "12 more instructions". The caller frees it.
 static char *describe_amount(const struct page *page, struct amount amount, const char *adjective)
 {
-	if (profile_is_count(page->profile))
-		return string_format(
-			"%s %s%s", text_count(amount.value).text, adjective,
-			page->profile->metrics.items[page->options->metric.index].name);
+	const struct metric *metric = &page->profile->metrics.items[page->options->metric.index];
+	if (profile_is_count(page->profile) || amount.samples == 0)
+		return string_format("%s %s%s", layout_value(metric, amount.value).text, adjective,
+				     metric->name);
 	return string_format("%s %ssample%s", text_count(amount.samples).text, adjective,
 			     text_plural(amount.samples));
 }

@@ -134,8 +134,10 @@ void report_text(const struct profile *profile, const struct summary *summary,
 	tell_run(&page);
 	if (page_job(&page))
 		return;
-	tell_selection(&page, trace_counts(&rows));
-	page_coverage(&page, &rows);
+	if (!profile_is_imported(profile)) {
+		tell_selection(&page, trace_counts(&rows));
+		page_coverage(&page, &rows);
+	}
 	buffer_puts(out, "\n");
 	if (!page_shows_one_counter(&page))
 		show_times(&page);

@@ -32,8 +32,10 @@ static void put_usages(struct document *doc, const struct usage *usages)
 	if (profile_is_count(doc->profile)) {
 		put_calls(doc, usages);
 	} else if (!doc->summary) {
-		document_by_metric(doc, "self_samples", &usages->self.samples, sizeof(*usages));
-		document_by_metric(doc, "total_samples", &usages->total.samples, sizeof(*usages));
+		document_samples_by_metric(doc, "self_samples", &usages->self.samples,
+					   sizeof(*usages));
+		document_samples_by_metric(doc, "total_samples", &usages->total.samples,
+					   sizeof(*usages));
 	}
 }
 
@@ -218,6 +220,8 @@ void document_view_functions(struct document *doc, const struct views *views,
 	AUTO(vec_release)
 	view_row_list rows = view_rows(doc->profile, &views->functions, KEYS_FUNCTIONS,
 				       options->metric, options->order);
+	if (options->is_net)
+		view_rows_sort_by_net(&rows, options->metric, options->order, false);
 	json_begin_array(&doc->json, "functions");
 	VEC_FOREACH(row, &rows) {
 		json_begin_object(&doc->json, NULL);
@@ -243,8 +247,8 @@ void document_view_threads(struct document *doc, const struct views *views,
 		document_thread(doc, thread->thread);
 		document_by_metric(doc, "total", &thread->sums->value, sizeof(*thread->sums));
 		if (!views->costs)
-			document_by_metric(doc, "total_samples", &thread->sums->samples,
-					   sizeof(*thread->sums));
+			document_samples_by_metric(doc, "total_samples", &thread->sums->samples,
+						   sizeof(*thread->sums));
 		if (views->request.threads)
 			put_rows(doc, views, options->metric,
 				 (struct listing){"functions", &thread->functions, KEYS_FUNCTIONS,
@@ -268,11 +272,11 @@ static void put_path_values(struct document *doc, const path_values_list *by_met
 	const struct metric *metrics = doc->profile->metrics.items;
 	json_begin_object(&doc->json, "self");
 	for (size_t i = 0; i < by_metric->count; i++)
-		document_count(doc, metrics[i].name, by_metric->items[i].self[node]);
+		document_value(doc, metrics[i].name, &metrics[i], by_metric->items[i].self[node]);
 	json_end_object(&doc->json);
 	json_begin_object(&doc->json, "total");
 	for (size_t i = 0; i < by_metric->count; i++)
-		document_count(doc, metrics[i].name, by_metric->items[i].total[node]);
+		document_value(doc, metrics[i].name, &metrics[i], by_metric->items[i].total[node]);
 	json_end_object(&doc->json);
 }
 

@@ -61,6 +61,35 @@ view_row_list view_rows(const struct profile *profile, const struct usage_table 
 	return rows;
 }
 
+struct net_ordering {
+	struct ordering ordering;
+	bool by_size;
+};
+
+static int64_t net_value(const struct view_row *row, const struct net_ordering *net)
+{
+	const struct usage *pair = &row->usages[net->ordering.metric.index];
+	int64_t value = (int64_t)(net->ordering.order == ORDER_SELF
+					  ? pair[0].self.value - pair[1].self.value
+					  : pair[0].total.value - pair[1].total.value);
+	return net->by_size ? llabs(value) : value;
+}
+
+static int compare_net_rows(const void *left, const void *right, void *context)
+{
+	struct net_ordering *net = context;
+	int order = COMPARE(net_value(right, net), net_value(left, net));
+	return order ? order : compare_rows(left, right, &net->ordering);
+}
+
+void view_rows_sort_by_net(view_row_list *rows, struct metric_id increase, enum report_order order,
+			   bool by_size)
+{
+	if (rows->count > 1 && (order == ORDER_SELF || order == ORDER_TOTAL))
+		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_net_rows,
+			&(struct net_ordering){{increase, order}, by_size});
+}
+
 static int compare_threads(const void *left, const void *right, void *context)
 {
 	const struct thread_view *a = left;

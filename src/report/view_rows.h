@@ -25,6 +25,9 @@ typedef VEC(struct view_row) view_row_list;
 /// The rows borrow from the table. Guard the result with vec_release().
 view_row_list view_rows(const struct profile *profile, const struct usage_table *table,
 			enum key_kind kind, struct metric_id metric, enum report_order order);
+/// Sorts again, by an increase less its decrease, or by the size of that.
+void view_rows_sort_by_net(view_row_list *rows, struct metric_id increase, enum report_order order,
+			   bool by_size);
 
 typedef VEC(struct thread_view) thread_view_list;
 

@@ -9,6 +9,7 @@
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/rows.h"
+#include "report/signed_values.h"
 #include "report/tables.h"
 #include "report/view_rows.h"
 
@@ -41,6 +42,17 @@ static struct short_text share_text(const struct sheet *sheet, uint64_t value)
 	return value ? layout_percent(report_share(value, sheet->whole)) : (struct short_text){"-"};
 }
 
+/// Appends a value and its share.
+static struct short_text *put_value_and_share(const struct sheet *sheet, uint64_t value,
+					      uint64_t decrease, struct short_text *next)
+{
+	const struct metric *metric = &sheet->page->profile->metrics.items[sheet->metric.index];
+	*next++ = decrease ? layout_net_value(metric, value, decrease) : value_text(sheet, value);
+	*next++ = decrease ? layout_net_percent(value, decrease, sheet->whole)
+			   : share_text(sheet, value);
+	return next;
+}
+
 /// The columns of numbers that a table has.
 struct columns {
 	bool self;
@@ -49,11 +61,20 @@ struct columns {
 	const char *samples;
 };
 
-/// A trace takes no samples, and a count has calls in their place.
+/// In a table of net values, what goes with the usage of an increase. Otherwise nothing.
+static struct usage decrease_of(const struct sheet *sheet, const struct usage *usage)
+{
+	return sheet->page->options->is_net ? usage[1] : (struct usage){0};
+}
+
+/// A trace takes no samples, and a count has calls in their place. Another tool may not say.
 static struct columns usual_columns(const struct sheet *sheet)
 {
 	const char *samples = sheet->views->costs ? "calls" : "samples";
-	return (struct columns){true, true, sheet->page->summary ? NULL : samples};
+	bool has_none = sheet->page->summary ||
+			(!sheet->views->costs &&
+			 sheet->views->stacks->sums[sheet->metric.index].recorded.samples == 0);
+	return (struct columns){true, true, has_none ? NULL : samples};
 }
 
 /// Returns how many there are.
@@ -79,14 +100,11 @@ static struct line usage_line(const struct sheet *sheet, struct columns columns,
 {
 	struct line line = {0};
 	struct short_text *next = line.numbers;
-	if (columns.self) {
-		*next++ = value_text(sheet, usage->self.value);
-		*next++ = share_text(sheet, usage->self.value);
-	}
-	if (columns.total) {
-		*next++ = value_text(sheet, usage->total.value);
-		*next++ = share_text(sheet, usage->total.value);
-	}
+	struct usage decrease = decrease_of(sheet, usage);
+	if (columns.self)
+		next = put_value_and_share(sheet, usage->self.value, decrease.self.value, next);
+	if (columns.total)
+		next = put_value_and_share(sheet, usage->total.value, decrease.total.value, next);
 	*next = text_count(order == ORDER_TOTAL ? usage->total.samples : usage->self.samples);
 	return line;
 }
@@ -107,6 +125,8 @@ static void selection_release(struct selection *selection)
 
 static bool is_worth_a_row(const struct sheet *sheet, const struct usage *usage)
 {
+	if (decrease_of(sheet, usage).total.value > 0)
+		return true;
 	if (usage->self.value > 0 || sheet->page->options->self_only)
 		return usage->self.value > 0;
 	// Recursive calls of a count have no value of their own.
@@ -123,6 +143,8 @@ static struct selection select_rows(const struct sheet *sheet, const struct usag
 	selection.columns.self = !sheet->views->costs || !totals_add_up;
 	selection.rows =
 		view_rows(sheet->page->profile, table, kind, sheet->metric, selection.order);
+	if (sheet->page->options->is_net)
+		view_rows_sort_by_net(&selection.rows, sheet->metric, selection.order, true);
 	size_t shown = 0;
 	VEC_FOREACH(row, &selection.rows) {
 		const struct usage *usage = &row->usages[sheet->metric.index];
@@ -134,6 +156,7 @@ static struct selection select_rows(const struct sheet *sheet, const struct usag
 		}
 		selection.left_out++;
 		selection.left_out_value += totals_add_up ? usage->total.value : usage->self.value;
+		selection.left_out_value += decrease_of(sheet, usage).self.value;
 	}
 	selection.rows.count = shown;
 	return selection;
@@ -227,8 +250,8 @@ static void thread_table(const struct sheet *sheet, const struct thread_view *vi
 	AUTO(memory_release) char *title = thread_title(page->profile, view->thread);
 	AUTO(memory_release)
 	char *amount =
-		sheet->views->costs
-			? string_format("%s %s", text_count(sum.value).text,
+		sheet->views->costs || sum.samples == 0
+			? string_format("%s %s", value_text(sheet, sum.value).text,
 					page->profile->metrics.items[sheet->metric.index].name)
 			: string_format("%s sample%s, %s", text_count(sum.samples).text,
 					text_plural(sum.samples),
@@ -354,8 +377,10 @@ static void neighbour_table(const struct sheet *sheet, const struct closeup *clo
 void page_views(const struct page *page, const struct views *views)
 {
 	struct metric_id metric = page->options->metric;
+	const struct metric_sums *sums = &views->stacks->sums[metric.index];
 	const struct sheet sheet = {page, views, metric,
-				    views->stacks->sums[metric.index].kept.value};
+				    sums[0].kept.value +
+					    (page->options->is_net ? sums[1].kept.value : 0)};
 	const struct view_request *request = &views->request;
 	if (sheet.whole == 0)
 		return;

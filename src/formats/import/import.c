@@ -5,12 +5,9 @@
 
 #include "base/text.h"
 #include "profile/format.h"
-#include "symbols/names.h"
 
 enum {
 	QUOTED_BYTES = 60,
-	/// A symbol of more is not demangled, which can take time out of all proportion.
-	MAX_DEMANGLED_BYTES = 4096,
 };
 
 #define LIMIT_HINT "docs/import.md lists the limits; split the file, or record less"
@@ -138,11 +135,10 @@ static struct named_function define_function(struct import *import, struct modul
 					     const char *symbol, size_t length)
 {
 	AUTO(memory_release) char *copy = string_copy_prefix(symbol, length);
-	AUTO(memory_release)
-	char *name = length <= MAX_DEMANGLED_BYTES ? symbol_demangle(copy, NULL) : NULL;
+	AUTO(memory_release) char *name = import_demangle(copy);
 	struct function_id id = profile_intern_function(
 		&import->profile,
-		(struct function){.module = module, .symbol = copy, .name = name ? name : copy});
+		(struct function){.module = module, .symbol = copy, .name = name});
 	const char *kept = import->profile.functions.items[id.index].symbol;
 	return (struct named_function){id, {NO_INDEX}, kept, length, module};
 }

@@ -68,6 +68,8 @@ struct function_id import_function(struct import *import, struct module_id modul
 /// The frame of that function that has no line.
 struct frame_id import_frame(struct import *import, struct module_id module, const char *symbol,
 			     size_t length);
+/// The name for people, or a copy of a symbol that would take too long. The caller frees it.
+char *import_demangle(const char *symbol);
 /// The one thread of a format that has none.
 struct thread_id import_only_thread(struct import *import);
 /// The metric of that name, which is added if it is new. Beyond MAX_METRICS the file is refused,

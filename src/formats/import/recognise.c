@@ -1,12 +1,17 @@
 #include "formats/import/recognise.h"
 
 #include <ctype.h>
+#include <sys/stat.h>
 
 #include "formats/archive/otf2_reader.h"
 #include "formats/import/folded_reader.h"
 #include "formats/perf/data_reader.h"
 #include "formats/perf/script_reader.h"
 #include "formats/trace_events/chrome_reader.h"
+#include "formats/import/callgrind_reader.h"
+#include "formats/import/coz_reader.h"
+#include "formats/import/folded_reader.h"
+#include "formats/import/pprof_reader.h"
 #include "profile/format.h"
 
 #define FORMATS_HINT                                                                               \
@@ -15,7 +20,7 @@
 
 /// Those with a signature come first, and the loosest last.
 static const struct import_format *const formats[] = {
-	&perf_data_format, &otf2_format, &chrome_format, &perf_script_format, &folded_format,
+	&perf_data_format, &otf2_format, &pprof_format, &coz_format, &chrome_format, &callgrind_format, &perf_script_format, &folded_format,
 };
 
 /// What is often mistaken for a profile, or wrapped around one.
@@ -74,6 +79,28 @@ static struct error *explain_stranger(struct input *input, struct cursor head, c
 		FORMATS_HINT);
 }
 
+static const struct import_format *find_format(struct input *input)
+{
+	input_skip_byte_order_mark(input);
+	struct cursor head = input_peek(input, HEAD_BYTES);
+	for (size_t i = 0; i < ARRAY_LENGTH(formats) && head.size > 0; i++)
+		if (formats[i]->recognise(head))
+			return formats[i];
+	return NULL;
+}
+
+const struct import_format *import_identify(const char *path)
+{
+	struct stat info;
+	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+		return NULL;
+	AUTO(input_release) struct input *input = NULL;
+	AUTO(error_release) struct error *err = input_open(path, &input);
+	if (err || head_starts_with(input_peek(input, FORMAT_MAGIC_BYTES), FORMAT_MAGIC))
+		return NULL;
+	return find_format(input);
+}
+
 struct error *import_adopt(struct input *given, const char *path, struct profile_reader **out)
 {
 	AUTO(input_release) struct input *input = given;
@@ -82,12 +109,10 @@ struct error *import_adopt(struct input *given, const char *path, struct profile
 			       ? profile_reader_open(path, out)
 			       : profile_reader_adopt(input_into_stream(TAKE(input)), path, out);
 
-	input_skip_byte_order_mark(input);
-	struct cursor head = input_peek(input, HEAD_BYTES);
-	for (size_t i = 0; i < ARRAY_LENGTH(formats) && head.size > 0; i++)
-		if (formats[i]->recognise(head))
-			return import_run(formats[i], TAKE(input), path, out);
-	return explain_stranger(input, head, path);
+	const struct import_format *format = find_format(input);
+	if (!format)
+		return explain_stranger(input, input_peek(input, HEAD_BYTES), path);
+	return import_run(format, TAKE(input), path, out);
 }
 
 struct error *import_open(const char *path, struct input_watcher watcher,

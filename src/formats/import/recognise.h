@@ -10,6 +10,9 @@ MUST_CHECK struct error *import_open(const char *path, struct input_watcher watc
 /// The same for an input, which it takes over.
 MUST_CHECK struct error *import_adopt(struct input *input, const char *path,
 				      struct profile_reader **out);
+/// The format of a regular file, from its head alone. NULL for hotseat's own, and for what is
+/// unknown.
+const struct import_format *import_identify(const char *path);
 
 /// For those who recognise text: takes the next line of a head that is not blank, without its
 /// ending. The last one may be cut.

@@ -38,29 +38,32 @@ static void cancel_out(weight_list *positive, weight_list *negative)
 	}
 }
 
-static void add_half(struct import *import, struct metric metric, const char *suffix)
+static bool add_half(struct import *import, struct metric metric, const char *suffix)
 {
 	AUTO(memory_release) char *name = string_format("%s%s", metric.name, suffix);
 	metric.name = name;
 	size_t count = import->profile.metrics.count;
-	if (import_metric(import, metric).index != count)
+	import_metric(import, metric);
+	if (import->profile.metrics.count == count)
 		import_refuse(import, "it has two metrics called %s", name);
+	return import->profile.metrics.count > count;
 }
 
-/// Sets, for each metric, the new id of itself or of its increase.
-static void split_metrics(struct import *import, const bool *is_signed, uint32_t *new_ids)
+bool signed_metrics_split(struct import *import, const bool *is_signed, uint32_t *new_ids)
 {
 	struct profile *profile = &import->profile;
 	struct metric old[MAX_METRICS];
 	size_t count = profile->metrics.count;
-	memcpy(old, profile->metrics.items, count * sizeof(*old));
+	for (size_t i = 0; i < count; i++)
+		old[i] = profile->metrics.items[i];
 	profile->metrics.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		new_ids[i] = profile->metrics.count;
-		add_half(import, old[i], is_signed[i] ? SUFFIX_INCREASE : "");
-		if (is_signed[i])
-			add_half(import, old[i], SUFFIX_DECREASE);
+		if (!add_half(import, old[i], is_signed[i] ? SUFFIX_INCREASE : "") ||
+		    (is_signed[i] && !add_half(import, old[i], SUFFIX_DECREASE)))
+			return false;
 	}
+	return true;
 }
 
 void signed_weights_finish(struct signed_weights *weights, struct import *import)
@@ -75,7 +78,8 @@ void signed_weights_finish(struct signed_weights *weights, struct import *import
 	VEC_FOREACH(weight, &weights->negative)
 		is_signed[weight->metric.index] |= weight->value > 0;
 	uint32_t new_ids[MAX_METRICS];
-	split_metrics(import, is_signed, new_ids);
+	if (!signed_metrics_split(import, is_signed, new_ids))
+		return;
 	// How many samples lie behind a difference is not known.
 	VEC_FOREACH(weight, all)
 		*weight = (struct weight){weight->thread,

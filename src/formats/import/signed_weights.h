@@ -16,3 +16,8 @@ void signed_weights_add(struct signed_weights *weights, struct import *import, s
 /// below zero becomes a pair, as profile/imported.h has it. Call it once, after the last weight.
 void signed_weights_finish(struct signed_weights *weights, struct import *import);
 void signed_weights_release(struct signed_weights *weights);
+
+/// Makes a pair of each metric that `is_signed`. Sets, for each, the new index of itself or of its
+/// increase. Returns false if the file is refused for that.
+MUST_CHECK bool signed_metrics_split(struct import *import, const bool *is_signed,
+				     uint32_t *new_ids);
