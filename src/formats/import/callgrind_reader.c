@@ -26,8 +26,12 @@ static bool recognise(struct cursor head)
 {
 	bool has_creator = false;
 	for (struct cursor line; head_next_line(&head, &line);) {
-		if (head_starts_with(line, SIGNATURE) || head_starts_with(line, "events:"))
+		if (head_starts_with(line, SIGNATURE))
 			return true;
+		// A folded stack may begin with events::poll, or with a thread called "events:1".
+		if (head_starts_with(line, "events:"))
+			return !head_starts_with(line, "events::") &&
+			       !memchr(line.bytes, ';', line.size);
 		has_creator |= head_starts_with(line, "creator:") || head_starts_with(line, "cmd:");
 		// A command may go on for several lines.
 		if (line.bytes[0] != '#' && !head_starts_with(line, RUN_SEPARATOR) &&

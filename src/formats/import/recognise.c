@@ -4,14 +4,13 @@
 #include <sys/stat.h>
 
 #include "formats/archive/otf2_reader.h"
-#include "formats/import/folded_reader.h"
-#include "formats/perf/data_reader.h"
-#include "formats/perf/script_reader.h"
-#include "formats/trace_events/chrome_reader.h"
 #include "formats/import/callgrind_reader.h"
 #include "formats/import/coz_reader.h"
 #include "formats/import/folded_reader.h"
 #include "formats/import/pprof_reader.h"
+#include "formats/perf/data_reader.h"
+#include "formats/perf/script_reader.h"
+#include "formats/trace_events/chrome_reader.h"
 #include "profile/format.h"
 
 #define FORMATS_HINT                                                                               \
@@ -20,7 +19,8 @@
 
 /// Those with a signature come first, and the loosest last.
 static const struct import_format *const formats[] = {
-	&perf_data_format, &otf2_format, &pprof_format, &coz_format, &chrome_format, &callgrind_format, &perf_script_format, &folded_format,
+	&perf_data_format, &otf2_format,      &pprof_format,	   &coz_format,
+	&chrome_format,	   &callgrind_format, &perf_script_format, &folded_format,
 };
 
 /// What is often mistaken for a profile, or wrapped around one.
