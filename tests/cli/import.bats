@@ -20,7 +20,7 @@ load import
 }
 
 @test "a stack that begins like another format is still a stack" {
-	for root in 'events::poll' 'events: 1' '[unknown]' '[{x}]' '{main}' 'startup' 'my app 12' 'fn=main'; do
+	for root in 'events::poll' 'events: 1' '[unknown]' '[{x}]' '{main}' 'startup' 'app 12 3.5: cycles:' 'fn=main'; do
 		printf '%s;leaf 3\n%s;other 4\n' "$root" "$root" >stacks
 		read_json stacks
 		holds report.json '.import.format == "folded" and .metrics[0].total == 7'

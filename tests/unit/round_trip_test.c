@@ -4,6 +4,7 @@
 
 #include "analysis/cost_set.h"
 #include "analysis/stack_costs.h"
+#include "base/buffer.h"
 #include "formats/callgrind.h"
 #include "formats/folded.h"
 #include "formats/import/recognise.h"

@@ -143,6 +143,12 @@ static bool recognise(struct cursor head)
 	return census.is_one_long_stack || (fitting > 0 && census.lines[0] == 0);
 }
 
+bool folded_is_certain(struct cursor head)
+{
+	struct census census = take_census(head);
+	return census.with_callers > 0 && census.lines[0] == 0 && recognise(head);
+}
+
 /// A frame of the last line. Lines are mostly sorted, so the next begins with the same ones.
 struct step {
 	/// Where its name ends in the line.

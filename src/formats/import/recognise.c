@@ -83,6 +83,8 @@ static const struct import_format *find_format(struct input *input)
 {
 	input_skip_byte_order_mark(input);
 	struct cursor head = input_peek(input, HEAD_BYTES);
+	if (folded_is_certain(head))
+		return &folded_format;
 	for (size_t i = 0; i < ARRAY_LENGTH(formats) && head.size > 0; i++)
 		if (formats[i]->recognise(head))
 			return formats[i];
