@@ -79,7 +79,7 @@ def write_folded(path: Path, scale: int) -> None:
     functions = 4000 * scale
     names = [name_of(site // SITES) for site in range(functions * SITES)]
     lines = [f"{';'.join(names[site] for site in stack)} {1 + number % 7}\n"
-             for number, stack in enumerate(stacks(50_000 * scale, functions))]
+             for number, stack in enumerate(stacks(20_000 * scale, functions))]
     with open(path, "w") as out:
         out.writelines(sorted(lines))
 
