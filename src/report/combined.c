@@ -57,13 +57,21 @@ static enum column_role role_of(const struct metric *metric)
 	return metric->basis == BASIS_EXACT ? ROLE_EXACT : ROLE_SAMPLED;
 }
 
-static void add_columns(struct combined *combined, enum column_role role)
+static void add_own_columns(struct combined *combined, enum column_role role, bool of_traces)
 {
 	for (uint32_t i = 0; i < combined->exhibit_count; i++) {
 		const struct exhibit *exhibit = &combined->exhibits[i];
-		if (!exhibit->causal && role_of(exhibit_metric(exhibit)) == role)
+		if (!exhibit->causal && (exhibit->summary != NULL) == of_traces &&
+		    role_of(exhibit_metric(exhibit)) == role)
 			add_column(combined, role, i, exhibit->metric);
 	}
+}
+
+static void add_columns(struct combined *combined, enum column_role role)
+{
+	// The first column speaks for its role, and a trace has only some of the functions.
+	add_own_columns(combined, role, false);
+	add_own_columns(combined, role, true);
 	// A trace's predictions and samples, and the samples of experiments, only fill a gap.
 	for (uint32_t i = 0; i < combined->exhibit_count; i++) {
 		const struct exhibit *exhibit = &combined->exhibits[i];
@@ -171,14 +179,25 @@ static void fill_column(struct joining *work, size_t index)
 	}
 }
 
+/// A trace's own times include waiting, and the callees that it did not trace.
+static bool tells_heat(const struct combined *combined, size_t index)
+{
+	const struct combined_column *column = &combined->columns.items[index];
+	if (column->role == ROLE_EXACT && combined->exhibits[column->exhibit].summary)
+		return combined_find_column(combined, ROLE_SAMPLED) == NO_INDEX;
+	return column->role != ROLE_PREDICTED;
+}
+
 static void judge(const struct combined *combined, struct combined_row *row)
 {
 	bool is_compiled = false;
 	for (size_t i = 0; i < combined->columns.count; i++) {
 		const struct combined_cell *cell = &row->cells[i];
 		enum column_role role = combined->columns.items[i].role;
-		if (role != ROLE_PREDICTED)
-			row->heat = fmax(row->heat, combined_share(combined, row, i));
+		if (tells_heat(combined, i) && combined_share(combined, row, i) > row->heat) {
+			row->heat = combined_share(combined, row, i);
+			row->heat_metric = combined->columns.items[i].metric.name;
+		}
 		is_compiled |= cell->is_known && (role != ROLE_SAMPLED || cell->compiled_self > 0);
 		row->is_inlined |= cell->self > 0;
 	}
@@ -186,7 +205,10 @@ static void judge(const struct combined *combined, struct combined_row *row)
 	const struct curve *curve = row->curve;
 	if (!curve)
 		return;
-	row->heat = fmax(row->heat, curve->cpu_share);
+	if (!row->heat_metric || (row->heat < HOT_SHARE && curve->cpu_share > row->heat)) {
+		row->heat = curve->cpu_share;
+		row->heat_metric = "CPU time in the experiments";
+	}
 	bool speaks_for_all =
 		!row->is_curve_of_line || curve->cpu_share >= TELLING_PART * row->heat;
 	bool is_vain = curve->verdict == VERDICT_NO_EFFECT || curve->verdict == VERDICT_HURTS;

@@ -51,8 +51,9 @@ struct combined_row {
 	uint64_t calls;
 	/// Samples found it only inlined, so predictions and counts have it in its callers.
 	bool is_inlined;
-	/// Its greatest measured share.
+	/// Its greatest measured share, and what that is of.
 	double heat;
+	const char *heat_metric;
 	/// The experiment with the best gain, or NULL. It may be of just one line of the function.
 	const struct curve *curve;
 	bool is_curve_of_line;

@@ -44,13 +44,12 @@ char *combined_explain(const struct combined *combined, const struct combined_ro
 	char *subject = row->is_curve_of_line ? subject_name(&page, curve->subject)
 					      : string_copy("its time");
 	struct estimate change = change_of(combined, curve);
-	return string_format(
-		"%s %s: it has up to %s of the cost, and cutting %.0f%% from %s changes "
-		"%s by %+.1f%% (%.1f to %.1f)",
-		name, verdicts[row->flag], layout_percent(row->heat).text,
-		100 * curve->headline.speedup, subject,
-		point_measure(combined_point(combined, curve)->kind), change.value, change.low,
-		change.high);
+	return string_format("%s %s: it has %s of the %s, and cutting %.0f%% from %s changes %s by "
+			     "%+.1f%% (%.1f to %.1f)",
+			     name, verdicts[row->flag], layout_percent(row->heat).text,
+			     row->heat_metric, 100 * curve->headline.speedup, subject,
+			     point_measure(combined_point(combined, curve)->kind), change.value,
+			     change.low, change.high);
 }
 
 string_list combined_warnings(const struct combined *combined)
@@ -160,22 +159,31 @@ static void tell_legend(const struct page *page, const struct combined *combined
 	bool has_partial = false;
 	bool has_inlined = false;
 	bool has_gain = false;
+	bool has_trace = false;
 	for (size_t i = 0; i < shown; i++) {
 		has_inlined |= combined->rows.items[i].is_inlined;
 		has_gain |= combined->rows.items[i].curve != NULL;
 		for (size_t column = 0; column < combined->columns.count; column++)
 			has_partial |= combined->rows.items[i].cells[column].is_partial;
 	}
-	layout_paragraph(
-		page->out,
-		"Shares are of each function's own cost; - means that the profile does not "
-		"have it.%s%s%s",
-		has_gain ? " Causal is the change in throughput, latency or run time from "
-			   "making it faster, with its 95% interval."
-			 : "",
+	VEC_FOREACH(column, &combined->columns)
+		has_trace |=
+			column->role == ROLE_EXACT && combined->exhibits[column->exhibit].summary;
+	const char *const sentences[] = {
+		"Shares are of each function's own cost; - means that the profile does not have it.",
+		has_trace ? " A trace's include the callees that were not traced." : "",
+		has_partial ? " " PARTIAL_MARK " was traced for only a part of the run." : "",
 		has_inlined ? " Predictions and counts have an inlined function in its callers."
 			    : "",
-		has_partial ? " " PARTIAL_MARK " was traced for only a part of the run." : "");
+		has_gain
+			? " Causal is the change in throughput, latency or run time from making it "
+			  "faster, with its 95% interval."
+			: "",
+	};
+	AUTO(buffer_release) struct buffer legend = {0};
+	for (size_t i = 0; i < ARRAY_LENGTH(sentences); i++)
+		buffer_puts(&legend, sentences[i]);
+	layout_paragraph(page->out, "%s", buffer_text(&legend));
 	if (combined->causal == NO_INDEX)
 		layout_paragraph(page->out, "note: add a profile of `hotseat causal` to see which "
 					    "functions are worth fixing");

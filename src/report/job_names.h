@@ -18,6 +18,21 @@ static inline const char *wait_kind_key(enum wait_kind kind)
 	return keys[kind];
 }
 
+/// For people: "late sender".
+static inline const char *wait_kind_words(enum wait_kind kind)
+{
+	static const char *const kinds[WAIT_KIND_COUNT] = {
+		[WAIT_LATE_SENDER] = "late sender",
+		[WAIT_LATE_RECEIVER] = "late receiver",
+		[WAIT_BARRIER] = "barrier",
+		[WAIT_N_TO_N] = "N-to-N",
+		[WAIT_LATE_BROADCAST] = "late broadcast",
+		[WAIT_EARLY_REDUCE] = "early reduce",
+		[WAIT_FINALIZE] = "end of the job",
+	};
+	return kinds[kind];
+}
+
 /// The function's name, or what stands in for it.
 static inline const char *cause_name(const struct profile *profile, const struct cause *cause)
 {

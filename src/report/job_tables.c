@@ -4,6 +4,7 @@
 
 #include "analysis/parallel.h"
 #include "base/table.h"
+#include "report/job_names.h"
 #include "report/layout.h"
 
 enum {
@@ -53,15 +54,6 @@ static void add_name(const struct page *page, struct table *table, struct functi
 
 void page_wait_sites(const struct page *page)
 {
-	static const char *const kinds[WAIT_KIND_COUNT] = {
-		[WAIT_LATE_SENDER] = "late sender",
-		[WAIT_LATE_RECEIVER] = "late receiver",
-		[WAIT_BARRIER] = "barrier",
-		[WAIT_N_TO_N] = "N-to-N",
-		[WAIT_LATE_BROADCAST] = "late broadcast",
-		[WAIT_EARLY_REDUCE] = "early reduce",
-		[WAIT_FINALIZE] = "end of the job",
-	};
 	const struct parallel_summary *parallel = page->options->parallel;
 	AUTO(table_release) struct table table = {0};
 	add_columns(&table, TABLE_RIGHT, (const char *[]){"waited", "share", "times", NULL});
@@ -74,7 +66,7 @@ void page_wait_sites(const struct page *page)
 		table_add_cell(&table, "%s", text_duration((double)site->waiting_ns).text);
 		table_add_cell(&table, "%s", layout_percent(share).text);
 		table_add_cell(&table, "%s", text_count(site->count).text);
-		table_add_cell(&table, "%s", kinds[site->kind]);
+		table_add_cell(&table, "%s", wait_kind_words(site->kind));
 		add_name(page, &table, site->call);
 		add_name(page, &table, site->caller);
 	}

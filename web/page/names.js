@@ -99,7 +99,7 @@ export function functionLink(context, index, name, profile = context.profile) {
  * @param {string} query
  * @returns {(name: string) => boolean}
  */
-function matcher(query) {
+export function matcher(query) {
 	if (/^\/.+\/$/.test(query)) {
 		try {
 			const expression = new RegExp(query.slice(1, -1), "i");

@@ -20,6 +20,7 @@ enum {
 
 /// A smaller share is not worth a sentence.
 #define NOTABLE_SHARE 0.05
+#define LEAST_LENT_SHARE 0.01
 #define MOST_SHARE 0.5
 #define NEARLY_ALL_SHARE 0.8
 
@@ -255,8 +256,12 @@ static suspect_list find_suspects(const struct flame_trees *trees, const struct 
 			suspects.items[owners[i]].lent += self;
 		}
 	}
-	VEC_FOREACH(suspect, &suspects)
+	VEC_FOREACH(suspect, &suspects) {
+		// A little would only make the figure differ from that of the tables.
+		if (report_share(suspect->lent, lens->shown->total) < LEAST_LENT_SHARE)
+			suspect->lent = 0;
 		suspect->rank = ~(suspect->own + suspect->lent);
+	}
 	VEC_SORT_BY(&suspects, rank);
 	return suspects;
 }
@@ -293,8 +298,8 @@ static void tell_suspect(struct findings *findings, const struct lens *lens,
 	AUTO(buffer_release) struct buffer text = {0};
 	buffer_printf(&text, "%s %s: it has %s of the %s", is_first ? "Start with" : "Then", name,
 		      percent_of(lens, sum).text, metric_words(lens));
-	if (is_notable(lens, suspect->lent))
-		buffer_printf(&text, " (%s in library code that it calls)",
+	if (suspect->lent > 0)
+		buffer_printf(&text, " (%s in the library and kernel code that it calls)",
 			      percent_of(lens, suspect->lent).text);
 	if (is_first)
 		buffer_printf(&text, ", so halving it would save %s",

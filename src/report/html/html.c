@@ -40,16 +40,20 @@ static void html_page_release(struct html_page *page)
 	findings_release(&page->findings);
 }
 
-/// The sheet that tells best where the time goes: a recording, or else a trace, and so on.
-static uint32_t choose_spokesman(const struct html_page *page)
+/// The first speaks for all, and each view opens on the first that has it. So they come in the
+/// order in which they tell best where the time goes. The caller frees the result.
+static struct exhibit *order_exhibits(const struct exhibit *exhibits, size_t count)
 {
-	static const char *const kinds[] = {KIND_RECORD, KIND_TRACE, KIND_SCHED, KIND_COUNT,
-					    KIND_CAUSAL};
+	static const char *const kinds[] = {KIND_RECORD, KIND_TRACE,   KIND_SCHED, KIND_COUNT,
+					    KIND_CAUSAL, KIND_PREDICT, KIND_DIFF};
+	struct exhibit *ordered = memory_new(count, sizeof(*ordered));
+	size_t next = 0;
 	for (size_t kind = 0; kind < ARRAY_LENGTH(kinds); kind++)
-		for (uint32_t i = 0; i < page->count; i++)
-			if (strcmp(page->sheets[i].profile->kind, kinds[kind]) == 0)
-				return i;
-	return 0;
+		for (size_t i = 0; i < count; i++)
+			if (strcmp(exhibit_profile(&exhibits[i])->kind, kinds[kind]) == 0)
+				ordered[next++] = exhibits[i];
+	assert(next == count);
+	return ordered;
 }
 
 static void find_findings(struct html_page *page)
@@ -65,15 +69,14 @@ static void find_findings(struct html_page *page)
 	findings->sheet = NO_INDEX;
 	if (page->count > 1)
 		findings_of_combined(findings, &page->combined);
-	uint32_t spokesman = choose_spokesman(page);
-	findings->sheet = spokesman;
-	findings_of_costs(findings, &page->sheets[spokesman]);
+	findings->sheet = 0;
+	findings_of_costs(findings, page->sheets);
 	for (findings->sheet = 0; findings->sheet < page->count; findings->sheet++)
 		findings_of_kind(findings, &page->sheets[findings->sheet]);
 	// Costs only suggest what experiments have measured.
-	findings->sheet = spokesman;
+	findings->sheet = 0;
 	if (!has_gains)
-		findings_of_hot_code(findings, &page->trees[spokesman]);
+		findings_of_hot_code(findings, page->trees);
 }
 
 static void put_finding(const struct sheet_writer *writers, const struct finding *finding)
@@ -174,17 +177,17 @@ static struct html_result fit_data(const struct html_page *page, const char *tit
 static char *page_title(const struct html_page *page)
 {
 	AUTO(memory_release)
-	char *title =
-		exhibit_title(page->sheets[choose_spokesman(page)].exhibit, TITLE_COMMAND_WIDTH);
+	char *title = exhibit_title(page->sheets->exhibit, TITLE_COMMAND_WIDTH);
 	if (page->count == 1)
 		return TAKE(title);
 	return string_format("%s, and %zu more profile%s", title, page->count - 1,
 			     text_plural(page->count - 1));
 }
 
-struct html_result html_write(const struct exhibit *exhibits, size_t count,
+struct html_result html_write(const struct exhibit *given, size_t count,
 			      const struct html_options *options, FILE *out)
 {
+	AUTO(memory_release) struct exhibit *exhibits = order_exhibits(given, count);
 	AUTO(html_page_release)
 	struct html_page page = {
 		.options = options,

@@ -160,7 +160,7 @@ static void put_waits(const struct sheet_writer *writer)
 	for (size_t i = 0; i < count; i++) {
 		const struct wait_site *site = &parallel->sites.items[i];
 		json_begin_object(json, NULL);
-		json_put_string(json, "kind", wait_kind_key(site->kind));
+		json_put_string(json, "kind", wait_kind_words(site->kind));
 		put_label(writer, "call", site->call);
 		put_label(writer, "caller", site->caller);
 		json_put_number(json, "count", (double)site->count);
