@@ -21,8 +21,9 @@ static bool can_overlap(const struct compiler_call *call)
 	return fortran_count <= 1;
 }
 
+/// With `messages_fd` 0, the compiler's messages go where ours do.
 static struct error *run_user_command(struct compilation *job, bool makes_ir_meanwhile,
-				      struct capture_outcome *out)
+				      int messages_fd, struct capture_outcome *out)
 {
 	AUTO(fd_close)
 	int input = job->input_copy ? open(job->input_copy, O_RDONLY | O_CLOEXEC) : -1;
@@ -32,7 +33,9 @@ static struct error *run_user_command(struct compilation *job, bool makes_ir_mea
 	struct error *err =
 		child_start(&(struct process_options){.argv = job->command.argv.items,
 						      .settings = (char *[]){step_setting, NULL},
-						      .stdin_fd = input < 0 ? 0 : input},
+						      .stdin_fd = input < 0 ? 0 : input,
+						      .stdout_fd = messages_fd,
+						      .stderr_fd = messages_fd},
 			    &pid);
 	if (err) {
 		out->failed_to_start = true;
@@ -45,16 +48,27 @@ static struct error *run_user_command(struct compilation *job, bool makes_ir_mea
 	return NULL;
 }
 
+/// The command line does not always show which linker runs, and some fail on --emit-relocs. If the
+/// fault is the program's instead, it has been reported once already.
+static struct error *retry_without_relocations(struct compilation *job, struct capture_outcome *out)
+{
+	AUTO(fd_close) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	user_command_drop_relocations(&job->command);
+	return run_user_command(job, false, nowhere < 0 ? 0 : nowhere, out);
+}
+
 static struct error *make_code_and_ir(struct compilation *job, struct capture_outcome *out)
 {
 	job->command = user_command_make(job->call, job->argv + 1, job->driver, true);
-	struct error *err = run_user_command(job, can_overlap(job->call), out);
+	struct error *err = run_user_command(job, can_overlap(job->call), 0, out);
 	if (!err && out->status != 0 && !child_was_interrupted() &&
 	    user_command_lacks_patch_points(&job->command, job->driver, job->scratch)) {
 		user_command_release(&job->command);
 		job->command = user_command_make(job->call, job->argv + 1, job->driver, false);
-		err = run_user_command(job, false, out);
+		err = run_user_command(job, false, 0, out);
 	}
+	if (!err && out->status != 0 && !child_was_interrupted() && job->command.relocations_word)
+		err = retry_without_relocations(job, out);
 	if (!err && job->irs.count == 0)
 		compilation_run_frontends(job);
 	return err;

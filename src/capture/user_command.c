@@ -1,5 +1,6 @@
 #include "capture/user_command.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -101,6 +102,28 @@ static bool is_ordinary_link(const struct compiler_call *call)
 		       call, "-@(r|T*|nostdlib|Wl,?(*,)-@(r|i|T*|-script*|-relocatable)?(,*))");
 }
 
+static bool has_linker_option(const struct compiler_call *call, const char *pattern)
+{
+	AUTO(memory_release)
+	char *word_pattern = string_format("?(-Wl,?(*,))@(%s)?(,*)", pattern);
+	VEC_FOREACH(word, &call->arguments)
+		if (fnmatch(word_pattern, *word, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
+
+/// BOLT needs an executable's relocations. With some options, gold and mold crash on keeping them.
+static bool can_keep_relocations(const struct compiler_call *call)
+{
+	if (!is_ordinary_link(call) || compiler_call_find(call, "-shared"))
+		return false;
+	if (compiler_call_find(call, "-@(fuse-ld|-ld-path)=*gold"))
+		return !has_linker_option(call, "?(-)-@(gc-sections|icf*)");
+	if (compiler_call_find(call, "-@(fuse-ld|-ld-path)=*mold"))
+		return !has_linker_option(call, "-@([sSxX]|-strip-*|-discard-*)");
+	return true;
+}
+
 struct user_command user_command_make(const struct compiler_call *call, char *const *arguments,
 				      enum driver_kind driver, bool wants_patch_points)
 {
@@ -112,6 +135,10 @@ struct user_command user_command_make(const struct compiler_call *call, char *co
 		string_list_adopt(&command.argv, option);
 	if (is_ordinary_link(call))
 		string_list_add(&command.argv, "-Wl,--build-id");
+	if (can_keep_relocations(call)) {
+		command.relocations_word = command.argv.count;
+		string_list_add(&command.argv, "-Wl,--emit-relocs");
+	}
 
 	bool wraps_steps = option && driver == DRIVER_GCC && call->stage == STAGE_LINK &&
 			   call->sources.count > 0;
@@ -131,6 +158,16 @@ struct user_command user_command_make(const struct compiler_call *call, char *co
 	}
 	annotations_add_library(call, &command.argv);
 	return command;
+}
+
+void user_command_drop_relocations(struct user_command *command)
+{
+	char **word = &command->argv.items[command->relocations_word];
+	free(*word);
+	// The terminator moves too.
+	memmove(word, word + 1, (command->argv.count - command->relocations_word) * sizeof(*word));
+	command->argv.count--;
+	command->relocations_word = 0;
 }
 
 void user_command_release(struct user_command *command)

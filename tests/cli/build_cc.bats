@@ -293,6 +293,31 @@ load build
 	done
 }
 
+@test "executables keep their relocations, unless the linker cannot" {
+	write_c_program
+	hotseat cc gcc -fPIC -c main.c twice.c
+	while read -r kept options; do
+		# shellcheck disable=SC2086
+		run -0 hotseat cc gcc main.o twice.o $options -o program
+		equals "$output" ""
+		equals "$options $(readelf -SW program | grep -c 'rela\.text')" "$options $kept"
+	done <<-'END'
+		1 -s
+		1 -fuse-ld=gold
+		0 -fuse-ld=gold -Wl,-O1,--gc-sections
+		0 -fuse-ld=mold -s
+		0 -shared
+	END
+
+	mkdir tools
+	printf '#!/bin/sh\ncase "$*" in *--emit-relocs*) exit 1 ;; esac\nexec ld.bfd "$@"\n' >tools/ld
+	chmod +x tools/ld
+	hotseat cc gcc -Btools main.o twice.o -o program
+	equals "$(./program)" 42
+	run -1 hotseat cc gcc main.o
+	equals "$(grep -c 'undefined reference' <<<"$output")" 1
+}
+
 @test "strip, as a step of the build, keeps them too" {
 	write_c_program
 	run --separate-stderr -0 hotseat build -- sh -c \
