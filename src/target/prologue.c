@@ -15,6 +15,7 @@ enum {
 };
 
 #define UNDECODABLE "its code cannot be decoded"
+#define LOOPS_AT_START "a loop starts at its first instruction"
 #define JUMPED_INTO "a jump leads into its first five bytes"
 
 void prologue_finder_release(struct prologue_finder *finder)
@@ -136,7 +137,7 @@ static const char *check_own_jumps(const struct prologue_finder *finder,
 		if (next.branches && is_overwritten(prologue, next.target))
 			return JUMPED_INTO;
 		if (next.branches && next.target == prologue->elf_vaddr && !entry_is_marked)
-			return "a loop starts at its first instruction";
+			return LOOPS_AT_START;
 		has_jump_table |=
 			next.kind == INSTRUCTION_INDIRECT_JUMP && !next.displacement_offset;
 	}
@@ -154,8 +155,24 @@ const char *prologue_find(const struct prologue_finder *finder, const struct cod
 	return obstacle ? obstacle : check_own_jumps(finder, piece, out);
 }
 
-/// Notes the target of everything that looks like a 32-bit jump. Not decoding makes this quick, and
+/// Steps past the next bytes that look like a 32-bit jump. Not decoding makes this quick, and
 /// covers code that has no symbol; a stray match only costs a function its patch.
+static bool next_long_jump(struct cursor *code, uint64_t start_elf_vaddr, uint64_t *target)
+{
+	for (size_t i = code->offset; i + PATCH_BYTES <= code->size; i++) {
+		if (code->bytes[i] != OPCODE_JMP &&
+		    (i == 0 || code->bytes[i - 1] != OPCODE_ESCAPE ||
+		     (code->bytes[i] & OPCODE_FAMILY_MASK) != OPCODE_JCC))
+			continue;
+		int32_t distance;
+		memcpy(&distance, &code->bytes[i + 1], sizeof(distance));
+		*target = start_elf_vaddr + i + PATCH_BYTES + (uint64_t)distance;
+		code->offset = i + 1;
+		return true;
+	}
+	return false;
+}
+
 static void scan_long_jumps(struct prologue_finder *finder, uint64_t elf_vaddr)
 {
 	GElf_Phdr segment;
@@ -164,18 +181,27 @@ static void scan_long_jumps(struct prologue_finder *finder, uint64_t elf_vaddr)
 	if (!elf_file_code_segment(finder->file, elf_vaddr, &segment) ||
 	    !elf_file_code(finder->file, segment.p_vaddr, &code))
 		return;
+	for (uint64_t target; next_long_jump(&code, segment.p_vaddr, &target);)
+		if (target - segment.p_vaddr < code.size)
+			index_map_put(&finder->long_jump_targets, target, 0);
+}
 
-	for (size_t i = 1; i + PATCH_BYTES <= code.size; i++) {
-		if (code.bytes[i] != OPCODE_JMP &&
-		    (code.bytes[i - 1] != OPCODE_ESCAPE ||
-		     (code.bytes[i] & OPCODE_FAMILY_MASK) != OPCODE_JCC))
+/// BOLT moves unlikely blocks away, even those of a loop that starts at the first instruction.
+static bool cold_part_loops_to(const struct prologue_finder *finder, const struct code_piece *piece,
+			       const struct prologue *prologue)
+{
+	if (index_map_get(&finder->long_jump_targets, prologue->elf_vaddr) == NO_INDEX ||
+	    finder->table->functions.items[piece->function].size_bytes == piece->size_bytes)
+		return false;
+	VEC_FOREACH(part, &finder->table->pieces) {
+		if (part->function != piece->function || part->kind != PIECE_COLD)
 			continue;
-		int32_t distance;
-		memcpy(&distance, &code.bytes[i + 1], sizeof(distance));
-		uint64_t target = i + PATCH_BYTES + (uint64_t)distance;
-		if (target < code.size)
-			index_map_put(&finder->long_jump_targets, segment.p_vaddr + target, 0);
+		struct cursor code = piece_code(finder, part);
+		for (uint64_t target; next_long_jump(&code, part->elf_vaddr, &target);)
+			if (target == prologue->elf_vaddr)
+				return true;
 	}
+	return false;
 }
 
 static bool piece_jumps_into(const struct prologue_finder *finder, const struct code_piece *piece,
@@ -292,5 +318,7 @@ const char *prologue_find_for_tracing(struct prologue_finder *finder,
 		return obstacle;
 	if (!prologue_is_patch_point(out) && others_jump_into(finder, piece, out))
 		return JUMPED_INTO;
+	if (!prologue_is_patch_point(out) && cold_part_loops_to(finder, piece, out))
+		return LOOPS_AT_START;
 	return check_return_address(finder, piece);
 }

@@ -10,6 +10,7 @@
 #include "base/preload.h"
 #include "profile/facts.h"
 #include "profile/ranks.h"
+#include "symbols/joined_code.h"
 #include "target/scheduling.h"
 #include "trace/governor.h"
 #include "trace/live_patcher.h"
@@ -63,6 +64,14 @@ struct error *trace_check_program(const struct elf_file *program)
 				  "into it",
 				  path),
 			"link it without -static");
+
+	struct cursor joined;
+	if (elf_file_section(program, JOINED_CODE_SECTION, &joined))
+		return error_hint(
+			error_new("%s was rewritten by `hotseat accel` and has two copies "
+				  "of its functions, so calls would be counted twice",
+				  path),
+			"trace the original executable, or use `hotseat record`");
 
 	struct stat info;
 	if (stat(path, &info) == 0 && (((info.st_mode & S_ISUID) && info.st_uid != getuid()) ||
