@@ -123,3 +123,10 @@ target_link_libraries(rewrite_code PRIVATE hotseat_accel)
 add_executable(change_live tools/change_live.c)
 target_link_libraries(change_live PRIVATE hotseat_accel)
 target_link_options(change_live PRIVATE "LINKER:--wrap=ptrace,--wrap=pwrite")
+
+add_executable(rewrite_sample
+	fixtures/rewrite/awkward.c fixtures/rewrite/awkward.S fixtures/rewrite/namesake.c)
+target_compile_options(rewrite_sample PRIVATE -w -g0)
+target_link_options(rewrite_sample PRIVATE -Wl,--emit-relocs)
+add_dependencies(rewrite_fuzz rewrite_sample)
+target_compile_definitions(rewrite_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:rewrite_sample>")

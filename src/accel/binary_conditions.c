@@ -2,10 +2,11 @@
 
 #include "accel/bolt.h"
 #include "accel/code_audit.h"
-#include "accel/instrumented_binary.h"
+#include "accel/counter_map.h"
 #include "accel/rewrite.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/joined_code.h"
 
 #define RELINK "link it with -Wl,--emit-relocs, which `hotseat build` adds"
 
@@ -37,6 +38,14 @@ static bool is_executable(const struct elf_layout *layout)
 	       (elf_file_dynamic_value(layout->file, DT_FLAGS_1, &flags) && flags & DF_1_PIE);
 }
 
+/// A BINARY.inst does not count, as the executable that it was made from is used in its place.
+static bool is_rewritten(const struct elf_layout *layout)
+{
+	return elf_layout_find_section(layout, ".note.bolt_info") ||
+	       (elf_layout_find_section(layout, JOINED_CODE_SECTION) &&
+		!elf_layout_find_section(layout, COUNTER_MAP_SECTION));
+}
+
 static bool check_kind(const struct elf_layout *layout, const char *name, accel_condition_list *out)
 {
 	const char *remedy = NULL;
@@ -48,7 +57,7 @@ static bool check_kind(const struct elf_layout *layout, const char *name, accel_
 	} else if (!is_executable(layout)) {
 		kind = "not an executable, but a shared library or the like";
 		remedy = "name the program; a library is accelerated only if linked in statically";
-	} else if (elf_layout_find_section(layout, ".note.bolt_info")) {
+	} else if (is_rewritten(layout)) {
 		kind = "already rewritten by BOLT";
 		remedy = "use the executable that it was made from; `hotseat accel instrument` "
 			 "makes an instrumented one that can be accelerated";
@@ -94,7 +103,7 @@ static void check_symbols(const struct elf_layout *layout, const char *name,
 	}
 	// The compiler's start-up files have static functions, if the program has none.
 	if (function_count > 0 && (has_local_function || !elf_layout_defines(layout, "_init")))
-		accel_condition_add(out, "symbols", NULL, "%s function%s have symbols",
+		accel_condition_add(out, "symbols", NULL, "it has the symbols of %s function%s",
 				    text_count(function_count).text, text_plural(function_count));
 	else
 		accel_condition_add(out, "symbols",
@@ -115,6 +124,26 @@ static void check_relocations(const struct elf_layout *layout, const char *name,
 				    "%s has no relocations for its code", name);
 }
 
+/// Unwinders hear of new code through the executable's or their library's calls to the loader.
+static void check_unwinding(const struct elf_layout *layout, const char *name,
+			    accel_condition_list *out)
+{
+	if (!elf_file_has_interpreter(layout->file))
+		accel_condition_add(
+			out, "unwinding", "link it without -static",
+			"%s is linked statically, so its unwinder cannot be told of new code",
+			name);
+	else if (elf_layout_defines(layout, "dl_iterate_phdr") ||
+		 elf_layout_defines(layout, "_dl_find_object"))
+		accel_condition_add(out, "unwinding",
+				    "build it without that function, and without sanitizers",
+				    "%s has its own dl_iterate_phdr() or _dl_find_object(), so its "
+				    "unwinder cannot be told of new code",
+				    name);
+	else
+		accel_condition_add(out, "unwinding", NULL, "its unwinder can be told of new code");
+}
+
 void binary_conditions_add(const struct elf_layout *layout, const char *name,
 			   accel_condition_list *out)
 {
@@ -122,6 +151,7 @@ void binary_conditions_add(const struct elf_layout *layout, const char *name,
 		return;
 	check_symbols(layout, name, out);
 	check_relocations(layout, name, out);
+	check_unwinding(layout, name, out);
 }
 
 struct error *binary_conditions_require(const struct elf_layout *layout, const char *name)
@@ -183,7 +213,7 @@ struct error *rewrite_check(const char *binary_path, accel_condition_list *out)
 	bool is_fit = true;
 	for (size_t i = first; i < out->count; i++)
 		is_fit &= out->items[i].ok;
-	if (is_fit && !instrumented_binary_is(binary_path))
+	if (is_fit && !elf_layout_find_section(&layout, COUNTER_MAP_SECTION))
 		check_code(&layout, out);
 	check_bolt(out);
 	return NULL;

@@ -5,6 +5,7 @@
 #include "accel/edge_profile.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "target/live_code.h"
 #include "target/proc.h"
 
 /// The counters of a process at one time. NULL arrays stand for zeroes.
@@ -65,23 +66,16 @@ static bool read_all(pid_t tid, uint64_t runtime_addr, size_t size, void *out)
 	return size == 0 || proc_read_memory(tid, runtime_addr, size, out) == size;
 }
 
-/// The first thread may have ended before the others, and then has no memory. 0 if all have.
-static pid_t living_thread(pid_t pid)
+static bool has_ended(pid_t pid)
 {
 	struct task_status status;
-	if (proc_task_status(pid, pid, &status) && !task_status_has_ended(&status))
-		return pid;
-	AUTO(vec_release) pid_list threads = {0};
-	proc_list_threads(pid, &threads);
-	VEC_FOREACH(tid, &threads)
-		if (proc_task_status(pid, *tid, &status) && !task_status_has_ended(&status))
-			return *tid;
-	return 0;
+	return !proc_task_status(pid, live_code_thread(pid), &status) ||
+	       task_status_has_ended(&status);
 }
 
 static struct error *unreadable_error(pid_t pid, int code)
 {
-	errno = code == ESRCH || !living_thread(pid) ? ESRCH : code;
+	errno = code == ESRCH || has_ended(pid) ? ESRCH : code;
 	if (errno == ESRCH || errno == EPERM)
 		return error_errno("cannot read the counters of process %d", pid);
 	return error_hint(
@@ -101,12 +95,11 @@ static struct error *read_process(const struct counter_map *map, pid_t pid, uint
 		.counters = memory_new(map->tables.counter_count + 1, sizeof(*reading.counters)),
 		.slots = memory_new(places->call_slot_count + 1, sizeof(*reading.slots)),
 	};
-	pid_t tid = living_thread(pid);
+	pid_t tid = live_code_thread(pid);
 	uint64_t token = 0;
 	errno = 0;
 	// The token comes last, so it also vouches that the process did not exec meanwhile.
-	if (!tid ||
-	    !read_all(tid, load_bias + places->counters_elf_vaddr,
+	if (!read_all(tid, load_bias + places->counters_elf_vaddr,
 		      map->tables.counter_count * sizeof(*reading.counters), reading.counters) ||
 	    !read_all(tid, load_bias + places->call_slots_elf_vaddr,
 		      places->call_slot_count * sizeof(*reading.slots), reading.slots) ||

@@ -265,7 +265,7 @@ static void scan_function(struct auditor *auditor, uint32_t index)
 		if (!machine_bytes_decode(code.bytes + code.offset, cursor_left(&code),
 					  function->elf_vaddr + code.offset, &instruction)) {
 			if (code.offset < function->size_bytes)
-				doubt(function, HOLDS_DATA);
+				function->doubt = HOLDS_DATA;
 			break;
 		}
 		code.offset += instruction.decoded.length;
@@ -329,6 +329,13 @@ static void check_held_address(struct auditor *auditor, uint64_t place, uint64_t
 	doubt(holder, USES_CODE_AS_DATA);
 }
 
+/// Given RTLD_NEXT, these fail for a caller that is in none of the loader's modules.
+static bool looks_up_its_caller(const char *symbol)
+{
+	return strcmp(symbol, "dlsym") == 0 || text_starts_with(symbol, "dlsym@") ||
+	       strcmp(symbol, "dlvsym") == 0 || text_starts_with(symbol, "dlvsym@");
+}
+
 static void check_relocation(struct auditor *auditor, const struct layout_section *section,
 			     const GElf_Rela *relocation)
 {
@@ -346,9 +353,14 @@ static void check_relocation(struct auditor *auditor, const struct layout_sectio
 	bool is_distance = type == R_X86_64_PC32 && !layout_section_is_code(section) &&
 			   !text_starts_with(section->name, ".rodata");
 
-	if (strcmp(symbol->name, "_end") == 0 || (home && is_unwinding_section(home)))
+	if (strcmp(symbol->name, "_end") == 0 || (home && is_unwinding_section(home))) {
+		auditor->audit->depends_on_layout = true;
 		doubt(code_audit_function_at(auditor->audit, place),
 		      "it depends on the layout of the executable");
+	}
+	if (looks_up_its_caller(symbol->name))
+		doubt(code_audit_function_at(auditor->audit, place),
+		      "it calls dlsym, whose answer depends on where it is called from");
 	if (home && layout_section_is_code(home) && (is_absolute || is_distance))
 		check_held_address(auditor, place, target);
 	uint32_t user = is_absolute ? index_map_get(&auditor->switch_tables, target) : NO_INDEX;
@@ -365,7 +377,7 @@ static void check_relocations(struct auditor *auditor)
 		if (table->header.sh_type != SHT_RELA || table->header.sh_flags & SHF_ALLOC ||
 		    !section || !(section->header.sh_flags & SHF_ALLOC) ||
 		    is_unwinding_section(section) ||
-		    strcmp(section->name, "__patchable_function_entries") == 0)
+		    strcmp(section->name, PATCH_POINTS_SECTION) == 0)
 			continue;
 		struct cursor in = table->contents;
 		for (GElf_Rela relocation; cursor_copy(&in, sizeof(relocation), &relocation);)

@@ -39,6 +39,8 @@ struct code_audit {
 	VEC(struct audited_function) functions;
 	/// Those whose value is at least the `floor_elf_vaddr` of the audit.
 	VEC(struct address_operand) operands;
+	/// Some function uses the address of the executable's end, or of its unwinding tables.
+	bool depends_on_layout;
 };
 
 /// Audits the code from `from_elf_vaddr` on. The result borrows from the layout's file.

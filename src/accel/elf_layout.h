@@ -4,6 +4,9 @@
 #include "base/vec.h"
 #include "symbols/elf_file.h"
 
+/// What -fpatchable-function-entry lists its NOPs in.
+#define PATCH_POINTS_SECTION "__patchable_function_entries"
+
 struct layout_section {
 	const char *name;
 	GElf_Shdr header;

@@ -65,11 +65,7 @@ struct code_image {
 	/// For an optimised image, the share of the profile, from 0 to 1, that BOLT could use.
 	double matched_share;
 
-	/// What to pass to __register_frame_info(). It covers the new code alone, and is
-	/// terminated.
-	uint64_t eh_frame_elf_vaddr;
-	/// 256 zeroed, writable bytes for the loader's use, such as that function's `struct
-	/// object`.
+	/// 256 zeroed, writable bytes for the loader's use.
 	uint64_t spare_elf_vaddr;
 	/// An idle listener for the program's progress points.
 	uint64_t listener_elf_vaddr;

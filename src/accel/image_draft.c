@@ -13,7 +13,7 @@ void image_draft_release(struct image_draft *draft)
 	buffer_release(&draft->counter_map);
 }
 
-uint64_t image_draft_next_address(const struct image_draft *draft, int protection)
+static uint64_t next_address(const struct image_draft *draft, int protection)
 {
 	const struct draft_section *last = &VEC_LAST(&draft->sections);
 	return round_up(last->elf_vaddr + last->contents.size, last->protection == protection
@@ -25,7 +25,7 @@ struct draft_section *image_draft_add(struct image_draft *draft, const char *nam
 {
 	VEC_PUSH(&draft->sections,
 		 (struct draft_section){.name = name,
-					.elf_vaddr = image_draft_next_address(draft, protection),
+					.elf_vaddr = next_address(draft, protection),
 					.protection = protection});
 	return &VEC_LAST(&draft->sections);
 }

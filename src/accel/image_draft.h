@@ -26,8 +26,6 @@ struct image_draft {
 
 void image_draft_release(struct image_draft *draft);
 
-/// Where image_draft_add() would put a section with this protection.
-uint64_t image_draft_next_address(const struct image_draft *draft, int protection);
 /// Appends an empty section. It may grow until the next is added.
 struct draft_section *image_draft_add(struct image_draft *draft, const char *name, int protection);
 /// NULL unless all the bytes are in one section.

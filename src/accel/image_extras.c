@@ -30,18 +30,17 @@ static uint64_t fill(struct draft_section *section, uint8_t value, size_t size)
 }
 
 /// The draft's last section is the one for extra code.
-static struct error *add_rest(const struct code_pair *pair, uint64_t frames_from_elf_vaddr,
-			      struct frameless_code frameless, struct image_draft *draft,
-			      struct code_image *image)
+static struct error *add_rest(const struct code_pair *pair, struct frameless_code frameless,
+			      struct image_draft *draft, struct code_image *image)
 {
 	struct draft_section *code = &VEC_LAST(&draft->sections);
 	fill(code, OPCODE_INT3, -code->contents.size % SPARE_BYTES);
 	image->listener_elf_vaddr = fill(code, OPCODE_INT3, 0);
 	listener_append_code(&code->contents);
 
-	image->eh_frame_elf_vaddr = image_draft_next_address(draft, PROT_READ);
-	struct error *err =
-		image_frames_add(draft, pair->rewritten, frames_from_elf_vaddr, frameless);
+	// Linkers leave the entries of discarded functions at address 0.
+	uint64_t first_described = pair->is_joined ? 1 : pair->start_elf_vaddr;
+	struct error *err = image_frames_add(draft, pair->rewritten, first_described, frameless);
 	struct draft_section *data = image_draft_add(draft, ".data", PROT_READ | PROT_WRITE);
 	image->spare_elf_vaddr = fill(data, 0, SPARE_BYTES);
 	return err;
@@ -51,7 +50,7 @@ struct error *image_extras_add(const struct code_pair *pair, struct image_draft 
 			       struct code_image *image)
 {
 	image_draft_add(draft, EXTRA_CODE_SECTION, PROT_READ | PROT_EXEC);
-	return add_rest(pair, pair->start_elf_vaddr, (struct frameless_code){0}, draft, image);
+	return add_rest(pair, (struct frameless_code){0}, draft, image);
 }
 
 static void add_call_table(struct image_draft *draft, size_t site_count,
@@ -82,8 +81,7 @@ static void name_code(struct image_draft *draft, const char *name, uint64_t elf_
 }
 
 struct error *image_extras_add_counting(const struct code_pair *pair, const char *origin_path,
-					bool is_joined, struct image_draft *draft,
-					struct code_image *image)
+					struct image_draft *draft, struct code_image *image)
 {
 	const struct layout_section *note =
 		elf_layout_find_section(pair->rewritten, BOLT_TABLES_SECTION);
@@ -110,7 +108,7 @@ struct error *image_extras_add_counting(const struct code_pair *pair, const char
 	name_code(draft, "hotseat_count_call", recorder.elf_vaddr, recorder.size_bytes);
 	name_code(draft, "hotseat_count_branch", recorder.elf_vaddr + recorder.size_bytes,
 		  extra->contents.size - recorder.size_bytes);
-	if ((err = add_rest(pair, is_joined ? 1 : pair->start_elf_vaddr, recorder, draft, image)))
+	if ((err = add_rest(pair, recorder, draft, image)))
 		return err;
 
 	add_call_table(draft, tables.indirect_calls.count, &places);

@@ -8,6 +8,6 @@ MUST_CHECK struct error *image_extras_add(const struct code_pair *pair, struct i
 					  struct code_image *image);
 /// The same for an instrumented one. `origin_path` is where the original executable is.
 MUST_CHECK struct error *image_extras_add_counting(const struct code_pair *pair,
-						   const char *origin_path, bool is_joined,
+						   const char *origin_path,
 						   struct image_draft *draft,
 						   struct code_image *image);

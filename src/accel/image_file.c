@@ -6,12 +6,14 @@
 
 #include "accel/counter_map.h"
 #include "base/draft_file.h"
+#include "symbols/joined_code.h"
 
 #define HEADERS_SECTION ".headers"
 
 enum {
 	OPCODE_JMP = 0xe9,
 	TABLE_ALIGNMENT_BYTES = 8,
+	HOLE_BYTES = 256 << 10,
 };
 
 typedef VEC(Elf64_Phdr) segment_list;
@@ -143,8 +145,8 @@ static void write_loaded(struct elf_writer *writer, const struct image_draft *dr
 	VEC_FOREACH(section, &draft->sections) {
 		bool has_prefix = writer->is_joined && !is_unwinding_table(section->name);
 		Elf64_Shdr header = {
-			.sh_name = add_name(&writer->section_names, has_prefix ? ".hotseat" : "",
-					    section->name),
+			.sh_name = add_name(&writer->section_names,
+					    has_prefix ? JOINED_SECTION_PREFIX : "", section->name),
 			.sh_type = SHT_PROGBITS,
 			.sh_flags = SHF_ALLOC | (section->protection & PROT_WRITE ? SHF_WRITE : 0) |
 				    (section->protection & PROT_EXEC ? SHF_EXECINSTR : 0),
@@ -348,23 +350,25 @@ struct error *image_file_write_joined(struct image_draft *draft, const struct el
 	return finish(&writer, draft, symbols_index);
 }
 
-struct error *executable_write_copy(const struct elf_layout *layout, uint64_t padded_end_elf_vaddr,
+static bool is_all_zero(const uint8_t *bytes, size_t size)
+{
+	return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+struct error *executable_write_copy(const struct elf_layout *layout, const file_edit_list *edits,
 				    const char *path)
 {
 	AUTO(elf_writer_release) struct elf_writer writer = {0};
 	struct error *err = draft_file_open(&writer.file, path);
 	if (err)
 		return err;
-	write_at(&writer, 0, layout->bytes.bytes, layout->bytes.size);
-
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf_file_handle(layout->file), i, &segment); i++) {
-		if (!padded_end_elf_vaddr || segment.p_type != PT_LOAD ||
-		    segment.p_vaddr + segment.p_memsz != layout->end_elf_vaddr)
-			continue;
-		segment.p_memsz = padded_end_elf_vaddr - segment.p_vaddr;
-		write_at(&writer, elf_file_header(layout->file)->e_phoff + i * sizeof(segment),
-			 &segment, sizeof(segment));
-	}
+	// BOLT's output has a hole as large as the program's uninitialised data, which stays one.
+	struct cursor in = layout->bytes;
+	for (; cursor_left(&in) > HOLE_BYTES; in.offset += HOLE_BYTES)
+		if (!is_all_zero(in.bytes + in.offset, HOLE_BYTES))
+			write_at(&writer, in.offset, in.bytes + in.offset, HOLE_BYTES);
+	write_at(&writer, in.offset, in.bytes + in.offset, cursor_left(&in));
+	VEC_FOREACH(edit, edits)
+		write_at(&writer, edit->file_offset, &edit->word, sizeof(edit->word));
 	return commit(&writer);
 }

@@ -1,6 +1,7 @@
 /// Writes a draft as an ELF file.
 #pragma once
 
+#include "accel/executable_edits.h"
 #include "accel/image_draft.h"
 
 /// Writes a file of its own, and lists its segments in `image`.
@@ -16,6 +17,6 @@ MUST_CHECK struct error *image_file_write_joined(struct image_draft *draft,
 						 const struct elf_layout *original,
 						 const struct code_image *image, const char *path);
 
-/// Writes a copy of an executable. Unless `padded_end_elf_vaddr` is 0, its last segment ends there.
+/// Writes a copy of an executable, with changes.
 MUST_CHECK struct error *executable_write_copy(const struct elf_layout *layout,
-					       uint64_t padded_end_elf_vaddr, const char *path);
+					       const file_edit_list *edits, const char *path);

@@ -4,6 +4,7 @@
 
 #include "accel/instrumented_binary.h"
 #include "accel/job_parts.h"
+#include "accel/leftover_counters.h"
 #include "accel/meter.h"
 #include "accel/rewrite.h"
 #include "base/file.h"
@@ -227,6 +228,16 @@ static void give_up(struct accel_job *job, struct error *err)
 	}
 }
 
+/// A BINARY.inst keeps the code that its file has.
+static void unlock_leftover_counters(const struct accel_job *job)
+{
+	if (!job->has_touched || !job->instrumented.path)
+		return;
+	AUTO(vec_release) pid_list processes = {0};
+	live_list_processes(job->program, &processes);
+	leftover_counters_unlock(&job->instrumented, &processes, live_load_bias(job->program));
+}
+
 void accel_job_run(struct accel_job *job)
 {
 	struct error *err = run_phases(job);
@@ -234,6 +245,7 @@ void accel_job_run(struct accel_job *job)
 		give_up(job, err);
 	else
 		job->status.state = JOB_FINISHED;
+	unlock_leftover_counters(job);
 	if (job->status.state == JOB_FINISHED)
 		job->status.phase = PHASE_NONE;
 	// There is nobody to tell. The status then reads as that of a worker that was killed.

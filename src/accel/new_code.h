@@ -13,6 +13,8 @@ struct code_pair {
 	/// Of the code from `start_elf_vaddr` on.
 	const struct code_audit *rewritten_audit;
 	uint64_t start_elf_vaddr;
+	/// The image will be written into the executable, not loaded beside it.
+	bool is_joined;
 };
 
 /// Fills the draft's sections and symbols, and the image's entries, relocations and skipped

@@ -32,7 +32,7 @@ static char *const layout_options[] = {
 	"--jump-tables=move",
 	NULL,
 };
-// BOLT's runtime never runs, but without this setting for it a static executable is refused.
+// BOLT's runtime never runs, but without this setting for it a program needs destructors.
 static char *const counting_options[] = {"--instrument", "--instrumentation-sleep-time=1", NULL};
 
 /// One job, from opening the executable to a draft.
@@ -42,6 +42,8 @@ struct rewriter {
 	const char *profile_path;
 	/// Where new code starts, or 0 to leave that to BOLT.
 	uint64_t start_elf_vaddr;
+	/// The image is to be written into the executable.
+	bool is_joined;
 
 	struct bolt bolt;
 	char *scratch;
@@ -124,7 +126,6 @@ static struct error *write_skip_list(const struct code_audit *audit, const char 
 	return file_replace(path, list.bytes, list.size);
 }
 
-/// BOLT puts new code after the last segment, so it is given a copy in which that is padded.
 static struct error *run_bolt(struct rewriter *rewriter)
 {
 	const struct rewrite_job *job = rewriter->job;
@@ -132,8 +133,11 @@ static struct error *run_bolt(struct rewriter *rewriter)
 	AUTO(memory_release) char *output = string_format("%s/output", rewriter->scratch);
 	AUTO(memory_release) char *skipped = string_format("%s/skipped", rewriter->scratch);
 	AUTO(memory_release) char *log = string_format("%s/bolt.log", job->folder);
-	struct error *err =
-		executable_write_copy(&rewriter->original, rewriter->start_elf_vaddr, input);
+	AUTO(vec_release) file_edit_list edits = {0};
+	executable_edits_forget_patch_points(&rewriter->original, &edits);
+	if (rewriter->start_elf_vaddr)
+		executable_edits_pad(&rewriter->original, rewriter->start_elf_vaddr, &edits);
+	struct error *err = executable_write_copy(&rewriter->original, &edits, input);
 	if (err || (err = write_skip_list(&rewriter->original_audit, skipped)))
 		return err;
 
@@ -171,6 +175,7 @@ static struct code_pair code_pair_of(struct rewriter *rewriter)
 		.rewritten = &rewriter->rewritten,
 		.rewritten_audit = &rewriter->rewritten_audit,
 		.start_elf_vaddr = rewriter->start_elf_vaddr,
+		.is_joined = rewriter->is_joined,
 	};
 }
 
@@ -180,6 +185,7 @@ static struct error *draft_new_code(struct rewriter *rewriter)
 	uint64_t start = rewriter->start_elf_vaddr;
 	if (start < rewriter->original.end_elf_vaddr || start % IMAGE_ALIGNMENT_BYTES != 0)
 		return error_new("new code for %s cannot start at 0x%" PRIx64, name, start);
+	code_audit_release(&rewriter->original_audit);
 	code_audit_run(&rewriter->original, 0, start, &rewriter->original_audit);
 
 	for (int run = 0; run < MOST_BOLT_RUNS; run++) {
@@ -256,16 +262,18 @@ static struct error *write_image(struct rewriter *rewriter, struct code_image *o
 	return NULL;
 }
 
-static struct error *draft_instrumented(struct rewriter *rewriter, bool is_joined)
+static struct error *draft_image(struct rewriter *rewriter)
 {
 	struct error *err = draft_new_code(rewriter);
 	if (err)
 		return err;
+	struct code_pair pair = code_pair_of(rewriter);
+	if (rewriter->profile_path)
+		return image_extras_add(&pair, &rewriter->draft, &rewriter->image);
 	const char *path = rewriter->job->binary_path;
 	AUTO(memory_release) char *real_path = realpath(path, NULL);
-	struct code_pair pair = code_pair_of(rewriter);
-	return image_extras_add_counting(&pair, real_path ? real_path : path, is_joined,
-					 &rewriter->draft, &rewriter->image);
+	return image_extras_add_counting(&pair, real_path ? real_path : path, &rewriter->draft,
+					 &rewriter->image);
 }
 
 struct error *rewrite_instrumented_image(const struct rewrite_job *job, struct code_image *out)
@@ -273,7 +281,7 @@ struct error *rewrite_instrumented_image(const struct rewrite_job *job, struct c
 	AUTO(rewriter_release)
 	struct rewriter rewriter = {.job = job, .start_elf_vaddr = job->free_elf_vaddr};
 	struct error *err = open_original(&rewriter);
-	if (err || (err = draft_instrumented(&rewriter, false)))
+	if (err || (err = draft_image(&rewriter)))
 		return err;
 	return write_image(&rewriter, out);
 }
@@ -308,10 +316,7 @@ struct error *rewrite_optimised_image(const struct rewrite_job *job, const char 
 	struct rewriter rewriter = {
 		.job = job, .profile_path = profile_path, .start_elf_vaddr = job->free_elf_vaddr};
 	struct error *err = open_original(&rewriter);
-	if (err || (err = draft_new_code(&rewriter)))
-		return err;
-	struct code_pair pair = code_pair_of(&rewriter);
-	if ((err = image_extras_add(&pair, &rewriter.draft, &rewriter.image)))
+	if (err || (err = draft_image(&rewriter)))
 		return err;
 	if (job->instrumented_path &&
 	    (err = add_instrumented_entries(&rewriter.image, job->instrumented_path)))
@@ -327,6 +332,34 @@ static struct error *refuse_to_overwrite(const struct rewrite_job *job, const ch
 			  "give another name with -o");
 }
 
+static struct error *write_joined(struct rewriter *rewriter, const char *output_path)
+{
+	rewriter->is_joined = true;
+	rewriter->start_elf_vaddr = image_file_joining_address(&rewriter->original);
+	struct error *err = draft_image(rewriter);
+	if (err)
+		return err;
+	if (rewriter->image.relocations.count > 0)
+		return error_new("BOLT's code for %s needs the dynamic loader's help",
+				 rewriter->job->name);
+	return image_file_write_joined(&rewriter->draft, &rewriter->original, &rewriter->image,
+				       output_path);
+}
+
+/// Returns false if it is not certain where each function has gone.
+static bool find_stale_pointers(struct rewriter *rewriter, file_edit_list *out)
+{
+	struct code_pair pair = code_pair_of(rewriter);
+	pair.start_elf_vaddr = rewriter->original.end_elf_vaddr;
+	bool has_new_doubts;
+	AUTO(error_release)
+	struct error *err =
+		new_code_extract(&pair, &rewriter->draft, &rewriter->image, &has_new_doubts);
+	executable_edits_update_pointers(&rewriter->original, &rewriter->rewritten,
+					 &rewriter->image, out);
+	return !err && !has_new_doubts;
+}
+
 struct error *rewrite_snapshot(const struct rewrite_job *job, const char *profile_path,
 			       const char *output_path)
 {
@@ -336,9 +369,16 @@ struct error *rewrite_snapshot(const struct rewrite_job *job, const char *profil
 	if (err || (err = open_original(&rewriter)))
 		return err;
 	code_audit_run(&rewriter.original, 0, UINT64_MAX, &rewriter.original_audit);
+	// BOLT's own output would have a wrong _end, or register unwinding tables that are stale.
+	if (rewriter.original_audit.depends_on_layout)
+		return write_joined(&rewriter, output_path);
 	if ((err = run_bolt(&rewriter)))
 		return err;
-	return executable_write_copy(&rewriter.rewritten, 0, output_path);
+	AUTO(vec_release) file_edit_list edits = {0};
+	if (executable_has_packed_relocations(&rewriter.original) &&
+	    !find_stale_pointers(&rewriter, &edits))
+		return write_joined(&rewriter, output_path);
+	return executable_write_copy(&rewriter.rewritten, &edits, output_path);
 }
 
 struct error *rewrite_instrumented_binary(const struct rewrite_job *job, const char *output_path)
@@ -347,11 +387,5 @@ struct error *rewrite_instrumented_binary(const struct rewrite_job *job, const c
 	struct error *err = refuse_to_overwrite(job, output_path);
 	if (err || (err = open_original(&rewriter)))
 		return err;
-	rewriter.start_elf_vaddr = image_file_joining_address(&rewriter.original);
-	if ((err = draft_instrumented(&rewriter, true)))
-		return err;
-	if (rewriter.image.relocations.count > 0)
-		return error_new("BOLT's code for %s needs the dynamic loader's help", job->name);
-	return image_file_write_joined(&rewriter.draft, &rewriter.original, &rewriter.image,
-				       output_path);
+	return write_joined(&rewriter, output_path);
 }

@@ -9,7 +9,6 @@
 
 #include "accel/live.h"
 #include "base/text.h"
-#include "symbols/function_table.h"
 #include "target/live_code.h"
 #include "target/process_traits.h"
 
@@ -109,27 +108,6 @@ static void check_file(const char *link, accel_condition_list *out)
 			    "%s was replaced or deleted after the process started", path);
 }
 
-static void check_lookups(const char *link, accel_condition_list *out)
-{
-	AUTO(elf_file_release) struct elf_file *file = NULL;
-	error_free(elf_file_open(link, &file));
-	if (!file)
-		return;
-	AUTO(function_table_release) struct function_table *table = function_table_new(file);
-	if (!elf_file_has_interpreter(file))
-		accel_condition_add(
-			out, "unwinding", "link it without -static",
-			"it is linked statically, so its unwinder cannot be told of new code");
-	else if (function_table_find(table, "dl_iterate_phdr") != NO_INDEX ||
-		 function_table_find(table, "_dl_find_object") != NO_INDEX)
-		accel_condition_add(out, "unwinding",
-				    "build it without that function, and without sanitizers",
-				    "it has its own dl_iterate_phdr() or _dl_find_object(), so its "
-				    "unwinder cannot be told of new code");
-	else
-		accel_condition_add(out, "unwinding", NULL, "its unwinder can be told of new code");
-}
-
 struct error *live_check(pid_t pid, accel_condition_list *out)
 {
 	pid_t tid = live_code_thread(pid);
@@ -147,7 +125,6 @@ struct error *live_check(pid_t pid, accel_condition_list *out)
 	check_permission(tid, out);
 	check_state(pid, tid, out);
 	check_file(link, out);
-	check_lookups(link, out);
 	return NULL;
 }
 

@@ -1,0 +1,62 @@
+/// All that is read from an executable, and from BOLT's output, to make an image. One file serves
+/// as both. The input is a list of changes to it: an offset, and a byte to put there.
+#include <assert.h>
+#include <sys/mman.h>
+
+#include "accel/binary_conditions.h"
+#include "accel/counting_code.h"
+#include "accel/image_extras.h"
+#include "base/file.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void make_image(const struct elf_layout *layout, bool is_valid)
+{
+	AUTO(code_audit_release) struct code_audit original;
+	AUTO(code_audit_release) struct code_audit rewritten;
+	code_audit_run(layout, 0, 0, &original);
+	code_audit_run(layout, 0, 0, &rewritten);
+	assert(!is_valid || original.functions.count > 0);
+	VEC_FOREACH(function, &original.functions)
+		assert(function->size_bytes <= function->span.size);
+
+	struct code_pair pair = {.original = layout,
+				 .original_audit = &original,
+				 .rewritten = layout,
+				 .rewritten_audit = &rewritten,
+				 .start_elf_vaddr = 1};
+	AUTO(image_draft_release) struct image_draft draft = {0};
+	AUTO(code_image_release) struct code_image image = {0};
+	bool has_new_doubts;
+	error_free(new_code_extract(&pair, &draft, &image, &has_new_doubts));
+	if (draft.sections.count == 0)
+		return;
+	error_free(counting_code_replace(layout, &rewritten, &draft,
+					 image_draft_add(&draft, ".extra", PROT_EXEC)));
+	AUTO(error_release) struct error *err = image_extras_add(&pair, &draft, &image);
+	assert(!is_valid || !err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	AUTO(buffer_release) struct buffer contents = {0};
+	struct error *err = file_read(FUZZ_SAMPLE_ELF, &contents);
+	assert(!err);
+	struct cursor in = cursor_over(bytes, size);
+	uint32_t offset;
+	for (uint8_t value; cursor_u32(&in, &offset) && cursor_u8(&in, &value);)
+		contents.bytes[offset % contents.size] = value;
+
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open_memory(contents.bytes, contents.size, "sample", &file));
+	if (!file)
+		return 0;
+	AUTO(elf_layout_release) struct elf_layout layout;
+	elf_layout_read(file, &layout);
+	elf_layout_identity(&layout);
+	err = binary_conditions_require(&layout, "sample");
+	assert(!err || size > 0);
+	error_free(err);
+	make_image(&layout, size == 0);
+	return 0;
+}
