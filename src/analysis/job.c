@@ -40,14 +40,15 @@ static void list_wholly_traced(struct job_rank *rank, const struct profile_merge
 	}
 }
 
-static void add_rank(struct job *job, uint32_t number, const char *path,
+/// `own_host` is NULL unless the rank's differs from the file's.
+static void add_rank(struct job *job, uint32_t number, const char *own_host, const char *path,
 		     const struct profile_merge *merge)
 {
 	if (number == NO_INDEX || job_place(job, number) != NO_INDEX)
 		return;
 	const struct profile *part = merge->part;
 	struct string_table *strings = &merge->whole->strings;
-	const char *host = profile_text(part, FACT_OF_RUN, 0, FACT_HOST);
+	const char *host = own_host ? own_host : profile_text(part, FACT_OF_RUN, 0, FACT_HOST);
 	AUTO(memory_release) char *reason = profile_cut_short_reason(part);
 	const struct fact *abort_fact = profile_find_fact(part, FACT_OF_RUN, 0, FACT_MPI_ABORT);
 	bool has_ended = profile_find_fact(part, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
@@ -92,10 +93,10 @@ void job_add_file(struct job *job, const char *path, const struct profile_merge 
 	if (size > job->size && size <= MAX_RANKS)
 		job->size = size;
 
-	add_rank(job, profile_rank(part), path, merge);
+	add_rank(job, profile_rank(part), NULL, path, merge);
 	for (uint32_t i = 0; i < part->threads.count; i++) {
 		uint32_t rank = profile_thread_rank(part, (struct thread_id){i});
-		add_rank(job, rank, path, merge);
+		add_rank(job, rank, profile_text(part, FACT_OF_THREAD, i, FACT_HOST), path, merge);
 		VEC_PUSH(&job->thread_ranks, rank);
 	}
 }

@@ -28,8 +28,9 @@ static bool is_folder(const char *path)
 	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-/// A folder with one OTF2 archive and no rank files stands for the archive's anchor file. Returns
-/// that for the caller to free, or NULL.
+/// A folder with no rank files stands for the anchor of the one OTF2 archive in it, or for the file
+/// `data` that `perf record --threads` puts beside `data.0`. Returns that for the caller to free,
+/// or NULL.
 static char *find_anchor(const char *folder)
 {
 	DIR *entries = opendir(folder);
@@ -38,10 +39,11 @@ static char *find_anchor(const char *folder)
 	AUTO(memory_release) char *anchor = NULL;
 	bool is_alone = true;
 	for (const struct dirent *entry; is_alone && (entry = readdir(entries));) {
-		bool is_anchor = text_ends_with(entry->d_name, ".otf2");
+		const char *name = strcmp(entry->d_name, "data.0") == 0 ? "data" : entry->d_name;
+		bool is_anchor = name != entry->d_name || text_ends_with(name, ".otf2");
 		is_alone = !(is_anchor && anchor) && !text_ends_with(entry->d_name, ".hot");
 		if (is_alone && is_anchor)
-			anchor = string_format("%s/%s", folder, entry->d_name);
+			anchor = string_format("%s/%s", folder, name);
 	}
 	closedir(entries);
 	return is_alone ? TAKE(anchor) : NULL;

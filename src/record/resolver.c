@@ -51,8 +51,10 @@ static void open_module(struct resolver *resolver, struct resolver_module *modul
 static void add_frame(struct resolver *resolver, struct module_id module,
 		      const struct source_frame *source, bool is_inlined, bool is_named)
 {
+	struct function_id function =
+		source_function_intern(resolver->profile, module, source, is_named);
 	VEC_PUSH(&resolver->frames,
-		 source_frame_intern(resolver->profile, module, source, is_inlined, is_named));
+		 source_frame_intern(resolver->profile, function, source, is_inlined));
 }
 
 /// Without a file nothing tells one function from the next, so the module counts as one.

@@ -47,17 +47,20 @@ static bool is_later(struct timespec time, struct timespec other)
 					   : time.tv_nsec > other.tv_nsec;
 }
 
-/// A file that is built again often gets its old inode, but then in a new generation.
+/// A file that is built again often gets its old inode, but then in a new generation. Where the
+/// file system tells that, it also shows that this is the machine, which a cut recording does not
+/// say.
 static bool is_untouched(int fd, const struct file_identity *identity,
 			 const struct recording_origin *origin)
 {
 	struct stat info;
-	if (!origin->is_local || fstat(fd, &info) != 0 || info.st_ino != identity->inode ||
+	if (fstat(fd, &info) != 0 || info.st_ino != identity->inode ||
 	    is_later(info.st_mtim, origin->written))
 		return false;
 	long generation = 0;
-	return identity->inode_generation == 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
-	       (uint32_t)generation == (uint32_t)identity->inode_generation;
+	if (identity->inode_generation == 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0)
+		return origin->is_local;
+	return (uint32_t)generation == (uint32_t)identity->inode_generation;
 }
 
 static struct error *open_at(const char *route, const struct file_identity *identity,

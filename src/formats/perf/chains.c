@@ -5,7 +5,7 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {
-	CACHE_BITS = 16,
+	CACHE_BITS = 15,
 	/// How many calls processors keep: Haswell, and Skylake and later.
 	SHALLOW_CALL_STACK = 16,
 	DEEP_CALL_STACK = 32,

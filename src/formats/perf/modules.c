@@ -29,6 +29,7 @@ struct perf_module {
 	struct symbolizer *symbolizer;
 	uint64_t shift;
 	struct index_map run_by_address;
+	struct index_map function_by_symbol;
 };
 
 struct perf_modules {
@@ -64,6 +65,7 @@ static void module_release(struct perf_module *module)
 	elf_file_release(&module->file);
 	error_free(module->problem);
 	index_map_release(&module->run_by_address);
+	index_map_release(&module->function_by_symbol);
 }
 
 void perf_modules_free(struct perf_modules *modules)
@@ -210,8 +212,26 @@ static void add_only_frame(struct perf_modules *modules, const struct perf_modul
 						: string_format("[%s]", path_base_name(path));
 	struct source_frame source = {
 		.symbol = name, .name = name, .function_file = "", .file = ""};
-	VEC_PUSH(&modules->frames,
-		 source_frame_intern(modules->profile, module->id, &source, false, is_named));
+	struct function_id function =
+		source_function_intern(modules->profile, module->id, &source, is_named);
+	VEC_PUSH(&modules->frames, source_frame_intern(modules->profile, function, &source, false));
+}
+
+/// A function has many addresses, and its symbolizer gives the same string for each.
+static void add_found_frame(struct perf_modules *modules, struct perf_module *module,
+			    const struct source_frame *source, bool is_inlined, bool is_named)
+{
+	struct profile *profile = modules->profile;
+	struct function_id id = {
+		index_map_get(&module->function_by_symbol, (uintptr_t)source->symbol)};
+	const struct function *last =
+		id.index == NO_INDEX ? NULL : &profile->functions.items[id.index];
+	if (!last || last->line != source->function_line || last->ordinal != source->ordinal ||
+	    strcmp(last->file, source->function_file) != 0) {
+		id = source_function_intern(profile, module->id, source, is_named);
+		index_map_put(&module->function_by_symbol, (uintptr_t)source->symbol, id.index);
+	}
+	VEC_PUSH(&modules->frames, source_frame_intern(profile, id, source, is_inlined));
 }
 
 static bool address_for_symbolizer(const struct perf_module *module, uint64_t address,
@@ -245,9 +265,8 @@ static struct frame_run name_address(struct perf_modules *modules, struct perf_m
 		add_only_frame(modules, module);
 	else
 		for (size_t i = found->count; i-- > 0;)
-			VEC_PUSH(&modules->frames,
-				 source_frame_intern(modules->profile, module->id, &found->items[i],
-						     i + 1 < found->count, is_named));
+			add_found_frame(modules, module, &found->items[i], i + 1 < found->count,
+					is_named);
 	run.count = (uint32_t)modules->frames.count - run.first;
 	return run;
 }

@@ -71,7 +71,8 @@ static bool take_stored(struct record_walk *walk, struct perf_record *out)
 		__builtin_prefetch(in->in.bytes + start + PREFETCH_BYTES);
 	if (!perf_record_take(in, out))
 		return stop(walk, "a record is cut short or corrupt");
-	fields_take(in, trailing_bytes(*out), 1);
+	if (out->type >= RECORD_ATTRIBUTES)
+		fields_take(in, trailing_bytes(*out), 1);
 	if (LIKELY(out->type > 0 && out->type < RECORD_TYPE_LIMIT && !in->has_failed))
 		return true;
 	in->in.offset = start;

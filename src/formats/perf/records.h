@@ -2,6 +2,7 @@
 /// those that are compressed.
 #pragma once
 
+#include <linux/perf_event.h>
 #include <zstd.h>
 
 #include "base/buffer.h"
@@ -32,16 +33,23 @@ struct perf_record {
 /// Returns false, and takes nothing, unless a whole record is next.
 static inline bool perf_record_take(struct fields *in, struct perf_record *out)
 {
-	struct fields next = *in;
-	next.has_failed = false;
-	out->type = fields_u32(&next);
-	out->misc = fields_u16(&next);
-	uint16_t size_bytes = fields_u16(&next);
-	// A size below that of the header wraps round, and fails.
-	out->body = fields_take(&next, size_bytes - sizeof(uint64_t), 1);
-	if (!next.has_failed)
-		*in = next;
-	return !next.has_failed;
+	struct perf_event_header header;
+	if (fields_left(in) < sizeof(header))
+		return false;
+	const uint8_t *start = in->in.bytes + in->in.offset;
+	memcpy(&header, start, sizeof(header));
+	if (in->is_swapped)
+		header = (struct perf_event_header){__builtin_bswap32(header.type),
+						    __builtin_bswap16(header.misc),
+						    __builtin_bswap16(header.size)};
+	if (header.size < sizeof(header) || header.size > fields_left(in))
+		return false;
+	out->type = header.type;
+	out->misc = header.misc;
+	out->body =
+		fields_over(start + sizeof(header), header.size - sizeof(header), in->is_swapped);
+	in->in.offset += header.size;
+	return true;
 }
 
 /// Set `stored`, and zero the rest.

@@ -372,8 +372,8 @@ static struct error *finish(struct chrome_reader *reader)
 		profile_add_warning(
 			&import->profile,
 			"clang's 'Total ...' spans are its own sums on made-up threads, "
-			"so the whole counts time several times; --ignore 'Total *' "
-			"leaves them out");
+			"so the whole counts time several times; --threads shows the "
+			"compiler's thread by itself");
 	return NULL;
 }
 
