@@ -4,6 +4,10 @@
 /// event's period as without one, so each tick stands for the same work, whatever was slowed before
 /// it. Shorter delays would move time from one line to the next.
 
+#include "tick.h"
+
+#include <sys/param.h>
+
 #include "kernel.h"
 #include "session.h"
 #include "signal_entry.h"
@@ -15,8 +19,8 @@ enum {
 	LONGEST_DELAY_TICKS = 2 * CAUSAL_MAX_FACTOR,
 	/// hotseat takes a moment to find a new thread. More than this was not its start.
 	LONGEST_START_TICKS = 32,
-	/// A break of more than this part of a tick is no interrupt: the thread had lost its CPU.
-	BREAK_FRACTION = 8,
+	/// A signal takes at most this part of a tick. Any more was the program's own work.
+	SIGNAL_FRACTION = 16,
 };
 
 /// Only one thread writes to these, which saves the lock prefix.
@@ -41,35 +45,59 @@ static void count_line(uint32_t line)
 		session->seen_lines[session->seen_count++ % CAUSAL_MAX_LINES] = line + 1;
 }
 
-/// The cycles since *last, which it moves on. A thread that loses its CPU is not let off for that.
-static uint64_t take_cycles(uint64_t *last)
+static uint64_t thread_cpu_ns(void)
 {
-	uint64_t now = __builtin_ia32_rdtsc();
-	uint64_t cycles = now - *last;
-	*last = now;
-	return cycles < session->cycles_per_tick / BREAK_FRACTION ? cycles : 0;
+	return kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/// Spins from one CPU time to another, and returns the one reached. The time-stamp counter keeps
+/// it out of the kernel, but also runs while the thread has lost its CPU.
+static uint64_t spin_until(uint64_t cpu_ns, uint64_t end_ns)
+{
+	for (; cpu_ns < end_ns; cpu_ns = thread_cpu_ns()) {
+		uint64_t cycles = (end_ns - cpu_ns) * session->cycles_per_tick / CAUSAL_TICK_NS;
+		uint64_t start = __builtin_ia32_rdtsc();
+		// Counting the turns too ends the loop where the counter is slow or stuck.
+		for (uint64_t turns = 0; __builtin_ia32_rdtsc() - start < cycles && turns < cycles;)
+			turns++;
+	}
+	return cpu_ns;
 }
 
 static void pay_debt(struct causal_thread *thread)
 {
 	if (thread->debt < CAUSAL_FACTOR_ONE / 2)
 		return;
-	uint64_t last = __builtin_ia32_rdtsc();
-	uint64_t spun = thread->overrun_cycles;
+	uint64_t cpu_ns = thread_cpu_ns();
+	uint64_t end_ns = cpu_ns - MIN(thread->overrun_ns, cpu_ns);
 	for (int paid = 0; paid < LONGEST_DELAY_TICKS && thread->debt >= CAUSAL_FACTOR_ONE / 2 &&
 			   thread->window_serial == session->window_serial;
 	     paid++) {
-		// Counting the turns too ends the loop where the counter is slow or stuck.
-		for (uint64_t turns = 0;
-		     spun < session->cycles_per_tick && turns < session->cycles_per_tick; turns++)
-			spun += take_cycles(&last);
-		spun = spun > session->cycles_per_tick ? spun - session->cycles_per_tick : 0;
+		end_ns += CAUSAL_TICK_NS;
+		cpu_ns = spin_until(cpu_ns, end_ns);
 		thread->debt -= CAUSAL_FACTOR_ONE;
 		add_to(&thread->delay_ticks, 1);
 	}
-	thread->tick_cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	thread->overrun_cycles = spun + take_cycles(&last);
-	thread->delay_end_cycles = last;
+	thread->tick_cpu_ns = cpu_ns;
+	thread->overrun_ns = MIN(cpu_ns - end_ns, CAUSAL_TICK_NS);
+}
+
+void tick_settle_up(struct causal_thread *thread)
+{
+	thread->is_settling_up = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	uint64_t cpu_ns = thread_cpu_ns();
+	if (thread->tick_cpu_ns != 0 && thread->window_serial == session->window_serial) {
+		int64_t work_ns = (int64_t)MIN(cpu_ns - thread->tick_cpu_ns, CAUSAL_TICK_NS);
+		int64_t due_ns =
+			(work_ns * thread->last_charge + thread->debt * (int64_t)CAUSAL_TICK_NS) /
+			CAUSAL_FACTOR_ONE;
+		due_ns = MIN(MAX(due_ns, 0), LONGEST_DELAY_TICKS * (int64_t)CAUSAL_TICK_NS);
+		thread->tick_cpu_ns = spin_until(cpu_ns, cpu_ns + (uint64_t)due_ns);
+		thread->debt = 0;
+	}
+	atomic_signal_fence(memory_order_seq_cst);
+	thread->is_settling_up = false;
 }
 
 static void charge_tick(struct causal_thread *thread, struct location location,
@@ -90,12 +118,13 @@ static void charge_tick(struct causal_thread *thread, struct location location,
 	add_to(&thread->marked_ticks, is_marked);
 
 	// To delay a thread that only waits would make it late for what it waits for.
+	thread->last_charge = 0;
 	if (location.is_spinning)
 		return;
 	int64_t other_extra = (int64_t)window->other_factor - CAUSAL_FACTOR_ONE;
 	int64_t marked_extra = (int64_t)window->marked_factor - CAUSAL_FACTOR_ONE;
-	thread->debt +=
-		(is_marked ? marked_extra : other_extra) + (int64_t)kernel_ticks * other_extra;
+	thread->last_charge = is_marked ? marked_extra : other_extra;
+	thread->debt += thread->last_charge + (int64_t)kernel_ticks * other_extra;
 }
 
 /// An interrupt that is due while the kernel returns comes at the first instruction after it. A
@@ -129,7 +158,9 @@ void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 	add_to(&thread->signals, 1);
 	spare_stacks_lend((uint32_t)info->si_fd, context);
 
-	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (thread->is_settling_up)
+		return;
+	uint64_t cpu_ns = thread_cpu_ns();
 	if (cpu_ns >= thread->tick_cpu_ns + CAUSAL_TICK_NS / 4) {
 		uint64_t kernel_ticks = count_kernel_ticks(thread, cpu_ns);
 		thread->tick_cpu_ns = cpu_ns;
@@ -143,7 +174,8 @@ void tick_take(int number, const siginfo_t *info, ucontext_t *context)
 		// The ticks that fell into a delay arrive right after it, and make it longer.
 		// However many they are, none may pass for a new one, or the program would never
 		// run again.
-		thread->overrun_cycles += take_cycles(&thread->delay_end_cycles);
+		thread->overrun_ns +=
+			MIN(cpu_ns - thread->tick_cpu_ns, CAUSAL_TICK_NS / SIGNAL_FRACTION);
 		if (thread->tick_cpu_ns != 0)
 			thread->tick_cpu_ns = cpu_ns;
 	}

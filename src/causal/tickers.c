@@ -138,6 +138,8 @@ struct error *tickers_start(struct tickers *tickers, pid_t pid, pid_t tid, uint3
 		return error_hint(
 			error_new("the limit on pending signals leaves no room for ticks"),
 			"raise `ulimit -i`");
+	tickers->session->welcomes[tid % CAUSAL_WELCOME_SLOTS] =
+		(uint64_t)VEC_LAST(&tickers->live).fd << CAUSAL_WELCOME_SHIFT | (uint32_t)tid;
 	return NULL;
 }
 

@@ -35,6 +35,7 @@ enum {
 	CAUSAL_RULE_PROBES = 16,
 	CAUSAL_REQUEST_SLOTS = 1 << 10,
 	CAUSAL_WITHDRAWAL_SLOTS = 64,
+	CAUSAL_WELCOME_SLOTS = 1 << 10,
 	CAUSAL_CACHE_LINE_BYTES = 64,
 
 	/// An injected runtime has this much memory: its code, its data, and a stack at the end.
@@ -75,10 +76,12 @@ struct causal_thread {
 	/// The thread's CPU time at its last tick, or at the end of that tick's delay. 0 if it had
 	/// none, or if there has been a break in them.
 	uint64_t tick_cpu_ns;
-	/// The time-stamp counter at the end of the last delay, and by how much delays have
-	/// overrun.
-	uint64_t delay_end_cycles;
-	uint64_t overrun_cycles;
+	/// By how much delays have overrun.
+	uint64_t overrun_ns;
+	/// What its last tick added to `debt`.
+	int64_t last_charge;
+	/// It is in its last delay, outside the handler.
+	bool is_settling_up;
 	/// Delay that is due, in units of 1 / CAUSAL_FACTOR_ONE of a tick.
 	int64_t debt;
 	/// The last line in which a tick found it just back from the kernel, plus 1; or 0.
@@ -205,7 +208,8 @@ enum causal_hazard {
 };
 
 enum {
-	CAUSAL_HAZARD_SHIFT = 32
+	CAUSAL_HAZARD_SHIFT = 32,
+	CAUSAL_WELCOME_SHIFT = 32,
 };
 
 struct causal_session {
@@ -216,6 +220,9 @@ struct causal_session {
 	_Atomic uint64_t served_ns;
 	/// A process's hazard above its own id. hotseat ends its ticks, and then clears the slot.
 	_Atomic uint64_t withdrawals[CAUSAL_WITHDRAWAL_SLOTS];
+	/// The index of a thread whose ticks have started, above its id. It is at that id, modulo
+	/// the size.
+	_Atomic uint64_t welcomes[CAUSAL_WELCOME_SLOTS];
 
 	/// The window in force is the one at this modulo 2.
 	_Atomic uint32_t window_serial;

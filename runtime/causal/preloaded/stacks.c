@@ -10,6 +10,7 @@
 #include "kernel.h"
 #include "session.h"
 #include "signal_stack.h"
+#include "thread_life.h"
 
 enum {
 	/// More than the handler takes, and than the kernel's frame without AMX.
@@ -48,6 +49,7 @@ static void free_stack(void *memory)
 {
 	if (guards_is_confined())
 		return;
+	thread_life_end();
 	stack_t current = {0};
 	stack_t none = {.ss_flags = SS_DISABLE};
 	KERNEL_CALL(SYS_sigaltstack, NULL, &current);
@@ -78,6 +80,7 @@ static void *run_thread(void *memory)
 {
 	struct thread_start start = *(struct thread_start *)memory;
 	adopt_stack(memory);
+	thread_life_begin();
 	return start.routine(start.argument);
 }
 
@@ -85,6 +88,7 @@ static int run_c11_thread(void *memory)
 {
 	struct thread_start start = *(struct thread_start *)memory;
 	adopt_stack(memory);
+	thread_life_begin();
 	return start.c11_routine(start.argument);
 }
 
