@@ -4,7 +4,6 @@
 #include "base/statistics.h"
 
 #define LARGEST_TRIMMED_SHIFT 0.025
-#define UNEVEN_SCATTER 0.05
 
 struct round {
 	const struct profile *profile;
@@ -84,7 +83,7 @@ static void compare_subject(const struct round *round, uint32_t index)
 	if (contrast.subject_key == 0 || window->kind == WINDOW_SCREEN)
 		return;
 	struct reference reference = find_reference(round, window->other_slowdown);
-	double ratio = window_cost_ns(round->costs, index) / reference.cost_ns;
+	double ratio = window_cost_share(round->costs, index, reference.cost_ns);
 	if (window->kind == WINDOW_LINE_ALONE || window->kind == WINDOW_FUNCTION_ALONE) {
 		double added = (double)window->marked_slowdown / FULL_SPEED - 1;
 		add_result(round, contrast, CONTRAST_SLOPE, added > 0 ? (ratio - 1) / added : NAN);
@@ -134,7 +133,7 @@ static struct estimate average_rounds(double *values, size_t count)
 	return estimate_around(heavy.value, hypot(estimate_margin(heavy), shift));
 }
 
-static contrast_list compare_rounds(const struct profile *profile, const struct window_costs *costs)
+contrast_list contrasts_take(const struct profile *profile, const struct window_costs *costs)
 {
 	AUTO(vec_release) contrast_list results = {0};
 	AUTO(screening_release) struct screening screening = {0};
@@ -165,44 +164,10 @@ static contrast_list compare_rounds(const struct profile *profile, const struct 
 	return contrasts;
 }
 
-static bool is_serial_and_uneven(const struct window_costs *costs)
+const struct contrast *contrasts_find(const contrast_list *contrasts, struct contrast wanted)
 {
-	return costs->kind == POINT_THROUGHPUT && costs->settling_ns == 0 &&
-	       costs->scatter > UNEVEN_SCATTER && window_costs_are_serial(costs);
-}
-
-/// Whether the gains that the visits give, taken together, bear out those by work.
-static bool visits_agree(const contrast_list *by_visits, const contrast_list *by_work)
-{
-	size_t compared = 0;
-	size_t differing = 0;
-	VEC_FOREACH(rough, by_visits) {
-		if (rough->kind != CONTRAST_DIRECT && rough->kind != CONTRAST_SELF_CHECK)
-			continue;
-		const struct contrast *fine = bsearch(rough, by_work->items, by_work->count,
-						      sizeof(*rough), compare_contrasts);
-		if (!fine)
-			return false;
-		double distance = fabs(rough->mean.value - fine->mean.value);
-		double margin = hypot(estimate_margin(rough->mean), estimate_margin(fine->mean));
-		if (distance > 2 * margin)
-			return false;
-		compared++;
-		differing += distance > margin;
-	}
-	return 4 * differing < compared;
-}
-
-contrast_list contrasts_take(const struct profile *profile, const struct window_costs *costs)
-{
-	contrast_list by_visits = compare_rounds(profile, costs);
-	if (!is_serial_and_uneven(costs))
-		return by_visits;
-	// Nothing spins beside such a program, so its work is a steadier measure of its progress.
-	struct window_costs work_costs = window_costs_by_work(&profile->experiments, costs);
-	contrast_list by_work = compare_rounds(profile, &work_costs);
-	free(work_costs.windows);
-	bool takes_work = by_work.count > 0 && visits_agree(&by_visits, &by_work);
-	vec_release(takes_work ? &by_visits : &by_work);
-	return takes_work ? by_work : by_visits;
+	if (contrasts->count == 0)
+		return NULL;
+	return bsearch(&wanted, contrasts->items, contrasts->count, sizeof(wanted),
+		       compare_contrasts);
 }

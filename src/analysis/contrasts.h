@@ -35,3 +35,5 @@ typedef VEC(struct contrast) contrast_list;
 
 /// The caller releases the result.
 contrast_list contrasts_take(const struct profile *profile, const struct window_costs *costs);
+/// The one with the subject, kind, speed-up and slowdown of `wanted`, or NULL.
+const struct contrast *contrasts_find(const contrast_list *contrasts, struct contrast wanted);

@@ -5,6 +5,7 @@
 #include "analysis/line_totals.h"
 #include "analysis/paced_waits.h"
 #include "analysis/progress_checks.h"
+#include "analysis/work_progress.h"
 #include "base/sorted.h"
 #include "base/statistics.h"
 #include "profile/causal_facts.h"
@@ -92,8 +93,9 @@ static bool is_paced(const struct experiments *experiments, const struct window_
 
 /// What is wrong with the way that the program makes progress, whatever the experiments show.
 static enum withheld judge_progress(const struct experiments *experiments, struct point_id point,
-				    const struct window_costs *costs)
+				    const struct gain_context *context)
 {
+	const struct window_costs *costs = context->costs;
 	if (costs->kind == POINT_END_TO_END)
 		return WITHHELD_NOT;
 	if (is_unpaired(costs))
@@ -101,7 +103,9 @@ static enum withheld judge_progress(const struct experiments *experiments, struc
 	if (costs->is_too_sparse)
 		return WITHHELD_FEW_VISITS;
 	if (costs->kind == POINT_THROUGHPUT) {
-		if (progress_has_pauses(experiments, point, costs))
+		if (costs->has_batches)
+			return WITHHELD_NOT;
+		if (progress_has_pauses(experiments, point, costs, context->goes_by_work))
 			return WITHHELD_PAUSES;
 		return is_paced(experiments, costs) ? WITHHELD_PACED : WITHHELD_NOT;
 	}
@@ -146,7 +150,7 @@ static struct point_result describe_point(const struct experiments *experiments,
 					  struct point_id point, const struct gain_context *context)
 {
 	const struct window_costs *costs = context->costs;
-	enum withheld reason = judge_progress(experiments, point, costs);
+	enum withheld reason = judge_progress(experiments, point, context);
 	if (!reason)
 		reason = judge_self_check(context);
 	struct point_result result = {
@@ -158,7 +162,9 @@ static struct point_result describe_point(const struct experiments *experiments,
 				     ? costs->plain.work_ns / costs->plain.duration_ns
 				     : 0,
 		.settling_ns = costs->settling_ns,
-		.scatter = costs->scatter,
+		.scatter = context->goes_by_work ? costs->work_scatter : costs->scatter,
+		.goes_by_work = context->goes_by_work,
+		.has_batches = costs->has_batches,
 		.withheld = reason,
 	};
 	for (uint32_t i = 0; i < experiments->windows.count; i++)
@@ -213,6 +219,7 @@ static struct curve start_curve(const struct line_totals *totals, const struct l
 	whole.samples = total->samples;
 	whole.cpu_share = total->share;
 	whole.busy_cpus *= total->share;
+	whole.time_share = total->time_share;
 	if (leans_on_kernel(totals, total))
 		whole.withheld = WITHHELD_IN_KERNEL;
 	whole.presence = shares_left[total->since_window];
@@ -272,8 +279,12 @@ struct curves curves_compute(const struct profile *profile)
 	for (uint32_t i = 0; i < profile->experiments.points.count; i++) {
 		AUTO(window_costs_release)
 		struct window_costs costs = window_costs_take(profile, (struct point_id){i});
-		AUTO(vec_release) contrast_list contrasts = contrasts_take(profile, &costs);
+		AUTO(vec_release) contrast_list contrasts = {0};
+		bool goes_by_work = work_progress_compare(profile, &totals, &costs, &contrasts);
+		if (!goes_by_work)
+			contrasts = contrasts_take(profile, &costs);
 		struct gain_context context = make_context(profile, &costs, &contrasts);
+		context.goes_by_work = goes_by_work;
 		VEC_PUSH(&curves.points,
 			 describe_point(&profile->experiments, (struct point_id){i}, &context));
 		enum withheld reason = VEC_LAST(&curves.points).withheld;

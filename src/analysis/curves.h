@@ -88,6 +88,8 @@ struct curve {
 	/// a number of CPUs kept busy.
 	double cpu_share;
 	double busy_cpus;
+	/// The share of the elapsed time that it would have, were it shared out by the work in it.
+	double time_share;
 	/// The share of the experiments' time since it first ran. The gains are scaled by this.
 	double presence;
 
@@ -120,6 +122,10 @@ struct point_result {
 	uint64_t settling_ns;
 	/// How much equal windows of FIRST_SLICE_NS differ, as a share of their cost.
 	double scatter;
+	/// Its visits differ in size, so the work between them was taken for its progress.
+	bool goes_by_work;
+	/// Its visits come in batches, which the windows followed.
+	bool has_batches;
 	/// The windows of experiments that gave a cost.
 	uint32_t windows;
 	/// If so, the point has no curves, or only withheld ones.

@@ -83,7 +83,10 @@ static double greatest_gain(const struct subject_data *data, int speedup_percent
 	double in_flight = costs->kind == POINT_LATENCY && costs->plain.in_flight_ns > 0
 				   ? costs->plain.in_flight_ns / costs->plain.duration_ns
 				   : 1;
-	return speedup_percent / 100.0 * data->curve->busy_cpus / fmin(in_flight, 1);
+	// The plain windows may have missed a phase.
+	double busy_cpus = fmax(data->curve->busy_cpus,
+				data->context->goes_by_work ? data->curve->time_share : 0);
+	return speedup_percent / 100.0 * busy_cpus / fmin(in_flight, 1);
 }
 
 /// A line that is critical in all of the screening windows, or in none, is so for any speed-up.
@@ -139,7 +142,8 @@ static struct curve_step make_step(const struct subject_data *data, const struct
 		estimate.value = estimate.low < greatest ? greatest : gain;
 		estimate.low -= gain - greatest;
 	}
-	estimate = estimate_times(estimate, data->curve->presence);
+	if (!data->context->goes_by_work)
+		estimate = estimate_times(estimate, data->curve->presence);
 	return (struct curve_step){contrast->speedup_percent / 100.0, estimate, contrast->rounds,
 				   is_screened};
 }

@@ -17,6 +17,8 @@ struct gain_context {
 	struct estimate paced_wait;
 	/// The CPU time of one sample, over the plain cost.
 	double sample_share;
+	/// The contrasts are those of work_progress_compare().
+	bool goes_by_work;
 };
 
 /// Completes a curve that has its subject, its CPU time, and its point's reason to be

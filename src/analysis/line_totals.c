@@ -21,6 +21,7 @@ static void add_total(line_total_list *list, struct index_map *places, uint32_t 
 	list->items[place].samples += total.samples;
 	list->items[place].kernel_samples += total.kernel_samples;
 	list->items[place].share += total.share;
+	list->items[place].time_share += total.time_share;
 	list->items[place].since_window = MIN(list->items[place].since_window, total.since_window);
 }
 
@@ -46,15 +47,19 @@ struct line_totals line_totals_sum(const struct profile *profile)
 {
 	struct line_totals totals = {0};
 	double plain_ns = 0;
+	double apportioned_ns = 0;
 	VEC_FOREACH(time, &profile->experiments.line_times) {
 		plain_ns += (double)time->plain_ns;
+		apportioned_ns += (double)time->apportioned_ns;
 		totals.samples += time->samples;
 	}
 	VEC_FOREACH(time, &profile->experiments.line_times) {
 		double share = plain_ns > 0 ? (double)time->plain_ns / plain_ns : 0;
+		double time_share =
+			apportioned_ns > 0 ? (double)time->apportioned_ns / apportioned_ns : 0;
 		add_total(&totals.lines, &totals.by_line, time->line.index,
 			  (struct line_total){time->line, time->samples, share, time->since_window,
-					      time->kernel_samples});
+					      time->kernel_samples, time_share});
 	}
 	sort_totals(&totals.lines, &totals.by_line, profile, false);
 	VEC_FOREACH(line, &totals.lines)

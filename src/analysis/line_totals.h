@@ -12,6 +12,8 @@ struct line_total {
 	/// It had no samples before this window.
 	uint32_t since_window;
 	uint64_t kernel_samples;
+	/// Its share of a window's work, on average over the experiments' time.
+	double time_share;
 };
 
 typedef VEC(struct line_total) line_total_list;

@@ -41,7 +41,7 @@ static bool starts_run(const struct experiments *experiments, const struct windo
 }
 
 bool progress_has_pauses(const struct experiments *experiments, struct point_id point,
-			 const struct window_costs *costs)
+			 const struct window_costs *costs, bool goes_by_work)
 {
 	struct visit_cost usual = usual_visit(experiments, costs);
 	struct visit_cost all = {0};
@@ -60,10 +60,15 @@ bool progress_has_pauses(const struct experiments *experiments, struct point_id 
 		double allowed = PAUSE_FACTOR * ((double)slice->visits + 1);
 		all.time_ns += time_ns;
 		all.work_ns += (double)slice->work_ns;
-		pending.time_ns += fmax(0, time_ns - allowed * usual.time_ns);
-		pending.work_ns += fmax(0, (double)slice->work_ns - allowed * usual.work_ns);
-		if (slice->role != SLICE_UNUSED && slice->visits > 0 &&
-		    experiments->windows.items[slice->window].kind != WINDOW_WATCH) {
+		bool is_measured = slice->role != SLICE_UNUSED &&
+				   experiments->windows.items[slice->window].kind != WINDOW_WATCH;
+		// A large visit is no pause, if the windows count its work.
+		if (!is_measured || !goes_by_work) {
+			pending.time_ns += fmax(0, time_ns - allowed * usual.time_ns);
+			pending.work_ns +=
+				fmax(0, (double)slice->work_ns - allowed * usual.work_ns);
+		}
+		if (is_measured && slice->visits > 0) {
 			paused.time_ns += pending.time_ns;
 			paused.work_ns += pending.work_ns;
 			pending = (struct visit_cost){0};

@@ -41,7 +41,7 @@ void screen_round(struct screening *screening, const struct profile *profile,
 		if (experiments->windows.items[i].kind != WINDOW_SCREEN)
 			continue;
 		last = &experiments->windows.items[i];
-		double share = window_cost_ns(costs, i) / reference_ns;
+		double share = window_cost_share(costs, i, reference_ns);
 		moments_add(&all, share);
 		struct mark_list marks = window_marks(experiments, i);
 		for (size_t m = 0; m < marks.count; m++) {

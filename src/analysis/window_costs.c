@@ -26,7 +26,13 @@
 #define FEWEST_DRIFTING_OF_QUEUE 3
 /// From the median distance between two normal values to the standard deviation of one.
 #define MEDIAN_DISTANCE_IN_DEVIATIONS 0.954
+/// The same for their upper quartile.
+#define UPPER_DISTANCE_IN_DEVIATIONS 1.627
 #define LEAST_VISITS_IN_TIMED_WINDOW 6
+/// Visits are uneven if they scatter by more than this, and the work by only that share of it.
+#define UNEVEN_SCATTER 0.05
+#define STEADIER_SCATTER_SHARE 0.8
+#define LEAST_PAIRS_FOR_SCATTER 4
 
 double slice_sum_cost_ns(const struct slice_sum *sum, enum point_kind kind)
 {
@@ -40,6 +46,7 @@ static void add_slice(struct slice_sum *sum, const struct window_slice *slice)
 	sum->visits += (double)slice->visits;
 	sum->in_flight_ns += (double)slice->in_flight_ns;
 	sum->work_ns += (double)slice->work_ns;
+	sum->marked_ns += (double)slice->marked_ns;
 }
 
 static double slice_cost_ns(const struct window_slice *slice, enum point_kind kind)
@@ -78,17 +85,36 @@ uint64_t window_subject_key(const struct profile *profile, uint32_t window)
 
 typedef VEC(struct window_slice) slice_list;
 
+/// By window: whether it has whole batches. NULL if most of the experiments' time is in other
+/// windows. The caller frees it.
+static bool *find_batch_windows(const struct experiments *experiments)
+{
+	AUTO(memory_release)
+	bool *has_batches = memory_new(experiments->windows.count, sizeof(*has_batches));
+	VEC_FOREACH(slice, &experiments->slices)
+		has_batches[slice->window] |= slice->role == SLICE_OF_BATCHES;
+	double surplus_ns = 0;
+	VEC_FOREACH(slice, &experiments->slices)
+		if (slice->role != SLICE_UNUSED &&
+		    experiments->windows.items[slice->window].kind != WINDOW_WATCH)
+			surplus_ns +=
+				(has_batches[slice->window] ? 1 : -1) * (double)slice->duration_ns;
+	return surplus_ns > 0 ? TAKE(has_batches) : NULL;
+}
+
 /// The slices that count, in order of window and then of time.
 static slice_list select_slices(const struct experiments *experiments, struct point_id point,
 				struct window_costs *costs)
 {
+	AUTO(memory_release) bool *batch_windows = find_batch_windows(experiments);
+	costs->has_batches = batch_windows != NULL;
 	slice_list slices = {0};
 	VEC_FOREACH(slice, &experiments->slices) {
 		if (slice->point.index != point.index)
 			continue;
 		add_slice(&costs->whole, slice);
 		costs->arrivals += (double)slice->arrivals;
-		if (slice->role == SLICE_UNUSED)
+		if (slice->role == SLICE_UNUSED || (batch_windows && !batch_windows[slice->window]))
 			continue;
 		VEC_PUSH(&slices, *slice);
 		if (experiments->windows.items[slice->window].kind == WINDOW_WATCH)
@@ -118,21 +144,24 @@ static bool is_too_sparse(const struct experiments *experiments, const slice_lis
 		if (experiments->windows.items[slice->window].kind == WINDOW_WATCH)
 			continue;
 		bool opens_window = slice == slices->items || slice[-1].window != slice->window;
-		aligned += opens_window && slice->role == SLICE_ALIGNED;
+		aligned += opens_window && slice->role != SLICE_TIMED;
 		timed += opens_window && slice->role == SLICE_TIMED;
 		visits += (double)slice->visits;
 	}
 	return timed > aligned && visits < LEAST_VISITS_IN_TIMED_WINDOW * (double)(timed + aligned);
 }
 
-/// From the pairs of windows in one round that slow everything alike.
-static double find_scatter(const struct experiments *experiments, const struct window_costs *costs)
+typedef VEC(double) distance_list;
+
+/// Of each window that slows everything alike from the last such.
+static distance_list find_distances(const struct experiments *experiments,
+				    const struct window_costs *costs, bool spans_rounds)
 {
-	AUTO(vec_release) VEC(double) distances = {0};
+	distance_list distances = {0};
 	const struct window *windows = experiments->windows.items;
 	uint32_t last = NO_INDEX;
 	for (uint32_t i = 0; i < experiments->windows.count; i++) {
-		if (windows[i].opens_round)
+		if (windows[i].opens_round && !spans_rounds)
 			last = NO_INDEX;
 		if (windows[i].kind != WINDOW_ALL || windows[i].is_long ||
 		    isnan(window_cost_ns(costs, i)))
@@ -143,6 +172,17 @@ static double find_scatter(const struct experiments *experiments, const struct w
 			VEC_PUSH(&distances, fabs(log(ratio)) * sqrt(length));
 		}
 		last = i;
+	}
+	return distances;
+}
+
+/// Within the rounds, unless they have only one reference each.
+static double find_scatter(const struct experiments *experiments, const struct window_costs *costs)
+{
+	AUTO(vec_release) distance_list distances = find_distances(experiments, costs, false);
+	if (distances.count < LEAST_PAIRS_FOR_SCATTER) {
+		vec_release(&distances);
+		distances = find_distances(experiments, costs, true);
 	}
 	if (distances.count == 0)
 		return 0;
@@ -205,10 +245,20 @@ static double change_of_pace(const struct window_costs *costs, struct stage earl
 			     struct stage last)
 {
 	double change = log(early.cost_ns / last.cost_ns);
+	if (costs->is_uneven)
+		return change;
 	double work_share = log(early.work_ns / last.work_ns) / change;
 	if (window_costs_are_serial(costs) && work_share > MOST_WORK_IN_SERIAL_DRIFT)
 		return 0;
 	return work_share >= LEAST_WORK_IN_DRIFT ? change : change * WEIGHT_OF_BARE_DRIFT;
+}
+
+static double least_drift(const struct window_costs *costs, uint64_t end_ns)
+{
+	double scatter = costs->is_uneven ? costs->work_scatter : costs->scatter;
+	double noise = scatter * sqrt(fmin(1, 2.0 * FIRST_SLICE_NS / (double)end_ns));
+	double least = fmax(LEAST_DRIFT, DRIFT_IN_SCATTERS * noise);
+	return costs->is_uneven ? least : fmin(least, SURE_DRIFT);
 }
 
 static void add_drifts(const struct window_slice *slice, const struct window_slice *end,
@@ -231,12 +281,9 @@ static void add_drifts(const struct window_slice *slice, const struct window_sli
 	while (slice < last_stage) {
 		drift.end_ns = stage_end_ns(slice->age_ns);
 		// The fastest slice, so that a drift that ends early in a stage still shows.
-		double change =
-			change_of_pace(costs, take_stage(&slice, last_stage, costs->kind, 0), last);
-		double noise =
-			costs->scatter * sqrt(fmin(1, 2.0 * FIRST_SLICE_NS / (double)drift.end_ns));
-		drift.size =
-			change / fmin(fmax(LEAST_DRIFT, DRIFT_IN_SCATTERS * noise), SURE_DRIFT);
+		struct stage early =
+			take_stage(&slice, last_stage, costs->kind, costs->is_uneven ? 0.5 : 0);
+		drift.size = change_of_pace(costs, early, last) / least_drift(costs, drift.end_ns);
 		// A queue shows from the start, and fades.
 		double own_size = drift.size;
 		if (isfinite(fastest))
@@ -249,6 +296,7 @@ static void add_drifts(const struct window_slice *slice, const struct window_sli
 	seen->drifted += has_drifted && !drift.is_of_reference;
 }
 
+/// The slices are those of the long windows.
 static drift_list find_drifts(const struct profile *profile, const slice_list *slices,
 			      struct window_costs *costs)
 {
@@ -258,7 +306,7 @@ static drift_list find_drifts(const struct profile *profile, const slice_list *s
 		uint32_t window = slices->items[first].window;
 		end = VEC_COUNT_UP_TO(slices, window, window);
 		const struct window *setting = &profile->experiments.windows.items[window];
-		if (!setting->is_long || end - first < 2)
+		if (end - first < 2)
 			continue;
 		struct drift drift = {.is_of_reference = setting->kind == WINDOW_ALL && window > 0};
 		drift.subject_key = window_subject_key(profile, window - drift.is_of_reference);
@@ -329,6 +377,46 @@ static void find_settling(const drift_list *drifts, struct window_costs *costs)
 			long_windows_of(costs, drift->subject_key)->has_lone_drift = true;
 }
 
+/// Uneven visits hide a drift, and feign others. But when a queue has run full or empty, a thread
+/// begins to wait. So the CPU time, with the delays, takes the place of visits and work.
+static void count_cpu_time_as_visits(const struct experiments *experiments, slice_list *slices)
+{
+	VEC_FOREACH(slice, slices) {
+		const struct window *window = &experiments->windows.items[slice->window];
+		uint64_t marked_ns = MIN(slice->marked_ns, slice->work_ns);
+		slice->work_ns = (marked_ns * window->marked_slowdown +
+				  (slice->work_ns - marked_ns) * window->other_slowdown) /
+				 FULL_SPEED;
+		slice->visits = slice->work_ns;
+	}
+}
+
+/// This also sees sizes that change slowly, from round to round.
+static double find_unevenness(const struct experiments *experiments,
+			      const struct window_costs *costs)
+{
+	AUTO(vec_release) distance_list distances = find_distances(experiments, costs, true);
+	// In the first round, one disturbed window would pass for it.
+	AUTO(vec_release) distance_list in_rounds = find_distances(experiments, costs, false);
+	if (in_rounds.count == distances.count)
+		return 0;
+	return statistics_quantile(distances.items, distances.count, 0.75) /
+	       UPPER_DISTANCE_IN_DEVIATIONS;
+}
+
+static void judge_evenness(const struct experiments *experiments, struct window_costs *costs)
+{
+	costs->scatter = find_scatter(experiments, costs);
+	double unevenness = find_unevenness(experiments, costs);
+	if (costs->kind != POINT_THROUGHPUT || !(unevenness > UNEVEN_SCATTER))
+		return;
+	AUTO(window_costs_release)
+	struct window_costs by_work = window_costs_by_work(experiments, costs);
+	costs->work_scatter = find_scatter(experiments, &by_work);
+	costs->is_uneven =
+		find_unevenness(experiments, &by_work) < STEADIER_SCATTER_SHARE * unevenness;
+}
+
 struct window_costs window_costs_take(const struct profile *profile, struct point_id point)
 {
 	const struct experiments *experiments = &profile->experiments;
@@ -339,9 +427,15 @@ struct window_costs window_costs_take(const struct profile *profile, struct poin
 	AUTO(vec_release) slice_list slices = select_slices(experiments, point, &costs);
 	costs.is_too_sparse = is_too_sparse(experiments, &slices);
 	sum_windows(experiments, &slices, &costs);
-	costs.scatter = find_scatter(experiments, &costs);
+	judge_evenness(experiments, &costs);
 
-	AUTO(vec_release) drift_list drifts = find_drifts(profile, &slices, &costs);
+	AUTO(vec_release) slice_list paces = {0};
+	VEC_FOREACH(slice, &slices)
+		if (experiments->windows.items[slice->window].is_long)
+			VEC_PUSH(&paces, *slice);
+	if (costs.is_uneven)
+		count_cpu_time_as_visits(experiments, &paces);
+	AUTO(vec_release) drift_list drifts = find_drifts(profile, &paces, &costs);
 	find_settling(&drifts, &costs);
 	if (costs.settling_ns)
 		sum_windows(experiments, &slices, &costs);
@@ -351,8 +445,10 @@ struct window_costs window_costs_take(const struct profile *profile, struct poin
 struct window_costs window_costs_by_work(const struct experiments *experiments,
 					 const struct window_costs *costs)
 {
-	struct window_costs by_work = *costs;
-	by_work.windows = memory_new(experiments->windows.count, sizeof(*by_work.windows));
+	struct window_costs by_work = {
+		.kind = costs->kind,
+		.windows = memory_new(experiments->windows.count, sizeof(*by_work.windows)),
+	};
 	for (size_t i = 0; i < experiments->windows.count; i++) {
 		by_work.windows[i] = costs->windows[i];
 		by_work.windows[i].visits =
@@ -364,5 +460,6 @@ struct window_costs window_costs_by_work(const struct experiments *experiments,
 void window_costs_release(struct window_costs *costs)
 {
 	free(costs->windows);
+	free(costs->luck);
 	vec_release(&costs->long_windows);
 }

@@ -9,6 +9,7 @@ struct slice_sum {
 	double visits;
 	double in_flight_ns;
 	double work_ns;
+	double marked_ns;
 };
 
 /// The time between visits, or the latency. NaN if there is none.
@@ -30,12 +31,20 @@ struct window_costs {
 	enum point_kind kind;
 	/// By window: the slices from `settling_ns` on.
 	struct slice_sum *windows;
+	/// NULL, or by window: what it saved by chance, as a share of its reference's cost.
+	double *luck;
 	/// Up to this age, the pace in long windows differed from that at their end.
 	uint64_t settling_ns;
 	/// Windows that reach beyond twice that have shown no more drift.
 	bool has_settled;
 	/// How much equal windows of FIRST_SLICE_NS differ, as a share of their cost.
 	double scatter;
+	/// The same for the time that they take for their work.
+	double work_scatter;
+	/// The visits differ so much in size that work is the steadier measure.
+	bool is_uneven;
+	/// The visits come in batches, and only the windows of whole batches count.
+	bool has_batches;
 	VEC(struct long_windows) long_windows;
 	/// Windows of experiments do not end at visits, and have too few for that not to matter.
 	bool is_too_sparse;
@@ -51,8 +60,8 @@ struct window_costs {
 struct window_costs window_costs_take(const struct profile *profile, struct point_id point);
 /// The program keeps one CPU busy.
 bool window_costs_are_serial(const struct window_costs *costs);
-/// The costs with each window's work in place of its visits, at the mean work for a visit. It
-/// borrows from `costs`: free only its `windows`.
+/// The costs with each window's work in place of its visits, at the mean work for a visit. They
+/// serve for contrasts only. Guard the result with window_costs_release().
 struct window_costs window_costs_by_work(const struct experiments *experiments,
 					 const struct window_costs *costs);
 void window_costs_release(struct window_costs *costs);
@@ -60,6 +69,13 @@ void window_costs_release(struct window_costs *costs);
 static inline double window_cost_ns(const struct window_costs *costs, uint32_t window)
 {
 	return slice_sum_cost_ns(&costs->windows[window], costs->kind);
+}
+
+static inline double window_cost_share(const struct window_costs *costs, uint32_t window,
+				       double reference_ns)
+{
+	return window_cost_ns(costs, window) / reference_ns +
+	       (costs->luck ? costs->luck[window] : 0);
 }
 
 /// The same for all windows about one line, or one function.

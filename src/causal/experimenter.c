@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "causal/batches.h"
 #include "causal/logbook.h"
 #include "causal/window_lengths.h"
 
@@ -16,6 +17,9 @@
 /// A point that is quicker needs no waiting for its visits.
 #define FASTEST_ALIGNED_NS (40 * NS_PER_US)
 #define SHORTEST_POLL_NS (100 * NS_PER_US)
+#define LONGEST_POLL_NS NS_PER_MS
+/// With more time between visits, rounds are kept small.
+#define SLOW_SPACING_NS (20 * NS_PER_MS)
 #define LEAST_SETTLING_NS (2 * NS_PER_MS)
 /// A window measures a few visits, unless that takes longer than this.
 #define AMPLE_MEASURING_NS (200 * NS_PER_MS)
@@ -29,6 +33,7 @@ enum {
 	POLLS_FOR_EACH_VISIT = 12,
 	/// With other points beside the lead, more are needed, as their windows are not aligned.
 	LEAST_VISITS = 4,
+	LEAST_VISITS_BY_WORK = 1,
 	LEAST_VISITS_BESIDE_OTHERS = 10,
 	/// So many visits may fail to come before the program is taken to have paused.
 	PATIENCE_IN_VISITS = 10,
@@ -75,6 +80,7 @@ struct experimenter {
 	uint32_t lead;
 	double spacing_ns;
 	double burst;
+	struct batches batches;
 
 	/// The slice ends at the first visit from `due_ns` on.
 	uint64_t due_ns;
@@ -100,6 +106,9 @@ static void review(struct experimenter *experimenter)
 	planner_review(&experimenter->planner);
 	experimenter->reviewed_slices = experiments_of(experimenter)->slices.count;
 	experimenter->is_settled = planner_is_settled(&experimenter->planner);
+	VEC_FOREACH(point, &experimenter->planner.curves.points)
+		if (point->withheld == WITHHELD_PAUSES || point->has_batches)
+			batches_insist(&experimenter->batches);
 }
 
 static void begin_watch(struct experimenter *experimenter, enum phase phase)
@@ -110,15 +119,23 @@ static void begin_watch(struct experimenter *experimenter, enum phase phase)
 							.marked_slowdown = FULL_SPEED,
 							.other_slowdown = FULL_SPEED});
 	logbook_begin_window(&experimenter->logbook, experiments->windows.count - 1);
+	experimenter->logbook.is_of_batches = false;
 	experimenter->phase = phase;
 	experimenter->movements.count = 0;
 }
 
-/// The time between the lead's visits in this window, at most.
+/// The time between the places where a slice can end, at full speed.
+static double edge_spacing_ns(const struct experimenter *experimenter)
+{
+	return experimenter->batches.are_followed ? batches_period_ns(&experimenter->batches)
+						  : experimenter->spacing_ns;
+}
+
+/// The same in this window, at most.
 static uint64_t slowed_spacing_ns(const struct experimenter *experimenter)
 {
 	const struct window *window = current_window(experimenter);
-	return (uint64_t)(experimenter->spacing_ns *
+	return (uint64_t)(edge_spacing_ns(experimenter) *
 			  MAX(window->marked_slowdown, window->other_slowdown) / FULL_SPEED);
 }
 
@@ -143,6 +160,53 @@ static uint64_t longest_latency_ns(const struct experimenter *experimenter)
 	return (uint64_t)fmin(longest_ns, AMPLE_MEASURING_NS);
 }
 
+static uint64_t least_visits(const struct experimenter *experimenter)
+{
+	if (experimenter->logbook.points.count > 1)
+		return LEAST_VISITS_BESIDE_OTHERS;
+	const struct curves *curves = &experimenter->planner.curves;
+	uint32_t lead = experimenter->logbook.points.items[experimenter->lead].now.point.index;
+	bool goes_by_work = lead < curves->points.count && curves->points.items[lead].goes_by_work;
+	return goes_by_work ? LEAST_VISITS_BY_WORK : LEAST_VISITS;
+}
+
+static void set_window_end(struct experimenter *experimenter)
+{
+	const struct logbook *logbook = &experimenter->logbook;
+	uint64_t spacing_ns = slowed_spacing_ns(experimenter);
+	uint64_t measuring_ns =
+		MAX(MIN(least_visits(experimenter) * spacing_ns, AMPLE_MEASURING_NS),
+		    FIRST_SLICE_NS / 2);
+	if (current_window(experimenter)->is_long)
+		measuring_ns *= 4;
+	if (logbook->is_of_batches)
+		measuring_ns = current_window(experimenter)->is_long ? 2 * spacing_ns : 0;
+	experimenter->window_end_ns =
+		MAX(logbook->now_ns + measuring_ns,
+		    logbook->window_start_ns +
+			    planner_window_ns(&experimenter->planner, logbook->window));
+}
+
+/// A short rest is not worth a slice of its own.
+static void plan_slice(struct experimenter *experimenter)
+{
+	const struct logbook *logbook = &experimenter->logbook;
+	uint64_t age_ns = logbook->now_ns - logbook->window_start_ns;
+	uint64_t length_ns = stage_end_ns(age_ns);
+	if (current_window(experimenter)->is_long)
+		length_ns = MAX(FIRST_SLICE_NS, length_ns / 2 / SLICES_IN_LONG_STAGE);
+	uint64_t end_ns = logbook->window_start_ns + (age_ns / length_ns + 1) * length_ns;
+	bool is_last = experimenter->window_end_ns < end_ns + length_ns / 3;
+	set_due(experimenter, is_last ? experimenter->window_end_ns : end_ns);
+}
+
+static void begin_measuring(struct experimenter *experimenter)
+{
+	experimenter->phase = PHASE_MEASURE;
+	set_window_end(experimenter);
+	plan_slice(experimenter);
+}
+
 static void begin_window(struct experimenter *experimenter, uint32_t window)
 {
 	logbook_begin_window(&experimenter->logbook, window);
@@ -150,6 +214,12 @@ static void begin_window(struct experimenter *experimenter, uint32_t window)
 	experimenter->has_slowed = true;
 	uint64_t settling_ns = MAX(LEAST_SETTLING_NS, 2 * longest_latency_ns(experimenter));
 	set_due(experimenter, experimenter->logbook.now_ns + settling_ns);
+	// A batch has just begun, and to pass it over would double the window's time.
+	const struct batches *batches = &experimenter->batches;
+	experimenter->logbook.is_of_batches = batches->are_followed;
+	if (batches->are_followed && batches->has_new_batch &&
+	    batches_period_ns(batches) > SLOW_SPACING_NS)
+		begin_measuring(experimenter);
 }
 
 /// The first window of the round to do next, or NO_INDEX if there is nothing to try.
@@ -165,6 +235,7 @@ static uint32_t next_round(struct experimenter *experimenter)
 	if (first != NO_INDEX)
 		return first;
 	first = experiments->windows.count;
+	experimenter->planner.has_slow_windows = edge_spacing_ns(experimenter) > SLOW_SPACING_NS;
 	return planner_add_round(&experimenter->planner) ? first : NO_INDEX;
 }
 
@@ -188,6 +259,7 @@ static void note_movements(struct experimenter *experimenter)
 /// Returns false if no point has moved so often.
 static bool choose_lead(struct experimenter *experimenter, uint32_t least_moves)
 {
+	uint32_t last_lead = experimenter->lead;
 	bool has_lead = false;
 	for (uint32_t i = 0; i < experimenter->movements.count; i++) {
 		const struct movement *movement = &experimenter->movements.items[i];
@@ -211,6 +283,8 @@ static bool choose_lead(struct experimenter *experimenter, uint32_t least_moves)
 		experimenter->spacing_ns = spacing_ns;
 		experimenter->burst = burst;
 	}
+	if (experimenter->lead != last_lead)
+		experimenter->batches = (struct batches){0};
 	return has_lead;
 }
 
@@ -234,6 +308,8 @@ static void step_watch(struct experimenter *experimenter)
 	uint64_t watched_ns = logbook->now_ns - logbook->slice_start_ns;
 	bool is_ready = watched_ns >= LEAST_WATCH_NS && choose_lead(experimenter, MOVES_FOR_PACE) &&
 			logbook->points.items[experimenter->lead].has_moved;
+	if (experimenter->batches.are_followed)
+		is_ready = experimenter->batches.has_new_batch;
 	if (!is_ready && watched_ns < WATCH_SLICE_NS)
 		return;
 	logbook_cut(logbook, true, NO_INDEX);
@@ -247,12 +323,13 @@ static void step_watch(struct experimenter *experimenter)
 
 static bool aligns(const struct experimenter *experimenter)
 {
-	return experimenter->spacing_ns >= FASTEST_ALIGNED_NS;
+	return edge_spacing_ns(experimenter) >= FASTEST_ALIGNED_NS;
 }
 
 static uint64_t poll_ns(const struct experimenter *experimenter)
 {
-	return MAX(SHORTEST_POLL_NS, (uint64_t)experimenter->spacing_ns / POLLS_FOR_EACH_VISIT / 2);
+	uint64_t wanted_ns = (uint64_t)edge_spacing_ns(experimenter) / POLLS_FOR_EACH_VISIT / 2;
+	return MIN(MAX(SHORTEST_POLL_NS, wanted_ns), LONGEST_POLL_NS);
 }
 
 /// Whether the slice can end at the last reading.
@@ -262,42 +339,17 @@ static bool is_at_edge(struct experimenter *experimenter)
 	const struct point_state *lead = &logbook->points.items[experimenter->lead];
 	if (logbook->now_ns < experimenter->due_ns)
 		return false;
+	if (logbook->is_of_batches)
+		return experimenter->batches.has_new_batch;
 	if (!aligns(experimenter) && lead->has_moved)
 		return true;
 	uint64_t last_ns = experimenter->polled_ns;
 	experimenter->polled_ns = logbook->now_ns;
 	if (last_ns == 0 || !lead->has_moved)
 		return false;
-	return logbook->now_ns - last_ns <= 3 * poll_ns(experimenter) ||
+	return logbook->now_ns - last_ns <= MAX(3 * poll_ns(experimenter),
+						experimenter->spacing_ns / POLLS_FOR_EACH_VISIT) ||
 	       experimenter->late_visits++ == MOST_LATE_VISITS;
-}
-
-static void set_window_end(struct experimenter *experimenter)
-{
-	const struct logbook *logbook = &experimenter->logbook;
-	uint64_t spacing_ns = slowed_spacing_ns(experimenter);
-	uint64_t visits = logbook->points.count > 1 ? LEAST_VISITS_BESIDE_OTHERS : LEAST_VISITS;
-	uint64_t measuring_ns =
-		MAX(MIN(visits * spacing_ns, AMPLE_MEASURING_NS), FIRST_SLICE_NS / 2);
-	if (current_window(experimenter)->is_long)
-		measuring_ns *= 4;
-	experimenter->window_end_ns =
-		MAX(logbook->now_ns + measuring_ns,
-		    logbook->window_start_ns +
-			    planner_window_ns(&experimenter->planner, logbook->window));
-}
-
-/// A short rest is not worth a slice of its own.
-static void plan_slice(struct experimenter *experimenter)
-{
-	const struct logbook *logbook = &experimenter->logbook;
-	uint64_t age_ns = logbook->now_ns - logbook->window_start_ns;
-	uint64_t length_ns = stage_end_ns(age_ns);
-	if (current_window(experimenter)->is_long)
-		length_ns = MAX(FIRST_SLICE_NS, length_ns / 2 / SLICES_IN_LONG_STAGE);
-	uint64_t end_ns = logbook->window_start_ns + (age_ns / length_ns + 1) * length_ns;
-	bool is_last = experimenter->window_end_ns < end_ns + length_ns / 3;
-	set_due(experimenter, is_last ? experimenter->window_end_ns : end_ns);
 }
 
 /// Follows the program's pace as it changes.
@@ -335,6 +387,12 @@ static void step_window(struct experimenter *experimenter)
 	struct logbook *logbook = &experimenter->logbook;
 	uint64_t patience_ns =
 		MAX(LEAST_PATIENCE_NS, PATIENCE_IN_VISITS * slowed_spacing_ns(experimenter));
+	if (logbook->is_of_batches != experimenter->batches.are_followed) {
+		// Windows of both kinds cannot be compared, so the round is given up.
+		logbook_cut(logbook, false, NO_INDEX);
+		begin_watch(experimenter, PHASE_WATCH);
+		return;
+	}
 	if (!is_at_edge(experimenter)) {
 		if (logbook->now_ns < experimenter->due_ns + patience_ns)
 			return;
@@ -345,9 +403,7 @@ static void step_window(struct experimenter *experimenter)
 	}
 	if (experimenter->phase == PHASE_SETTLE) {
 		logbook_cut(logbook, false, NO_INDEX);
-		experimenter->phase = PHASE_MEASURE;
-		set_window_end(experimenter);
-		plan_slice(experimenter);
+		begin_measuring(experimenter);
 		return;
 	}
 	uint32_t aligned = aligns(experimenter) ? experimenter->lead : NO_INDEX;
@@ -406,10 +462,21 @@ static uint64_t look_if_due(struct experimenter *experimenter)
 	return experimenter->next_look_ns;
 }
 
+static void note_batches(struct experimenter *experimenter)
+{
+	const struct logbook *logbook = &experimenter->logbook;
+	if (experimenter->phase == PHASE_START_UP || experimenter->phase == PHASE_WHOLE_RUN)
+		return;
+	batches_note(&experimenter->batches, logbook->now_ns,
+		     logbook->points.items[experimenter->lead].new_visits,
+		     (double)current_window(experimenter)->other_slowdown / FULL_SPEED);
+}
+
 uint64_t experimenter_step(struct experimenter *experimenter)
 {
 	struct logbook *logbook = &experimenter->logbook;
 	logbook_read(logbook);
+	note_batches(experimenter);
 	if (experimenter->phase == PHASE_START_UP)
 		step_start_up(experimenter);
 	else if (experimenter->phase == PHASE_WATCH)

@@ -22,6 +22,7 @@ void logbook_read(struct logbook *logbook)
 	VEC_FOREACH(reading, &logbook->point_readings) {
 		struct point_state *state = state_of_point(logbook, reading->point);
 		state->has_moved = reading->visits != state->now.visits;
+		state->new_visits = growth(reading->visits, state->now.visits);
 		state->now = *reading;
 	}
 }
@@ -118,7 +119,9 @@ void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned)
 	uint64_t marked_ns = marked_work_ns(logbook);
 	for (uint32_t i = 0; i < logbook->points.count; i++) {
 		struct point_state *state = &logbook->points.items[i];
-		enum slice_role role = i == aligned ? SLICE_ALIGNED : SLICE_TIMED;
+		enum slice_role role = SLICE_TIMED;
+		if (i == aligned)
+			role = logbook->is_of_batches ? SLICE_OF_BATCHES : SLICE_ALIGNED;
 		int64_t in_flight_ns = state->now.in_flight_ns - state->start.in_flight_ns;
 		struct window_slice slice = {
 			.window = logbook->window,

@@ -7,7 +7,8 @@ struct point_state {
 	struct point_reading now;
 	/// At the start of the slice.
 	struct point_reading start;
-	/// It had visits between the last two readings.
+	/// Between the last two readings.
+	uint64_t new_visits;
 	bool has_moved;
 };
 
@@ -27,6 +28,8 @@ struct logbook {
 	/// Of the last reading.
 	uint64_t now_ns;
 	uint32_t window;
+	/// The window's slices begin and end with batches.
+	bool is_of_batches;
 	/// The window when the lines were last stored.
 	uint32_t stored_window;
 	uint64_t window_start_ns;

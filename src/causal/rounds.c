@@ -16,6 +16,7 @@ enum {
 	FUNCTIONS_IN_ROUND = 2,
 	REFERENCES_IN_ROUND = 3,
 	ROUNDS_BEFORE_STEPS = 5,
+	ROUNDS_BEFORE_SLOW_PROBE = 4,
 	/// Of what is no longer urgent, one round in so many still has some.
 	ROUTINE_ROUNDS = 4,
 };
@@ -76,13 +77,17 @@ static const struct prospect *choose_probe(const struct round_planner *planner,
 	if (planner->options.end_to_end)
 		return NULL;
 	const struct prospect *probe = find_probe(planner, survey);
+	if (planner->has_slow_windows && survey->direct_rounds < ROUNDS_BEFORE_SLOW_PROBE &&
+	    !(probe && probe->curve->outruns_other_work))
+		return NULL;
 	bool cannot_wait = probe && (probe->curve->evidence.has_lone_drift ||
 				     (probe->curve->withheld == WITHHELD_UNSETTLED &&
 				      probe->curve->evidence.longest_window_ns < LAG_WINDOW_NS));
 	if (!cannot_wait && survey->long_windows_ns > LONG_WINDOWS_SHARE * survey->time_ns)
 		return NULL;
 	// One is made now and then in any case, so that a drift that was chance is outvoted.
-	bool is_routine = survey->direct_rounds % (2 * ROUTINE_ROUNDS) == 1;
+	bool is_routine =
+		survey->direct_rounds % (2 * ROUTINE_ROUNDS) == 1 && !planner->has_slow_windows;
 	return probe || !is_routine ? probe : best_prospect(survey);
 }
 
@@ -174,14 +179,19 @@ static void draft_direct_round(const struct round_planner *planner, const struct
 	add_prospects(&round, &survey->functions, is_of_runs ? 1 : FUNCTIONS_IN_ROUND);
 	// Every window is compared with the references, so a disturbed one must be outvoted.
 	// Windows that wait for queues are long enough to average a disturbance out.
-	size_t references = is_of_runs || planner_settling_ns(planner) > 2 * FIRST_SLICE_NS
+	size_t references = is_of_runs || planner->has_slow_windows ||
+					    planner_settling_ns(planner) > 2 * FIRST_SLICE_NS
 				    ? 1
 				    : REFERENCES_IN_ROUND;
 	for (size_t i = 1; i < references; i++)
 		draft_add_reference(draft, slowdown_for_speedup(main_percent(planner)));
 	for (size_t i = 1; round.has_slopes && i < references; i++)
 		draft_add_reference(draft, FULL_SPEED);
-	if (!is_of_runs && survey->direct_rounds % 2 == 0)
+	bool looks_for_blocked =
+		planner->has_slow_windows
+			? survey->direct_rounds % ROUTINE_ROUNDS == ROUTINE_ROUNDS - 1
+			: survey->direct_rounds % 2 == 0;
+	if (!is_of_runs && looks_for_blocked)
 		draft_add_blocked(draft);
 	for (size_t i = 0; round.has_steps && i < ARRAY_LENGTH(curve_percents); i++)
 		if (slowdown_for_speedup(curve_percents[i]) !=

@@ -12,6 +12,8 @@ struct round_planner {
 	/// For `options.is_fixed_line`.
 	void *context;
 	struct random random;
+	/// The point is visited so seldom that few windows fit into a run.
+	bool has_slow_windows;
 
 	/// The rest starts as zero, and is as of the last review.
 	struct line_totals totals;

@@ -12,6 +12,7 @@ enum {
 	MOST_UNSCREENED = 6,
 	MOST_SCREENED_AT_FIRST = 23,
 	MOST_SCREENED = 59,
+	MOST_SCREENED_SLOWLY = 11,
 	/// Where the options rule screening out.
 	MOST_LINES = 8,
 	MOST_FUNCTIONS = 8,
@@ -152,6 +153,9 @@ static void find_lines(const struct round_planner *planner, struct survey *surve
 	if (survey->screens)
 		most = survey->screening_rounds < SETTLED_ROUNDS ? MOST_SCREENED_AT_FIRST
 								 : MOST_SCREENED;
+	if (survey->screens && survey->screening_rounds < SETTLED_ROUNDS &&
+	    planner->has_slow_windows)
+		most = MOST_SCREENED_SLOWLY;
 	VEC_FOREACH(total, &planner->totals.lines) {
 		bool is_wanted = options->is_fixed_line ? planner_allows(planner, total->line)
 							: weight_of(planner, total) >= least_share;

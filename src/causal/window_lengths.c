@@ -42,7 +42,7 @@ static const struct curve *curve_of_window(const struct round_planner *planner, 
 /// A drift is looked for again at the same length, and work that lags behind at four times it.
 static uint64_t long_window_ns(const struct round_planner *planner, uint32_t window)
 {
-	uint64_t least_ns = MAX(SHORTEST_LONG_WINDOW_NS, 4 * planner_settling_ns(planner));
+	uint64_t least_ns = MAX(SHORTEST_LONG_WINDOW_NS, planner_settling_ns(planner) * 3);
 	const struct curve *curve = curve_of_window(planner, window);
 	if (!curve)
 		return least_ns;

@@ -189,6 +189,8 @@ static void put_points(struct document *doc, const struct causal_runs *runs,
 		json_put_estimate(&doc->json, "self_check", result->self_check);
 		document_count(doc, "settling_ns", result->settling_ns);
 		document_count(doc, "windows", result->windows);
+		json_put_bool(&doc->json, "by_work", result->goes_by_work);
+		json_put_bool(&doc->json, "batches", result->has_batches);
 		put_withheld(doc, result->withheld);
 		if (point->kind == POINT_LATENCY) {
 			document_count(doc, "arrivals", result->arrivals);

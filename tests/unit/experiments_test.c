@@ -230,17 +230,34 @@ static void a_point_without_gains_has_its_reason(void **state)
 			      2, WITHHELD_UNPAIRED);
 }
 
-static void pauses_between_batches_withhold_the_gains(void **state)
+static void windows_follow_batches_of_visits(void **state)
 {
 	(void)state;
 	struct program_model model = {
 		.scripts = {
 			{WAIT(0), WORK(1, 300), VISIT, POST(1)},
-			{WORK(2, 285e3), POST_MANY(0, 1000), WAIT_FOR_MANY(1, 1000)},
+			{WORK(2, 60e3), POST_MANY(0, 300), WAIT_FOR_MANY(1, 300)},
 		}};
-	assert_point_withheld(&model, 10, WITHHELD_PAUSES);
-	model.scripts[1][0] = (struct script_step)SLEEP(285e3);
-	assert_point_withheld(&model, 10, WITHHELD_PAUSES);
+	AUTO(trial_release) struct trial busy = try_model(&model, run_of(12, 1));
+	assert_true(busy.curves.points.items[0].has_batches);
+	assert_float_equal(busy.curves.points.items[0].cost_ns.value, 500e3, 15e3);
+	assert_gain(curve_of(&busy, 1), 0.3, 0.02);
+	assert_gain(curve_of(&busy, 2), 0.2, 0.02);
+
+	model.scripts[1][0] = (struct script_step)SLEEP(60e3);
+	AUTO(trial_release) struct trial sleepy = try_model(&model, run_of(12, 1));
+	assert_gain(curve_of(&sleepy, 1), 0.3, 0.02);
+}
+
+static void a_pause_that_does_not_recur_withholds_the_gains(void **state)
+{
+	(void)state;
+	const struct program_model model = {
+		.scripts = {
+			{WAIT(0), WORK(1, 300), VISIT, POST(1)},
+			{POST_MANY(0, 3000), WAIT_FOR_MANY(1, 3000), WORK(2, 1500e3)},
+		}};
+	assert_point_withheld(&model, 4.5, WITHHELD_PAUSES);
 }
 
 static void requests_that_never_end_withhold_the_latency(void **state)
@@ -309,6 +326,46 @@ static void uneven_visits_of_a_serial_program_cost_no_precision(void **state)
 	AUTO(trial_release) struct trial trial = try_model(&model, run_of(5, 1));
 	assert_gain(curve_of(&trial, 1), 0.3, 0.02);
 	assert_true(estimate_margin(curve_of(&trial, 1)->headline.gain) < 0.04);
+}
+
+#define WORKER(us) {WORK(1, 6 * (us)), WORK(2, 3 * (us)), WORK(11, us), VISIT}
+
+static void a_pool_with_uneven_visits_is_measured_by_its_work(void **state)
+{
+	(void)state;
+	const struct program_model quick = {.scripts = {WORKER(500), WORKER(500)}, .spread = 1};
+	const struct program_model slow = {.scripts = {WORKER(20e3), WORKER(20e3)}, .spread = 0.4};
+	for (uint64_t seed = 1; seed <= 4; seed++) {
+		AUTO(trial_release)
+		struct trial trial =
+			try_model(seed % 2 ? &quick : &slow, run_of(seed % 2 ? 8 : 30, seed));
+		assert_true(trial.curves.points.items[0].goes_by_work);
+		assert_gain(curve_of(&trial, 1), 0.3, 0.03);
+		assert_gain(curve_of(&trial, 11), 0.05, 0.01);
+	}
+}
+
+static void the_work_of_a_bystander_is_no_progress(void **state)
+{
+	(void)state;
+	const struct program_model model = {.scripts = {WORKER(100), {WORK(21, 1000)}},
+					    .spread = 0.7};
+	for (uint64_t seed = 1; seed <= 3; seed++) {
+		AUTO(trial_release) struct trial trial = try_model(&model, run_of(15, seed));
+		assert_false(trial.curves.points.items[0].goes_by_work);
+		assert_gain(curve_of(&trial, 1), 0.3, 0.05);
+		assert_true(estimate_holds(curve_of(&trial, 21)->headline.gain, 0));
+	}
+}
+
+static void a_hundred_slow_visits_give_the_gains(void **state)
+{
+	(void)state;
+	struct simulated_run run = run_of(60, 1);
+	run.visits = 100;
+	AUTO(trial_release) struct trial trial = try_model(&slow_model, run);
+	assert_gain(curve_of(&trial, 2), 0.2, 0.03);
+	assert_gain(curve_of(&trial, 11), 0, 0.03);
 }
 
 static void short_runs_add_up(void **state)
@@ -416,12 +473,16 @@ int main(void)
 		cmocka_unit_test(a_sleep_that_would_take_over_withholds_the_gain),
 		cmocka_unit_test(a_point_without_gains_has_its_reason),
 		cmocka_unit_test(a_program_that_keeps_a_pace_gains_no_throughput),
-		cmocka_unit_test(pauses_between_batches_withhold_the_gains),
+		cmocka_unit_test(windows_follow_batches_of_visits),
+		cmocka_unit_test(a_pause_that_does_not_recur_withholds_the_gains),
 		cmocka_unit_test(requests_that_never_end_withhold_the_latency),
 		cmocka_unit_test(a_bystander_that_stops_sleeping_sets_no_pace),
 		cmocka_unit_test(latency_and_throughput_agree_in_a_closed_loop),
 		cmocka_unit_test(slow_progress_is_measured_from_visit_to_visit),
 		cmocka_unit_test(uneven_visits_of_a_serial_program_cost_no_precision),
+		cmocka_unit_test(a_pool_with_uneven_visits_is_measured_by_its_work),
+		cmocka_unit_test(the_work_of_a_bystander_is_no_progress),
+		cmocka_unit_test(a_hundred_slow_visits_give_the_gains),
 		cmocka_unit_test(short_runs_add_up),
 		cmocka_unit_test(whole_runs_serve_as_windows),
 		cmocka_unit_test(a_line_that_starts_late_counts_for_its_share_of_the_time),

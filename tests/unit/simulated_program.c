@@ -48,6 +48,17 @@ static double around_one(struct simulation *simulation, double range)
 	return 1 + range * (2 * random_unit(&simulation->random) - 1);
 }
 
+/// Its mean is 1.
+static double random_size(struct simulation *simulation)
+{
+	double spread = simulation->model->spread;
+	if (spread == 0)
+		return 1;
+	double normal = sqrt(-2 * log(1 - random_unit(&simulation->random))) *
+			cos(2 * M_PI * random_unit(&simulation->random));
+	return exp(spread * normal - spread * spread / 2);
+}
+
 static void enter_step(struct simulation *simulation, struct simulated_thread *thread,
 		       const struct script_step *step)
 {
@@ -59,7 +70,8 @@ static void enter_step(struct simulation *simulation, struct simulated_thread *t
 	}
 	if (thread->step->action != DO_WORK)
 		return;
-	thread->left_ns *= around_one(simulation, STEP_JITTER) * simulation->mood;
+	thread->left_ns *=
+		around_one(simulation, STEP_JITTER) * simulation->mood * random_size(simulation);
 	if (random_unit(&simulation->random) < thread->left_ns / MEAN_WORK_BETWEEN_HOLD_UPS_NS)
 		thread->left_ns += HOLD_UP_NS;
 }

@@ -42,6 +42,9 @@ struct program_model {
 	/// The size of the work takes a new value every 70 ms, within this further share of its
 	/// mean.
 	double unevenness;
+	/// Each piece of work is larger or smaller by a random factor, whose logarithm has this
+	/// standard deviation.
+	double spread;
 };
 
 struct simulated_run {
