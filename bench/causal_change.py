@@ -11,6 +11,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from causal_results import Gains, Results, bare, in_percent
 from causal_shapes import CPUS, gain_in, under_hotseat
 from harness import (HOTSEAT, PROJECT, Command, Estimate, interleave_runs, print_table, ratio, run)
 
@@ -37,6 +38,9 @@ LINES_FOR_EACH_MATCH = 1000
 TIMED_FILES = 300
 PROFILED_FILES = 4000
 ROUNDS = 8
+SHOWN_FUNCTIONS = 3
+SECONDS = 15
+POINT = ["--progress", "search_file", "--duration", str(SECONDS), "--terminate"]
 
 
 def build_both(folder: Path) -> tuple[Path, Path]:
@@ -85,26 +89,17 @@ def function_ns(program: Path) -> float:
     return float(totals[FUNCTION] - totals.get(CALLEE, 0))
 
 
-def in_percent(gain: Estimate | str) -> str:
-    return gain if isinstance(gain, str) else gain.scaled(100).format("{:.1f}")
-
-
-def show_change(folder: Path) -> None:
+def measure_change(folder: Path) -> Gains:
     original, changed = build_both(folder)
     make_logs(folder)
     experiments = search(original, "many")
-    point = ["--progress", "search_file"]
-    ranking = under_hotseat(experiments, folder / "ag.hot", point)["causal_functions"]
-    print_table(["Function of ag", "CPU time, %", "Gain from halving, %"],
-                [[curve["function"], f"{100 * curve['cpu_share']:.0f}",
-                  in_percent(gain_in(curve, 0.5))] for curve in ranking])
-    if ranking[0]["function"] != FUNCTION:
+    ranking = under_hotseat(experiments, folder / "ag.hot", POINT)["causal_functions"]
+    if not ranking or ranking[0]["function"] != FUNCTION:
         sys.exit(f"the change is to {FUNCTION}, which is not what hotseat recommends")
 
     percent = round(100 * (1 - function_ns(changed) / function_ns(original)))
     report = under_hotseat(experiments, folder / "ag-fixed.hot",
-                           [*point, "--fixed-line", FUNCTION, "--fixed-speedup", str(percent),
-                            "--duration", "12", "--terminate"])
+                           [*POINT, "--fixed-line", FUNCTION, "--fixed-speedup", str(percent)])
     runs = interleave_runs({"original": search(original, "few"), "changed": search(changed, "few")},
                            ROUNDS)
     if len({"".join(sorted(result.stdout.splitlines()))
@@ -112,12 +107,19 @@ def show_change(folder: Path) -> None:
         sys.exit("the change alters the output")
     times = ratio([result.wall_s for result in runs["changed"]],
                   [result.wall_s for result in runs["original"]])
-    halving = gain_in(ranking[0], 0.5)
-    in_proportion = halving if isinstance(halving, str) else halving.scaled(percent / 50)
     curves = report["causal_functions"]
-    at_cut = gain_in(curves[0], percent / 100) if curves else report["points"][0]["withheld"]
-    print_table(["Change", "Cut from the function, %", "Predicted from halving, %",
-                 "Predicted at that cut, %", "Measured gain, %"],
-                [["Find line ends with `memchr`", percent, in_percent(in_proportion),
-                  in_percent(at_cut),
-                  in_percent(Estimate(1 - times.value, 1 - times.high, 1 - times.low))]])
+    return {
+        f"CPU time in `{FUNCTION}`": bare(ranking[0]["cpu_share"]),
+        **{f"Predicted gain from halving `{curve['function']}`": gain_in(curve, 0.5)
+           for curve in ranking[:SHOWN_FUNCTIONS]},
+        "Cut from its time by the change": bare(percent / 100),
+        "Predicted gain at that cut": (gain_in(curves[0], percent / 100) if curves
+                                       else str(report["points"][0]["withheld"])),
+        "Measured gain": Estimate(1 - times.value, 1 - times.high, 1 - times.low),
+    }
+
+
+def show_change(folder: Path, results: Results) -> None:
+    figures = results.take("change", lambda: measure_change(folder))
+    print_table(["The Silver Searcher", "%"],
+                [[name, in_percent(figure)] for name, figure in figures.items()])

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from causal_results import Gains, bare
 from causal_shapes import PROGRAMS, SPEEDUP, Shape, line_of, shape_command
 from harness import run
 
 # Coz may hang or crash. Its profile up to then still counts.
-GRACE_S = 10
+GRACE_S = 2
 
 
 @dataclass
@@ -58,7 +59,7 @@ def cost_ns(experiments: Sequence[Experiment]) -> float:
     return time_ns / visits if visits else 0
 
 
-def coz_gains(shape: Shape, folder: Path, seconds: float) -> dict[str, float | None]:
+def coz_gains(shape: Shape, folder: Path, seconds: float) -> Gains:
     """Gives Coz its best chance: it is told each line, and the speed-up."""
     def cost_with(work: str, speedup: float) -> float:
         line = f"{Path(shape.source).name}:{line_of(shape, work)}"
@@ -67,8 +68,7 @@ def coz_gains(shape: Shape, folder: Path, seconds: float) -> dict[str, float | N
 
     baseline = cost_with(shape.works[0], 0)
     costs = {work: cost_with(work, SPEEDUP) for work in shape.works}
-    return {work: 1 - cost / baseline if cost and baseline else None
-            for work, cost in costs.items()}
+    return {work: bare(1 - cost / baseline) for work, cost in costs.items() if cost and baseline}
 
 
 def fitted_gains(experiments: Sequence[Experiment]) -> dict[int, float]:

@@ -32,20 +32,22 @@ class Shape:
     grain: float = 1
     # Of each run under hotseat. A queue needs longer.
     seconds: float = 6
+    # Coz also gets it with longer items.
+    is_coarsened: bool = False
 
 
 PAIR = ("leading", "trailing")
 SHAPES = [
-    Shape("barrier", PAIR),
-    Shape("mutex", ("locked", "unlocked")),
+    Shape("barrier", PAIR, is_coarsened=True),
+    Shape("mutex", ("locked", "unlocked"), is_coarsened=True),
     Shape("semaphore", PAIR),
     Shape("pipeline", ("consuming", "producing"), seconds=12),
     Shape("sleep-series", ("awake",)),
     Shape("sleep-parallel", ("leading",)),
     Shape("sleep-hidden", ("leading",)),
-    Shape("futex", PAIR),
+    Shape("futex", PAIR, is_coarsened=True),
     Shape("pipes", PAIR),
-    Shape("openmp", PAIR, "openmp.c"),
+    Shape("openmp", PAIR, "openmp.c", is_coarsened=True),
     Shape("fork", PAIR),
     Shape("mpi", PAIR, "mpi.c"),
     Shape("crowd", ("crowded", "alone")),
@@ -53,6 +55,8 @@ SHAPES = [
     Shape("go-pool", ("pooled", "merging"), "go/main.go", "pool"),
     Shape("latency", ("serving", "preparing")),
     Shape("rival", ("away", "holding")),
+    Shape("spawn", ("longer", "shorter")),
+    Shape("batches", ("loading", "batched")),
     Shape("barrier-0.5ms", PAIR, argument="barrier", grain=0.25),
     Shape("barrier-50us", PAIR, argument="barrier", grain=0.025),
 ]

@@ -10,6 +10,7 @@
 enum {
 	CROWD_THREADS = 6,
 	QUEUE_DEPTH = 32,
+	BATCH_ITEMS = 60,
 };
 
 static pthread_barrier_t barrier;
@@ -195,6 +196,52 @@ static void compete(void)
 	end_turn();
 }
 
+// Two threads that are started for each item, as in Coz's example.
+
+static void *live_longer(void *unused)
+{
+	WORK("longer", 2000)
+	return unused;
+}
+
+static void *live_shorter(void *unused)
+{
+	WORK("shorter", 1500)
+	return unused;
+}
+
+static void spawn_pair(void)
+{
+	pthread_t threads[2];
+	if (pthread_create(&threads[0], NULL, live_longer, NULL) != 0 ||
+	    pthread_create(&threads[1], NULL, live_shorter, NULL) != 0)
+		exit(1);
+	pthread_join(threads[0], NULL);
+	pthread_join(threads[1], NULL);
+	visit();
+}
+
+// One thread loads a batch, in which no progress is made, and then two work it off.
+
+static void load_batch(void)
+{
+	WORK("loading", 14000)
+	for (int i = 0; i < BATCH_ITEMS; i++)
+		sem_post(&semaphores[1]);
+	for (int i = 0; i < BATCH_ITEMS; i++)
+		sem_wait(&semaphores[0]);
+	if (!tally(0))
+		exit(0);
+}
+
+static void work_batch_off(void)
+{
+	sem_wait(&semaphores[1]);
+	WORK("batched", 600)
+	PROGRESS();
+	sem_post(&semaphores[0]);
+}
+
 // Sixteen lines to rank.
 
 static void lead_with_eight(void)
@@ -248,6 +295,8 @@ static const struct shape shapes[] = {
 	{"crowd", lead_crowd, join_crowd, CROWD_THREADS - 1, NULL},
 	{"latency", request, serve, 1, NULL},
 	{"rival", use_turn, compete, 1, NULL},
+	{"spawn", spawn_pair, NULL, 0, NULL},
+	{"batches", load_batch, work_batch_off, 2, NULL},
 	{"sixteen", lead_with_eight, trail_with_eight, 1, meet_at_barrier},
 };
 
