@@ -106,8 +106,10 @@ bool borrowed_thread_begin(struct stopped_thread *thread, int memory, uint64_t r
 	*out = (struct borrowed_thread){
 		.thread = thread, .memory = memory, .stub_runtime_addr = room_runtime_addr};
 	if (!is_only_interrupted(tid) || ptrace(PTRACE_GETREGS, tid, NULL, &out->saved) != 0 ||
-	    out->saved.cs != USER_CODE_64 || thread_may_be_in_sequence(tid, &out->saved) ||
-	    proc_has_own_filter(tid) || proc_has_shadow_stack(tid) ||
+	    out->saved.cs != USER_CODE_64 ||
+	    out->saved.rip - room_runtime_addr < BORROWED_STUB_BYTES ||
+	    thread_may_be_in_sequence(tid, &out->saved) || proc_has_own_filter(tid) ||
+	    proc_has_shadow_stack(tid) ||
 	    ptrace(PTRACE_GETSIGMASK, tid, sizeof(out->saved_mask), &out->saved_mask) != 0 ||
 	    ptrace(PTRACE_SETOPTIONS, tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
 		return false;

@@ -28,13 +28,13 @@
 #define SHORT_NAP_NS (50 * NS_PER_US)
 #define REAPING_PERIOD_NS (20 * NS_PER_MS)
 enum {
-	TRANSFER_POLL_MS = 2
+	TRANSFER_POLL_MS = 5
 };
 
 typedef VEC(struct short_transfer) transfer_list;
 
-/// A thread of ours that makes one pause. When it ends, the kernel resumes all its threads in one
-/// step. One at a time, the first to run again would take the processor from it.
+/// A thread of ours that makes one pause. When it ends, the kernel resumes the threads that it
+/// still has in one step. One at a time, the first to run again would take the processor from it.
 struct tracer {
 	const struct pause_request *request;
 	struct process_pause pause;
@@ -84,14 +84,19 @@ pid_t pause_foreign_tracer(pid_t tid)
 	return strcmp(status.name, PAUSE_TRACER_NAME) == 0 ? 0 : tracer;
 }
 
-/// A stop makes these fail with EINTR, until we have undone that.
-static bool is_fragile(pid_t tid)
+enum thread_kind {
+	/// A stop makes its system call fail with EINTR, until we have undone that.
+	THREAD_FRAGILE,
+	THREAD_RUNNING,
+	THREAD_ASLEEP,
+	THREAD_KIND_COUNT,
+};
+
+static enum thread_kind kind_of_call(long system_call)
 {
-	struct blocked_thread blocked;
-	if (!proc_blocked_thread(tid, &blocked))
-		return false;
-	switch (blocked.system_call) {
+	switch (system_call) {
 	case -1:
+		return THREAD_RUNNING;
 	case SYS_clock_nanosleep:
 	case SYS_futex:
 	case SYS_nanosleep:
@@ -103,29 +108,26 @@ static bool is_fragile(pid_t tid)
 	case SYS_select:
 	case SYS_wait4:
 	case SYS_waitid:
-		return false;
+		return THREAD_ASLEEP;
 	default:
-		return true;
+		return THREAD_FRAGILE;
 	}
 }
 
-/// The kernel queues even ignored signals for a traced thread, and may wake any other for them. So
-/// the fragile ones come first. The leader is left out.
-static void list_in_order(struct tracer *tracer, pid_list *out)
+/// The leader is left out.
+static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COUNT])
 {
-	pid_t leader = tracer->request->pid;
 	AUTO(vec_release) pid_list threads = {0};
-	AUTO(vec_release) pid_list sturdy = {0};
-	proc_list_threads(leader, &threads);
+	proc_list_threads(tracer->request->pid, &threads);
 	VEC_FOREACH(tid, &threads) {
-		pid_list *list = is_fragile(*tid) ? out : &sturdy;
-		if (*tid == leader)
-			tracer->leader_is_fragile = list == out;
+		struct blocked_thread blocked;
+		enum thread_kind kind = kind_of_call(
+			proc_blocked_thread(*tid, &blocked) ? blocked.system_call : -1);
+		if (*tid == tracer->request->pid)
+			tracer->leader_is_fragile = kind == THREAD_FRAGILE;
 		else
-			VEC_PUSH(list, *tid);
+			VEC_PUSH(&by_kind[kind], *tid);
 	}
-	VEC_FOREACH(tid, &sturdy)
-		VEC_PUSH(out, *tid);
 }
 
 static bool add_if_held(struct tracer *tracer, pid_t tid)
@@ -162,20 +164,6 @@ static bool ask_all(struct tracer *tracer, const pid_list *threads)
 	return true;
 }
 
-/// The leader stops last, since a signal for the process goes to another thread once it has.
-static bool ask_first_time(struct tracer *tracer, const pid_list *others)
-{
-	pid_t leader = tracer->request->pid;
-	if (!tracer->leader_is_fragile || ptrace(PTRACE_SEIZE, leader, NULL, NULL) != 0)
-		return ask_all(tracer, others) && ask(tracer, leader);
-
-	index_map_put(&tracer->seen, (uint64_t)leader, 0);
-	VEC_PUSH(&tracer->awaited, leader);
-	bool is_allowed = ask_all(tracer, others);
-	ptrace(PTRACE_INTERRUPT, leader, NULL, NULL);
-	return is_allowed;
-}
-
 /// Returns false if nothing happened for a while.
 static bool await_news(void)
 {
@@ -210,14 +198,43 @@ static bool await_stops(struct tracer *tracer)
 	return true;
 }
 
+/// The kernel queues even ignored signals for a traced thread, and may wake any other for them, so
+/// the fragile ones come first. Sleepers need a processor in order to stop, so they follow the
+/// threads that run. The leader is last, as a signal for the process goes to others once it is
+/// stopped.
+static enum pause_outcome ask_in_order(struct tracer *tracer,
+				       const pid_list by_kind[THREAD_KIND_COUNT])
+{
+	pid_t leader = tracer->request->pid;
+	bool has_leader =
+		tracer->leader_is_fragile && ptrace(PTRACE_SEIZE, leader, NULL, NULL) == 0;
+	enum pause_outcome outcome = PAUSE_DENIED;
+	if (ask_all(tracer, &by_kind[THREAD_FRAGILE]) && ask_all(tracer, &by_kind[THREAD_RUNNING]))
+		outcome = await_stops(tracer) ? PAUSE_DONE : PAUSE_LATE;
+	if (outcome == PAUSE_DONE && !ask_all(tracer, &by_kind[THREAD_ASLEEP]))
+		outcome = PAUSE_DENIED;
+
+	if (has_leader) {
+		ptrace(PTRACE_INTERRUPT, leader, NULL, NULL);
+		index_map_put(&tracer->seen, (uint64_t)leader, 0);
+		VEC_PUSH(&tracer->awaited, leader);
+	}
+	return outcome == PAUSE_DONE && !ask(tracer, leader) ? PAUSE_DENIED : outcome;
+}
+
 /// A thread may start another until it has stopped, so the list is read until it is the same.
 static enum pause_outcome stop_all(struct tracer *tracer)
 {
-	AUTO(vec_release) pid_list threads = {0};
-	list_in_order(tracer, &threads);
+	pid_list by_kind[THREAD_KIND_COUNT] = {0};
+	sort_threads(tracer, by_kind);
 	tracer->pause.began_ns = clock_now_ns();
-	if (!ask_first_time(tracer, &threads))
-		return PAUSE_DENIED;
+	enum pause_outcome outcome = ask_in_order(tracer, by_kind);
+	for (size_t kind = 0; kind < THREAD_KIND_COUNT; kind++)
+		vec_release(&by_kind[kind]);
+	if (outcome != PAUSE_DONE)
+		return outcome;
+
+	AUTO(vec_release) pid_list threads = {0};
 	for (size_t seen_before = 0; seen_before != tracer->seen.count;) {
 		if (!await_stops(tracer))
 			return PAUSE_LATE;
@@ -263,6 +280,33 @@ static void let_leader_take_signals(struct tracer *tracer)
 		while (proc_would_take_shared_signal(leader) && clock_now_ns() < deadline_ns);
 		return;
 	}
+}
+
+/// They need a processor only to fall asleep again. Woken together with the threads that run, they
+/// would crowd the queue, and upset the scheduler's accounts for many time slices.
+static void resume_sleepers(struct tracer *tracer)
+{
+	struct process_pause *pause = &tracer->pause;
+	// From now on, signals for the process must find the leader ready to take them.
+	VEC_FOREACH(thread, &pause->threads) {
+		if (thread->tid == tracer->request->pid &&
+		    kind_of_call(thread->system_call) != THREAD_FRAGILE) {
+			thread_stop_resume(thread);
+			*thread = pause->threads.items[--pause->threads.count];
+			break;
+		}
+	}
+	size_t kept = 0;
+	VEC_FOREACH(thread, &pause->threads) {
+		if (kind_of_call(thread->system_call) == THREAD_ASLEEP)
+			thread_stop_resume(thread);
+		else
+			pause->threads.items[kept++] = *thread;
+	}
+	bool has_resumed = kept < pause->threads.count;
+	pause->threads.count = kept;
+	if (has_resumed && kept > 0)
+		nap(SHORT_NAP_NS);
 }
 
 static void resume_each(struct process_pause *pause, transfer_list *transfers)
@@ -327,6 +371,7 @@ static void *trace(void *context)
 	AUTO(vec_release) transfer_list transfers = {0};
 	take_over_transfers(&tracer->pause, &transfers);
 	let_leader_take_signals(tracer);
+	resume_sleepers(tracer);
 	if (transfers.count > 0 || tracer->awaited.count > 0)
 		resume_each(&tracer->pause, &transfers);
 	tracer->length_ns = clock_now_ns() - tracer->pause.began_ns;

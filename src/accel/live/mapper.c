@@ -9,12 +9,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "target/borrowed_thread.h"
 #include "target/descriptor.h"
 #include "target/live_code.h"
 #include "target/memory_file.h"
 
+/// Each call waits for a processor twice. On a busy machine the rest is left for another pause.
+#define PAUSE_BUDGET_NS (6 * NS_PER_MS)
 enum {
 	MOST_ATTEMPTS = 40,
 	COPIED_BYTES = 256 * 1024,
@@ -30,6 +33,7 @@ struct mapper {
 	/// The path leads to the same file for the process.
 	bool is_visible;
 	struct borrowed_thread thread;
+	uint64_t deadline_ns;
 	/// 0 or -errno.
 	long result;
 	/// Our descriptor of the copy, if the process has one.
@@ -81,32 +85,45 @@ static long map_segment(struct mapper *mapper, const struct image_segment *segme
 	return -EEXIST;
 }
 
-/// Maps all, or nothing.
-static long map_segments(struct mapper *mapper, long fd)
+static long map_floating(struct mapper *mapper, long fd)
 {
 	struct mapping_order *order = mapper->order;
-	if (order->floating_bytes) {
-		struct image_segment zeros = {.size_bytes = order->floating_bytes,
-					      .protection = PROT_READ | PROT_WRITE};
-		long start = map(mapper, 0, &zeros, MAP_ANONYMOUS, -1);
-		if (start < 0)
-			return start;
-		order->load_bias = (uint64_t)start;
-	}
-	long result = 0;
-	size_t done = 0;
-	for (; done < order->segment_count; done++)
-		if (!earlier_mapping(mapper, &order->segments[done]) &&
-		    (result = map_segment(mapper, &order->segments[done], fd)) < 0)
-			break;
-
-	if (result < 0 && order->floating_bytes)
+	struct image_segment zeros = {.size_bytes = order->floating_bytes,
+				      .protection = PROT_READ | PROT_WRITE};
+	long result = map(mapper, 0, &zeros, MAP_ANONYMOUS, -1);
+	if (result < 0)
+		return result;
+	order->load_bias = (uint64_t)result;
+	for (size_t i = 0; i < order->segment_count && result >= 0; i++)
+		result = map_segment(mapper, &order->segments[i], fd);
+	if (result < 0)
 		unmap(mapper, order->load_bias, order->floating_bytes);
-	while (result < 0 && !order->floating_bytes && done-- > 0)
-		if (!earlier_mapping(mapper, &order->segments[done]))
-			unmap(mapper, order->load_bias + order->segments[done].elf_vaddr,
-			      order->segments[done].size_bytes);
-	return result;
+	return MIN(result, 0);
+}
+
+/// A failure unmaps what this call has mapped.
+static long map_segments(struct mapper *mapper, long fd)
+{
+	const struct mapping_order *order = mapper->order;
+	if (order->floating_bytes)
+		return map_floating(mapper, fd);
+	bool has_mapped = false;
+	for (size_t i = 0; i < order->segment_count; i++) {
+		if (earlier_mapping(mapper, &order->segments[i]))
+			continue;
+		if (has_mapped && clock_now_ns() > mapper->deadline_ns)
+			return -EAGAIN;
+		long result = map_segment(mapper, &order->segments[i], fd);
+		has_mapped = true;
+		if (result == 0)
+			continue;
+		while (i-- > 0)
+			if (!earlier_mapping(mapper, &order->segments[i]))
+				unmap(mapper, order->load_bias + order->segments[i].elf_vaddr,
+				      order->segments[i].size_bytes);
+		return result;
+	}
+	return 0;
 }
 
 static long map_file(struct mapper *mapper)
@@ -169,6 +186,7 @@ static void map_paused(void *context, struct process_pause *pause)
 	struct mapper *mapper = context;
 	if (!borrow_any(mapper, pause))
 		return;
+	mapper->deadline_ns = pause->began_ns + PAUSE_BUDGET_NS;
 	mapper->result = mapper->is_visible ? map_file(mapper) : -ENOENT;
 	if (mapper->result < 0 && mapper->result != -EEXIST && mapper->result != -EAGAIN)
 		mapper->result = map_empty_copy(mapper);
@@ -230,7 +248,7 @@ static struct error *map_when_possible(struct mapper *mapper)
 	mapper->result = -EAGAIN;
 	for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && mapper->result == -EAGAIN;
 	     attempt++) {
-		// A thread that was lost may have mapped something.
+		// The last attempt may have mapped something.
 		AUTO(memory_map_release) struct memory_map map = {0};
 		if (attempt > 0)
 			member_rest(attempt);
