@@ -3,6 +3,7 @@
 //   change_live PID FOLDER STEP...
 //
 //   make:PREFIX      makes PREFIX.counting and, from a short run of that, PREFIX.fast
+//   instrument:PREFIX  makes only the first
 //   load:IMAGE  redirect:IMAGE  restore  check  list  range:BYTES
 //   die:N            kills the helper of each later change, before its Nth ptrace() or pwrite()
 //   repeat:N         takes the steps after it N times
@@ -134,7 +135,7 @@ static void count(const struct target *target, const struct code_image *image, c
 	print_report("restore", &report);
 }
 
-static void make(const struct target *target, const char *prefix)
+static void make(const struct target *target, const char *prefix, bool optimises)
 {
 	AUTO(memory_release) char *binary = string_format("/proc/%d/exe", target->pid);
 	AUTO(memory_release) char *profile = string_format("%s.fdata", prefix);
@@ -146,6 +147,8 @@ static void make(const struct target *target, const char *prefix)
 	AUTO(code_image_release) struct code_image fast = {0};
 	must(rewrite_instrumented_image(&job, &counting));
 	save_image(&counting, prefix, "counting");
+	if (!optimises)
+		return;
 	count(target, &counting, profile);
 	job.free_elf_vaddr = FAST_ELF_VADDR;
 	must(rewrite_optimised_image(&job, profile, &fast));
@@ -174,8 +177,8 @@ static void take_step(const struct target *target, const char *step)
 {
 	const char *argument = strchr(step, ':') ? strchr(step, ':') + 1 : "";
 	struct live_report report;
-	if (text_starts_with(step, "make:")) {
-		make(target, argument);
+	if (text_starts_with(step, "make:") || text_starts_with(step, "instrument:")) {
+		make(target, argument, text_starts_with(step, "make:"));
 	} else if (text_starts_with(step, "load:")) {
 		AUTO(code_image_release) struct code_image image = load_image(argument);
 		must(live_load(target->program, &image, &report));
