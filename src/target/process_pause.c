@@ -24,6 +24,7 @@
 #define LOOK_AGAIN_NS NS_PER_MS
 /// For a thread that was asked to stop, and is stuck in the kernel.
 #define LAST_PATIENCE_NS (5 * NS_PER_S)
+#define LEADER_PATIENCE_NS (200 * NS_PER_MS)
 #define SIGNAL_PATIENCE_NS (2 * NS_PER_MS)
 #define SHORT_NAP_NS (50 * NS_PER_US)
 #define REAPING_PERIOD_NS (20 * NS_PER_MS)
@@ -43,6 +44,8 @@ struct tracer {
 	/// Those that were asked to stop and have not yet, the most urgent first.
 	pid_list awaited;
 	bool leader_is_fragile;
+	bool leader_handles_signals;
+	bool has_fragile_others;
 
 	/// Posted when the rest is set. The tracer then no longer uses this structure.
 	sem_t finished;
@@ -128,6 +131,8 @@ static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COU
 		else
 			VEC_PUSH(&by_kind[kind], *tid);
 	}
+	tracer->leader_handles_signals = proc_handles_signals(tracer->request->pid);
+	tracer->has_fragile_others = by_kind[THREAD_FRAGILE].count > 0;
 }
 
 static bool add_if_held(struct tracer *tracer, pid_t tid)
@@ -187,34 +192,49 @@ static void collect_stops(struct tracer *tracer, bool looks_for_ends)
 	tracer->awaited.count = kept;
 }
 
+/// Threads that go on while the leader is still traced can be woken for signals that it ignores.
+static uint64_t patience_ns(const struct tracer *tracer)
+{
+	VEC_FOREACH(tid, &tracer->awaited)
+		if (*tid == tracer->request->pid && tracer->has_fragile_others)
+			return MAX(tracer->request->patience_ns, LEADER_PATIENCE_NS);
+	return tracer->request->patience_ns;
+}
+
 static bool await_stops(struct tracer *tracer)
 {
 	collect_stops(tracer, false);
 	while (tracer->awaited.count > 0) {
-		if (clock_now_ns() - tracer->pause.began_ns > tracer->request->patience_ns)
+		if (clock_now_ns() - tracer->pause.began_ns > patience_ns(tracer))
 			return false;
 		collect_stops(tracer, !await_news());
 	}
 	return true;
 }
 
-/// The kernel queues even ignored signals for a traced thread, and may wake any other for them, so
-/// the fragile ones come first. Sleepers need a processor in order to stop, so they follow the
-/// threads that run. The leader is last, as a signal for the process goes to others once it is
-/// stopped.
+/// Two kinds of signal can give an EINTR to a thread that has not been asked yet. One that is
+/// ignored is queued all the same if its addressee is traced, so the fragile threads come first.
+/// One that the leader would handle goes to another thread once it is stopped, so such a leader is
+/// last. Sleepers need a processor in order to stop, so they follow the threads that run.
 static enum pause_outcome ask_in_order(struct tracer *tracer,
 				       const pid_list by_kind[THREAD_KIND_COUNT])
 {
 	pid_t leader = tracer->request->pid;
-	bool has_leader =
-		tracer->leader_is_fragile && ptrace(PTRACE_SEIZE, leader, NULL, NULL) == 0;
+	if (!ask_all(tracer, &by_kind[THREAD_FRAGILE]))
+		return PAUSE_DENIED;
+	bool has_seized_leader = false;
+	if (tracer->leader_is_fragile && tracer->leader_handles_signals)
+		has_seized_leader = ptrace(PTRACE_SEIZE, leader, NULL, NULL) == 0;
+	else if (tracer->leader_is_fragile && !ask(tracer, leader))
+		return PAUSE_DENIED;
+
 	enum pause_outcome outcome = PAUSE_DENIED;
-	if (ask_all(tracer, &by_kind[THREAD_FRAGILE]) && ask_all(tracer, &by_kind[THREAD_RUNNING]))
+	if (ask_all(tracer, &by_kind[THREAD_RUNNING]))
 		outcome = await_stops(tracer) ? PAUSE_DONE : PAUSE_LATE;
 	if (outcome == PAUSE_DONE && !ask_all(tracer, &by_kind[THREAD_ASLEEP]))
 		outcome = PAUSE_DENIED;
 
-	if (has_leader) {
+	if (has_seized_leader) {
 		ptrace(PTRACE_INTERRUPT, leader, NULL, NULL);
 		index_map_put(&tracer->seen, (uint64_t)leader, 0);
 		VEC_PUSH(&tracer->awaited, leader);
@@ -261,60 +281,56 @@ static void take_over_transfers(struct process_pause *pause, transfer_list *tran
 	pause->threads.count = kept;
 }
 
-/// A signal that came during the pause would have gone to the leader. Any other thread that took
-/// it would get an EINTR for it.
-static void let_leader_take_signals(struct tracer *tracer)
-{
-	pid_t leader = tracer->request->pid;
-	struct process_pause *pause = &tracer->pause;
-	if (pause->threads.count < 2 || !proc_would_take_shared_signal(leader))
-		return;
-	VEC_FOREACH(thread, &pause->threads) {
-		if (thread->tid != leader)
-			continue;
-		thread_stop_resume(thread);
-		*thread = pause->threads.items[--pause->threads.count];
-		uint64_t deadline_ns = clock_now_ns() + SIGNAL_PATIENCE_NS;
-		do
-			nap(SHORT_NAP_NS);
-		while (proc_would_take_shared_signal(leader) && clock_now_ns() < deadline_ns);
-		return;
-	}
-}
+/// Sets of kinds.
+enum {
+	SLEEPERS = 1 << THREAD_ASLEEP,
+	STURDY_THREADS = SLEEPERS | 1 << THREAD_RUNNING,
+	ALL_THREADS = STURDY_THREADS | 1 << THREAD_FRAGILE,
+};
 
-/// They need a processor only to fall asleep again. Woken together with the threads that run, they
-/// would crowd the queue, and upset the scheduler's accounts for many time slices.
-static void resume_sleepers(struct tracer *tracer)
+/// Resumes the threads of some kinds, or with `only_tid` just that one. Returns how many.
+static size_t resume(struct process_pause *pause, unsigned kinds, pid_t only_tid)
 {
-	struct process_pause *pause = &tracer->pause;
-	// From now on, signals for the process must find the leader ready to take them.
-	VEC_FOREACH(thread, &pause->threads) {
-		if (thread->tid == tracer->request->pid &&
-		    kind_of_call(thread->system_call) != THREAD_FRAGILE) {
-			thread_stop_resume(thread);
-			*thread = pause->threads.items[--pause->threads.count];
-			break;
-		}
-	}
 	size_t kept = 0;
 	VEC_FOREACH(thread, &pause->threads) {
-		if (kind_of_call(thread->system_call) == THREAD_ASLEEP)
+		if ((kinds >> kind_of_call(thread->system_call) & 1) &&
+		    (!only_tid || thread->tid == only_tid))
 			thread_stop_resume(thread);
 		else
 			pause->threads.items[kept++] = *thread;
 	}
-	bool has_resumed = kept < pause->threads.count;
+	size_t count = pause->threads.count - kept;
 	pause->threads.count = kept;
-	if (has_resumed && kept > 0)
-		nap(SHORT_NAP_NS);
+	return count;
 }
 
-static void resume_each(struct process_pause *pause, transfer_list *transfers)
+/// A signal that came during the pause would have gone to the leader. Any other thread that took
+/// it would get an EINTR for it.
+static void let_leader_take_signals(struct process_pause *pause, pid_t leader)
 {
-	take_over_transfers(pause, transfers);
-	VEC_FOREACH(thread, &pause->threads)
-		thread_stop_resume(thread);
-	pause->threads.count = 0;
+	if (pause->threads.count < 2 || !proc_would_take_shared_signal(leader) ||
+	    !resume(pause, ALL_THREADS, leader))
+		return;
+	uint64_t deadline_ns = clock_now_ns() + SIGNAL_PATIENCE_NS;
+	do
+		nap(SHORT_NAP_NS);
+	while (proc_would_take_shared_signal(leader) && clock_now_ns() < deadline_ns);
+}
+
+/// The reverse of ask_in_order(). Sleepers that are woken together with the threads that run crowd
+/// the queue, which upsets the scheduler's accounts for many time slices. Unless `resumes_all`,
+/// the rest is left for this thread's end.
+static void resume_in_order(struct process_pause *pause, pid_t leader, bool resumes_all)
+{
+	let_leader_take_signals(pause, leader);
+	resume(pause, STURDY_THREADS, leader);
+	if (resume(pause, SLEEPERS, 0) > 0 && pause->threads.count > 0)
+		nap(SHORT_NAP_NS);
+	if (!resumes_all)
+		return;
+	resume(pause, STURDY_THREADS, 0);
+	resume(pause, ALL_THREADS, leader);
+	resume(pause, ALL_THREADS, 0);
 }
 
 /// A request to stop cannot be taken back, and may have left an EINTR to undo.
@@ -323,7 +339,8 @@ static void resume_latecomers(struct tracer *tracer, transfer_list *transfers)
 	uint64_t deadline_ns = clock_now_ns() + LAST_PATIENCE_NS;
 	while (tracer->awaited.count > 0 && clock_now_ns() < deadline_ns) {
 		collect_stops(tracer, !await_news());
-		resume_each(&tracer->pause, transfers);
+		take_over_transfers(&tracer->pause, transfers);
+		resume(&tracer->pause, ALL_THREADS, 0);
 	}
 }
 
@@ -370,10 +387,7 @@ static void *trace(void *context)
 
 	AUTO(vec_release) transfer_list transfers = {0};
 	take_over_transfers(&tracer->pause, &transfers);
-	let_leader_take_signals(tracer);
-	resume_sleepers(tracer);
-	if (transfers.count > 0 || tracer->awaited.count > 0)
-		resume_each(&tracer->pause, &transfers);
+	resume_in_order(&tracer->pause, pid, transfers.count > 0 || tracer->awaited.count > 0);
 	tracer->length_ns = clock_now_ns() - tracer->pause.began_ns;
 	resume_latecomers(tracer, &transfers);
 

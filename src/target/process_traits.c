@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <linux/kcmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -30,14 +31,29 @@ static uint64_t signal_set(const char *status, const char *label)
 	return found ? strtoull(found + strlen(label), NULL, 16) : 0;
 }
 
-bool proc_would_take_shared_signal(pid_t tid)
+/// Those that it has a handler for and does not block. With `among`, only those of that set.
+static uint64_t handled_signals(pid_t tid, const char *among)
 {
 	AUTO(buffer_release) struct buffer text = {0};
 	if (!proc_read(tid, "status", &text))
-		return false;
+		return 0;
 	const char *status = buffer_text(&text);
-	return signal_set(status, "\nShdPnd:") & signal_set(status, "\nSigCgt:") &
-	       ~signal_set(status, "\nSigBlk:");
+	return signal_set(status, "\nSigCgt:") & ~signal_set(status, "\nSigBlk:") &
+	       (among ? signal_set(status, among) : UINT64_MAX);
+}
+
+bool proc_handles_signals(pid_t tid)
+{
+	// Faults, and the C library's own two, are sent to one thread.
+	const uint64_t of_one_thread = 1U << (SIGSEGV - 1) | 1U << (SIGBUS - 1) |
+				       1U << (SIGFPE - 1) | 1U << (SIGILL - 1) |
+				       1U << (SIGABRT - 1) | UINT64_C(3) << (__SIGRTMIN - 1);
+	return handled_signals(tid, NULL) & ~of_one_thread;
+}
+
+bool proc_would_take_shared_signal(pid_t tid)
+{
+	return handled_signals(tid, "\nShdPnd:");
 }
 
 bool proc_shares_memory(pid_t child, pid_t parent)

@@ -8,6 +8,8 @@
 bool proc_has_own_filter(pid_t tid);
 /// True if the processor checks the thread's return addresses.
 bool proc_has_shadow_stack(pid_t tid);
+/// True if the thread would run a handler for some signal that is sent to its process.
+bool proc_handles_signals(pid_t tid);
 /// True if a signal waits for any thread of the process, and this thread would take it.
 bool proc_would_take_shared_signal(pid_t tid);
 /// True if a child still runs in its parent's memory, as after vfork().
