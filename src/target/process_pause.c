@@ -10,7 +10,6 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +18,8 @@
 #include "target/process_traits.h"
 #include "target/scheduling.h"
 #include "target/short_transfer.h"
+#include "target/thread_kind.h"
+#include "target/timed_wait.h"
 
 /// A thread's end is not always announced.
 #define LOOK_AGAIN_NS NS_PER_MS
@@ -43,9 +44,13 @@ struct tracer {
 	struct index_map seen;
 	/// Those that were asked to stop and have not yet, the most urgent first.
 	pid_list awaited;
+	/// Those that were asked too, but are taken as held while the kernel keeps them.
+	pid_list detained;
 	bool leader_is_fragile;
 	bool leader_handles_signals;
 	bool has_fragile_others;
+	/// Empty unless a thread was in a timed wait.
+	struct memory_map map;
 
 	/// Posted when the rest is set. The tracer then no longer uses this structure.
 	sem_t finished;
@@ -87,36 +92,6 @@ pid_t pause_foreign_tracer(pid_t tid)
 	return strcmp(status.name, PAUSE_TRACER_NAME) == 0 ? 0 : tracer;
 }
 
-enum thread_kind {
-	/// A stop makes its system call fail with EINTR, until we have undone that.
-	THREAD_FRAGILE,
-	THREAD_RUNNING,
-	THREAD_ASLEEP,
-	THREAD_KIND_COUNT,
-};
-
-static enum thread_kind kind_of_call(long system_call)
-{
-	switch (system_call) {
-	case -1:
-		return THREAD_RUNNING;
-	case SYS_clock_nanosleep:
-	case SYS_futex:
-	case SYS_nanosleep:
-	case SYS_pause:
-	case SYS_poll:
-	case SYS_ppoll:
-	case SYS_pselect6:
-	case SYS_restart_syscall:
-	case SYS_select:
-	case SYS_wait4:
-	case SYS_waitid:
-		return THREAD_ASLEEP;
-	default:
-		return THREAD_FRAGILE;
-	}
-}
-
 /// The leader is left out.
 static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COUNT])
 {
@@ -124,8 +99,10 @@ static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COU
 	proc_list_threads(tracer->request->pid, &threads);
 	VEC_FOREACH(tid, &threads) {
 		struct blocked_thread blocked;
-		enum thread_kind kind = kind_of_call(
-			proc_blocked_thread(*tid, &blocked) ? blocked.system_call : -1);
+		long system_call = proc_blocked_thread(*tid, &blocked) ? blocked.system_call : -1;
+		enum thread_kind kind = thread_kind_of_call(system_call);
+		if (timed_wait_is_call(system_call) && tracer->map.regions.count == 0)
+			memory_map_read(*tid, &tracer->map);
 		if (*tid == tracer->request->pid)
 			tracer->leader_is_fragile = kind == THREAD_FRAGILE;
 		else
@@ -135,6 +112,15 @@ static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COU
 	tracer->has_fragile_others = by_kind[THREAD_FRAGILE].count > 0;
 }
 
+static void add_held(struct tracer *tracer, pid_t tid, const struct blocked_thread *blocked)
+{
+	struct stopped_thread thread = {.tid = tid, .alive = true, .system_call = -1};
+	thread.registers.values[UNWIND_RSP] = blocked->stack_pointer;
+	thread.registers.values[UNWIND_RIP] = blocked->instruction_pointer;
+	thread.registers.known = 1U << UNWIND_RSP | 1U << UNWIND_RIP;
+	VEC_PUSH(&tracer->pause.held, thread);
+}
+
 static bool add_if_held(struct tracer *tracer, pid_t tid)
 {
 	struct task_status status;
@@ -142,11 +128,7 @@ static bool add_if_held(struct tracer *tracer, pid_t tid)
 	if (!proc_task_status(tracer->request->pid, tid, &status) || status.state != 't' ||
 	    pause_foreign_tracer(tid) || !proc_blocked_thread(tid, &blocked))
 		return false;
-	struct stopped_thread thread = {.tid = tid, .alive = true, .system_call = -1};
-	thread.registers.values[UNWIND_RSP] = blocked.stack_pointer;
-	thread.registers.values[UNWIND_RIP] = blocked.instruction_pointer;
-	thread.registers.known = 1U << UNWIND_RSP | 1U << UNWIND_RIP;
-	VEC_PUSH(&tracer->pause.held, thread);
+	add_held(tracer, tid, &blocked);
 	return true;
 }
 
@@ -184,30 +166,62 @@ static void collect_stops(struct tracer *tracer, bool looks_for_ends)
 	size_t kept = 0;
 	VEC_FOREACH(tid, &tracer->awaited) {
 		struct stopped_thread thread;
-		if (thread_stop_find(*tid, &thread))
+		if (thread_stop_find(*tid, &thread)) {
+			timed_wait_shorten(&thread, &tracer->map);
 			VEC_PUSH(&tracer->pause.threads, thread);
-		else if (!looks_for_ends || !has_ended(tracer->request->pid, *tid))
+		} else if (!looks_for_ends || !has_ended(tracer->request->pid, *tid)) {
 			tracer->awaited.items[kept++] = *tid;
+		}
 	}
 	tracer->awaited.count = kept;
 }
 
 /// Threads that go on while the leader is still traced can be woken for signals that it ignores.
-static uint64_t patience_ns(const struct tracer *tracer)
+static bool must_stop_first(const struct tracer *tracer, pid_t tid)
 {
+	return tid == tracer->request->pid && tracer->has_fragile_others;
+}
+
+static bool is_out_of_patience(const struct tracer *tracer)
+{
+	uint64_t patience_ns = tracer->request->patience_ns;
 	VEC_FOREACH(tid, &tracer->awaited)
-		if (*tid == tracer->request->pid && tracer->has_fragile_others)
-			return MAX(tracer->request->patience_ns, LEADER_PATIENCE_NS);
-	return tracer->request->patience_ns;
+		if (must_stop_first(tracer, *tid))
+			patience_ns = MAX(patience_ns, LEADER_PATIENCE_NS);
+	return clock_now_ns() - tracer->pause.began_ns > patience_ns;
+}
+
+/// A thread that waits for a disk cannot stop. But once asked, it will before it runs any code.
+static void pass_over_detained(struct tracer *tracer)
+{
+	size_t kept = 0;
+	VEC_FOREACH(tid, &tracer->awaited) {
+		struct task_status status;
+		struct blocked_thread blocked;
+		if (!must_stop_first(tracer, *tid) &&
+		    proc_task_status(tracer->request->pid, *tid, &status) && status.state == 'D' &&
+		    proc_blocked_thread(*tid, &blocked) &&
+		    call_only_moves_data(blocked.system_call)) {
+			add_held(tracer, *tid, &blocked);
+			VEC_PUSH(&tracer->detained, *tid);
+		} else {
+			tracer->awaited.items[kept++] = *tid;
+		}
+	}
+	tracer->awaited.count = kept;
 }
 
 static bool await_stops(struct tracer *tracer)
 {
 	collect_stops(tracer, false);
 	while (tracer->awaited.count > 0) {
-		if (clock_now_ns() - tracer->pause.began_ns > patience_ns(tracer))
+		if (is_out_of_patience(tracer))
 			return false;
-		collect_stops(tracer, !await_news());
+		bool is_quiet = !await_news();
+		collect_stops(tracer, is_quiet);
+		// A thread that is alone keeps no other waiting, and may be needed.
+		if (is_quiet && tracer->pause.threads.count > 0)
+			pass_over_detained(tracer);
 	}
 	return true;
 }
@@ -243,6 +257,7 @@ static enum pause_outcome ask_in_order(struct tracer *tracer,
 }
 
 /// A thread may start another until it has stopped, so the list is read until it is the same.
+/// It is also counted, as the kernel passes over the thread after one that ends meanwhile.
 static enum pause_outcome stop_all(struct tracer *tracer)
 {
 	pid_list by_kind[THREAD_KIND_COUNT] = {0};
@@ -255,14 +270,19 @@ static enum pause_outcome stop_all(struct tracer *tracer)
 		return outcome;
 
 	AUTO(vec_release) pid_list threads = {0};
-	for (size_t seen_before = 0; seen_before != tracer->seen.count;) {
+	for (;;) {
 		if (!await_stops(tracer))
 			return PAUSE_LATE;
-		seen_before = tracer->seen.count;
+		size_t seen_before = tracer->seen.count;
 		threads.count = 0;
 		proc_list_threads(tracer->request->pid, &threads);
 		if (!ask_all(tracer, &threads))
 			return PAUSE_DENIED;
+		if (tracer->seen.count == seen_before &&
+		    threads.count >= proc_status_number(tracer->request->pid, "Threads"))
+			break;
+		if (tracer->awaited.count == 0 && is_out_of_patience(tracer))
+			return PAUSE_LATE;
 	}
 	return tracer->pause.threads.count + tracer->pause.held.count > 0 ? PAUSE_DONE
 									  : PAUSE_PROCESS_ENDED;
@@ -293,7 +313,7 @@ static size_t resume(struct process_pause *pause, unsigned kinds, pid_t only_tid
 {
 	size_t kept = 0;
 	VEC_FOREACH(thread, &pause->threads) {
-		if ((kinds >> kind_of_call(thread->system_call) & 1) &&
+		if ((kinds >> thread_kind_of_call(thread->system_call) & 1) &&
 		    (!only_tid || thread->tid == only_tid))
 			thread_stop_resume(thread);
 		else
@@ -385,6 +405,9 @@ static void *trace(void *context)
 	if (tracer->outcome == PAUSE_DONE)
 		tracer->request->run(tracer->request->context, &tracer->pause);
 
+	VEC_FOREACH(tid, &tracer->detained)
+		VEC_PUSH(&tracer->awaited, *tid);
+	collect_stops(tracer, false);
 	AUTO(vec_release) transfer_list transfers = {0};
 	take_over_transfers(&tracer->pause, &transfers);
 	resume_in_order(&tracer->pause, pid, transfers.count > 0 || tracer->awaited.count > 0);
@@ -445,6 +468,8 @@ enum pause_outcome pauser_run(struct pauser *pauser, const struct pause_request 
 	sem_destroy(&tracer.finished);
 	index_map_release(&tracer.seen);
 	vec_release(&tracer.awaited);
+	vec_release(&tracer.detained);
+	memory_map_release(&tracer.map);
 	vec_release(&tracer.pause.threads);
 	vec_release(&tracer.pause.held);
 	return tracer.outcome;

@@ -11,8 +11,8 @@
 
 struct process_pause {
 	VEC(struct stopped_thread) threads;
-	/// Threads that an earlier pause still holds, to finish a transfer that it cut short. They
-	/// stay where they are during this one, but only rip and rsp are known of them.
+	/// Threads that wait for a disk, or that an earlier pause still holds, to finish a transfer
+	/// that it cut short. They run no code during this one, but only rip and rsp are known.
 	VEC(struct stopped_thread) held;
 	uint64_t began_ns;
 };

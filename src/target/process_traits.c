@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/file.h"
 #include "base/sorted.h"
+#include "base/text.h"
 
 bool proc_has_own_filter(pid_t tid)
 {
@@ -95,6 +97,16 @@ uint64_t proc_auxiliary_value(pid_t tid, uint64_t type)
 		if (found == type)
 			return value;
 	return 0;
+}
+
+bool path_is_c_library(const char *path)
+{
+	static const char *const prefixes[] = {"libc.so", "libc-2.", "ld-linux", "ld-2.",
+					       "ld-musl"};
+	for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
+		if (text_starts_with(path_base_name(path), prefixes[i]))
+			return true;
+	return false;
 }
 
 bool memory_map_read(pid_t tid, struct memory_map *map)

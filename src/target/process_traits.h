@@ -25,6 +25,9 @@ uint64_t proc_stat_number(pid_t pid, enum stat_column column);
 /// An entry of the auxiliary vector, such as AT_ENTRY, or 0.
 uint64_t proc_auxiliary_value(pid_t tid, uint64_t type);
 
+/// Whether a mapped file is the C library or its dynamic loader, going by the name.
+bool path_is_c_library(const char *path);
+
 /// Any line of /proc/PID/maps.
 struct memory_region {
 	uint64_t start;

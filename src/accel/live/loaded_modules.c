@@ -5,8 +5,6 @@
 #include <sys/param.h>
 
 #include "accel/image.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "target/live_code.h"
 
 enum {
@@ -94,12 +92,7 @@ void loaded_modules_release(struct loaded_modules *loaded)
 
 bool loaded_module_is_system(const struct loaded_module *module)
 {
-	static const char *const prefixes[] = {"libc.so", "libc-2.", "ld-linux", "ld-2.",
-					       "ld-musl"};
-	for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
-		if (text_starts_with(path_base_name(module->path), prefixes[i]))
-			return true;
-	return false;
+	return path_is_c_library(module->path);
 }
 
 bool loaded_module_holds(const struct loaded_module *module, uint64_t runtime_addr)
