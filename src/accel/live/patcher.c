@@ -181,6 +181,9 @@ struct error *member_patch(const struct member *member, const struct patch_set *
 	prepare(&patcher);
 	if (!patcher.failure && patcher.steps.count > 0)
 		resume_points_prepare(points, member->pid, member->tid);
+	VEC_FOREACH(step, &patcher.steps)
+		if (writes_jump(step))
+			resume_points_watch(points, step->runtime_addr);
 
 	for (unsigned retries = 0; !patcher.failure && patcher.steps.count > 0;) {
 		struct error *err = member_pause(member, write_paused, &patcher);

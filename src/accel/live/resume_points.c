@@ -13,7 +13,9 @@ enum {
 
 static void add(struct resume_points *points, uint64_t runtime_addr)
 {
-	VEC_PUSH(&points->found, (struct resume_point){runtime_addr});
+	// A recursion gives the same one many times.
+	if (points->found.count == 0 || VEC_LAST(&points->found).runtime_addr != runtime_addr)
+		VEC_PUSH(&points->found, (struct resume_point){runtime_addr});
 }
 
 static struct unwind_result walk(struct resume_points *points, pid_t tid,
@@ -43,6 +45,7 @@ static void warm_up(struct resume_points *points, pid_t pid)
 void resume_points_prepare(struct resume_points *points, pid_t pid, pid_t tid)
 {
 	points->space.mappings.count = 0;
+	points->watched.count = 0;
 	memory_map_read(tid, &points->map);
 	VEC_FOREACH(region, &points->map.regions) {
 		struct mapping_news news = {.start = region->start,
@@ -51,16 +54,29 @@ void resume_points_prepare(struct resume_points *points, pid_t pid, pid_t tid)
 					    .path = region->path,
 					    .build_id = "",
 					    .inode = region->inode};
+		if (!region->is_executable)
+			continue;
+		// Code that the program has moved to huge pages has no file, but gets jumps too.
 		struct code_mapping mapping;
-		if (region->is_executable && module_set_map(&points->modules, tid, &news, &mapping))
-			address_space_map(&points->space, mapping);
+		if (!module_set_map(&points->modules, tid, &news, &mapping))
+			mapping = (struct code_mapping){
+				.start = region->start, .end = region->end, .module = NO_INDEX};
+		address_space_map(&points->space, mapping);
 	}
 	warm_up(points, pid);
 }
 
+void resume_points_watch(struct resume_points *points, uint64_t runtime_addr)
+{
+	const struct code_mapping *mapping = address_space_find(&points->space, runtime_addr);
+	if (mapping &&
+	    (points->watched.count == 0 || VEC_LAST(&points->watched).start != mapping->start))
+		VEC_PUSH(&points->watched, *mapping);
+}
+
 static void add_frame(struct resume_points *points, struct code_location frame)
 {
-	VEC_FOREACH(mapping, &points->space.mappings) {
+	VEC_FOREACH(mapping, &points->watched) {
 		uint64_t runtime_addr = mapping->load_bias + frame.address;
 		if (mapping->module == frame.module && runtime_addr >= mapping->start &&
 		    runtime_addr < mapping->end)
@@ -121,5 +137,6 @@ void resume_points_release(struct resume_points *points)
 	memory_map_release(&points->map);
 	buffer_release(&points->stack_copy);
 	vec_release(&points->frames);
+	vec_release(&points->watched);
 	vec_release(&points->found);
 }
