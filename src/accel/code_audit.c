@@ -163,10 +163,11 @@ static void check_entry(struct audited_function *function,
 
 static void add_operand(struct auditor *auditor, struct address_operand operand)
 {
-	struct audited_function *named =
-		operand.is_relative ? NULL : code_audit_entry_at(auditor->audit, operand.value);
-	if (named)
-		named->is_named_by_number = true;
+	struct audited_function *named = code_audit_entry_at(auditor->audit, operand.value);
+	if (named) {
+		named->is_address_taken = true;
+		named->is_named_by_number |= !operand.is_relative;
+	}
 	if (operand.value >= auditor->floor_elf_vaddr)
 		VEC_PUSH(&auditor->audit->operands, operand);
 }

@@ -16,6 +16,8 @@ struct audited_function {
 	bool is_fragment;
 	/// An instruction holds a number that equals its address.
 	bool is_named_by_number;
+	/// An instruction has its address, as such a number or as a distance.
+	bool is_address_taken;
 	/// Why a copy of it might not behave as it does, or NULL.
 	const char *doubt;
 	/// Why no jump can be written at its start, or NULL.

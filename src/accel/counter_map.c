@@ -34,7 +34,7 @@ static bool read_entries(struct cursor *in, struct counter_map *map)
 	if (!cursor_varint(in, &count))
 		return false;
 	for (uint64_t i = 0; i < count; i++) {
-		struct image_entry entry;
+		struct image_entry entry = {0};
 		uint8_t flags;
 		if (!cursor_varint(in, &entry.old_elf_vaddr) ||
 		    !cursor_varint(in, &entry.new_elf_vaddr) || !cursor_u8(in, &flags) ||

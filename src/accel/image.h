@@ -40,6 +40,8 @@ struct image_entry {
 	bool can_redirect;
 	/// The same holds of the new entry, for a jump back to the old one.
 	bool can_point_back;
+	/// Some code has the old address, and may compare a virtual table's word with it.
+	bool is_address_taken;
 };
 
 struct skipped_function {

@@ -237,6 +237,7 @@ static void list_entries(const struct extractor *extractor, struct code_image *i
 						  .new_elf_vaddr = new_elf_vaddr,
 						  .can_redirect = !reason,
 						  .can_point_back = copy && !copy->entry_obstacle,
+						  .is_address_taken = old->is_address_taken,
 					  });
 		image->replaced_count += !reason;
 	}

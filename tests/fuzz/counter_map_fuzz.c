@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	AUTO(buffer_release) struct buffer note = {0};
 	write_note(&note);
 	AUTO(code_image_release) struct code_image image = {0};
-	VEC_PUSH(&image.entries, (struct image_entry){0x1000, 0x2000, true, true});
+	VEC_PUSH(&image.entries, (struct image_entry){0x1000, 0x2000, true, true, false});
 	AUTO(buffer_release) struct buffer stored = {0};
 	counter_map_encode(&(struct counter_places){0}, "program", &image,
 			   cursor_over(note.bytes, note.size), &stored);

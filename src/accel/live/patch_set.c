@@ -51,7 +51,8 @@ static void add_slots(const struct patch_source *source, const GElf_Sym *table,
 		size_t found = VEC_COUNT_UP_TO(&source->image->entries, old_elf_vaddr, old);
 		const struct image_entry *entry =
 			found ? &source->image->entries.items[found - 1] : NULL;
-		if (entry && entry->old_elf_vaddr == old && entry->can_redirect)
+		if (entry && entry->old_elf_vaddr == old && entry->can_redirect &&
+		    !entry->is_address_taken)
 			VEC_PUSH(out,
 				 (struct patch_site){start + i * sizeof(*words), words[i],
 						     source->load_bias + entry->new_elf_vaddr});
