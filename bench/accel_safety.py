@@ -33,7 +33,8 @@ BUILDS = {
     "fixed address, own libgcc": ["-no-pie", "-static-libgcc", "-static-libstdc++"],
 }
 EVERYTHING = ["busy=3", "workers=1", "sleepers", "transfers", "signals", "noise", "forks"]
-BOARD = ["old", "new", "old_worker", "new_worker", "signals", "forks", "transfers", "gap_ns"]
+BOARD = ["old", "new", "old_worker", "new_worker", "signals", "forks", "transfers", "gap_ns",
+         "timeouts"]
 # Loading happens once in a process, so the rounds are spread over several.
 ROUNDS_A_PROCESS = 50
 PATIENCE_S = 60

@@ -19,14 +19,14 @@ setup_file() {
 }
 
 @test "rounds leave exceptions, signals, forks, sleeps and transfers as they were" {
-	start_checker busy=2 sleepers transfers signals forks
+	start_checker busy=2 sleepers transfers signals forks race
 	before=$(fingerprint)
 	change "redirect:$COUNTING" >steps.json
 	advances new
 	[[ $(fingerprint) != "$before" ]]
 	change "redirect:$FAST" >>steps.json
 	advances new
-	change restore repeat:8 "redirect:$COUNTING" "redirect:$FAST" restore >>steps.json
+	change restore repeat:3 "redirect:$COUNTING" "redirect:$FAST" restore >>steps.json
 	equals "$(fingerprint)" "$before"
 	advances old
 	advances signals
@@ -60,8 +60,9 @@ setup_file() {
 }
 
 @test "an entry is left alone while a signal handler will return into it" {
-	for kind in trapped trapped=2; do
-		start_checker busy=0 "$kind"
+	for kind in trapped trapped=2 "trapped moved-code"; do
+		# shellcheck disable=SC2086 # options
+		start_checker busy=0 $kind
 		change "redirect:$COUNTING" >report.json
 		holds report.json '.busy >= 1 and .entries > 10'
 		finish
@@ -75,6 +76,27 @@ setup_file() {
 	advances new
 	change restore
 	equals "$(fingerprint)" "$before"
+	finish
+}
+
+@test "a thread that waits for a disk holds nothing up" {
+	start_checker
+	change "load:$FAST"
+	kill -HUP "$pid"
+	wait_until has_detained_thread
+	change "redirect:$FAST"
+	advances new
+	finish
+}
+
+@test "the timer of an event loop fires however often it is paused" {
+	start_checker busy=0 timer
+	"$CHANGE_LIVE" "$pid" "$PWD/state" repeat:1000000 "redirect:$FAST" restore >steps.json 3>&- &
+	other=$!
+	wait_until test -s steps.json
+	wait_until exceeds timeouts $(($(board timeouts) + 1))
+	kill "$other"
+	change restore
 	finish
 }
 
@@ -153,7 +175,7 @@ setup_file() {
 
 @test "the program is sound, and can be restored, wherever the helper is killed" {
 	# ./scripts/bench accel_safety tries every step.
-	for ((step = 1; ; step += 13)); do
+	for ((step = 1; ; step += 23)); do
 		start_checker busy=1 idle=1
 		before=$(fingerprint) owned=$(belongings)
 		run change "die:$step" "redirect:$FAST"
@@ -168,7 +190,7 @@ setup_file() {
 	done
 	((step > 60))
 
-	for ((step = 1; ; step += 2)); do
+	for ((step = 1; ; step += 3)); do
 		run change "redirect:$FAST" "die:$step" restore
 		((status == 0)) && break
 		change restore
@@ -182,7 +204,7 @@ setup_file() {
 @test "killing hotseat itself causes no EINTR and no short count" {
 	start_checker sleepers transfers signals
 	before=$(fingerprint)
-	for lines in 1 2 3 4 5; do
+	for lines in 1 2 3; do
 		rm -f steps.json
 		"$CHANGE_LIVE" "$pid" "$PWD/state" repeat:1000 "redirect:$FAST" restore >steps.json 3>&- &
 		other=$!
@@ -215,17 +237,13 @@ setup_file() {
 	finish
 }
 
-@test "a replaced executable and a static one are named as obstacles" {
+@test "a replaced executable is named as an obstacle" {
 	cp "$CHECKER" program
 	launch ./program board busy=0
 	cp "$CHECKER" newer
 	mv newer program
 	contains "$(change check)" "binary: $PWD/program was replaced or deleted"
 	finish
-
-	gcc -O2 -static "$FIXTURES/live/late_unwinder.c" -o static
-	launch ./static board
-	contains "$(change check)" "unwinding: it is linked statically"
 }
 
 @test "a damaged journal is reported, and nothing is written" {

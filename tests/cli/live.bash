@@ -38,7 +38,8 @@ change() {
 
 # board NAME: one of the checker's counts.
 board() {
-	local -A index=([old]=0 [new]=1 [old_worker]=2 [new_worker]=3 [signals]=4 [forks]=5 [transfers]=6)
+	local -A index=([old]=0 [new]=1 [old_worker]=2 [new_worker]=3 [signals]=4 [forks]=5 [transfers]=6
+		[timeouts]=8)
 	od -An -tu8 -N8 -j $((8 * index[$1])) board | tr -d ' '
 }
 
@@ -64,6 +65,10 @@ fingerprint() {
 
 state_is() {
 	[[ $(awk '/^State:/ { print $2 }' "/proc/${2:-$pid}/status") == "$1" ]]
+}
+
+has_detained_thread() {
+	grep -qs '^State:.D' "/proc/$pid"/task/*/status
 }
 
 is_traced() {
