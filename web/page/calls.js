@@ -230,8 +230,12 @@ export const callsView = {
 			"cards",
 			heading(context, func),
 			figures(context, func),
-			known && edgeCard(context, known, func, "caller"),
-			known && edgeCard(context, known, func, "callee"),
+			known &&
+				div(
+					"beside",
+					edgeCard(context, known, func, "caller"),
+					edgeCard(context, known, func, "callee"),
+				),
 			!known &&
 				note(`This profile does not say who calls whom, by ${profile.metrics[metric].name}.`),
 			lines && !profile.diff && linesCard(context, lines, func),

@@ -1,10 +1,11 @@
 // How a change between two runs is judged and written.
 
-import { formatShare, formatSigned } from "./format.js";
+import { formatCount, formatShare, formatSigned } from "./format.js";
 
 /** @import {Diff} from "../data.js" */
 
 const NORMAL_95 = 1.96;
+const LEAST_FACTOR = 10;
 
 /**
  * Whether sampling alone can explain a change, by the rule of `hotseat diff`.
@@ -19,12 +20,13 @@ export function withinNoise({ old_step, new_step }, old, now) {
 }
 
 /**
- * "+12.5%", "new" or "gone".
+ * "+12.5%", "×40", "new" or "gone".
  * @param {number} old
  * @param {number} now
  */
 export function formatRatio(old, now) {
 	if (old === now) return "0%";
 	if (old === 0 || now === 0) return old === 0 ? "new" : "gone";
+	if (now / old >= LEAST_FACTOR) return `×${formatCount(now / old)}`;
 	return formatSigned((now - old) / Math.abs(old), formatShare);
 }

@@ -7,6 +7,13 @@ const CHANNELS = 4;
 const COVER = 3;
 // Whatever happened is visible, however short it was.
 const LEAST_OPACITY = 0.3;
+// How many pixels' worth of a sought colour are added to one that has any of it.
+const EMPHASIS = 2;
+
+/** @param {number} cover The part of a pixel's time that is taken. */
+export function opacityOf(cover) {
+	return LEAST_OPACITY + (1 - LEAST_OPACITY) * Math.min(1, cover);
+}
 
 /**
  * Adds a colour to a pixel's sums.
@@ -30,13 +37,19 @@ export class Mixer {
 	#scale;
 	#layer;
 	#mixed;
+	#sought;
+	/** By pixel: whether it has any of that colour. */
+	#hasSought;
 
 	/**
 	 * @param {number} width In pixels.
 	 * @param {number} from
 	 * @param {number} to
+	 * @param {number} [sought] A colour that stands out in each pixel that has any of it.
 	 */
-	constructor(width, from, to) {
+	constructor(width, from, to, sought = -1) {
+		this.#sought = sought;
+		this.#hasSought = new Uint8Array(width);
 		this.#width = width;
 		this.#from = from;
 		this.#scale = width / (to - from);
@@ -51,6 +64,7 @@ export class Mixer {
 	 */
 	mix(layers, colorOf, out) {
 		const mixed = this.#mixed.fill(0);
+		this.#hasSought.fill(0);
 		for (let depth = layers.length - 1; depth >= 0; depth--) {
 			const layer = this.#layer.fill(0);
 			let count = 0;
@@ -63,10 +77,11 @@ export class Mixer {
 			}
 		}
 		for (let at = 0; at < mixed.length; at += CHANNELS) {
+			if (this.#hasSought[at / CHANNELS]) add(mixed, at / CHANNELS, this.#sought, EMPHASIS);
 			const cover = mixed[at + COVER];
 			if (cover === 0) continue;
 			for (let k = at; k < at + COVER; k++) out[k] = mixed[k] / cover;
-			out[at + COVER] = 255 * (LEAST_OPACITY + (1 - LEAST_OPACITY) * cover);
+			out[at + COVER] = 255 * opacityOf(cover);
 		}
 	}
 
@@ -100,6 +115,7 @@ export class Mixer {
 			const right = Math.min(width, Math.max(left + 1e-4, (ends[i] - from) * scale));
 			const rgb = colorOf(series, i);
 			const busy = Math.max(0.005, series.busy(i));
+			if (rgb === this.#sought) this.#hasSought.fill(1, Math.floor(left), Math.ceil(right));
 			for (let pixel = Math.floor(left); pixel < right; pixel++)
 				add(sums, pixel, rgb, busy * (Math.min(right, pixel + 1) - Math.max(left, pixel)));
 		}

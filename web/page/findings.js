@@ -58,9 +58,10 @@ function sentences({ text, function: index }, profile) {
 
 /**
  * @param {Finding} finding
+ * @param {Finding | undefined} before The one above it.
  * @param {Context} context
  */
-function findingItem(finding, context) {
+function findingItem(finding, before, context) {
 	const { view, hint, tone } = finding;
 	const { profiles } = context.data;
 	const profile = profiles[finding.profile];
@@ -74,7 +75,8 @@ function findingItem(finding, context) {
 		context.has(view, profile) &&
 		element("a", { class: "more", href: context.link(view, changes) }, `${INVITATIONS[view]} →`);
 	const [sign, meaning] = TONES[tone];
-	const origin = profiles.length > 1 && profile && span("tag", profile.label);
+	const isOfAnother = profiles.length > 1 && finding.profile !== before?.profile;
+	const origin = isOfAnother && profile && span("tag", profile.label);
 	return element(
 		"li",
 		{ class: `finding tone-${tone}` },
@@ -102,6 +104,12 @@ function figuresOf({ metrics, metric, diff, job }) {
 		figures.push({ label: "parallel efficiency", value, detail: `${job.size} ranks` });
 	}
 	return figures;
+}
+
+/** @param {Profile} profile */
+function breadthOf({ functions }) {
+	const value = formatCount(functions.label.length + functions.left_out);
+	return { label: "functions", value, detail: "in the profile" };
 }
 
 /**
@@ -172,15 +180,13 @@ export const findingsView = {
 		const sections = SECTIONS.map(([section, title]) => {
 			const items = findings
 				.filter((finding) => finding.section === section)
-				.map((finding) => findingItem(finding, context));
+				.map((finding, i, all) => findingItem(finding, all[i - 1], context));
 			return items.length > 0 && card(title, element("ul", {}, ...items));
 		});
 		const figures = profiles.flatMap(figuresOf);
-		const measured = profiles.find(({ kind }) => kind !== "predict" && kind !== "causal");
+		if (figures.length === 1 && profiles.length === 1) figures.push(breadthOf(profiles[0]));
 		const { diff } = context.profile;
-		const leaders = diff
-			? changesCard(context, diff)
-			: leadersCard(measured ?? profiles[0], context);
+		const leaders = diff ? changesCard(context, diff) : leadersCard(context.profile, context);
 		root.append(
 			div("stack", ...sections),
 			div("stack", figures.length > 0 && tiles(figures), leaders, ...profiles.map(aboutCard)),

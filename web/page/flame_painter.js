@@ -5,7 +5,7 @@ import { ALL, OMITTED } from "./flame_tree.js";
 import { formatShare } from "./format.js";
 import { kindOf, shortName } from "./names.js";
 import { fitName } from "./surface.js";
-import { color, font } from "./theme.js";
+import { color, font, inkOn } from "./theme.js";
 
 /** @import {Profile} from "../data.js" */
 /** @import {Box, FlameTree} from "./flame_tree.js" */
@@ -100,7 +100,6 @@ export class FlamePainter {
 			level = next;
 		}
 		this.#pen.globalAlpha = 1;
-		this.#pen.fillStyle = color("text");
 		for (const place of this.#wide) this.#label(...place);
 		for (const place of this.#outlined) this.#outline(...place);
 		return rows;
@@ -123,7 +122,9 @@ export class FlamePainter {
 			if (end <= x && (x < painted || !found?.[box.function])) continue;
 			const width = Math.max(1, end - x - (end - x > 2 ? 1 : 0));
 			painted = x + width;
-			this.#setFill(box);
+			const [fill, opacity] = this.#fillOf(box);
+			pen.fillStyle = color(fill);
+			pen.globalAlpha = opacity;
 			if (width < LEAST_ROUNDED_WIDTH) pen.fillRect(x, y, width, BOX_HEIGHT);
 			else {
 				pen.beginPath();
@@ -136,20 +137,21 @@ export class FlamePainter {
 		}
 	}
 
-	/** @param {Box} box */
-	#setFill(box) {
+	/**
+	 * @param {Box} box
+	 * @returns {[string, number]} A colour's name, and its opacity.
+	 */
+	#fillOf(box) {
 		const { profile, found, focus } = this.#scene;
-		let name = /** @type {string} */ (kindOf(profile, box.function));
+		const dimming = box.depth < focus.depth ? 0.4 : 1;
+		if (found) return found[box.function] ? ["found", dimming] : ["faded", 1];
 		// Neighbours of one kind differ a little.
-		let strength = 0.72 + 0.07 * ((Math.max(0, box.function) * 3) % 5);
-		if (found) [name, strength] = [found[box.function] ? "found" : "faded", 1];
-		else if (profile.diff) {
-			const change = (box.value - box.old) / Math.max(Math.abs(box.value), Math.abs(box.old));
-			if (!change || doubtOf(profile, box)) [name, strength] = ["faded", 1];
-			else [name, strength] = [change > 0 ? "more" : "less", 0.25 + 0.75 * Math.abs(change) ** 0.5];
-		}
-		this.#pen.fillStyle = color(name);
-		this.#pen.globalAlpha = Math.min(1, strength) * (box.depth < focus.depth ? 0.45 : 1);
+		const shade = 0.84 + 0.04 * ((Math.max(0, box.function) * 3) % 5);
+		if (!profile.diff) return [kindOf(profile, box.function), dimming * shade];
+		const change = (box.value - box.old) / Math.max(Math.abs(box.value), Math.abs(box.old));
+		if (!change || doubtOf(profile, box)) return ["faded", 1];
+		const strength = 0.25 + 0.75 * Math.sqrt(Math.min(1, Math.abs(change)));
+		return [change > 0 ? "more" : "less", dimming * strength];
 	}
 
 	/**
@@ -169,9 +171,10 @@ export class FlamePainter {
 		const sign = hasChanged ? doubtOf(profile, box) || (box.value > box.old ? "▲" : "▼") : "";
 		const figure = profile.diff ? formatRatio(box.old, box.value) : formatShare(box.value / total);
 		const tail = name.length + figure.length + 3 <= room ? `${figure} ${sign}`.trim() : sign;
+		pen.fillStyle = inkOn(...this.#fillOf(box));
 		if (tail) {
 			const tailX = x + width - LABEL_INSET - tail.length * this.#characterWidth;
-			pen.globalAlpha = 0.75;
+			pen.globalAlpha = 0.8;
 			pen.fillText(tail, Math.max(x + 2, tailX), middle);
 			pen.globalAlpha = 1;
 			room -= tail.length + 1;

@@ -5,7 +5,7 @@
 
 export const RULER_HEIGHT = 24;
 const CALL_HEIGHT = 18;
-const STRIP_HEIGHT = 7;
+const STRIP_HEIGHT = 9;
 const TRACK_PADDING = 4;
 const LEAST_TRACK_HEIGHT = 24;
 
@@ -84,6 +84,14 @@ export class Series {
 	calls(i) {
 		return Math.abs(this.spans.calls?.[i] ?? 1);
 	}
+
+	/**
+	 * Whether a span stands for calls of several functions.
+	 * @param {number} i
+	 */
+	isMixed(i) {
+		return (this.spans.calls?.[i] ?? 1) < 0;
+	}
 }
 
 /** @typedef {Series[][]} Layers Each lies within the time of the one before, and covers it. */
@@ -123,7 +131,7 @@ export function stateLayers(track) {
 	const layer = (...states) =>
 		states.flatMap((state) => (track.states[state] ? [seriesOf(track.states[state], state)] : []));
 	const working = seriesOf(life, "working", track);
-	return [[working], layer("blocked", "barrier", "mpi", "own"), layer("waiting")];
+	return [[working], layer("blocked", "barrier", "mpi"), layer("waiting", "own")];
 }
 
 /**

@@ -4,7 +4,7 @@ import { choice } from "./controls.js";
 import { card, div, note } from "./dom.js";
 import { formatBytes, formatCount, formatTime, roundStep } from "./format.js";
 import { Surface } from "./surface.js";
-import { color, font } from "./theme.js";
+import { color, font, inkOn } from "./theme.js";
 
 /** @import {Matrix} from "../data.js" */
 /** @import {Tip} from "./tooltip.js" */
@@ -171,7 +171,7 @@ class MatrixChart {
 		pen.globalAlpha = 1;
 		if (size < 30) return;
 		const text = this.measure.format(value);
-		pen.fillStyle = color(strength > 0.6 ? "card" : "text");
+		pen.fillStyle = inkOn("ramp", strength);
 		if (pen.measureText(text).width < size - 4) pen.fillText(text, x + size / 2, y + size / 2 + 1);
 	}
 

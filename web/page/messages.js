@@ -8,8 +8,8 @@ import { color } from "./theme.js";
 /** @import {Tip} from "./tooltip.js" */
 /** @import {ZoomArea} from "./zoom_area.js" */
 
-// More would hide the calls behind them.
-const MAX_ARROWS = 160;
+// More arrows would hide the calls behind them.
+const PIXELS_PER_ARROW = 7;
 const HEAD_LENGTH = 6;
 const HEAD_ANGLE = 0.45;
 const REACH = 3;
@@ -71,7 +71,7 @@ export class MessageArrows {
 		const { from, to, send_ns, length_ns } = this.#scene.timeline.messages;
 		const { anchors } = this.#scene.layout;
 		const all = this.#inSight();
-		const bound = MAX_ARROWS / all.length;
+		const bound = (this.#area.right - this.#area.left) / PIXELS_PER_ARROW / all.length;
 		this.#arrows = all
 			.filter((i) => lot(i) < bound)
 			.map((i) => ({
@@ -127,12 +127,12 @@ export class MessageArrows {
 }
 
 /**
- * "160 of the 5,000 messages in sight are drawn", or nothing if all are.
+ * "160 of 5,000 messages drawn", or nothing if all are.
  * @param {{drawn: number, inSight: number}} counts
  */
 export function arrowsNote({ drawn, inSight }) {
 	if (drawn === inSight) return "";
-	return `${formatCount(drawn)} of the ${formatCount(inSight)} messages in sight are drawn`;
+	return `${formatCount(drawn)} of ${formatCount(inSight)} messages drawn`;
 }
 
 /**

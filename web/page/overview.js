@@ -24,15 +24,23 @@ const STACKING = ["working", "mpi", "own", "barrier", "waiting", "blocked"];
  */
 function stackedThreads({ tracks, start_ns, end_ns }) {
 	const mixer = new Mixer(BINS, start_ns, end_ns);
-	const sums = STACKING.map(() => new Float32Array(BINS));
-	for (const series of tracks.flatMap((track) => stateLayers(track).flat()))
-		mixer.addCover(series, sums[STACKING.indexOf(series.state ?? "working")]);
-	const [alive, mpi, own, barrier, waiting, blocked] = sums;
-	const working = alive.map((all, i) => all - mpi[i] - own[i] - barrier[i] - blocked[i]);
-	const stacked = [working, mpi.map((all, i) => all - waiting[i]), own, barrier, waiting, blocked];
-	for (const [level, counts] of stacked.entries())
-		for (const i of counts.keys())
-			counts[i] = Math.max(0, counts[i]) + (stacked[level - 1]?.[i] ?? 0);
+	const stacked = STACKING.map(() => new Float32Array(BINS));
+	const covers = STACKING.map(() => new Float32Array(BINS));
+	const [alive, mpi, , , waiting] = covers;
+	for (const track of tracks) {
+		for (const cover of covers) cover.fill(0);
+		for (const series of stateLayers(track).flat())
+			mixer.addCover(series, covers[STACKING.indexOf(series.state ?? "working")]);
+		for (let bin = 0; bin < BINS; bin++) {
+			// States can overlap, and a thread counts only once.
+			let rest = alive[bin];
+			mpi[bin] = Math.max(0, mpi[bin] - waiting[bin]);
+			for (let level = STACKING.length - 1; level >= 0; level--) {
+				stacked[level][bin] += rest;
+				rest = Math.max(0, rest - covers[level][bin]);
+			}
+		}
+	}
 	return stacked;
 }
 

@@ -100,7 +100,7 @@ function waitsCard(job) {
 				title: "Call",
 				kind: "name",
 				cell: ({ call, caller }) =>
-					span("function", call, caller && span("muted", ` in ${caller}`)),
+					span("function", call ?? "[unknown call]", caller && span("muted", ` in ${caller}`)),
 			},
 			{
 				title: "Kind",

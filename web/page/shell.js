@@ -43,12 +43,22 @@ export class Shell {
 		);
 		document.body.append(element("header", {}, top, this.#tabs), this.#main);
 		addEventListener("keydown", (event) => this.#onKey(event));
+		for (const type of ["keydown", "pointerdown"]) {
+			const noteDevice = () => document.body.classList.toggle("uses-keys", type === "keydown");
+			addEventListener(type, noteDevice, true);
+		}
 		this.#show();
 	}
 
-	/** @param {View} view */
+	/**
+	 * Those that have a view, with plain measurements before experiments and predictions.
+	 * @param {View} view
+	 */
 	#profilesOf(view) {
-		return this.#data.profiles.filter((profile) => view.available(profile, this.#data));
+		/** @param {Profile} profile */
+		const place = ({ kind }) => ["causal", "predict"].indexOf(kind);
+		const some = this.#data.profiles.filter((profile) => view.available(profile, this.#data));
+		return some.sort((a, b) => place(a) - place(b));
 	}
 
 	/**

@@ -247,8 +247,12 @@ function fileTable(context, lines, chosen) {
 	const cell = (file) => {
 		const { path, text } = files[file];
 		const href = context.link("source", { file, function: null });
-		const link = element("a", { class: "function", href, title: path }, baseName(path));
-		return span("", link, " ", text.length === 0 && span("tag", "no text"));
+		const title = text.length > 0 ? path : `${path}, without its text`;
+		return element(
+			"a",
+			{ class: `function${text.length > 0 ? "" : " textless"}`, href, title },
+			baseName(path),
+		);
 	};
 	/** @param {number} file */
 	const share = (file) => selves[file] / metrics[context.metric].total;
@@ -270,7 +274,7 @@ export const sourceView = {
 	title: "Source",
 	fillsWindow: true,
 	available: ({ lines }) => lines !== null && lines.line.length > 0,
-	takesMetric: (metric) => metric.has_paths,
+	takesMetric: (metric) => metric.has_lines,
 	keys: [["n p", "The file's next hottest line, and the one before"]],
 	show(root, context) {
 		const { lines, files } = context.profile;

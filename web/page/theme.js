@@ -1,6 +1,10 @@
 // Light and dark, and the colours of base.css for those who draw on a canvas.
 
 const PATTERN_SIZE = 6;
+const DARK_INK = "#15171b";
+const LIGHT_INK = "#f6f5f2";
+// Where both inks have the same contrast.
+const MIDDLE_LUMINANCE = 0.18;
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {Map<string, string>} */
@@ -37,6 +41,27 @@ export function color(name) {
 		values.set(name, value);
 	}
 	return value;
+}
+
+/** @param {string} name A colour that base.css has as #rrggbb. */
+export function rgbOf(name) {
+	return Number.parseInt(color(name).slice(1), 16);
+}
+
+/**
+ * The colour for text on a fill that lies on a card.
+ * @param {string} name The fill's.
+ * @param {number} [opacity]
+ */
+export function inkOn(name, opacity = 1) {
+	const [fill, card] = [rgbOf(name), rgbOf("card")];
+	/** @param {number} shift */
+	const light = (shift) => {
+		const mixed = opacity * ((fill >> shift) & 255) + (1 - opacity) * ((card >> shift) & 255);
+		return (mixed / 255) ** 2.2;
+	};
+	const luminance = 0.2126 * light(16) + 0.7152 * light(8) + 0.0722 * light(0);
+	return luminance > MIDDLE_LUMINANCE ? DARK_INK : LIGHT_INK;
 }
 
 /**

@@ -262,7 +262,6 @@ class TimelinePanel {
 		const start = series.starts[index] - timeline.start_ns;
 		const length = series.spans.length[index];
 		const func = series.spans.function?.[index] ?? -1;
-		const isMixed = (series.spans.calls?.[index] ?? 1) < 0;
 		/** @type {Tip["rows"]} */
 		const rows = [
 			["Thread", trackName(timeline.tracks[lane.track]).join(", ")],
@@ -279,7 +278,7 @@ class TimelinePanel {
 				rows: series.state === "working" ? rows.slice(0, 1) : rows,
 			};
 		if (func < 0) return { title: "[other functions]", rows };
-		const title = `${fullName(profile, func)}${isMixed ? ", and others" : ""}`;
+		const title = `${fullName(profile, func)}${series.isMixed(index) ? ", and others" : ""}`;
 		return { title, subtitle: originOf(profile, func), rows };
 	}
 

@@ -1,13 +1,15 @@
 // Draws the part of the timeline that is in sight.
 
-import { Mixer } from "./coverage.js";
+import { Mixer, opacityOf } from "./coverage.js";
+import { Crowds } from "./crowds.js";
 import { formatCount, formatMoment, roundStep } from "./format.js";
 import { RULER_HEIGHT, STATES, trackName } from "./lanes.js";
-import { kindOf, shortName } from "./names.js";
+import { shortName } from "./names.js";
 import { fitName, fitText } from "./surface.js";
-import { color, font, patterned } from "./theme.js";
+import { color, font, inkOn, patterned, rgbOf } from "./theme.js";
 
 /** @import {Profile, Timeline} from "../data.js" */
+/** @import {Crowd} from "./crowds.js" */
 /** @import {Hit, Lane, Layout, Series, State} from "./lanes.js" */
 /** @import {ZoomArea} from "./zoom_area.js" */
 
@@ -16,6 +18,7 @@ const TICK_DISTANCE = 110;
 const LEAST_EDGED_WIDTH = 5;
 const LEAST_LABELLED_WIDTH = 26;
 const LABEL_INSET = 4;
+const LEAST_CROWD_WIDTH = 110;
 const GUTTER_INSET = 12;
 
 /**
@@ -27,26 +30,30 @@ const GUTTER_INSET = 12;
  * @property {Hit | null} chosen
  */
 
-/** @param {string} name A colour that base.css has as #rrggbb. */
-function rgbOf(name) {
-	return Number.parseInt(color(name).slice(1), 16);
-}
-
 /**
- * The hottest functions come first, so they get different colours.
+ * The name of a colour for each function. Those that take most room get different ones.
  * @param {TimelineScene} scene
- * @param {number} func
  */
-function callColor({ profile, found }, func) {
-	if (found) return found[func] ? "found" : "faded";
-	const kind = kindOf(profile, func);
-	return kind === "mpi" || kind === "unresolved" ? kind : `call-${func % CALL_COLORS}`;
+function callColors({ profile, timeline }) {
+	const room = new Float64Array(profile.functions.label.length);
+	for (const { function: functions = [], length } of timeline.tracks.flatMap(({ rows }) => rows))
+		for (let i = 0; i < functions.length; i++)
+			if (functions[i] >= 0) room[functions[i]] += length[i];
+	/** @type {string[]} */
+	const names = [...profile.functions.kind];
+	const plain = [...room.keys()].filter((func) => room[func] > 0 && names[func] !== "mpi");
+	for (const [place, func] of plain.sort((a, b) => room[b] - room[a]).entries())
+		names[func] = `call-${place % CALL_COLORS}`;
+	return names;
 }
 
 export class TimelinePainter {
 	#scene;
 	#area;
 	#rows = document.createElement("canvas");
+	#characterWidth = 1;
+	#colorNames;
+	#crowds;
 	/** What the colours below were worked out for. */
 	#colored = /** @type {unknown[]} */ ([]);
 	/** By function, plus one. */
@@ -61,6 +68,15 @@ export class TimelinePainter {
 	constructor(scene, area) {
 		this.#scene = scene;
 		this.#area = area;
+		this.#colorNames = callColors(scene);
+		this.#crowds = new Crowds(scene.profile.functions.label.length);
+	}
+
+	/** @param {number} func */
+	#colorName(func) {
+		const { found } = this.#scene;
+		if (found) return found[func] ? "found" : "faded";
+		return this.#colorNames[func] ?? "unresolved";
 	}
 
 	/**
@@ -83,7 +99,9 @@ export class TimelinePainter {
 		pen.clip();
 		this.#paintPixels(pen, lanes);
 		pen.font = font(11, "mono");
+		this.#characterWidth = pen.measureText("0").width;
 		for (const lane of lanes) this.#paintWideSpans(pen, lane);
+		for (const lane of lanes) this.#nameCrowds(pen, lane);
 		paintOver();
 		this.#paintChosen(pen);
 		pen.restore();
@@ -96,7 +114,7 @@ export class TimelinePainter {
 		if (this.#colored[0] === color("card") && this.#colored[1] === scene.found) return;
 		this.#colored = [color("card"), scene.found];
 		const length = scene.profile.functions.label.length + 1;
-		this.#callColors = Int32Array.from({ length }, (_, i) => rgbOf(callColor(scene, i - 1)));
+		this.#callColors = Int32Array.from({ length }, (_, i) => rgbOf(this.#colorName(i - 1)));
 		for (const [state, { pattern }] of Object.entries(STATES))
 			this.#stateFills[state] = { rgb: rgbOf(state), fill: patterned(pen, state, pattern) };
 	}
@@ -135,7 +153,7 @@ export class TimelinePainter {
 		const width = right - left;
 		if (lanes.length === 0 || width <= 0) return;
 		const image = new ImageData(width, lanes.length);
-		const mixer = new Mixer(width, from, to);
+		const mixer = new Mixer(width, from, to, this.#scene.found ? rgbOf("found") : -1);
 		const [calls, states] = [this.#callColors, this.#stateFills];
 		/**
 		 * @param {Series} series
@@ -163,15 +181,18 @@ export class TimelinePainter {
 		const least = LEAST_EDGED_WIDTH / scale;
 		const layers = lane.layers();
 		for (const [depth, layer] of layers.entries()) {
-			const inner = layers[depth + 1] ?? [];
+			// A call is within its caller, but a state need not be within the one before.
+			const inner = layers.slice(depth + 1, layer[0]?.state ? undefined : depth + 2).flat();
 			for (const series of layer) {
 				const { starts, ends, count } = series;
 				for (let i = series.firstFrom(from); i < count && starts[i] < to; i++) {
-					if (ends[i] - starts[i] < least) continue;
-					const [start, end] = widestGap(inner, Math.max(from, starts[i]), Math.min(to, ends[i]));
-					if (end - start < least) continue;
-					if (series.state) this.#paintState(pen, { lane, series, index: i }, start, end);
-					else this.#paintCall(pen, { lane, series, index: i }, start, end);
+					if (ends[i] - starts[i] < least || series.state === "working") continue;
+					const hit = { lane, series, index: i };
+					const range = [Math.max(from, starts[i]), Math.min(to, ends[i])];
+					for (const [start, end] of freeParts(range, inner, least)) {
+						if (series.state) this.#paintState(pen, hit, start, end);
+						else this.#paintCall(pen, hit, start, end);
+					}
 				}
 			}
 		}
@@ -208,13 +229,42 @@ export class TimelinePainter {
 			pen.fillRect(x + 1, lane.y + lane.height - 2, width - 1, 2);
 		}
 		if (width < LEAST_LABELLED_WIDTH) return;
-		const room = Math.floor((width - 2 * LABEL_INSET) / pen.measureText("0").width);
-		const name = shortName(this.#scene.profile, series.spans.function?.[index] ?? -1);
-		const isMixed = (series.spans.calls?.[index] ?? 1) < 0;
-		const many = isMixed ? `${formatCount(calls)} calls` : `${formatCount(calls)} × ${name}`;
-		pen.fillStyle = color("text");
-		const label = fitName(calls > 1 ? many : name, room);
-		pen.fillText(label, x + LABEL_INSET + 1, lane.y + lane.height / 2 + 1, width - 2 * LABEL_INSET);
+		const func = series.spans.function?.[index] ?? -1;
+		const crowd = { start, end, calls, function: func, isMixed: series.isMixed(index) };
+		this.#name(pen, lane, crowd, series.busy(index));
+	}
+
+	/**
+	 * Says what the stretches are that have only calls too narrow for a name.
+	 * @param {CanvasRenderingContext2D} pen
+	 * @param {Lane} lane
+	 */
+	#nameCrowds(pen, lane) {
+		const { from, to, scale } = this.#area;
+		const [series, ...others] = lane.layers().flat();
+		if (!series || series.state || others.length > 0) return;
+		const sizes = { narrow: LEAST_EDGED_WIDTH / scale, least: LEAST_CROWD_WIDTH / scale };
+		for (const crowd of this.#crowds.find(series, from, to, sizes))
+			this.#name(pen, lane, crowd, crowd.busy);
+	}
+
+	/**
+	 * @param {CanvasRenderingContext2D} pen
+	 * @param {Lane} lane
+	 * @param {Omit<Crowd, "busy">} crowd Or a single call.
+	 * @param {number} busy
+	 */
+	#name(pen, lane, { start, end, calls, function: func, isMixed }, busy) {
+		const width = (end - start) * this.#area.scale - 2 * LABEL_INSET;
+		const room = Math.floor(width / this.#characterWidth);
+		const name = shortName(this.#scene.profile, func);
+		const count = formatCount(calls);
+		const long = isMixed ? `${count} calls: ${name} and others` : `${count} × ${name}`;
+		const short = isMixed ? `${count} calls` : long;
+		const label = calls === 1 ? name : long.length <= room ? long : short;
+		const x = Math.floor(this.#area.xOf(start)) + LABEL_INSET + 1;
+		pen.fillStyle = inkOn(this.#colorName(func), opacityOf(busy));
+		pen.fillText(fitName(label, room), x, lane.y + lane.height / 2 + 1, width + 1);
 	}
 
 	/** @param {CanvasRenderingContext2D} pen */
@@ -253,21 +303,23 @@ export class TimelinePainter {
 }
 
 /**
- * The longest part of a range that no inner span covers.
+ * The parts of a range that no inner span covers, and that are long enough.
+ * @param {number[]} range
  * @param {Series[]} inner
- * @param {number} from
- * @param {number} to
+ * @param {number} least
  */
-function widestGap(inner, from, to) {
-	let widest = [from, to];
+function freeParts(range, inner, least) {
+	let parts = [range];
 	for (const series of inner) {
-		let [free, limit] = widest;
-		widest = [free, free];
-		for (let i = series.firstFrom(free); free < limit; i++) {
-			const next = i < series.count ? Math.min(limit, series.starts[i]) : limit;
-			if (next - free > widest[1] - widest[0]) widest = [free, next];
-			free = next < limit ? series.ends[i] : limit;
+		const left = [];
+		for (const [from, to] of parts) {
+			for (let i = series.firstFrom(from), free = from; free < to; i++) {
+				const next = i < series.count ? Math.min(to, series.starts[i]) : to;
+				if (next - free >= least) left.push([free, next]);
+				free = next < to ? series.ends[i] : to;
+			}
 		}
+		parts = left;
 	}
-	return widest;
+	return parts;
 }
