@@ -25,8 +25,7 @@ struct error *page_request_add_folder(struct page_request *request, const char *
 static bool parse_moment(const char *text, uint64_t *out_ns)
 {
 	*out_ns = 0;
-	return !*text || strcmp(text, "0") == 0 || strcmp(text, "0s") == 0 ||
-	       text_parse_duration(text, out_ns);
+	return !*text || text_parse_duration(text, out_ns);
 }
 
 struct error *page_request_set_window(struct page_request *request, const char *text)
