@@ -73,7 +73,7 @@ static struct error *commit(struct elf_writer *writer)
 		return TAKE(writer->failure);
 	int fd = fileno(writer->file.stream);
 	struct stat info;
-	if (writer->file.draft_path &&
+	if (!writer->file.is_direct &&
 	    (fstat(fd, &info) != 0 ||
 	     fchmod(fd, (info.st_mode & ACCESSPERMS) |
 				(info.st_mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2) != 0))

@@ -174,13 +174,11 @@ void cache_store(const char *key, const void *bytes, size_t size)
 	make_room(folder, size);
 
 	AUTO(memory_release) char *path = entry_path(folder, key);
-	AUTO(memory_release) char *draft = string_format("%s.%lx.tmp", path, clock_now_ns());
-	AUTO(fd_close)
-	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	uint64_t sum = checksum(key, bytes, size);
-	if (fd >= 0 && !(fd_write_all(fd, bytes, size) && fd_write_all(fd, &sum, sizeof(sum)) &&
-			 rename(draft, path) == 0))
-		unlink(draft);
+	const struct iovec parts[] = {{(void *)bytes, size}, {&sum, sizeof(sum)}};
+	// An entry that cannot be stored is only made again.
+	AUTO(error_release)
+	struct error *err = file_replace_parts(path, S_IRUSR | S_IWUSR, parts, ARRAY_LENGTH(parts));
 }
 
 int cache_lock(const char *key)

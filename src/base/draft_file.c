@@ -1,10 +1,29 @@
 #include "base/draft_file.h"
 
-#include <stdbool.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/file.h"
+#include "base/signal_hold.h"
+
+#define OWN_DESCRIPTORS "/proc/self/fd"
+
+/// A draft without a name leaves nothing behind, however we end. NFS has no such files.
+static int open_draft(struct draft_file *file)
+{
+	AUTO(memory_release) char *folder = path_folder(file->path);
+	int fd = access(OWN_DESCRIPTORS, X_OK) == 0
+			 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE)
+			 : -1;
+	if (fd >= 0)
+		return fd;
+	AUTO(memory_release) char *draft = path_of_draft(file->path);
+	fd = open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+	if (fd >= 0)
+		file->draft_path = TAKE(draft);
+	return fd;
+}
 
 struct error *draft_file_open(struct draft_file *file, const char *path)
 {
@@ -14,25 +33,42 @@ struct error *draft_file_open(struct draft_file *file, const char *path)
 		file->path = string_copy(path);
 	bool exists = lstat(file->path, &old) == 0;
 	if (exists && !S_ISREG(old.st_mode)) {
+		file->is_direct = true;
 		file->stream = fopen(path, "we");
 		return file->stream ? NULL : error_errno("cannot write %s", path);
 	}
 	if (exists && access(file->path, W_OK) != 0)
 		return error_errno("cannot write %s", path);
 
-	AUTO(memory_release) char *draft = string_format("%s.%lx.tmp", file->path, clock_now_ns());
-	file->stream = fopen(draft, "wxe");
+	AUTO(fd_close) int fd = open_draft(file);
+	if (fd < 0 || (exists && fchmod(fd, old.st_mode & ALLPERMS) != 0))
+		return error_errno("cannot write %s", path);
+	file->stream = fdopen(fd, "w");
 	if (!file->stream)
 		return error_errno("cannot write %s", path);
-	file->draft_path = TAKE(draft);
-	if (exists && fchmod(fileno(file->stream), old.st_mode & ALLPERMS) != 0)
-		return error_errno("cannot write %s", path);
+	fd = -1;
 	return NULL;
+}
+
+static bool name_draft(struct draft_file *file)
+{
+	AUTO(memory_release) char *draft = path_of_draft(file->path);
+	AUTO(memory_release)
+	char *link = string_format(OWN_DESCRIPTORS "/%d", fileno(file->stream));
+	if (linkat(AT_FDCWD, link, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0)
+		return false;
+	file->draft_path = TAKE(draft);
+	return true;
 }
 
 struct error *draft_file_commit(struct draft_file *file)
 {
-	if (fflush(file->stream) != 0 || ferror(file->stream) || fclose(TAKE(file->stream)) != 0 ||
+	if (fflush(file->stream) != 0 || ferror(file->stream))
+		return error_errno("cannot write %s", file->path);
+
+	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
+	bool needs_name = !file->is_direct && !file->draft_path;
+	if ((needs_name && !name_draft(file)) || fclose(TAKE(file->stream)) != 0 ||
 	    (file->draft_path && rename(file->draft_path, file->path) != 0))
 		return error_errno("cannot write %s", file->path);
 	free(TAKE(file->draft_path));

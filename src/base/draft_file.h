@@ -1,6 +1,7 @@
 /// Writes a file too large for memory, and replaces the old one only once the new one is whole.
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -9,7 +10,9 @@
 struct draft_file {
 	FILE *stream;
 	char *path;
-	/// Where the stream goes for now. NULL for a device or a pipe, which is written directly.
+	/// A device or a pipe has no draft.
+	bool is_direct;
+	/// NULL while the draft has no name.
 	char *draft_path;
 };
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/signal_hold.h"
 #include "base/vec.h"
 
 struct error *draft_folder_open(struct draft_folder *folder, const char *destination)
@@ -61,6 +62,7 @@ struct error *draft_folder_commit(struct draft_folder *folder, const char *const
 		VEC_PUSH(&moves, (struct move){string_format("%s/%s", folder->path, names[i]),
 					       TAKE(place)});
 	}
+	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
 	for (size_t i = 0; i < moves.count; i++) {
 		if (rename(moves.items[i].from, moves.items[i].to) == 0)
 			continue;

@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/signal_hold.h"
 #include "base/text.h"
 
 enum {
@@ -111,21 +113,36 @@ bool file_is_same(const char *path, const char *other_path)
 	       a.st_ino == b.st_ino;
 }
 
-struct error *file_replace(const char *path, const void *bytes, size_t size)
+struct error *file_replace_parts(const char *path, mode_t new_mode, const struct iovec *parts,
+				 size_t part_count)
 {
-	AUTO(memory_release) char *draft = string_format("%s.%d.tmp", path, getpid());
-	AUTO(fd_close) int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
+	AUTO(memory_release) char *draft = path_of_draft(path);
+	AUTO(fd_close) int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, new_mode);
 	if (fd < 0)
 		return error_errno("cannot write %s", path);
 
 	struct stat old;
-	bool mode_kept = stat(path, &old) != 0 || fchmod(fd, old.st_mode & ALLPERMS) == 0;
-	if (mode_kept && fd_write_all(fd, bytes, size) && rename(draft, path) == 0)
+	bool is_sound = stat(path, &old) != 0 || fchmod(fd, old.st_mode & ALLPERMS) == 0;
+	for (size_t i = 0; i < part_count && is_sound; i++)
+		is_sound = fd_write_all(fd, parts[i].iov_base, parts[i].iov_len);
+	if (is_sound && rename(draft, path) == 0)
 		return NULL;
 
 	struct error *err = error_errno("cannot write %s", path);
 	unlink(draft);
 	return err;
+}
+
+struct error *file_replace(const char *path, const void *bytes, size_t size)
+{
+	return file_replace_parts(path, DEFFILEMODE, &(struct iovec){(void *)bytes, size}, 1);
+}
+
+char *path_of_draft(const char *path)
+{
+	// Not the process id, which repeats between containers and between a cluster's nodes.
+	return string_format("%s.%lx.tmp", path, clock_now_ns());
 }
 
 const char *path_base_name(const char *path)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/uio.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -26,7 +27,12 @@ MUST_CHECK struct error *file_read(const char *path, struct buffer *out);
 MUST_CHECK struct error *file_read_lines(const char *path, string_list *out);
 /// Replaces the file in one step: on failure the old contents remain.
 MUST_CHECK struct error *file_replace(const char *path, const void *bytes, size_t size);
+/// The same for contents in parts. A file that is not there yet gets `new_mode`.
+MUST_CHECK struct error *file_replace_parts(const char *path, mode_t new_mode,
+					    const struct iovec *parts, size_t part_count);
 
+/// A new name beside `path`, for what is renamed to it once whole. The caller frees it.
+char *path_of_draft(const char *path);
 /// The part of `path` after its last slash.
 const char *path_base_name(const char *path);
 /// The folder that holds `path`. The caller frees it.

@@ -8,6 +8,7 @@
 #include <sys/un.h>
 
 #include "base/file.h"
+#include "base/signal_hold.h"
 
 /// A process that is stopped in the middle of a question holds up the others for so long.
 static const struct timeval patience = {.tv_sec = 10};
@@ -123,12 +124,7 @@ struct error *part_server_start(const char *folder, part_list *parts, struct deb
 		return err;
 
 	// Signals are for the thread that waits for the program.
-	sigset_t all_signals;
-	sigset_t blocked;
-	sigfillset(&all_signals);
-	pthread_sigmask(SIG_SETMASK, &all_signals, &blocked);
-	int failure = pthread_create(&server->thread, NULL, serve, server);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	int failure = signal_hold_create_thread(serve, server, &server->thread);
 	if (failure) {
 		fd_close(&server->listener);
 		errno = failure;

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "base/signal_hold.h"
 
 #define OTHER_PATH_HINT "choose another file with -o"
 
@@ -79,7 +79,8 @@ static struct error *start_replacing(const char *path, const struct buffer *begi
 	if (!try_lock(previous) || !is_at_path(previous, path))
 		return error_busy(path);
 
-	AUTO(memory_release) char *draft = string_format("%s.%lx.tmp", path, clock_now_ns());
+	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
+	AUTO(memory_release) char *draft = path_of_draft(path);
 	AUTO(fd_close)
 	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & DEFFILEMODE);
 	if (fd < 0)

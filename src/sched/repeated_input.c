@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/signal_hold.h"
 
 enum {
 	BLOCK_BYTES = 64 * 1024
@@ -153,11 +154,7 @@ static struct error *start_feeder(struct repeated_input *input)
 	fcntl(input->feed_fd, F_SETFL, O_NONBLOCK);
 
 	// Signals are for the supervisor, which may not have taken them over yet.
-	sigset_t all, original;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &original);
-	int problem = pthread_create(&input->feeder, NULL, feed, input);
-	pthread_sigmask(SIG_SETMASK, &original, NULL);
+	int problem = signal_hold_create_thread(feed, input, &input->feeder);
 	input->is_feeding = problem == 0;
 	errno = problem;
 	return problem ? error_errno("cannot pass on the program's input") : NULL;

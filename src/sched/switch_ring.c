@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/signal_hold.h"
 #include "base/statistics.h"
 #include "target/perf_event.h"
 #include "target/perf_group.h"
@@ -257,13 +258,8 @@ static void *start_runners(void *argument)
 /// Runs in a thread of its own, which takes no signals and whose settings end with it.
 static bool run_apart(void *(*body)(void *), void *argument)
 {
-	sigset_t all;
-	sigset_t original;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &original);
 	pthread_t thread;
-	bool has_started = pthread_create(&thread, NULL, body, argument) == 0;
-	pthread_sigmask(SIG_SETMASK, &original, NULL);
+	bool has_started = signal_hold_create_thread(body, argument, &thread) == 0;
 	return has_started && pthread_join(thread, NULL) == 0;
 }
 

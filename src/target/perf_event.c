@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/signal_hold.h"
 #include "target/proc.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
@@ -201,15 +202,9 @@ static void *open_and_close(void *unused)
 
 void perf_warm_up(void)
 {
-	// The thread must take none of the process's signals.
-	sigset_t all;
-	sigset_t original;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &original);
 	pthread_t thread;
-	if (pthread_create(&thread, NULL, open_and_close, NULL) == 0)
+	if (signal_hold_create_thread(open_and_close, NULL, &thread) == 0)
 		pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &original, NULL);
 	// On a single CPU, it would otherwise start only when this one sleeps.
 	sched_yield();
 }

@@ -79,20 +79,27 @@ checked_export() {
 	equals "$(cat out.json*)" precious
 }
 
-@test "an interrupted export leaves the old file and no draft" {
+has_draft_open() {
+	find "/proc/$1/fd" -lname "$PWD/out/*" | grep -q .
+}
+
+@test "an export that is interrupted or killed leaves the old file and no draft" {
 	known_script | sed 's/^flush$/cut/' | write_profile a.hot
-	echo precious >out.json
+	mkdir out
+	echo precious >out/a.json
 	mkfifo slow.hot
-	hotseat export slow.hot --format chrome -o out.json 3>&- &
-	{
-		cat a.hot
-		wait_until compgen -G 'out.json.*.tmp' >/dev/null
-		kill -TERM $!
-	} >slow.hot
-	local status=0
-	wait $! || status=$?
-	equals "$status" 143
-	equals "$(cat out.json*)" precious
+	for signal in 15 9; do
+		hotseat export slow.hot --format chrome -o out/a.json 3>&- &
+		{
+			cat a.hot
+			wait_until has_draft_open $!
+			kill "-$signal" $!
+		} >slow.hot
+		local status=0
+		wait $! || status=$?
+		equals "$status" $((128 + signal))
+		equals "$(cat out/*)" precious
+	done
 }
 
 @test "the profile itself is not overwritten" {
