@@ -237,6 +237,20 @@ static uint32_t recycle_rings_of_the_gone(struct collector *collector)
 	return count;
 }
 
+/// With no ring free, a crowd of new threads may be waiting. All of them wake for each supply, so
+/// it grows by half and not by one block.
+static struct error *add_rings(struct session *session, uint32_t free_count)
+{
+	size_t extra_blocks = free_count == 0 ? session->blocks.count / 2 : 0;
+	struct error *err = session_add_rings(session);
+	for (size_t i = 0; i < extra_blocks && !err; i++) {
+		AUTO(error_release) struct error *shortage = session_add_rings(session);
+		if (shortage)
+			break;
+	}
+	return err;
+}
+
 static void supply_rings(struct collector *collector, uint32_t free_count)
 {
 	if (free_count >= LEAST_FREE_RINGS)
@@ -244,7 +258,7 @@ static void supply_rings(struct collector *collector, uint32_t free_count)
 	// Insist on a good harvest, or each new thread would set off another search.
 	free_count += recycle_rings_of_the_gone(collector);
 	if (free_count < 2 * LEAST_FREE_RINGS) {
-		struct error *err = session_add_rings(collector->session);
+		struct error *err = add_rings(collector->session, free_count);
 		if (err && free_count == 0)
 			recording_warn(
 				collector->recording,
