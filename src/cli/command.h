@@ -51,7 +51,10 @@ struct command {
 	\
 	/* Models */ \
 	X(train) \
-	X(eval)
+	X(eval) \
+	\
+	/* This machine */ \
+	X(doctor)
 
 // clang-format on
 

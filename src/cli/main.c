@@ -14,7 +14,8 @@ static void print_overview(FILE *out)
 {
 	fputs("Usage: hotseat COMMAND [OPTION...]\n"
 	      "\n"
-	      "Predicts a program's hot functions from its code, and traces only those.\n"
+	      "Predicts a program's hot functions from its code, and traces only those. It also\n"
+	      "samples, counts and experiments on any program, and speeds up a running one.\n"
 	      "\n"
 	      "Commands:\n",
 	      out);

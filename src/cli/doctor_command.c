@@ -1,0 +1,146 @@
+#include <getopt.h>
+#include <string.h>
+
+#include "cli/message.h"
+#include "doctor/diagnosis.h"
+#include "report/document.h"
+#include "report/layout.h"
+
+static const char help[] =
+	"Usage: hotseat doctor [--json]\n"
+	"\n"
+	"Says for each command whether it works on this machine and for this user, and gives the\n"
+	"remedy where it does not. It tries each requirement, and runs the commands that measure\n"
+	"on `true`. It changes no setting.\n"
+	"\n"
+	"Options:\n"
+	"  --json  print one JSON document with every check\n"
+	"\n"
+	"The exit status is 0 if every command works, and otherwise 1.\n"
+	"\n"
+	"Examples:\n"
+	"  hotseat doctor\n"
+	"  srun hotseat doctor --json | jq '.checks[] | select(.ok | not)'\n";
+
+static void put_verdict(struct buffer *out, const struct command_verdict *verdict)
+{
+	AUTO(buffer_release) struct buffer lacks = {0};
+	VEC_FOREACH(lack, &verdict->lacks)
+		buffer_printf(&lacks, "%s %s [%s]", lacks.size ? "," : " without", lack->feature,
+			      lack->check);
+	if (verdict->obstacle)
+		layout_paragraph(out, "%-8s does not work [%s]", verdict->name, verdict->obstacle);
+	else
+		layout_paragraph(out, "%-8s works%s", verdict->name, buffer_text(&lacks));
+}
+
+static bool fail_alike(const struct accel_condition *left, const struct accel_condition *right)
+{
+	return !left->ok && !right->ok && strcmp(left->finding, right->finding) == 0;
+}
+
+/// Checks that fail for one cause are named together, at the first of them.
+static void put_failure(struct buffer *out, const accel_condition_list *checks,
+			const struct accel_condition *check)
+{
+	AUTO(buffer_release) struct buffer names = {0};
+	VEC_FOREACH(other, checks) {
+		if (!fail_alike(check, other))
+			continue;
+		if (other < check)
+			return;
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", other->name);
+	}
+	// Not wrapped, so that a command in the remedy can be copied.
+	buffer_printf(out, "\n[%s]\n  ", buffer_text(&names));
+	text_append_printable(out, check->finding);
+	buffer_puts(out, "\n  remedy: ");
+	text_append_printable(out, check->remedy);
+	buffer_puts(out, "\n");
+}
+
+static void print_text(const struct diagnosis *diagnosis)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	VEC_FOREACH(verdict, &diagnosis->commands)
+		put_verdict(&text, verdict);
+	VEC_FOREACH(check, &diagnosis->checks)
+		if (!check->ok)
+			put_failure(&text, &diagnosis->checks, check);
+	fputs(buffer_text(&text), stdout);
+}
+
+static void put_verdict_json(struct json_writer *json, const struct command_verdict *verdict)
+{
+	json_begin_object(json, NULL);
+	json_put_string(json, "name", verdict->name);
+	json_put_bool(json, "ok", !verdict->obstacle);
+	json_put_string(json, "obstacle", verdict->obstacle);
+	json_begin_array(json, "lacks");
+	VEC_FOREACH(lack, &verdict->lacks) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "feature", lack->feature);
+		json_put_string(json, "check", lack->check);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void print_json(const struct diagnosis *diagnosis)
+{
+	struct document doc = {.json.out = stdout};
+	document_open(&doc, "doctor");
+	json_begin_array(&doc.json, "commands");
+	VEC_FOREACH(verdict, &diagnosis->commands)
+		put_verdict_json(&doc.json, verdict);
+	json_end_array(&doc.json);
+	json_begin_array(&doc.json, "checks");
+	VEC_FOREACH(check, &diagnosis->checks) {
+		json_begin_object(&doc.json, NULL);
+		json_put_string(&doc.json, "name", check->name);
+		json_put_bool(&doc.json, "ok", check->ok);
+		json_put_string(&doc.json, "finding", check->finding);
+		json_put_string(&doc.json, "remedy", check->remedy);
+		json_end_object(&doc.json);
+	}
+	json_end_array(&doc.json);
+	document_end(&doc);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"help", no_argument, NULL, 'h'},
+		{"json", no_argument, NULL, 'j'},
+		{0},
+	};
+	bool wants_json = false;
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		if (option == 'h')
+			return message_help(&doctor_command);
+		if (option != 'j')
+			return message_usage(STATUS_USAGE, &doctor_command,
+					     option_error(option, argv));
+		wants_json = true;
+	}
+	if (optind < argc)
+		return message_usage(STATUS_USAGE, &doctor_command,
+				     error_new("doctor takes no arguments"));
+
+	AUTO(diagnosis_release) struct diagnosis diagnosis = {0};
+	diagnosis_make(&diagnosis);
+	if (wants_json)
+		print_json(&diagnosis);
+	else
+		print_text(&diagnosis);
+	int status = message_finish_output();
+	return diagnosis_all_work(&diagnosis) ? status : STATUS_FAILED;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "say what works on this machine, and how to mend the rest",
+	.help = help,
+	.run = run,
+};

@@ -1,0 +1,1 @@
+hotseat_layer(doctor hotseat_accel hotseat_formats hotseat_ir hotseat_target)
