@@ -39,6 +39,23 @@ void message_note(const char *format, ...)
 	fputs(buffer_text(&line), stderr);
 }
 
+/// The next step after running out of something, wherever that happens.
+static const char *remedy_for_shortage(int system_code)
+{
+	switch (system_code) {
+	case EMFILE:
+		return "raise `ulimit -n`";
+	case EFBIG:
+		return "raise `ulimit -f`";
+	case ENOMEM:
+		return "free some memory, or raise `ulimit -v`";
+	case EDQUOT:
+		return "make room within your quota, or write somewhere else";
+	default:
+		return NULL;
+	}
+}
+
 static void print_error(const char *severity, const char *color, struct error *err)
 {
 	AUTO(buffer_release) struct buffer lines = {0};
@@ -47,9 +64,10 @@ static void print_error(const char *severity, const char *color, struct error *e
 	else
 		buffer_printf(&lines, "hotseat: %s: ", severity);
 	append_line(&lines, err->message);
-	if (err->hint) {
+	const char *hint = err->hint ? err->hint : remedy_for_shortage(err->system_code);
+	if (hint) {
 		buffer_puts(&lines, "  hint: ");
-		append_line(&lines, err->hint);
+		append_line(&lines, hint);
 	}
 	fputs(buffer_text(&lines), stderr);
 	error_free(err);
@@ -68,6 +86,8 @@ int message_fail(int status, struct error *err)
 
 int message_fail_to_start(struct error *err)
 {
+	if (err->system_code == EMFILE)
+		return message_fail(STATUS_OWN_FAILURE, err);
 	return message_fail(err->system_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, err);
 }
 
