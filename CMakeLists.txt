@@ -28,6 +28,9 @@ add_subdirectory(runtime/count)
 add_subdirectory(runtime/fortran)
 add_subdirectory(include)
 
+include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
+
 if(BUILD_TESTING)
 	enable_testing()
 	add_subdirectory(tests)

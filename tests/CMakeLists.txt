@@ -37,7 +37,7 @@ if(BATS)
 		endif()
 		# These spend their time in compilers, scripts and the runtimes, which no sanitizer
 		# sees. Other tests cover the parts of hotseat that they use.
-		if(name MATCHES "^(corpus|build_systems|demo|page_browser|trace_control_flow)$")
+		if(name MATCHES "^(corpus|build_systems|demo|install|manual|page_browser|trace_control_flow)$")
 			set_tests_properties(cli.${name} PROPERTIES LABELS outside)
 		endif()
 	endforeach()
