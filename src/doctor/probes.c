@@ -31,6 +31,7 @@ static struct error *probe_installation(void)
 		"hotseat-causal.bin",	"hotseat-count",	"hotseat-vdso.so",
 		"include/hotseat.f90",	"include/hotseat.h",	"libhotseat-capture.so",
 		"libhotseat-causal.so", "libhotseat-fortran.a", "libhotseat-trace.so",
+		"libhotseat-accel.so",
 	};
 	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
 		AUTO(memory_release) char *path = NULL;
