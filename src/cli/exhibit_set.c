@@ -30,9 +30,10 @@ static char *kind_of_file(const char *path)
 		return NULL;
 	if (saved_prediction_is_in(path))
 		return string_copy(KIND_PREDICT);
+	// Files of different formats are not added together, so each format is a kind of its own.
 	const struct import_format *format = import_identify(path);
 	if (format)
-		return string_copy(format->kind);
+		return string_copy(format->name);
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
 	AUTO(error_release)
 	struct error *err = import_open(path, (struct input_watcher){0}, &reader);

@@ -183,6 +183,6 @@ load import
 	hotseat export new --format pprof -o new.pb.gz
 	hotseat diff --json old new.pb.gz >diff.json
 	holds diff.json '.functions[0] | .name == "b" and .change == 1000'
-	run -1 hotseat report old new.pb.gz
+	run -1 hotseat report old - <new.pb.gz
 	contains "$output" "pprof profile, and cannot be added to a folded profile"
 }
