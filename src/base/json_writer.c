@@ -23,6 +23,9 @@ static void write_quoted(FILE *out, const char *text)
 			fprintf(out, "\\%c", *text);
 		else if ((uint8_t)*text < 0x20 || *text == 0x7f)
 			fprintf(out, "\\u%04x", *text);
+		// Terminals act on the C1 control characters too.
+		else if ((uint8_t)text[0] == 0xc2 && (uint8_t)text[1] < 0xa0)
+			fprintf(out, "\\u%04x", (uint8_t)text[1]);
 		else if (length == 1)
 			putc_unlocked(*text, out);
 		else

@@ -54,11 +54,19 @@ static bool is_control(const char *character)
 	return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }
 
+/// True for U+202A to U+202E and U+2066 to U+2069, which turn round the rest of a line.
+static bool sets_direction(const char *character)
+{
+	const uint8_t *bytes = (const uint8_t *)character;
+	return bytes[0] == 0xe2 && ((bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
+				    (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
+}
+
 void text_append_printable(struct buffer *out, const char *text)
 {
 	while (*text) {
 		size_t length = utf8_character_length(text);
-		if (length == 0 || is_control(text)) {
+		if (length == 0 || is_control(text) || sets_direction(text)) {
 			buffer_printf(out, "\\x%02x", (uint8_t)*text);
 			text++;
 		} else {
