@@ -1,5 +1,6 @@
 #include "analysis/comparison.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -37,6 +38,9 @@ static struct change change_of(const struct measurement sides[SIDE_COUNT], uint6
 char *module_family(const struct module *module)
 {
 	const char *name = path_base_name(module->path);
+	// perf's files of generated code are named after the process, which differs in each run.
+	if (fnmatch("perf-[0-9]*.map", name, 0) == 0 || fnmatch("jitted-[0-9]*.so", name, 0) == 0)
+		return string_copy("[generated]");
 	const char *version = strstr(name, ".so.");
 	return version ? string_copy_prefix(name, version - name + strlen(".so"))
 		       : string_copy(name);
