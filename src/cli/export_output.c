@@ -129,6 +129,8 @@ void export_tell_stack_losses(const struct profile_input *input, struct metric_i
 	AUTO(memory_release) char *filter = describe_filter(stacks, metric);
 	if (filter)
 		message_note("%s", filter);
+	if (profile_is_coz(&stacks->profile))
+		message_note("the curves stay in the profile; --format coz and csv have them");
 	if (!profile_input_is_sampled(input, metric)) {
 		export_tell_trace_losses(input, &stacks->profile, input->summary.open_calls);
 		export_warn_of_count(input->summary.tree_cut_calls, "call",

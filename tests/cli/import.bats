@@ -32,14 +32,28 @@ load import
 	printf 'events: Ir\nfl=ü.c\nfn=größe\n1 4\ncfn=日本\ncalls=1 2\n1 3\nfn=日本\n2 3\n' >callgrind
 	printf 'startup\ttime=1\nsamples\tlocation=größe.c:1\tcount=4\n' >coz
 	printf '{"type":"startup","time":1}\n{"type":"samples","location":"ü.c:1","count":4}\n' >jsonl
-	for file in folded callgrind coz jsonl; do
+	printf '[\n{"ph":"X","name":"größe😀","ts":1,"dur":2}\n]\n' >chrome
+	printf 'app 7 1.5: 3 cycles:\n\t%16s größe (/ü)\n' 1a >script
+	for file in folded callgrind coz jsonl chrome script; do
 		hotseat report --json - <$file >plain.json
 		holds plain.json '.functions | any(.name | test("größe|ü"))'
 		{ printf '\xef\xbb\xbf\r\n' && sed 's/$/\r\n \r/' $file; } >windows
 		hotseat report --json - <windows | cmp - plain.json
 		# Two members, as `cat a.gz b.gz` makes.
 		{ head -c 9 windows | gzip && tail -c +10 windows | gzip; } | hotseat report --json - | cmp - plain.json
+		iconv -f UTF-8 -t UTF-16LE windows | hotseat report --json - | cmp - plain.json
+		iconv -f UTF-8 -t UTF-16BE windows | gzip | gzip | hotseat report --json - | cmp - plain.json
 	done
+}
+
+@test "UTF-16 is whole across blocks, and says where it is cut" {
+	seq 8000 | sed 's/.*/😀;😀😀😀& 2/' | iconv -f UTF-8 -t UTF-16 >wide
+	read_json wide
+	holds report.json '.metrics[0].total == 16000 and (.functions | length) == 8001'
+	holds report.json '.quality.cut_short | not'
+	head -c 49 wide >odd
+	read_json odd
+	holds report.json '.metrics[0].total == 2 and (.quality.cut_short_reason | contains("at byte 48"))'
 }
 
 @test "hotseat's own profiles are read gzipped too" {
@@ -94,6 +108,30 @@ load import
 	holds report.json '.quality.unparsed == 2 and .metrics[0].total == 3'
 }
 
+@test "a block of zeros is counted, and joins nothing across it" {
+	hole() {
+		{ printf '%600s\n%b' '' "$1" && head -c 100 /dev/zero && printf '%b' "$2"; } >file
+		read_json file
+		holds report.json '.quality.unparsed > 0'
+	}
+	hole 'a;b 1\na;c' 'd 20\na;e 3\n'
+	equals "$(values self value)" "b=1 e=3"
+	hole 'events: Ir\nfn=f\n1 1\n2 2' 'alls=1 1\n3 500\n4 7\nfn=g\n1 3\n'
+	equals "$(values self Ir)" "???=7 f=1 g=3"
+	hole 'app 1 1.5: 1 c:\n\t1a f (/x)\n\t2b' ' g (/x)\n\t3c h (/x)\n\napp 1 1.6: 2 c:\n\t1a i (/x)\n'
+	equals "$(hotseat export file --format folded -o -)" $'i 2\n[cut];f 1'
+	hole '[{"ph":"X","ts":0,"dur":1,"name":"a"},{"ph":"X","ts":1,"name":"b' '","dur":50}]'
+	equals "$(values self wall-time)" "a=1000"
+	hole 'startup\ttime=1\nsamples\tlocation=a:1\tcount=4\nsamples\tlocation=b:1\tcount=1' '0\n'
+	equals "$(values self samples)" "a:1=4"
+}
+
+@test "a last number that may be cut is kept, with a note" {
+	printf 'a;b 1\na;c 2' >stacks
+	read_json stacks
+	holds report.json '.metrics[0].total == 3 and (.import.notes | any(startswith("line 2, the last")))'
+}
+
 @test "a cut or corrupt gzip file gives what is readable, says where it stopped, and fails a gate" {
 	seq 30000 | sed 's/.*/main;f& 100/' | gzip >whole.gz
 	head -c 30000 whole.gz >cut.gz
@@ -121,7 +159,11 @@ load import
 	printf 'events: Ir\nfn=f\n1 x\n' >file && refuses "line 3: 1 x"
 	printf 'startup\ttime=1\n' >file && refuses "no measurements"
 	printf 'Dear all,\nsee page 12\n' >file && refuses "nor in another format"
-	echo 'a;b 1' | iconv -t UTF-16 >file && refuses "UTF-16"
+	printf 'goroutine profile: total 1\n1 @ 0x4a 0x4b\n' >file && refuses "go tool pprof -proto"
+	printf 'heap profile: 1: 8 [1: 8] @ heap/2\n' >file && refuses "go tool pprof -proto"
+	python3 -c 'import struct; open("file", "wb").write(struct.pack("5Q", 0, 3, 0, 100, 0))'
+	refuses "go tool pprof -proto"
+	printf 'a;b 1\ra;c 2\r' >file && refuses "carriage returns"
 	echo 'a;b 1' | zstd >file && refuses "zstdcat"
 	cp /bin/true file && refuses "is a program"
 }
@@ -138,9 +180,15 @@ load import
 	contains "$output" "more than 2^62"
 
 	{ printf '#%1000000s\n' '' '' '' ''; } | gzip -9 >blank.gz
+	zcat blank.gz | gzip -1 >mild.gz
 	# shellcheck disable=SC2046
 	cat <(printf 'events: Ir\nfn=f\n1 1\n' | gzip) $(printf 'blank.gz %.0s' {1..1000}) >bomb.gz
 	run -1 hotseat report bomb.gz
+	contains "$output" "grows more than 500 times"
+	# Neither layer does so by itself.
+	# shellcheck disable=SC2046
+	cat <(printf 'events: Ir\nfn=f\n1 1\n' | gzip) $(printf 'mild.gz %.0s' {1..1000}) | gzip >twice.gz
+	run -1 hotseat report twice.gz
 	contains "$output" "grows more than 500 times"
 }
 
@@ -161,6 +209,9 @@ load import
 		# shellcheck disable=SC2086
 		lacks "$(hotseat report $options hostile)" $'\033'
 	done
+	printf 'main;\302\2332J\342\200\256 1\n' >wide
+	contains "$(hotseat report wide)" '\xc2\x9b2J\xe2\x80\xae'
+	contains "$(hotseat report --json wide)" '\u009b2J'
 	hotseat export hostile --format svg -o out.svg
 	hotseat export hostile --format csv -o out.csv 2>messages
 	contains "$(<messages)" "cells changed"

@@ -123,6 +123,12 @@ needs_valgrind() {
 	holds report.json '.functions[] | select(.name == "leaf").calls == 15'
 }
 
+@test "a file of any tool that ends within a name is cut short" {
+	printf 'events: Ir\nfn=f\n1 4\nfn=ma' >cut.out
+	read_json cut.out
+	holds report.json '.metrics[0].total == 4 and (.quality.cut_short_reason | contains("line 4"))'
+}
+
 @test "a file without its last line of totals is cut short" {
 	needs_valgrind
 	head -n 2000 "$BATS_FILE_TMPDIR/plain.out" >cut.out

@@ -129,6 +129,23 @@ figures() {
 	holds report.json '[.threads[] | [.pid, .name]] | sort == [[10, "app"], [11, "app"]]'
 }
 
+@test "the events of an old pipe get the names that perf gives them" {
+	synthesise unnamed pipe
+	hotseat report --json made.data >report.json
+	holds report.json '[.metrics[].name | select(endswith("-samples") | not)] ==
+		["cycles", "instructions:HG", "branches:ppH", "LLC-load-misses:u"]'
+}
+
+@test "generated code is the same function in two runs, whatever the ids of the processes" {
+	script() {
+		printf 'node %s 1.5: 1 cycles:\n\t1a JS:%s (/tmp/perf-%s.map)\n\n' "$1" f "$1" "$2" g "$2"
+	}
+	script 10 11 >old.txt
+	script 20 21 >new.txt
+	hotseat diff --json old.txt new.txt >diff.json
+	holds diff.json '[.functions[] | [.name, .old, .new]] == [["JS:f", 1, 1], ["JS:g", 1, 1]]'
+}
+
 @test "a leader's readings become each event's gains" {
 	synthesise group
 	equals "$(stacks made.data)" $'[a.so] 150\n[app] 100\n[b.so] 50'
@@ -207,6 +224,14 @@ JS:*f (/srv/a.js:1:2) 20'
 		holds report.json '[.threads[].name] | contains(["V8 Worker [2]", "dd"])'
 		holds report.json '.quality.warnings | length == 1 and (.[0] | contains("this is no sample"))'
 	done
+}
+
+@test "a thread that is named like a number hides no others, and a metric is no sample" {
+	printf '%s cycles: \n\t              1a f (/app)\n\n' app 1234 app 'worker 2' app >names.txt
+	equals "$(stacks names.txt)" 'f 5'
+	printf 'app 7 1.5: 3 cycles: %16s f (/app)\napp 7 1.5: \tmetric: 0.5 insn per cycle\n' 1a >metric.txt
+	hotseat report --json metric.txt >report.json
+	holds report.json '[.metrics[].total] == [3, 1] and .quality.unparsed == 0'
 }
 
 @test "perf script with only frames, with source lines, or cut within a sample" {

@@ -86,6 +86,19 @@ read_events() {
 	contains "$output" "no array 'traceEvents'"
 }
 
+@test "what follows the events is read too: more traces, samples, or a cut" {
+	trace() {
+		echo '{"traceEvents":[' && span "$1" "$2" 1 && echo '{}], "samples": [{"sf": 1}], "unit": "ns"}'
+	}
+	{ trace a 0 && trace b 5; } >joined.json
+	hotseat report --json joined.json >report.json
+	holds report.json '.metrics[0].total == 2000 and (.quality.cut_short | not)'
+	holds report.json '.import.notes[0] | endswith("2 sample")'
+	head -c -4 joined.json >cut.json
+	hotseat report --json cut.json >report.json 2>/dev/null
+	holds report.json '.metrics[0].total == 2000 and (.quality.cut_short_reason | contains("after the events"))'
+}
+
 @test "random trees of calls come back whatever the order and the kind of their events" {
 	"$TOOLS/write_chrome.py" 1 trace.json >expected
 	hotseat export trace.json --format folded -o - 2>/dev/null | LC_ALL=C sort >found

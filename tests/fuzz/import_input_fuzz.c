@@ -1,4 +1,4 @@
-/// Gunzips, splits into lines, and recognises formats.
+/// Gunzips, converts UTF-16, splits into lines, and recognises formats.
 #include <zlib.h>
 
 #include "formats/import/recognise.h"

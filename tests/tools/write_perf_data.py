@@ -28,6 +28,10 @@ class Event:
     read_format: int = 0
     branch_type: int = 0
     registers: int = 0
+    kind: int = 0
+    config: int = 0
+    # The numbers of the bits that are set.
+    flags: tuple[int, ...] = ()
 
 
 class Recording:
@@ -64,10 +68,11 @@ class Recording:
         return self.words(len(entries), *entries)
 
     def attributes(self, event: Event) -> bytes:
-        flags = 1 << (63 - SAMPLE_ID_ALL if self.order == ">" else SAMPLE_ID_ALL)
+        flags = sum(1 << (63 - bit if self.order == ">" else bit)
+                    for bit in (SAMPLE_ID_ALL, *event.flags))
         fields = event.fields | IDENTIFIER | IP | TID | TIME | PERIOD
-        return (self.pack("II", 0, 112) + self.words(
-            0, 1000, fields, event.read_format, flags, 0, 0, 0, event.branch_type,
+        return (self.pack("II", event.kind, 112) + self.words(
+            event.config, 1000, fields, event.read_format, flags, 0, 0, 0, event.branch_type,
             event.registers)).ljust(112, b"\0")
 
     def string(self, text: str) -> bytes:
@@ -98,7 +103,7 @@ class Recording:
         header = [self.record(ATTRIBUTES, 0, self.attributes(event) + self.words(id))
                   for id, event in enumerate(self.events, 1)]
         header += [self.record(FEATURE, 0, self.words(feature) + body)
-                   for feature, body in self.features().items()]
+                   for feature, body in self.features().items() if self.events[0].name]
         return self.words(MAGIC, 16) + b"".join(header) + self.data()
 
     def as_file(self) -> bytes:
@@ -186,6 +191,17 @@ def many_events(out: Recording) -> None:
             out.sample(10, 10, 0x1010, 1, out.chain(), event=number)
 
 
+def unnamed(out: Recording) -> None:
+    """Before Linux 4.13, a pipe had only the attributes of its events."""
+    no_kernel, no_hypervisor, precise_2, no_guests = 5, 6, 16, 20
+    out.events = [Event("", flags=(no_guests,)), Event("", config=1),
+                  Event("", config=4, flags=(precise_2, no_guests)),
+                  Event("", kind=3, config=0x10002, flags=(no_kernel, no_hypervisor))]
+    begin(out)
+    for number in range(1, 5):
+        out.sample(10, 10, 0x1010, 1, out.chain(), event=number)
+
+
 def mapped(out: Recording) -> None:
     """A file with no build id, and then with a made-up one."""
     path = next(option[len("path="):] for option in out.options if option.startswith("path="))
@@ -198,7 +214,7 @@ def mapped(out: Recording) -> None:
 
 
 SCENES: list[Callable[[Recording], None]] = [
-    shuffled, group, call_stack, deferred, stack_copy, many_events, mapped, begin]
+    shuffled, group, call_stack, deferred, stack_copy, many_events, unnamed, mapped, begin]
 
 if __name__ == "__main__":
     recording = Recording(sys.argv[2:])

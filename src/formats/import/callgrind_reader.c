@@ -53,7 +53,7 @@ enum name_kind {
 enum next_line {
 	NEXT_IS_OWN,
 	NEXT_IS_CALL,
-	/// It belongs to a call that could not be read.
+	/// It belongs, or may belong, to a call that could not be read.
 	NEXT_IS_LOST,
 };
 
@@ -179,6 +179,8 @@ static bool read_assignment(struct callgrind_reader *reader, const char *key, ch
 		reader->function.name = read_name(reader, NAMES_OF_FUNCTIONS, value);
 		reader->file = reader->function.file;
 		reader->routine = NO_INDEX;
+		if (reader->next == NEXT_IS_LOST)
+			reader->next = NEXT_IS_OWN;
 	} else if (strcmp(key, "fl") == 0) {
 		reader->file = reader->function.file = read_name(reader, NAMES_OF_FILES, value);
 	} else if (strcmp(key, "fi") == 0 || strcmp(key, "fe") == 0) {
@@ -190,7 +192,8 @@ static bool read_assignment(struct callgrind_reader *reader, const char *key, ch
 		read_name(reader, key[2] == 'i' ? NAMES_OF_FILES : NAMES_OF_FUNCTIONS, value);
 	} else {
 		return strcmp(key, "jump") == 0 || strcmp(key, "jcnd") == 0 ||
-		       strcmp(key, "rec") == 0 || strcmp(key, "frfn") == 0;
+		       strcmp(key, "rec") == 0 || strcmp(key, "frfn") == 0 ||
+		       strcmp(key, "bb") == 0 || strcmp(key, "ln") == 0;
 	}
 	return true;
 }
@@ -204,7 +207,7 @@ static int read_values(const struct callgrind_reader *reader, char *text, int64_
 			*text = '0';
 		bool is_negative = *text == '-';
 		uint64_t value;
-		text += is_negative;
+		text += is_negative || *text == '+';
 		if (!callgrind_number(&text, &value))
 			return -1;
 		// Xdebug has printed negative amounts of memory as unsigned.
@@ -261,8 +264,20 @@ static bool read_costs(struct callgrind_reader *reader, char *text)
 	return true;
 }
 
+/// Until a function is named again, costs may be of any, and the next may be that of a call.
+static void lose_track(struct callgrind_reader *reader)
+{
+	reader->function.name = string_table_intern(&reader->costs.names, "");
+	reader->routine = NO_INDEX;
+	reader->next = NEXT_IS_LOST;
+}
+
 static bool read_line(struct callgrind_reader *reader, const struct input_line *line)
 {
+	if (line->is_corrupt) {
+		lose_track(reader);
+		return false;
+	}
 	char *text =
 		line->text + (isblank((unsigned char)*line->text) ? strspn(line->text, BLANKS) : 0);
 	if (isdigit((unsigned char)*text) || *text == '+' || *text == '-' || *text == '*') {
@@ -275,7 +290,8 @@ static bool read_line(struct callgrind_reader *reader, const struct input_line *
 	char *end = line->text + line->length;
 	size_t length = key_length((const uint8_t *)text, end - text);
 	char key[sizeof("positions")];
-	if (length == 0)
+	// Costs follow every name, so no file ends within one.
+	if (length == 0 || (text[length] == '=' && !line->is_ended))
 		return false;
 	// No key that matters is longer.
 	snprintf(key, sizeof(key), "%.*s", length < sizeof(key) ? (int)length : 0, text);

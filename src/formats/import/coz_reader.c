@@ -335,8 +335,10 @@ static void describe_runs(struct coz_reader *reader)
 
 static bool read_line(struct coz_reader *reader, const struct input_line *line, struct buffer *copy)
 {
-	if (line->length > MAX_RECORD_BYTES)
+	if (line->length > MAX_RECORD_BYTES || line->is_corrupt) {
+		reader->is_in_experiment = reader->is_passing_over = false;
 		return false;
+	}
 	if (strspn(line->text, " \t") == line->length || *line->text == '#')
 		return true;
 	copy->size = 0;

@@ -252,6 +252,10 @@ static void read_line(struct folded_reader *reader, const struct input_line *tex
 {
 	size_t indent = strspn(text->text, " \t");
 	struct cursor line = cursor_over(text->text, text->length);
+	if (text->is_corrupt) {
+		import_skip_line(reader->import, text);
+		return;
+	}
 	if (indent == text->length || is_comment(line))
 		return;
 	struct number numbers[MAX_COLUMNS];

@@ -1,5 +1,6 @@
 #include "formats/import/import.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 #include <xxhash.h>
 
@@ -121,7 +122,19 @@ bool import_goes_on(struct import *import)
 
 bool import_line(struct import *import, struct input_line *out)
 {
-	return import_goes_on(import) && input_line(import->input, out);
+	if (!import_goes_on(import) || !input_line(import->input, out))
+		return false;
+	if (LIKELY(out->is_ended) || out->length == 0)
+		return true;
+	if (out->number == 1 && strchr(out->text, '\r')) {
+		import_stop(import,
+			    "its lines end in carriage returns alone (tr '\\r' '\\n' mends that)");
+		return false;
+	}
+	if (isdigit((unsigned char)out->text[out->length - 1]))
+		import_note(import, "line %s, the last, has no line feed, so its number may be cut",
+			    text_count(out->number).text);
+	return true;
 }
 
 struct module_id import_module(struct import *import, const char *path, const char *build_id)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -20,9 +21,11 @@ enum {
 };
 
 struct input {
-	/// -1 if the bytes are in `memory`.
+	/// -1 if the bytes are in `memory`, or come from `source`.
 	int fd;
 	struct cursor memory;
+	/// Undoes an outer layer of encoding. It belongs to this one.
+	struct input *source;
 	bool is_regular;
 	uint64_t read_bytes;
 	struct input_watcher watcher;
@@ -33,6 +36,10 @@ struct input {
 	uint64_t inflated_bytes;
 	/// The last member of the gzip file was whole, and another may follow.
 	bool is_between_members;
+
+	/// If what the source gives is UTF-16.
+	bool is_wide;
+	iconv_t converter;
 
 	/// What has been read. The bytes before `start` are taken.
 	struct buffer window;
@@ -58,11 +65,25 @@ PRINTF_LIKE(2, 3) static void end_early(struct input *input, const char *format,
 	va_end(arguments);
 }
 
-/// Appends a block of the file itself. Returns false at its end.
+static void inherit_problem(struct input *input)
+{
+	input->is_over_limit |= input->source->is_over_limit;
+	if (input->source->problem)
+		end_early(input, "%s", input->source->problem);
+}
+
+/// Appends a block of the file itself, or of the source. Returns false at its end.
 static bool read_block(struct input *input, struct buffer *out)
 {
 	ssize_t got;
-	if (input->fd < 0) {
+	if (input->source) {
+		struct cursor block = input_peek(input->source, 1);
+		got = (ssize_t)block.size;
+		memcpy(buffer_reserve(out, got + 1), block.bytes, got);
+		input_take(input->source, got);
+		if (got == 0)
+			inherit_problem(input);
+	} else if (input->fd < 0) {
 		struct cursor block;
 		got = (ssize_t)MIN(cursor_left(&input->memory), (size_t)BLOCK_BYTES);
 		if (got > 0 && cursor_slice(&input->memory, got, &block))
@@ -97,7 +118,8 @@ static bool has_packed_bytes(struct input *input)
 
 static void check_inflation(struct input *input)
 {
-	uint64_t packed_bytes = input->read_bytes - input->zlib.avail_in;
+	uint64_t packed_bytes = input->source ? input_read_bytes(input->source)
+					      : input->read_bytes - input->zlib.avail_in;
 	if (input->inflated_bytes <= FREE_INFLATED_BYTES + MAX_INFLATION * packed_bytes)
 		return;
 	input->is_over_limit = true;
@@ -133,6 +155,26 @@ static void inflate_block(struct input *input)
 		check_inflation(input);
 }
 
+static void convert_block(struct input *input)
+{
+	const size_t widest_character_bytes = 4;
+	struct cursor next = input_peek(input->source, widest_character_bytes);
+	char *from = (char *)next.bytes;
+	size_t left = next.size;
+	char *to = (char *)buffer_reserve(&input->window, BLOCK_BYTES);
+	size_t room = BLOCK_BYTES;
+	iconv(input->converter, &from, &left, &to, &room);
+	input->window.size += BLOCK_BYTES - room;
+	input_take(input->source, next.size - left);
+	if (left < next.size)
+		return;
+	input->has_ended = true;
+	inherit_problem(input);
+	if (left > 0)
+		end_early(input, "its UTF-16 is cut or corrupt at byte %s",
+			  text_count(input_offset(input->source)).text);
+}
+
 static size_t waiting_bytes(const struct input *input)
 {
 	return input->window.size - input->start;
@@ -148,7 +190,9 @@ static void fill(struct input *input, size_t size)
 		input->start = 0;
 	}
 	while (input->window.size < size && !input->has_ended) {
-		if (input->is_gzip)
+		if (input->is_wide)
+			convert_block(input);
+		else if (input->is_gzip)
 			inflate_block(input);
 		else if (!read_block(input, &input->window))
 			input->has_ended = true;
@@ -163,10 +207,8 @@ static bool comes_next(struct input *input, const char *bytes)
 	return next.size >= strlen(bytes) && memcmp(next.bytes, bytes, strlen(bytes)) == 0;
 }
 
-static struct input *begin(struct input *input)
+static void begin_inflating(struct input *input)
 {
-	if (!comes_next(input, GZIP_MAGIC))
-		return input;
 	input->is_gzip = true;
 	input->packed = input->window;
 	input->window = (struct buffer){0};
@@ -175,7 +217,39 @@ static struct input *begin(struct input *input)
 	if (inflateInit2(&input->zlib, GZIP_WINDOW_BITS) != Z_OK)
 		end_early(input, "zlib cannot start");
 	fill(input, 1);
+}
+
+static struct input *layer_over(struct input *source)
+{
+	struct input *input = memory_new(1, sizeof(*input));
+	*input = (struct input){.fd = -1, .source = source};
 	return input;
+}
+
+static struct input *begin_converting(struct input *wide)
+{
+	struct input *input = layer_over(wide);
+	input->converter = iconv_open("UTF-8", "UTF-16");
+	input->is_wide = (intptr_t)input->converter != -1;
+	if (!input->is_wide)
+		end_early(input, "it is UTF-16, which this C library cannot convert");
+	fill(input, 1);
+	return input;
+}
+
+static struct input *begin(struct input *input)
+{
+	if (comes_next(input, GZIP_MAGIC))
+		begin_inflating(input);
+	// pprof's files are gzipped under any name, so they often get gzipped again.
+	if (comes_next(input, GZIP_MAGIC)) {
+		input = layer_over(input);
+		fill(input, 1);
+		begin_inflating(input);
+	}
+	// Windows PowerShell writes UTF-16 where output is redirected.
+	bool is_wide = comes_next(input, "\xff\xfe") || comes_next(input, "\xfe\xff");
+	return is_wide ? begin_converting(input) : input;
 }
 
 struct error *input_open(const char *path, struct input **out)
@@ -210,6 +284,8 @@ struct input *input_over(const void *bytes, size_t size)
 
 void input_watch(struct input *input, struct input_watcher watcher)
 {
+	while (input->source)
+		input = input->source;
 	input->watcher = watcher;
 }
 
@@ -278,7 +354,8 @@ bool input_line(struct input *input, struct input_line *out)
 		text += strlen(UTF8_BYTE_ORDER_MARK);
 		length -= strlen(UTF8_BYTE_ORDER_MARK);
 	}
-	*out = (struct input_line){text, length, ++input->line_count, is_ended};
+	*out = (struct input_line){text, length, ++input->line_count, is_ended,
+				   .is_corrupt = strlen(text) < length};
 	return true;
 }
 
@@ -349,6 +426,8 @@ uint64_t input_offset(const struct input *input)
 
 uint64_t input_read_bytes(const struct input *input)
 {
+	while (input->source)
+		input = input->source;
 	return input->read_bytes;
 }
 
@@ -384,7 +463,7 @@ static int close_for_stream(void *input)
 
 FILE *input_into_stream(struct input *input)
 {
-	input->watcher = (struct input_watcher){0};
+	input_watch(input, (struct input_watcher){0});
 	cookie_io_functions_t functions = {.read = read_for_stream, .close = close_for_stream};
 	FILE *stream = fopencookie(input, "r", functions);
 	// It fails only without memory.
@@ -395,6 +474,10 @@ FILE *input_into_stream(struct input *input)
 
 void input_close(struct input *input)
 {
+	if (input->source)
+		input_close(input->source);
+	if (input->is_wide)
+		iconv_close(input->converter);
 	if (input->is_gzip)
 		inflateEnd(&input->zlib);
 	if (input->mapping)

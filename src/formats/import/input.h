@@ -1,4 +1,5 @@
-/// The bytes of a file or a pipe, gunzipped if need be, as a stream that can be looked ahead in.
+/// The bytes of a file or a pipe, as a stream that can be looked ahead in. They are gunzipped, and
+/// turned from UTF-16 into UTF-8, if need be.
 ///
 /// Nothing here fails. Input that cannot be had ends early, and input_problem() then says why.
 #pragma once
@@ -53,6 +54,9 @@ struct input_line {
 	uint64_t number;
 	/// False for a last line without a line feed, which may have been cut.
 	bool is_ended;
+	/// It has zero bytes, as a crash leaves where a block was not written. What comes before
+	/// them may look whole, and any number of lines may be lost.
+	bool is_corrupt;
 };
 
 /// Returns false at the end. Where the input has a problem, its last, partial line is left out.

@@ -1,11 +1,13 @@
 #include "formats/import/pprof_reader.h"
 
+#include <fnmatch.h>
 #include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/import/pprof_tables.h"
+#include "formats/import/recognise.h"
 #include "formats/import/signed_weights.h"
 #include "profile/format.h"
 #include "profile/path_tree.h"
@@ -400,6 +402,41 @@ static struct error *read_pprof(struct import *import)
 	return NULL;
 }
 
+/// The first line of Go's profiles with ?debug=1 and of gperftools' heap profiles, or the header of
+/// its CPU profiles in words of either size.
+static bool recognise_legacy(struct cursor head)
+{
+	static const uint64_t wide_header[] = {0, 3, 0};
+	static const uint32_t narrow_header[] = {0, 3, 0};
+	static const char *const first_lines[] = {
+		"heap profile: *@ *", "* profile: total [0-9]*", "--- contention*",
+		"--- mutex:",	      "--- heapz [0-9] ---",	 "--- threadz [0-9]* ---",
+	};
+	if (head.size >= sizeof(wide_header) &&
+	    (memcmp(head.bytes, wide_header, sizeof(wide_header)) == 0 ||
+	     memcmp(head.bytes, narrow_header, sizeof(narrow_header)) == 0))
+		return true;
+	struct cursor line;
+	if (!head_next_line(&head, &line))
+		return false;
+	AUTO(memory_release) char *text = string_copy_prefix((const char *)line.bytes, line.size);
+	for (size_t i = 0; i < ARRAY_LENGTH(first_lines); i++)
+		if (fnmatch(first_lines[i], text, 0) == 0)
+			return true;
+	return false;
+}
+
+static struct error *refuse_legacy(struct import *import)
+{
+	(void)import;
+	return error_hint(error_new("it is in one of pprof's legacy formats, whose addresses only "
+				    "the program can name"),
+			  "convert it: go tool pprof -proto -output NEW.pb.gz PROGRAM FILE");
+}
+
+const struct import_format pprof_legacy_format = {
+	"pprof", "pprof profile", KIND_RECORD, recognise_legacy, refuse_legacy,
+};
 const struct import_format pprof_format = {
 	"pprof", "pprof profile", KIND_RECORD, recognise, read_pprof,
 };

@@ -4,3 +4,5 @@
 #include "formats/import/import.h"
 
 extern const struct import_format pprof_format;
+/// The formats that came before it. They are known only to be refused by name.
+extern const struct import_format pprof_legacy_format;

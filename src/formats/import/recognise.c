@@ -19,8 +19,9 @@
 
 /// Those with a signature come first, and the loosest last.
 static const struct import_format *const formats[] = {
-	&perf_data_format, &otf2_format,      &pprof_format,	   &coz_format,
-	&chrome_format,	   &callgrind_format, &perf_script_format, &folded_format,
+	&perf_data_format,    &otf2_format,	   &pprof_format,
+	&pprof_legacy_format, &coz_format,	   &chrome_format,
+	&callgrind_format,    &perf_script_format, &folded_format,
 };
 
 /// What is often mistaken for a profile, or wrapped around one.
@@ -32,12 +33,8 @@ static const struct {
 	{"\x28\xb5\x2f\xfd", "is compressed with zstd", "pipe it: zstdcat FILE | hotseat report -"},
 	{"\xfd\x37zXZ", "is compressed with xz", "pipe it: xzcat FILE | hotseat report -"},
 	{"BZh91AY", "is compressed with bzip2", "pipe it: bzcat FILE | hotseat report -"},
-	{"\x1f\x8b", "is gzipped twice", "pipe it: zcat FILE | hotseat report -"},
+	{"\x1f\x8b", "is gzipped more than twice", "pipe it: zcat FILE | hotseat report -"},
 	{"PK\x03\x04", "is a zip archive", "unpack it, and name the profile in it"},
-	{"\xff\xfe", "is text in UTF-16",
-	 "pipe it: iconv -f UTF-16 -t UTF-8 FILE | hotseat report -"},
-	{"\xfe\xff", "is text in UTF-16",
-	 "pipe it: iconv -f UTF-16 -t UTF-8 FILE | hotseat report -"},
 	{"\177ELF", "is a program, not a profile", "measure it with `hotseat record -- PROGRAM`"},
 };
 

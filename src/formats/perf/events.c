@@ -30,24 +30,63 @@ static const char *const software_names[] = {
 	"minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
 };
 
-/// For a file that has lost its end, where the names are.
-static char *name_from_attributes(const struct recorded_event *event)
-{
-	AUTO(buffer_release) struct buffer name = {0};
-	if (event->type == PERF_TYPE_HARDWARE && event->config < ARRAY_LENGTH(hardware_names))
-		buffer_puts(&name, hardware_names[event->config]);
-	else if (event->type == PERF_TYPE_SOFTWARE && event->config < ARRAY_LENGTH(software_names))
-		buffer_puts(&name, software_names[event->config]);
-	else
-		buffer_printf(&name, "event-%u-%#" PRIx64, event->type, event->config);
+static const char *const cache_names[] = {
+	"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node",
+};
+/// By operation, and then for accesses and for misses.
+static const char *const cache_results[][2] = {
+	{"loads", "load-misses"},
+	{"stores", "store-misses"},
+	{"prefetches", "prefetch-misses"},
+};
 
-	const char *scope = event->flags & EVENT_EXCLUDES_KERNEL ? "u"
-			    : event->flags & EVENT_EXCLUDES_USER ? "k"
-								 : "";
-	int precision = (int)(event->flags >> EVENT_PRECISION_SHIFT & 3);
-	if (*scope || precision)
-		buffer_printf(&name, ":%s%.*s", scope, precision, "ppp");
-	return string_copy(buffer_text(&name));
+static void append_kind(struct buffer *name, const struct recorded_event *event)
+{
+	uint64_t config = event->config;
+	uint8_t cache = config;
+	uint8_t operation = config >> 8;
+	uint64_t result = config >> 16;
+	if (event->type == PERF_TYPE_HARDWARE && config < ARRAY_LENGTH(hardware_names))
+		buffer_puts(name, hardware_names[config]);
+	else if (event->type == PERF_TYPE_SOFTWARE && config < ARRAY_LENGTH(software_names))
+		buffer_puts(name, software_names[config]);
+	else if (event->type == PERF_TYPE_HW_CACHE && cache < ARRAY_LENGTH(cache_names) &&
+		 operation < ARRAY_LENGTH(cache_results) &&
+		 result <= PERF_COUNT_HW_CACHE_RESULT_MISS)
+		buffer_printf(name, "%s-%s", cache_names[cache], cache_results[operation][result]);
+	else
+		buffer_printf(name, "event-%u-%#" PRIx64, event->type, config);
+}
+
+static void append_if_included(struct buffer *modifiers, const struct recorded_event *event,
+			       uint64_t exclusion, char letter)
+{
+	if (!(event->flags & exclusion))
+		buffer_u8(modifiers, letter);
+}
+
+/// A pipe of an older perf has no names, and gets those that perf shows for it. A file lacks them
+/// only if it has lost its end, and gets those that were probably typed, with no word of guests.
+static char *name_from_attributes(const struct recorded_event *event, bool is_of_pipe)
+{
+	AUTO(buffer_release) struct buffer modifiers = {0};
+	if (event->flags &
+	    (EVENT_EXCLUDES_KERNEL | EVENT_EXCLUDES_USER | EVENT_EXCLUDES_HYPERVISOR)) {
+		append_if_included(&modifiers, event, EVENT_EXCLUDES_KERNEL, 'k');
+		append_if_included(&modifiers, event, EVENT_EXCLUDES_USER, 'u');
+		append_if_included(&modifiers, event, EVENT_EXCLUDES_HYPERVISOR, 'h');
+	}
+	buffer_append(&modifiers, "ppp", event->flags >> EVENT_PRECISION_SHIFT & 3);
+	bool excludes_guests = event->flags & EVENT_EXCLUDES_GUESTS;
+	if (is_of_pipe &&
+	    (event->flags & EVENT_EXCLUDES_HOST || excludes_guests == (modifiers.size > 0))) {
+		append_if_included(&modifiers, event, EVENT_EXCLUDES_HOST, 'H');
+		append_if_included(&modifiers, event, EVENT_EXCLUDES_GUESTS, 'G');
+	}
+	AUTO(buffer_release) struct buffer kind = {0};
+	append_kind(&kind, event);
+	return string_format("%s%s%s", buffer_text(&kind), modifiers.size ? ":" : "",
+			     buffer_text(&modifiers));
 }
 
 /// A big-endian compiler lays out bit fields from the highest bit.
@@ -80,12 +119,12 @@ static struct recorded_event decode_attributes(struct fields in)
 }
 
 bool recorded_events_add(struct recorded_events *events, struct fields attributes,
-			 struct fields ids)
+			 struct fields ids, bool is_of_pipe)
 {
 	if (fields_left(&attributes) < PERF_ATTR_SIZE_VER0 || events->list.count == MAX_PERF_EVENTS)
 		return false;
 	struct recorded_event event = decode_attributes(attributes);
-	event.name = name_from_attributes(&event);
+	event.name = name_from_attributes(&event, is_of_pipe);
 	while (fields_left(&ids) >= WORD_BYTES)
 		index_map_put(&events->by_id, fields_u64(&ids), events->list.count);
 	VEC_PUSH(&events->list, event);

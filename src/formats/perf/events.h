@@ -30,9 +30,12 @@ enum {
 	EVENT_INHERITS = 1 << 1,
 	EVENT_EXCLUDES_USER = 1 << 4,
 	EVENT_EXCLUDES_KERNEL = 1 << 5,
+	EVENT_EXCLUDES_HYPERVISOR = 1 << 6,
 	EVENT_HAS_FREQUENCY = 1 << 10,
 	EVENT_PRECISION_SHIFT = 15,
 	EVENT_MARKS_ALL_RECORDS = 1 << 18,
+	EVENT_EXCLUDES_HOST = 1 << 19,
+	EVENT_EXCLUDES_GUESTS = 1 << 20,
 };
 
 /// A zeroed list is empty.
@@ -44,7 +47,7 @@ struct recorded_events {
 /// Adds an event from its attributes and the ids of its descriptors. Returns false if they are
 /// not valid, or there are too many events.
 bool recorded_events_add(struct recorded_events *events, struct fields attributes,
-			 struct fields ids);
+			 struct fields ids, bool is_of_pipe);
 /// Does nothing for NO_INDEX or an empty name.
 void recorded_events_rename(struct recorded_events *events, uint32_t index, const char *name);
 void recorded_events_release(struct recorded_events *events);

@@ -182,7 +182,8 @@ static bool read_events(struct perf_header *header, struct cursor file, struct f
 		struct fields attributes = fields_take(&table, entry_bytes - SECTION_BYTES, 1);
 		struct fields ids = take_section(&table, file);
 		id_bytes += fields_left(&ids);
-		if (id_bytes > file.size || !recorded_events_add(&header->events, attributes, ids))
+		if (id_bytes > file.size ||
+		    !recorded_events_add(&header->events, attributes, ids, false))
 			return false;
 	}
 	return header->events.list.count > 0;
@@ -237,7 +238,7 @@ static bool add_event(struct perf_header *header, struct fields in)
 	struct fields start = in;
 	fields_u32(&start); // type
 	struct fields attributes = fields_take(&in, fields_u32(&start), 1);
-	return recorded_events_add(&header->events, attributes, in);
+	return recorded_events_add(&header->events, attributes, in, true);
 }
 
 static void update_event(struct perf_header *header, struct fields in)

@@ -233,7 +233,9 @@ static bool read_doubtful_line(struct script_reader *reader, struct span line,
 	}
 	if (reader->state == IN_SAMPLE && is_trailer(text))
 		return true;
-	if (reader->has_sure_headings)
+	// Where only the name of some thread has looked like a number, others have just an event.
+	bool may_be_heading = !reader->has_times && span_length(heading->event) > 0;
+	if (reader->has_sure_headings && !may_be_heading)
 		return line.start[0] == ' ' && !reader->has_own_frame &&
 		       add_chain_frame(reader, text);
 	end_sample(reader, STACK_ROOT);
@@ -259,6 +261,9 @@ static bool read_line(struct script_reader *reader, struct span line)
 		read_comment(reader, line.start);
 		return true;
 	}
+	// The field `metric` repeats the start of its sample's heading.
+	if (reader->state == IN_SAMPLE && span_equals(heading.event, "metric"))
+		return true;
 	if (!is_sure(&heading, reader->has_times))
 		return read_doubtful_line(reader, line, &heading);
 	reader->has_sure_headings = true;
@@ -286,7 +291,13 @@ static struct error *read_perf_script(struct import *import)
 		struct span whole = {line.text, line.text + line.length};
 		struct span text = span_trim(whole);
 		bool is_blank = span_length(text) == 0;
-		if (!is_blank && (may_be_cut(&reader, &line, text) || !read_line(&reader, whole))) {
+		if (line.is_corrupt) {
+			import_skip_line(import, &line);
+			end_sample(&reader, reader.follows_blank || reader.has_own_frame
+						    ? STACK_ROOT
+						    : STACK_CUT);
+		} else if (!is_blank &&
+			   (may_be_cut(&reader, &line, text) || !read_line(&reader, whole))) {
 			import_skip_line(import, &line);
 			is_cut = !line.is_ended && !reader.follows_blank;
 			// The frames that follow a lost heading are not the last sample's.

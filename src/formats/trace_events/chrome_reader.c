@@ -232,7 +232,11 @@ static void read_event(struct chrome_reader *reader)
 		struct scanner in = scanner_over(bytes);
 		struct event_fields fields;
 		if (scan_object(&in, &fields)) {
-			if (!add_event(reader, &fields))
+			if (memchr(bytes.bytes, '\0', in.next - (const char *)bytes.bytes))
+				import_skip_record(import,
+						   "the event at byte %s, which has zero bytes",
+						   text_count(offset).text);
+			else if (!add_event(reader, &fields))
 				import_skip_record(
 					import,
 					"the event at byte %s, which has no valid phase, "
@@ -295,20 +299,39 @@ static bool skip_value(struct input *input)
 	return false;
 }
 
-/// Takes an object up to the start of its events.
-static bool find_events(struct input *input)
+/// The key is valid until the input is next looked at.
+static bool take_key(struct input *input, struct token *out)
 {
-	do {
-		peek_next(input);
-		struct cursor bytes = input_peek(input, USUAL_EVENT_BYTES);
-		struct scanner in = scanner_over(bytes);
-		struct token key;
-		if (!scanner_take_key(&in, &key))
-			return false;
-		take_scanned(input, bytes, in);
+	peek_next(input);
+	struct cursor bytes = input_peek(input, USUAL_EVENT_BYTES);
+	struct scanner in = scanner_over(bytes);
+	if (!scanner_take_key(&in, out))
+		return false;
+	take_scanned(input, bytes, in);
+	return true;
+}
+
+/// Passes over the value of a key other than that of the events.
+static bool skip_member(struct chrome_reader *reader, struct token key)
+{
+	struct input *input = reader->import->input;
+	if (!token_equals(key, "samples") || !accept_next(input, '['))
+		return skip_value(input);
+	for (; peek_next(input) == '{' && skip_value(input); accept_next(input, ','))
+		count_other(reader, 'P');
+	return accept_next(input, ']');
+}
+
+/// Takes an object up to the start of its events.
+static bool find_events(struct chrome_reader *reader)
+{
+	struct input *input = reader->import->input;
+	for (struct token key; take_key(input, &key);) {
 		if (token_equals(key, "traceEvents"))
 			return accept_next(input, '[');
-	} while (skip_value(input) && accept_next(input, ','));
+		if (!skip_member(reader, key) || !accept_next(input, ','))
+			break;
+	}
 	return false;
 }
 
@@ -328,13 +351,29 @@ static void read_bare_arrays(struct chrome_reader *reader)
 		stop_here(reader->import, "the array of events is followed by something else");
 }
 
-static void read_events_of_object(struct chrome_reader *reader)
+/// Takes what follows the events of an object.
+static bool finish_object(struct chrome_reader *reader)
 {
 	struct input *input = reader->import->input;
-	if (!read_events(reader))
-		stop_here(reader->import, "the array of events is cut off");
-	else if (!accept_next(input, '}') && !(accept_next(input, ',') && peek_next(input) == '"'))
-		stop_here(reader->import, "the JSON is cut off or broken, after the events,");
+	for (struct token key; accept_next(input, ',') && take_key(input, &key);)
+		if (!skip_member(reader, key))
+			return false;
+	return accept_next(input, '}');
+}
+
+/// Several objects are what `cat` makes of the traces of a build.
+static void read_objects(struct chrome_reader *reader)
+{
+	struct import *import = reader->import;
+	do {
+		if (!read_events(reader))
+			stop_here(import, "the array of events is cut off");
+		else if (!finish_object(reader))
+			stop_here(import, "the JSON is cut off or broken, after the events,");
+		if (!import_goes_on(import) || !peek_next(import->input))
+			return;
+	} while (accept_next(import->input, '{') && find_events(reader));
+	stop_here(import, "the trace is followed by something else");
 }
 
 /// "12 asynchronous, 3 flow", or "". The caller frees it.
@@ -390,8 +429,8 @@ static struct error *read_chrome(struct import *import)
 	import_metric(import, (struct metric){METRIC_WALL_TIME, UNIT_NS, BASIS_EXACT});
 	if (!accept_next(import->input, '{'))
 		read_bare_arrays(&reader);
-	else if (find_events(import->input))
-		read_events_of_object(&reader);
+	else if (find_events(&reader))
+		read_objects(&reader);
 	else
 		return error_hint(error_new("it is JSON, but has no array 'traceEvents' up to byte "
 					    "%s, as a Chrome trace does",
