@@ -199,9 +199,14 @@ static void check_bolt(accel_condition_list *out)
 struct error *rewrite_check(const char *binary_path, accel_condition_list *out)
 {
 	AUTO(elf_file_release) struct elf_file *file = NULL;
-	struct error *err = elf_file_open(binary_path, &file);
-	if (err)
-		return err;
+	AUTO(error_release) struct error *err = elf_file_open(binary_path, &file);
+	if (err && err->system_code)
+		return TAKE(err);
+	if (err) {
+		accel_condition_add(out, "executable", err->hint ?: "name a compiled program", "%s",
+				    err->message);
+		return NULL;
+	}
 	AUTO(elf_layout_release) struct elf_layout layout;
 	elf_layout_read(file, &layout);
 

@@ -5,6 +5,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "accel/elf_layout.h"
+#include "accel/foreign_image.h"
 #include "accel/instrumented_binary.h"
 #include "accel/live.h"
 #include "accel/rewrite.h"
@@ -66,6 +68,18 @@ char *executable_build_id(const char *path)
 	return string_copy(file ? elf_file_build_id(file) : "");
 }
 
+/// Unlike a build id, every executable has one. 0 for a file that is none.
+static uint64_t identity_of(const char *path)
+{
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(path, &file));
+	if (!file)
+		return 0;
+	AUTO(elf_layout_release) struct elf_layout layout;
+	elf_layout_read(file, &layout);
+	return elf_layout_identity(&layout);
+}
+
 static void check_origin(struct eligibility *result, const char *origin_exe)
 {
 	if (instrumented_binary_is(result->running_path)) {
@@ -81,18 +95,22 @@ static void check_origin(struct eligibility *result, const char *origin_exe)
 					    "it is instrumented, and was made from %s",
 					    result->origin_path);
 	} else if (origin_exe) {
-		AUTO(memory_release) char *running = executable_build_id(result->running_path);
-		AUTO(memory_release) char *configured = executable_build_id(origin_exe);
-		bool is_same = file_is_same(result->running_path, origin_exe) ||
-			       (*running && strcmp(running, configured) == 0);
+		bool is_same = identity_of(origin_exe) == identity_of(result->running_path);
 		accel_condition_add(&result->conditions, "origin",
 				    is_same ? NULL : "correct origin-exe, or leave it out",
-				    "origin-exe %s is %sthe program that the process runs",
-				    origin_exe, is_same ? "" : "not ");
+				    "%sorigin-exe %s is %sthe program that the process runs",
+				    is_same ? "" : "mismatch: ", origin_exe, is_same ? "" : "not ");
 	}
 }
 
-struct error *eligibility_of_process(pid_t pid, const char *origin_exe, struct eligibility *out)
+static void check_other_jobs(pid_t pid, const char *state_folder, accel_condition_list *out)
+{
+	AUTO(error_release) struct error *err = foreign_image_check(pid, state_folder);
+	if (err)
+		accel_condition_add(out, "other-job", err->hint, "%s", err->message);
+}
+
+struct error *eligibility_of_process(pid_t pid, const char *state_folder, const char *origin_exe, struct eligibility *out)
 {
 	AUTO(eligibility_release) struct eligibility result = {.level = LEVEL_SUPPORTED};
 	struct error *err = accel_state_check_pid(pid);
@@ -108,6 +126,7 @@ struct error *eligibility_of_process(pid_t pid, const char *origin_exe, struct e
 	err = live_check(pid, &result.conditions);
 	if (err)
 		return err;
+	check_other_jobs(pid, state_folder, &result.conditions);
 	if (accel_condition_first_unmet(&result.conditions))
 		result.level = MIN(result.level, LEVEL_NEEDS_SET_UP);
 	else if (unreadable)

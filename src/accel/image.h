@@ -7,6 +7,10 @@
 
 #include "base/vec.h"
 
+/// An image's file is named after the program, with one of these and a number.
+#define IMAGE_INSTRUMENTED_MARK ".instrumented-"
+#define IMAGE_OPTIMISED_MARK ".optimised-"
+
 enum {
 	/// An image starts at a multiple of this.
 	IMAGE_ALIGNMENT_BYTES = 64 << 10,

@@ -37,7 +37,7 @@ static struct error *check_everything(struct accel_job *job)
 {
 	pid_t pid = job->state->pid;
 	struct error *err = accel_config_load(job->state, &job->config);
-	err = err ?: eligibility_of_process(pid, job->config.origin_exe, &job->eligibility);
+	err = err ?: eligibility_of_process(pid, job->state->folder, job->config.origin_exe, &job->eligibility);
 	err = err ?: eligibility_refusal(&job->eligibility);
 	if (!err && job->options.measure_ns > 0)
 		err = progress_places_find(pid, job->options.progress ?: job->config.progress,

@@ -249,8 +249,8 @@ static struct error *write_image(struct rewriter *rewriter, struct code_image *o
 				 job->name);
 
 	struct code_image *image = &rewriter->image;
-	image->path = string_format("%s/%s.%s-%" PRIx64, job->folder, path_base_name(job->name),
-				    is_instrumented ? "instrumented" : "optimised", clock_now_ns());
+	image->path = string_format("%s/%s%s%" PRIx64, job->folder, path_base_name(job->name),
+				    is_instrumented ? IMAGE_INSTRUMENTED_MARK : IMAGE_OPTIMISED_MARK, clock_now_ns());
 	struct error *err =
 		image_file_write(&rewriter->draft, &rewriter->original, image->path, image);
 	if (err)

@@ -4,6 +4,7 @@
 
 #include "accel/config.h"
 #include "accel/outputs.h"
+#include "accel/status.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/accel_output.h"
@@ -20,7 +21,7 @@ static struct error *check_process(pid_t pid, struct eligibility *out)
 		err = accel_config_load(&state, &config);
 	if (err)
 		message_warn(err);
-	return eligibility_of_process(pid, config.origin_exe, out);
+	return eligibility_of_process(pid, state.folder, config.origin_exe, out);
 }
 
 /// A bare name that is not in this folder may be a program on the PATH.
@@ -61,6 +62,16 @@ int accel_instrument_run(const struct accel_request *request)
 	return STATUS_OK;
 }
 
+static void warn_if_slower(struct accel_state *state)
+{
+	AUTO(job_status_release) struct job_status status = {0};
+	error_free(job_status_load(state, &status));
+	if (status.outcome == OUTCOME_ROLLED_BACK)
+		message_warn(error_hint(error_new("the job that made its profile was rolled back, as %s",
+						  status.cause ?: "it was slower"),
+					"compare the snapshot with the original before you use it"));
+}
+
 int accel_snapshot_run(const struct accel_request *request)
 {
 	AUTO(accel_state_release) struct accel_state state = {0};
@@ -78,6 +89,7 @@ int accel_snapshot_run(const struct accel_request *request)
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 	message_note("wrote %s", path);
+	warn_if_slower(&state);
 	return STATUS_OK;
 }
 
@@ -103,13 +115,13 @@ static struct error *print_settings(pid_t pid)
 }
 
 /// A wrong origin-exe is better found now than by `start`.
-static struct error *check_origin(pid_t pid, const char *origin_exe)
+static struct error *check_origin(const struct accel_state *state, const char *origin_exe)
 {
 	if (access(origin_exe, R_OK) != 0)
 		return error_hint(error_errno("cannot read origin-exe %s", origin_exe),
 				  "name the executable that was instrumented");
 	AUTO(eligibility_release) struct eligibility eligibility = {0};
-	struct error *err = eligibility_of_process(pid, origin_exe, &eligibility);
+	struct error *err = eligibility_of_process(state->pid, state->folder, origin_exe, &eligibility);
 	VEC_FOREACH(condition, &eligibility.conditions)
 		if (!condition->ok && strcmp(condition->name, "origin") == 0)
 			return error_hint(error_new("%s", condition->finding), "%s",
@@ -123,7 +135,7 @@ static struct error *store_settings(pid_t pid, const char *path)
 	AUTO(accel_state_release) struct accel_state state = {0};
 	struct error *err = accel_config_read(path, &config) ?: accel_state_create(pid, &state);
 	if (!err && config.origin_exe)
-		err = check_origin(pid, config.origin_exe);
+		err = check_origin(&state, config.origin_exe);
 	err = err ?: accel_config_store(&config, &state);
 	if (!err)
 		message_note("process %d has the settings of %s", pid, path);

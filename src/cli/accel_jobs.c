@@ -1,4 +1,5 @@
 /// The verbs about a job: start, status and stop.
+#include "accel/foreign_image.h"
 #include "accel/worker.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -52,7 +53,8 @@ static void await_worker(struct accel_state *state)
 
 static struct error *never_started(pid_t pid)
 {
-	return accel_state_check_pid(pid)
+	struct error *err = accel_state_check_pid(pid) ?: foreign_image_check(pid, NULL);
+	return err
 		       ?: error_hint(error_new("process %d has not been accelerated by this user",
 					       pid),
 				     "`hotseat accel start %d` begins", pid);
@@ -146,6 +148,8 @@ int accel_stop_run(const struct accel_request *request)
 	AUTO(accel_state_release) struct accel_state state = {0};
 	struct error *err =
 		accel_state_check_pid(request->pid) ?: accel_state_find(request->pid, &state);
+	if (!err && !state.folder)
+		err = foreign_image_check(request->pid, NULL);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 	if (!state.folder) {
@@ -156,7 +160,7 @@ int accel_stop_run(const struct accel_request *request)
 	}
 	struct live_report report = {0};
 	bool was_changed = false;
-	err = worker_stop(&state, &report, &was_changed);
+	err = worker_stop(&state, &report, &was_changed) ?: foreign_image_check(request->pid, state.folder);
 	if (!err && report.left_process_count)
 		err = error_hint(error_new("%zu worker%s could not be restored: %s",
 					   report.left_process_count,

@@ -48,6 +48,24 @@ setup_file() {
 	contains "$output" "level 2"
 }
 
+@test "check gives a verdict on a file that is no executable, and none on one that is missing" {
+	printf '#!/bin/sh\n' >script
+	head -c 1000 "$BATS_FILE_TMPDIR/server" >cut-short
+	for file in script cut-short; do
+		run -1 --separate-stderr hotseat accel check ./$file --json
+		holds <(echo "$output") '.level == 0 and .checks[0].ok == false and .checks[0].remedy != null'
+	done
+	run -1 hotseat accel check ./missing
+	contains "$output" "No such file"
+}
+
+@test "origin-exe may be a copy of a program that has no build id" {
+	objcopy --remove-section .note.gnu.build-id "$BATS_FILE_TMPDIR/server" anonymous
+	cp anonymous copy
+	serve ./anonymous even
+	hotseat accel conf "$pid" <(printf '[mission]\norigin-exe=copy')
+}
+
 @test "start refuses an unsuitable process with the remedy, and status keeps the cause" {
 	serve plain even
 	run -1 hotseat accel start "$pid"

@@ -31,6 +31,16 @@ text_checksum() {
 	runs_code new 1
 	[[ $(text_checksum) != "$before" ]]
 
+	# Whoever lacks the journal must not be told that all is as it was.
+	for verb in stop check start; do
+		HOTSEAT_STATE_DIR=$PWD/other run -1 hotseat accel $verb "$pid"
+		contains "$output" "HOTSEAT_STATE_DIR=$(realpath state)"
+	done
+	HOTSEAT_STATE_DIR=$PWD/other run -1 hotseat accel stop "$pid"
+	run -1 hotseat accel stop "$(pgrep -P "$pid")"
+	contains "$output" "is accelerated as a worker of process $pid"
+	hotseat accel check "$pid"
+
 	run -1 hotseat accel start "$pid" --progress mistyped
 	status_holds '.outcome == "applied"'
 	hotseat accel --stop "$pid"
@@ -38,6 +48,7 @@ text_checksum() {
 	runs_code old 0
 	runs_code old 1
 	status_holds '.state == "Finished" and .outcome == "stopped" and .functions_replaced == 0'
+	HOTSEAT_STATE_DIR=$PWD/other hotseat accel stop "$pid"
 }
 
 @test "slower code is rolled back, by a function that is followed into the new code" {
@@ -48,6 +59,8 @@ text_checksum() {
 	status_holds '.code == "original" and .functions_replaced == 0 and .gain.high > 1 / 8
 		and .gain.value < 1 and .progress == "handle_request"'
 	runs_code old
+	run -0 hotseat accel snapshot "$pid"
+	contains "$output" "was rolled back, as the optimised code was slower"
 }
 
 @test "the worker holds no pipe of its caller, says that the gain is unmeasured, and exits" {
