@@ -110,7 +110,8 @@ static void check_other_jobs(pid_t pid, const char *state_folder, accel_conditio
 		accel_condition_add(out, "other-job", err->hint, "%s", err->message);
 }
 
-struct error *eligibility_of_process(pid_t pid, const char *state_folder, const char *origin_exe, struct eligibility *out)
+struct error *eligibility_of_process(pid_t pid, const char *state_folder, const char *origin_exe,
+				     struct eligibility *out)
 {
 	AUTO(eligibility_release) struct eligibility result = {.level = LEVEL_SUPPORTED};
 	struct error *err = accel_state_check_pid(pid);

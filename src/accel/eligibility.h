@@ -29,8 +29,8 @@ struct eligibility {
 
 MUST_CHECK struct error *eligibility_of_binary(const char *path, struct eligibility *out);
 /// `state_folder` is the process's, and `origin_exe` is as configured. Either may be NULL.
-MUST_CHECK struct error *eligibility_of_process(pid_t pid, const char *state_folder, const char *origin_exe,
-						struct eligibility *out);
+MUST_CHECK struct error *eligibility_of_process(pid_t pid, const char *state_folder,
+						const char *origin_exe, struct eligibility *out);
 /// Names every obstacle with its remedy. NULL if there is none.
 MUST_CHECK struct error *eligibility_refusal(const struct eligibility *eligibility);
 void eligibility_release(struct eligibility *eligibility);

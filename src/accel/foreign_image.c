@@ -15,10 +15,6 @@
 
 #define DELETED_MARK " (deleted)"
 
-enum {
-	OPCODE_JMP = 0xe9
-};
-
 typedef VEC(struct mapping_news) mapping_list;
 
 static bool is_image(const struct mapping_news *mapping)
@@ -27,26 +23,15 @@ static bool is_image(const struct mapping_news *mapping)
 	return strstr(name, IMAGE_OPTIMISED_MARK) || strstr(name, IMAGE_INSTRUMENTED_MARK);
 }
 
-/// Where the code at an address jumps to, or 0.
-static uint64_t jump_target(pid_t tid, uint64_t runtime_addr)
-{
-	uint8_t code[IMAGE_JUMP_BYTES];
-	int32_t distance;
-	if (proc_read_memory(tid, runtime_addr, sizeof(code), code) != sizeof(code) ||
-	    code[0] != OPCODE_JMP)
-		return 0;
-	memcpy(&distance, code + 1, sizeof(distance));
-	return runtime_addr + sizeof(code) + (uint64_t)distance;
-}
-
 static char *find_jump(pid_t tid, const struct elf_file *executable, uint64_t load_bias,
 		       const mapping_list *images)
 {
 	struct symbol_walk walk = symbol_walk_begin(executable, SHT_SYMTAB);
 	for (GElf_Sym symbol; symbol_walk_next(&walk, &symbol);) {
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size < IMAGE_JUMP_BYTES)
+		uint64_t target;
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+		    !image_read_jump(tid, load_bias + symbol.st_value, &target))
 			continue;
-		uint64_t target = jump_target(tid, load_bias + symbol.st_value);
 		VEC_FOREACH(image, images)
 			if (target >= image->start && target < image->end)
 				return string_copy(image->path);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/vec.h"
 
@@ -29,7 +30,7 @@ struct image_segment {
 };
 
 /// A word of the image, in any segment, that must be set to a run-time address before the code
-/// runs. Only images of position-independent executables have any.
+/// runs.
 struct image_relocation {
 	uint64_t elf_vaddr;
 	uint64_t target_elf_vaddr;
@@ -46,6 +47,16 @@ struct image_entry {
 	bool can_point_back;
 	/// Some code has the old address, and may compare a virtual table's word with it.
 	bool is_address_taken;
+};
+
+/// The two gates that count the calls of one function.
+struct image_gate {
+	/// Of the old copy: its entry, and where the jump to the first gate goes.
+	uint64_t entry_elf_vaddr;
+	uint64_t prologue_elf_vaddr;
+	/// The gate that goes on in the old copy, and the one that goes on in the new.
+	uint64_t to_old_elf_vaddr;
+	uint64_t to_new_elf_vaddr;
 };
 
 struct skipped_function {
@@ -75,6 +86,9 @@ struct code_image {
 	uint64_t spare_elf_vaddr;
 	/// An idle listener for the program's progress points.
 	uint64_t listener_elf_vaddr;
+	/// For the progress function and its clones, or none. They share one 64-bit counter.
+	VEC(struct image_gate) gates;
+	uint64_t calls_elf_vaddr;
 
 	/// The 64-bit counters of instrumented code. An optimised image has none.
 	uint64_t counters_elf_vaddr;
@@ -84,3 +98,7 @@ struct code_image {
 };
 
 void code_image_release(struct code_image *image);
+
+/// Finds where an entry of a running process jumps to, or 0 if it has no such jump. Returns false
+/// if it cannot be read.
+bool image_read_jump(pid_t tid, uint64_t runtime_addr, uint64_t *out);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
+#include "accel/call_gates.h"
 #include "accel/call_recorder.h"
 #include "accel/counter_map.h"
 #include "accel/counting_code.h"
@@ -30,7 +31,7 @@ static uint64_t fill(struct draft_section *section, uint8_t value, size_t size)
 }
 
 /// The draft's last section is the one for extra code.
-static struct error *add_rest(const struct code_pair *pair, struct frameless_code frameless,
+static struct error *add_rest(const struct code_pair *pair, struct extra_code extra,
 			      struct image_draft *draft, struct code_image *image)
 {
 	struct draft_section *code = &VEC_LAST(&draft->sections);
@@ -40,17 +41,36 @@ static struct error *add_rest(const struct code_pair *pair, struct frameless_cod
 
 	// Linkers leave the entries of discarded functions at address 0.
 	uint64_t first_described = pair->is_joined ? 1 : pair->start_elf_vaddr;
-	struct error *err = image_frames_add(draft, pair->rewritten, first_described, frameless);
+	struct error *err = image_frames_add(draft, pair->rewritten, first_described, extra);
 	struct draft_section *data = image_draft_add(draft, ".data", PROT_READ | PROT_WRITE);
 	image->spare_elf_vaddr = fill(data, 0, SPARE_BYTES);
 	return err;
 }
 
-struct error *image_extras_add(const struct code_pair *pair, struct image_draft *draft,
+static void name_code(struct image_draft *draft, const char *name, uint64_t elf_vaddr, size_t size)
+{
+	GElf_Sym entry = {.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
+			  .st_value = elf_vaddr,
+			  .st_size = size};
+	VEC_PUSH(&draft->symbols, (struct layout_symbol){name, entry});
+}
+
+struct error *image_extras_add(const struct code_pair *pair, const uint64_t *gated_elf_vaddrs,
+			       size_t gated_count, struct image_draft *draft,
 			       struct code_image *image)
 {
 	image_draft_add(draft, EXTRA_CODE_SECTION, PROT_READ | PROT_EXEC);
-	return add_rest(pair, (struct frameless_code){0}, draft, image);
+	struct extra_code gates = {0};
+	if (gated_count > 0)
+		call_gates_add(pair, gated_elf_vaddrs, gated_count, draft, image, &gates);
+	struct error *err = add_rest(pair, gates, draft, image);
+	buffer_release(&gates.rules);
+	if (image->gates.count > 0) {
+		name_code(draft, "hotseat_count_progress", gates.elf_vaddr, gates.size_bytes);
+		image->calls_elf_vaddr = fill(&VEC_LAST(&draft->sections), 0, sizeof(uint64_t));
+		call_gates_connect(draft, image);
+	}
+	return err;
 }
 
 static void add_call_table(struct image_draft *draft, size_t site_count,
@@ -70,14 +90,6 @@ static void add_call_table(struct image_draft *draft, size_t site_count,
 	size_t recorder_bytes = (size_t)(call_recorder_end - call_recorder);
 	uint8_t *recorder = image_draft_bytes(draft, places->recorder_elf_vaddr, recorder_bytes);
 	memcpy(recorder + recorder_bytes - sizeof(settings), &settings, sizeof(settings));
-}
-
-static void name_code(struct image_draft *draft, const char *name, uint64_t elf_vaddr, size_t size)
-{
-	GElf_Sym entry = {.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
-			  .st_value = elf_vaddr,
-			  .st_size = size};
-	VEC_PUSH(&draft->symbols, (struct layout_symbol){name, entry});
 }
 
 struct error *image_extras_add_counting(const struct code_pair *pair, const char *origin_path,
@@ -102,8 +114,8 @@ struct error *image_extras_add_counting(const struct code_pair *pair, const char
 		image_draft_add(draft, EXTRA_CODE_SECTION, PROT_READ | PROT_EXEC);
 	if ((err = counting_code_replace(pair->rewritten, pair->rewritten_audit, draft, extra)))
 		return err;
-	struct frameless_code recorder = {extra->elf_vaddr,
-					  (uint32_t)(call_recorder_end - call_recorder)};
+	struct extra_code recorder = {.elf_vaddr = extra->elf_vaddr,
+				      .size_bytes = (uint32_t)(call_recorder_end - call_recorder)};
 	places.recorder_elf_vaddr = recorder.elf_vaddr;
 	name_code(draft, "hotseat_count_call", recorder.elf_vaddr, recorder.size_bytes);
 	name_code(draft, "hotseat_count_branch", recorder.elf_vaddr + recorder.size_bytes,

@@ -3,9 +3,11 @@
 
 #include "accel/new_code.h"
 
-/// Completes the draft of an optimised image, and notes the addresses in `image`.
-MUST_CHECK struct error *image_extras_add(const struct code_pair *pair, struct image_draft *draft,
-					  struct code_image *image);
+/// Completes the draft of an optimised image, and notes the addresses in `image`. The functions at
+/// `gated_elf_vaddrs` get gates, if they can.
+MUST_CHECK struct error *image_extras_add(const struct code_pair *pair,
+					  const uint64_t *gated_elf_vaddrs, size_t gated_count,
+					  struct image_draft *draft, struct code_image *image);
 /// The same for an instrumented one. `origin_path` is where the original executable is.
 MUST_CHECK struct error *image_extras_add_counting(const struct code_pair *pair,
 						   const char *origin_path,

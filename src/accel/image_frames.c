@@ -169,14 +169,15 @@ static bool copy_records(struct frame_copier *copier)
 	return true;
 }
 
-static void describe_frameless(struct frame_copier *copier, struct frameless_code code)
+static void describe_extra(struct frame_copier *copier, struct extra_code code)
 {
 	enum {
 		RSP = 7,
 		RETURN_COLUMN = 16,
 		/// As a signed LEB128 number.
 		MINUS_EIGHT = 0x78,
-		DESCRIPTION_BYTES = 16,
+		/// The id, the start, the size, and the length of the augmentation data.
+		FIXED_BYTES = 3 * FIELD_BYTES + 1,
 	};
 	static const uint8_t common[] = {
 		0,
@@ -207,12 +208,15 @@ static void describe_frameless(struct frame_copier *copier, struct frameless_cod
 
 	uint64_t base = copier->section->elf_vaddr;
 	VEC_PUSH(&copier->rows, (struct index_row){code.elf_vaddr, base + out->size});
-	buffer_u32(out, DESCRIPTION_BYTES);
+	size_t length = round_up(FIXED_BYTES + code.rules.size, FIELD_BYTES);
+	buffer_u32(out, (uint32_t)length);
 	buffer_u32(out, (uint32_t)(out->size - common_offset));
 	buffer_u32(out, (uint32_t)(code.elf_vaddr - (base + out->size)));
 	buffer_u32(out, code.size_bytes);
-	// No augmentation data, and padding.
-	buffer_u32(out, 0);
+	buffer_u8(out, 0);
+	buffer_append(out, code.rules.bytes, code.rules.size);
+	for (size_t size = FIXED_BYTES + code.rules.size; size < length; size++)
+		buffer_u8(out, DW_CFA_nop);
 }
 
 static void add_index(struct frame_copier *copier, struct image_draft *draft)
@@ -233,7 +237,7 @@ static void add_index(struct frame_copier *copier, struct image_draft *draft)
 }
 
 struct error *image_frames_add(struct image_draft *draft, const struct elf_layout *rewritten,
-			       uint64_t from_elf_vaddr, struct frameless_code extra)
+			       uint64_t from_elf_vaddr, struct extra_code extra)
 {
 	struct frame_copier copier = {
 		.from_elf_vaddr = from_elf_vaddr,
@@ -245,7 +249,7 @@ struct error *image_frames_add(struct image_draft *draft, const struct elf_layou
 						  .elf_vaddr = old->header.sh_addr};
 	bool ok = copy_records(&copier);
 	if (extra.size_bytes > 0)
-		describe_frameless(&copier, extra);
+		describe_extra(&copier, extra);
 	buffer_u32(&copier.section->contents, 0);
 	add_index(&copier, draft);
 

@@ -19,6 +19,8 @@ void accel_job_free(struct accel_job *job)
 	job_status_release(&job->status);
 	code_image_release(&job->instrumented);
 	code_image_release(&job->optimised);
+	for (size_t i = 0; i < ARRAY_LENGTH(job->gated); i++)
+		vec_release(&job->gated[i].entries);
 	free(job->profile_path);
 	free(job);
 }
@@ -37,12 +39,15 @@ static struct error *check_everything(struct accel_job *job)
 {
 	pid_t pid = job->state->pid;
 	struct error *err = accel_config_load(job->state, &job->config);
-	err = err ?: eligibility_of_process(pid, job->state->folder, job->config.origin_exe, &job->eligibility);
+	err = err
+		      ?: eligibility_of_process(pid, job->state->folder, job->config.origin_exe,
+						&job->eligibility);
 	err = err ?: eligibility_refusal(&job->eligibility);
 	if (!err && job->options.measure_ns > 0)
 		err = progress_places_find(pid, job->options.progress ?: job->config.progress,
 					   &job->places);
-	err = err ?: meter_check(pid, &job->places);
+	if (!err && !accel_job_may_use_gates(job))
+		err = meter_check(pid, &job->places);
 	return err ?: live_open(pid, job->state->folder, &job->program);
 }
 
@@ -126,7 +131,7 @@ struct error *accel_job_switch_to(struct accel_job *job, const struct code_image
 
 	// Written ahead, so that the status of a killed worker errs towards a changed process.
 	struct job_status *status = &job->status;
-	status->code = image == &job->optimised ? CODE_OPTIMISED : CODE_INSTRUMENTED;
+	status->code = image == &job->instrumented ? CODE_INSTRUMENTED : CODE_OPTIMISED;
 	struct live_report report = {0};
 	struct error *err =
 		job_status_save(status, job->state) ?: live_redirect(job->program, image, &report);
@@ -136,7 +141,7 @@ struct error *accel_job_switch_to(struct accel_job *job, const struct code_image
 	status->left_process_count = report.left_process_count;
 	job_status_set_text(&status->left_cause,
 			    report.left_process_count ? report.left_cause : NULL);
-	status->replaced_count = image == &job->optimised
+	status->replaced_count = image != &job->instrumented
 					 ? image->replaced_count - MIN(image->replaced_count,
 								       report.busy_entry_count)
 					 : 0;
@@ -178,8 +183,15 @@ static struct error *instrument(struct accel_job *job)
 
 static struct error *optimise(struct accel_job *job)
 {
+	AUTO(vec_release) VEC(uint64_t) gated = {0};
+	if (accel_job_may_use_gates(job) &&
+	    !meter_suits_breakpoints(job->program, &job->places, &job->vigil))
+		VEC_FOREACH(function, &job->places.functions)
+			VEC_PUSH(&gated, function->runtime_addr - live_load_bias(job->program));
 	struct rewrite_job rewrite;
-	struct error *err = plan_rewrite(job, false, &rewrite);
+	struct error *err = vigil_check(&job->vigil) ?: plan_rewrite(job, false, &rewrite);
+	rewrite.gated_elf_vaddrs = gated.items;
+	rewrite.gated_count = gated.count;
 	err = err ?: rewrite_optimised_image(&rewrite, job->profile_path, &job->optimised);
 	if (err)
 		return err;

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "accel/call_gates.h"
 #include "accel/job_parts.h"
 #include "accel/meter.h"
 #include "base/clock.h"
@@ -18,8 +19,10 @@ static struct error *observe(void *context, bool is_optimised, uint64_t length_n
 {
 	struct measurement *measurement = context;
 	struct accel_job *job = measurement->job;
-	return accel_job_switch_to(job, is_optimised ? &job->optimised : NULL)
-		       ?: meter_observe(measurement->meter, length_ns, out);
+	const struct code_image *image = is_optimised ? &job->optimised : NULL;
+	if (job->optimised.gates.count > 0)
+		image = &job->gated[is_optimised];
+	return accel_job_switch_to(job, image) ?: meter_observe(measurement->meter, length_ns, out);
 }
 
 /// NULL if there is something to count.
@@ -56,6 +59,10 @@ static struct error *compare(struct accel_job *job, enum trial_verdict *out)
 	struct job_status *status = &job->status;
 	struct meter_setup setup = {job->program, &job->places, &job->optimised, &job->vigil,
 				    patience_ns(job)};
+	if (job->optimised.gates.count > 0) {
+		job->gated[false] = call_gates_view(&job->optimised, false);
+		job->gated[true] = call_gates_view(&job->optimised, true);
+	}
 	AUTO(meter_release) struct meter *meter = NULL;
 	struct live_report report = {0};
 	struct error *err = meter_open(&setup, &report, &meter);

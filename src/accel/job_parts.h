@@ -23,6 +23,8 @@ struct accel_job {
 	bool has_touched;
 	struct code_image instrumented;
 	struct code_image optimised;
+	/// If that has gates: its views that lead to the old code, and to the new.
+	struct code_image gated[2];
 	char *profile_path;
 };
 
@@ -30,6 +32,12 @@ struct accel_job {
 static inline bool accel_job_runs_instrumented_binary(const struct accel_job *job)
 {
 	return job->eligibility.origin_path != NULL;
+}
+
+/// Whether the progress is a function whose calls the optimised image may be able to count.
+static inline bool accel_job_may_use_gates(const struct accel_job *job)
+{
+	return job->places.are_functions_in_executable && !accel_job_runs_instrumented_binary(job);
 }
 
 /// Fails if the job cannot go on.

@@ -18,10 +18,11 @@
 #define SHORTEST_POLL_NS (100 * NS_PER_US)
 /// A wait for a visit overshoots by this part of itself.
 #define POLL_SHARE 0.02
-
-enum {
-	OPCODE_JMP = 0xe9
-};
+#define GLANCE_NS (20 * NS_PER_MS)
+/// A gate takes some nanoseconds, and tens of them if threads contend for its counter.
+#define GATE_COSTLY_GAP_NS 500
+#define COSTLY_CAVEAT \
+	"the function is called so often that counting its calls hides part of the difference"
 
 struct member {
 	pid_t pid;
@@ -30,6 +31,7 @@ struct member {
 	/// The last readings stand for a process that has ended.
 	uint64_t cpu_ns;
 	uint64_t *point_visits;
+	uint64_t gated_calls;
 };
 
 struct meter {
@@ -70,6 +72,11 @@ struct error *meter_check(pid_t pid, const struct progress_places *places)
 	struct error *err = breakpoint_open(pid, IMAGE_PAGE_BYTES, &probe);
 	return err ? explain_breakpoint(error_wrap(err, "cannot count '%s'", places->wanted))
 		   : NULL;
+}
+
+static bool has_gates(const struct meter *meter)
+{
+	return meter->setup.image && meter->setup.image->gates.count > 0;
 }
 
 static void add_copy(struct meter *meter, struct function_place place)
@@ -138,8 +145,13 @@ struct error *meter_open(const struct meter_setup *setup, struct live_report *ou
 {
 	AUTO(meter_release) struct meter *meter = memory_new(1, sizeof(*meter));
 	meter->setup = *setup;
-	struct error *err = setup->places->points.count ? connect_points(meter, out_report)
-							: find_copies(meter);
+	struct error *err = NULL;
+	if (setup->places->points.count > 0)
+		err = connect_points(meter, out_report);
+	else if (has_gates(meter))
+		meter->name = setup->places->wanted;
+	else
+		err = find_copies(meter);
 	if (err)
 		return err;
 	set_counting(meter, true);
@@ -150,16 +162,44 @@ struct error *meter_open(const struct meter_setup *setup, struct live_report *ou
 /// Whether a call of this copy goes on to another, where it is counted.
 static bool is_redirected(const struct meter *meter, pid_t tid, uint64_t runtime_addr)
 {
-	uint8_t code[IMAGE_JUMP_BYTES];
-	if (proc_read_memory(tid, runtime_addr, sizeof(code), code) != sizeof(code))
+	uint64_t target;
+	if (!image_read_jump(tid, runtime_addr, &target))
 		return true;
-	int32_t distance;
-	memcpy(&distance, code + 1, sizeof(distance));
 	VEC_FOREACH(copy, &meter->copies)
-		if (code[0] == OPCODE_JMP &&
-		    copy->runtime_addr == runtime_addr + sizeof(code) + (uint64_t)distance)
+		if (copy->runtime_addr == target)
 			return true;
 	return false;
+}
+
+static bool read_gated_calls(const struct meter *meter, pid_t tid, uint64_t *out)
+{
+	uint64_t place = live_load_bias(meter->setup.program) + meter->setup.image->calls_elf_vaddr;
+	return proc_read_memory(tid, place, sizeof(*out), out) == sizeof(*out);
+}
+
+/// An entry that had to be left would pass for code that makes no progress.
+static struct error *check_gates(const struct meter *meter, struct member *member)
+{
+	if (!read_gated_calls(meter, member->tid, &member->gated_calls))
+		return NULL;
+	uint64_t bias = live_load_bias(meter->setup.program);
+	VEC_FOREACH(gate, &meter->setup.image->gates) {
+		uint64_t from_entry;
+		uint64_t from_prologue;
+		if (!image_read_jump(member->tid, bias + gate->entry_elf_vaddr, &from_entry) ||
+		    !image_read_jump(member->tid, bias + gate->prologue_elf_vaddr,
+				     &from_prologue) ||
+		    from_entry == bias + gate->to_new_elf_vaddr ||
+		    from_prologue == bias + gate->to_old_elf_vaddr)
+			continue;
+		struct error *err = error_hint(
+			error_new("'%s' could not be patched for counting in process %d",
+				  meter->name, member->pid),
+			"name one of its callers, or put HOTSEAT_PROGRESS in the source");
+		err->system_code = EDOM;
+		return err;
+	}
+	return NULL;
 }
 
 static struct error *watch_copies(struct meter *meter, const struct member *member)
@@ -188,8 +228,12 @@ static struct error *begin_window(struct meter *meter)
 	VEC_FOREACH(pid, &pids) {
 		uint64_t *visits =
 			memory_new(meter->setup.places->points.count + 1, sizeof(*visits));
-		VEC_PUSH(&meter->members, (struct member){*pid, live_code_thread(*pid), 0, visits});
-		struct error *err = watch_copies(meter, &VEC_LAST(&meter->members));
+		VEC_PUSH(&meter->members, (struct member){.pid = *pid,
+							  .tid = live_code_thread(*pid),
+							  .point_visits = visits});
+		struct member *member = &VEC_LAST(&meter->members);
+		struct error *err =
+			has_gates(meter) ? check_gates(meter, member) : watch_copies(meter, member);
 		if (err)
 			return err;
 	}
@@ -237,6 +281,12 @@ static struct reading take_reading(struct meter *meter)
 	struct reading reading = {.visits = read_points(meter, meter->name)};
 	VEC_FOREACH(breakpoint, &meter->breakpoints)
 		reading.visits += breakpoint_count(breakpoint);
+	VEC_FOREACH(member, &meter->members) {
+		uint64_t calls;
+		if (has_gates(meter) && read_gated_calls(meter, member->tid, &calls))
+			member->gated_calls = calls;
+		reading.visits += member->gated_calls;
+	}
 	reading.time_ns = clock_now_ns();
 	VEC_FOREACH(member, &meter->members) {
 		clockid_t clock;
@@ -290,12 +340,12 @@ static struct error *choose_name(struct meter *meter, uint64_t length_ns)
 
 static struct error *check_cost(struct meter *meter, const struct trial_window *window)
 {
-	if (meter->breakpoints.count == 0 || window->cpu_ns == 0)
+	if (meter->setup.places->functions.count == 0 || window->cpu_ns == 0)
 		return NULL;
-	if (window->visits * BREAKPOINT_COSTLY_GAP_NS > window->cpu_ns)
-		meter->caveat = "the function is called so often that its breakpoint hides part of "
-				"the difference";
-	if (window->visits * BREAKPOINT_LEAST_GAP_NS <= window->cpu_ns)
+	uint64_t costly_gap_ns = has_gates(meter) ? GATE_COSTLY_GAP_NS : BREAKPOINT_COSTLY_GAP_NS;
+	if (window->visits * costly_gap_ns > window->cpu_ns)
+		meter->caveat = COSTLY_CAVEAT;
+	if (has_gates(meter) || window->visits * BREAKPOINT_LEAST_GAP_NS <= window->cpu_ns)
 		return NULL;
 	struct error *err = error_hint(
 		error_new("'%s' is called every %s, and counting a call costs microseconds",
@@ -335,6 +385,22 @@ struct error *meter_observe(struct meter *meter, uint64_t length_ns, struct tria
 	struct error *err = begin_window(meter) ?: count_window(meter, length_ns, out);
 	end_window(meter);
 	return err;
+}
+
+bool meter_suits_breakpoints(struct live_program *program, const struct progress_places *places,
+			     const struct vigil *vigil)
+{
+	AUTO(meter_release) struct meter *meter = memory_new(1, sizeof(*meter));
+	meter->setup = (struct meter_setup){.program = program,
+					    .places = places,
+					    .vigil = vigil,
+					    .patience_ns = 10 * GLANCE_NS};
+	meter->name = places->wanted;
+	VEC_FOREACH(function, &places->functions)
+		add_copy(meter, *function);
+	struct trial_window window;
+	AUTO(error_release) struct error *err = meter_observe(meter, GLANCE_NS, &window);
+	return !err && !meter->caveat;
 }
 
 const char *meter_name(const struct meter *meter)

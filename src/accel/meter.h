@@ -10,7 +10,8 @@
 struct meter_setup {
 	struct live_program *program;
 	const struct progress_places *places;
-	/// The optimised one, which is loaded.
+	/// The optimised one, which is loaded. If it has gates, calls must go through them in each
+	/// window.
 	const struct code_image *image;
 	const struct vigil *vigil;
 	/// How long to wait for a visit.
@@ -21,6 +22,10 @@ struct meter;
 
 /// Fails if the places are functions, and the process cannot have breakpoints.
 MUST_CHECK struct error *meter_check(pid_t pid, const struct progress_places *places);
+/// Watches the functions in the original code for a moment. False if breakpoints are denied, or
+/// would bend the measurement.
+bool meter_suits_breakpoints(struct live_program *program, const struct progress_places *places,
+			     const struct vigil *vigil);
 /// The caller closes *out with meter_close().
 MUST_CHECK struct error *meter_open(const struct meter_setup *setup, struct live_report *out_report,
 				    struct meter **out);

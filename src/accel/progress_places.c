@@ -148,8 +148,10 @@ static struct error *find_functions(struct search *search)
 	AUTO(pattern_set_release) struct pattern_set patterns = {0};
 	pattern_set_add(&patterns, wanted);
 	VEC_FOREACH(module, &search->modules)
-		if (search->found.functions.count == 0)
+		if (search->found.functions.count == 0) {
 			find_functions_in(search, module, &patterns);
+			search->found.are_functions_in_executable = module == search->modules.items;
+		}
 	if (search->found.functions.count == 0)
 		return error_hint(
 			error_new("the program has no progress point or function '%s'", wanted),

@@ -27,6 +27,7 @@ struct progress_places {
 	VEC(struct point_place) points;
 	/// The function and its clones.
 	VEC(struct function_place) functions;
+	bool are_functions_in_executable;
 	/// The name that was asked for, or NULL.
 	char *wanted;
 	/// Some points were left out, as another hotseat command is listening to them.

@@ -249,8 +249,9 @@ static struct error *write_image(struct rewriter *rewriter, struct code_image *o
 				 job->name);
 
 	struct code_image *image = &rewriter->image;
-	image->path = string_format("%s/%s%s%" PRIx64, job->folder, path_base_name(job->name),
-				    is_instrumented ? IMAGE_INSTRUMENTED_MARK : IMAGE_OPTIMISED_MARK, clock_now_ns());
+	image->path = string_format(
+		"%s/%s%s%" PRIx64, job->folder, path_base_name(job->name),
+		is_instrumented ? IMAGE_INSTRUMENTED_MARK : IMAGE_OPTIMISED_MARK, clock_now_ns());
 	struct error *err =
 		image_file_write(&rewriter->draft, &rewriter->original, image->path, image);
 	if (err)
@@ -269,7 +270,9 @@ static struct error *draft_image(struct rewriter *rewriter)
 		return err;
 	struct code_pair pair = code_pair_of(rewriter);
 	if (rewriter->profile_path)
-		return image_extras_add(&pair, &rewriter->draft, &rewriter->image);
+		return image_extras_add(&pair, rewriter->job->gated_elf_vaddrs,
+					rewriter->job->gated_count, &rewriter->draft,
+					&rewriter->image);
 	const char *path = rewriter->job->binary_path;
 	AUTO(memory_release) char *real_path = realpath(path, NULL);
 	return image_extras_add_counting(&pair, real_path ? real_path : path, &rewriter->draft,

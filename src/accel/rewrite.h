@@ -18,6 +18,9 @@ struct rewrite_job {
 	uint64_t free_elf_vaddr;
 	/// For an optimised image: the BINARY.inst that the process runs, or NULL.
 	const char *instrumented_path;
+	/// For an optimised image: the functions whose calls it should be able to count.
+	const uint64_t *gated_elf_vaddrs;
+	size_t gated_count;
 };
 
 /// Appends the conditions of a binary, or of a BINARY.inst, and that of BOLT being installed.

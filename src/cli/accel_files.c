@@ -67,9 +67,10 @@ static void warn_if_slower(struct accel_state *state)
 	AUTO(job_status_release) struct job_status status = {0};
 	error_free(job_status_load(state, &status));
 	if (status.outcome == OUTCOME_ROLLED_BACK)
-		message_warn(error_hint(error_new("the job that made its profile was rolled back, as %s",
-						  status.cause ?: "it was slower"),
-					"compare the snapshot with the original before you use it"));
+		message_warn(
+			error_hint(error_new("the job that made its profile was rolled back, as %s",
+					     status.cause ?: "it was slower"),
+				   "compare the snapshot with the original before you use it"));
 }
 
 int accel_snapshot_run(const struct accel_request *request)
@@ -121,7 +122,8 @@ static struct error *check_origin(const struct accel_state *state, const char *o
 		return error_hint(error_errno("cannot read origin-exe %s", origin_exe),
 				  "name the executable that was instrumented");
 	AUTO(eligibility_release) struct eligibility eligibility = {0};
-	struct error *err = eligibility_of_process(state->pid, state->folder, origin_exe, &eligibility);
+	struct error *err =
+		eligibility_of_process(state->pid, state->folder, origin_exe, &eligibility);
 	VEC_FOREACH(condition, &eligibility.conditions)
 		if (!condition->ok && strcmp(condition->name, "origin") == 0)
 			return error_hint(error_new("%s", condition->finding), "%s",

@@ -160,7 +160,8 @@ int accel_stop_run(const struct accel_request *request)
 	}
 	struct live_report report = {0};
 	bool was_changed = false;
-	err = worker_stop(&state, &report, &was_changed) ?: foreign_image_check(request->pid, state.folder);
+	err = worker_stop(&state, &report, &was_changed)
+		      ?: foreign_image_check(request->pid, state.folder);
 	if (!err && report.left_process_count)
 		err = error_hint(error_new("%zu worker%s could not be restored: %s",
 					   report.left_process_count,

@@ -87,19 +87,22 @@ static void emit_copy(struct plan_builder *builder, const struct instruction *in
 	buffer_append(&builder->code, instruction->bytes, instruction->length);
 }
 
+void plan_builder_displace(struct plan_builder *builder, const struct instruction *instruction)
+{
+	if (instruction->kind == INSTRUCTION_JUMP)
+		emit_jump(builder, instruction->target);
+	else if (instruction->kind == INSTRUCTION_CONDITIONAL_JUMP)
+		emit_conditional_jump(builder, instruction);
+	else if (instruction->kind == INSTRUCTION_CALL)
+		emit_call(builder, instruction);
+	else
+		emit_copy(builder, instruction);
+}
+
 static void emit_displaced(struct plan_builder *builder, const struct prologue *prologue)
 {
-	for (size_t i = 0; i < prologue->instruction_count; i++) {
-		const struct instruction *instruction = &prologue->instructions[i];
-		if (instruction->kind == INSTRUCTION_JUMP)
-			emit_jump(builder, instruction->target);
-		else if (instruction->kind == INSTRUCTION_CONDITIONAL_JUMP)
-			emit_conditional_jump(builder, instruction);
-		else if (instruction->kind == INSTRUCTION_CALL)
-			emit_call(builder, instruction);
-		else
-			emit_copy(builder, instruction);
-	}
+	for (size_t i = 0; i < prologue->instruction_count; i++)
+		plan_builder_displace(builder, &prologue->instructions[i]);
 	emit_jump(builder, prologue->resume_elf_vaddr);
 }
 

@@ -23,6 +23,9 @@ void plan_builder_reach(struct plan_builder *builder, uint64_t elf_vaddr);
 /// must come in order of address.
 void plan_builder_add(struct plan_builder *builder, const struct prologue *prologue,
 		      uint32_t hook_code);
+/// Appends code that does what an instruction does, with its fixups, for a thunk of another kind.
+/// A call becomes a push of its return address, and a jump.
+void plan_builder_displace(struct plan_builder *builder, const struct instruction *instruction);
 size_t plan_builder_size(const struct plan_builder *builder);
 /// Writes a plan that has patches to plan_builder_size() bytes at `out`.
 void plan_builder_write(const struct plan_builder *builder, struct patch_plan *out);

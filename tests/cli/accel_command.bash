@@ -54,6 +54,13 @@ runs_code() {
 	equals "$(served "$process" 1)" "$([[ $1 == new ]] && echo 1 || echo 0)"
 }
 
+text_checksum() {
+	local start end
+	IFS='- ' read -r start end _ < <(grep -m1 ' r-xp ' "/proc/$pid/maps")
+	dd if="/proc/$pid/mem" bs=4096 skip=$((0x$start / 4096)) count=$(((0x$end - 0x$start) / 4096)) \
+		status=none | cksum
+}
+
 has_ended() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

@@ -10,13 +10,6 @@ setup_file() {
 	build_server bare -Wl,--emit-relocs -DHOTSEAT_DISABLE
 }
 
-text_checksum() {
-	local start end
-	IFS='- ' read -r start end _ < <(grep -m1 ' r-xp ' "/proc/$pid/maps")
-	dd if="/proc/$pid/mem" bs=4096 skip=$((0x$start / 4096)) count=$(((0x$end - 0x$start) / 4096)) \
-		status=none | cksum
-}
-
 @test "start patches a server and its workers, measures the gain, and stop undoes it" {
 	serve server faster 1
 	before=$(text_checksum)
@@ -37,7 +30,7 @@ text_checksum() {
 		contains "$output" "HOTSEAT_STATE_DIR=$(realpath state)"
 	done
 	HOTSEAT_STATE_DIR=$PWD/other run -1 hotseat accel stop "$pid"
-	run -1 hotseat accel stop "$(pgrep -P "$pid")"
+	run -1 hotseat accel stop "$(grep -ls "^PPid:.$pid$" /proc/[0-9]*/status | cut -d/ -f3)"
 	contains "$output" "is accelerated as a worker of process $pid"
 	hotseat accel check "$pid"
 
@@ -54,7 +47,6 @@ text_checksum() {
 @test "slower code is rolled back, by a function that is followed into the new code" {
 	serve bare slower
 	run hotseat accel start "$pid" --wait "${QUICK[@]}" --progress handle_request
-	has_part "$output" "cannot set a hardware breakpoint" && skip "there are no hardware breakpoints here"
 	contains "$output" "Finished: rolled back, as the optimised code was slower"
 	status_holds '.code == "original" and .functions_replaced == 0 and .gain.high > 1 / 8
 		and .gain.value < 1 and .progress == "handle_request"'

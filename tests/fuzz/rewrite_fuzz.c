@@ -33,7 +33,8 @@ static void make_image(const struct elf_layout *layout, bool is_valid)
 		return;
 	error_free(counting_code_replace(layout, &rewritten, &draft,
 					 image_draft_add(&draft, ".extra", PROT_EXEC)));
-	AUTO(error_release) struct error *err = image_extras_add(&pair, &draft, &image);
+	uint64_t gated = image.entries.count ? VEC_LAST(&image.entries).old_elf_vaddr : 0;
+	AUTO(error_release) struct error *err = image_extras_add(&pair, &gated, 1, &draft, &image);
 	assert(!is_valid || !err);
 }
 
