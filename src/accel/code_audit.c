@@ -359,6 +359,13 @@ static void check_relocation(struct auditor *auditor, const struct layout_sectio
 		doubt(code_audit_function_at(auditor->audit, place),
 		      "it depends on the layout of the executable");
 	}
+	// It also reaches other functions by distances, which BOLT's own output would leave stale.
+	if (layout_section_is_code(section) &&
+	    (type == R_X86_64_GOTPC64 || type == R_X86_64_PC64)) {
+		auditor->audit->depends_on_layout = true;
+		doubt(code_audit_function_at(auditor->audit, place),
+		      "it works out addresses from its own, as with -mcmodel=large");
+	}
 	if (looks_up_its_caller(symbol->name))
 		doubt(code_audit_function_at(auditor->audit, place),
 		      "it calls dlsym, whose answer depends on where it is called from");

@@ -41,7 +41,8 @@ struct code_audit {
 	VEC(struct audited_function) functions;
 	/// Those whose value is at least the `floor_elf_vaddr` of the audit.
 	VEC(struct address_operand) operands;
-	/// Some function uses the address of the executable's end, or of its unwinding tables.
+	/// Some function uses the address of the executable's end or of its unwinding tables, or
+	/// distances of 64 bits.
 	bool depends_on_layout;
 };
 

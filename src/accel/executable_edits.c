@@ -1,6 +1,17 @@
 #include "accel/executable_edits.h"
 
-#include "base/sorted.h"
+#include "base/index_map.h"
+#include "base/text.h"
+
+enum {
+	OPCODE_NOP = 0x90,
+	OPCODE_CLD = 0xfc,
+};
+
+static void set_word(uint64_t file_offset, uint64_t value, file_edit_list *out)
+{
+	VEC_PUSH(out, (struct file_edit){file_offset, value, sizeof(value)});
+}
 
 void executable_edits_pad(const struct elf_layout *layout, uint64_t end_elf_vaddr,
 			  file_edit_list *out)
@@ -10,14 +21,14 @@ void executable_edits_pad(const struct elf_layout *layout, uint64_t end_elf_vadd
 		uint64_t offset = elf_file_header(layout->file)->e_phoff + i * sizeof(segment);
 		if (segment.p_type == PT_LOAD &&
 		    segment.p_vaddr + segment.p_memsz == layout->end_elf_vaddr)
-			VEC_PUSH(out, (struct file_edit){offset + offsetof(GElf_Phdr, p_memsz),
-							 end_elf_vaddr - segment.p_vaddr});
+			set_word(offset + offsetof(GElf_Phdr, p_memsz),
+				 end_elf_vaddr - segment.p_vaddr, out);
 	}
 }
 
 static void clear_word(uint64_t file_offset, file_edit_list *out)
 {
-	VEC_PUSH(out, (struct file_edit){file_offset, 0});
+	set_word(file_offset, 0, out);
 }
 
 void executable_edits_forget_patch_points(const struct elf_layout *layout, file_edit_list *out)
@@ -46,48 +57,52 @@ void executable_edits_forget_patch_points(const struct elf_layout *layout, file_
 	}
 }
 
-bool executable_has_packed_relocations(const struct elf_layout *layout)
+void executable_edits_keep_landing_pads(const struct elf_layout *layout,
+					const struct code_audit *audit, file_edit_list *out)
 {
-	uint64_t address;
-	return elf_file_dynamic_value(layout->file, DT_RELR, &address);
+	VEC_FOREACH(function, &audit->functions)
+		if (function->is_fragment && function->span.bytes[0] == OPCODE_NOP)
+			VEC_PUSH(out, (struct file_edit){(uint64_t)(function->span.bytes -
+								    layout->bytes.bytes),
+							 OPCODE_CLD, 1});
 }
 
-static void update_pointer(const struct elf_layout *rewritten, const struct code_image *image,
-			   uint64_t elf_vaddr, file_edit_list *out)
+void executable_edits_order_plt(const struct elf_layout *original,
+				const struct elf_layout *rewritten, file_edit_list *out)
 {
-	struct cursor place;
-	uint64_t target;
-	if (!elf_file_loaded_bytes(rewritten->file, elf_vaddr, &place) ||
-	    !cursor_u64(&place, &target))
+	const struct layout_section *old = elf_layout_find_section(original, ".rela.plt");
+	const struct layout_section *new = elf_layout_find_section(rewritten, ".rela.plt");
+	if (!old || !new)
 		return;
-	size_t count = VEC_COUNT_UP_TO(&image->entries, old_elf_vaddr, target);
-	if (count > 0 && image->entries.items[count - 1].old_elf_vaddr == target)
-		VEC_PUSH(out, (struct file_edit){(uint64_t)(place.bytes - rewritten->bytes.bytes),
-						 image->entries.items[count - 1].new_elf_vaddr});
+	AUTO(index_map_release) struct index_map old_indexes = {0};
+	GElf_Rela relocation;
+	struct cursor in = old->contents;
+	for (uint32_t i = 0; cursor_copy(&in, sizeof(relocation), &relocation); i++)
+		index_map_put(&old_indexes, relocation.r_offset, i);
+	for (in = new->contents; cursor_copy(&in, sizeof(relocation), &relocation);) {
+		uint32_t index = index_map_get(&old_indexes, relocation.r_offset);
+		if (index >= new->contents.size / sizeof(relocation))
+			continue;
+		uint64_t offset = new->header.sh_offset + index * sizeof(relocation);
+		set_word(offset + offsetof(GElf_Rela, r_offset), relocation.r_offset, out);
+		set_word(offset + offsetof(GElf_Rela, r_info), relocation.r_info, out);
+		set_word(offset + offsetof(GElf_Rela, r_addend), (uint64_t)relocation.r_addend,
+			 out);
+	}
 }
 
-void executable_edits_update_pointers(const struct elf_layout *original,
-				      const struct elf_layout *rewritten,
-				      const struct code_image *image, file_edit_list *out)
+void executable_edits_demote_old_copies(const struct elf_layout *rewritten, file_edit_list *out)
 {
-	enum {
-		BITMAP_WORDS = 63
-	};
-	VEC_FOREACH(table, &original->sections) {
-		if (table->header.sh_type != SHT_RELR)
+	const struct layout_section *table = elf_layout_find_section(rewritten, ".symtab");
+	for (size_t i = 0; table && i < rewritten->symbols.count; i++) {
+		const struct layout_symbol *symbol = &rewritten->symbols.items[i];
+		if (GELF_ST_TYPE(symbol->entry.st_info) != STT_FUNC ||
+		    !text_ends_with(symbol->name, BOLT_OLD_COPY_SUFFIX))
 			continue;
-		// An even entry is an address. An odd one has a bit for each of the next words.
-		struct cursor in = table->contents;
-		uint64_t next = 0;
-		for (uint64_t entry; cursor_u64(&in, &entry);) {
-			if (entry % 2 == 0) {
-				update_pointer(rewritten, image, entry, out);
-				next = entry + sizeof(uint64_t);
-				continue;
-			}
-			for (int bit = 1; bit <= BITMAP_WORDS; bit++, next += sizeof(uint64_t))
-				if (entry >> bit & 1)
-					update_pointer(rewritten, image, next, out);
-		}
+		uint64_t offset = table->header.sh_offset + i * sizeof(GElf_Sym);
+		uint8_t info = GELF_ST_INFO(GELF_ST_BIND(symbol->entry.st_info), STT_NOTYPE);
+		VEC_PUSH(out, (struct file_edit){offset + offsetof(GElf_Sym, st_info), info,
+						 sizeof(info)});
+		clear_word(offset + offsetof(GElf_Sym, st_size), out);
 	}
 }

@@ -103,7 +103,7 @@ struct error *image_extras_add_counting(const struct code_pair *pair, const char
 		bolt_tables_parse(note ? note->contents : cursor_over(NULL, 0), &tables);
 	if (err)
 		return err;
-	if (!counters || counters->contents.size / sizeof(uint64_t) < tables.counter_count)
+	if (!note || !counters || counters->contents.size / sizeof(uint64_t) < tables.counter_count)
 		return error_new("BOLT's output lacks its counters");
 	struct counter_places places = {.origin_identity = elf_layout_identity(pair->original),
 					.counters_elf_vaddr = counters->elf_vaddr};

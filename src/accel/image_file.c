@@ -369,6 +369,6 @@ struct error *executable_write_copy(const struct elf_layout *layout, const file_
 			write_at(&writer, in.offset, in.bytes + in.offset, HOLE_BYTES);
 	write_at(&writer, in.offset, in.bytes + in.offset, cursor_left(&in));
 	VEC_FOREACH(edit, edits)
-		write_at(&writer, edit->file_offset, &edit->word, sizeof(edit->word));
+		write_at(&writer, edit->file_offset, &edit->value, edit->size_bytes);
 	return commit(&writer);
 }

@@ -8,6 +8,7 @@
 #include "accel/edge_profile.h"
 #include "accel/image_extras.h"
 #include "accel/image_file.h"
+#include "accel/stale_addresses.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/sorted.h"
@@ -135,6 +136,7 @@ static struct error *run_bolt(struct rewriter *rewriter)
 	AUTO(memory_release) char *log = string_format("%s/bolt.log", job->folder);
 	AUTO(vec_release) file_edit_list edits = {0};
 	executable_edits_forget_patch_points(&rewriter->original, &edits);
+	executable_edits_keep_landing_pads(&rewriter->original, &rewriter->original_audit, &edits);
 	if (rewriter->start_elf_vaddr)
 		executable_edits_pad(&rewriter->original, rewriter->start_elf_vaddr, &edits);
 	struct error *err = executable_write_copy(&rewriter->original, &edits, input);
@@ -350,17 +352,20 @@ static struct error *write_joined(struct rewriter *rewriter, const char *output_
 }
 
 /// Returns false if it is not certain where each function has gone.
-static bool find_stale_pointers(struct rewriter *rewriter, file_edit_list *out)
+static bool update_stale_addresses(struct rewriter *rewriter, file_edit_list *out)
 {
+	AUTO(vec_release) stale_address_list stale = {0};
+	stale_addresses_find(&rewriter->original, &rewriter->original_audit, &rewriter->rewritten,
+			     &stale);
+	if (stale.count == 0)
+		return true;
 	struct code_pair pair = code_pair_of(rewriter);
 	pair.start_elf_vaddr = rewriter->original.end_elf_vaddr;
 	bool has_new_doubts;
 	AUTO(error_release)
 	struct error *err =
 		new_code_extract(&pair, &rewriter->draft, &rewriter->image, &has_new_doubts);
-	executable_edits_update_pointers(&rewriter->original, &rewriter->rewritten,
-					 &rewriter->image, out);
-	return !err && !has_new_doubts;
+	return !err && !has_new_doubts && stale_addresses_update(&stale, &rewriter->image, out);
 }
 
 struct error *rewrite_snapshot(const struct rewrite_job *job, const char *profile_path,
@@ -378,9 +383,10 @@ struct error *rewrite_snapshot(const struct rewrite_job *job, const char *profil
 	if ((err = run_bolt(&rewriter)))
 		return err;
 	AUTO(vec_release) file_edit_list edits = {0};
-	if (executable_has_packed_relocations(&rewriter.original) &&
-	    !find_stale_pointers(&rewriter, &edits))
+	if (!update_stale_addresses(&rewriter, &edits))
 		return write_joined(&rewriter, output_path);
+	executable_edits_order_plt(&rewriter.original, &rewriter.rewritten, &edits);
+	executable_edits_demote_old_copies(&rewriter.rewritten, &edits);
 	return executable_write_copy(&rewriter.rewritten, &edits, output_path);
 }
 

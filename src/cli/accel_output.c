@@ -11,7 +11,7 @@ enum {
 static const char *const VERDICTS[] = {
 	[LEVEL_NEVER] = "not supported",
 	[LEVEL_NEEDS_REBUILD] = "not supported until it is built again",
-	[LEVEL_NEEDS_SET_UP] = "the binary is supported, but not this process or machine",
+	[LEVEL_NEEDS_SET_UP] = "not supported in this process or on this machine",
 	[LEVEL_SUPPORTED] = "supported",
 };
 

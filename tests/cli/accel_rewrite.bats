@@ -20,8 +20,9 @@ setup_file() {
 		gcc -O2 -Wl,-q "${inputs[@]}" -o $program
 		gcc -O2 -Wl,-q -fno-pie -no-pie "${inputs[@]}" -o $program-fixed
 	done
+	gcc -O2 -Wl,-q -mcmodel=large "$sources/threaded.c" -o large
 	rewrite_code check shapes | grep -q '^ok bolt' || return 0
-	for program in shapes{,-packed,-fixed} {threaded,awkward}{,-fixed}; do
+	for program in shapes{,-packed,-fixed} {threaded,awkward}{,-fixed} large; do
 		profile $program 1000
 	done
 }
@@ -84,7 +85,7 @@ address_of() {
 }
 
 @test "instrumented programs and snapshots print what the originals do" {
-	for program in shapes{,-packed,-fixed} {threaded,awkward}{,-fixed}; do
+	for program in shapes{,-packed,-fixed} {threaded,awkward}{,-fixed} large; do
 		equals "$program $(cat $program.inst.out)" "$program $(./$program 1000)"
 		rewrite_code snapshot $program $program.fdata $program.dbo
 		equals "$program $(./$program.dbo 777)" "$program $(./$program 777)"
@@ -185,7 +186,7 @@ address_of() {
 	run -0 rewrite_code image threaded 0x40010000 threaded.fdata
 	equals "$(grep -c '^skipped run_by_.*computed goto' <<<"$output")" 3
 	contains "$output" "entry $(address_of threaded mix) "
-	contains "$(rewrite_code check threaded)" "3 functions will be left as they are: run_by_"
+	contains "$(rewrite_code check threaded)" "4 functions will be left as they are: run_by_"
 }
 
 @test "running programs keep their answers, with exceptions, pointers and computed goto" {
@@ -307,6 +308,15 @@ address_of() {
 		has_part "$stderr" "skipped settle: a loop starts at its first instruction" ||
 			holds run.json '.functions[] | select(.name == "settle") | .calls == 100'
 	done
+	# BOLT names the jumps that it leaves at old entries, which are no functions of the program.
+	bolt=$(rewrite_code check shapes | sed -n 's/^ok bolt: .* is at //p')
+	printf '#!/bin/sh\nexec %s --force-patch "$@"\n' "$bolt" >patching
+	chmod +x patching
+	HOTSEAT_BOLT=./patching rewrite_code snapshot shapes shapes.fdata shapes.dbo
+	contains "$(nm shapes.dbo)" one_round.org.0
+	hotseat trace --fixed -f 'one_round*' -o run.hot -- ./shapes.dbo 10
+	hotseat report --json run.hot >run.json
+	holds run.json '[.functions[] | select(.calls) | [.name, .calls]] == [["one_round", 10]]'
 	run -125 hotseat trace -f main -- ./retry.inst
 	contains "$output" "has two copies of its functions"
 }
