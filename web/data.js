@@ -15,8 +15,8 @@
 
 /**
  * @typedef {object} Finding
- * @property {"time" | "fix" | "trust"} section Where the time goes, what to fix first, and how far
- *   the data can be trusted.
+ * @property {"time" | "fix" | "trust" | "method"} section Where the time goes, what to fix first,
+ *   how far the data can be trusted, and the details of that.
  * @property {"plain" | "good" | "note" | "warning"} tone
  * @property {string} text Whole sentences.
  * @property {string | null} hint The next step.
@@ -142,6 +142,7 @@
  * @property {number} calls In the tracks.
  * @property {number} merged_calls Those that share a span with others.
  * @property {number} deep_calls Those too deep for a row, which are left out.
+ * @property {number} partly_traced Functions that have calls in only a part of the run.
  * @property {number} resolution_ns No span of several calls is longer; 0 if there is none.
  * @property {Messages} messages
  */

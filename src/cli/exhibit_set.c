@@ -207,6 +207,7 @@ static struct error *add_exhibit(struct exhibit_set *set, struct holding *holdin
 
 	struct exhibit exhibit = exhibit_of_input(input, metric, request->filter);
 	exhibit.paths = &holding->paths;
+	exhibit.is_metric_named = has_metric;
 	exhibit.is_own = request->is_for_page && are_own(holding);
 	exhibit.parallel = has_waits ? &holding->parallel : NULL;
 	if (strcmp(profile->kind, KIND_CAUSAL) == 0) {

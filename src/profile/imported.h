@@ -17,6 +17,11 @@
 #define FACT_SAMPLE_COUNT "sample_count"
 /// Text: what a user should know of how the file was understood, a line each.
 #define FACT_IMPORT_NOTES "import_notes"
+/// 1 if the file has sums of its own among its spans, so that shares of the whole mean little.
+#define FACT_COUNTS_TIME_TWICE "counts_time_twice"
+
+/// Coz's samples, each counted once.
+#define METRIC_DISTINCT_SAMPLES "distinct-samples"
 
 /// The module of functions whose file does not name one.
 #define UNKNOWN_MODULE_PATH "[unknown]"

@@ -13,6 +13,9 @@
 
 /// One line speaks for its function if it has this much of the function's time.
 #define TELLING_PART 0.8
+/// A trace's time may all be in callees that have rows of their own. It may also be waiting, so it
+/// earns a place near the top, but not above what is hot.
+#define MOST_WEIGHT_OF_CALLS 0.05
 
 struct joining {
 	struct combined *combined;
@@ -254,8 +257,12 @@ static void add_curves(struct joining *work, const curve_list *curves)
 static double weight_of(const struct combined *combined, const struct combined_row *row)
 {
 	double weight = row->heat;
-	for (size_t i = 0; i < combined->columns.count; i++)
-		weight = fmax(weight, combined_share(combined, row, i));
+	for (size_t i = 0; i < combined->columns.count; i++) {
+		bool is_plain = combined->columns.items[i].role == ROLE_PREDICTED ||
+				tells_heat(combined, i);
+		weight = fmax(weight, fmin(combined_share(combined, row, i),
+					   is_plain ? 1 : MOST_WEIGHT_OF_CALLS));
+	}
 	return row->flag == FLAG_WORTH_FIXING ? fmax(weight, row->curve->headline.gain.value)
 					      : weight;
 }

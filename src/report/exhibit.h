@@ -19,8 +19,9 @@ struct exhibit {
 	bool is_own;
 	/// Settled. A trace's call tree is among them, and a count's estimated paths.
 	const struct stack_set *stacks;
-	/// The one to show first.
+	/// The profile's first, unless the user has named one.
 	struct metric_id metric;
+	bool is_metric_named;
 
 	const struct summary *summary;
 	/// A page joins their spans further until it has room for them.

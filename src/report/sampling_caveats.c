@@ -14,9 +14,7 @@
 #include "report/rows.h"
 
 enum {
-	/// With fewer, the 95 % interval of a share can be wider than five points either way.
-	TRUSTED_SAMPLES = 400,
-	LISTED_MODULES = 3,
+	LISTED_MODULES = 3
 };
 
 /// A gap below this share of the samples is a note rather than a warning, and gets no details.

@@ -10,7 +10,9 @@ struct cut_cause {
 };
 
 enum {
-	CUT_CAUSE_COUNT = 5
+	CUT_CAUSE_COUNT = 5,
+	/// With fewer, the 95 % interval of a share can be wider than five points either way.
+	TRUSTED_SAMPLES = 400,
 };
 
 extern const struct cut_cause cut_causes[CUT_CAUSE_COUNT];

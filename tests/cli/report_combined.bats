@@ -109,3 +109,10 @@ setup() {
 	run -1 hotseat report predict.json record.hot
 	contains "$output" "cannot read the prediction predict.json: line 2"
 }
+
+@test "a traced caller's time does not put it above the hot functions that it calls" {
+	printf '%s\n' 'module|/app|ab' 'function|main|app.c|30' 'thread|1|1|app' '0|1|0' '0|9|leave' |
+		write_profile trace.hot barrier
+	run -0 hotseat report record.hot trace.hot
+	equals "$(grep -oE '(first|second|small|main) ' <<<"$output" | tr -d '\n')" "first second small main "
+}

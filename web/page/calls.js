@@ -238,7 +238,7 @@ export const callsView = {
 				),
 			!known &&
 				note(`This profile does not say who calls whom, by ${profile.metrics[metric].name}.`),
-			lines && !profile.diff && linesCard(context, lines, func),
+			lines && linesCard(context, lines, func),
 			!!known?.left_out &&
 				note(
 					`The page has no room for ${plural(known.left_out, "lighter pair")} of caller and callee.`,

@@ -41,6 +41,14 @@ const INVITATIONS = {
 };
 
 /**
+ * Sets apart what the terminal has between backticks.
+ * @param {string} text
+ */
+function withCommands(text) {
+	return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", {}, part) : part));
+}
+
+/**
  * A finding's sentences, with its function's name set apart.
  * @param {Finding} finding
  * @param {Profile | undefined} profile
@@ -51,9 +59,13 @@ function sentences({ text, function: index }, profile) {
 	for (let at = name ? text.indexOf(name) : -1; at >= 0; at = text.indexOf(name, at + 1)) {
 		const end = at + name.length;
 		if (!isWord(text[at - 1]) && !isWord(text[end]))
-			return [text.slice(0, at), element("code", {}, name), text.slice(end)];
+			return [
+				text.slice(0, at),
+				element("code", { class: "subject" }, name),
+				...withCommands(text.slice(end)),
+			];
 	}
-	return [text];
+	return withCommands(text);
 }
 
 /**
@@ -84,9 +96,24 @@ function findingItem(finding, before, context) {
 		div(
 			"",
 			element("p", {}, origin, ...sentences(finding, profile), " ", more),
-			hint && note(hint),
+			hint && note(...withCommands(hint)),
 		),
 	);
+}
+
+/**
+ * Warnings about the data come before all else that is said of them.
+ * @param {Finding["section"]} section
+ * @param {Context} context
+ */
+function findingList(section, context) {
+	/** @param {Finding} finding */
+	const place = ({ tone }) => (section === "trust" && tone === "warning" ? 0 : 1);
+	const items = context.data.findings
+		.filter((finding) => finding.section === section)
+		.sort((a, b) => place(a) - place(b))
+		.map((finding, i, all) => findingItem(finding, all[i - 1], context));
+	return items.length > 0 && element("ul", {}, ...items);
 }
 
 /** @param {Profile} profile */
@@ -176,12 +203,13 @@ export const findingsView = {
 	ofAllProfiles: true,
 	available: () => true,
 	show(root, context) {
-		const { findings, profiles } = context.data;
+		const { profiles } = context.data;
+		const details = findingList("method", context);
+		const method =
+			details && element("details", {}, element("summary", {}, "How it was measured"), details);
 		const sections = SECTIONS.map(([section, title]) => {
-			const items = findings
-				.filter((finding) => finding.section === section)
-				.map((finding, i, all) => findingItem(finding, all[i - 1], context));
-			return items.length > 0 && card(title, element("ul", {}, ...items));
+			const list = findingList(section, context);
+			return list && card(title, list, section === "trust" && method);
 		});
 		const figures = profiles.flatMap(figuresOf);
 		if (figures.length === 1 && profiles.length === 1) figures.push(breadthOf(profiles[0]));

@@ -2,7 +2,7 @@
 
 import { button } from "./controls.js";
 import { bar, div, element, fill, note, span } from "./dom.js";
-import { formatShare, formatSigned, formatValue, plural } from "./format.js";
+import { formatShare, formatValue, plural } from "./format.js";
 import { baseName, functionLink } from "./names.js";
 import { coloredLine, lineText } from "./source_file.js";
 import { Table } from "./table.js";
@@ -20,7 +20,6 @@ const MAX_FIRST_LINES = 2000;
  * @property {number} line
  * @property {number} self
  * @property {number} total
- * @property {number} old The old run's self value, in a comparison.
  * @property {number} function The one with most of it.
  */
 
@@ -31,24 +30,16 @@ const MAX_FIRST_LINES = 2000;
  * @param {Lines} lines
  * @param {number} file
  */
-function costsOf({ profile, metric }, lines, file) {
+function costsOf({ metric }, lines, file) {
 	/** @type {Map<number, Cost>} */
 	const costs = new Map();
 	for (const [i, line] of lines.line.entries()) {
 		const [self, total] = [lines.self[metric][i], lines.total[metric][i]];
-		const old = profile.diff ? lines.self[1][i] : 0;
-		if (lines.file[i] !== file || !(self || total || old)) continue;
-		const cost = costs.get(line) ?? {
-			line,
-			self: 0,
-			total: 0,
-			old: 0,
-			function: lines.function[i],
-		};
+		if (lines.file[i] !== file || !(self || total)) continue;
+		const cost = costs.get(line) ?? { line, self: 0, total: 0, function: lines.function[i] };
 		if (total > cost.total) cost.function = lines.function[i];
 		cost.self += self;
 		cost.total += total;
-		cost.old += old;
 		costs.set(line, cost);
 	}
 	return [...costs.values()].sort((a, b) => b.self - a.self || b.total - a.total);
@@ -95,8 +86,9 @@ class Listing {
 		this.#file = file;
 		this.#ranked = costsOf(context, lines, file);
 		this.#costs = new Map(this.#ranked.map((cost) => [cost.line, cost]));
-		const titles = context.profile.diff ? ["Old", "New", "Change"] : ["Total", "Self", "Self %"];
-		const heads = [...titles, "Line"].map((title) => element("th", { scope: "col" }, title));
+		const heads = ["Total", "Self", "Self %", "Line"].map((title) =>
+			element("th", { scope: "col" }, title),
+		);
 		heads[0].className = heads[1].className = "optional";
 		const head = element(
 			"tr",
@@ -166,13 +158,11 @@ class Listing {
 	}
 
 	/** @param {Cost} cost */
-	#figures({ self, total, old }) {
+	#figures({ self, total }) {
 		const { profile, metric } = this.#context;
 		const { unit, total: whole } = profile.metrics[metric];
 		/** @param {number} value */
 		const format = (value) => (value ? formatValue(value, unit) : "");
-		if (profile.diff)
-			return [format(old), format(self), self === old ? "" : formatSigned(self - old, format)];
 		const share = span(
 			"barred",
 			span("", formatShare(self / whole)),

@@ -23,13 +23,16 @@ const ZOOM_MARGIN = 0.1;
 const MAX_OPEN_ROWS = 80;
 
 /**
- * What the page has merged or left out.
+ * What the trace lacks, and what the page has merged or left out.
  * @param {Timeline} timeline
  */
-function limitsOf({ calls, merged_calls, resolution_ns, deep_calls, tracks_left_out, messages }) {
+function limitsOf(timeline) {
+	const { calls, merged_calls, resolution_ns, deep_calls, tracks_left_out, messages } = timeline;
 	const merged = `${formatCount(merged_calls)} of ${plural(calls, "call")}`;
 	const kept = `${formatCount(messages.from.length)} of ${plural(messages.total, "message")}`;
 	return [
+		timeline.partly_traced > 0 &&
+			`Traced for only a part of the run: ${plural(timeline.partly_traced, "function")}.`,
 		merged_calls > 0 &&
 			`${merged} are merged into underlined spans of up to ${formatTime(resolution_ns)}.`,
 		deep_calls > 0 && `Left out as too deep: ${plural(deep_calls, "call")}.`,

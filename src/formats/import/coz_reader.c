@@ -10,10 +10,9 @@
 #include "profile/format.h"
 
 #define METRIC_EXPERIMENTS "experiments"
-/// Every so often Coz writes its counts so far. The first adds up all such records, and the second
-/// takes the last of each run.
+/// Every so often Coz writes its counts so far. This adds up all such records, while
+/// METRIC_DISTINCT_SAMPLES takes the last of each run.
 #define METRIC_LISTED_SAMPLES "samples"
-#define METRIC_DISTINCT_SAMPLES "distinct-samples"
 
 #define COZ_SAMPLE_NS NS_PER_MS
 

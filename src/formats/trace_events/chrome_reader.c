@@ -407,12 +407,14 @@ static struct error *finish(struct chrome_reader *reader)
 		profile_add_warning(&import->profile, "no duration, and so no time, in %s span%s",
 				    text_count(reader->without_duration).text,
 				    text_plural(reader->without_duration));
-	if (reader->has_clang_totals)
+	if (reader->has_clang_totals) {
+		profile_set_count(&import->profile, FACT_COUNTS_TIME_TWICE, 1);
 		profile_add_warning(
 			&import->profile,
 			"clang's 'Total ...' spans are its own sums on made-up threads, "
 			"so the whole counts time several times; --threads shows the "
 			"compiler's thread by itself");
+	}
 	return NULL;
 }
 

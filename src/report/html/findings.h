@@ -10,6 +10,8 @@ enum finding_section {
 	SECTION_TIME,
 	SECTION_FIX,
 	SECTION_TRUST,
+	/// Details of how it was measured, which are folded away.
+	SECTION_METHOD,
 };
 
 enum finding_tone {
@@ -61,7 +63,7 @@ void findings_release(struct findings *findings);
 
 // What there is to find.
 
-/// Where the time goes, by function, line and module.
+/// Where the time goes, by function and module.
 void findings_of_costs(struct findings *findings, const struct sheet *sheet);
 /// What to fix first, going by costs alone.
 void findings_of_hot_code(struct findings *findings, const struct flame_trees *trees);

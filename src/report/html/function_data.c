@@ -24,9 +24,9 @@ static const char *kind_of(const struct sheet *sheet, struct function_id id)
 		return "mpi";
 	if (region)
 		return strcmp(region, REGION_LABEL_ANNOTATED) == 0 ? "region" : "openmp";
-	if (strcmp(module->path, KERNEL_MODULE_PATH) == 0)
+	if (module_is_kernel(module))
 		return "kernel";
-	if (profile_count(profile, FACT_OF_FUNCTION, id.index, FACT_UNRESOLVED))
+	if (sheet_is_unnamed(sheet, id))
 		return "unresolved";
 	if (!sheet_is_program(sheet, id))
 		return "library";
@@ -52,11 +52,11 @@ static ranking choose_functions(const struct sheet_writer *writer)
 {
 	const struct sheet *sheet = writer->sheet;
 	size_t count = MIN(sheet->functions.count, html_room_for(writer->room, MAX_FUNCTIONS));
+	struct metric_id metric = sheet->metrics.items[sheet->first_metric].id;
 	ranking rows = {0};
 	for (size_t i = 0; i < count; i++) {
 		uint32_t row = sheet->functions.items[i].row;
-		uint64_t self =
-			usage_at(&sheet->views.functions, row, sheet->exhibit->metric)->self.value;
+		uint64_t self = usage_at(&sheet->views.functions, row, metric)->self.value;
 		VEC_PUSH(&rows, (struct ranked_row){~self, row});
 	}
 	VEC_SORT_BY(&rows, rank);

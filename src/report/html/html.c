@@ -81,7 +81,7 @@ static void find_findings(struct html_page *page)
 
 static void put_finding(const struct sheet_writer *writers, const struct finding *finding)
 {
-	static const char *const sections[] = {"time", "fix", "trust"};
+	static const char *const sections[] = {"time", "fix", "trust", "method"};
 	static const char *const tones[] = {"plain", "good", "note", "warning"};
 	struct json_writer *json = writers->json;
 	bool has_sheet = finding->sheet != NO_INDEX;

@@ -15,6 +15,7 @@
 #include "report/remarks.h"
 #include "report/sampling_caveats.h"
 #include "report/sched_costs.h"
+#include "report/verdict.h"
 
 enum {
 	/// Of each verdict, and of progress points.
@@ -46,13 +47,53 @@ static void tell_of_job(const struct teller *teller)
 	take(teller, SECTION_TRUST, NULL);
 }
 
+/// In percentage points. The interval is widest for a share of one half.
+static double sampling_margin(uint64_t samples)
+{
+	return 100 * NORMAL_95_PERCENT * 0.5 / sqrt((double)samples);
+}
+
+static void tell_of_tracing(const struct teller *teller)
+{
+	const struct page *page = &teller->page;
+	size_t partial = sheet_count_partly_traced(teller->sheet);
+	if (page->summary->timed_calls > 0)
+		layout_paragraph(page->out, "traced calls are timed one by one. A function's self "
+					    "time includes its callees that were not traced");
+	if (partial > 0)
+		layout_paragraph(page->out,
+				 "%s function%s traced for only a part of the run, and %s calls "
+				 "and times, marked *, are of that part",
+				 text_count(partial).text, partial == 1 ? " was" : "s were",
+				 partial == 1 ? "its" : "their");
+	if (page->summary->samples > 0)
+		layout_paragraph(page->out,
+				 "CPU time is estimated from %s sample%s, so a share of it is good "
+				 "to within %.1f percentage points, 19 times in 20",
+				 text_count(page->summary->samples).text,
+				 text_plural(page->summary->samples),
+				 sampling_margin(page->summary->samples));
+	double overhead = trace_overhead(page->profile, page->summary).all;
+	if (overhead > 0)
+		layout_paragraph(page->out, "tracing took an estimated %s of the run",
+				 layout_percent(overhead).text);
+	take(teller, SECTION_TRUST, NULL);
+}
+
 static void tell_of_trace(const struct teller *teller)
 {
 	page_openmp_answer(&teller->page);
 	take(teller, SECTION_FIX, "timeline");
+	tell_of_tracing(teller);
+	struct findings *findings = teller->findings;
+	size_t first = findings->list.count;
 	report_trace_caveats(teller->page.profile, teller->page.summary, teller->page.options,
 			     teller->page.out);
 	take(teller, SECTION_TRUST, NULL);
+	// All but its notes and warnings are details of the above.
+	for (size_t i = first; i < findings->list.count; i++)
+		if (findings->list.items[i].tone == TONE_PLAIN)
+			findings->list.items[i].section = SECTION_METHOD;
 }
 
 static void tell_of_sched(const struct teller *teller)
@@ -140,14 +181,14 @@ static void tell_of_samples(const struct teller *teller)
 	AUTO(memory_release) char *filter = describe_filter(exhibit->stacks, exhibit->metric);
 	if (filter)
 		layout_paragraph(teller->page.out, "note: %s; shares are of that", filter);
-	// The interval is widest for a share of one half.
-	if (sums->kept.samples > 0 && exhibit_metric(exhibit)->basis == BASIS_SAMPLED)
+	// The caveats tell of fewer.
+	if (sums->kept.samples >= TRUSTED_SAMPLES &&
+	    exhibit_metric(exhibit)->basis == BASIS_SAMPLED)
 		layout_paragraph(
 			teller->page.out,
-			"the figures are estimates from %s sample%s, so a share is good to "
-			"within %.2g percentage points, 19 times in 20%s",
-			text_count(sums->kept.samples).text, text_plural(sums->kept.samples),
-			100 * NORMAL_95_PERCENT * 0.5 / sqrt((double)sums->kept.samples),
+			"the figures are estimates from %s samples, so a share is good to "
+			"within %#.2g percentage points, 19 times in 20%s",
+			text_count(sums->kept.samples).text, sampling_margin(sums->kept.samples),
 			sums->cut.samples == 0 && !profile_is_imported(teller->page.profile)
 				? ". Every stack is whole"
 				: "");

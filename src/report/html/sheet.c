@@ -10,12 +10,15 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "profile/ranks.h"
 #include "report/layout.h"
 #include "report/short_name.h"
 
 enum {
-	LABEL_WIDTH = 120
+	LABEL_WIDTH = 120,
+	/// With fewer, a trace's own times tell more than its samples.
+	TELLING_SAMPLES = 100,
 };
 
 uint64_t sheet_share(const struct sheet_metric *metric, uint64_t value)
@@ -25,23 +28,48 @@ uint64_t sheet_share(const struct sheet_metric *metric, uint64_t value)
 	return (uint64_t)ceil(fmin((double)value / (double)metric->total, 1) * SHEET_WHOLE);
 }
 
+bool module_is_kernel(const struct module *module)
+{
+	return strcmp(module->path, KERNEL_MODULE_PATH) == 0 ||
+	       text_starts_with(module->path, "[kernel.kallsyms]");
+}
+
+bool sheet_is_unnamed(const struct sheet *sheet, struct function_id id)
+{
+	return profile_count(sheet->profile, FACT_OF_FUNCTION, id.index, FACT_UNRESOLVED) > 0;
+}
+
+static bool is_private_library(const struct module *module)
+{
+	static const char *const system_folders[] = {"/usr/", "/lib/", "/lib32/", "/lib64/",
+						     "/nix/store/"};
+	for (size_t i = 0; i < ARRAY_LENGTH(system_folders); i++)
+		if (text_starts_with(module->path, system_folders[i]))
+			return false;
+	return *module->path == '/';
+}
+
 bool sheet_is_program(const struct sheet *sheet, struct function_id id)
 {
 	const struct profile *profile = sheet->profile;
 	const struct function *function = &profile->functions.items[id.index];
 	const struct module *module = &profile->modules.items[function->module.index];
-	if (function_is_mpi(profile, id) || strcmp(module->path, KERNEL_MODULE_PATH) == 0 ||
+	if (function_is_mpi(profile, id) || module_is_kernel(module) ||
 	    text_starts_with(function->file, "/usr/include/") ||
 	    text_starts_with(function->file, "/usr/lib/"))
 		return false;
-	return !sheet->knows_program || module_is_program(module);
+	return !sheet->knows_program || module_is_program(module) ||
+	       (*function->file && is_private_library(module));
 }
 
 char *sheet_label(const char *name)
 {
 	AUTO(memory_release) char *bare = name_without_parameters(name);
 	AUTO(memory_release) char *plain = name_without_templates(bare);
-	return layout_fit(plain, LABEL_WIDTH);
+	// Rust's "<T as Trait>::f" has no template, and a span's "Step (3)" no parameters.
+	if (!*bare || text_ends_with(bare, " "))
+		return layout_fit(name, LABEL_WIDTH);
+	return layout_fit(*plain == '<' ? bare : plain, LABEL_WIDTH);
 }
 
 static bool is_missing_counter(const struct profile *profile, const struct metric *metric)
@@ -78,6 +106,48 @@ static void choose_metrics(struct sheet *sheet)
 			 (struct sheet_metric){id, sum.value, exhibit->costs ? 0 : sum.samples,
 					       .has_paths = sheet->has_paths && !is_counter});
 	}
+}
+
+static size_t find_metric(const struct sheet *sheet, const char *name)
+{
+	struct metric_id id = profile_find_metric(sheet->profile, name);
+	for (size_t i = 0; i < sheet->metrics.count; i++)
+		if (sheet->metrics.items[i].id.index == id.index &&
+		    sheet->metrics.items[i].total > 0)
+			return i;
+	return SIZE_MAX;
+}
+
+size_t sheet_count_partly_traced(const struct sheet *sheet)
+{
+	size_t count = 0;
+	for (struct function_id id = {0};
+	     sheet->calls && id.index < sheet->profile->functions.count; id.index++)
+		count += sheet->calls[id.index] != UNKNOWN_CALLS && sheet->calls[id.index] > 0 &&
+			 function_is_partly_traced(sheet->profile, id);
+	return count;
+}
+
+size_t sheet_telling_samples(const struct sheet *sheet)
+{
+	const struct summary *summary = sheet->exhibit->summary;
+	return summary && summary->samples >= TELLING_SAMPLES ? find_metric(sheet, METRIC_CPU_TIME)
+							      : SIZE_MAX;
+}
+
+/// A trace's samples also see the functions that were not traced, so they tell more unless the
+/// program mostly waits. A job's ranks spin while they wait. Coz's first metric counts experiments.
+static void prefer_telling_metric(struct sheet *sheet)
+{
+	const struct exhibit *exhibit = sheet->exhibit;
+	size_t better = SIZE_MAX;
+	if (profile_is_coz(sheet->profile))
+		better = find_metric(sheet, METRIC_DISTINCT_SAMPLES);
+	else if (exhibit->summary && !exhibit->parallel &&
+		 exhibit->summary->cpu_ns >= exhibit->summary->traced_ns / 2)
+		better = sheet_telling_samples(sheet);
+	if (better != SIZE_MAX && !exhibit->is_metric_named)
+		sheet->first_metric = better;
 }
 
 static struct index_map index_functions(const struct sheet *sheet)
@@ -305,6 +375,7 @@ struct sheet sheet_of(const struct exhibit *exhibit)
 		sheet.knows_program |=
 			module_is_program(&profile->modules.items[function->module.index]);
 	choose_metrics(&sheet);
+	prefer_telling_metric(&sheet);
 	add_up_functions(&sheet);
 	sheet.functions = rank_table(&sheet, &sheet.views.functions);
 	rank_lines(&sheet);

@@ -67,7 +67,17 @@ void sheet_release(struct sheet *sheet);
 #define SHEET_WHOLE (UINT64_C(1) << 40)
 uint64_t sheet_share(const struct sheet_metric *metric, uint64_t value);
 
-/// False for libraries, the kernel, MPI and the like: what the user cannot readily change.
+/// Of a trace: the functions that have calls from only a part of the run.
+size_t sheet_count_partly_traced(const struct sheet *sheet);
+/// The metric of a trace's samples, if there are enough of them to go by; otherwise SIZE_MAX.
+size_t sheet_telling_samples(const struct sheet *sheet);
+
+/// Under hotseat's name for it, or perf's.
+bool module_is_kernel(const struct module *module);
+bool sheet_is_unnamed(const struct sheet *sheet, struct function_id function);
+/// False for libraries, the kernel, MPI and the like: what the user cannot readily change. A
+/// library with debug information that is not among the system's is taken for a part of the
+/// program.
 bool sheet_is_program(const struct sheet *sheet, struct function_id function);
 /// A name without parameters and template arguments, of bounded length. The caller frees it.
 char *sheet_label(const char *name);

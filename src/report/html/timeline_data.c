@@ -275,6 +275,7 @@ void sheet_write_timeline(struct sheet_writer *writer)
 	json_put_number(json, "calls", (double)counts.calls);
 	json_put_number(json, "merged_calls", (double)counts.merged_calls);
 	json_put_number(json, "deep_calls", (double)counts.deep_calls);
+	json_put_number(json, "partly_traced", (double)sheet_count_partly_traced(writer->sheet));
 	json_put_number(json, "tracks_left_out", (double)tracks->dropped_threads);
 	put_time(json, "resolution_ns", counts.merged_calls ? tracks->resolution_ns : 0);
 	json_begin_array(json, "tracks");
