@@ -199,7 +199,8 @@ static void judge(const struct combined *combined, struct combined_row *row)
 		enum column_role role = combined->columns.items[i].role;
 		if (tells_heat(combined, i) && combined_share(combined, row, i) > row->heat) {
 			row->heat = combined_share(combined, row, i);
-			row->heat_metric = combined->columns.items[i].metric.name;
+			const char *name = combined->columns.items[i].metric.name;
+			row->heat_metric = strcmp(name, METRIC_CPU_TIME) == 0 ? "CPU time" : name;
 		}
 		is_compiled |= cell->is_known && (role != ROLE_SAMPLED || cell->compiled_self > 0);
 		row->is_inlined |= cell->self > 0;

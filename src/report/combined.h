@@ -92,7 +92,7 @@ const char *combined_flag_name(enum combined_flag flag);
 
 /// The table's own warnings, and what each profile lacks. Guard it with string_list_release().
 string_list combined_warnings(const struct combined *combined);
-/// Why the row has its flag, in a sentence. The caller frees it.
+/// Why the row has its flag, to follow its name: "is worth fixing: ...". The caller frees it.
 char *combined_explain(const struct combined *combined, const struct combined_row *row);
 /// Of the options, only `top` and `wide` apply.
 void combined_text(const struct combined *combined, const struct report_options *options,

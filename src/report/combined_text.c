@@ -39,15 +39,14 @@ char *combined_explain(const struct combined *combined, const struct combined_ro
 	const struct curve *curve = row->curve;
 	const struct page page = {.profile = &combined->exhibits[combined->causal].causal->profile,
 				  .options = &(struct report_options){0}};
-	AUTO(memory_release) char *name = layout_name(row->function->name, 2 * (size_t)NAME_WIDTH);
 	AUTO(memory_release)
 	char *subject = row->is_curve_of_line ? subject_name(&page, curve->subject)
 					      : string_copy("its time");
 	struct estimate change = change_of(combined, curve);
-	return string_format("%s %s: it has %s of the %s, and cutting %.0f%% from %s changes %s by "
+	return string_format("%s: it has %s of the %s, and cutting %.0f%% from %s changes %s by "
 			     "%+.1f%% (%.1f to %.1f)",
-			     name, verdicts[row->flag], layout_percent(row->heat).text,
-			     row->heat_metric, 100 * curve->headline.speedup, subject,
+			     verdicts[row->flag], layout_percent(row->heat).text, row->heat_metric,
+			     100 * curve->headline.speedup, subject,
 			     point_measure(combined_point(combined, curve)->kind), change.value,
 			     change.low, change.high);
 }
@@ -95,8 +94,10 @@ static void tell_flagged(const struct page *page, const struct combined *combine
 	VEC_FOREACH(row, &combined->rows) {
 		if (row->flag != flag || told++ >= MOST_SENTENCES)
 			continue;
-		AUTO(memory_release) char *sentence = combined_explain(combined, row);
-		layout_paragraph(page->out, "%s", sentence);
+		AUTO(memory_release)
+		char *name = layout_name(row->function->name, 2 * (size_t)NAME_WIDTH);
+		AUTO(memory_release) char *reason = combined_explain(combined, row);
+		layout_paragraph(page->out, "%s %s", name, reason);
 	}
 }
 

@@ -53,7 +53,7 @@ setup() {
 	holds data.json '[.profiles[].kind] == ["record", "causal", "predict"]'
 	holds data.json '.combined.rows[0] | .name == "second" and .flag == "hot-not-worth-fixing"'
 	holds data.json '[.profiles[2].prediction.rows[].measured] == [0.4, 0.6]'
-	contains "$findings" "fix: second is hot, but not worth fixing"
+	contains "$findings" "fix: \`second\` is hot, but not worth fixing"
 	lacks "$findings" "Start with"
 }
 

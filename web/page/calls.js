@@ -10,11 +10,16 @@ import { baseName, findFunctions, fullName, originOf, shortName } from "./names.
 import { lineText } from "./source_file.js";
 import { Table } from "./table.js";
 
-/** @import {Edges, Lines} from "../data.js" */
+/** @import {Edges, Lines, Profile} from "../data.js" */
 /** @import {Column} from "./columns.js" */
 /** @import {Context, View} from "./view.js" */
 
 const HOTTEST_LINES = 8;
+
+/** @param {Profile} profile */
+function knowsCallees({ kind }) {
+	return kind !== "causal" && kind !== "predict";
+}
 
 /**
  * @param {Context} context
@@ -37,10 +42,11 @@ function figures({ profile, metric }, func) {
 		const change = `${formatRatio(old, now)}${doubt[changeMark(diff, func, old, now)]}`;
 		return { label, value: `${formatValue(old, unit)} → ${value}`, detail: change };
 	};
+	const hasTotal = knowsCallees(profile) && total[metric][func] !== 0;
 	const count = diff ? null : calls?.[func];
 	return tiles([
 		figure("Self", self),
-		...(total[metric][func] || diff ? [figure("Total, with what it calls", total)] : []),
+		...(hasTotal || diff ? [figure("Total, with what it calls", total)] : []),
 		...(count ? [{ label: "Calls", value: formatCount(count) }] : []),
 	]);
 }
@@ -193,7 +199,7 @@ function showList(side, context, all, chosen) {
 		columns: [
 			nameColumn(context, "Function", (i) => i),
 			shares("Self", self[metric]),
-			shares("Total", total[metric]),
+			...(knowsCallees(profile) ? [shares("Total", total[metric])] : []),
 		],
 		rows: matching(),
 		sort: "Self",

@@ -59,11 +59,7 @@ function sentences({ text, function: index }, profile) {
 	for (let at = name ? text.indexOf(name) : -1; at >= 0; at = text.indexOf(name, at + 1)) {
 		const end = at + name.length;
 		if (!isWord(text[at - 1]) && !isWord(text[end]))
-			return [
-				text.slice(0, at),
-				element("code", { class: "subject" }, name),
-				...withCommands(text.slice(end)),
-			];
+			return [text.slice(0, at), element("code", {}, name), ...withCommands(text.slice(end))];
 	}
 	return withCommands(text);
 }
@@ -116,13 +112,18 @@ function findingList(section, context) {
 	return items.length > 0 && element("ul", {}, ...items);
 }
 
-/** @param {Profile} profile */
-function figuresOf({ metrics, metric, diff, job }) {
+/**
+ * @param {Profile} profile
+ * @param {boolean} hasOthers
+ */
+function figuresOf({ label, metrics, metric, diff, job }, hasOthers) {
 	const shown = diff ? [metrics[1], metrics[0]] : [metrics[metric]];
 	const figures = shown
 		.filter((one) => one && one.unit !== "share" && one.total !== 0)
 		.map(({ name, unit, total, basis, samples }, i) => ({
-			label: diff ? `${i ? "new" : "old"} ${diff.metric}` : name,
+			label: diff
+				? `${i ? "new" : "old"} ${diff.metric}`
+				: `${hasOthers ? `${label}: ` : ""}${name}`,
 			value: formatValue(total, unit),
 			detail: samples && samples !== total ? `${formatCount(samples)} samples` : basis,
 		}));
@@ -211,7 +212,7 @@ export const findingsView = {
 			const list = findingList(section, context);
 			return list && card(title, list, section === "trust" && method);
 		});
-		const figures = profiles.flatMap(figuresOf);
+		const figures = profiles.flatMap((profile) => figuresOf(profile, profiles.length > 1));
 		if (figures.length === 1 && profiles.length === 1) figures.push(breadthOf(profiles[0]));
 		const { diff } = context.profile;
 		const leaders = diff ? changesCard(context, diff) : leadersCard(context.profile, context);

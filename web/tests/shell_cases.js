@@ -99,6 +99,30 @@ browserTest("text has a contrast of 4.5 in both of the system's themes", async (
 	}
 });
 
+browserTest("the kinds of code in a flame graph differ in lightness", async () => {
+	for (const theme of ["light", "dark"]) {
+		await open("recording", `theme=${theme}`);
+		const lightness = await page.evaluate(() =>
+			["kernel", "program", "library", "inlined"].map((name) => {
+				const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+				const [red, green, blue] = [1, 3, 5].map((at) =>
+					Number.parseInt(hex.slice(at, at + 2), 16),
+				);
+				return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+			}),
+		);
+		for (let i = 1; i < lightness.length; i++) assert.ok(lightness[i] - lightness[i - 1] > 15);
+	}
+});
+
+browserTest("a trace's details are folded away, and open by the keyboard", async () => {
+	await open("trace");
+	const detail = page.getByText("asked for");
+	assert.equal(await detail.isVisible(), false);
+	await page.getByText("How it was measured").press("Enter");
+	assert.equal(await detail.isVisible(), true);
+});
+
 browserTest("the menus choose the metric and the profile", async () => {
 	await open("both", "view=functions&profile=0");
 	await page.getByLabel("Metric").selectOption("off-cpu-time");

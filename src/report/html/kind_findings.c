@@ -257,12 +257,13 @@ void findings_of_combined(struct findings *findings, const struct combined *comb
 		VEC_FOREACH(row, &combined->rows) {
 			if (row->flag != flags[i] || told++ >= MOST_SENTENCES)
 				continue;
-			AUTO(memory_release) char *sentence = combined_explain(combined, row);
+			AUTO(memory_release) char *name = sheet_label(row->function->name);
+			AUTO(memory_release) char *reason = combined_explain(combined, row);
 			enum finding_tone tone =
 				row->flag == FLAG_WORTH_FIXING ? TONE_GOOD : TONE_NOTE;
 			findings_add(findings,
 				     (struct finding_topic){SECTION_FIX, tone, .view = "combined"},
-				     "%s", sentence);
+				     "`%s` %s", name, reason);
 		}
 	}
 	AUTO(buffer_release) struct buffer text = {0};
