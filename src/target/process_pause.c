@@ -46,7 +46,8 @@ struct tracer {
 	pid_list awaited;
 	/// Those that were asked too, but are taken as held while the kernel keeps them.
 	pid_list detained;
-	bool leader_is_fragile;
+	/// The end of another thread's child would give it an EINTR while only that one is traced.
+	bool leader_is_exposed;
 	bool leader_handles_signals;
 	bool has_fragile_others;
 	/// Empty unless a thread was in a timed wait.
@@ -92,23 +93,36 @@ pid_t pause_foreign_tracer(pid_t tid)
 	return strcmp(status.name, PAUSE_TRACER_NAME) == 0 ? 0 : tracer;
 }
 
+/// A process that has waited for a child before may have another at any moment.
+static bool may_have_other_parents(pid_t leader, const pid_list *threads)
+{
+	bool has_had_children = proc_stat_number(leader, STAT_CHILD_FAULTS) > 0;
+	VEC_FOREACH(tid, threads)
+		if (*tid != leader && (has_had_children || proc_may_have_children(*tid)))
+			return true;
+	return false;
+}
+
 /// The leader is left out.
 static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COUNT])
 {
 	AUTO(vec_release) pid_list threads = {0};
-	proc_list_threads(tracer->request->pid, &threads);
+	pid_t leader = tracer->request->pid;
+	proc_list_threads(leader, &threads);
 	VEC_FOREACH(tid, &threads) {
 		struct blocked_thread blocked;
 		long system_call = proc_blocked_thread(*tid, &blocked) ? blocked.system_call : -1;
 		enum thread_kind kind = thread_kind_of_call(system_call);
 		if (timed_wait_is_call(system_call) && tracer->map.regions.count == 0)
 			memory_map_read(*tid, &tracer->map);
-		if (*tid == tracer->request->pid)
-			tracer->leader_is_fragile = kind == THREAD_FRAGILE;
+		if (*tid == leader)
+			tracer->leader_is_exposed = kind != THREAD_ASLEEP &&
+						    proc_disregards_children(leader) &&
+						    may_have_other_parents(leader, &threads);
 		else
 			VEC_PUSH(&by_kind[kind], *tid);
 	}
-	tracer->leader_handles_signals = proc_handles_signals(tracer->request->pid);
+	tracer->leader_handles_signals = proc_handles_signals(leader);
 	tracer->has_fragile_others = by_kind[THREAD_FRAGILE].count > 0;
 }
 
@@ -227,9 +241,11 @@ static bool await_stops(struct tracer *tracer)
 }
 
 /// Two kinds of signal can give an EINTR to a thread that has not been asked yet. One that is
-/// ignored is queued all the same if its addressee is traced, so the fragile threads come first.
-/// One that the leader would handle goes to another thread once it is stopped, so such a leader is
-/// last. Sleepers need a processor in order to stop, so they follow the threads that run.
+/// ignored is queued all the same if its addressee is traced, and one that is handled goes to
+/// another thread if its addressee is stopped. So the leader, which is the addressee of all that is
+/// sent to the process, is last. But if it is exposed, it is traced before the threads that run.
+///
+/// Sleepers need a processor in order to stop, so they follow the threads that run.
 static enum pause_outcome ask_in_order(struct tracer *tracer,
 				       const pid_list by_kind[THREAD_KIND_COUNT])
 {
@@ -237,9 +253,9 @@ static enum pause_outcome ask_in_order(struct tracer *tracer,
 	if (!ask_all(tracer, &by_kind[THREAD_FRAGILE]))
 		return PAUSE_DENIED;
 	bool has_seized_leader = false;
-	if (tracer->leader_is_fragile && tracer->leader_handles_signals)
+	if (tracer->leader_is_exposed && tracer->leader_handles_signals)
 		has_seized_leader = ptrace(PTRACE_SEIZE, leader, NULL, NULL) == 0;
-	else if (tracer->leader_is_fragile && !ask(tracer, leader))
+	else if (tracer->leader_is_exposed && !ask(tracer, leader))
 		return PAUSE_DENIED;
 
 	enum pause_outcome outcome = PAUSE_DENIED;
@@ -340,10 +356,17 @@ static void let_leader_take_signals(struct process_pause *pause, pid_t leader)
 /// The reverse of ask_in_order(). Sleepers that are woken together with the threads that run crowd
 /// the queue, which upsets the scheduler's accounts for many time slices. Unless `resumes_all`,
 /// the rest is left for this thread's end.
-static void resume_in_order(struct process_pause *pause, pid_t leader, bool resumes_all)
+static void resume_in_order(struct tracer *tracer, bool resumes_all)
 {
+	struct process_pause *pause = &tracer->pause;
+	pid_t leader = tracer->request->pid;
 	let_leader_take_signals(pause, leader);
-	resume(pause, STURDY_THREADS, leader);
+	if (!tracer->leader_is_exposed)
+		resume(pause, ALL_THREADS, leader);
+	else if (tracer->leader_handles_signals && resumes_all)
+		resume(pause, STURDY_THREADS, leader);
+	else if (tracer->leader_handles_signals)
+		return;
 	if (resume(pause, SLEEPERS, 0) > 0 && pause->threads.count > 0)
 		nap(SHORT_NAP_NS);
 	if (!resumes_all)
@@ -410,7 +433,7 @@ static void *trace(void *context)
 	collect_stops(tracer, false);
 	AUTO(vec_release) transfer_list transfers = {0};
 	take_over_transfers(&tracer->pause, &transfers);
-	resume_in_order(&tracer->pause, pid, transfers.count > 0 || tracer->awaited.count > 0);
+	resume_in_order(tracer, transfers.count > 0 || tracer->awaited.count > 0);
 	tracer->length_ns = clock_now_ns() - tracer->pause.began_ns;
 	resume_latecomers(tracer, &transfers);
 

@@ -58,6 +58,20 @@ bool proc_would_take_shared_signal(pid_t tid)
 	return handled_signals(tid, "\nShdPnd:");
 }
 
+bool proc_disregards_children(pid_t tid)
+{
+	return !proc_status_has_signal(tid, "SigCgt", SIGCHLD) &&
+	       !proc_status_has_signal(tid, "SigIgn", SIGCHLD) &&
+	       !proc_status_has_signal(tid, "SigBlk", SIGCHLD);
+}
+
+bool proc_may_have_children(pid_t tid)
+{
+	AUTO(memory_release) char *name = string_format("task/%d/children", tid);
+	AUTO(buffer_release) struct buffer list = {0};
+	return !proc_read(tid, name, &list) || *buffer_text(&list);
+}
+
 bool proc_shares_memory(pid_t child, pid_t parent)
 {
 	long order = syscall(SYS_kcmp, child, parent, KCMP_VM, 0, 0);

@@ -12,11 +12,17 @@ bool proc_has_shadow_stack(pid_t tid);
 bool proc_handles_signals(pid_t tid);
 /// True if a signal waits for any thread of the process, and this thread would take it.
 bool proc_would_take_shared_signal(pid_t tid);
+/// True if the thread leaves SIGCHLD to its default, and does not block it.
+bool proc_disregards_children(pid_t tid);
+/// False if the thread is known to have none.
+bool proc_may_have_children(pid_t tid);
 /// True if a child still runs in its parent's memory, as after vfork().
 bool proc_shares_memory(pid_t child, pid_t parent);
 
 /// Columns of /proc/PID/stat, as proc(5) numbers them.
 enum stat_column {
+	/// Of the children that have been waited for.
+	STAT_CHILD_FAULTS = 11,
 	STAT_START_TICKS = 22,
 	STAT_HEAP_START = 47,
 };
