@@ -1,5 +1,6 @@
 #include "accel/job.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 #include "accel/instrumented_binary.h"
@@ -227,6 +228,11 @@ static void give_up(struct accel_job *job, struct error *err)
 		struct error *ended = error_new("the process ended while hotseat was %s",
 						job_phase_name(status->phase));
 		job_status_fail(status, ended);
+	} else if (stuck && stuck->system_code == ESRCH) {
+		// An exec has taken our code with it.
+		status->code = own_code(job);
+		status->replaced_count = 0;
+		job_status_fail(status, stuck);
 	} else if (stuck) {
 		stuck = error_hint(
 			error_wrap(stuck, "%s; and the original code is not back", cause->message),
