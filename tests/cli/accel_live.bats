@@ -19,7 +19,7 @@ setup_file() {
 }
 
 @test "rounds leave exceptions, signals, forks, sleeps and transfers as they were" {
-	start_checker busy=2 sleepers transfers signals forks race
+	start_checker busy=2 sleepers transfers signals noise forks race
 	before=$(fingerprint)
 	change "redirect:$COUNTING" >steps.json
 	advances new
@@ -215,6 +215,32 @@ setup_file() {
 	done
 	advances transfers
 	finish
+}
+
+@test "an exec ends a change or a job, and the new program is left alone" {
+	start_checker idle=20
+	"$CHANGE_LIVE" "$pid" "$PWD/state" repeat:1000000 "redirect:$FAST" restore >steps.json \
+		2>errors 3>&- &
+	other=$!
+	wait_until test -s steps.json
+	kill -QUIT "$pid"
+	wait "$other" || equals $? 1
+	contains "$(<errors)" "has become another program"
+	wait_until grep -qx sleep "/proc/$pid/comm"
+	wait_until state_is S
+	is_untraced
+	change restore >report.json
+	holds report.json '.pauses == 0'
+	kill -KILL "$pid"
+
+	start_checker
+	export HOTSEAT_STATE_DIR=$PWD/state
+	hotseat accel start "$pid" --period 600
+	wait_until job_is '.phase == "collecting"'
+	kill -QUIT "$pid"
+	wait_until job_is '.state == "Failed"'
+	holds status.json '.code == "original" and (.cause | contains("another program"))'
+	hotseat accel stop "$pid"
 }
 
 @test "a process under seccomp or another tracer is told apart, and not touched" {

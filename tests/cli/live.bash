@@ -36,6 +36,12 @@ change() {
 	"$CHANGE_LIVE" "$pid" "$PWD/state" "$@"
 }
 
+# job_is JQ_CONDITION
+job_is() {
+	hotseat accel status "$pid" --json >status.json
+	holds status.json "$1" 2>/dev/null
+}
+
 # board NAME: one of the checker's counts.
 board() {
 	local -A index=([old]=0 [new]=1 [old_worker]=2 [new_worker]=3 [signals]=4 [forks]=5 [transfers]=6
@@ -82,7 +88,10 @@ is_untraced() {
 # What a borrowed thread could leave behind. Only for a checker without signals or forks.
 belongings() {
 	ls "/proc/$pid/fd"
-	grep -h '^SigBlk' "/proc/$pid"/task/*/status
+	# The checker itself unblocks SIGRTMIN and the signals that it waits for, once it gets that far.
+	grep -h '^SigBlk' "/proc/$pid"/task/*/status | while read -r _ mask; do
+		echo $((16#$mask & ~0x200004205))
+	done
 }
 
 has_belongings() {
