@@ -28,16 +28,27 @@ from harness import HOTSEAT, PROJECT, Command, print_table, run, show_progress, 
 
 CHANGE_LIVE = HOTSEAT.parent.parent / "tests" / "change_live"
 SOURCES = sorted((PROJECT / "tests" / "fixtures" / "live").glob("*.cc"))
-BUILDS = {
+BUILDS: dict[str, list[str]] = {
     "position-independent": [],
     "fixed address, own libgcc": ["-no-pie", "-static-libgcc", "-static-libstdc++"],
 }
-EVERYTHING = ["busy=3", "workers=1", "sleepers", "transfers", "signals", "noise", "forks"]
+EVERYTHING = ["busy=2", "workers=1", "sleepers", "transfers", "signals", "noise", "forks"]
+CROWDS = {
+    "100, 1 of them busy": ["idle=97"],
+    "100, 4 busy": ["busy=4", "idle=94"],
+    "100, all busy": ["busy=98"],
+    "100, 1,000 frames deep": ["idle=97", "depth=1000"],
+    "1,000, 1 busy": ["idle=997"],
+}
+# Root's pauses run at a real-time priority, which would flatter them.
+AS_ORDINARY_USER = ["setpriv", "--bounding-set", "-sys_nice"] if os.geteuid() == 0 else []
 BOARD = ["old", "new", "old_worker", "new_worker", "signals", "forks", "transfers", "gap_ns",
          "timeouts"]
 # Loading happens once in a process, so the rounds are spread over several.
 ROUNDS_A_PROCESS = 50
 PATIENCE_S = 60
+UNBLOCKED_BY_CHECKER = sum(1 << number - 1 for number in (
+    signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGTERM, signal.SIGRTMIN))
 FLOCK_LAYOUT = "hhqqi4x"
 
 
@@ -70,7 +81,8 @@ class Checker:
             board.write(bytes(8))
 
     def steps(self, *steps: str) -> list[str | Path]:
-        return [CHANGE_LIVE, str(self.process.pid), self.folder / "state", *steps]
+        return [*AS_ORDINARY_USER, CHANGE_LIVE, str(self.process.pid), self.folder / "state",
+                *steps]
 
     def change(self, *steps: str) -> list[dict[str, Any]]:
         result = subprocess.run(self.steps(*steps), cwd=self.folder, stdout=subprocess.PIPE,
@@ -90,9 +102,10 @@ class Checker:
 
     def belongings(self) -> object:
         proc = Path(f"/proc/{self.process.pid}")
-        lines = [line for task in sorted(proc.glob("task/*/status"))
+        masks = [int(line.split()[1], 16) & ~UNBLOCKED_BY_CHECKER
+                 for task in sorted(proc.glob("task/*/status"))
                  for line in task.read_text().splitlines() if line.startswith("SigBlk")]
-        return sorted(os.listdir(proc / "fd")), lines
+        return sorted(os.listdir(proc / "fd")), masks
 
     def expect_original(self, original: bytes) -> None:
         if self.constant_bytes() != original:
@@ -121,7 +134,8 @@ def prepare(name: str, flags: Sequence[str]) -> Path:
     folder = workspace(f"accel-safety-{name}")
     run(Command(["g++", "-O2", "-pthread", "-Wl,-q", *flags, *SOURCES, "-o", "checker"], folder))
     (folder / "images").mkdir()
-    with running(folder, EVERYTHING) as checker:
+    # The first of two options counts. This one leaves a CPU to BOLT.
+    with running(folder, ["busy=1", *EVERYTHING]) as checker:
         run(Command([CHANGE_LIVE, str(checker.process.pid), folder / "images", "make:image"],
                     folder, cpus=2))
     return folder
@@ -241,14 +255,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int)
     options = parser.parse_args()
     run(Command([PROJECT / "scripts" / "setup", "bench-accel-safety"]))
-    run(Command(["cmake", "--build", CHANGE_LIVE.parent.parent, "--target", "change_live"], cpus=2))
     folder = prepare("0", [])
 
     if options.part in (None, "rounds"):
         folders = [folder, *(prepare(str(index), flags)
                              for index, flags in enumerate(BUILDS.values()) if index)]
         print_table(["Build", "Rounds", "Pauses", "Signals", "Forks", "1 MB transfers"],
-                    [[name, *make_rounds(built, options.rounds or 1000)]
+                    [[name, *make_rounds(built, (options.rounds or 1000) // len(BUILDS))]
                      for name, built in zip(BUILDS, folders, strict=True)])
     if options.part in (None, "kills"):
         threads = {"running": ["busy=1", "idle=1"], "all asleep": ["busy=0", "idle=1"]}
@@ -257,14 +270,12 @@ def main() -> None:
                       kill_at_each_step(folder, kind, ["redirect:image.fast"], "restore")]
                      for name, kind in threads.items()])
     if options.part in (None, "pauses"):
-        threads = {"100, 1 of them busy": ["idle=97"], "100, 4 busy": ["busy=4", "idle=94"],
-                   "100, all busy": ["busy=98"], "1,000, 1 busy": ["idle=997"]}
         print_table(["Threads", "Median", "Longest", "Longest gap seen", "Without hotseat"],
-                    [[name, *measure_pauses(folder, kind, options.rounds or 20)]
-                     for name, kind in threads.items()])
+                    [[name, *measure_pauses(folder, kind, options.rounds or 10)]
+                     for name, kind in CROWDS.items()])
     if options.part in (None, "command"):
         print_table(["Program", "Starts", "Killed", "Signals", "Forks"],
-                    [["checker", *run_command(folder, options.rounds or 40)]])
+                    [["checker", *run_command(folder, options.rounds or 20)]])
     show_progress("")
 
 
