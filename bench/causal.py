@@ -17,8 +17,8 @@ from harness import PROJECT, Estimate, print_table, workspace
 
 RESULTS_FILE = PROJECT / "build" / "bench" / "causal.json"
 TRUTH = "truth"
-TRUTH_ROUNDS = 5
-RANKING_TRUTH_ROUNDS = 7
+TRUTH_ROUNDS = 9
+RANKING_TRUTH_ROUNDS = 11
 COZ_S = 2.2
 # Coz hands out its delays ten milliseconds at a time, so it also gets longer items.
 COZ_GRAIN = 20
@@ -104,10 +104,10 @@ class Ranking:
     errors: list[float]
 
     def row(self) -> list[object]:
+        best = max(self.gains, key=lambda work: self.gains[work], default="-")
         return [self.tool, f"{self.seconds:g}", len(self.gains),
                 in_percent(bare(statistics.fmean(self.errors))), in_percent(bare(max(self.errors))),
-                sum(error <= WANTED_ERROR for error in self.errors),
-                max(self.gains, key=lambda work: self.gains[work], default="-")]
+                sum(error <= WANTED_ERROR for error in self.errors), best]
 
 
 def judge_ranking(tool: str, seconds: float, gains: Gains, truths: dict[str, Estimate]) -> Ranking:
