@@ -25,6 +25,15 @@
 /// With less time between visits, it is the run that is too short.
 #define LONGEST_HANDY_SPACING_NS 100e6
 
+static bool has_work_by_clock(const struct experiments *experiments,
+			      const struct window_costs *costs, const struct contrast *check)
+{
+	// Requests that come at their own pace leave any busy thread less time between them.
+	if (!check || (costs->kind == POINT_LATENCY && check->mean.value >= OUTSIDE_WORLD_CHECK))
+		return false;
+	return progress_sheds_work(experiments, costs, check->slowdown);
+}
+
 static struct gain_context make_context(const struct profile *profile,
 					const struct window_costs *costs,
 					const contrast_list *contrasts)
@@ -47,6 +56,8 @@ static struct gain_context make_context(const struct profile *profile,
 			paced_wait_share(&profile->experiments, slowdown,
 					 context.main_check->mean.value * slowdown / FULL_SPEED);
 	}
+	context.has_work_by_clock =
+		has_work_by_clock(&profile->experiments, costs, context.main_check);
 	return context;
 }
 

@@ -29,6 +29,8 @@ enum withheld {
 	WITHHELD_PAUSES,
 	/// Much of the line's time seems to be in the kernel, which is slowed with all the rest.
 	WITHHELD_IN_KERNEL,
+	/// Some code runs until a deadline, so slowing it only made it do less.
+	WITHHELD_BY_THE_CLOCK,
 	WITHHELD_COUNT,
 };
 

@@ -7,6 +7,9 @@
 #define LEAST_ALLOWANCE 0.004
 #define ALLOWANCE_OF_GAIN 0.04
 #define ALLOWANCE_OF_EXCESS 0.35
+/// Sparing a busy line changes how threads are placed and woken, even if it gains nothing. So its
+/// allowance is that of this share of its greatest gain, or of the speed-up if that is less.
+#define LEAST_GAIN_AT_STAKE 0.5
 /// Screening cannot see another thread taking over the lead just as one line is sped up.
 #define SCREENING_DOUBT_OF_GAIN 0.1
 /// With a wider margin, a headline is withheld, and a step left out.
@@ -21,8 +24,10 @@
 #define CLEARING_WINDOW_NS (200 * FIRST_SLICE_NS)
 /// Delays come in whole samples, and where threads meet, the latest counts. That takes up to this
 /// share of a sample from the time saved for each visit, and this share of the gain.
-#define JITTER_IN_SAMPLES 0.1
+#define JITTER_IN_SAMPLES 0.15
 #define JITTER_OF_GAIN 0.35
+/// Once threads are level, hotseat finds no idle CPU, and holds one up for this share of the time.
+#define OWN_DISTURBANCE 0.01
 /// A wait that is hidden for less than this share of the time is taken for noise.
 #define LEAST_HIDDEN_WAIT 0.12
 
@@ -127,15 +132,16 @@ static struct curve_step make_step(const struct subject_data *data, const struct
 		noise = hypot(noise, gain * fmin(estimate_margin(check), 1 - fmax(check.low, 0)));
 
 	double greatest = greatest_gain(data, contrast->speedup_percent);
-	double allowance = LEAST_ALLOWANCE + ALLOWANCE_OF_GAIN * fabs(gain) +
+	double at_stake = LEAST_GAIN_AT_STAKE * fmin(greatest, contrast->speedup_percent / 100.0);
+	double allowance = LEAST_ALLOWANCE + ALLOWANCE_OF_GAIN * fmax(fabs(gain), at_stake) +
 			   ALLOWANCE_OF_EXCESS * fmin(fmax(check.value - 1, 0), greatest);
 	bool is_screened = contrast->kind == CONTRAST_SCREENED;
 	if (is_screened)
 		allowance += screening_doubt(data, contrast);
 	struct estimate estimate = estimate_around(gain, hypot(noise, allowance));
 	// Jitter matters only where another thread comes close to taking over.
-	double jitter =
-		fmin(JITTER_IN_SAMPLES * data->context->sample_share, JITTER_OF_GAIN * gain);
+	double jitter = fmin(JITTER_IN_SAMPLES * data->context->sample_share + OWN_DISTURBANCE,
+			     JITTER_OF_GAIN * gain);
 	estimate.high = gain + hypot(estimate.high - gain, fmax(0, fmin(jitter, greatest - gain)));
 	// More than the line's own time can be gained only at another's expense, which is rare.
 	if (greatest < gain) {
@@ -197,13 +203,23 @@ static enum withheld bound_by_outside_world(const struct subject_data *data,
 	return needs_slope && !has_slope ? WITHHELD_FEW_ROUNDS : WITHHELD_NOT;
 }
 
+/// Such work is like a sleep that no look finds, and its own lines seem to have no effect. Only a
+/// gain that the line's slope bears out can be trusted beside it.
+static bool is_upset_by_clock(const struct subject_data *data, const struct curve_step *step)
+{
+	return data->context->has_work_by_clock &&
+	       (step->gain.value < NOTABLE_GAIN ||
+		data->context->main_check->mean.high >= OUTSIDE_WORLD_CHECK);
+}
+
 static enum withheld judge_step(const struct subject_data *data, struct curve_step *step,
 				double widest_margin)
 {
 	if (step->rounds < (step->is_screened ? LEAST_SCREENED_ROUNDS : least_rounds(data)) ||
 	    !(estimate_margin(step->gain) <= widest_margin))
 		return WITHHELD_FEW_ROUNDS;
-	return bound_by_outside_world(data, step);
+	enum withheld reason = bound_by_outside_world(data, step);
+	return !reason && is_upset_by_clock(data, step) ? WITHHELD_BY_THE_CLOCK : reason;
 }
 
 static bool is_gain(const struct contrast *contrast)

@@ -19,6 +19,8 @@ struct gain_context {
 	double sample_share;
 	/// The contrasts are those of work_progress_compare().
 	bool goes_by_work;
+	/// Some work takes its time by a clock, whatever its speed.
+	bool has_work_by_clock;
 };
 
 /// Completes a curve that has its subject, its CPU time, and its point's reason to be

@@ -89,9 +89,21 @@ struct estimate paced_wait_share(const struct experiments *experiments, uint32_t
 struct call_tally {
 	double watching;
 	double plain;
+	double slowed;
 	/// The looks during watches, once for each thread that was seen in the call.
 	double thread_looks;
 };
+
+/// The slowed windows have most of the looks, and count too if the wait was never seen again.
+static bool has_surely_fallen(const struct call_tally *call, const struct call_tally *looks)
+{
+	double later_looks = looks->plain + (call->plain + call->slowed == 0 ? looks->slowed : 0);
+	double watching_share = looks->watching / (looks->watching + later_looks);
+	double expected = (call->watching + call->plain) * watching_share;
+	return call->watching >= LEAST_SIGHTINGS &&
+	       call->watching - expected >
+		       SURPLUS_IN_DEVIATIONS * sqrt(expected * (1 - watching_share));
+}
 
 bool has_vanished_wait(const struct experiments *experiments, double saved_share)
 {
@@ -107,10 +119,10 @@ bool has_vanished_wait(const struct experiments *experiments, double saved_share
 		tally->watching += kind == WINDOW_WATCH ? count : 0;
 		tally->thread_looks += kind == WINDOW_WATCH ? wait->looks : 0;
 		tally->plain += kind == WINDOW_PLAIN ? count : 0;
+		tally->slowed += kind == WINDOW_ALL ? count : 0;
 	}
 	if (looks.watching == 0 || looks.plain == 0)
 		return false;
-	double watching_share = looks.watching / (looks.watching + looks.plain);
 	for (const struct call_tally *call = calls; call < calls + SYSTEM_CALL_LIMIT; call++) {
 		// The wait of a thread that stands by can come and go without any effect.
 		double thread_share = call->watching / call->thread_looks;
@@ -118,11 +130,7 @@ bool has_vanished_wait(const struct experiments *experiments, double saved_share
 			      (1 - call->plain / looks.plain * looks.watching / call->watching);
 		if (!(saved_share > LEAST_SAVED_OF_FALL * fall - NOISE_OF_SAVING))
 			continue;
-		double seen = call->watching + call->plain;
-		double surplus = call->watching - seen * watching_share;
-		double deviation = sqrt(seen * watching_share * (1 - watching_share));
-		if (call->watching >= LEAST_SIGHTINGS &&
-		    surplus > SURPLUS_IN_DEVIATIONS * deviation &&
+		if (has_surely_fallen(call, &looks) &&
 		    call->plain / looks.plain < left_share * call->watching / looks.watching)
 			return true;
 	}

@@ -8,6 +8,7 @@
 #define MOST_WORK_IN_PAUSES 0.08
 #define MOST_TIME_IN_PAUSES 0.25
 #define LEAST_RISE_OF_FLOOR 0.25
+#define LEAST_SHED_WORK 0.1
 
 enum {
 	LEAST_SLICES_FOR_FLOOR = 24
@@ -76,6 +77,40 @@ bool progress_has_pauses(const struct experiments *experiments, struct point_id 
 	}
 	return paused.time_ns > MOST_TIME_IN_PAUSES * all.time_ns ||
 	       (usual.work_ns > 0 && paused.work_ns > MOST_WORK_IN_PAUSES * all.work_ns);
+}
+
+/// The logarithm of the work for each visit with everything slowed, over that at full speed.
+static double change_of_work(const struct experiments *experiments,
+			     const struct window_costs *costs, uint32_t slowdown, uint32_t first)
+{
+	struct slice_sum plain = {0};
+	struct slice_sum slowed = {0};
+	for (uint32_t i = first, end = window_round_end(experiments, first); i < end; i++) {
+		const struct window *window = &experiments->windows.items[i];
+		bool is_reference = window->kind == WINDOW_ALL && !window->is_long &&
+				    window->other_slowdown == slowdown;
+		if (!is_reference && window->kind != WINDOW_PLAIN)
+			continue;
+		struct slice_sum *sum = is_reference ? &slowed : &plain;
+		sum->work_ns += costs->windows[i].work_ns;
+		sum->visits += costs->windows[i].visits;
+	}
+	return log(slowed.work_ns / slowed.visits / (plain.work_ns / plain.visits));
+}
+
+bool progress_sheds_work(const struct experiments *experiments, const struct window_costs *costs,
+			 uint32_t slowdown)
+{
+	AUTO(vec_release) VEC(double) changes = {0};
+	for (uint32_t i = 0; i < experiments->windows.count; i = window_round_end(experiments, i)) {
+		double change = change_of_work(experiments, costs, slowdown, i);
+		if (isfinite(change))
+			VEC_PUSH(&changes, change);
+	}
+	if (changes.count < 2)
+		return false;
+	struct estimate change = statistics_mean(changes.items, changes.count);
+	return change.value < log(1 - LEAST_SHED_WORK) && change.high < change.value / 2;
 }
 
 typedef VEC(double) count_list;

@@ -32,6 +32,9 @@ static const struct {
 	[WITHHELD_IN_KERNEL] =
 		{"in-kernel",
 		 "much of this code's time is in system calls or page faults, which no experiment can speed up, so it may be worth more than it seems; `hotseat record` with the right to sample the kernel shows that time"},
+	[WITHHELD_BY_THE_CLOCK] =
+		{"by-the-clock",
+		 "some code did less when it was slowed and took no longer, as a loop does that runs until a clock says so or that polls a device; give such a loop a fixed amount of work, or make it sleep"},
 	[WITHHELD_UNPAIRED] = {"unpaired",
 			       "its beginnings and ends do not pair up; see that every path from "
 			       "the beginning passes the end once"},

@@ -127,16 +127,20 @@ static void tell_news(struct run *run, bool has_ended)
 	run->next_news_ns = clock_now_ns() + NEWS_PERIOD_NS;
 }
 
-static void look_for_blocked(struct run *run)
+/// Returns when to look again.
+static uint64_t look_for_blocked(struct run *run, uint64_t now_ns)
 {
 	if (!window_is_free(&run->rig.window)) {
 		blocked_tally_skip(&run->blocked);
-		return;
+		return UINT64_MAX;
 	}
-	engine_read(run->engine, &run->rig.reading);
-	AUTO(vec_release) pid_list pids = {0};
-	engine_list_processes(run->engine, &pids);
-	blocked_tally_look(&run->blocked, &pids, &run->rig.reading);
+	if (now_ns >= run->blocked.next_look_ns) {
+		engine_read(run->engine, &run->rig.reading);
+		AUTO(vec_release) pid_list pids = {0};
+		engine_list_processes(run->engine, &pids);
+		blocked_tally_look(&run->blocked, &pids, &run->rig.reading);
+	}
+	return run->blocked.next_look_ns;
 }
 
 /// Reading a large module's lines can outlast the program.
@@ -179,15 +183,13 @@ static struct error *experiment(struct run *run)
 	while (!is_over(run)) {
 		uint64_t deadline_ns = experimenter_step(run->experimenter);
 		uint64_t now_ns = clock_now_ns();
-		if (now_ns >= run->blocked.next_look_ns)
-			look_for_blocked(run);
+		uint64_t look_ns = look_for_blocked(run, now_ns);
 		if (now_ns >= run->next_news_ns)
 			tell_news(run, false);
 		struct error *err = now_ns >= run->next_flush_ns ? flush(run) : NULL;
 		if (err)
 			return err;
-		wait_until(run,
-			   MIN(deadline_ns, MIN(run->blocked.next_look_ns, run->next_news_ns)));
+		wait_until(run, MIN(deadline_ns, MIN(look_ns, run->next_news_ns)));
 	}
 	return NULL;
 }

@@ -15,16 +15,24 @@
 /// Windows follow the slowest point that is visited this often.
 #define SLOWEST_LEAD_NS (50 * NS_PER_MS)
 /// A point that is quicker needs no waiting for its visits.
-#define FASTEST_ALIGNED_NS (40 * NS_PER_US)
-#define SHORTEST_POLL_NS (100 * NS_PER_US)
+#define FASTEST_ALIGNED_NS (200 * NS_PER_US)
+/// Each waking takes a CPU from the program if it has them all, as it does more often when its
+/// slowest thread is spared. That lowers the gains, while an edge that is seen late only adds
+/// noise.
+#define SHORTEST_POLL_NS (400 * NS_PER_US)
 #define LONGEST_POLL_NS NS_PER_MS
+#define USUAL_LATENESS_NS (250 * NS_PER_US)
 /// With more time between visits, rounds are kept small.
 #define SLOW_SPACING_NS (20 * NS_PER_MS)
 #define LEAST_SETTLING_NS (2 * NS_PER_MS)
 /// A window measures a few visits, unless that takes longer than this.
 #define AMPLE_MEASURING_NS (200 * NS_PER_MS)
+/// Visits are even if windows of FIRST_SLICE_NS, or single visits that are longer, scatter so
+/// little.
+#define EVEN_SCATTER 0.04
 #define LEAST_PATIENCE_NS (200 * NS_PER_MS)
 #define MEAN_LOOK_NS (3 * NS_PER_MS)
+#define MEAN_IDLE_LOOK_NS (24 * NS_PER_MS)
 
 enum {
 	/// Readings that find new visits: to end the start-up, and then to know the pace.
@@ -33,6 +41,7 @@ enum {
 	POLLS_FOR_EACH_VISIT = 12,
 	/// With other points beside the lead, more are needed, as their windows are not aligned.
 	LEAST_VISITS = 4,
+	LEAST_EVEN_VISITS = 2,
 	LEAST_VISITS_BY_WORK = 1,
 	LEAST_VISITS_BESIDE_OTHERS = 10,
 	/// So many visits may fail to come before the program is taken to have paused.
@@ -43,6 +52,8 @@ enum {
 	SLICES_IN_LONG_STAGE = 4,
 	/// The curves are computed again when the windows have grown by one in so many.
 	REVIEW_GROWTH = 50,
+	/// Where looks find a change less often, no sleep or I/O goes with the visits.
+	LOOKS_FOR_EACH_CHANGE = 100,
 };
 
 enum phase {
@@ -166,17 +177,24 @@ static uint64_t least_visits(const struct experimenter *experimenter)
 		return LEAST_VISITS_BESIDE_OTHERS;
 	const struct curves *curves = &experimenter->planner.curves;
 	uint32_t lead = experimenter->logbook.points.items[experimenter->lead].now.point.index;
-	bool goes_by_work = lead < curves->points.count && curves->points.items[lead].goes_by_work;
-	return goes_by_work ? LEAST_VISITS_BY_WORK : LEAST_VISITS;
+	if (lead >= curves->points.count)
+		return LEAST_VISITS;
+	const struct point_result *point = &curves->points.items[lead];
+	if (point->goes_by_work)
+		return LEAST_VISITS_BY_WORK;
+	double length = fmax(1, (double)slowed_spacing_ns(experimenter) / FIRST_SLICE_NS);
+	bool is_even = point->scatter > 0 && point->scatter < EVEN_SCATTER * sqrt(length);
+	return is_even ? LEAST_EVEN_VISITS : LEAST_VISITS;
 }
 
 static void set_window_end(struct experimenter *experimenter)
 {
 	const struct logbook *logbook = &experimenter->logbook;
 	uint64_t spacing_ns = slowed_spacing_ns(experimenter);
+	// The window goes on to the next visit, so it is due halfway to the last one.
+	uint64_t visits_ns = least_visits(experimenter) * spacing_ns;
 	uint64_t measuring_ns =
-		MAX(MIN(least_visits(experimenter) * spacing_ns, AMPLE_MEASURING_NS),
-		    FIRST_SLICE_NS / 2);
+		MAX(MIN(visits_ns - spacing_ns / 2, AMPLE_MEASURING_NS), FIRST_SLICE_NS / 2);
 	if (current_window(experimenter)->is_long)
 		measuring_ns *= 4;
 	if (logbook->is_of_batches)
@@ -347,7 +365,7 @@ static bool is_at_edge(struct experimenter *experimenter)
 	experimenter->polled_ns = logbook->now_ns;
 	if (last_ns == 0 || !lead->has_moved)
 		return false;
-	return logbook->now_ns - last_ns <= MAX(3 * poll_ns(experimenter),
+	return logbook->now_ns - last_ns <= MAX(poll_ns(experimenter) + USUAL_LATENESS_NS,
 						experimenter->spacing_ns / POLLS_FOR_EACH_VISIT) ||
 	       experimenter->late_visits++ == MOST_LATE_VISITS;
 }
@@ -448,6 +466,12 @@ struct experimenter *experimenter_new(struct profile *profile, struct experiment
 	return experimenter;
 }
 
+static uint64_t mean_look_ns(const struct logbook *logbook)
+{
+	bool is_idle = logbook->look_count > LOOKS_FOR_EACH_CHANGE * (logbook->changed_looks + 1);
+	return is_idle ? MEAN_IDLE_LOOK_NS : MEAN_LOOK_NS;
+}
+
 /// Looks are made in every window, so that all are disturbed alike, and at random times.
 static uint64_t look_if_due(struct experimenter *experimenter)
 {
@@ -455,9 +479,9 @@ static uint64_t look_if_due(struct experimenter *experimenter)
 	if (logbook->now_ns >= experimenter->next_look_ns) {
 		if (experimenter->phase != PHASE_SETTLE)
 			logbook_look(logbook);
-		experimenter->next_look_ns =
-			logbook->now_ns + MEAN_LOOK_NS / 2 +
-			random_below(&experimenter->planner.random, MEAN_LOOK_NS);
+		uint64_t mean_ns = mean_look_ns(logbook);
+		experimenter->next_look_ns = logbook->now_ns + mean_ns / 2 +
+					     random_below(&experimenter->planner.random, mean_ns);
 	}
 	return experimenter->next_look_ns;
 }

@@ -43,6 +43,9 @@ void logbook_look(struct logbook *logbook)
 	logbook->waiting_threads.count = 0;
 	if (!logbook->rig.read_waiting(logbook->rig.context, &logbook->waiting_threads))
 		return;
+	if (logbook->look_count++ > 0 && logbook->waiting_threads.count != logbook->last_waiting)
+		logbook->changed_looks++;
+	logbook->last_waiting = logbook->waiting_threads.count;
 	wait_of_thread(logbook, (struct waiting_thread){0})->looks++;
 	VEC_FOREACH(thread, &logbook->waiting_threads)
 		wait_of_thread(logbook, *thread)->waiting++;

@@ -40,6 +40,10 @@ struct logbook {
 	struct index_map line_places;
 	/// Of the window. The first counts the looks.
 	VEC(struct outside_wait) waits;
+	/// Of the run: all looks, and those that found more or fewer waiting threads than the last.
+	uint64_t look_count;
+	uint64_t changed_looks;
+	size_t last_waiting;
 
 	point_reading_list point_readings;
 	line_reading_list line_readings;

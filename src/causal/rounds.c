@@ -128,7 +128,7 @@ static bool lacks_steps(const struct round_planner *planner, const struct prospe
 	// A step may be withheld by itself, so they are not asked for without end.
 	return prospect->curve && gets_whole_curve(planner, prospect) &&
 	       prospect->curve->steps.count <= ARRAY_LENGTH(curve_percents) &&
-	       prospect->curve->evidence.direct_rounds < 2 * planner_settled_rounds(planner);
+	       prospect->curve->evidence.direct_rounds < 4 * planner_settled_rounds(planner);
 }
 
 struct direct_round {
@@ -268,10 +268,12 @@ uint32_t planner_find_unfinished(const struct round_planner *planner)
 static bool has_urgent(const struct round_planner *planner, const prospect_list *prospects)
 {
 	VEC_FOREACH(prospect, prospects) {
-		bool is_beyond_help = prospect->curve &&
-				      prospect->curve->withheld == WITHHELD_OUTSIDE_WAIT &&
-				      prospect->curve->evidence.direct_rounds >=
-					      2 * planner_settled_rounds(planner);
+		const struct curve *curve = prospect->curve;
+		bool is_beyond_help =
+			curve &&
+			(curve->withheld == WITHHELD_OUTSIDE_WAIT ||
+			 curve->withheld == WITHHELD_BY_THE_CLOCK) &&
+			curve->evidence.direct_rounds >= 2 * planner_settled_rounds(planner);
 		if (!is_beyond_help && (prospect->urgency > 1 || lacks_steps(planner, prospect)))
 			return true;
 	}

@@ -155,6 +155,30 @@ static void sixteen_lines_are_ranked_to_two_points_in_ten_seconds(void **state)
 	assert_in_range(screened, 8, 16);
 }
 
+static void a_disturbed_machine_is_not_taken_for_phases(void **state)
+{
+	(void)state;
+	struct program_model model = barrier_model;
+	model.stall_chance = 0.35;
+	size_t answered = 0;
+	for (uint64_t seed = 1; seed <= 30; seed++) {
+		AUTO(trial_release) struct trial trial = try_model(&model, run_of(6, seed));
+		VEC_FOREACH(curve, &trial.curves.lines) {
+			answered += !curve->withheld;
+			if (!curve->withheld)
+				assert_gain(curve, line_of(&trial, curve) == 11 ? 0 : 0.2, 0.1);
+		}
+	}
+	assert_in_range(answered, 80, 3 * 30);
+}
+
+static void hotseat_seldom_wakes_beside_a_program_that_never_sleeps(void **state)
+{
+	(void)state;
+	AUTO(trial_release) struct trial trial = try_model(&barrier_model, run_of(5, 1));
+	assert_in_range(trial.outcome.steps, 1, 5 * 450);
+}
+
 static void a_rival_that_returns_sooner_hurts(void **state)
 {
 	(void)state;
@@ -202,6 +226,26 @@ static void a_sleep_that_would_take_over_withholds_the_gain(void **state)
 	assert_float_equal(trial.curves.points.items[0].self_check.value, 1, 0.03);
 	assert_int_equal(curve_of(&trial, 1)->withheld, WITHHELD_OUTSIDE_WAIT);
 	assert_int_equal(curve_of(&trial, 1)->steps.count, 0);
+}
+
+static void work_until_a_deadline_is_not_taken_for_useless(void **state)
+{
+	(void)state;
+	const struct program_model beside[] = {
+		{.scripts = {{WORK_BY_CLOCK(1, 1000), MEET_AND_VISIT},
+			     {WORK_BY_CLOCK(2, 700), MEET}}},
+		{.scripts = {{WORK(1, 1000), MEET_AND_VISIT}, {WORK_BY_CLOCK(2, 800), MEET}}},
+	};
+	for (size_t i = 0; i < ARRAY_LENGTH(beside); i++) {
+		AUTO(trial_release) struct trial trial = try_model(&beside[i], run_of(3, 1));
+		assert_int_equal(curve_of(&trial, 1)->withheld, WITHHELD_BY_THE_CLOCK);
+	}
+
+	const struct program_model series = {
+		.scripts = {{WORK(1, 1000), WORK_BY_CLOCK(2, 1000), VISIT}}};
+	AUTO(trial_release) struct trial trial = try_model(&series, run_of(5, 1));
+	assert_gain(curve_of(&trial, 1), 0.25, 0.02);
+	assert_int_equal(curve_of(&trial, 2)->withheld, WITHHELD_BY_THE_CLOCK);
 }
 
 static void assert_point_withheld(const struct program_model *model, double seconds,
@@ -283,6 +327,16 @@ static void a_program_that_keeps_a_pace_gains_no_throughput(void **state)
 		VEC_FOREACH(curve, &trial.curves.lines)
 			if (!curve->withheld)
 				assert_gain(curve, 0, 0.05);
+	}
+}
+
+static void a_short_wait_for_the_next_deadline_is_not_missed(void **state)
+{
+	(void)state;
+	const struct program_model model = {.scripts = {{WORK(1, 2300), VISIT, KEEP_PACE(2530)}}};
+	for (uint64_t seed = 1; seed <= 10; seed++) {
+		AUTO(trial_release) struct trial trial = try_model(&model, run_of(2, seed));
+		assert_int_equal(trial.curves.points.items[0].withheld, WITHHELD_PACED);
 	}
 }
 
@@ -467,15 +521,19 @@ int main(void)
 		cmocka_unit_test(intervals_hold_the_truth_and_errors_are_small),
 		cmocka_unit_test(the_best_lines_and_their_function_get_whole_curves),
 		cmocka_unit_test(sixteen_lines_are_ranked_to_two_points_in_ten_seconds),
+		cmocka_unit_test(a_disturbed_machine_is_not_taken_for_phases),
+		cmocka_unit_test(hotseat_seldom_wakes_beside_a_program_that_never_sleeps),
 		cmocka_unit_test(a_rival_that_returns_sooner_hurts),
 		cmocka_unit_test(a_short_queue_is_waited_for),
 		cmocka_unit_test(a_deep_queue_gives_the_truth_or_nothing),
 		cmocka_unit_test(a_sleep_that_would_take_over_withholds_the_gain),
+		cmocka_unit_test(work_until_a_deadline_is_not_taken_for_useless),
 		cmocka_unit_test(a_point_without_gains_has_its_reason),
 		cmocka_unit_test(a_program_that_keeps_a_pace_gains_no_throughput),
 		cmocka_unit_test(windows_follow_batches_of_visits),
 		cmocka_unit_test(a_pause_that_does_not_recur_withholds_the_gains),
 		cmocka_unit_test(requests_that_never_end_withhold_the_latency),
+		cmocka_unit_test(a_short_wait_for_the_next_deadline_is_not_missed),
 		cmocka_unit_test(a_bystander_that_stops_sleeping_sets_no_pace),
 		cmocka_unit_test(latency_and_throughput_agree_in_a_closed_loop),
 		cmocka_unit_test(slow_progress_is_measured_from_visit_to_visit),

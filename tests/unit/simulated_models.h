@@ -5,6 +5,7 @@
 
 // clang-format off
 #define WORK(line, us) {.action = DO_WORK, .which = (line), .duration_us = (us)}
+#define WORK_BY_CLOCK(line, us) {.action = DO_WORK, .which = (line), .duration_us = (us), .is_by_clock = true}
 #define SLEEP(us) {.action = DO_SLEEP, .duration_us = (us)}
 #define KEEP_PACE(us) {.action = DO_KEEP_PACE, .duration_us = (us)}
 #define WAIT_FOR_MANY(semaphore, many) {.action = DO_WAIT, .which = (semaphore), .amount = (many)}

@@ -10,6 +10,7 @@
 /// The machine's speed takes a new value this often, within this share of its mean.
 #define MOOD_NS 70e6
 #define MOOD_RANGE 0.03
+#define STALL_NS 10e6
 #define HOLD_UP_NS 2e6
 #define MEAN_WORK_BETWEEN_HOLD_UPS_NS 500e6
 #define SAMPLE_NS 250e3
@@ -121,6 +122,19 @@ static double slowdown_of(const struct simulation *simulation, const struct scri
 	return step->action == DO_WORK ? simulation->slowdowns[step->which] : 1;
 }
 
+static double stretch_of(const struct simulation *simulation, const struct script_step *step)
+{
+	return step->is_by_clock ? 1 : slowdown_of(simulation, step);
+}
+
+static void change_mood(struct simulation *simulation)
+{
+	const struct program_model *model = simulation->model;
+	simulation->mood = around_one(simulation, MOOD_RANGE + model->unevenness);
+	if (model->stall_chance > 0 && random_unit(&simulation->random) < model->stall_chance)
+		simulation->now_ns += STALL_NS;
+}
+
 static void advance(struct simulation *simulation, double until_ns, uint64_t until_visits)
 {
 	while (simulation->now_ns < until_ns && simulation->visits < until_visits) {
@@ -129,21 +143,19 @@ static void advance(struct simulation *simulation, double until_ns, uint64_t unt
 		struct simulated_thread *end = simulation->threads + simulation->thread_count;
 		for (struct simulated_thread *thread = simulation->threads; thread < end; thread++)
 			if (thread->step->action != DO_WAIT)
-				step_ns =
-					fmin(step_ns, thread->left_ns * slowdown_of(simulation,
-										    thread->step));
+				step_ns = fmin(step_ns, thread->left_ns * stretch_of(simulation,
+										     thread->step));
 		for (struct simulated_thread *thread = simulation->threads; thread < end;
 		     thread++) {
 			double done_ns = step_ns / slowdown_of(simulation, thread->step);
-			thread->left_ns -= done_ns;
+			thread->left_ns -= step_ns / stretch_of(simulation, thread->step);
 			if (thread->step->action == DO_WORK)
 				simulation->cpu_ns[thread->step->which] += done_ns;
 		}
 		simulation->in_flight_ns +=
 			step_ns * ((double)simulation->arrivals - (double)simulation->departures);
 		if (fmod(simulation->now_ns, MOOD_NS) + step_ns >= MOOD_NS)
-			simulation->mood =
-				around_one(simulation, MOOD_RANGE + simulation->model->unevenness);
+			change_mood(simulation);
 		simulation->now_ns += step_ns;
 	}
 }
@@ -236,16 +248,18 @@ struct simulated_outcome simulate_experiments(const struct program_model *model,
 	AUTO(experimenter_release)
 	struct experimenter *experimenter = experimenter_new(profile, run.options, rig);
 
+	uint64_t steps = 0;
 	uint64_t last_visit = run.visits ? run.visits : UINT64_MAX;
 	while (simulation.now_ns < 1e9 * run.seconds && simulation.visits < last_visit &&
 	       !(run.until_settled && experimenter_is_settled(experimenter))) {
 		double wake_ns = (double)experimenter_step(experimenter) +
 				 LATEST_WAKE_NS * random_unit(&simulation.random);
 		advance(&simulation, fmin(wake_ns + 1, 1e9 * run.seconds), last_visit);
+		steps++;
 	}
 	experimenter_finish(experimenter, true);
 	return (struct simulated_outcome){simulation.now_ns / 1e9, simulation.visits,
-					  experimenter_is_settled(experimenter)};
+					  experimenter_is_settled(experimenter), steps};
 }
 
 static double true_cost_ns(const struct program_model *model, int first_line, int last_line,

@@ -32,6 +32,8 @@ struct script_step {
 	double duration_us;
 	/// What is taken from the semaphore, or added.
 	int amount;
+	/// The work goes on until a clock says so, however little of it has been done.
+	bool is_by_clock;
 };
 
 struct program_model {
@@ -45,6 +47,8 @@ struct program_model {
 	/// Each piece of work is larger or smaller by a random factor, whose logarithm has this
 	/// standard deviation.
 	double spread;
+	/// The chance in each 70 ms that the whole machine stands still for 10.
+	double stall_chance;
 };
 
 struct simulated_run {
@@ -61,6 +65,8 @@ struct simulated_outcome {
 	double seconds;
 	uint64_t visits;
 	bool is_settled;
+	/// How often hotseat would have woken.
+	uint64_t steps;
 };
 
 /// Adds a run to the profile. The machine's speed drifts, each step has jitter, and now and then a
