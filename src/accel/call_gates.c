@@ -2,21 +2,39 @@
 
 #include <dwarf.h>
 
+#include "symbols/cfi_section.h"
 #include "symbols/machine_code.h"
 #include "target/plan_builder.h"
+#include "target/proc.h"
 
 enum {
+	OPCODE_CALL = 0xe8,
 	OPCODE_INT3 = 0xcc,
 	GATE_ALIGNMENT_BYTES = 16,
 	WORD_BYTES = sizeof(uint64_t),
-	/// Of the push that a displaced call starts with.
-	PUSH_BYTES = 6,
+	/// Of the table's distance in count_call.
+	TABLE_FIELD_OFFSET = 32,
 	/// By DWARF number: rbx, rbp, and r12 to r15.
 	PRESERVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12,
 };
 
-/// lock incq 0(%rip)
-static const uint8_t count_call[] = {0xf0, 0x48, 0xff, 0x05, 0, 0, 0, 0};
+// A hash of the stack's address chooses the counter, so that threads seldom share a cache line. It
+// changes only the flags, as a caller may know which registers the function leaves alone.
+// clang-format off
+static const uint8_t count_call[] = {
+	0x48, 0x89, 0x44, 0x24, 0xf8,       // mov %rax, -8(%rsp)
+	0x48, 0x89, 0x4c, 0x24, 0xf0,       // mov %rcx, -16(%rsp)
+	0x48, 0x89, 0xe0,                   // mov %rsp, %rax
+	0x48, 0xc1, 0xe8, 16,               // shr $16, %rax
+	0x69, 0xc0, 0xb1, 0x79, 0x37, 0x9e, // imul $0x9e3779b1, %eax
+	0xc1, 0xe8, 32 - GATE_COUNTER_BITS, // shr $..., %eax
+	0xc1, 0xe0, GATE_SPACING_BITS,      // shl $..., %eax
+	0x48, 0x8d, 0x0d, 0, 0, 0, 0,       // lea table(%rip), %rcx
+	0xf0, 0x48, 0xff, 0x04, 0x01,       // lock incq (%rcx,%rax)
+	0x48, 0x8b, 0x4c, 0x24, 0xf0,       // mov -16(%rsp), %rcx
+	0x48, 0x8b, 0x44, 0x24, 0xf8,       // mov -8(%rsp), %rax
+};
+// clang-format on
 
 /// The distance in a call or a jump of the new code, and where it is to lead.
 struct detour {
@@ -52,24 +70,25 @@ static void gate_builder_release(struct gate_builder *builder)
 	buffer_release(&builder->rules);
 }
 
-static void advance_rules(struct gate_builder *builder, size_t offset)
+static void advance_rules(struct gate_builder *builder)
 {
+	size_t offset = builder->plan.code.size;
 	buffer_u8(&builder->rules, DW_CFA_advance_loc4);
 	buffer_u32(&builder->rules, (uint32_t)(offset - builder->ruled_bytes));
 	builder->ruled_bytes = offset;
 }
 
-static void grow_frame(struct gate_builder *builder, size_t offset, uint64_t size_bytes)
+static void grow_frame(struct gate_builder *builder, uint64_t size_bytes)
 {
 	builder->frame_bytes += size_bytes;
-	advance_rules(builder, offset);
+	advance_rules(builder);
 	buffer_u8(&builder->rules, DW_CFA_def_cfa_offset);
 	buffer_varint(&builder->rules, builder->frame_bytes);
 }
 
 static void describe_push(struct gate_builder *builder, uint8_t number)
 {
-	grow_frame(builder, builder->plan.code.size, WORD_BYTES);
+	grow_frame(builder, WORD_BYTES);
 	if (number == NOT_A_REGISTER ||
 	    !(PRESERVED_REGISTERS & ~builder->saved_registers & 1U << number))
 		return;
@@ -78,13 +97,31 @@ static void describe_push(struct gate_builder *builder, uint8_t number)
 	buffer_varint(&builder->rules, builder->frame_bytes / WORD_BYTES);
 }
 
+static void jump_to(struct gate_builder *builder, uint64_t elf_vaddr)
+{
+	plan_builder_displace(&builder->plan,
+			      &(struct instruction){.kind = INSTRUCTION_JUMP, .target = elf_vaddr});
+}
+
+/// It stays a real call. A push and a jump would have every later return mispredicted, and the old
+/// code would seem slow. Returns false if the call may have a landing pad.
+static bool displace_call(struct gate_builder *builder, const struct instruction *call)
+{
+	size_t start = builder->plan.code.size;
+	jump_to(builder, call->target);
+	builder->plan.code.bytes[start] = OPCODE_CALL;
+	AUTO(cfi_section_release)
+	struct cfi_section frames = cfi_section_eh_frame(builder->pair->original->file);
+	struct cfi_entry entry;
+	return !cfi_section_find(&frames, call->address, &entry) || !entry.has_handlers;
+}
+
 /// Returns false if no rule can say where the caller's registers are after the instruction.
 static bool displace(struct gate_builder *builder, const struct instruction *instruction)
 {
-	size_t start = builder->plan.code.size;
-	plan_builder_displace(&builder->plan, instruction);
 	if (instruction->kind == INSTRUCTION_CALL)
-		grow_frame(builder, start + PUSH_BYTES, WORD_BYTES);
+		return displace_call(builder, instruction);
+	plan_builder_displace(&builder->plan, instruction);
 	if (instruction->kind != INSTRUCTION_PLAIN)
 		return true;
 
@@ -98,7 +135,7 @@ static bool displace(struct gate_builder *builder, const struct instruction *ins
 	if (plain.decoded.mnemonic == ZYDIS_MNEMONIC_PUSH)
 		describe_push(builder, machine_operand_register(&plain.operands[0]));
 	else
-		grow_frame(builder, builder->plan.code.size, plain.operands[1].imm.value.u);
+		grow_frame(builder, plain.operands[1].imm.value.u);
 	return builder->frame_bytes <= INT32_MAX;
 }
 
@@ -112,12 +149,6 @@ static uint64_t begin_gate(struct gate_builder *builder)
 	return elf_vaddr;
 }
 
-static void jump_to(struct gate_builder *builder, uint64_t elf_vaddr)
-{
-	plan_builder_displace(&builder->plan,
-			      &(struct instruction){.kind = INSTRUCTION_JUMP, .target = elf_vaddr});
-}
-
 static bool go_on_in_old_code(struct gate_builder *builder, const struct prologue *prologue)
 {
 	builder->frame_bytes = WORD_BYTES;
@@ -127,7 +158,7 @@ static bool go_on_in_old_code(struct gate_builder *builder, const struct prologu
 		if (!displace(builder, &prologue->instructions[i]))
 			return false;
 	jump_to(builder, prologue->resume_elf_vaddr);
-	advance_rules(builder, builder->plan.code.size);
+	advance_rules(builder);
 	buffer_u8(&builder->rules, DW_CFA_restore_state);
 	return true;
 }
@@ -201,14 +232,8 @@ static void install(const struct gate_builder *builder, struct image_draft *draf
 {
 	buffer_append(&VEC_LAST(&draft->sections).contents, builder->plan.code.bytes,
 		      builder->plan.code.size);
-	VEC_FOREACH(fixup, &builder->plan.fixups) {
-		uint64_t field = builder->elf_vaddr + fixup->offset;
-		if (fixup->kind == FIXUP_RELATIVE)
-			set_distance(draft, field, fixup->target);
-		else
-			VEC_PUSH(&image->relocations,
-				 (struct image_relocation){field, fixup->target});
-	}
+	VEC_FOREACH(fixup, &builder->plan.fixups)
+		set_distance(draft, builder->elf_vaddr + fixup->offset, fixup->target);
 	VEC_FOREACH(detour, &builder->detours)
 		set_distance(draft, detour->field_elf_vaddr, detour->target_elf_vaddr);
 	VEC_FOREACH(gate, &builder->gates) {
@@ -243,11 +268,23 @@ void call_gates_add(const struct code_pair *pair, const uint64_t *old_elf_vaddrs
 
 void call_gates_connect(const struct image_draft *draft, const struct code_image *image)
 {
-	size_t field_offset = sizeof(count_call) - sizeof(uint32_t);
 	VEC_FOREACH(gate, &image->gates) {
-		set_distance(draft, gate->to_old_elf_vaddr + field_offset, image->calls_elf_vaddr);
-		set_distance(draft, gate->to_new_elf_vaddr + field_offset, image->calls_elf_vaddr);
+		set_distance(draft, gate->to_old_elf_vaddr + TABLE_FIELD_OFFSET,
+			     image->calls_elf_vaddr);
+		set_distance(draft, gate->to_new_elf_vaddr + TABLE_FIELD_OFFSET,
+			     image->calls_elf_vaddr);
 	}
+}
+
+bool call_gates_read(pid_t tid, uint64_t table_runtime_addr, uint64_t *out)
+{
+	uint64_t words[GATE_TABLE_BYTES / WORD_BYTES];
+	if (proc_read_memory(tid, table_runtime_addr, sizeof(words), words) != sizeof(words))
+		return false;
+	*out = 0;
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+		*out += words[i];
+	return true;
 }
 
 struct code_image call_gates_view(const struct code_image *image, bool is_optimised)

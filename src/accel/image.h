@@ -30,7 +30,7 @@ struct image_segment {
 };
 
 /// A word of the image, in any segment, that must be set to a run-time address before the code
-/// runs.
+/// runs. Only images of position-independent executables have any.
 struct image_relocation {
 	uint64_t elf_vaddr;
 	uint64_t target_elf_vaddr;
@@ -86,7 +86,7 @@ struct code_image {
 	uint64_t spare_elf_vaddr;
 	/// An idle listener for the program's progress points.
 	uint64_t listener_elf_vaddr;
-	/// For the progress function and its clones, or none. They share one 64-bit counter.
+	/// For the progress function and its clones, or none. They share one table of counters.
 	VEC(struct image_gate) gates;
 	uint64_t calls_elf_vaddr;
 

@@ -67,7 +67,7 @@ struct error *image_extras_add(const struct code_pair *pair, const uint64_t *gat
 	buffer_release(&gates.rules);
 	if (image->gates.count > 0) {
 		name_code(draft, "hotseat_count_progress", gates.elf_vaddr, gates.size_bytes);
-		image->calls_elf_vaddr = fill(&VEC_LAST(&draft->sections), 0, sizeof(uint64_t));
+		image->calls_elf_vaddr = fill(&VEC_LAST(&draft->sections), 0, GATE_TABLE_BYTES);
 		call_gates_connect(draft, image);
 	}
 	return err;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "accel/call_gates.h"
 #include "accel/listener.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -19,8 +20,9 @@
 /// A wait for a visit overshoots by this part of itself.
 #define POLL_SHARE 0.02
 #define GLANCE_NS (20 * NS_PER_MS)
-/// A gate takes some nanoseconds, and tens of them if threads contend for its counter.
-#define GATE_COSTLY_GAP_NS 500
+/// As for breakpoints. A gate takes a few nanoseconds.
+#define GATE_COSTLY_GAP_NS 200
+#define GATE_LEAST_GAP_NS 15
 #define COSTLY_CAVEAT \
 	"the function is called so often that counting its calls hides part of the difference"
 
@@ -174,7 +176,7 @@ static bool is_redirected(const struct meter *meter, pid_t tid, uint64_t runtime
 static bool read_gated_calls(const struct meter *meter, pid_t tid, uint64_t *out)
 {
 	uint64_t place = live_load_bias(meter->setup.program) + meter->setup.image->calls_elf_vaddr;
-	return proc_read_memory(tid, place, sizeof(*out), out) == sizeof(*out);
+	return call_gates_read(tid, place, out);
 }
 
 /// An entry that had to be left would pass for code that makes no progress.
@@ -343,14 +345,16 @@ static struct error *check_cost(struct meter *meter, const struct trial_window *
 	if (meter->setup.places->functions.count == 0 || window->cpu_ns == 0)
 		return NULL;
 	uint64_t costly_gap_ns = has_gates(meter) ? GATE_COSTLY_GAP_NS : BREAKPOINT_COSTLY_GAP_NS;
+	uint64_t least_gap_ns = has_gates(meter) ? GATE_LEAST_GAP_NS : BREAKPOINT_LEAST_GAP_NS;
 	if (window->visits * costly_gap_ns > window->cpu_ns)
 		meter->caveat = COSTLY_CAVEAT;
-	if (has_gates(meter) || window->visits * BREAKPOINT_LEAST_GAP_NS <= window->cpu_ns)
+	if (window->visits * least_gap_ns <= window->cpu_ns)
 		return NULL;
 	struct error *err = error_hint(
-		error_new("'%s' is called every %s, and counting a call costs microseconds",
-			  meter->name,
-			  text_duration((double)window->cpu_ns / (double)window->visits).text),
+		error_new(
+			"'%s' is called every %s, and counting the calls would be most of what is measured",
+			meter->name,
+			text_duration((double)window->cpu_ns / (double)window->visits).text),
 		"name one of its callers, or put HOTSEAT_PROGRESS in the source");
 	err->system_code = EDOM;
 	return err;

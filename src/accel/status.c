@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "accel/live.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -248,6 +249,17 @@ static void note_dead_worker(struct job_status *status)
 	job_status_fail(status, err);
 }
 
+/// An exec keeps the id and the start time, but none of the new code.
+static void note_exec(const struct accel_state *state, struct job_status *status)
+{
+	AUTO(live_program_release) struct live_program *program = NULL;
+	error_free(live_open(state->pid, state->folder, &program));
+	if (!program || live_is_redirected(program))
+		return;
+	status->code = CODE_ORIGINAL;
+	status->replaced_count = 0;
+}
+
 struct error *job_status_load(struct accel_state *state, struct job_status *out)
 {
 	// A worker that ends between the two looks must not be taken for one that died, nor one
@@ -260,5 +272,7 @@ struct error *job_status_load(struct accel_state *state, struct job_status *out)
 	if (out->state == JOB_RUNNING && !had_worker &&
 	    !accel_state_is_locked(state, ACCEL_LOCK_WORKER, NULL))
 		note_dead_worker(out);
+	if (out->is_alive && out->state != JOB_RUNNING && out->code == CODE_OPTIMISED)
+		note_exec(state, out);
 	return NULL;
 }

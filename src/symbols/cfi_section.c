@@ -111,6 +111,7 @@ static bool read_augmentation(struct cursor *in, const char *letters, struct cfi
 				return false;
 			break;
 		case 'P':
+			entry->has_handlers = true;
 			if (!cursor_u8(&data, &encoding) ||
 			    !read_number(&data, encoding, &personality))
 				return false;

@@ -37,6 +37,8 @@ struct cfi_entry {
 	uint8_t address_encoding;
 	bool has_augmentation_data;
 	bool is_signal_frame;
+	/// It has a personality routine, so its calls may have landing pads.
+	bool has_handlers;
 	struct cursor initial_instructions;
 	struct cursor instructions;
 };

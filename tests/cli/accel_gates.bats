@@ -44,6 +44,6 @@ setup_file() {
 	while read -r place; do
 		visited=$((visited + (place >= start && place < start + 0x$size)))
 	done <places
-	# Each of the two gates to the new code has 2 instructions, and each to the old 5 that run.
-	equals "$visited" 14
+	# Four gates count in 11 instructions, and end in a jump. Two have 3 displaced ones before it.
+	equals "$visited" $((4 * 12 + 2 * 3))
 }

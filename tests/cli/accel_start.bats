@@ -74,6 +74,11 @@ setup_file() {
 	contains "$(hotseat accel --status "$pid")" "unmeasured: the program has no progress point"
 	wait_until has_no_worker
 	runs_code new
+
+	rm ready
+	kill -USR1 "$pid"
+	wait_until test -e ready
+	status_holds '.alive and .code == "original" and .functions_replaced == 0'
 }
 
 @test "a killed worker is a failure that stop mends, and an interrupted wait mends itself" {
