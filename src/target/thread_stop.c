@@ -111,6 +111,15 @@ static bool peek(idtype_t kind, pid_t id, siginfo_t *out)
 	       out->si_pid != 0;
 }
 
+/// A thread can stop again after the kernel has sent it back to restart its call, or into a
+/// handler. It is then still marked as in the call, but rax is no result. rcx has the address that
+/// the call returns to.
+static long returning_call(const struct user_regs_struct *registers)
+{
+	bool is_returning = registers->cs == USER_CODE_64 && registers->rip == registers->rcx;
+	return is_returning ? (long)registers->orig_rax : -1;
+}
+
 /// Returns false if the thread was killed meanwhile.
 static bool describe_stop(const siginfo_t *news, struct stopped_thread *out)
 {
@@ -122,8 +131,7 @@ static bool describe_stop(const siginfo_t *news, struct stopped_thread *out)
 		.tid = news->si_pid,
 		.alive = true,
 		.registers = in_dwarf_order(&registers),
-		.system_call =
-			is_ours && registers.cs == USER_CODE_64 ? (long)registers.orig_rax : -1,
+		.system_call = is_ours ? returning_call(&registers) : -1,
 	};
 	if (news->si_status >> EVENT_SHIFT == 0)
 		out->signal = news->si_status;
