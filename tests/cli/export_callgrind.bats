@@ -41,7 +41,7 @@ annotated() {
 }
 
 @test "KCachegrind reads the export without complaint" {
-	command -v kcachegrind dbus-run-session >/dev/null || skip "needs kcachegrind and dbus-daemon"
+	type kcachegrind dbus-run-session &>/dev/null || skip "needs kcachegrind and dbus-daemon"
 	count_into a "$KNOWN" 1000 family
 	hotseat export a.hot --format callgrind -o a.out
 	# It complains of this line, which also shows that it has read the others.
