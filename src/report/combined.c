@@ -13,9 +13,6 @@
 
 /// One line speaks for its function if it has this much of the function's time.
 #define TELLING_PART 0.8
-/// A trace's time may all be in callees that have rows of their own. It may also be waiting, so it
-/// earns a place near the top, but not above what is hot.
-#define MOST_WEIGHT_OF_CALLS 0.05
 
 struct joining {
 	struct combined *combined;
@@ -255,14 +252,14 @@ static void add_curves(struct joining *work, const curve_list *curves)
 	}
 }
 
+/// A predicted share, or a trace's time that may all be in callees, earns a row a place near the
+/// top. It only approaches HOT_SHARE, so that what was measured to be hot comes first.
 static double weight_of(const struct combined *combined, const struct combined_row *row)
 {
 	double weight = row->heat;
 	for (size_t i = 0; i < combined->columns.count; i++) {
-		bool is_plain = combined->columns.items[i].role == ROLE_PREDICTED ||
-				tells_heat(combined, i);
-		weight = fmax(weight, fmin(combined_share(combined, row, i),
-					   is_plain ? 1 : MOST_WEIGHT_OF_CALLS));
+		double share = combined_share(combined, row, i);
+		weight = fmax(weight, share * HOT_SHARE / (share + HOT_SHARE));
 	}
 	return row->flag == FLAG_WORTH_FIXING ? fmax(weight, row->curve->headline.gain.value)
 					      : weight;

@@ -67,7 +67,7 @@ struct combined {
 	VEC(struct combined_column) columns;
 	/// The exhibit with experiments, or NO_INDEX.
 	uint32_t causal;
-	/// By falling greatest share or gain.
+	/// The hottest, and those with the greatest gain, come first.
 	VEC(struct combined_row) rows;
 	/// Why the profiles may not be of one program, a sentence each.
 	string_list warnings;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/causal_words.h"
 #include "report/combined.h"
 #include "report/layout.h"
@@ -64,27 +65,34 @@ string_list combined_warnings(const struct combined *combined)
 	return warnings;
 }
 
+/// "Recording of ./app (app.hot)". The caller frees it.
+static char *describe_source(const struct page *page, const struct exhibit *exhibit)
+{
+	AUTO(memory_release)
+	char *title = exhibit_title(exhibit, page->options->wide ? SIZE_MAX : COMMAND_WIDTH);
+	// The title of another tool's profile begins with its file.
+	if (profile_is_imported(exhibit_profile(exhibit)))
+		return TAKE(title);
+	return string_format("%s (%s)", title, exhibit->paths->items[0]);
+}
+
 static void tell_sources(const struct page *page, const struct combined *combined)
 {
-	size_t width = page->options->wide ? SIZE_MAX : COMMAND_WIDTH;
 	VEC_FOREACH(column, &combined->columns) {
-		const struct exhibit *exhibit = &combined->exhibits[column->exhibit];
-		AUTO(memory_release) char *title = exhibit_title(exhibit, width);
+		AUTO(memory_release)
+		char *source = describe_source(page, &combined->exhibits[column->exhibit]);
 		if (column->role == ROLE_PREDICTED)
-			layout_paragraph(page->out, "predicted: %s (%s)", title,
-					 exhibit->paths->items[0]);
+			layout_paragraph(page->out, "predicted: %s", source);
 		else
-			layout_paragraph(page->out, "%s: %s (%s), %s %s",
-					 column_role_name(column->role), title,
-					 exhibit->paths->items[0],
-					 layout_value(&column->metric, column->total).text,
+			layout_paragraph(page->out, "%s: %s, %s %s", column_role_name(column->role),
+					 source, layout_value(&column->metric, column->total).text,
 					 column->metric.name);
 	}
 	if (combined->causal == NO_INDEX)
 		return;
-	const struct exhibit *causal = &combined->exhibits[combined->causal];
-	AUTO(memory_release) char *title = exhibit_title(causal, width);
-	layout_paragraph(page->out, "causal: %s (%s)", title, causal->paths->items[0]);
+	AUTO(memory_release)
+	char *source = describe_source(page, &combined->exhibits[combined->causal]);
+	layout_paragraph(page->out, "causal: %s", source);
 }
 
 static void tell_flagged(const struct page *page, const struct combined *combined,

@@ -37,6 +37,7 @@ setup() {
 	contains "$(flowing "$output")" "second app.c:10 hot, but not worth fixing"
 	contains "$output" "first is worth fixing"
 	contains "$output" "small (inlined)"
+	contains "$output" "exact: count.out (Callgrind profile), 1,000 Ir"
 	lacks "$output" warning
 
 	hotseat report --json causal.hot count.out record.hot predict.json >out.json
@@ -51,7 +52,7 @@ setup() {
 @test "the page has the table, and holds predictions against compiled functions" {
 	page causal.hot record.hot predict.json
 	holds data.json '[.profiles[].kind] == ["record", "causal", "predict"]'
-	holds data.json '.combined.rows[0] | .name == "second" and .flag == "hot-not-worth-fixing"'
+	holds data.json '.combined.rows[1] | .name == "second" and .flag == "hot-not-worth-fixing"'
 	holds data.json '[.profiles[2].prediction.rows[].measured] == [0.4, 0.6]'
 	contains "$findings" "fix: \`second\` is hot, but not worth fixing"
 	lacks "$findings" "Start with"
@@ -115,4 +116,12 @@ setup() {
 		write_profile trace.hot barrier
 	run -0 hotseat report record.hot trace.hot
 	equals "$(grep -oE '(first|second|small|main) ' <<<"$output" | tr -d '\n')" "first second small main "
+}
+
+@test "escape codes in names, metrics and files do not reach the terminal" {
+	local name=$'f\e[2J'
+	printf 'events: %s\nob=%s\nfl=%s\nfn=%s\n1 5\n' "$name"{,,,} >"$name.out"
+	run -0 hotseat report record.hot "$name.out"
+	contains "$output" 'f\x1b[2J'
+	lacks "$output" $'\e'
 }

@@ -41,11 +41,13 @@ const INVITATIONS = {
 };
 
 /**
- * Sets apart what the terminal has between backticks.
+ * Sets apart what the terminal has between backticks, and keeps a number with its percent sign.
  * @param {string} text
  */
 function withCommands(text) {
-	return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", {}, part) : part));
+	return text
+		.split(/`([^`]+)`/)
+		.map((part, i) => (i % 2 ? element("code", {}, part) : part.replace(/(\d) %/g, "$1%")));
 }
 
 /**
