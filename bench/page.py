@@ -13,8 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import (HOTSEAT, PROJECT, Command, interleave, mean, peak_memory_bytes, print_table,
-                     ratio, run, show_progress)
+from harness import (HOTSEAT, PROJECT, Command, mean, peak_memory_bytes, print_table, run,
+                     show_progress)
 
 FOLDER = PROJECT / "build" / "bench" / "page"
 TOOLS = HOTSEAT.parent.parent / "tests"
@@ -103,13 +103,10 @@ def profile_of(name: str) -> Path:
 def measure_writing(name: str) -> list[str]:
     profile = profile_of(name)
     page = profile.with_suffix(".html")
-    commands = {"page": Command([HOTSEAT, "report", "--html", page, profile]),
-                "text": Command([HOTSEAT, "report", profile], warms_up=False)}
-    times = interleave(commands, ROUNDS)
+    command = Command([HOTSEAT, "report", "--html", page, profile])
+    peak_bytes = peak_memory_bytes(command)
     return [WORKLOADS[name].title, f"{count_in(profile):,}", f"{page.stat().st_size / 1e6:.1f}",
-            f"{statistics.fmean(times['page']):.2f}",
-            ratio(times["page"], times["text"]).format("{:.1f}×"),
-            f"{peak_memory_bytes(commands['page']) / 1e6:.0f}"]
+            f"{run(command).cpu_s:.1f}", f"{peak_bytes / 1e6:.0f}"]
 
 
 def measure_drawing(name: str) -> list[str]:
@@ -121,6 +118,7 @@ def measure_drawing(name: str) -> list[str]:
     frames = results[workload.view]["frame_ms"]
     return [workload.title, workload.view,
             *(mean(result["draw_ms"]).format("{:.0f}") for result in results.values()),
+            f"{statistics.fmean(results[workload.view]['cpu_ms']):.0f}",
             f"{statistics.median(frames):.0f}", f"{statistics.quantiles(frames, n=20)[-1]:.0f}"]
 
 
@@ -132,9 +130,9 @@ def main() -> None:
         subprocess.run([PROJECT / "scripts/setup", "web", "browser"], stdout=sys.stderr, check=True)
         run(Command(["npm", "ci"], PROJECT / "web"))
     FOLDER.mkdir(parents=True, exist_ok=True)
-    print_table(["Profile", "Samples or events", "Page MB", "s to write", "Against the text report",
-                 "Peak MB"], [measure_writing(name) for name in names])
-    print_table(["Profile", "View", "Findings, ms", "View, ms", "Median frame, ms",
+    print_table(["Profile", "Samples or events", "Page MB", "CPU s to write", "Peak MB"],
+                [measure_writing(name) for name in names])
+    print_table(["Profile", "View", "Findings, ms", "View, ms", "Its CPU ms", "Median frame, ms",
                  "95th percentile"], [measure_drawing(name) for name in names])
 
 

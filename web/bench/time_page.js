@@ -1,5 +1,6 @@
 // time_page.js ROUNDS PAGE VIEW...: opens a page at each view in Chromium, and prints as JSON the
-// milliseconds until it is drawn, and those of each frame while the wheel zooms in and out.
+// milliseconds until it is drawn, and those of each frame while the wheel zooms in and out. The
+// CPU time of the tab's main thread until it is drawn depends less on what else the machine does.
 
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
@@ -47,16 +48,18 @@ const browser = await chromium.launch({
 	executablePath: process.env.CHROMIUM,
 	args: ["--disable-background-networking", "--disable-component-update", "--disable-gpu"],
 });
-/** @type {Record<string, {draw_ms: number[], frame_ms: number[]}>} */
+/** @type {Record<string, {draw_ms: number[], cpu_ms: number[], frame_ms: number[]}>} */
 const results = {};
 for (const view of views) {
-	results[view] = { draw_ms: [], frame_ms: [] };
+	results[view] = { draw_ms: [], cpu_ms: [], frame_ms: [] };
 	for (let round = 0; round < Number(rounds); round++) {
 		// A new tab has compiled and parsed nothing yet.
 		const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
 		page.on("pageerror", (error) => {
 			throw error;
 		});
+		const tools = await page.context().newCDPSession(page);
+		await tools.send("Performance.enable", { timeDomain: "threadTicks" });
 		await page.addInitScript(watchDrawing);
 		await page.goto(`${pathToFileURL(path)}#view=${view}`);
 		const mark = await page.waitForFunction(
@@ -64,6 +67,10 @@ for (const view of views) {
 		);
 		await page.waitForSelector(`.view-${view}`);
 		results[view].draw_ms.push(await mark.jsonValue());
+		const { metrics } = await tools.send("Performance.getMetrics");
+		results[view].cpu_ms.push(
+			1000 * Number(metrics.find(({ name }) => name === "TaskDuration")?.value),
+		);
 		if (round === 0) results[view].frame_ms = await page.evaluate(zoom, ZOOM_STEPS);
 		await page.close();
 	}
