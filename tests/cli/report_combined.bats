@@ -53,7 +53,7 @@ setup() {
 	page causal.hot record.hot predict.json
 	holds data.json '[.profiles[].kind] == ["record", "causal", "predict"]'
 	holds data.json '.combined.rows[1] | .name == "second" and .flag == "hot-not-worth-fixing"'
-	holds data.json '[.profiles[2].prediction.rows[].measured] == [0.4, 0.6]'
+	holds data.json '[.profiles[2].prediction.rows[].measured] == [0.6, 0.4]'
 	contains "$findings" "fix: \`second\` is hot, but not worth fixing"
 	lacks "$findings" "Start with"
 }
