@@ -19,6 +19,7 @@ void index_map_reserve(struct index_map *map, size_t count)
 	while (map->capacity < 2 * count)
 		map->capacity *= 2;
 	map->slots = memory_new(map->capacity, sizeof(*map->slots));
+	memory_will_fill(map->slots, map->capacity * sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].stored)
 			*index_map_slot_of(map, old.slots[i].key) = old.slots[i];

@@ -61,7 +61,11 @@ void *memory_new(size_t count, size_t item_bytes)
 
 void *memory_resize(void *block, size_t count, size_t item_bytes)
 {
-	return checked(reallocarray(block, count ? count : 1, item_bytes));
+	block = checked(reallocarray(block, count ? count : 1, item_bytes));
+	// It is outside the prepared heap, and has grown so large by being filled.
+	if (count * item_bytes >= LEAST_MAPPED_BLOCK_BYTES)
+		memory_will_fill(block, count * item_bytes);
+	return block;
 }
 
 char *string_copy(const char *text)

@@ -17,7 +17,7 @@ NEVER_NULL void *memory_new(size_t count, size_t item_bytes);
 /// Resizes to `count` items. New ones are not cleared.
 NEVER_NULL void *memory_resize(void *block, size_t count, size_t item_bytes);
 
-/// Asks for huge pages for a large block that is about to be filled from its start.
+/// Asks for huge pages for a large block that is about to be filled, from its start or all over.
 void memory_will_fill(void *block, size_t size_bytes);
 
 NEVER_NULL char *string_copy(const char *text);

@@ -36,8 +36,9 @@ void profile_release(struct profile *profile)
 	string_table_release(&profile->function_keys);
 	string_table_release(&profile->communicator_keys);
 	index_map_release(&profile->fact_by_key);
-	index_map_release(&profile->place_by_key);
-	index_map_release(&profile->frame_by_key);
+	VEC_FOREACH(frames, &profile->function_frames)
+		index_map_release(&frames->others);
+	vec_release(&profile->function_frames);
 	index_map_release(&profile->stack_by_key);
 	*profile = (struct profile){0};
 }

@@ -170,9 +170,13 @@ struct profile {
 	/// The same for communicators, in a profile that others are merged into.
 	struct string_table communicator_keys;
 	struct index_map fact_by_key;
-	struct index_map place_by_key;
-	struct index_map frame_by_key;
-	/// Has the first `indexed_stacks` of the stacks.
+	/// By function. A function's frames mostly come together, so its own small map is in the
+	/// cache.
+	VEC(struct function_frames {
+		uint32_t first;
+		struct index_map others;
+	}) function_frames;
+	/// Has those of the first `indexed_stacks` stacks that do not follow their parents.
 	struct index_map stack_by_key;
 	size_t indexed_stacks;
 };
