@@ -10,44 +10,60 @@
 /// In place of the one routine with some name: there are several.
 #define AMBIGUOUS (NO_INDEX - 1)
 
-static uint32_t key_table_intern(struct key_table *table, const void *key, size_t size)
+/// Finds a key, which must have no padding, among those of an array that a map knows. If it is not
+/// there, the map is told that it will be at `count`, and that is returned.
+static uint32_t find_key(struct index_map *map, const void *keys, size_t count, const void *key,
+			 size_t size)
 {
 	// Keys whose hashes collide take successive ones.
 	for (uint64_t hash = XXH3_64bits(key, size);; hash++) {
-		uint32_t index = index_map_get(&table->by_hash, hash);
+		uint32_t index = index_map_get(map, hash);
 		if (index == NO_INDEX) {
-			index = table->by_hash.count;
-			index_map_put(&table->by_hash, hash, index);
-			memcpy(buffer_extend(&table->keys, size), key, size);
-			return index;
+			index_map_put(map, hash, count);
+			return count;
 		}
-		if (memcmp(table->keys.bytes + index * size, key, size) == 0)
+		if (memcmp((const char *)keys + index * size, key, size) == 0)
 			return index;
 	}
 }
 
-static void key_table_release(struct key_table *table)
-{
-	buffer_release(&table->keys);
-	index_map_release(&table->by_hash);
-}
-
 uint32_t callgrind_routine(struct callgrind_costs *costs, struct routine_key key)
 {
-	uint32_t index = key_table_intern(&costs->routine_keys, &key, sizeof(key));
-	if (index == costs->routines.count)
+	uint32_t index = find_key(&costs->routine_by_hash, costs->routine_keys.items,
+				  costs->routine_keys.count, &key, sizeof(key));
+	if (index == costs->routines.count) {
+		VEC_PUSH(&costs->routine_keys, key);
 		VEC_PUSH(&costs->routines, (struct routine){0});
+	}
 	return index;
 }
 
 uint32_t callgrind_place(struct callgrind_costs *costs, struct place_key key)
 {
-	return key_table_intern(&costs->places, &key, sizeof(key));
+	uint32_t index = find_key(&costs->routines.items[key.routine].place_by_hash,
+				  costs->places.items, costs->places.count, &key, sizeof(key));
+	if (index == costs->places.count) {
+		VEC_PUSH(&costs->places, key);
+		VEC_PUSH(&costs->first_rows, NO_INDEX);
+	}
+	return index;
 }
 
 uint32_t callgrind_row(struct callgrind_costs *costs, struct row_key key)
 {
-	return key_table_intern(&costs->rows, &key, sizeof(key));
+	uint32_t *first = &costs->first_rows.items[key.place];
+	if (*first == NO_INDEX)
+		*first = costs->rows.count;
+	uint32_t index = *first;
+	if (index < costs->rows.count &&
+	    memcmp(&costs->rows.items[index], &key, sizeof(key)) != 0) {
+		uint32_t routine = costs->places.items[key.place].routine;
+		index = find_key(&costs->routines.items[routine].row_by_hash, costs->rows.items,
+				 costs->rows.count, &key, sizeof(key));
+	}
+	if (index == costs->rows.count)
+		VEC_PUSH(&costs->rows, key);
+	return index;
 }
 
 bool signed_column_add(signed_column *column, uint32_t row, int64_t value)
@@ -79,7 +95,7 @@ static void offer(struct index_map *candidates, uint64_t key, uint32_t routine)
 /// one. The caller frees the result.
 static uint32_t *resolve_callees(struct callgrind_costs *costs)
 {
-	const struct routine_key *keys = (const void *)costs->routine_keys.keys.bytes;
+	const struct routine_key *keys = costs->routine_keys.items;
 	AUTO(index_map_release) struct index_map candidates = {0};
 	for (uint32_t i = 0; i < costs->routines.count; i++) {
 		if (costs->routines.items[i].is_defined) {
@@ -109,8 +125,7 @@ static bool is_address(const char *name)
 static struct function_id define_function(const struct callgrind_costs *costs,
 					  struct import *import, uint32_t index)
 {
-	struct routine_key key =
-		((const struct routine_key *)costs->routine_keys.keys.bytes)[index];
+	struct routine_key key = costs->routine_keys.items[index];
 	const struct routine *routine = &costs->routines.items[index];
 	const char *given = known_name(costs, key.name);
 	const char *symbol = *given ? given : UNKNOWN_NAME;
@@ -135,10 +150,10 @@ static void define_sites(struct callgrind_costs *costs, struct import *import)
 	struct profile *profile = &import->profile;
 	AUTO(memory_release) uint32_t *resolved = resolve_callees(costs);
 	AUTO(memory_release) uint32_t *functions = indices_new(costs->routines.count);
-	const struct place_key *places = (const void *)costs->places.keys.bytes;
+	const struct place_key *places = costs->places.items;
 	struct code_site site = {0};
-	VEC_RESERVE(&profile->sites, costs->places.by_hash.count);
-	for (size_t i = 0; i < costs->places.by_hash.count; i++) {
+	VEC_RESERVE(&profile->sites, costs->places.count);
+	for (size_t i = 0; i < costs->places.count; i++) {
 		const struct place_key *place = &places[i];
 		uint32_t routine = resolved[place->routine];
 		if (functions[routine] == NO_INDEX)
@@ -155,29 +170,40 @@ static void define_sites(struct callgrind_costs *costs, struct import *import)
 	}
 }
 
-static void add_column(const struct callgrind_costs *costs, struct import *import,
-		       const signed_column *column, struct metric_id metric, bool is_signed)
+/// What a column of values has become.
+struct column_use {
+	uint32_t metric;
+	bool is_signed;
+};
+
+static void add_value(const struct callgrind_costs *costs, struct import *import,
+		      const signed_column *column, struct column_use use, size_t row)
 {
-	const struct row_key *rows = (const void *)costs->rows.keys.bytes;
-	for (size_t i = 0; i < column->count; i++) {
-		int64_t value = column->items[i];
-		struct cost cost = {{rows[i].thread},
-				    {rows[i].place},
-				    {rows[i].callee},
-				    metric,
-				    (uint64_t)llabs(value)};
-		cost.metric.index += value < 0;
-		// Even a call that was not counted is an edge.
-		bool is_edge = metric.index == COST_CALLS.index && cost_is_of_call(&cost);
-		if (value > 0 || (value < 0 && is_signed) || is_edge)
-			import_add_cost(import, cost);
+	int64_t value = row < column->count ? column->items[row] : 0;
+	const struct row_key *key = &costs->rows.items[row];
+	// Even a call that was not counted is an edge.
+	if (value > 0 || (value < 0 && use.is_signed) || use.metric == COST_CALLS.index)
+		import_add_cost(import, (struct cost){{key->thread},
+						      {key->place},
+						      {key->callee},
+						      {use.metric + (value < 0)},
+						      (uint64_t)llabs(value)});
+}
+
+/// Nothing is looked up any more, and the profile can use the memory.
+static void release_maps(struct callgrind_costs *costs)
+{
+	VEC_FOREACH(routine, &costs->routines) {
+		index_map_release(&routine->place_by_hash);
+		index_map_release(&routine->row_by_hash);
 	}
 }
 
 void callgrind_costs_finish(struct callgrind_costs *costs, struct import *import)
 {
+	release_maps(costs);
 	define_sites(costs, import);
-	const struct row_key *rows = (const void *)costs->rows.keys.bytes;
+	const struct row_key *rows = costs->rows.items;
 	size_t metric_count = import->profile.metrics.count;
 	bool is_signed[MAX_METRICS] = {0};
 	for (size_t metric = 0; metric < metric_count; metric++)
@@ -187,19 +213,34 @@ void callgrind_costs_finish(struct callgrind_costs *costs, struct import *import
 	uint32_t ids[MAX_METRICS];
 	if (!signed_metrics_split(import, is_signed, ids))
 		return;
-	add_column(costs, import, &costs->calls, COST_CALLS, false);
-	for (size_t i = 0; i < metric_count; i++)
-		add_column(costs, import, &costs->values[i], (struct metric_id){ids[i]},
-			   is_signed[i]);
+
+	// They are summed soonest with a function's own costs in a run, and a call's together.
+	for (size_t metric = 0; metric < metric_count; metric++)
+		for (size_t i = 0; i < costs->values[metric].count; i++)
+			if (rows[i].callee == NO_INDEX)
+				add_value(costs, import, &costs->values[metric],
+					  (struct column_use){ids[metric], is_signed[metric]}, i);
+	for (size_t i = 0; i < costs->rows.count; i++) {
+		if (rows[i].callee == NO_INDEX)
+			continue;
+		add_value(costs, import, &costs->calls,
+			  (struct column_use){COST_CALLS.index, false}, i);
+		for (size_t metric = 0; metric < metric_count; metric++)
+			add_value(costs, import, &costs->values[metric],
+				  (struct column_use){ids[metric], is_signed[metric]}, i);
+	}
 }
 
 void callgrind_costs_release(struct callgrind_costs *costs)
 {
+	release_maps(costs);
 	string_table_release(&costs->names);
-	key_table_release(&costs->routine_keys);
+	vec_release(&costs->routine_keys);
+	index_map_release(&costs->routine_by_hash);
 	vec_release(&costs->routines);
-	key_table_release(&costs->places);
-	key_table_release(&costs->rows);
+	vec_release(&costs->places);
+	vec_release(&costs->first_rows);
+	vec_release(&costs->rows);
 	vec_release(&costs->calls);
 	for (size_t i = 0; i < MAX_METRICS; i++)
 		vec_release(&costs->values[i]);

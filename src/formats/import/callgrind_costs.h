@@ -2,15 +2,8 @@
 /// That waits until the end, as a callee may be named before it is known where it is.
 #pragma once
 
-#include "base/buffer.h"
 #include "formats/import/import.h"
 #include "profile/format.h"
-
-/// Numbers the distinct keys of one size, which must have no padding. A zeroed one is empty.
-struct key_table {
-	struct buffer keys;
-	struct index_map by_hash;
-};
 
 /// Indices into `names`.
 struct routine_key {
@@ -39,6 +32,11 @@ struct routine {
 	/// Where calls enter it, and its first line with a cost. 0 if unknown.
 	uint32_t entry_line;
 	uint32_t first_line;
+	/// Its lines come together, so these stay in the cache, as maps of the whole file would
+	/// not.
+	struct index_map place_by_hash;
+	/// Without the first row of each place.
+	struct index_map row_by_hash;
 };
 
 typedef VEC(int64_t) signed_column;
@@ -46,10 +44,13 @@ typedef VEC(int64_t) signed_column;
 /// Start with a zeroed one.
 struct callgrind_costs {
 	struct string_table names;
-	struct key_table routine_keys;
+	VEC(struct routine_key) routine_keys;
+	struct index_map routine_by_hash;
 	VEC(struct routine) routines;
-	struct key_table places;
-	struct key_table rows;
+	VEC(struct place_key) places;
+	/// By place. NO_INDEX if it has no row.
+	VEC(uint32_t) first_rows;
+	VEC(struct row_key) rows;
 	/// By row. They may be shorter, and then have 0 for the rest.
 	signed_column calls;
 	signed_column values[MAX_METRICS];

@@ -226,7 +226,7 @@ static uint32_t current_row(struct callgrind_reader *reader, uint32_t callee)
 	routine->is_defined = true;
 	if (routine->first_line == 0 && reader->file == reader->function.file)
 		routine->first_line = place.line;
-	if (costs->rows.by_hash.count >= MAX_SITES / 2)
+	if (costs->rows.count >= MAX_SITES / 2)
 		import_refuse(reader->import, "it has more than %s distinct lines and calls",
 			      text_count(MAX_SITES / 2).text);
 	return callgrind_row(costs, (struct row_key){callgrind_header_thread(&reader->header).index,

@@ -248,17 +248,19 @@ static struct stack_id intern_locations(struct pprof_reader *reader)
 	       reader->steps.items[shared].location_id == ids[count - 1 - shared])
 		shared++;
 	reader->steps.count = shared;
+	pprof_expect_locations(&reader->tables, ids, count - shared);
 
 	struct step step = shared ? VEC_LAST(&reader->steps) : (struct step){.stack = STACK_ROOT};
 	for (size_t i = shared; i < count && step.depth <= MAX_IMPORTED_DEPTH; i++) {
 		step.location_id = ids[count - 1 - i];
 		struct frame_run run = pprof_frames(&reader->tables, step.location_id);
 		const struct frame_id *frames = &reader->tables.frames.items[run.first];
-		if (i == 0 && run.count == 1 && is_cut_mark(profile, *frames))
+		if (i == 0 && run.count == 1 && is_cut_mark(profile, run.outermost))
 			step.stack = STACK_CUT;
 		else
-			for (size_t k = 0; k < run.count; k++)
-				step.stack = profile_intern_stack(profile, step.stack, frames[k]);
+			step.stack = profile_intern_stack(profile, step.stack, run.outermost);
+		for (size_t k = 1; k < run.count; k++)
+			step.stack = profile_intern_stack(profile, step.stack, frames[k]);
 		step.depth += run.count;
 		VEC_PUSH(&reader->steps, step);
 	}

@@ -30,7 +30,11 @@ bool pprof_field_is_sound(const struct wire_field *field)
 static void add_message(struct message_table *table, struct cursor message)
 {
 	// Mappings, locations and functions all have their id in the first field.
-	index_map_put(&table->by_id, pprof_numbers(message).of[1], table->messages.count);
+	uint64_t id = pprof_numbers(message).of[1];
+	if (table->in_order_count == table->messages.count && id == table->messages.count + 1)
+		table->in_order_count++;
+	else
+		index_map_put(&table->by_id, id, table->messages.count);
 	VEC_PUSH(&table->messages, message);
 }
 
@@ -94,6 +98,8 @@ const char *pprof_text(struct pprof_tables *tables, uint64_t index)
 static uint32_t find_message(struct pprof_tables *tables, const struct message_table *table,
 			     uint64_t id)
 {
+	if (id - 1 < table->in_order_count)
+		return id - 1;
 	uint32_t index = index_map_get(&table->by_id, id);
 	tables->dangling_count += index == NO_INDEX && id != 0;
 	return index;
@@ -199,6 +205,7 @@ static struct frame_run run_at(struct pprof_tables *tables, uint32_t index)
 		add_frames(tables, index < count ? tables->locations.messages.items[index]
 						 : (struct cursor){0});
 		run->count = tables->frames.count - run->first;
+		run->outermost = tables->frames.items[run->first];
 	}
 	return *run;
 }
@@ -208,10 +215,16 @@ struct frame_run pprof_frames(struct pprof_tables *tables, uint64_t location_id)
 	return run_at(tables, find_message(tables, &tables->locations, location_id));
 }
 
+void pprof_expect_locations(const struct pprof_tables *tables, const uint64_t *ids, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ids[i] - 1 < tables->locations.in_order_count)
+			__builtin_prefetch(&tables->runs[ids[i] - 1]);
+}
+
 struct frame_id pprof_unknown_frame(struct pprof_tables *tables)
 {
-	struct frame_run run = run_at(tables, NO_INDEX);
-	return tables->frames.items[run.first];
+	return run_at(tables, NO_INDEX).outermost;
 }
 
 static void message_table_release(struct message_table *table)

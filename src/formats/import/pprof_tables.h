@@ -8,6 +8,9 @@
 /// Messages by their id, which is not a position.
 struct message_table {
 	VEC(struct cursor) messages;
+	/// So many at the start have the ids 1, 2, 3 and so on, as nearly all writers give them.
+	size_t in_order_count;
+	/// The others.
 	struct index_map by_id;
 };
 
@@ -15,6 +18,8 @@ struct message_table {
 struct frame_run {
 	uint32_t first;
 	uint32_t count;
+	/// A copy of the first, which is mostly the only one. It saves a miss of the cache.
+	struct frame_id outermost;
 };
 
 /// Set `import`, and leave the rest zero. It borrows the bytes that it is loaded from.
@@ -46,6 +51,8 @@ void pprof_tables_load(struct pprof_tables *tables, struct cursor bytes);
 const char *pprof_text(struct pprof_tables *tables, uint64_t index);
 /// There is always at least one frame.
 struct frame_run pprof_frames(struct pprof_tables *tables, uint64_t location_id);
+/// Has the processor fetch all at once what pprof_frames() will need for these.
+void pprof_expect_locations(const struct pprof_tables *tables, const uint64_t *ids, size_t count);
 /// The frame of code about which nothing is known.
 struct frame_id pprof_unknown_frame(struct pprof_tables *tables);
 void pprof_tables_release(struct pprof_tables *tables);

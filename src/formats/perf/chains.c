@@ -6,6 +6,7 @@
 
 enum {
 	CACHE_BITS = 15,
+	REMEMBERED_DEPTH = 128,
 	/// How many calls processors keep: Haswell, and Skylake and later.
 	SHALLOW_CALL_STACK = 16,
 	DEEP_CALL_STACK = 32,
@@ -53,6 +54,8 @@ struct chains {
 	code_location_list unwound;
 	/// The latest step with each hash.
 	struct step *steps;
+	/// By depth, from the outside. The next sample mostly begins with the same steps.
+	struct step last_steps[REMEMBERED_DEPTH];
 
 	/// Each is a count and that many addresses, in the file's byte order.
 	struct buffer deferred;
@@ -281,26 +284,36 @@ static struct code_location locate(const struct chains *chains, struct place pla
 		       : (struct code_location){NO_INDEX, 0};
 }
 
-static inline struct stack_id extend(struct chains *chains, struct stack_id parent,
-				     struct place place, struct moment moment)
+static inline bool step_is(const struct step *step, struct stack_id parent, struct place place)
+{
+	return step->stored && step->address == place.address && step->scope == place.scope &&
+	       step->parent == parent.index;
+}
+
+static inline struct step find_step(struct chains *chains, struct stack_id parent,
+				    struct place place, struct moment moment)
 {
 	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 	uint64_t hash = (place.address ^ index_pair(parent.index, place.scope)) * golden_ratio;
 	struct step *step = &chains->steps[hash >> (64 - CACHE_BITS)];
-	if (LIKELY(step->stored && step->address == place.address && step->scope == place.scope &&
-		   step->parent == parent.index))
-		return (struct stack_id){step->stored - 1};
+	if (LIKELY(step_is(step, parent, place)))
+		return *step;
 	struct stack_id stack =
 		perf_modules_extend(chains->modules, parent, locate(chains, place, moment));
-	*step = (struct step){place.address, place.scope, parent.index, stack.index + 1};
-	return stack;
+	return *step = (struct step){place.address, place.scope, parent.index, stack.index + 1};
 }
 
 struct stack_id chains_stack(struct chains *chains, const struct recorded_sample *sample,
 			     uint16_t misc, struct moment moment)
 {
 	struct stack_id stack = list_places(chains, sample, misc, moment) ? STACK_ROOT : STACK_CUT;
-	for (size_t i = chains->places.count; i-- > 0;)
-		stack = extend(chains, stack, chains->places.items[i], moment);
+	size_t count = chains->places.count;
+	for (size_t depth = 0; depth < count; depth++) {
+		struct place place = chains->places.items[count - 1 - depth];
+		struct step *last = &chains->last_steps[depth % REMEMBERED_DEPTH];
+		if (!step_is(last, stack, place))
+			*last = find_step(chains, stack, place, moment);
+		stack.index = last->stored - 1;
+	}
 	return stack;
 }

@@ -226,6 +226,8 @@ static inline __attribute__((always_inline)) void walk_parts(struct data_reader 
 					record.type,
 					text_count(part->offset + walk.stored.in.offset).text,
 					part->name);
+			if (take == take_news)
+				reader->position += record_walk_pass_samples(&walk);
 		}
 		if (walk.is_over_limit)
 			import_refuse(reader->import, "%s", walk.damage);

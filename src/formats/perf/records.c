@@ -6,7 +6,8 @@ enum {
 	MAX_RECORD_BYTES = UINT16_MAX,
 	/// Stack copies that are mostly empty shrink a few thousand times.
 	MAX_EXPANSION = 10000,
-	PREFETCH_BYTES = 1024,
+	PREFETCH_BYTES = 2048,
+	CACHE_LINE_BYTES = 64,
 };
 #define FREE_UNPACKED_BYTES (UINT64_C(64) << 20)
 
@@ -60,6 +61,15 @@ static uint64_t trailing_bytes(struct perf_record record)
 	return record.type == RECORD_HARDWARE_TRACE ? fields_u64(&record.body) : 0;
 }
 
+/// A usual record has one or two lines of the cache.
+static inline void prefetch_ahead(const struct fields *in)
+{
+	if (fields_left(in) <= PREFETCH_BYTES + CACHE_LINE_BYTES)
+		return;
+	__builtin_prefetch(in->in.bytes + in->in.offset + PREFETCH_BYTES);
+	__builtin_prefetch(in->in.bytes + in->in.offset + PREFETCH_BYTES + CACHE_LINE_BYTES);
+}
+
 static bool take_stored(struct record_walk *walk, struct perf_record *out)
 {
 	struct fields *in = &walk->stored;
@@ -67,8 +77,7 @@ static bool take_stored(struct record_walk *walk, struct perf_record *out)
 		return fields_left(&walk->unpacked) > 0 &&
 		       stop(walk, "it ends within a compressed record");
 	size_t start = in->in.offset;
-	if (fields_left(in) > PREFETCH_BYTES)
-		__builtin_prefetch(in->in.bytes + start + PREFETCH_BYTES);
+	prefetch_ahead(in);
 	if (!perf_record_take(in, out))
 		return stop(walk, "a record is cut short or corrupt");
 	if (out->type >= RECORD_ATTRIBUTES)
@@ -77,6 +86,26 @@ static bool take_stored(struct record_walk *walk, struct perf_record *out)
 		return true;
 	in->in.offset = start;
 	return stop(walk, "a record is cut short or corrupt");
+}
+
+static uint64_t pass_samples(struct fields *in)
+{
+	uint64_t count = 0;
+	struct fields rest = *in;
+	size_t passed = rest.in.offset;
+	for (struct perf_record record;
+	     perf_record_take(&rest, &record) && record.type == PERF_RECORD_SAMPLE; count++) {
+		passed = rest.in.offset;
+		prefetch_ahead(&rest);
+	}
+	in->in.offset = passed;
+	return count;
+}
+
+uint64_t record_walk_pass_samples(struct record_walk *walk)
+{
+	bool is_unpacking = walk->may_have_more || fields_left(&walk->unpacked) > 0;
+	return walk->damage ? 0 : pass_samples(is_unpacking ? &walk->unpacked : &walk->stored);
 }
 
 bool record_walk_next(struct record_walk *walk, struct perf_record *out)

@@ -70,4 +70,6 @@ struct record_walk {
 
 /// The record is valid until the next call. Returns false at the end, or at damage.
 MUST_CHECK bool record_walk_next(struct record_walk *walk, struct perf_record *out);
+/// Passes over samples that come next, sooner than taking them would. Returns how many.
+uint64_t record_walk_pass_samples(struct record_walk *walk);
 void record_walk_release(struct record_walk *walk);
