@@ -18,7 +18,7 @@ from harness import (HOTSEAT, PROJECT, Command, mean, peak_memory_bytes, print_t
 
 FOLDER = PROJECT / "build" / "bench" / "page"
 TOOLS = HOTSEAT.parent.parent / "tests"
-ROUNDS = 3
+ROUNDS = 5
 SAMPLES = 1_000_000
 EVENTS = 10_000_000
 

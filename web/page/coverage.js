@@ -30,12 +30,17 @@ function add(sums, pixel, rgb, part) {
 	sums[at + COVER] += part;
 }
 
+const noColor = () => 0;
+
 /** Mixes one row of pixels at a time, for one range of time. */
 export class Mixer {
 	#width;
 	#from;
 	#scale;
 	#layer;
+	/** The layer is all 0 outside these pixels. */
+	#left = 0;
+	#right = 0;
 	#mixed;
 	#sought;
 	/** By pixel: whether it has any of that colour. */
@@ -64,23 +69,30 @@ export class Mixer {
 	 */
 	mix(layers, colorOf, out) {
 		const mixed = this.#mixed.fill(0);
+		const layer = this.#layer;
 		this.#hasSought.fill(0);
 		for (let depth = layers.length - 1; depth >= 0; depth--) {
-			const layer = this.#layer.fill(0);
-			let count = 0;
-			for (const series of layers[depth]) count += this.#spread(series, colorOf, layer);
+			for (const series of layers[depth]) this.#spread(series, colorOf);
 			// A layer shows for the time in which no inner one does.
-			for (let at = 0; count > 0 && at < layer.length; at += CHANNELS) {
+			for (let at = this.#left * CHANNELS; at < this.#right * CHANNELS; at += CHANNELS) {
 				const cover = layer[at + COVER];
-				const shown = (Math.min(1, cover) - mixed[at + COVER]) / cover;
-				if (shown > 0) for (let k = at; k < at + CHANNELS; k++) mixed[k] += layer[k] * shown;
+				const free = Math.min(1, cover) - mixed[at + COVER];
+				if (free <= 0) continue;
+				const shown = free / cover;
+				mixed[at] += layer[at] * shown;
+				mixed[at + 1] += layer[at + 1] * shown;
+				mixed[at + 2] += layer[at + 2] * shown;
+				mixed[at + COVER] += free;
 			}
+			this.#clearLayer();
 		}
 		for (let at = 0; at < mixed.length; at += CHANNELS) {
 			if (this.#hasSought[at / CHANNELS]) add(mixed, at / CHANNELS, this.#sought, EMPHASIS);
 			const cover = mixed[at + COVER];
 			if (cover === 0) continue;
-			for (let k = at; k < at + COVER; k++) out[k] = mixed[k] / cover;
+			out[at] = mixed[at] / cover;
+			out[at + 1] = mixed[at + 1] / cover;
+			out[at + 2] = mixed[at + 2] / cover;
 			out[at + COVER] = 255 * opacityOf(cover);
 		}
 	}
@@ -91,34 +103,39 @@ export class Mixer {
 	 * @param {Float32Array} sums
 	 */
 	addCover(series, sums) {
-		const layer = this.#layer.fill(0);
-		this.#spread(series, () => 0, layer);
-		for (let pixel = 0; pixel < this.#width; pixel++)
-			sums[pixel] += layer[pixel * CHANNELS + COVER];
+		this.#spread(series, noColor);
+		for (let pixel = this.#left; pixel < this.#right; pixel++)
+			sums[pixel] += this.#layer[pixel * CHANNELS + COVER];
+		this.#clearLayer();
+	}
+
+	#clearLayer() {
+		this.#layer.fill(0, this.#left * CHANNELS, this.#right * CHANNELS);
+		this.#left = this.#width;
+		this.#right = 0;
 	}
 
 	/**
-	 * Returns how many spans were in range.
+	 * Adds the spans that are in range to the layer.
 	 * @param {Series} series
 	 * @param {(series: Series, index: number) => number} colorOf
-	 * @param {Float32Array} sums
 	 */
-	#spread(series, colorOf, sums) {
+	#spread(series, colorOf) {
+		const sums = this.#layer;
 		const { starts, ends, count } = series;
 		const [from, scale, width] = [this.#from, this.#scale, this.#width];
-		const first = series.firstFrom(from);
-		let i = first;
-		for (; i < count; i++) {
+		for (let i = series.firstFrom(from); i < count; i++) {
 			const left = Math.max(0, (starts[i] - from) * scale);
 			if (left >= width) break;
 			// A call can be too short for the clock.
 			const right = Math.min(width, Math.max(left + 1e-4, (ends[i] - from) * scale));
+			this.#left = Math.min(this.#left, Math.floor(left));
+			this.#right = Math.max(this.#right, Math.ceil(right));
 			const rgb = colorOf(series, i);
 			const busy = Math.max(0.005, series.busy(i));
 			if (rgb === this.#sought) this.#hasSought.fill(1, Math.floor(left), Math.ceil(right));
 			for (let pixel = Math.floor(left); pixel < right; pixel++)
 				add(sums, pixel, rgb, busy * (Math.min(right, pixel + 1) - Math.max(left, pixel)));
 		}
-		return i - first;
 	}
 }

@@ -57,7 +57,8 @@ export class Surface {
 
 	/** Paints before the next frame, once however often it is asked. */
 	redraw() {
-		this.#frame ||= requestAnimationFrame(() => this.paintNow());
+		// Until it has a size, the observer is about to paint.
+		if (this.width) this.#frame ||= requestAnimationFrame(() => this.paintNow());
 	}
 
 	/**

@@ -7,7 +7,7 @@
 #include "report/html/sheet_writer.h"
 
 enum {
-	MAX_SPANS = 300000,
+	MAX_SPANS = 200000,
 	MAX_TRACKS = 2048,
 	/// Each row needs a few spans to show anything.
 	MAX_ROWS = MAX_SPANS / 8,
