@@ -156,7 +156,8 @@ def measure(kind: Format, folder: Path) -> list[str]:
         kind.peer_name, f"{mean(times['peer']).value:.2f}",
         ratio(times["peer"], times["small"]).format("{:.1f}")]
     return [kind.name, f"{small.stat().st_size / 1e6:.1f}", f"{mean(times['small']).value:.3f}",
-            *peer_cells, ratio(times["large"], times["small"]).format("{:.1f}"),
+            *peer_cells, f"{large.stat().st_size / small.stat().st_size:.1f}",
+            ratio(times["large"], times["small"]).format("{:.1f}"),
             f"{peak_memory_bytes(commands['large']) / 1e6:.0f}"]
 
 
@@ -164,7 +165,7 @@ def main() -> None:
     """The arguments, if any, name the formats."""
     folder = workspace("reading")
     print_table(["Format", "MB", "hotseat, s", "Peer", "Peer, s", "Times faster",
-                 f"Time at {GROWTH} times the size", "Peak MB there"],
+                 "Larger: times the bytes", "Times the time", "Peak MB"],
                 [measure(kind, folder) for kind in formats()
                  if kind.name in sys.argv[1:] or not sys.argv[1:]])
     shutil.rmtree(folder)

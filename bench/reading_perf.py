@@ -37,12 +37,12 @@ def cavity(scale: int) -> list[str]:
     sources = sorted((PROJECT / "examples" / "cavity").glob("*.c"))
     if not (FOLDER / "cavity").exists():
         run(command("gcc", "-O2", "-g", "-fno-omit-frame-pointer", "-o", "cavity", *sources, "-lm"))
-    # Each run is ended after two seconds of CPU time.
-    return ["sh", "-c", "(ulimit -t 2; exec ./cavity --time 100000); " * scale + "true"]
+    # Each run is ended after a second of CPU time.
+    return ["sh", "-c", "(ulimit -t 1; exec ./cavity --time 100000); " * scale + "true"]
 
 
 def python(scale: int) -> list[str]:
-    return ["/usr/bin/python3", "-c", PYTHON.format(seconds=2 * scale)]
+    return ["/usr/bin/python3", "-c", PYTHON.format(seconds=scale)]
 
 
 def record(options: list[str], program: Callable[[int], list[str]], scale: int, out: Path) -> None:
@@ -69,7 +69,7 @@ RECORDINGS: dict[str, tuple[str, Callable[[int, Path], None]]] = {
     "chains": ("cavity, `-g`", partial(record, ["-c", "20000", "-g"], cavity)),
     "packed": ("cavity, `-g -z`", partial(record, ["-c", "20000", "-g", "-z"], cavity)),
     "copies": ("Python, `--call-graph dwarf`",
-               partial(record, ["-c", "400000", "--call-graph", "dwarf"], python)),
+               partial(record, ["-c", "1000000", "--call-graph", "dwarf"], python)),
 }
 OTHERS: dict[str, tuple[str, Callable[[int, Path], None]]] = {
     "script": ("`perf script` of cavity, `-g`", script),
