@@ -17,8 +17,6 @@ from harness import PROJECT, Estimate, print_table, workspace
 
 RESULTS_FILE = PROJECT / "build" / "bench" / "causal.json"
 TRUTH = "truth"
-TRUTH_ROUNDS = 9
-RANKING_TRUTH_ROUNDS = 11
 COZ_S = 2.2
 # Coz hands out its delays ten milliseconds at a time, so it also gets longer items.
 COZ_GRAIN = 20
@@ -36,9 +34,7 @@ class Setup:
     results: Results
 
     def truths(self, shape: Shape) -> dict[str, Estimate]:
-        rounds = RANKING_TRUTH_ROUNDS if shape is SIXTEEN else TRUTH_ROUNDS
-        gains = self.results.take(f"{TRUTH}: {shape.name}",
-                                  lambda: true_gains(shape, self.folder, rounds))
+        gains = self.results.take(f"{TRUTH}: {shape.name}", lambda: true_gains(shape, self.folder))
         return {work: gain for work, gain in gains.items() if isinstance(gain, Estimate)}
 
     def ours(self, shape: Shape, seconds: float) -> Gains:
@@ -82,7 +78,8 @@ def show_accuracy(shapes: Sequence[Shape], setup: Setup) -> None:
     cases = [case for shape in shapes for case in measure(shape, setup)]
     coarse_title = f"Coz, items {COZ_GRAIN} times as long"
     print_table(["Shape and line", "Real gain, %", "hotseat, %", "Coz, %", f"{coarse_title}, %"],
-                [[case.name, *map(in_percent, (case.truth, case.hotseat, case.coz, case.coarse_coz))]
+                [[case.name,
+                  *map(in_percent, (case.truth, case.hotseat, case.coz, case.coarse_coz))]
                  for case in cases])
     holds = [case.hotseat.low <= case.truth.value <= case.hotseat.high for case in cases
              if isinstance(case.hotseat, Estimate)]

@@ -13,6 +13,10 @@ PROGRAMS = PROJECT / "bench" / "programs" / "causal"
 CPUS = 2
 SPEEDUP = 0.5
 TRUTH_S = 0.25
+# Rounds are added, so many at a time, while a real gain's interval is wider than this.
+TRUTH_ROUNDS = 7
+WIDEST_TRUTH = 0.03
+MOST_TRUTH_ROUNDS = 21
 MPI_SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 MPI_RUN = ["mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader",
            "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "0", "-n", "2"]
@@ -92,13 +96,17 @@ def shape_command(shape: Shape, folder: Path, seconds: float, words: Sequence[st
                    folder, {"GRAIN": str(shape.grain), **MPI_SETTINGS}, CPUS)
 
 
-def true_gains(shape: Shape, folder: Path, rounds: int) -> dict[str, Estimate]:
+def true_gains(shape: Shape, folder: Path) -> dict[str, Estimate]:
     """The share cut from the time between visits, or from the latency, by halving each line."""
     commands = {work: shape_command(shape, folder, TRUTH_S, [work, str(SPEEDUP)])
                 for work in ["nothing", *shape.works]}
-    costs = {work: [float(result.stdout) for result in results]
-             for work, results in interleave_runs(commands, rounds).items()}
-    ratios = {work: median_ratio(costs[work], costs["nothing"]) for work in shape.works}
+    costs: dict[str, list[float]] = {work: [] for work in commands}
+    for _ in range(MOST_TRUTH_ROUNDS // TRUTH_ROUNDS):
+        for work, results in interleave_runs(commands, TRUTH_ROUNDS).items():
+            costs[work] += [float(result.stdout) for result in results]
+        ratios = {work: median_ratio(costs[work], costs["nothing"]) for work in shape.works}
+        if all(ratio.high - ratio.low <= WIDEST_TRUTH for ratio in ratios.values()):
+            break
     return {work: Estimate(1 - ratio.value, 1 - ratio.high, 1 - ratio.low)
             for work, ratio in ratios.items()}
 
