@@ -24,6 +24,15 @@
 #define LEAST_VISITS 100
 /// With less time between visits, it is the run that is too short.
 #define LONGEST_HANDY_SPACING_NS 100e6
+/// A new thread waits for its ticks, and hotseat takes a CPU to start and to end them.
+#define THREAD_START_NS 350e3
+
+static double find_start_share(const struct profile *profile, const struct window_costs *costs)
+{
+	double starts = (double)profile_count(profile, FACT_OF_RUN, 0, FACT_THREAD_STARTS);
+	double plain_ns = costs->whole.visits * slice_sum_cost_ns(&costs->plain, costs->kind);
+	return plain_ns > 0 ? starts * THREAD_START_NS / plain_ns : 0;
+}
 
 static bool has_work_by_clock(const struct experiments *experiments,
 			      const struct window_costs *costs, const struct contrast *check)
@@ -42,6 +51,7 @@ static struct gain_context make_context(const struct profile *profile,
 		.costs = costs,
 		.self_checks = contrasts->items,
 		.self_check_count = VEC_COUNT_UP_TO(contrasts, subject_key, 0),
+		.start_share = find_start_share(profile, costs),
 	};
 	double sample_ns = (double)profile_count(profile, FACT_OF_RUN, 0, FACT_SAMPLE_NS);
 	context.sample_share = fmax(0, sample_ns / slice_sum_cost_ns(&costs->plain, costs->kind));

@@ -31,6 +31,8 @@ enum withheld {
 	WITHHELD_IN_KERNEL,
 	/// Some code runs until a deadline, so slowing it only made it do less.
 	WITHHELD_BY_THE_CLOCK,
+	/// Threads start so often that following them is much of the cost.
+	WITHHELD_SHORT_THREADS,
 	WITHHELD_COUNT,
 };
 

@@ -28,6 +28,9 @@
 #define JITTER_OF_GAIN 0.35
 /// Once threads are level, hotseat finds no idle CPU, and holds one up for this share of the time.
 #define OWN_DISTURBANCE 0.01
+#define DOUBT_OF_SURE_SURPLUS 0.05
+/// A gain that the starts of threads may have cut by more than this is withheld.
+#define GREATEST_DILUTION 0.05
 /// A wait that is hidden for less than this share of the time is taken for noise.
 #define LEAST_HIDDEN_WAIT 0.12
 
@@ -104,20 +107,47 @@ static double screening_doubt(const struct subject_data *data, const struct cont
 	return fmin(fabs(gain), to_critical) + SCREENING_DOUBT_OF_GAIN * fabs(gain);
 }
 
-/// The line's own windows, unless screening knows better and they agree with it.
-static const struct contrast *choose_contrast(const struct subject_data *data, int speedup_percent)
+/// Each counts by the inverse square of its margin.
+static struct contrast blend_contrasts(const struct subject_data *data,
+				       const struct contrast *direct,
+				       const struct contrast *screened)
+{
+	double direct_margin = noise_of(direct);
+	double screened_margin = noise_of(screened) + screening_doubt(data, screened);
+	double both = hypot(direct_margin, screened_margin);
+	struct contrast blend = *direct;
+	double weight = pow(direct_margin / both, 2);
+	blend.mean = estimate_around(direct->mean.value +
+					     weight * (screened->mean.value - direct->mean.value),
+				     direct_margin * screened_margin / both);
+	return blend;
+}
+
+/// The line's own windows, together with screening if that agrees. It has no rounds if there are
+/// neither.
+static struct contrast choose_contrast(const struct subject_data *data, int speedup_percent)
 {
 	const struct contrast *direct = find_contrast(data, CONTRAST_DIRECT, speedup_percent);
 	const struct contrast *screened = find_contrast(data, CONTRAST_SCREENED, speedup_percent);
+	if (!direct && !screened)
+		return (struct contrast){.mean = estimate_around(0, INFINITY)};
 	if (!direct || !screened)
-		return direct ? direct : screened;
+		return direct ? *direct : *screened;
 	if (direct->rounds < least_rounds(data))
-		return screened->rounds >= MIN(direct->rounds, LEAST_SCREENED_ROUNDS) ? screened
-										      : direct;
-	double screened_margin = noise_of(screened) + screening_doubt(data, screened);
-	bool agree = fabs(direct->mean.value - screened->mean.value) <=
-		     hypot(noise_of(direct), noise_of(screened));
-	return agree && screened_margin < noise_of(direct) ? screened : direct;
+		return screened->rounds >= MIN(direct->rounds, LEAST_SCREENED_ROUNDS) ? *screened
+										      : *direct;
+	double noise = hypot(noise_of(direct), noise_of(screened));
+	bool agree = fabs(direct->mean.value - screened->mean.value) <= noise;
+	return agree && isfinite(noise) && noise > 0 ? blend_contrasts(data, direct, screened)
+						     : *direct;
+}
+
+/// What it takes hotseat to follow new threads is part of the cost, and no line's to cut.
+static double dilution_by_starts(const struct gain_context *context, double gain)
+{
+	const double greatest_share = 0.5;
+	double share = fmin(context->start_share, greatest_share);
+	return fmax(gain, 0) * share / (1 - share);
 }
 
 static struct curve_step make_step(const struct subject_data *data, const struct contrast *contrast)
@@ -142,11 +172,14 @@ static struct curve_step make_step(const struct subject_data *data, const struct
 	// Jitter matters only where another thread comes close to taking over.
 	double jitter = fmin(JITTER_IN_SAMPLES * data->context->sample_share + OWN_DISTURBANCE,
 			     JITTER_OF_GAIN * gain);
-	estimate.high = gain + hypot(estimate.high - gain, fmax(0, fmin(jitter, greatest - gain)));
+	double room = fmin(greatest, contrast->speedup_percent / 100.0) - gain;
+	estimate.high = gain + hypot(estimate.high - gain, fmax(0, fmin(jitter, room)));
+	estimate.high += dilution_by_starts(data->context, gain);
 	// More than the line's own time can be gained only at another's expense, which is rare.
 	if (greatest < gain) {
-		estimate.value = estimate.low < greatest ? greatest : gain;
-		estimate.low -= gain - greatest;
+		bool is_sure = estimate.low >= greatest;
+		estimate.value = is_sure ? gain : greatest;
+		estimate.low -= fmin(gain - greatest, is_sure ? DOUBT_OF_SURE_SURPLUS : INFINITY);
 	}
 	if (!data->context->goes_by_work)
 		estimate = estimate_times(estimate, data->curve->presence);
@@ -215,6 +248,9 @@ static bool is_upset_by_clock(const struct subject_data *data, const struct curv
 static enum withheld judge_step(const struct subject_data *data, struct curve_step *step,
 				double widest_margin)
 {
+	double dilution = dilution_by_starts(data->context, step->gain.value);
+	if (step->rounds >= least_rounds(data) && dilution > GREATEST_DILUTION)
+		return WITHHELD_SHORT_THREADS;
 	if (step->rounds < (step->is_screened ? LEAST_SCREENED_ROUNDS : least_rounds(data)) ||
 	    !(estimate_margin(step->gain) <= widest_margin))
 		return WITHHELD_FEW_ROUNDS;
@@ -256,7 +292,7 @@ static struct evidence gather_evidence(const struct subject_data *data, int perc
 		.direct_rounds = rounds_of(direct),
 		.screened_rounds = rounds_of(screened),
 		.alone_rounds = rounds_of(find_contrast(data, CONTRAST_SLOPE, 0)),
-		.noise = noise_of(choose_contrast(data, percent)),
+		.noise = estimate_margin(choose_contrast(data, percent).mean),
 		.direct_noise = noise_of(direct),
 		.screening_doubt = screening_doubt(data, screened),
 	};
@@ -296,10 +332,10 @@ enum verdict gain_verdict(struct estimate gain)
 static void add_steps(const struct subject_data *data, int headline_percent, struct curve *curve)
 {
 	for (int percent = 0; percent <= 100; percent++) {
-		const struct contrast *contrast = choose_contrast(data, percent);
-		if (!contrast)
+		struct contrast contrast = choose_contrast(data, percent);
+		if (contrast.rounds == 0)
 			continue;
-		struct curve_step step = make_step(data, contrast);
+		struct curve_step step = make_step(data, &contrast);
 		if (percent == headline_percent)
 			VEC_PUSH(&curve->steps, curve->headline);
 		else if (!judge_step(data, &step, WIDEST_STEP_MARGIN))
@@ -317,7 +353,8 @@ void gains_fill_curve(const struct gain_context *context, const struct contrast 
 		curve->withheld = WITHHELD_FEW_ROUNDS;
 		return;
 	}
-	curve->headline = make_step(&data, choose_contrast(&data, percent));
+	struct contrast headline = choose_contrast(&data, percent);
+	curve->headline = make_step(&data, &headline);
 	if (!curve->withheld)
 		curve->withheld = judge_step(&data, &curve->headline, WIDEST_HEADLINE_MARGIN);
 

@@ -17,6 +17,8 @@ struct gain_context {
 	struct estimate paced_wait;
 	/// The CPU time of one sample, over the plain cost.
 	double sample_share;
+	/// The share of the plain cost that may be hotseat's work for new threads.
+	double start_share;
 	/// The contrasts are those of work_progress_compare().
 	bool goes_by_work;
 	/// Some work takes its time by a clock, whatever its speed.

@@ -35,6 +35,9 @@ static const struct {
 	[WITHHELD_BY_THE_CLOCK] =
 		{"by-the-clock",
 		 "some code did less when it was slowed and took no longer, as a loop does that runs until a clock says so or that polls a device; give such a loop a fixed amount of work, or make it sleep"},
+	[WITHHELD_SHORT_THREADS] =
+		{"short-threads",
+		 "threads or processes start so often that following them takes much of the time, and the gain would read too low; give each several milliseconds of work, or use a pool"},
 	[WITHHELD_UNPAIRED] = {"unpaired",
 			       "its beginnings and ends do not pair up; see that every path from "
 			       "the beginning passes the end once"},

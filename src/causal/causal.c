@@ -100,6 +100,7 @@ static struct error *flush(struct run *run)
 	contribute(run, FACT_SAMPLES_UNRESOLVED, reading->ticks[CAUSAL_UNRESOLVED]);
 	contribute(run, FACT_SAMPLES_IN_KERNEL, reading->ticks[CAUSAL_IN_KERNEL]);
 	contribute(run, FACT_LOST_VISITS, reading->lost_visits);
+	contribute(run, FACT_THREAD_STARTS, reading->thread_count);
 	contribute(run, FACT_WATCHED_NS, run->blocked.watched_ns);
 	profile_set_count(&session->runs->profile, FACT_LINES_IN_SCOPE,
 			  candidates_count(&session->candidates));

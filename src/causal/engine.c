@@ -294,6 +294,7 @@ void engine_read(struct engine *engine, struct engine_reading *out)
 	memcpy(out->ticks, totals.ticks, sizeof(out->ticks));
 	out->marked_ticks = totals.marked_ticks;
 	out->delay_ticks = totals.delay_ticks;
+	out->thread_count = totals.thread_count;
 }
 
 void engine_reading_release(struct engine_reading *reading)

@@ -100,6 +100,8 @@ struct engine_reading {
 	uint64_t marked_ticks;
 	/// Spent in delays.
 	uint64_t delay_ticks;
+	/// All that have been given ticks.
+	uint64_t thread_count;
 };
 
 /// Replaces *out, which is zeroed or an earlier reading. It takes microseconds.

@@ -154,6 +154,7 @@ static void add_thread(struct tick_totals *totals, const struct causal_thread *t
 		totals->ticks[place] += thread->ticks[place];
 	totals->marked_ticks += thread->marked_ticks;
 	totals->delay_ticks += thread->delay_ticks;
+	totals->thread_count++;
 }
 
 void tickers_stop(struct tickers *tickers, pid_t tid)

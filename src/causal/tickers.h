@@ -32,6 +32,7 @@ struct tick_totals {
 	uint64_t ticks[CAUSAL_PLACE_COUNT];
 	uint64_t marked_ticks;
 	uint64_t delay_ticks;
+	uint64_t thread_count;
 };
 
 /// Set `session`, and zero the rest.

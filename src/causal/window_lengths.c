@@ -12,6 +12,7 @@
 /// Emptying a queue gets so many times the time that it should take, and that it took to fill.
 #define DRAINING_RESERVE 1.5
 #define LONGEST_DRAINING_FACTOR 8
+#define ROUNDS_TO_KNOW_NOISE 3
 
 uint64_t planner_settling_ns(const struct round_planner *planner)
 {
@@ -23,7 +24,12 @@ uint64_t planner_settling_ns(const struct round_planner *planner)
 
 bool curve_leaves_surplus(const struct curve *curve)
 {
-	return curve && curve->headline.gain.value >= NOTABLE_GAIN &&
+	if (!curve)
+		return false;
+	// What is left in a queue shifts the next windows by no more than the gain.
+	bool is_within_noise = curve->evidence.direct_rounds >= ROUNDS_TO_KNOW_NOISE &&
+			       curve->headline.gain.low <= 0;
+	return curve->headline.gain.value >= NOTABLE_GAIN && !is_within_noise &&
 	       curve->evidence.work_lag <= -NOTABLE_LAG;
 }
 

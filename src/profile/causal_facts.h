@@ -23,11 +23,13 @@
 #define FACT_WATCHED_NS "watched_ns"
 /// Visits to points beyond the limit on their number.
 #define FACT_LOST_VISITS "lost_visits"
+/// The threads that were given ticks, in all processes.
+#define FACT_THREAD_STARTS "thread_starts"
 
 #define CAUSAL_SUMMED_FACTS                                                                        \
 	FACT_RUN_COUNT, FACT_SAMPLES_IN_SCOPE, FACT_SAMPLES_OUT_OF_SCOPE, FACT_SAMPLES_UNRESOLVED, \
 		FACT_SAMPLES_IN_KERNEL, FACT_CPU_NS, FACT_UNSLOWED_NS, FACT_WATCHED_NS,            \
-		FACT_LOST_VISITS
+		FACT_LOST_VISITS, FACT_THREAD_STARTS
 
 // These are of the last run.
 

@@ -122,13 +122,10 @@ static void put_quality(struct document *doc, const struct causal_runs *runs,
 	document_count(doc, "lost", run_count(doc, FACT_LOST_VISITS));
 	document_count(doc, "cut_stacks", run_count(doc, FACT_SAMPLES_UNRESOLVED));
 	document_count(doc, "unresolved", run_count(doc, FACT_SAMPLES_UNRESOLVED));
-	const char *const names[] = {FACT_SAMPLES_IN_SCOPE,
-				     FACT_SAMPLES_OUT_OF_SCOPE,
-				     FACT_SAMPLES_IN_KERNEL,
-				     FACT_LINES_IN_SCOPE,
-				     FACT_RUN_COUNT,
-				     FACT_WATCHED_NS,
-				     FACT_CPU_NS,
+	const char *const names[] = {FACT_SAMPLES_IN_SCOPE,  FACT_SAMPLES_OUT_OF_SCOPE,
+				     FACT_SAMPLES_IN_KERNEL, FACT_LINES_IN_SCOPE,
+				     FACT_RUN_COUNT,	     FACT_THREAD_STARTS,
+				     FACT_WATCHED_NS,	     FACT_CPU_NS,
 				     FACT_UNSLOWED_NS};
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		document_run_count(doc, names[i]);

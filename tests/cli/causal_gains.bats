@@ -33,6 +33,11 @@ curve_holds() {
 	done
 }
 
+@test "threads that start for each item are counted" {
+	experimented -- "$BATS_FILE_TMPDIR/shapes" spawn 0.3
+	holds report.json '.quality.thread_starts > 1 and .quality.thread_starts <= 2 * .points[0].visits + 1'
+}
+
 @test "a line that never ran gets no curve" {
 	experimented -- "$BATS_FILE_TMPDIR/shapes" sleep-series 0.5
 	holds report.json 'all(.causal[]; .samples > 0 and .function != "trail")'

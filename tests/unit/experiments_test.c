@@ -5,6 +5,7 @@
 
 #include "analysis/curves.h"
 #include "causal/hadamard.h"
+#include "profile/causal_facts.h"
 #include "profile/merge.h"
 #include "profile/reader.h"
 #include "profile/writer.h"
@@ -161,7 +162,7 @@ static void a_disturbed_machine_is_not_taken_for_phases(void **state)
 	struct program_model model = barrier_model;
 	model.stall_chance = 0.35;
 	size_t answered = 0;
-	for (uint64_t seed = 1; seed <= 30; seed++) {
+	for (uint64_t seed = 1; seed <= 60; seed++) {
 		AUTO(trial_release) struct trial trial = try_model(&model, run_of(6, seed));
 		VEC_FOREACH(curve, &trial.curves.lines) {
 			answered += !curve->withheld;
@@ -169,7 +170,7 @@ static void a_disturbed_machine_is_not_taken_for_phases(void **state)
 				assert_gain(curve, line_of(&trial, curve) == 11 ? 0 : 0.2, 0.1);
 		}
 	}
-	assert_in_range(answered, 80, 3 * 30);
+	assert_in_range(answered, 150, 3 * 60);
 }
 
 static void hotseat_seldom_wakes_beside_a_program_that_never_sleeps(void **state)
@@ -185,6 +186,37 @@ static void a_rival_that_returns_sooner_hurts(void **state)
 	AUTO(trial_release) struct trial trial = try_model(&rival_model, run_of(8, 1));
 	assert_int_equal(curve_of(&trial, 2)->verdict, VERDICT_HURTS);
 	assert_gain(curve_of(&trial, 2), simulate_true_gain(&rival_model, 2, 2, HALF), 0.05);
+	// It gains more than its own time, as the rival then gets fewer turns.
+	assert_gain(curve_of(&trial, 1), simulate_true_gain(&rival_model, 1, 1, HALF), 0.05);
+}
+
+static void frequent_visits_do_not_cost_a_pool_its_gain(void **state)
+{
+	(void)state;
+	const struct program_model model = {
+		.scripts = {{WORK(1, 100), VISIT}, {WORK(1, 100), VISIT}}};
+	AUTO(trial_release) struct trial trial = {0};
+	profile_set_count(&trial.profile, FACT_SAMPLE_NS, 251003);
+	add_run(&trial, &model, run_of(2, 1));
+	assert_gain(curve_of(&trial, 1), HALF, 0.02);
+	assert_true(estimate_margin(curve_of(&trial, 1)->headline.gain) < 0.05);
+}
+
+static void threads_that_start_often_widen_or_withhold_a_gain(void **state)
+{
+	(void)state;
+	AUTO(trial_release) struct trial some = {0};
+	profile_set_count(&some.profile, FACT_THREAD_STARTS, 1000);
+	add_run(&some, &barrier_model, run_of(5, 1));
+	assert_gain(curve_of(&some, 2), 0.2, 0.02);
+	struct estimate gain = curve_of(&some, 2)->headline.gain;
+	assert_true(gain.high - gain.value > gain.value - gain.low + 0.02);
+
+	AUTO(trial_release) struct trial many = {0};
+	profile_set_count(&many.profile, FACT_THREAD_STARTS, 3000);
+	add_run(&many, &barrier_model, run_of(5, 1));
+	assert_int_equal(curve_of(&many, 2)->withheld, WITHHELD_SHORT_THREADS);
+	assert_gain(curve_of(&many, 11), 0, 0.02);
 }
 
 static void a_short_queue_is_waited_for(void **state)
@@ -524,6 +556,8 @@ int main(void)
 		cmocka_unit_test(a_disturbed_machine_is_not_taken_for_phases),
 		cmocka_unit_test(hotseat_seldom_wakes_beside_a_program_that_never_sleeps),
 		cmocka_unit_test(a_rival_that_returns_sooner_hurts),
+		cmocka_unit_test(frequent_visits_do_not_cost_a_pool_its_gain),
+		cmocka_unit_test(threads_that_start_often_widen_or_withhold_a_gain),
 		cmocka_unit_test(a_short_queue_is_waited_for),
 		cmocka_unit_test(a_deep_queue_gives_the_truth_or_nothing),
 		cmocka_unit_test(a_sleep_that_would_take_over_withholds_the_gain),
