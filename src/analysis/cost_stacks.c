@@ -8,6 +8,9 @@ enum {
 	FINEST_DIVISION = 20000,
 	/// A path is cut here.
 	MAX_PATH_DEPTH = 400,
+	/// A small piece then keeps only this many. Cut paths share nothing, and a long chain of
+	/// calls would have hundreds of stacks for each of its functions.
+	SMALL_CUT_DEPTH = 8,
 };
 
 static struct stack_id push_function(struct profile *profile, struct stack_id parent,
@@ -84,7 +87,10 @@ static void find_origins(struct division *division, const struct cost_graph *gra
 static void add_path(struct division *division, struct stack_id base, uint64_t value)
 {
 	struct weight weight = {.stack = base, .metric = division->metric, .value = value};
-	for (size_t i = division->path.count; i-- > 0;)
+	size_t depth = division->path.count;
+	if (depth == MAX_PATH_DEPTH && value < division->finest)
+		depth = SMALL_CUT_DEPTH;
+	for (size_t i = depth; i-- > 0;)
 		weight.stack = push_function(&division->stacks->profile, weight.stack,
 					     division->path.items[i]);
 	VEC_PUSH(&division->stacks->weights, weight);

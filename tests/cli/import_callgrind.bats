@@ -123,6 +123,15 @@ needs_valgrind() {
 	holds report.json '.functions[] | select(.name == "leaf").calls == 15'
 }
 
+@test "a long chain of small calls keeps its costs on short cut stacks" {
+	{ printf 'events: Ir\nfn=heavy\n1 1000000\n' &&
+		seq 500 | awk '{ printf "fn=f%d\n1 1\ncfn=f%d\ncalls=1 1\n1 %d\n", $1, $1 + 1, 500 - $1 }'; } >chain
+	hotseat export chain --format folded -o folded 2>/dev/null
+	equals "$(awk '{ sum += $NF } END { print sum }' folded)" 1000500
+	equals "$(grep ';f500 ' folded)" '[cut];f493;f494;f495;f496;f497;f498;f499;f500 1'
+	contains "$(grep ';f399 ' folded)" 'f1;f2;f3;'
+}
+
 @test "a file of any tool that ends within a name is cut short" {
 	printf 'events: Ir\nfn=f\n1 4\nfn=ma' >cut.out
 	read_json cut.out

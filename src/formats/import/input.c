@@ -120,7 +120,7 @@ static void check_inflation(struct input *input)
 {
 	uint64_t packed_bytes = input->source ? input_read_bytes(input->source)
 					      : input->read_bytes - input->zlib.avail_in;
-	if (input->inflated_bytes <= FREE_INFLATED_BYTES + MAX_INFLATION * packed_bytes)
+	if (input->inflated_bytes <= MAX(FREE_INFLATED_BYTES, MAX_INFLATION * packed_bytes))
 		return;
 	input->is_over_limit = true;
 	end_early(input, "it grows more than %d times when it is decompressed", MAX_INFLATION);

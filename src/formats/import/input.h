@@ -14,7 +14,7 @@
 enum {
 	/// Of a line, and of anything else that is looked at in one piece.
 	MAX_PEEK_BYTES = 64 << 20,
-	/// Beyond its first FREE_INFLATED_BYTES, compressed data may grow by this factor. Real
+	/// Compressed data may grow to FREE_INFLATED_BYTES, or by this factor if that is more. Real
 	/// profiles stay below 200, and a run of one byte reaches 1,030.
 	MAX_INFLATION = 500,
 	FREE_INFLATED_BYTES = 128 << 20,
