@@ -19,6 +19,8 @@ extern const uint8_t borrowed_stub[], borrowed_stub_open[], borrowed_stub_close[
 
 enum {
 	RED_ZONE_BYTES = 128,
+	/// A thread that steps itself would trap in the stub, and die of the blocked signal.
+	TRAP_FLAG = 0x100,
 	SYSTEM_CALL_INSTRUCTION_BYTES = 2,
 	/// With PTRACE_O_TRACESYSGOOD. If the tracer dies, the kernel sends the thread the number
 	/// of its stop as a signal, and this one is none.
@@ -106,7 +108,7 @@ bool borrowed_thread_begin(struct stopped_thread *thread, int memory, uint64_t r
 	*out = (struct borrowed_thread){
 		.thread = thread, .memory = memory, .stub_runtime_addr = room_runtime_addr};
 	if (!is_only_interrupted(tid) || ptrace(PTRACE_GETREGS, tid, NULL, &out->saved) != 0 ||
-	    out->saved.cs != USER_CODE_64 ||
+	    out->saved.cs != USER_CODE_64 || (out->saved.eflags & TRAP_FLAG) ||
 	    out->saved.rip - room_runtime_addr < BORROWED_STUB_BYTES ||
 	    thread_may_be_in_sequence(tid, &out->saved) || proc_has_own_filter(tid) ||
 	    proc_has_shadow_stack(tid) ||

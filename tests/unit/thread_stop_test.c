@@ -7,10 +7,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "target/borrowed_thread.h"
+#include "target/live_code.h"
 #include "target/short_transfer.h"
 
 enum {
 	SYSTEM_CALL_INSTRUCTION_BYTES = 2,
+	TRAP_FLAG = 0x100,
 	WRITTEN_BYTES = 1 << 20,
 };
 
@@ -86,12 +90,34 @@ static void the_number_of_a_restarting_call_is_no_count(void **state)
 	assert_false(short_transfer_begin(&thread, &transfer));
 }
 
+static void a_thread_that_steps_itself_is_not_borrowed(void **state)
+{
+	const struct writer *writer = *state;
+	stop_in_write(writer);
+	struct stopped_thread thread;
+	assert_true(thread_stop_find(writer->pid, &thread));
+	AUTO(fd_close) int memory = live_code_open(writer->pid);
+	// The stub is never run, so it need not be executable.
+	static uint8_t room[BORROWED_STUB_BYTES];
+	uint64_t room_runtime_addr = (uintptr_t)room;
+	struct borrowed_thread borrowed;
+	assert_true(borrowed_thread_begin(&thread, memory, room_runtime_addr, &borrowed));
+	borrowed_thread_end(&borrowed);
+
+	struct user_regs_struct registers = borrowed.saved;
+	registers.eflags |= TRAP_FLAG;
+	assert_int_equal(ptrace(PTRACE_SETREGS, writer->pid, NULL, &registers), 0);
+	assert_false(borrowed_thread_begin(&thread, memory, room_runtime_addr, &borrowed));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(a_write_that_was_cut_short_is_taken_over,
 						start_writer, end_writer),
 		cmocka_unit_test_setup_teardown(the_number_of_a_restarting_call_is_no_count,
+						start_writer, end_writer),
+		cmocka_unit_test_setup_teardown(a_thread_that_steps_itself_is_not_borrowed,
 						start_writer, end_writer),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
