@@ -25,7 +25,7 @@
 #define LOOK_AGAIN_NS NS_PER_MS
 /// For a thread that was asked to stop, and is stuck in the kernel.
 #define LAST_PATIENCE_NS (5 * NS_PER_S)
-#define LEADER_PATIENCE_NS (200 * NS_PER_MS)
+#define ADDRESSEE_PATIENCE_NS (200 * NS_PER_MS)
 #define SIGNAL_PATIENCE_NS (2 * NS_PER_MS)
 #define SHORT_NAP_NS (50 * NS_PER_US)
 #define REAPING_PERIOD_NS (20 * NS_PER_MS)
@@ -46,7 +46,10 @@ struct tracer {
 	pid_list awaited;
 	/// Those that were asked too, but are taken as held while the kernel keeps them.
 	pid_list detained;
-	/// The end of another thread's child would give it an EINTR while only that one is traced.
+	/// Threads other than the leader may have children, and nothing heeds SIGCHLD. While such a
+	/// parent is traced, the end of its child can give an EINTR to any thread that is not.
+	bool has_other_parents;
+	/// And the leader may be that thread.
 	bool leader_is_exposed;
 	bool leader_handles_signals;
 	bool has_fragile_others;
@@ -103,12 +106,20 @@ static bool may_have_other_parents(pid_t leader, const pid_list *threads)
 	return false;
 }
 
-/// The leader is left out.
+static bool is_parent(const struct tracer *tracer, pid_t tid)
+{
+	return tracer->has_other_parents && proc_may_have_children(tid);
+}
+
+/// The leader is left out, and other parents come after the sleepers.
 static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COUNT])
 {
+	AUTO(vec_release) pid_list parents = {0};
 	AUTO(vec_release) pid_list threads = {0};
 	pid_t leader = tracer->request->pid;
 	proc_list_threads(leader, &threads);
+	tracer->has_other_parents =
+		proc_disregards_children(leader) && may_have_other_parents(leader, &threads);
 	VEC_FOREACH(tid, &threads) {
 		struct blocked_thread blocked;
 		long system_call = proc_blocked_thread(*tid, &blocked) ? blocked.system_call : -1;
@@ -116,12 +127,15 @@ static void sort_threads(struct tracer *tracer, pid_list by_kind[THREAD_KIND_COU
 		if (timed_wait_is_call(system_call) && tracer->map.regions.count == 0)
 			memory_map_read(*tid, &tracer->map);
 		if (*tid == leader)
-			tracer->leader_is_exposed = kind != THREAD_ASLEEP &&
-						    proc_disregards_children(leader) &&
-						    may_have_other_parents(leader, &threads);
+			tracer->leader_is_exposed =
+				kind != THREAD_ASLEEP && tracer->has_other_parents;
+		else if (is_parent(tracer, *tid))
+			VEC_PUSH(&parents, *tid);
 		else
 			VEC_PUSH(&by_kind[kind], *tid);
 	}
+	VEC_FOREACH(tid, &parents)
+		VEC_PUSH(&by_kind[THREAD_ASLEEP], *tid);
 	tracer->leader_handles_signals = proc_handles_signals(leader);
 	tracer->has_fragile_others = by_kind[THREAD_FRAGILE].count > 0;
 }
@@ -190,19 +204,23 @@ static void collect_stops(struct tracer *tracer, bool looks_for_ends)
 	tracer->awaited.count = kept;
 }
 
-/// Threads that go on while the leader is still traced can be woken for signals that it ignores.
+/// Threads that go on while the leader or a parent is still traced can be woken for signals that it
+/// ignores.
 static bool must_stop_first(const struct tracer *tracer, pid_t tid)
 {
-	return tid == tracer->request->pid && tracer->has_fragile_others;
+	return tid == tracer->request->pid ? tracer->has_fragile_others : is_parent(tracer, tid);
 }
 
 static bool is_out_of_patience(const struct tracer *tracer)
 {
-	uint64_t patience_ns = tracer->request->patience_ns;
+	uint64_t waited_ns = clock_now_ns() - tracer->pause.began_ns;
+	if (waited_ns <= tracer->request->patience_ns)
+		return false;
+	// A thread that is late may be in the middle of becoming a parent.
+	bool must_wait = tracer->has_other_parents;
 	VEC_FOREACH(tid, &tracer->awaited)
-		if (must_stop_first(tracer, *tid))
-			patience_ns = MAX(patience_ns, LEADER_PATIENCE_NS);
-	return clock_now_ns() - tracer->pause.began_ns > patience_ns;
+		must_wait = must_wait || must_stop_first(tracer, *tid);
+	return !must_wait || waited_ns > ADDRESSEE_PATIENCE_NS;
 }
 
 /// A thread that waits for a disk cannot stop. But once asked, it will before it runs any code.

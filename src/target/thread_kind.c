@@ -6,6 +6,10 @@ enum thread_kind thread_kind_of_call(long system_call)
 {
 	switch (system_call) {
 	case -1:
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_fork:
+	case SYS_vfork:
 		return THREAD_RUNNING;
 	case SYS_clock_nanosleep:
 	case SYS_futex:
