@@ -82,6 +82,8 @@ static void tell_function(struct findings *findings, const struct lens *lens, ui
 static void tell_modules(struct findings *findings, const struct lens *lens, const ranking *rows)
 {
 	const struct sheet *sheet = lens->sheet;
+	if (sheet->profile->modules.count < 2)
+		return;
 	AUTO(vec_release) ranking modules = {0};
 	for (uint32_t i = 0; i < sheet->profile->modules.count; i++)
 		VEC_PUSH(&modules, (struct ranked_row){UINT64_MAX, i});
@@ -91,7 +93,7 @@ static void tell_modules(struct findings *findings, const struct lens *lens, con
 			~row->rank;
 	}
 	VEC_SORT_BY(&modules, rank);
-	if (modules.count < 2 || !lens_finds_notable(lens, ~modules.items[1].rank))
+	if (!lens_finds_notable(lens, ~modules.items[1].rank))
 		return;
 	AUTO(buffer_release) struct buffer text = {0};
 	for (size_t i = 0;

@@ -86,13 +86,14 @@ static void charge_path(struct inquiry *inquiry, const struct character *charact
 	struct debt *debt = &inquiry->debts[path];
 	*debt = (struct debt){NO_INDEX, NO_INDEX};
 	uint32_t function = node->function.index;
-	if (function == NO_INDEX || characters[function].bearer == BEARER_NOBODY)
+	// A cut stack has no function.
+	if (function >= inquiry->suspects.count || characters[function].bearer == BEARER_NOBODY)
 		return;
 	struct character character = characters[function];
 	uint64_t self = inquiry->trees->values[inquiry->lens.index].self[path];
 	if (character.bearer == BEARER_CALLER && node->parent != NO_INDEX)
 		*debt = inquiry->debts[node->parent];
-	if (debt->owner != NO_INDEX) {
+	if (debt->owner < inquiry->suspects.count) {
 		inquiry->suspects.items[debt->owner].lent += self;
 		if (debt->entry == NO_INDEX && !character.is_unnamed && !character.is_stub)
 			debt->entry = function;

@@ -22,5 +22,5 @@ struct html_result {
 };
 
 /// The page is under 10 MB, whatever the exhibits hold. The caller checks the stream for errors.
-struct html_result html_write(const struct exhibit *exhibits, size_t count,
+struct html_result html_write(const struct exhibit *given, size_t count,
 			      const struct html_options *options, FILE *out);

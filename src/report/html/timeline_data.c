@@ -55,8 +55,9 @@ static shown_track_list choose_tracks(const struct sheet_writer *writer)
 	}
 	VEC_SORT_BY(&shown, idleness);
 	size_t kept = 0;
-	for (size_t rows = 0; kept < MIN(shown.count, html_room_for(writer->room, MAX_TRACKS)) &&
-			      rows < html_room_for(writer->room, MAX_ROWS);)
+	size_t most_tracks = html_room_for(writer->room, MAX_TRACKS);
+	size_t most_rows = html_room_for(writer->room, MAX_ROWS);
+	for (size_t rows = 0; kept < shown.count && kept < most_tracks && rows < most_rows;)
 		rows += tracks->threads.items[shown.items[kept++].thread.index].rows.count;
 	for (size_t i = kept; i < shown.count; i++)
 		tracks_drop(tracks, shown.items[i].thread);
