@@ -9,7 +9,7 @@
 
 enum {
 	/// The time between looks is at least so many times what one takes.
-	PAUSE_IN_LOOKS = 100,
+	PAUSE_IN_LOOKS = 35,
 	FUTEX_OPERATION_ARGUMENT = 1,
 	FUTEX_TIMEOUT_ARGUMENT = 3,
 };

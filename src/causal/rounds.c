@@ -17,7 +17,6 @@ enum {
 	REFERENCES_IN_ROUND = 3,
 	ROUNDS_BEFORE_STEPS = 5,
 	ROUNDS_BEFORE_SLOW_PROBE = 4,
-	ROUNDS_BEFORE_LONGEST_PROBE = 16,
 	/// Of what is no longer urgent, one round in so many still has some.
 	ROUTINE_ROUNDS = 4,
 };
@@ -85,11 +84,6 @@ static const struct prospect *choose_probe(const struct round_planner *planner,
 				     (probe->curve->withheld == WITHHELD_UNSETTLED &&
 				      probe->curve->evidence.longest_window_ns < LAG_WINDOW_NS));
 	if (!cannot_wait && survey->long_windows_ns > LONG_WINDOWS_SHARE * survey->time_ns)
-		return NULL;
-	// The longest take seconds, which must not keep all other lines waiting.
-	if (probe && probe->curve->withheld != WITHHELD_UNSETTLED && !cannot_wait &&
-	    probe->curve->evidence.longest_window_ns >= LAG_WINDOW_NS / 2 &&
-	    survey->direct_rounds < ROUNDS_BEFORE_LONGEST_PROBE)
 		return NULL;
 	// One is made now and then in any case, so that a drift that was chance is outvoted.
 	bool is_routine =
