@@ -127,7 +127,7 @@ static void pair_functions(struct extractor *extractor)
 		    symbol_piece_kind(symbol->name) == PIECE_COLD)
 			continue;
 		uint32_t index = string_table_intern(&names, symbol->name);
-		if (index == groups.count)
+		while (groups.count <= index)
 			VEC_PUSH(&groups, (struct namesakes){0});
 		VEC_PUSH(&groups.items[index].old_elf_vaddrs, symbol->entry.st_value);
 	}

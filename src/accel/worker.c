@@ -74,7 +74,7 @@ static void detach(int reply_fd)
 		dup3(reply_fd, REPLY_FD, O_CLOEXEC);
 	int nothing = open("/dev/null", O_RDWR);
 	for (int fd = 0; fd < REPLY_FD; fd++)
-		if (dup2(nothing, fd) < 0)
+		if (nothing < 0 || dup2(nothing, fd) < 0)
 			close(fd);
 	close_descriptors_above(REPLY_FD);
 }

@@ -1,5 +1,7 @@
 #include "analysis/coz_curves.h"
 
+#include <assert.h>
+
 #include "analysis/gains.h"
 #include "analysis/line_totals.h"
 #include "base/sorted.h"
@@ -175,6 +177,7 @@ static void describe_points(const struct experiments *experiments, const observa
 		VEC_PUSH(&curves->points, result);
 	}
 	VEC_FOREACH(slice, &experiments->slices) {
+		assert(slice->point.index < curves->points.count);
 		curves->points.items[slice->point.index].visits += slice->visits;
 		curves->points.items[slice->point.index].arrivals += slice->arrivals;
 	}

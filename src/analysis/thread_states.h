@@ -17,4 +17,4 @@ enum thread_state {
 };
 
 /// The state of a thread whose innermost call is of this function.
-enum thread_state thread_state_in(const struct profile *profile, struct function_id function);
+enum thread_state thread_state_in(const struct profile *profile, struct function_id id);

@@ -86,7 +86,7 @@ static void lower_credit_limit(struct tickers *tickers, pid_t pid)
 
 static uint64_t due_credit(const struct tickers *tickers, const struct ticker *ticker)
 {
-	uint64_t first = tickers->credit_limit / tickers->live.count / CREDIT_SHARES;
+	uint64_t first = tickers->credit_limit / MAX(tickers->live.count, 1) / CREDIT_SHARES;
 	uint64_t earned = MAX(MIN(first, FIRST_CREDIT), MIN(ticker->settled, FULL_CREDIT));
 	uint64_t others = tickers->credit_out - (ticker->granted - ticker->settled);
 	uint64_t left = tickers->credit_limit - MIN(others, tickers->credit_limit);

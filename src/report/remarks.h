@@ -10,7 +10,7 @@ char *profile_title(const struct profile *profile, size_t command_width);
 /// The first line: the title, `details`, and how the run ended.
 void page_heading(const struct page *page, const char *details);
 /// "1.20 s cpu-time": the whole of a metric, and its name. The caller frees it.
-char *describe_recorded(const struct stack_set *stacks, struct metric_id metric, bool is_net);
+char *describe_recorded(const struct stack_set *stacks, struct metric_id id, bool is_net);
 /// Names the metrics that the page does not show, with their totals.
 void page_other_metrics(const struct page *page, const struct stack_set *stacks);
 /// Says that `count` rows, with `share` of the whole, are not shown. Nothing for none.

@@ -40,8 +40,10 @@ ssize_t __wrap_pwrite(int fd, const void *bytes, size_t size, off_t offset);
 
 static void count_down(void)
 {
-	if (calls_to_live > 0 && --calls_to_live == 0)
+	if (calls_to_live == 1)
 		raise(SIGKILL);
+	if (calls_to_live > 1)
+		calls_to_live--;
 }
 
 long __wrap_ptrace(int request, pid_t tid, void *address, void *data)

@@ -21,12 +21,13 @@ uint64_t catalog_ticks_per_s(const struct catalog *catalog);
 /// The region that stands for hotseat's own time, in an archive that it wrote.
 #define OWN_TIME_FUNCTION ((struct function_id){NO_INDEX - 1})
 
-// These give NO_INDEX for what is not defined, or cannot be used.
+// These take the archive's id of a location, region or communicator. They give NO_INDEX for what is
+// not defined, or cannot be used.
 
-struct thread_id catalog_thread(const struct catalog *catalog, uint64_t location);
-struct function_id catalog_function(struct catalog *catalog, uint64_t region);
+struct thread_id catalog_thread(const struct catalog *catalog, uint64_t id);
+struct function_id catalog_function(struct catalog *catalog, uint64_t id);
 /// As that thread's rank sees it.
-struct communicator_id catalog_communicator(struct catalog *catalog, uint64_t communicator,
+struct communicator_id catalog_communicator(struct catalog *catalog, uint64_t id,
 					    struct thread_id thread);
 /// Of a member of a set of counters.
 struct metric_id catalog_metric(struct catalog *catalog, uint64_t set, size_t member);

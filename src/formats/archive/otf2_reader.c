@@ -170,8 +170,10 @@ static void become_decoder(const char *anchor_path, int out_fd)
 {
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 	int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	dup2(null_fd, STDOUT_FILENO);
-	dup2(null_fd, STDERR_FILENO);
+	if (null_fd >= 0) {
+		dup2(null_fd, STDOUT_FILENO);
+		dup2(null_fd, STDERR_FILENO);
+	}
 	archive_decode(anchor_path, out_fd);
 	_exit(0);
 }

@@ -177,9 +177,10 @@ bool token_to_ns(struct token token, int64_t *out)
 	time_ns *= NS_PER_US;
 	if (i > 0 && i < token.length && token.start[i] == '.') {
 		static const uint8_t places[] = {100, 10, 1};
-		for (size_t place = 0; ++i < token.length && isdigit((uint8_t)token.start[i]);
+		i++;
+		for (size_t place = 0; i < token.length && isdigit((uint8_t)token.start[i]);
 		     place++) {
-			int digit = token.start[i] - '0';
+			int digit = token.start[i++] - '0';
 			if (place < ARRAY_LENGTH(places))
 				time_ns += (uint64_t)digit * places[place];
 			time_ns += place == ARRAY_LENGTH(places) && digit >= 5;

@@ -1,4 +1,5 @@
 /// Where the time goes.
+#include <assert.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -89,8 +90,9 @@ static void tell_modules(struct findings *findings, const struct lens *lens, con
 		VEC_PUSH(&modules, (struct ranked_row){UINT64_MAX, i});
 	VEC_FOREACH(row, rows) {
 		uint32_t function = sheet->views.functions.keys.items[row->row];
-		modules.items[sheet->profile->functions.items[function].module.index].rank -=
-			~row->rank;
+		struct module_id module = sheet->profile->functions.items[function].module;
+		assert(module.index < modules.count);
+		modules.items[module.index].rank -= ~row->rank;
 	}
 	VEC_SORT_BY(&modules, rank);
 	if (!lens_finds_notable(lens, ~modules.items[1].rank))

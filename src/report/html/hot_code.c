@@ -1,4 +1,5 @@
 /// What to fix first, going by costs alone.
+#include <assert.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -89,6 +90,7 @@ static void charge_path(struct inquiry *inquiry, const struct character *charact
 	// A cut stack has no function.
 	if (function >= inquiry->suspects.count || characters[function].bearer == BEARER_NOBODY)
 		return;
+	assert(function < inquiry->suspects.count);
 	struct character character = characters[function];
 	uint64_t self = inquiry->trees->values[inquiry->lens.index].self[path];
 	if (character.bearer == BEARER_CALLER && node->parent != NO_INDEX)
