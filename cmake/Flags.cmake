@@ -18,13 +18,14 @@ target_include_directories(hotseat_host INTERFACE ${PROJECT_SOURCE_DIR}/src
 	${PROJECT_SOURCE_DIR}/include)
 target_link_options(hotseat_host INTERFACE -Wl,--as-needed)
 if(HOTSEAT_SANITIZE OR HOTSEAT_FUZZ)
-	target_compile_options(hotseat_host INTERFACE
+	# -O1 compiles much sooner, and the sanitizers see more.
+	target_compile_options(hotseat_host INTERFACE -O1
 		-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
 	target_link_options(hotseat_host INTERFACE -fsanitize=address,undefined)
 endif()
 if(HOTSEAT_FUZZ)
 	target_compile_options(hotseat_host INTERFACE -fsanitize=fuzzer-no-link)
-	target_link_options(hotseat_host INTERFACE -fsanitize=fuzzer-no-link)
+	target_link_options(hotseat_host INTERFACE -fsanitize=fuzzer-no-link -fuse-ld=lld)
 endif()
 
 # The build tree has the layout of an installation, so the program runs in place.

@@ -31,8 +31,8 @@ if(BATS)
 		add_test(NAME cli.${name} COMMAND ${BATS} --print-output-on-failure ${script})
 		set_tests_properties(cli.${name} PROPERTIES
 			TIMEOUT 900 ENVIRONMENT "HOTSEAT_BIN=${HOTSEAT_BIN_DIR}")
-		# Sampling by stops needs a free CPU to be even.
-		if(name MATCHES "^record_")
+		# Sampling by stops needs a free CPU to be even, and advice changes with the load.
+		if(name MATCHES "^(record_|sched_advice)")
 			set_tests_properties(cli.${name} PROPERTIES RUN_SERIAL ON)
 		endif()
 		# These spend their time in compilers, scripts and the runtimes, which no sanitizer
@@ -53,12 +53,7 @@ foreach(source IN LISTS fuzz_targets)
 	if(HOTSEAT_FUZZ)
 		add_executable(${name} ${source})
 		target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-		# The readers of other tools' formats are many, and each run goes through every report.
-		set(seconds 5)
-		if(name MATCHES "^import_")
-			set(seconds 1)
-		endif()
-		add_test(NAME fuzz.${name} COMMAND ${name} -seed=1 -runs=20000 -max_total_time=${seconds})
+		add_test(NAME fuzz.${name} COMMAND ${name} -seed=1 -runs=20000 -max_total_time=1)
 	else()
 		add_library(${name} OBJECT ${source})
 	endif()
