@@ -46,7 +46,7 @@ static bool is_rewritten(const struct elf_layout *layout)
 		!elf_layout_find_section(layout, COUNTER_MAP_SECTION));
 }
 
-static bool check_kind(const struct elf_layout *layout, const char *name, accel_condition_list *out)
+static bool check_kind(const struct elf_layout *layout, const char *name, condition_list *out)
 {
 	const char *remedy = NULL;
 	const char *kind = elf_layout_is_pie(layout) ? "a position-independent x86-64 executable"
@@ -65,31 +65,29 @@ static bool check_kind(const struct elf_layout *layout, const char *name, accel_
 		kind = "too large: with its static data it takes over 1.5 GB";
 		remedy = "allocate the large arrays at run time";
 	}
-	accel_condition_add(out, "executable", remedy, "%s is %s", name, kind);
+	condition_add(out, "executable", remedy, "%s is %s", name, kind);
 	return !remedy;
 }
 
-static bool check_language(const struct elf_layout *layout, const char *name,
-			   accel_condition_list *out)
+static bool check_language(const struct elf_layout *layout, const char *name, condition_list *out)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(foreign_runtimes); i++) {
 		const char *section = foreign_runtimes[i].section;
 		if (!(section && elf_layout_find_section(layout, section)) &&
 		    !elf_layout_defines(layout, foreign_runtimes[i].symbol))
 			continue;
-		accel_condition_add(
+		condition_add(
 			out, "language",
 			"use its compiler's own profile-guided optimisation, such as go build -pgo",
 			"%s is %s, whose runtime would not find its way in moved code", name,
 			foreign_runtimes[i].description);
 		return false;
 	}
-	accel_condition_add(out, "language", NULL, "no runtime in it depends on where its code is");
+	condition_add(out, "language", NULL, "no runtime in it depends on where its code is");
 	return true;
 }
 
-static void check_symbols(const struct elf_layout *layout, const char *name,
-			  accel_condition_list *out)
+static void check_symbols(const struct elf_layout *layout, const char *name, condition_list *out)
 {
 	size_t function_count = 0;
 	bool has_local_function = false;
@@ -103,49 +101,46 @@ static void check_symbols(const struct elf_layout *layout, const char *name,
 	}
 	// The compiler's start-up files have static functions, if the program has none.
 	if (function_count > 0 && (has_local_function || !elf_layout_defines(layout, "_init")))
-		accel_condition_add(out, "symbols", NULL, "it has the symbols of %s function%s",
-				    text_count(function_count).text, text_plural(function_count));
+		condition_add(out, "symbols", NULL, "it has the symbols of %s function%s",
+			      text_count(function_count).text, text_plural(function_count));
 	else
-		accel_condition_add(out, "symbols",
-				    "use a build that is not stripped: leave out strip, -s and -x",
-				    "%s is stripped%s", name,
-				    function_count ? " of its static functions' symbols" : "");
+		condition_add(out, "symbols",
+			      "use a build that is not stripped: leave out strip, -s and -x",
+			      "%s is stripped%s", name,
+			      function_count ? " of its static functions' symbols" : "");
 }
 
 static void check_relocations(const struct elf_layout *layout, const char *name,
-			      accel_condition_list *out)
+			      condition_list *out)
 {
 	const struct layout_section *table = elf_layout_find_section(layout, ".rela.text");
 	if (table && table->contents.size > 0)
-		accel_condition_add(out, "relocations", NULL, "the linker kept its relocations");
+		condition_add(out, "relocations", NULL, "the linker kept its relocations");
 	else
-		accel_condition_add(out, "relocations",
-				    layout->symbols.count ? RELINK : RELINK ", and do not strip it",
-				    "%s has no relocations for its code", name);
+		condition_add(out, "relocations",
+			      layout->symbols.count ? RELINK : RELINK ", and do not strip it",
+			      "%s has no relocations for its code", name);
 }
 
 /// Unwinders hear of new code through the executable's or their library's calls to the loader.
-static void check_unwinding(const struct elf_layout *layout, const char *name,
-			    accel_condition_list *out)
+static void check_unwinding(const struct elf_layout *layout, const char *name, condition_list *out)
 {
 	if (!elf_file_has_interpreter(layout->file))
-		accel_condition_add(
-			out, "unwinding", "link it without -static",
-			"%s is linked statically, so its unwinder cannot be told of new code",
-			name);
+		condition_add(out, "unwinding", "link it without -static",
+			      "%s is linked statically, so its unwinder cannot be told of new code",
+			      name);
 	else if (elf_layout_defines(layout, "dl_iterate_phdr") ||
 		 elf_layout_defines(layout, "_dl_find_object"))
-		accel_condition_add(out, "unwinding",
-				    "build it without that function, and without sanitizers",
-				    "%s has its own dl_iterate_phdr() or _dl_find_object(), so its "
-				    "unwinder cannot be told of new code",
-				    name);
+		condition_add(out, "unwinding",
+			      "build it without that function, and without sanitizers",
+			      "%s has its own dl_iterate_phdr() or _dl_find_object(), so its "
+			      "unwinder cannot be told of new code",
+			      name);
 	else
-		accel_condition_add(out, "unwinding", NULL, "its unwinder can be told of new code");
+		condition_add(out, "unwinding", NULL, "its unwinder can be told of new code");
 }
 
-void binary_conditions_add(const struct elf_layout *layout, const char *name,
-			   accel_condition_list *out)
+void binary_conditions_add(const struct elf_layout *layout, const char *name, condition_list *out)
 {
 	if (!check_kind(layout, name, out) || !check_language(layout, name, out))
 		return;
@@ -156,14 +151,14 @@ void binary_conditions_add(const struct elf_layout *layout, const char *name,
 
 struct error *binary_conditions_require(const struct elf_layout *layout, const char *name)
 {
-	AUTO(accel_condition_list_release) accel_condition_list conditions = {0};
+	AUTO(condition_list_release) condition_list conditions = {0};
 	binary_conditions_add(layout, name, &conditions);
-	const struct accel_condition *unmet = accel_condition_first_unmet(&conditions);
+	const struct condition *unmet = condition_first_unmet(&conditions);
 	return unmet ? error_hint(error_new("%s", unmet->finding), "%s", unmet->remedy) : NULL;
 }
 
 /// Such functions stay as they are, so they are no obstacle. But they may be where the time goes.
-static void check_code(const struct elf_layout *layout, accel_condition_list *out)
+static void check_code(const struct elf_layout *layout, condition_list *out)
 {
 	AUTO(code_audit_release) struct code_audit audit;
 	code_audit_run(layout, 0, UINT64_MAX, &audit);
@@ -177,34 +172,33 @@ static void check_code(const struct elf_layout *layout, accel_condition_list *ou
 		buffer_printf(&names, ", as %s", function->doubt);
 	}
 	if (count == 0)
-		accel_condition_add(out, "code", NULL, "no function mixes code and data");
+		condition_add(out, "code", NULL, "no function mixes code and data");
 	else
-		accel_condition_add(out, "code", NULL, "%s function%s will be left as %s: %s%s",
-				    text_count(count).text, text_plural(count),
-				    count == 1 ? "it is" : "they are", buffer_text(&names),
-				    count > NAMED_DOUBTS ? "; and more" : "");
+		condition_add(out, "code", NULL, "%s function%s will be left as %s: %s%s",
+			      text_count(count).text, text_plural(count),
+			      count == 1 ? "it is" : "they are", buffer_text(&names),
+			      count > NAMED_DOUBTS ? "; and more" : "");
 }
 
-static void check_bolt(accel_condition_list *out)
+static void check_bolt(condition_list *out)
 {
 	AUTO(bolt_release) struct bolt bolt = {0};
 	AUTO(error_release) struct error *err = bolt_find(&bolt);
 	if (err)
-		accel_condition_add(out, "bolt", err->hint, "%s", err->message);
+		condition_add(out, "bolt", err->hint, "%s", err->message);
 	else
-		accel_condition_add(out, "bolt", NULL, "BOLT %u is at %s", bolt.major_version,
-				    bolt.path);
+		condition_add(out, "bolt", NULL, "BOLT %u is at %s", bolt.major_version, bolt.path);
 }
 
-struct error *rewrite_check(const char *binary_path, accel_condition_list *out)
+struct error *rewrite_check(const char *binary_path, condition_list *out)
 {
 	AUTO(elf_file_release) struct elf_file *file = NULL;
 	AUTO(error_release) struct error *err = elf_file_open(binary_path, &file);
 	if (err && err->system_code)
 		return TAKE(err);
 	if (err) {
-		accel_condition_add(out, "executable", err->hint ?: "name a compiled program", "%s",
-				    err->message);
+		condition_add(out, "executable", err->hint ?: "name a compiled program", "%s",
+			      err->message);
 		return NULL;
 	}
 	AUTO(elf_layout_release) struct elf_layout layout;

@@ -1,13 +1,12 @@
 /// What must hold of an executable for BOLT to rewrite it.
 #pragma once
 
-#include "accel/condition.h"
 #include "accel/elf_layout.h"
+#include "base/condition.h"
 
 /// Appends the conditions that its headers and symbols decide. Later ones are left out where an
 /// earlier one makes them meaningless.
-void binary_conditions_add(const struct elf_layout *layout, const char *name,
-			   accel_condition_list *out);
+void binary_conditions_add(const struct elf_layout *layout, const char *name, condition_list *out);
 /// The first of them that does not hold, as an error.
 MUST_CHECK struct error *binary_conditions_require(const struct elf_layout *layout,
 						   const char *name);

@@ -87,27 +87,27 @@ static void check_origin(struct eligibility *result, const char *origin_exe)
 		struct error *err = instrumented_binary_origin(result->running_path, origin_exe,
 							       &result->origin_path);
 		if (err)
-			accel_condition_add(&result->conditions, "origin",
-					    err->hint ?: "set origin-exe with `hotseat accel conf`",
-					    "%s", err->message);
+			condition_add(&result->conditions, "origin",
+				      err->hint ?: "set origin-exe with `hotseat accel conf`", "%s",
+				      err->message);
 		else
-			accel_condition_add(&result->conditions, "origin", NULL,
-					    "it is instrumented, and was made from %s",
-					    result->origin_path);
+			condition_add(&result->conditions, "origin", NULL,
+				      "it is instrumented, and was made from %s",
+				      result->origin_path);
 	} else if (origin_exe) {
 		bool is_same = identity_of(origin_exe) == identity_of(result->running_path);
-		accel_condition_add(&result->conditions, "origin",
-				    is_same ? NULL : "correct origin-exe, or leave it out",
-				    "%sorigin-exe %s is %sthe program that the process runs",
-				    is_same ? "" : "mismatch: ", origin_exe, is_same ? "" : "not ");
+		condition_add(&result->conditions, "origin",
+			      is_same ? NULL : "correct origin-exe, or leave it out",
+			      "%sorigin-exe %s is %sthe program that the process runs",
+			      is_same ? "" : "mismatch: ", origin_exe, is_same ? "" : "not ");
 	}
 }
 
-static void check_other_jobs(pid_t pid, const char *state_folder, accel_condition_list *out)
+static void check_other_jobs(pid_t pid, const char *state_folder, condition_list *out)
 {
 	AUTO(error_release) struct error *err = foreign_image_check(pid, state_folder);
 	if (err)
-		accel_condition_add(out, "other-job", err->hint, "%s", err->message);
+		condition_add(out, "other-job", err->hint, "%s", err->message);
 }
 
 struct error *eligibility_of_process(pid_t pid, const char *state_folder, const char *origin_exe,
@@ -128,7 +128,7 @@ struct error *eligibility_of_process(pid_t pid, const char *state_folder, const 
 	if (err)
 		return err;
 	check_other_jobs(pid, state_folder, &result.conditions);
-	if (accel_condition_first_unmet(&result.conditions))
+	if (condition_first_unmet(&result.conditions))
 		result.level = MIN(result.level, LEVEL_NEEDS_SET_UP);
 	else if (unreadable)
 		return TAKE(unreadable);
@@ -161,5 +161,5 @@ void eligibility_release(struct eligibility *eligibility)
 	free(eligibility->program);
 	free(eligibility->running_path);
 	free(eligibility->origin_path);
-	accel_condition_list_release(&eligibility->conditions);
+	condition_list_release(&eligibility->conditions);
 }

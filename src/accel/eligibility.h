@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "accel/condition.h"
+#include "base/condition.h"
 #include "base/error.h"
 
 enum accel_level {
@@ -23,7 +23,7 @@ struct eligibility {
 	char *running_path;
 	/// Of a running BINARY.inst whose original was found: the path of that.
 	char *origin_path;
-	accel_condition_list conditions;
+	condition_list conditions;
 	enum accel_level level;
 };
 

@@ -5,14 +5,14 @@
 /// Changes to one program wait for each other.
 #pragma once
 
-#include "accel/condition.h"
 #include "accel/image.h"
+#include "base/condition.h"
 #include "base/error.h"
 #include "target/proc.h"
 
 /// Appends the conditions of a process, which it does not disturb. It fails only if there is no
 /// such process.
-MUST_CHECK struct error *live_check(pid_t pid, accel_condition_list *out);
+MUST_CHECK struct error *live_check(pid_t pid, condition_list *out);
 
 struct live_program;
 

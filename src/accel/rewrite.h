@@ -2,8 +2,8 @@
 /// BOLT runs at low priority, holds none of the caller's streams, and dies with the caller.
 #pragma once
 
-#include "accel/condition.h"
 #include "accel/image.h"
+#include "base/condition.h"
 #include "base/error.h"
 
 struct rewrite_job {
@@ -25,7 +25,7 @@ struct rewrite_job {
 
 /// Appends the conditions of a binary, or of a BINARY.inst, and that of BOLT being installed.
 /// It fails only if the file cannot be read.
-MUST_CHECK struct error *rewrite_check(const char *binary_path, accel_condition_list *out);
+MUST_CHECK struct error *rewrite_check(const char *binary_path, condition_list *out);
 
 /// The most address space that an image of this executable takes.
 MUST_CHECK struct error *rewrite_room_bytes(const char *binary_path, bool is_instrumented,

@@ -40,16 +40,7 @@ static void put_check(const struct eligibility *eligibility)
 	struct json_writer json = begin_document("accel-check");
 	json_put_string(&json, "program", eligibility->program);
 	json_put_integer(&json, "level", eligibility->level);
-	json_begin_array(&json, "checks");
-	VEC_FOREACH(condition, &eligibility->conditions) {
-		json_begin_object(&json, NULL);
-		json_put_string(&json, "name", condition->name);
-		json_put_bool(&json, "ok", condition->ok);
-		json_put_string(&json, "finding", condition->finding);
-		json_put_string(&json, "remedy", condition->remedy);
-		json_end_object(&json);
-	}
-	json_end_array(&json);
+	condition_list_put_json(&json, &eligibility->conditions);
 	json_end_object(&json);
 }
 

@@ -34,14 +34,14 @@ static void put_verdict(struct buffer *out, const struct command_verdict *verdic
 		layout_paragraph(out, "%-8s works%s", verdict->name, buffer_text(&lacks));
 }
 
-static bool fail_alike(const struct accel_condition *left, const struct accel_condition *right)
+static bool fail_alike(const struct condition *left, const struct condition *right)
 {
 	return !left->ok && !right->ok && strcmp(left->finding, right->finding) == 0;
 }
 
 /// Checks that fail for one cause are named together, at the first of them.
-static void put_failure(struct buffer *out, const accel_condition_list *checks,
-			const struct accel_condition *check)
+static void put_failure(struct buffer *out, const condition_list *checks,
+			const struct condition *check)
 {
 	AUTO(buffer_release) struct buffer names = {0};
 	VEC_FOREACH(other, checks) {
@@ -95,16 +95,7 @@ static void print_json(const struct diagnosis *diagnosis)
 	VEC_FOREACH(verdict, &diagnosis->commands)
 		put_verdict_json(&doc.json, verdict);
 	json_end_array(&doc.json);
-	json_begin_array(&doc.json, "checks");
-	VEC_FOREACH(check, &diagnosis->checks) {
-		json_begin_object(&doc.json, NULL);
-		json_put_string(&doc.json, "name", check->name);
-		json_put_bool(&doc.json, "ok", check->ok);
-		json_put_string(&doc.json, "finding", check->finding);
-		json_put_string(&doc.json, "remedy", check->remedy);
-		json_end_object(&doc.json);
-	}
-	json_end_array(&doc.json);
+	condition_list_put_json(&doc.json, &diagnosis->checks);
 	document_end(&doc);
 }
 

@@ -84,8 +84,8 @@ static bool add_check(struct diagnosis *diagnosis, const char *name, const char 
 		      struct error *outcome)
 {
 	AUTO(error_release) struct error *err = outcome;
-	accel_condition_add(&diagnosis->checks, name, err ? err->hint : NULL, "%s",
-			    err ? err->message : finding);
+	condition_add(&diagnosis->checks, name, err ? err->hint : NULL, "%s",
+		      err ? err->message : finding);
 	return !err;
 }
 
@@ -138,5 +138,5 @@ void diagnosis_release(struct diagnosis *diagnosis)
 	VEC_FOREACH(verdict, &diagnosis->commands)
 		vec_release(&verdict->lacks);
 	vec_release(&diagnosis->commands);
-	accel_condition_list_release(&diagnosis->checks);
+	condition_list_release(&diagnosis->checks);
 }

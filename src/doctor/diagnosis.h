@@ -1,7 +1,7 @@
 /// Which of hotseat's commands work on this machine, and what stands in the way of the others.
 #pragma once
 
-#include "accel/condition.h"
+#include "base/condition.h"
 
 /// Something that a command does only if a check holds.
 struct lack {
@@ -18,7 +18,7 @@ struct command_verdict {
 };
 
 struct diagnosis {
-	accel_condition_list checks;
+	condition_list checks;
 	VEC(struct command_verdict) commands;
 };
 

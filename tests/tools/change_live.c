@@ -159,7 +159,7 @@ static void make(const struct target *target, const char *prefix, bool optimises
 
 static void check(pid_t pid)
 {
-	AUTO(accel_condition_list_release) accel_condition_list conditions = {0};
+	AUTO(condition_list_release) condition_list conditions = {0};
 	must(live_check(pid, &conditions));
 	VEC_FOREACH(condition, &conditions)
 		if (!condition->ok)

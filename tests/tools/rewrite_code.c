@@ -20,7 +20,7 @@
 
 static struct error *check(const char *path)
 {
-	AUTO(accel_condition_list_release) accel_condition_list conditions = {0};
+	AUTO(condition_list_release) condition_list conditions = {0};
 	struct error *err = rewrite_check(path, &conditions);
 	VEC_FOREACH(condition, &conditions)
 		printf("%s %s: %s%s%s\n", condition->ok ? "ok" : "unmet", condition->name,

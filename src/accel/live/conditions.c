@@ -17,19 +17,18 @@ enum {
 	COMPARED_BYTES = 256 * 1024
 };
 
-static void check_tracer(const pid_list *threads, accel_condition_list *out)
+static void check_tracer(const pid_list *threads, condition_list *out)
 {
 	VEC_FOREACH(tid, threads) {
 		pid_t tracer = pause_foreign_tracer(*tid);
 		struct task_status status;
 		if (tracer && proc_task_status(tracer, tracer, &status)) {
-			accel_condition_add(out, "tracer", "end that debugger or tracer first",
-					    "process %d (%s) is tracing it already", tracer,
-					    status.name);
+			condition_add(out, "tracer", "end that debugger or tracer first",
+				      "process %d (%s) is tracing it already", tracer, status.name);
 			return;
 		}
 	}
-	accel_condition_add(out, "tracer", NULL, "nothing else traces it");
+	condition_add(out, "tracer", NULL, "nothing else traces it");
 }
 
 static bool holds_for_any(const pid_list *threads, bool (*holds)(pid_t tid))
@@ -40,33 +39,32 @@ static bool holds_for_any(const pid_list *threads, bool (*holds)(pid_t tid))
 	return false;
 }
 
-static void check_sandbox(const pid_list *threads, accel_condition_list *out)
+static void check_sandbox(const pid_list *threads, condition_list *out)
 {
 	if (holds_for_any(threads, proc_has_own_filter))
-		accel_condition_add(
-			out, "seccomp",
-			"start it without the filter (in a systemd unit, without "
-			"SystemCallFilter= and its like), or run hotseat in its container",
-			"it has a seccomp filter, which may kill it for loading code");
+		condition_add(out, "seccomp",
+			      "start it without the filter (in a systemd unit, without "
+			      "SystemCallFilter= and its like), or run hotseat in its container",
+			      "it has a seccomp filter, which may kill it for loading code");
 	else
-		accel_condition_add(out, "seccomp", NULL, "it has no seccomp filter of its own");
+		condition_add(out, "seccomp", NULL, "it has no seccomp filter of its own");
 	if (holds_for_any(threads, proc_has_shadow_stack))
-		accel_condition_add(out, "shadow-stack",
-				    "start it without glibc.cpu.hwcaps=SHSTK in GLIBC_TUNABLES",
-				    "it runs with a shadow stack");
+		condition_add(out, "shadow-stack",
+			      "start it without glibc.cpu.hwcaps=SHSTK in GLIBC_TUNABLES",
+			      "it runs with a shadow stack");
 }
 
-static void check_running(pid_t pid, pid_t tid, accel_condition_list *out)
+static void check_running(pid_t pid, pid_t tid, condition_list *out)
 {
 	struct task_status status;
 	AUTO(memory_release) char *remedy = string_format("`kill -CONT %d` resumes it", pid);
 	if (proc_task_status(pid, tid, &status) && status.state == 'T')
-		accel_condition_add(out, "running", remedy, "it is stopped");
+		condition_add(out, "running", remedy, "it is stopped");
 	else
-		accel_condition_add(out, "running", NULL, "it is running");
+		condition_add(out, "running", NULL, "it is running");
 }
 
-static void check_state(pid_t pid, pid_t tid, accel_condition_list *out)
+static void check_state(pid_t pid, pid_t tid, condition_list *out)
 {
 	AUTO(vec_release) pid_list threads = {0};
 	proc_list_threads(pid, &threads);
@@ -75,7 +73,7 @@ static void check_state(pid_t pid, pid_t tid, accel_condition_list *out)
 	check_running(pid, tid, out);
 }
 
-static void check_permission(pid_t tid, accel_condition_list *out)
+static void check_permission(pid_t tid, condition_list *out)
 {
 	// Another tracer is a condition of its own.
 	char byte;
@@ -83,13 +81,13 @@ static void check_permission(pid_t tid, accel_condition_list *out)
 	bool is_readable = proc_read_memory(tid, 0, 1, &byte) > 0 || errno == EFAULT;
 	AUTO(error_release) struct error *err = thread_stop_check(is_readable ? 0 : tid);
 	if (err)
-		accel_condition_add(out, "ptrace", err->hint ? err->hint : "try again", "%s",
-				    err->message);
+		condition_add(out, "ptrace", err->hint ? err->hint : "try again", "%s",
+			      err->message);
 	else
-		accel_condition_add(out, "ptrace", NULL, "hotseat may attach to it");
+		condition_add(out, "ptrace", NULL, "hotseat may attach to it");
 }
 
-static void check_file(const char *link, accel_condition_list *out)
+static void check_file(const char *link, condition_list *out)
 {
 	char path[PATH_MAX + sizeof(DELETED)] = "";
 	struct stat info;
@@ -100,15 +98,15 @@ static void check_file(const char *link, accel_condition_list *out)
 	if (!text_ends_with(path, DELETED) ||
 	    (stat(path, &named) == 0 && named.st_dev == info.st_dev &&
 	     named.st_ino == info.st_ino)) {
-		accel_condition_add(out, "binary", NULL, "its executable is still the one on disk");
+		condition_add(out, "binary", NULL, "its executable is still the one on disk");
 		return;
 	}
 	path[strlen(path) - strlen(DELETED)] = '\0';
-	accel_condition_add(out, "binary", "restart the program, so that it runs the new file",
-			    "%s was replaced or deleted after the process started", path);
+	condition_add(out, "binary", "restart the program, so that it runs the new file",
+		      "%s was replaced or deleted after the process started", path);
 }
 
-struct error *live_check(pid_t pid, accel_condition_list *out)
+struct error *live_check(pid_t pid, condition_list *out)
 {
 	pid_t tid = live_code_thread(pid);
 	struct task_status status;
@@ -135,9 +133,9 @@ struct error *member_check(const struct member *member)
 		ATTEMPTS = 5
 	};
 	for (unsigned attempt = 1;; member_rest(attempt++)) {
-		AUTO(accel_condition_list_release) accel_condition_list conditions = {0};
+		AUTO(condition_list_release) condition_list conditions = {0};
 		check_state(member->pid, member->tid, &conditions);
-		const struct accel_condition *unmet = accel_condition_first_unmet(&conditions);
+		const struct condition *unmet = condition_first_unmet(&conditions);
 		if (!unmet)
 			return NULL;
 		if (attempt == ATTEMPTS || strcmp(unmet->name, "tracer") != 0)
