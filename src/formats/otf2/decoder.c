@@ -62,7 +62,8 @@ static OTF2_ErrorCode on_error(void *context, const char *file, uint64_t line, c
 	(void)function;
 	struct decoder *decoder = context;
 	if (result > OTF2_SUCCESS && !decoder->complaint) {
-		AUTO(memory_release) char *detail = string_vformat(format ? format : "", arguments);
+		AUTO(memory_release)
+		char *detail = format ? string_vformat(format, arguments) : string_copy("");
 		decoder->complaint =
 			string_format("%s: %s", OTF2_Error_GetDescription(result), detail);
 	}

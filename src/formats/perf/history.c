@@ -350,8 +350,9 @@ struct error *history_settle(struct history *history, struct perf_modules *modul
 					    text_count(MAX_MAPPINGS_OF_PROCESS).text),
 				  "turn it into text with `perf script`, and name that file");
 	if (history->kernel.mappings.count == 0) {
-		struct news anywhere = {.mapping = {PERF_MODULE_KERNEL,
-						    {.path = PERF_KERNEL_PATH, .build_id = ""}}};
+		struct news anywhere = {
+			.mapping = {.kind = PERF_MODULE_KERNEL,
+				    .file = {.path = PERF_KERNEL_PATH, .build_id = ""}}};
 		replay_mapping(history, &anywhere, modules, false);
 	}
 	return NULL;
