@@ -152,7 +152,8 @@ static void show_functions(const struct page *page, const struct comparison *com
 
 static void tell_conditions(const struct page *page, const struct comparison *comparison)
 {
-	AUTO(condition_list_release) condition_list conditions = conditions_that_differ(comparison);
+	AUTO(diff_condition_list_release)
+	diff_condition_list conditions = conditions_that_differ(comparison);
 	if (conditions.count == 0)
 		return;
 	layout_paragraph(page->out,

@@ -14,7 +14,7 @@ typedef char *describer(const struct profile *profile, const char *name);
 
 struct search {
 	const struct profile *const *sides;
-	condition_list found;
+	diff_condition_list found;
 };
 
 static void compare(struct search *search, const char *label, describer *describe, const char *name)
@@ -99,7 +99,7 @@ static void compare_facts(struct search *search, const struct labelled_fact *fac
 		compare(search, facts[i].label, describe_fact, facts[i].name);
 }
 
-condition_list conditions_that_differ(const struct comparison *comparison)
+diff_condition_list conditions_that_differ(const struct comparison *comparison)
 {
 	static const struct labelled_fact of_any_run[] = {
 		{"exit status", FACT_EXIT_STATUS},
@@ -126,7 +126,7 @@ condition_list conditions_that_differ(const struct comparison *comparison)
 	return search.found;
 }
 
-void condition_list_release(condition_list *conditions)
+void diff_condition_list_release(diff_condition_list *conditions)
 {
 	VEC_FOREACH(condition, conditions) {
 		free(condition->label);

@@ -9,7 +9,7 @@ struct differing_condition {
 	char *texts[SIDE_COUNT];
 };
 
-typedef VEC(struct differing_condition) condition_list;
+typedef VEC(struct differing_condition) diff_condition_list;
 
-condition_list conditions_that_differ(const struct comparison *comparison);
-void condition_list_release(condition_list *conditions);
+diff_condition_list conditions_that_differ(const struct comparison *comparison);
+void diff_condition_list_release(diff_condition_list *conditions);

@@ -58,7 +58,8 @@ static void put_metrics(struct document *doc, const struct comparison *compariso
 
 static void put_conditions(struct document *doc, const struct comparison *comparison)
 {
-	AUTO(condition_list_release) condition_list conditions = conditions_that_differ(comparison);
+	AUTO(diff_condition_list_release)
+	diff_condition_list conditions = conditions_that_differ(comparison);
 	json_begin_array(&doc->json, "differing_conditions");
 	VEC_FOREACH(condition, &conditions) {
 		json_begin_object(&doc->json, NULL);

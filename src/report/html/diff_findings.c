@@ -117,7 +117,8 @@ void findings_of_comparison(struct findings *findings, const struct sheet *sheet
 	AUTO(string_list_release) string_list warnings = diff_warnings(comparison);
 	VEC_FOREACH(warning, &warnings)
 		layout_paragraph(&text, "warning: %s", *warning);
-	AUTO(condition_list_release) condition_list conditions = conditions_that_differ(comparison);
+	AUTO(diff_condition_list_release)
+	diff_condition_list conditions = conditions_that_differ(comparison);
 	VEC_FOREACH(condition, &conditions) {
 		char *const *texts = condition->texts;
 		layout_paragraph(
