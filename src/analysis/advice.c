@@ -15,6 +15,9 @@
 /// Threads are crowded when this many a core, and half a thread more, are runnable.
 #define CROWDED_LOAD 1.25
 #define CROWDED_EXTRA_THREADS 0.5
+/// The same in a relay, whose threads are blocked for this share of their time.
+#define CROWDED_RELAY_LOAD 3.0
+#define LEAST_RELAY_BLOCKED_SHARE 0.9
 /// A pool is too large only if it has this share of the CPU time, waits for a CPU this long for
 /// each second that it runs, and this share of the CPU time is spent in a crowd.
 #define LEAST_POOL_SHARE 0.05
@@ -31,14 +34,14 @@
 #define SHORTEST_FULL_SLICE_NS 500e3
 
 /// The share of the running time that falls in periods with more runnable threads than cores.
-static double crowded_share(const struct sched_run *run)
+static double crowded_share(const struct sched_run *run, double load)
 {
 	double running_ns = 0;
 	double crowded_ns = 0;
 	for (size_t i = 0; i < run->periods.count; i++) {
 		const struct sched_period *period = &run->periods.items[i];
 		double runnable_ns = (double)period->running_ns + (double)period->waiting_ns;
-		double limit = CROWDED_LOAD * period->usable_cores + CROWDED_EXTRA_THREADS;
+		double limit = load * period->usable_cores + CROWDED_EXTRA_THREADS;
 		running_ns += (double)period->running_ns;
 		if (runnable_ns >= limit * (double)sched_period_length_ns(run, i))
 			crowded_ns += (double)period->running_ns;
@@ -108,6 +111,16 @@ static double fitting_size(const struct advice_basis *basis, const struct advice
 	return fmax(1, ceil(cores * (1 + outside) - SIZE_TOLERANCE));
 }
 
+/// Threads that each run for a moment, wake the next and block. The one that was woken often
+/// preempts its waker, so a few are runnable however small the pool is.
+static bool is_relay(const struct sched_counts *counts)
+{
+	double all_ns = (double)(counts->running_ns + counts->waiting_ns + counts->blocked_ns);
+	return counts->voluntary > counts->involuntary &&
+	       (double)counts->running_ns < SHORTEST_FULL_SLICE_NS * (double)counts->voluntary &&
+	       (double)counts->blocked_ns >= LEAST_RELAY_BLOCKED_SHARE * all_ns;
+}
+
 static bool is_oversubscribed(const struct advice_basis *basis,
 			      const struct advice_subject *subject)
 {
@@ -121,8 +134,10 @@ static bool is_oversubscribed(const struct advice_basis *basis,
 	uint64_t handoffs = counts->voluntary_handoffs + counts->involuntary_handoffs;
 	if (basis->run->has_records && handoffs / FEWEST_HANDOFFS_A_THREAD < subject->threads)
 		return false;
+	double load = is_relay(counts) ? CROWDED_RELAY_LOAD : CROWDED_LOAD;
 	// A team goes at the pace of its last thread, so one too many is enough.
-	return subject->habits.uses_openmp || crowded_share(basis->run) >= LEAST_CROWDED_SHARE;
+	return subject->habits.uses_openmp ||
+	       crowded_share(basis->run, load) >= LEAST_CROWDED_SHARE;
 }
 
 /// Where the threads' memory together overflows the shared cache and that of fewer would not, a

@@ -28,7 +28,8 @@ static void store_run(struct profile *profile)
 	const struct sched_counts counts = {.running_ns = NS_PER_S / THREADS,
 					    .waiting_ns = NS_PER_S / 2,
 					    .voluntary = 1000,
-					    .involuntary = 2000};
+					    .involuntary = 2000,
+					    .involuntary_handoffs = 2000};
 	for (uint32_t i = 0; i < THREADS; i++) {
 		struct thread_id id =
 			profile_add_thread(profile, (struct thread){1, i, "a\033", "app"});
