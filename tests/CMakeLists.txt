@@ -39,12 +39,6 @@ if(BATS)
 		# sees. Other tests cover the parts of hotseat that they use.
 		if(name MATCHES "^(corpus|build_systems|demo|install|manual|page_browser|trace_control_flow)$")
 			set_tests_properties(cli.${name} PROPERTIES LABELS outside)
-		# These take long under sanitizers, so CI leaves them to ./scripts/sanitize.
-		elseif(name MATCHES "^(accel_(gates|live|rewrite)|build_|causal_(engine|gains|go)|corpus_)" OR
-		       name MATCHES "^(count_(processes|signals|translation)|mpi_|predict_(binaries|inputs))" OR
-		       name MATCHES "^(record_(processes|stacks)|sched_|stress|symbols|train)" OR
-		       name MATCHES "^trace_(annotations|counters|openmp|pace|processes)")
-			set_tests_properties(cli.${name} PROPERTIES LABELS long)
 		endif()
 	endforeach()
 else()

@@ -22,7 +22,8 @@ def calls(chance: random.Random, tid: int, path: list[str], start: int, end: int
     """Of a call and those within it. None is as long as its caller, or has its caller's name."""
     common = {"pid": 1, "tid": tid, "name": path[-1]}
     is_pair = chance.random() < SHARES_OF_PAIRS[tid]
-    yield {**common, "ts": start, **({"ph": "B"} if is_pair else {"ph": "X", "dur": end - start})}
+    phase: Event = {"ph": "B"} if is_pair else {"ph": "X", "dur": end - start}
+    yield {**common, "ts": start, **phase}
     self_times[";".join(path)] += end - start
     cuts = sorted({start, end, *(chance.randint(start, end) for _ in range(4))})
     for first, last in zip(cuts, cuts[1:]):
