@@ -127,7 +127,8 @@ def main() -> None:
     if not set(names) <= set(WORKLOADS):
         sys.exit(f"the workloads are {', '.join(WORKLOADS)}")
     if not shutil.which("chromium") or not (PROJECT / "web/node_modules/playwright-core").exists():
-        subprocess.run([PROJECT / "scripts/setup", "web", "browser"], stdout=sys.stderr, check=True)
+        groups = ["browser"] if shutil.which("npm") else ["browser", "web"]
+    subprocess.run([PROJECT / "scripts/setup", *groups], stdout=sys.stderr, check=True)
         run(Command(["npm", "ci"], PROJECT / "web"))
     FOLDER.mkdir(parents=True, exist_ok=True)
     print_table(["Profile", "Samples or events", "Page MB", "CPU s to write", "Peak MB"],
