@@ -128,7 +128,7 @@ def main() -> None:
         sys.exit(f"the workloads are {', '.join(WORKLOADS)}")
     if not shutil.which("chromium") or not (PROJECT / "web/node_modules/playwright-core").exists():
         groups = ["browser"] if shutil.which("npm") else ["browser", "web"]
-    subprocess.run([PROJECT / "scripts/setup", *groups], stdout=sys.stderr, check=True)
+        subprocess.run([PROJECT / "scripts/setup", *groups], stdout=sys.stderr, check=True)
         run(Command(["npm", "ci"], PROJECT / "web"))
     FOLDER.mkdir(parents=True, exist_ok=True)
     print_table(["Profile", "Samples or events", "Page MB", "CPU s to write", "Peak MB"],
