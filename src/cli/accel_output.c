@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/message.h"
+#include "report/document.h"
 
 enum {
-	JSON_VERSION = 1,
 	SHOWN_SKIPPED = 3,
 };
 
@@ -28,11 +28,9 @@ static PRINTF_LIKE(1, 2) void print_line(const char *format, ...)
 
 static struct json_writer begin_document(const char *kind)
 {
-	struct json_writer json = {.out = stdout};
-	json_begin_object(&json, NULL);
-	json_put_integer(&json, "version", JSON_VERSION);
-	json_put_string(&json, "kind", kind);
-	return json;
+	struct document doc = {.json.out = stdout};
+	document_open(&doc, kind);
+	return doc.json;
 }
 
 static void put_check(const struct eligibility *eligibility)

@@ -13,6 +13,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/signal_hold.h"
 
 #define CHILD_NAME "accel-pause"
 
@@ -93,15 +94,12 @@ struct error *errand_run(const struct errand *errand)
 	AUTO(fd_close) int reader = ends[0];
 	AUTO(fd_close) int writer = ends[1];
 
-	sigset_t all_signals;
-	sigset_t own_mask;
-	sigfillset(&all_signals);
-	pthread_sigmask(SIG_SETMASK, &all_signals, &own_mask);
+	struct signal_hold hold = signal_hold_start();
 	pid_t child = fork();
 	if (child == 0)
 		serve(errand, lock, writer);
 	struct error *err = child < 0 ? error_errno("cannot start a helper") : NULL;
-	pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
+	signal_hold_release(&hold);
 	fd_close(&writer);
 	return err ? err : read_answer(errand, child, reader);
 }
