@@ -10,7 +10,7 @@
 ///     u64      XXH3 of the fields
 ///     fields   each a varint tag, a varint size and that many bytes; unknown tags are skipped
 ///
-/// and any number of zero bytes may stand between records. docs/build.md lists the tags.
+/// and any number of zero bytes may stand between records. docs/file-format.md lists the tags.
 #pragma once
 
 #include "base/buffer.h"
