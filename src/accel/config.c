@@ -125,15 +125,6 @@ static const struct key {
 	{STOP_STRATEGY, "condition", set_condition},
 };
 
-static char *trim(char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	for (size_t length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]);)
-		text[--length] = '\0';
-	return text;
-}
-
 /// A comment starts the text or follows a blank, so that a path may hold its mark.
 static char *without_comment(char *text)
 {
@@ -143,13 +134,13 @@ static char *without_comment(char *text)
 			break;
 		}
 	}
-	return trim(text);
+	return text_trim(text);
 }
 
 /// NULL if a quotation is not closed, or if more than a comment follows it.
 static const char *parse_value(char *text)
 {
-	text = trim(text);
+	text = text_trim(text);
 	if (*text != '"' && *text != '\'')
 		return without_comment(text);
 	for (char *end = strchr(text + 1, *text); end; end = strchr(end + 1, *text)) {
@@ -184,7 +175,7 @@ static struct error *parse_setting(struct parser *parser, const char *name, cons
 
 static struct error *parse_line(struct parser *parser, char *line)
 {
-	line = trim(line);
+	line = text_trim(line);
 	if (*line == '\0' || *line == '#' || *line == ';')
 		return NULL;
 	if (*line == '[') {
@@ -201,7 +192,7 @@ static struct error *parse_line(struct parser *parser, char *line)
 	if (!equals)
 		return error_new("expected KEY=VALUE or [SECTION]");
 	*equals = '\0';
-	return parse_setting(parser, trim(line), parse_value(equals + 1));
+	return parse_setting(parser, text_trim(line), parse_value(equals + 1));
 }
 
 /// Applies `type` and `condition` once both are there.
@@ -236,8 +227,7 @@ static struct error *parse_lines(struct parser *parser, char *text)
 
 struct error *accel_config_parse(const char *text, const char *folder, struct accel_config *out)
 {
-	if (text_starts_with(text, UTF8_BYTE_ORDER_MARK))
-		text += strlen(UTF8_BYTE_ORDER_MARK);
+	text_skip(&text, UTF8_BYTE_ORDER_MARK);
 	AUTO(memory_release) char *copy = string_copy(text);
 	struct parser parser = {.folder = folder};
 	struct error *err = parse_lines(&parser, copy);

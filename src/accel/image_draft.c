@@ -1,5 +1,7 @@
 #include "accel/image_draft.h"
 
+#include <sys/param.h>
+
 enum {
 	SECTION_ALIGNMENT_BYTES = 64
 };
@@ -16,9 +18,8 @@ void image_draft_release(struct image_draft *draft)
 static uint64_t next_address(const struct image_draft *draft, int protection)
 {
 	const struct draft_section *last = &VEC_LAST(&draft->sections);
-	return round_up(last->elf_vaddr + last->contents.size, last->protection == protection
-								       ? SECTION_ALIGNMENT_BYTES
-								       : IMAGE_PAGE_BYTES);
+	return roundup(last->elf_vaddr + last->contents.size,
+		       last->protection == protection ? SECTION_ALIGNMENT_BYTES : IMAGE_PAGE_BYTES);
 }
 
 struct draft_section *image_draft_add(struct image_draft *draft, const char *name, int protection)

@@ -31,8 +31,3 @@ struct draft_section *image_draft_add(struct image_draft *draft, const char *nam
 /// NULL unless all the bytes are in one section.
 uint8_t *image_draft_bytes(const struct image_draft *draft, uint64_t elf_vaddr, size_t size);
 struct draft_section *image_draft_find(const struct image_draft *draft, const char *name);
-
-static inline uint64_t round_up(uint64_t value, uint64_t alignment)
-{
-	return (value + alignment - 1) / alignment * alignment;
-}

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "accel/counter_map.h"
@@ -61,7 +62,7 @@ static void write_at(struct elf_writer *writer, uint64_t offset, const void *byt
 
 static uint64_t write_at_end(struct elf_writer *writer, const void *bytes, size_t size)
 {
-	uint64_t offset = round_up(writer->size_bytes, TABLE_ALIGNMENT_BYTES);
+	uint64_t offset = roundup(writer->size_bytes, TABLE_ALIGNMENT_BYTES);
 	write_at(writer, offset, bytes, size);
 	return offset;
 }
@@ -108,7 +109,7 @@ static void add_segments(struct elf_writer *writer, const struct image_draft *dr
 			last = &VEC_LAST(&writer->segments);
 		}
 		uint64_t end =
-			round_up(section->elf_vaddr + section->contents.size, IMAGE_PAGE_BYTES);
+			roundup(section->elf_vaddr + section->contents.size, IMAGE_PAGE_BYTES);
 		last->p_flags |= flags;
 		last->p_filesz = last->p_memsz = end - last->p_vaddr;
 	}
@@ -267,8 +268,8 @@ struct error *image_file_write(const struct image_draft *draft, const struct elf
 uint64_t image_file_joining_address(const struct elf_layout *original)
 {
 	uint64_t file_end = original->start_elf_vaddr + original->bytes.size;
-	return round_up(file_end > original->end_elf_vaddr ? file_end : original->end_elf_vaddr,
-			IMAGE_ALIGNMENT_BYTES);
+	return roundup(file_end > original->end_elf_vaddr ? file_end : original->end_elf_vaddr,
+		       IMAGE_ALIGNMENT_BYTES);
 }
 
 static void write_jumps(struct elf_writer *writer, const struct elf_layout *original,

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/index_map.h"
 #include "base/sorted.h"
@@ -208,7 +209,7 @@ static void describe_extra(struct frame_copier *copier, struct extra_code code)
 
 	uint64_t base = copier->section->elf_vaddr;
 	VEC_PUSH(&copier->rows, (struct index_row){code.elf_vaddr, base + out->size});
-	size_t length = round_up(FIXED_BYTES + code.rules.size, FIELD_BYTES);
+	size_t length = roundup(FIXED_BYTES + code.rules.size, FIELD_BYTES);
 	buffer_u32(out, (uint32_t)length);
 	buffer_u32(out, (uint32_t)(out->size - common_offset));
 	buffer_u32(out, (uint32_t)(code.elf_vaddr - (base + out->size)));

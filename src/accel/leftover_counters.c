@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "symbols/elf_file.h"
 #include "target/live_code.h"
@@ -39,7 +40,7 @@ static void let_run(pid_t pid)
 	if (!proc_task_status(pid, 0, &first))
 		return;
 	for (int naps = 0; naps < MOST_NAPS; naps++) {
-		nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+		clock_sleep_ns(NAP_NS);
 		if (!proc_task_status(pid, 0, &now) || now.state != 'R' ||
 		    now.user_ns + now.system_ns > first.user_ns + first.system_ns)
 			return;

@@ -295,7 +295,7 @@ static struct reading take_reading(struct meter *meter)
 		struct timespec used;
 		if (clock_getcpuclockid(member->pid, &clock) == 0 &&
 		    clock_gettime(clock, &used) == 0)
-			member->cpu_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+			member->cpu_ns = clock_ns_of(used);
 		reading.cpu_ns += member->cpu_ns;
 	}
 	return reading;

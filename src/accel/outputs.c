@@ -13,15 +13,9 @@
 #include "base/text.h"
 #include "target/live_code.h"
 
-static bool is_folder(const char *path)
-{
-	struct stat info;
-	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 static struct error *make_folders(const char *path)
 {
-	if (is_folder(path))
+	if (path_is_folder(path))
 		return NULL;
 	AUTO(memory_release) char *parent = path_folder(path);
 	struct error *err = strcmp(parent, path) != 0 ? make_folders(parent) : NULL;
@@ -35,7 +29,7 @@ static struct error *choose_path(const char *output, const char *default_folder,
 				 const struct rewrite_job *job, const char *suffix, char **out)
 {
 	const char *folder = output ?: default_folder;
-	bool names_file = output && !is_folder(output) && !text_ends_with(output, "/");
+	bool names_file = output && !path_is_folder(output) && !text_ends_with(output, "/");
 	struct error *err = names_file ? NULL : make_folders(folder);
 	if (err)
 		return err;

@@ -1,6 +1,7 @@
 #include "accel/rewrite.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "accel/binary_conditions.h"
 #include "accel/bolt.h"
@@ -225,7 +226,7 @@ static uint64_t room_bytes(const struct elf_layout *layout, bool is_instrumented
 		if (is_read_only)
 			size += section->contents.size * OPTIMISED_GROWTH;
 	}
-	return round_up(size, IMAGE_ALIGNMENT_BYTES);
+	return roundup(size, IMAGE_ALIGNMENT_BYTES);
 }
 
 struct error *rewrite_room_bytes(const char *binary_path, bool is_instrumented, uint64_t *out)

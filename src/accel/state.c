@@ -14,6 +14,7 @@
 
 #include "accel/state_root.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "target/live_code.h"
 #include "target/proc.h"
 
@@ -37,7 +38,7 @@ struct place {
 static struct place own_place(void)
 {
 	AUTO(buffer_release) struct buffer boot = {0};
-	error_free(file_read("/proc/sys/kernel/random/boot_id", &boot));
+	file_read_boot_id(&boot);
 	char host[HOST_NAME_MAX + 1] = "";
 	gethostname(host, sizeof(host) - 1);
 	struct stat space;
@@ -205,9 +206,7 @@ static void remove_large_files(const struct accel_state *state)
 	if (!folder)
 		return;
 	for (struct dirent *entry; (entry = readdir(folder));) {
-		bool is_kept = false;
-		for (size_t i = 0; i < ARRAY_LENGTH(kept); i++)
-			is_kept |= strcmp(entry->d_name, kept[i]) == 0;
+		bool is_kept = TEXT_IS_ONE_OF(entry->d_name, kept);
 		char *path = is_kept ? NULL : accel_state_path(state, entry->d_name);
 		scratch_folder_release(&path);
 	}

@@ -23,8 +23,7 @@ struct error *vigil_sleep(const struct vigil *vigil, uint64_t duration_ns)
 			duration_ns >= SHORT_NS || *vigil->is_cancelled ? vigil_check(vigil) : NULL;
 		if (err)
 			return err;
-		struct timespec slice = clock_timespec(MIN(end_ns - now_ns, SLICE_NS));
-		nanosleep(&slice, NULL);
+		clock_sleep_ns(MIN(end_ns - now_ns, SLICE_NS));
 	}
 	return NULL;
 }

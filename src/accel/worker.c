@@ -1,8 +1,8 @@
 #include "accel/worker.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -32,25 +32,6 @@ static void note_cancellation(int number)
 	is_cancelled = true;
 }
 
-static void pause_briefly(void)
-{
-	struct timespec interval = clock_timespec(POLL_NS);
-	nanosleep(&interval, NULL);
-}
-
-static void close_descriptors_above(int last_kept)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	if (!folder)
-		return;
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-		if (fd > last_kept && fd != dirfd(folder))
-			close(fd);
-	}
-	closedir(folder);
-}
-
 static void reset_signals(void)
 {
 	struct sigaction cancel = {.sa_handler = note_cancellation, .sa_flags = SA_RESTART};
@@ -76,7 +57,7 @@ static void detach(int reply_fd)
 	for (int fd = 0; fd < REPLY_FD; fd++)
 		if (nothing < 0 || dup2(nothing, fd) < 0)
 			close(fd);
-	close_descriptors_above(REPLY_FD);
+	fd_close_range(REPLY_FD + 1, UINT_MAX);
 }
 
 /// The kernel may share the CPUs among sessions first, and BOLT's own niceness then counts only
@@ -102,7 +83,7 @@ static struct error *take_locks(struct accel_state *state)
 	while ((err = accel_state_lock(state, ACCEL_LOCK_PROCESS)) && err->system_code == EAGAIN &&
 	       !is_running(state) && clock_now_ns() < deadline_ns) {
 		error_free(err);
-		pause_briefly();
+		clock_sleep_ns(POLL_NS);
 	}
 	return err ?: accel_state_lock(state, ACCEL_LOCK_WORKER);
 }
@@ -191,7 +172,7 @@ void worker_cancel(struct accel_state *state)
 static struct error *take_over(struct accel_state *state, bool *out_had_worker)
 {
 	uint64_t began_ns = clock_now_ns();
-	for (;; pause_briefly()) {
+	for (;; clock_sleep_ns(POLL_NS)) {
 		uint64_t waited_ns = clock_now_ns() - began_ns;
 		struct error *err = accel_state_lock(state, ACCEL_LOCK_PROCESS);
 		if (!err || err->system_code != EAGAIN)

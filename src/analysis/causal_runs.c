@@ -1,15 +1,14 @@
 #include "analysis/causal_runs.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "profile/merge.h"
 #include "profile/reader.h"
 
 bool causal_runs_are_in(const char *path)
 {
-	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+	if (!path_is_regular_file(path))
 		return false;
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
 	AUTO(error_release) struct error *err = profile_reader_open(path, &reader);
@@ -33,10 +32,7 @@ static struct error *check_alike(struct profile *whole, struct profile_reader *r
 					path),
 				"report them one at a time");
 	}
-	bool has_same_arguments = whole->command.count == part->command.count;
-	for (size_t i = 1; has_same_arguments && i < part->command.count; i++)
-		has_same_arguments = strcmp(whole->command.items[i], part->command.items[i]) == 0;
-	if (!has_same_arguments)
+	if (!profile_has_same_arguments(whole, part))
 		profile_add_warning(
 			whole,
 			"the runs had different arguments, so each gain is a mean over different work");

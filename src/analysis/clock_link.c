@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/statistics.h"
 #include "base/vec.h"
 
 /// Far beyond any working oscillator, whose error is some parts in 100,000.
@@ -115,15 +116,9 @@ void clock_link_add_hint(struct clock_link *link, double first_ns, double second
 	hints->items[hints->count++] = (struct clock_point){second_ns, first_ns - second_ns};
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double median(double *values, size_t count)
 {
-	qsort(values, count, sizeof(*values), compare_numbers);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	return statistics_quantile(values, count, 0.5);
 }
 
 /// The typical offset of the hints under a drift, and how far they typically lie from it.

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/statistics.h"
 #include "profile/facts.h"
 
-#define NORMAL_95_PERCENT 1.96
 #define POOLED_NAME "[code without names]"
 
 double change_ratio(const struct change *change)

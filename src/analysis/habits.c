@@ -6,17 +6,15 @@
 #include "base/text.h"
 #include "profile/sched_run.h"
 
-static const char *const openmp_libraries[] = {"libgomp.", "libgomp-",	"libomp.",
-					       "libomp-",  "libiomp5.", NULL};
-static const char *const system_libraries[] = {
-	"libc.", "libc-", "libpthread", "ld-linux", "ld-musl", "libstdc++.", "libc++.", "[", NULL};
+static const char *const openmp_libraries[] = {"libgomp.", "libgomp-", "libomp.", "libomp-",
+					       "libiomp5."};
+static const char *const system_libraries[] = {"libc.",	  "libc-",	"libpthread", "ld-linux",
+					       "ld-musl", "libstdc++.", "libc++.",    "["};
 /// The beginnings of the names, without the prefixes of glibc's own aliases.
 static const char *const outside_calls[] = {
 	"read",	 "pread",     "write",	   "pwrite",	      "recv",	"send",	   "poll",
 	"ppoll", "select",    "pselect",   "epoll_",	      "accept", "connect", "open",
-	"fsync", "fdatasync", "nanosleep", "clock_nanosleep", "wait",	NULL,
-};
-static const char *const yielding_calls[] = {"sched_yield", NULL};
+	"fsync", "fdatasync", "nanosleep", "clock_nanosleep", "wait"};
 
 /// The sums of one metric.
 struct tally {
@@ -26,25 +24,15 @@ struct tally {
 	double *by_caller;
 };
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (text_starts_with(text, *prefixes))
-			return true;
-	return false;
-}
-
 static const struct function *innermost(const struct profile *profile, struct stack_id stack)
 {
 	struct frame_id frame = profile->stacks.items[stack.index].frame;
 	return &profile->functions.items[profile->frames.items[frame.index].function.index];
 }
 
-static bool is_in(const struct profile *profile, const struct function *function,
-		  const char *const *libraries)
+static const char *library_of(const struct profile *profile, const struct function *function)
 {
-	return starts_with_any(path_base_name(profile->modules.items[function->module.index].path),
-			       libraries);
+	return path_base_name(profile->modules.items[function->module.index].path);
 }
 
 static const char *plain_name(const char *symbol)
@@ -73,12 +61,12 @@ static struct stack_end read_stack(const struct profile *profile, struct stack_i
 	for (; !end.caller && !stack_is_base(stack);
 	     stack = profile->stacks.items[stack.index].parent) {
 		const struct function *function = innermost(profile, stack);
-		if (is_in(profile, function, openmp_libraries)) {
+		if (TEXT_STARTS_WITH_ANY(library_of(profile, function), openmp_libraries)) {
 			end.is_in_openmp = true;
-		} else if (is_in(profile, function, system_libraries)) {
-			end.waits_outside |=
-				starts_with_any(plain_name(function->symbol), outside_calls);
-			end.yields |= starts_with_any(plain_name(function->symbol), yielding_calls);
+		} else if (TEXT_STARTS_WITH_ANY(library_of(profile, function), system_libraries)) {
+			const char *name = plain_name(function->symbol);
+			end.waits_outside |= TEXT_STARTS_WITH_ANY(name, outside_calls);
+			end.yields |= text_starts_with(name, "sched_yield");
 		} else {
 			end.caller = function;
 		}
@@ -135,10 +123,11 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 		double value = (double)weight->value;
 		uses_openmp |= end.is_in_openmp;
 		if (strcmp(metric, METRIC_CPU_TIME) == 0)
-			tally_add(
-				&running, profile, value,
-				is_in(profile, innermost(profile, weight->stack), openmp_libraries),
-				NULL);
+			tally_add(&running, profile, value,
+				  TEXT_STARTS_WITH_ANY(
+					  library_of(profile, innermost(profile, weight->stack)),
+					  openmp_libraries),
+				  NULL);
 		else if (strcmp(metric, METRIC_OFF_CPU_TIME) == 0)
 			tally_add(&blocked, profile, value, end.waits_outside, NULL);
 		else if (strcmp(metric, METRIC_VOLUNTARY_SWITCHES) == 0)

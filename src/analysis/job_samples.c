@@ -12,14 +12,6 @@
 /// only roughly. With less, the rest stays where it was.
 #define ENOUGH_EXPLAINED 0.5
 
-static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (text_starts_with(text, prefixes[i]))
-			return true;
-	return false;
-}
-
 static const char *module_name(const struct profile *profile, const struct function *function)
 {
 	return path_base_name(profile->modules.items[function->module.index].path);
@@ -31,8 +23,8 @@ static enum stack_zone zone_of(const struct profile *profile, const struct funct
 						"libhotseat-mpi"};
 	static const char *const prefixes[] = {"MPI_", "PMPI_"};
 	const char *name = function->name;
-	if (!starts_with_any(module_name(profile, function), libraries, ARRAY_LENGTH(libraries)) &&
-	    !starts_with_any(name, prefixes, ARRAY_LENGTH(prefixes)))
+	if (!TEXT_STARTS_WITH_ANY(module_name(profile, function), libraries) &&
+	    !TEXT_STARTS_WITH_ANY(name, prefixes))
 		return ZONE_WORK;
 	bool is_setup = strcasestr(name, "mpi_init") || strcasestr(name, "mpi_finalize");
 	return is_setup ? ZONE_MPI_SETUP : ZONE_MPI;
@@ -45,7 +37,7 @@ static bool is_system_code(const struct profile *profile, const struct function 
 		"libmvec.", "libgcc_s.",   "libstdc++.",  "libc++",	 "libgomp",
 		"libomp",   "libgfortran", "libhotseat-", "libpthread.",
 	};
-	return starts_with_any(module_name(profile, function), prefixes, ARRAY_LENGTH(prefixes));
+	return TEXT_STARTS_WITH_ANY(module_name(profile, function), prefixes);
 }
 
 struct function_traits {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "profile/facts.h"
 #include "profile/ranks.h"
 
@@ -45,8 +46,5 @@ enum thread_state thread_state_in(const struct profile *profile, struct function
 		return STATE_WORKING;
 	// The C library has aliases such as __nanosleep.
 	const char *name = function->name + strspn(function->name, "_");
-	for (size_t i = 0; i < ARRAY_LENGTH(blocking_functions); i++)
-		if (strcmp(name, blocking_functions[i]) == 0)
-			return STATE_BLOCKED;
-	return STATE_WORKING;
+	return TEXT_IS_ONE_OF(name, blocking_functions) ? STATE_BLOCKED : STATE_WORKING;
 }

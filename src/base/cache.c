@@ -199,8 +199,7 @@ int cache_lock(const char *key)
 		}
 		// Thousands of ranks may be asking one file server, so they ask ever less often.
 		const uint64_t share_of_wait = 16;
-		struct timespec pause = clock_timespec(LOCK_POLL_NS + waited_ns / share_of_wait);
-		nanosleep(&pause, NULL);
+		clock_sleep_ns(LOCK_POLL_NS + waited_ns / share_of_wait);
 	}
 	return fd;
 }

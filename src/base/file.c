@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -25,6 +26,23 @@ void fd_close(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+void fd_close_range(unsigned first, unsigned last)
+{
+	if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
+		return;
+	// Before Linux 5.9. The limit on descriptors may be a billion, too many to try.
+	DIR *folder = opendir("/proc/self/fd");
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		uint64_t fd;
+		if (text_parse_count(entry->d_name, last, &fd) && fd >= first &&
+		    (int)fd != dirfd(folder))
+			close((int)fd);
+	}
+	closedir(folder);
 }
 
 bool fd_write_all(int fd, const void *bytes, size_t size)
@@ -83,6 +101,12 @@ struct error *file_read(const char *path, struct buffer *out)
 	return NULL;
 }
 
+bool file_read_boot_id(struct buffer *out)
+{
+	AUTO(error_release) struct error *err = file_read("/proc/sys/kernel/random/boot_id", out);
+	return !err;
+}
+
 struct error *file_read_lines(const char *path, string_list *out)
 {
 	AUTO(buffer_release) struct buffer contents = {0};
@@ -93,8 +117,7 @@ struct error *file_read_lines(const char *path, string_list *out)
 	const char *text = buffer_text(&contents);
 	if (strlen(text) != contents.size)
 		return error_hint(error_new("%s is not plain text", path), "save it as UTF-8");
-	if (text_starts_with(text, UTF8_BYTE_ORDER_MARK))
-		text += strlen(UTF8_BYTE_ORDER_MARK);
+	text_skip(&text, UTF8_BYTE_ORDER_MARK);
 	while (*text) {
 		size_t length = strcspn(text, "\r\n");
 		string_list_adopt(out, string_copy_prefix(text, length));
@@ -111,6 +134,13 @@ bool file_is_same(const char *path, const char *other_path)
 	struct stat b;
 	return stat(path, &a) == 0 && stat(other_path, &b) == 0 && a.st_dev == b.st_dev &&
 	       a.st_ino == b.st_ino;
+}
+
+bool file_is_unchanged(const struct stat *before, const struct stat *now)
+{
+	return before->st_dev == now->st_dev && before->st_ino == now->st_ino &&
+	       before->st_size == now->st_size &&
+	       clock_ns_of(before->st_mtim) == clock_ns_of(now->st_mtim);
 }
 
 struct error *file_replace_parts(const char *path, mode_t new_mode, const struct iovec *parts,
@@ -143,6 +173,24 @@ char *path_of_draft(const char *path)
 {
 	// Not the process id, which repeats between containers and between a cluster's nodes.
 	return string_format("%s.%lx.tmp", path, clock_now_ns());
+}
+
+bool path_is_folder(const char *path)
+{
+	struct stat info;
+	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool path_is_regular_file(const char *path)
+{
+	struct stat info;
+	return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+const char *path_relative_to(const char *path, const char *folder)
+{
+	bool is_below = folder && text_starts_with(path, folder) && path[strlen(folder)] == '/';
+	return is_below ? path + strlen(folder) + 1 : path;
 }
 
 const char *path_base_name(const char *path)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/buffer.h"
@@ -10,6 +11,9 @@
 
 /// The guard of a descriptor, which may be -1. Leaves -1 behind.
 void fd_close(int *fd);
+/// Closes every descriptor from `first` to `last`, in a child that will not exec.
+void fd_close_range(unsigned first, unsigned last);
+
 /// Writes everything, or returns false with errno set.
 MUST_CHECK bool fd_write_all(int fd, const void *bytes, size_t size);
 /// Appends everything up to the end of input, or returns false with errno set.
@@ -21,8 +25,13 @@ int file_open_in_root(int root_fd, const char *path);
 
 /// Whether both paths lead to one existing file.
 bool file_is_same(const char *path, const char *other_path);
+/// Whether two results of stat() are of one file, with no write in between.
+bool file_is_unchanged(const struct stat *before, const struct stat *now);
+
 /// Appends the whole file to `out`.
 MUST_CHECK struct error *file_read(const char *path, struct buffer *out);
+/// Appends the text that the kernel makes up at each boot, or returns false.
+bool file_read_boot_id(struct buffer *out);
 /// Appends the lines of a text file, without line endings (LF or CRLF) or a byte-order mark.
 MUST_CHECK struct error *file_read_lines(const char *path, string_list *out);
 /// Replaces the file in one step: on failure the old contents remain.
@@ -33,6 +42,12 @@ MUST_CHECK struct error *file_replace_parts(const char *path, mode_t new_mode,
 
 /// A new name beside `path`, for what is renamed to it once whole. The caller frees it.
 char *path_of_draft(const char *path);
+// These two follow links.
+bool path_is_folder(const char *path);
+bool path_is_regular_file(const char *path);
+
+/// `path` relative to `folder` (which may be NULL) if it is below it, and otherwise as it is.
+const char *path_relative_to(const char *path, const char *folder);
 /// The part of `path` after its last slash.
 const char *path_base_name(const char *path);
 /// The folder that holds `path`. The caller frees it.

@@ -2,13 +2,6 @@
 
 #include "base/vec.h"
 
-#define NORMAL_FACTOR 1.959964
-#define TAIL_SHARE 0.025
-
-enum {
-	BOOTSTRAP_ROUNDS = 1000
-};
-
 void moments_add(struct moments *moments, double value)
 {
 	double step = value - moments->mean;
@@ -39,7 +32,7 @@ double student_factor(double degrees_of_freedom)
 		return for_few[(size_t)degrees_of_freedom];
 
 	// Fisher's expansion in powers of 1 / degrees.
-	double z = NORMAL_FACTOR;
+	double z = NORMAL_95_PERCENT;
 	double first = (pow(z, 3) + z) / 4;
 	double second = (5 * pow(z, 5) + 16 * pow(z, 3) + 3 * z) / 96;
 	double third = (3 * pow(z, 7) + 19 * pow(z, 5) + 17 * pow(z, 3) - 15 * z) / 384;
@@ -90,38 +83,4 @@ double statistics_quantile(double *values, size_t count, double share)
 	double beyond = position - (double)below;
 	return beyond > 0 ? values[below] + beyond * (values[below + 1] - values[below])
 			  : values[below];
-}
-
-struct estimate statistics_bootstrap(statistic_function *statistic, size_t count, void *context)
-{
-	if (count == 0)
-		return NO_ESTIMATE;
-	AUTO(memory_release) size_t *picks = memory_new(count, sizeof(*picks));
-	for (size_t i = 0; i < count; i++)
-		picks[i] = i;
-	struct estimate estimate = NO_ESTIMATE;
-	estimate.value = statistic(picks, count, context);
-	if (count < 2 || isnan(estimate.value))
-		return estimate;
-
-	double results[BOOTSTRAP_ROUNDS];
-	size_t usable = 0;
-	struct random random = {count};
-	for (size_t round = 0; round < BOOTSTRAP_ROUNDS; round++) {
-		for (size_t i = 0; i < count; i++)
-			picks[i] = random_below(&random, count);
-		results[usable] = statistic(picks, count, context);
-		usable += isfinite(results[usable]) != 0;
-	}
-	if (usable < BOOTSTRAP_ROUNDS / 2)
-		return estimate;
-
-	// Resampling takes the spread of the items for that of their source, which is wider.
-	double degrees = (double)count - 1;
-	double widening = student_factor(degrees) / NORMAL_FACTOR * sqrt((double)count / degrees);
-	double below = estimate.value - statistics_quantile(results, usable, TAIL_SHARE);
-	double above = statistics_quantile(results, usable, 1 - TAIL_SHARE) - estimate.value;
-	estimate.low = estimate.value - widening * fmax(below, 0);
-	estimate.high = estimate.value + widening * fmax(above, 0);
-	return estimate;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/estimate.h"
-#include "base/random.h"
+
+/// How many standard deviations to each side hold 95 % of a normal distribution.
+#define NORMAL_95_PERCENT 1.959964
 
 /// The mean and spread of the values so far. A zeroed one has none.
 struct moments {
@@ -27,11 +29,3 @@ struct estimate statistics_mean(const double *values, size_t count);
 struct estimate statistics_trimmed_mean(double *values, size_t count, size_t trimmed);
 /// The value below which `share` of them lie, interpolated. Sorts them. NaN if there are none.
 double statistics_quantile(double *values, size_t count, double share);
-
-/// Computes a number from the items that `picks` names, of which there are `count`, with repeats.
-/// It may give NaN for a selection that says nothing.
-typedef double statistic_function(const size_t *picks, size_t count, void *context);
-
-/// The statistic of `count` independent items, with a percentile interval from resampling them,
-/// widened as Student's is for few items. The same items always give the same interval.
-struct estimate statistics_bootstrap(statistic_function *statistic, size_t count, void *context);

@@ -18,6 +18,39 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+bool text_skip(const char **text, const char *prefix)
+{
+	if (!text_starts_with(*text, prefix))
+		return false;
+	*text += strlen(prefix);
+	return true;
+}
+
+char *text_trim(char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	for (size_t length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]);)
+		text[--length] = '\0';
+	return text;
+}
+
+bool text_is_one_of(const char *text, const char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(text, words[i]) == 0)
+			return true;
+	return false;
+}
+
+bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_starts_with(text, prefixes[i]))
+			return true;
+	return false;
+}
+
 size_t utf8_character_length(const char *text)
 {
 	static const uint32_t least_code_point[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
@@ -42,7 +75,7 @@ size_t utf8_character_length(const char *text)
 size_t utf8_character_count(const char *text)
 {
 	size_t count = 0;
-	for (; *text; text += utf8_character_length(text))
+	for (; *text; text += utf8_character_length(text) ?: 1)
 		count++;
 	return count;
 }

@@ -9,10 +9,21 @@
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/// Moves *text past `prefix`, or returns false if it does not start so.
+bool text_skip(const char **text, const char *prefix);
+/// Cuts the white space off the end in place, and returns where that at the start ends.
+char *text_trim(char *text);
+
+/// These take an array of strings, not a pointer to one.
+#define TEXT_IS_ONE_OF(text, words) text_is_one_of(text, words, ARRAY_LENGTH(words))
+#define TEXT_STARTS_WITH_ANY(text, prefixes) \
+	text_starts_with_any(text, prefixes, ARRAY_LENGTH(prefixes))
+bool text_is_one_of(const char *text, const char *const *words, size_t count);
+bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count);
 
 /// The length of the valid UTF-8 character at the start of `text`, or 0 if there is none.
 size_t utf8_character_length(const char *text);
-/// The number of characters in `text`, which is valid UTF-8.
+/// A byte that is part of no valid character counts as one.
 size_t utf8_character_count(const char *text);
 
 /// Appends `text` with control characters and invalid UTF-8 spelled as \xNN, so that it cannot

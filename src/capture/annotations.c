@@ -46,12 +46,6 @@ void annotations_offer_header(void)
 	}
 }
 
-static bool is_regular_file(const char *path)
-{
-	struct stat info;
-	return stat(path, &info) == 0 && S_ISREG(info.st_mode);
-}
-
 static void list_search_folders(const struct compiler_call *call, string_list *folders)
 {
 	string_list_add(folders, call->folder);
@@ -68,7 +62,7 @@ static bool uses_module(const struct compiler_call *call, const string_list *fol
 {
 	AUTO(module_mentions_release) struct module_mentions mentions = {0};
 	VEC_FOREACH(source, &call->sources)
-		if (source->language == LANGUAGE_FORTRAN && is_regular_file(source->path))
+		if (source->language == LANGUAGE_FORTRAN && path_is_regular_file(source->path))
 			fortran_scan(source->path, source->is_fixed_form, folders, &mentions);
 	return string_list_contains(&mentions.used, MODULE_NAME) &&
 	       !string_list_contains(&mentions.defined, MODULE_NAME);

@@ -60,8 +60,7 @@ static struct compiler_source readable_source(const struct compilation *job, siz
 /// What is read from a pipe is lost to the user's compiler.
 static bool can_be_read_twice(const char *path)
 {
-	struct stat info;
-	return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+	return path_is_regular_file(path);
 }
 
 static struct error *run_frontend(struct compilation *job, size_t index, struct source_ir *ir)

@@ -34,14 +34,6 @@ char *fortran_find_file(const string_list *folders, const char *name)
 	return NULL;
 }
 
-static bool skip(const char **text, const char *prefix)
-{
-	if (!text_starts_with(*text, prefix))
-		return false;
-	*text += strlen(prefix);
-	return true;
-}
-
 static char *take_name(const char **text)
 {
 	size_t length = strspn(*text, NAME_CHARACTERS);
@@ -60,12 +52,12 @@ static void scan_submodule(const char *text, struct module_mentions *mentions)
 {
 	AUTO(memory_release) char *ancestor = take_name(&text);
 	add_once(&mentions->used, ancestor);
-	if (skip(&text, ":")) {
+	if (text_skip(&text, ":")) {
 		AUTO(memory_release) char *parent = take_name(&text);
 		AUTO(memory_release) char *full_name = string_format("%s-%s", ancestor, parent);
 		add_once(&mentions->used, full_name);
 	}
-	if (skip(&text, ")")) {
+	if (text_skip(&text, ")")) {
 		AUTO(memory_release) char *full_name = string_format("%s-%s", ancestor, text);
 		add_once(&mentions->defined, full_name);
 	}
@@ -87,19 +79,19 @@ static void scan_include(struct scan *scan, const char *quoted, unsigned depth)
 /// `text` has no blanks, and is in lower case outside quotes.
 static void scan_statement(struct scan *scan, const char *text, unsigned depth)
 {
-	if (skip(&text, "use")) {
-		if (!skip(&text, ",non_intrinsic::"))
-			skip(&text, "::");
+	if (text_skip(&text, "use")) {
+		if (!text_skip(&text, ",non_intrinsic::"))
+			text_skip(&text, "::");
 		AUTO(memory_release) char *name = take_name(&text);
 		if (!*text || *text == ',')
 			add_once(&scan->mentions->used, name);
-	} else if (skip(&text, "module")) {
+	} else if (text_skip(&text, "module")) {
 		AUTO(memory_release) char *name = take_name(&text);
 		if (!*text)
 			add_once(&scan->mentions->defined, name);
-	} else if (skip(&text, "submodule(")) {
+	} else if (text_skip(&text, "submodule(")) {
 		scan_submodule(text, scan->mentions);
-	} else if (skip(&text, "include") && (*text == '\'' || *text == '"')) {
+	} else if (text_skip(&text, "include") && (*text == '\'' || *text == '"')) {
 		scan_include(scan, text, depth);
 	}
 }
@@ -121,7 +113,7 @@ static void append_code(struct buffer *statements, const char *code, size_t leng
 static void append_free_line(struct buffer *statements, const char *line)
 {
 	line += strspn(line, " \t");
-	skip(&line, "!$ ");
+	text_skip(&line, "!$ ");
 	line += strspn(line, " \t");
 	if (*line == '#' || *line == '!' || *line == '\0')
 		return;
@@ -129,7 +121,7 @@ static void append_free_line(struct buffer *statements, const char *line)
 		statements->size--;
 	else
 		buffer_u8(statements, ';');
-	skip(&line, "&");
+	text_skip(&line, "&");
 	append_code(statements, line, strlen(line));
 }
 

@@ -51,14 +51,6 @@ size_t gimple_span_until(const char *text, char stop)
 	return at - text;
 }
 
-static bool skip(const char **text, const char *prefix)
-{
-	if (!text_starts_with(*text, prefix))
-		return false;
-	*text += strlen(prefix);
-	return true;
-}
-
 static const char *keep(struct parser *parser, const char *text, size_t length)
 {
 	AUTO(memory_release) char *copy = string_copy_prefix(text, length);
@@ -67,8 +59,8 @@ static const char *keep(struct parser *parser, const char *text, size_t length)
 
 static struct gimple_variable variable_of_type(const char *type)
 {
-	while (skip(&type, "static ") || skip(&type, "const ") || skip(&type, "volatile ") ||
-	       skip(&type, "register "))
+	while (text_skip(&type, "static ") || text_skip(&type, "const ") ||
+	       text_skip(&type, "volatile ") || text_skip(&type, "register "))
 		continue;
 	struct gimple_variable variable = {
 		.is_unsigned = strstr(type, "unsigned") || strstr(type, "sizetype") ||
@@ -112,7 +104,7 @@ static void read_parameters(struct gimple_function *function, const char *line)
 		return;
 	AUTO(memory_release)
 	char *list = string_copy_prefix(line + start + 1, strlen(line + start + 1) - 1);
-	for (const char *rest = list; *rest; skip(&rest, ","), skip(&rest, " ")) {
+	for (const char *rest = list; *rest; text_skip(&rest, ","), text_skip(&rest, " ")) {
 		size_t length = gimple_span_until(rest, ',');
 		declare(function, rest, length);
 		rest += length;
@@ -140,10 +132,10 @@ static void read_statement(struct parser *parser, struct gimple_block *block, co
 {
 	struct gimple_statement statement = {.code = keep(parser, text, strcspn(text, " "))};
 	text += strlen(statement.code);
-	if (!skip(&text, " <"))
+	if (!text_skip(&text, " <"))
 		return;
 	AUTO(memory_release) char *list = string_copy_prefix(text, gimple_span_until(text, '>'));
-	for (const char *rest = list; *rest; skip(&rest, ",")) {
+	for (const char *rest = list; *rest; text_skip(&rest, ",")) {
 		rest += strspn(rest, " ");
 		size_t length = gimple_span_until(rest, ',');
 		VEC_PUSH(&statement.operands, keep(parser, rest, length));
@@ -159,15 +151,15 @@ static uint32_t number_at(const char *text)
 
 static void read_block_line(struct parser *parser, struct gimple_block *block, const char *line)
 {
-	if (skip(&line, ";;")) {
+	if (text_skip(&line, ";;")) {
 		line += strspn(line, " ");
-		parser->in_successors |= skip(&line, "succ:");
+		parser->in_successors |= text_skip(&line, "succ:");
 		// Real blocks are numbered from 2, so "EXIT" and nothing read as none.
 		if (parser->in_successors && number_at(line) > 0)
 			VEC_PUSH(&block->successors, number_at(line));
-	} else if (skip(&line, "goto <bb ")) {
+	} else if (text_skip(&line, "goto <bb ")) {
 		VEC_PUSH(&block->targets, number_at(line));
-	} else if (skip(&line, "gimple_") || skip(&line, "# gimple_")) {
+	} else if (text_skip(&line, "gimple_") || text_skip(&line, "# gimple_")) {
 		read_statement(parser, block, line);
 	}
 }
@@ -185,12 +177,12 @@ static void read_line(struct parser *parser, const char *line)
 			read_parameters(function, parser->previous_line);
 	} else if (strcmp(line, "}") == 0) {
 		parser->function = NULL;
-	} else if (skip(&line, ";;   basic block ")) {
+	} else if (text_skip(&line, ";;   basic block ")) {
 		VEC_PUSH(&function->blocks, (struct gimple_block){.number = number_at(line)});
 		parser->in_successors = false;
 	} else if (function->blocks.count > 0) {
 		read_block_line(parser, &VEC_LAST(&function->blocks), line + strspn(line, " "));
-	} else if (skip(&line, "  ") && text_ends_with(line, ";")) {
+	} else if (text_skip(&line, "  ") && text_ends_with(line, ";")) {
 		declare(function, line, strlen(line) - 1);
 	}
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/bitcode_object.h"
 #include "capture/driver_step.h"
@@ -35,10 +36,7 @@ static struct error *finish_object(struct compilation *job, size_t source_index,
 static bool was_written_after(const char *path, const struct timespec *time)
 {
 	struct stat info;
-	if (stat(path, &info) != 0)
-		return false;
-	return info.st_mtim.tv_sec != time->tv_sec ? info.st_mtim.tv_sec > time->tv_sec
-						   : info.st_mtim.tv_nsec > time->tv_nsec;
+	return stat(path, &info) == 0 && clock_ns_of(info.st_mtim) > clock_ns_of(*time);
 }
 
 struct error *outputs_finish_objects(struct compilation *job, const struct timespec *written_after)

@@ -48,7 +48,7 @@ static uint64_t process_cpu_ns(pid_t pid)
 	struct timespec time = {0};
 	if (clock_getcpuclockid(pid, &clock) == 0)
 		clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+	return clock_ns_of(time);
 }
 
 static struct member *add_member(struct members *members, pid_t pid)
@@ -432,13 +432,12 @@ void members_finish(struct members *members)
 	tickers_release(&members->tickers);
 	members->session->served_ns = 0;
 
-	struct timespec pause = clock_timespec(STOP_PAUSE_NS);
 	uint64_t deadline_ns = clock_now_ns() + LAST_STOP_PATIENCE_NS;
 	while ((members->injector.pid || members->sampling.transfers.count > 0) &&
 	       clock_now_ns() < deadline_ns) {
 		finish_injection(members);
 		sampling_advance_transfers(&members->sampling);
-		nanosleep(&pause, NULL);
+		clock_sleep_ns(STOP_PAUSE_NS);
 	}
 	sampling_end_transfers(&members->sampling);
 }

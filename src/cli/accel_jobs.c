@@ -46,8 +46,7 @@ static void await_worker(struct accel_state *state)
 			progress_update(&progress, "%s (%u s)", job_phase_name(status.phase),
 					(unsigned)elapsed_s);
 		shown_s = elapsed_s;
-		struct timespec interval = clock_timespec(POLL_NS);
-		nanosleep(&interval, NULL);
+		clock_sleep_ns(POLL_NS);
 	}
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/cache.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/build.h"
 #include "capture/child.h"
@@ -30,19 +31,14 @@ static enum source_group group_of(const struct source_outcome *source)
 	return source->detail[0] ? GROUP_APPROXIMATE_IR : GROUP_EXACT_IR;
 }
 
-static const char *relative_to(const char *folder, const char *path)
-{
-	bool is_inside = folder && text_starts_with(path, folder) && path[strlen(folder)] == '/';
-	return is_inside ? path + strlen(folder) + 1 : path;
-}
-
 static void list_group(const struct build_summary *summary, enum source_group group, bool lists_all)
 {
 	AUTO(memory_release) char *folder = realpath(".", NULL);
 	size_t count = 0;
 	VEC_FOREACH(source, &summary->sources)
 		if (group_of(source) == group && (++count <= MAX_LISTED_SOURCES || lists_all))
-			message_note("  %s: %s", relative_to(folder, source->path), source->detail);
+			message_note("  %s: %s", path_relative_to(source->path, folder),
+				     source->detail);
 	if (count > MAX_LISTED_SOURCES && !lists_all)
 		message_note("  and %zu more (--verbose lists all)", count - MAX_LISTED_SOURCES);
 }

@@ -1,6 +1,6 @@
 #include <getopt.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "cli/message.h"
 #include "cli/score_output.h"
 #include "learn/recording.h"
@@ -40,8 +40,7 @@ struct eval_options {
 
 static bool is_binary(const char *path)
 {
-	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+	if (!path_is_regular_file(path))
 		return false;
 	AUTO(elf_file_release) struct elf_file *file = NULL;
 	error_free(elf_file_open(path, &file));

@@ -1,9 +1,9 @@
 #include "cli/exhibit_set.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analysis/causal_stacks.h"
+#include "base/file.h"
 #include "formats/import/recognise.h"
 #include "profile/job_directory.h"
 #include "profile/origin.h"
@@ -25,8 +25,7 @@ struct holding {
 /// NULL for what is no profile, and for a pipe, which looking would use up. The caller frees it.
 static char *kind_of_file(const char *path)
 {
-	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+	if (!path_is_regular_file(path))
 		return NULL;
 	if (saved_prediction_is_in(path))
 		return string_copy(KIND_PREDICT);

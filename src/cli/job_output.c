@@ -41,7 +41,6 @@ void job_output_close(const struct job_output *output, const string_list *warnin
 {
 	if (!is_quiet && output->place.directory && job_directory_note_end(&output->place))
 		print_closing(output, warnings);
-	struct timespec pause = clock_timespec(SESSION_FILE_LAG_NS);
 	if (exit_status != 0)
-		nanosleep(&pause, NULL);
+		clock_sleep_ns(SESSION_FILE_LAG_NS);
 }

@@ -28,7 +28,7 @@ char *prediction_place(const struct predicted_function *function, const char *fo
 {
 	if (!function->file)
 		return string_copy(path_base_name(function->module));
-	const char *file = layout_path(function->file, folder);
+	const char *file = path_relative_to(function->file, folder);
 	return function->line ? string_format("%s:%u", file, function->line) : string_copy(file);
 }
 
@@ -131,9 +131,9 @@ static void append_gaps(const struct prediction *prediction, bool everything, co
 		if (gap->function_count > 0)
 			layout_paragraph(out, "- %s in %s: %s",
 					 text_count(gap->function_count).text,
-					 layout_path(gap->subject, folder), gap->reason);
+					 path_relative_to(gap->subject, folder), gap->reason);
 		else
-			layout_paragraph(out, "- %s: %s", layout_path(gap->subject, folder),
+			layout_paragraph(out, "- %s: %s", path_relative_to(gap->subject, folder),
 					 gap->reason);
 	}
 	if (count < prediction->gaps.count)

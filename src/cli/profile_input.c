@@ -22,12 +22,6 @@
 #include "profile/ranks.h"
 #include "report/job_caveats.h"
 
-static bool is_folder(const char *path)
-{
-	struct stat info;
-	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 /// A folder with no rank files stands for the anchor of the one OTF2 archive in it, or for the file
 /// `data` that `perf record --threads` puts beside `data.0`. Returns that for the caller to free,
 /// or NULL.
@@ -55,13 +49,13 @@ static uint64_t file_modified_ns(const char *path)
 	struct stat info;
 	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
 		return 0;
-	return 1 + (uint64_t)info.st_mtim.tv_sec * NS_PER_S + (uint64_t)info.st_mtim.tv_nsec;
+	return 1 + clock_ns_of(info.st_mtim);
 }
 
 /// A job's folder is as new as its newest file.
 static uint64_t modified_ns(const char *path)
 {
-	if (!is_folder(path))
+	if (!path_is_folder(path))
 		return file_modified_ns(path);
 	AUTO(string_list_release) string_list files = {0};
 	error_free(job_directory_list(path, &files));
@@ -287,7 +281,7 @@ static struct error *add_path(struct reading *reading, const char *given)
 {
 	AUTO(memory_release) char *anchor = find_anchor(given);
 	const char *path = anchor ? anchor : given;
-	if (is_folder(path))
+	if (path_is_folder(path))
 		return add_folder(reading, path);
 	AUTO(profile_reader_release) struct profile_reader *reader = NULL;
 	struct error *err = open_ahead(path, &reader);
@@ -304,7 +298,7 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 {
 	AUTO(reading_release)
 	struct reading reading = {input, progress_begin(),
-				  .is_alone = count == 1 && !is_folder(paths[0])};
+				  .is_alone = count == 1 && !path_is_folder(paths[0])};
 	// A limit on the size of the log's temporary file is then an error like any other.
 	if (input->needs.call_log)
 		signal(SIGXFSZ, SIG_IGN);

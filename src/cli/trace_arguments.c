@@ -63,16 +63,6 @@ static const struct option long_options[] = {
 	{0},
 };
 
-/// Cuts the spaces off both ends, in place.
-static char *trim(char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	for (size_t length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]);)
-		text[--length] = '\0';
-	return text;
-}
-
 static struct error *add_patterns_from(const char *path, struct pattern_set *set)
 {
 	AUTO(string_list_release) string_list lines = {0};
@@ -81,7 +71,7 @@ static struct error *add_patterns_from(const char *path, struct pattern_set *set
 		return err;
 	size_t count_before = set->patterns.count;
 	VEC_FOREACH(line, &lines) {
-		const char *pattern = trim(*line);
+		const char *pattern = text_trim(*line);
 		if (*pattern && *pattern != '#')
 			pattern_set_add(set, pattern);
 	}

@@ -7,12 +7,13 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/signal_hold.h"
 
 /// A process that is stopped in the middle of a question holds up the others for so long.
 static const struct timeval patience = {.tv_sec = 10};
-static const struct timespec pause_after_failure = {.tv_nsec = 1000000};
+#define PAUSE_AFTER_FAILURE_NS NS_PER_MS
 
 /// Every process asks anew, and most about the same files.
 struct known_file {
@@ -31,12 +32,6 @@ struct part_server {
 	VEC(struct known_file) files;
 };
 
-static bool is_unchanged(const struct stat *before, const struct stat *now)
-{
-	return before->st_ino == now->st_ino && before->st_mtim.tv_sec == now->st_mtim.tv_sec &&
-	       before->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
-}
-
 /// Returns NULL if there is no such file.
 static const struct known_file *find_file(struct part_server *server, const char *path)
 {
@@ -44,7 +39,8 @@ static const struct known_file *find_file(struct part_server *server, const char
 	if (stat(path, &found.status) != 0)
 		return NULL;
 	VEC_FOREACH(known, &server->files)
-		if (strcmp(known->path, path) == 0 && is_unchanged(&known->status, &found.status))
+		if (strcmp(known->path, path) == 0 &&
+		    file_is_unchanged(&known->status, &found.status))
 			return known;
 
 	found.path = string_copy(path);
@@ -91,7 +87,7 @@ static void *serve(void *argument)
 		else if (errno == EINVAL)
 			return NULL;
 		else
-			nanosleep(&pause_after_failure, NULL);
+			clock_sleep_ns(PAUSE_AFTER_FAILURE_NS);
 	}
 }
 

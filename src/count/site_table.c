@@ -51,8 +51,7 @@ static struct elf_file *open_unchanged(const struct count_mapping *mapping)
 	AUTO(fd_close) int fd = file_open_in_root(-1, mapping->path);
 	struct stat info;
 	if (fd < 0 || fstat(fd, &info) != 0 || (uint64_t)info.st_size != mapping->file_size_bytes ||
-	    (uint64_t)info.st_mtim.tv_sec * NS_PER_S + (uint64_t)info.st_mtim.tv_nsec !=
-		    mapping->file_modified_ns)
+	    clock_ns_of(info.st_mtim) != mapping->file_modified_ns)
 		return NULL;
 	struct elf_file *file = NULL;
 	error_free(elf_file_open_fd(fd, mapping->path, &file));

@@ -21,8 +21,7 @@ enum {
 
 bool saved_prediction_is_in(const char *path)
 {
-	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+	if (!path_is_regular_file(path))
 		return false;
 	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char head[KIND_WITHIN_BYTES + 1] = "";

@@ -21,9 +21,8 @@ static bool starts_as_profile(const void *bytes, size_t size)
 
 bool recording_is_profile(const char *path)
 {
-	struct stat info;
 	// A look into a pipe would take its start away.
-	FILE *stream = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rbe") : NULL;
+	FILE *stream = path_is_regular_file(path) ? fopen(path, "rbe") : NULL;
 	if (!stream)
 		return false;
 	char magic[FORMAT_MAGIC_BYTES];
@@ -262,9 +261,7 @@ static void drop_other_programs(struct reading *reading)
 /// Adds the path itself, or the files of a job's directory. Adds nothing for a label file.
 static struct error *list_profiles(const char *path, string_list *out)
 {
-	struct stat info;
-	bool is_directory = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-	if (!is_directory) {
+	if (!path_is_folder(path)) {
 		if (recording_is_profile(path))
 			string_list_add(out, path);
 		return NULL;

@@ -217,8 +217,7 @@ static struct error *add_file(struct loader *loader, const char *path)
 
 static struct error *add_path(struct loader *loader, const char *path)
 {
-	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISDIR(info.st_mode))
+	if (!path_is_folder(path))
 		return add_file(loader, path);
 
 	AUTO(memory_release) char *database = string_format("%s/compile_commands.json", path);

@@ -118,8 +118,7 @@ static bool append_input(struct buffer *key, const char *path, bool with_librari
 static bool append_model(struct buffer *key, const char *path)
 {
 	// A pipe can be read only once.
-	struct stat info;
-	return stat(path, &info) == 0 && S_ISREG(info.st_mode) && append_contents(key, path);
+	return path_is_regular_file(path) && append_contents(key, path);
 }
 
 /// Returns false if something cannot be identified.

@@ -72,8 +72,7 @@ static bool is_owner(const char *owner_file, const char *id, bool is_anonymous)
 		bool is_recent = time(NULL) - info.st_mtime < LAUNCH_S;
 		if (owner.size > 0 || !is_recent)
 			return strcmp(buffer_text(&owner), id) == 0 && (is_recent || !is_anonymous);
-		struct timespec pause = clock_timespec(OWNER_POLL_NS);
-		nanosleep(&pause, NULL);
+		clock_sleep_ns(OWNER_POLL_NS);
 	}
 	return false;
 }
@@ -163,7 +162,7 @@ void rank_place_release(struct rank_place *place)
 
 static uint64_t modified_ns(const struct stat *info)
 {
-	return (uint64_t)info->st_mtim.tv_sec * NS_PER_S + (uint64_t)info->st_mtim.tv_nsec;
+	return clock_ns_of(info->st_mtim);
 }
 
 char *job_directory_successor(const char *path)

@@ -293,10 +293,7 @@ static bool adds_up(const char *fact_name)
 		FACT_KILLED_CHILDREN,	FACT_UNPARSED,
 		FACT_SAMPLE_COUNT,	CAUSAL_SUMMED_FACTS,
 	};
-	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-		if (strcmp(fact_name, names[i]) == 0)
-			return true;
-	return text_starts_with(fact_name, FACT_COUNTER) ||
+	return TEXT_IS_ONE_OF(fact_name, names) || text_starts_with(fact_name, FACT_COUNTER) ||
 	       text_starts_with(fact_name, FACT_PART_ENTRIES);
 }
 

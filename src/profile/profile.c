@@ -73,6 +73,14 @@ void profile_describe_run(struct profile *profile, const char *kind, char *const
 		profile_set_fact(profile, (struct fact){.name = FACT_DATE, .text = date});
 }
 
+bool profile_has_same_arguments(const struct profile *one, const struct profile *other)
+{
+	bool are_same = one->command.count == other->command.count;
+	for (size_t i = 1; are_same && i < one->command.count; i++)
+		are_same = strcmp(one->command.items[i], other->command.items[i]) == 0;
+	return are_same;
+}
+
 void profile_forget_run(struct profile *profile)
 {
 	string_list_release(&profile->command);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/facts.h"
 #include "symbols/source_frames.h"
 
@@ -68,14 +69,6 @@ static void add_nameless_frame(struct resolver *resolver, const struct resolver_
 	add_frame(resolver, module->id, &source, false, false);
 }
 
-static bool replaces_user_stack(const char *symbol)
-{
-	for (size_t i = 0; i < ARRAY_LENGTH(kernel_stack_replacers); i++)
-		if (strcmp(symbol, kernel_stack_replacers[i]) == 0)
-			return true;
-	return false;
-}
-
 static bool is_forked(const struct resolver_module *module)
 {
 	return module->sampled->kind == MODULE_GENERATED &&
@@ -110,7 +103,8 @@ static struct resolved_location resolve(struct resolver *resolver, struct resolv
 				  is_named);
 		location.is_in_kernel = module->sampled->kind == MODULE_KERNEL;
 		location.replaces_user_stack =
-			location.is_in_kernel && replaces_user_stack(VEC_LAST(found).symbol);
+			location.is_in_kernel &&
+			TEXT_IS_ONE_OF(VEC_LAST(found).symbol, kernel_stack_replacers);
 	} else {
 		add_nameless_frame(resolver, module);
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/file.h"
 #include "base/table.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -156,7 +157,7 @@ static void list_file(const struct page *page, const struct annotated_line *line
 		add_annotated(&listing, &lines[i],
 			      i + 1 < count ? lines[i + 1].frame->line : UINT64_MAX);
 
-	const char *path = layout_path(lines[0].frame->file, page->folder);
+	const char *path = path_relative_to(lines[0].frame->file, page->folder);
 	layout_paragraph(page->out, "%s", path);
 	table_render(&listing.table, page->out);
 	if (listing.text.problem) {

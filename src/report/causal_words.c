@@ -64,7 +64,7 @@ struct estimate gain_as_effect(struct estimate gain, enum point_kind kind)
 /// A path outside the current folder loses as many of its folders as leaves it unmistakable.
 static const char *short_path(const struct page *page, const char *path)
 {
-	const char *relative = layout_path(path, page->folder);
+	const char *relative = path_relative_to(path, page->folder);
 	if (page->options->wide || relative != path)
 		return relative;
 	const char *tail = path_base_name(path);

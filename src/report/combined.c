@@ -308,10 +308,7 @@ static bool have_same_arguments(const struct profile *one, const struct profile 
 	if (one->command.count == 0 || other->command.count == 0 || profile_is_imported(one) ||
 	    profile_is_imported(other))
 		return true;
-	bool are_same = one->command.count == other->command.count;
-	for (size_t i = 1; are_same && i < one->command.count; i++)
-		are_same = strcmp(one->command.items[i], other->command.items[i]) == 0;
-	return are_same;
+	return profile_has_same_arguments(one, other);
 }
 
 static const char *find_mismatch(const struct profile *one, const struct profile *other)

@@ -155,7 +155,7 @@ static void add_row(const struct page *page, struct table *table, const struct c
 	table_add_cell(table, "%s%s", name, row->is_inlined ? " (inlined)" : "");
 	struct function function = *row->function;
 	if (!is_wide &&
-	    strlen(layout_path(function.file, page->folder)) > SOURCE_WIDTH - strlen(":999"))
+	    strlen(path_relative_to(function.file, page->folder)) > SOURCE_WIDTH - strlen(":999"))
 		function.file = path_base_name(function.file);
 	AUTO(memory_release) char *source = layout_source(row->profile, &function, page->folder);
 	AUTO(memory_release) char *fitted = layout_fit(source, is_wide ? SIZE_MAX : SOURCE_WIDTH);

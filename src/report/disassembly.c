@@ -165,7 +165,8 @@ static void list_function(const struct page *page, const struct listed_instructi
 	const struct function *function =
 		&page->profile->functions.items[instructions->frame->function.index];
 	const char *module = page->profile->modules.items[function->module.index].path;
-	layout_paragraph(page->out, "%s in %s", function->name, layout_path(module, page->folder));
+	layout_paragraph(page->out, "%s in %s", function->name,
+			 path_relative_to(module, page->folder));
 	table_render(&listing.table, page->out);
 	buffer_puts(page->out, "\n");
 }

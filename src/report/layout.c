@@ -72,12 +72,6 @@ char *layout_name(const char *name, size_t width)
 	return layout_fit(shortened, width);
 }
 
-const char *layout_path(const char *path, const char *folder)
-{
-	bool below = folder && text_starts_with(path, folder) && path[strlen(folder)] == '/';
-	return below ? path + strlen(folder) + 1 : path;
-}
-
 char *layout_source(const struct profile *profile, const struct function *function,
 		    const char *folder)
 {
@@ -91,7 +85,7 @@ char *layout_source(const struct profile *profile, const struct function *functi
 			path_base_name(profile->modules.items[function->module.index].path);
 		return *module == '[' ? string_copy(module) : string_format("[%s]", module);
 	}
-	file = layout_path(file, folder);
+	file = path_relative_to(file, folder);
 	return function->line ? string_format("%s:%u", file, function->line) : string_copy(file);
 }
 

@@ -17,8 +17,6 @@ char *layout_fit(const char *raw, size_t width);
 /// The same for a function's name, which first loses its parameters, then its template arguments.
 char *layout_name(const char *name, size_t width);
 
-/// `path` relative to `folder` (which may be NULL) if it is below it.
-const char *layout_path(const char *path, const char *folder);
 /// "file:line", shortened in the same way. The module's base name stands in for an unknown file.
 /// The caller frees it.
 char *layout_source(const struct profile *profile, const struct function *function,

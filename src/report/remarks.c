@@ -81,10 +81,9 @@ char *describe_recorded(const struct stack_set *stacks, struct metric_id id, boo
 			name);
 	}
 	const char *const shown_units[] = {UNIT_NS, UNIT_BYTES, UNIT_COUNT};
-	bool is_plain =
-		!profile_is_imported(&stacks->profile) || strstr(metric->name, metric->unit);
-	for (size_t i = 0; i < ARRAY_LENGTH(shown_units); i++)
-		is_plain |= strcmp(metric_shown_unit(metric), shown_units[i]) == 0;
+	bool is_plain = !profile_is_imported(&stacks->profile) ||
+			strstr(metric->name, metric->unit) ||
+			TEXT_IS_ONE_OF(metric_shown_unit(metric), shown_units);
 	return string_format("%s %s%s%s", layout_value(metric, sums->recorded.value).text,
 			     is_plain ? "" : metric->unit, is_plain ? "" : " of ", metric->name);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/statistics.h"
 #include "profile/costs.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
@@ -22,7 +23,6 @@ enum {
 /// Sampled time may differ from the kernel's account by this share, and by this much in any case.
 #define ACCOUNT_TOLERANCE 0.05
 #define ACCOUNT_SLACK_NS (20 * NS_PER_MS)
-#define NORMAL_95_PERCENT 1.96
 
 const struct cut_cause cut_causes[CUT_CAUSE_COUNT] = {
 	{FACT_CUT_NO_MEMORY, "the outer part of the stack could not be read",

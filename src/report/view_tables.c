@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/file.h"
 #include "base/table.h"
 #include "report/annotation.h"
 #include "report/disassembly.h"
@@ -234,7 +235,7 @@ static void module_table(const struct sheet *sheet)
 			table_add_cell(&table, "%s", line.numbers[i].text);
 		const char *path = page->profile->modules.items[row->key].path;
 		AUTO(memory_release)
-		char *fitted = layout_fit(layout_path(path, page->folder),
+		char *fitted = layout_fit(path_relative_to(path, page->folder),
 					  page->options->wide ? SIZE_MAX : MODULE_PATH_WIDTH);
 		table_add_cell(&table, "%s", fitted);
 	}

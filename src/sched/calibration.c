@@ -183,7 +183,7 @@ static bool measure_many(uint64_t thread_count, struct calibration *calibration)
 static char *make_key(uint64_t thread_count, bool with_perf_events)
 {
 	AUTO(buffer_release) struct buffer boot = {0};
-	AUTO(error_release) struct error *err = file_read("/proc/sys/kernel/random/boot_id", &boot);
+	file_read_boot_id(&boot);
 	struct utsname system = {0};
 	uname(&system);
 	cpu_set_t allowed;

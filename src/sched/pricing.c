@@ -152,8 +152,7 @@ static struct estimate outside_own_code_s(const struct sched_run *run,
 		double own_samples = (double)run->point_samples - loss->after_system_calls;
 		double outside_s = fmax(0, cpu_s - own_samples * sample_s);
 		double variance = fmin(own_samples, outside_s / sample_s) + 1;
-		return estimate_around(outside_s,
-				       student_factor(INFINITY) * sqrt(variance) * sample_s);
+		return estimate_around(outside_s, NORMAL_95_PERCENT * sqrt(variance) * sample_s);
 	}
 	if (run->user_ns + run->system_ns < MIN_SPLIT_CPU_NS)
 		return NO_ESTIMATE;

@@ -106,7 +106,7 @@ static void end_turn(struct runner *runner)
 	if (runner->ring->plan.kind == SWITCH_PREEMPTED) {
 		sched_yield();
 	} else if (naps(runner->ring)) {
-		nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+		clock_sleep_ns(NAP_NS);
 	} else {
 		let_run(runner->successor);
 		await_turn(runner);

@@ -1,5 +1,6 @@
 #include "sched/warmup.h"
 
+#include "base/random.h"
 #include "base/statistics.h"
 
 /// A reference is chosen from dozens, so it must gain by so many standard errors to be preferred.

@@ -11,22 +11,20 @@ enum {
 /// In these, the first move to rsp switches stacks, and a later one switches back. Those that call
 /// the vDSO keep the old rsp in r12 meanwhile.
 static const char *const STACK_SWITCHERS[] = {
-	"runtime.systemstack",
-	"runtime.mcall",
-	"runtime.morestack",
-	"runtime.asmcgocall",
-	"runtime.nanotime1",
-	"runtime.walltime",
-	"runtime.vgetrandom1",
-	"time.now",
-	"runtime.clone",
-	"gogo",
-	NULL,
+	"runtime.systemstack", "runtime.mcall",
+	"runtime.morestack",   "runtime.asmcgocall",
+	"runtime.nanotime1",   "runtime.walltime",
+	"runtime.vgetrandom1", "time.now",
+	"runtime.clone",       "gogo",
 };
 
 /// A signal handler makes it look as if the interrupted code had called these.
-static const char *const INJECTED_CALLS[] = {"runtime.asyncPreempt", "runtime.sigpanic",
-					     "runtime.sigpanic0", "runtime.debugCallV2", NULL};
+static const char *const INJECTED_CALLS[] = {
+	"runtime.asyncPreempt",
+	"runtime.sigpanic",
+	"runtime.sigpanic0",
+	"runtime.debugCallV2",
+};
 
 enum stack_position {
 	STACK_NOT_REACHED,
@@ -52,14 +50,6 @@ struct survey {
 	struct stack_fact *facts;
 	VEC(uint64_t) pending;
 };
-
-static bool is_one_of(const char *name, const char *const *names)
-{
-	for (; *names; names++)
-		if (strcmp(name, *names) == 0)
-			return true;
-	return false;
-}
 
 /// The distance from rsp to the CFA according to the table, or 0.
 static int64_t cfa_offset_at(const struct go_table *table, const struct go_function *function,
@@ -137,7 +127,7 @@ static struct stack_fact survey_function(const struct go_table *table,
 	AUTO(memory_release) struct stack_fact *facts = memory_new(size, sizeof(*facts));
 	struct survey survey = {.table = table,
 				.function = function,
-				.is_switcher = is_one_of(function->name, STACK_SWITCHERS),
+				.is_switcher = TEXT_IS_ONE_OF(function->name, STACK_SWITCHERS),
 				.facts = facts};
 
 	reach(&survey, function->start, (struct stack_fact){.position = STACK_AS_IN_TABLE});
@@ -188,7 +178,7 @@ bool go_rules_find(const struct go_table *table, const struct go_function *funct
 
 	if (fact.position == STACK_AS_IN_TABLE || fact.position == STACK_CLONED) {
 		uint8_t traits = fact.position == STACK_CLONED ? FRAME_AFTER_CLONE : 0;
-		if (is_one_of(function->name, INJECTED_CALLS))
+		if (TEXT_IS_ONE_OF(function->name, INJECTED_CALLS))
 			traits |= FRAME_INTERRUPTS;
 		*out = go_frame(UNWIND_RSP,
 				cfa_offset_at(table, function, code_point_address(point)), traits);

@@ -269,7 +269,6 @@ struct symbolizer *symbolizer_for_kallsyms(const char *path, const char *boot_id
 struct symbolizer *symbolizer_for_kernel(void)
 {
 	AUTO(buffer_release) struct buffer boot_id = {0};
-	AUTO(error_release)
-	struct error *err = file_read("/proc/sys/kernel/random/boot_id", &boot_id);
-	return symbolizer_for_kallsyms("/proc/kallsyms", err ? NULL : buffer_text(&boot_id));
+	bool is_known = file_read_boot_id(&boot_id);
+	return symbolizer_for_kallsyms("/proc/kallsyms", is_known ? buffer_text(&boot_id) : NULL);
 }

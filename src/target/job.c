@@ -202,10 +202,5 @@ bool job_is_launcher(pid_t pid)
 	static const char *const prefixes[] = {"mpirun", "mpiexec",   "orte",
 					       "prte",	 HYDRA_PROXY, "slurmstepd"};
 	struct task_status status;
-	if (!proc_task_status(pid, 0, &status))
-		return false;
-	for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
-		if (text_starts_with(status.name, prefixes[i]))
-			return true;
-	return false;
+	return proc_task_status(pid, 0, &status) && TEXT_STARTS_WITH_ANY(status.name, prefixes);
 }

@@ -64,12 +64,6 @@ struct tracer {
 	bool stays;
 };
 
-static void nap(uint64_t time_ns)
-{
-	struct timespec length = clock_timespec(time_ns);
-	nanosleep(&length, NULL);
-}
-
 /// Whoever has this lock may count on the threads that others hold to stay stopped. Only those
 /// who may trace the process can open the file.
 static int lock_process(pid_t pid)
@@ -367,7 +361,7 @@ static void let_leader_take_signals(struct process_pause *pause, pid_t leader)
 		return;
 	uint64_t deadline_ns = clock_now_ns() + SIGNAL_PATIENCE_NS;
 	do
-		nap(SHORT_NAP_NS);
+		clock_sleep_ns(SHORT_NAP_NS);
 	while (proc_would_take_shared_signal(leader) && clock_now_ns() < deadline_ns);
 }
 
@@ -386,7 +380,7 @@ static void resume_in_order(struct tracer *tracer, bool resumes_all)
 	else if (tracer->leader_handles_signals)
 		return;
 	if (resume(pause, SLEEPERS, 0) > 0 && pause->threads.count > 0)
-		nap(SHORT_NAP_NS);
+		clock_sleep_ns(SHORT_NAP_NS);
 	if (!resumes_all)
 		return;
 	resume(pause, STURDY_THREADS, 0);
@@ -500,7 +494,7 @@ enum pause_outcome pauser_run(struct pauser *pauser, const struct pause_request 
 		// Joining returns a little before the kernel has let go of the traced threads.
 		pthread_join(thread, NULL);
 		while (tgkill(getpid(), tracer.own_tid, 0) == 0)
-			nap(SHORT_NAP_NS);
+			clock_sleep_ns(SHORT_NAP_NS);
 	}
 	if (tracer.seen.count > 0) {
 		pauser->longest_ns = MAX(pauser->longest_ns, tracer.length_ns);

@@ -36,7 +36,7 @@ uint64_t tick_clock_read(const struct tick_clock *clock)
 	// The runtime makes the system call itself, and this stands in for it when it is timed.
 	struct timespec now = {0};
 	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	return clock_ns_of(now);
 }
 
 /// Reads both clocks as nearly at once as several attempts allow.
@@ -84,7 +84,7 @@ void tick_clock_start(struct tick_clock *clock)
 static uint64_t identify_counter(const struct tick_clock *clock, const char *host)
 {
 	AUTO(buffer_release) struct buffer identity = {0};
-	error_free(file_read("/proc/sys/kernel/random/boot_id", &identity));
+	file_read_boot_id(&identity);
 	buffer_string(&identity, host ? host : "");
 	struct stat namespace;
 	if (!clock->uses_tsc && stat("/proc/self/ns/time", &namespace) == 0)

@@ -20,20 +20,13 @@ static bool is_system_library(const struct elf_file *file)
 	return false;
 }
 
-static bool is_same_version(const struct stat *left, const struct stat *right)
-{
-	return left->st_dev == right->st_dev && left->st_ino == right->st_ino &&
-	       left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
-	       left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
-}
-
 struct error *catalog_open(struct catalog *catalog, const char *path, struct catalog_module **out)
 {
 	struct stat identity;
 	if (stat(path, &identity) != 0)
 		return error_errno("cannot open %s", path);
 	VEC_FOREACH(module, &catalog->modules) {
-		if (is_same_version(&(*module)->identity, &identity)) {
+		if (file_is_unchanged(&(*module)->identity, &identity)) {
 			*out = *module;
 			return NULL;
 		}

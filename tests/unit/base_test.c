@@ -51,6 +51,13 @@ static void numbers_keep_three_digits(void **state)
 	assert_string_equal(text_size(45600).text, "45.6 kB");
 }
 
+static void a_broken_character_counts_byte_by_byte(void **state)
+{
+	(void)state;
+	assert_int_equal(utf8_character_count("größe"), 5);
+	assert_int_equal(utf8_character_count("gr\xc3"), 3);
+}
+
 static void table_cells_are_aligned_cut_and_harmless(void **state)
 {
 	(void)state;
@@ -120,6 +127,7 @@ int main(void)
 		cmocka_unit_test(varints_survive_a_round_trip_and_refuse_every_prefix),
 		cmocka_unit_test(string_table_numbers_each_string_once),
 		cmocka_unit_test(numbers_keep_three_digits),
+		cmocka_unit_test(a_broken_character_counts_byte_by_byte),
 		cmocka_unit_test(table_cells_are_aligned_cut_and_harmless),
 		cmocka_unit_test(json_strings_are_always_valid),
 		cmocka_unit_test(lines_read_the_same_from_windows),

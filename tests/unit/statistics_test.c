@@ -32,36 +32,12 @@ static void quantiles_are_interpolated(void **state)
 	assert_float_equal(statistics_quantile(values, 4, 1), 7, 1e-6);
 }
 
-static double mean_of_picks(const size_t *picks, size_t count, void *values)
-{
-	double sum = 0;
-	for (size_t i = 0; i < count; i++)
-		sum += ((const double *)values)[picks[i]];
-	return sum / (double)count;
-}
-
-static void bootstrap_of_few_items_holds_the_truth(void **state)
-{
-	(void)state;
-	struct random random = {1};
-	int held = 0;
-	for (int trial = 0; trial < 400; trial++) {
-		double values[6];
-		for (size_t i = 0; i < ARRAY_LENGTH(values); i++)
-			values[i] = random_unit(&random) + random_unit(&random);
-		held += estimate_holds(
-			statistics_bootstrap(mean_of_picks, ARRAY_LENGTH(values), values), 1);
-	}
-	assert_in_range(held, 364, 394);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(student_factors_match_the_tables),
 		cmocka_unit_test(mean_has_students_interval),
 		cmocka_unit_test(quantiles_are_interpolated),
-		cmocka_unit_test(bootstrap_of_few_items_holds_the_truth),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

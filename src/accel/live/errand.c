@@ -7,7 +7,6 @@
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,22 +17,14 @@
 #define CHILD_NAME "accel-pause"
 
 /// The child may live on to finish a transfer, and must not keep a pipe of the caller's open.
-static void close_range_of(unsigned first, unsigned last)
-{
-	if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
-		return;
-	for (unsigned fd = first; fd <= MIN(last, (unsigned)sysconf(_SC_OPEN_MAX)); fd++)
-		close((int)fd);
-}
-
 static void close_all_but(int kept_fd, int other_kept_fd)
 {
 	unsigned low = (unsigned)MIN(kept_fd, other_kept_fd);
 	unsigned high = (unsigned)MAX(kept_fd, other_kept_fd);
 	if (low > 0)
-		close_range_of(0, low - 1);
-	close_range_of(low + 1, high - 1);
-	close_range_of(high + 1, UINT_MAX);
+		fd_close_range(0, low - 1);
+	fd_close_range(low + 1, high - 1);
+	fd_close_range(high + 1, UINT_MAX);
 }
 
 static _Noreturn void serve(const struct errand *errand, int lock, int answer_fd)

@@ -153,8 +153,7 @@ void family_list(const struct family *family, struct image_mark mark, pid_list *
 
 void member_rest(unsigned attempt)
 {
-	struct timespec length = clock_timespec(MIN(1 + 2 * attempt, LONGEST_REST_MS) * NS_PER_MS);
-	nanosleep(&length, NULL);
+	clock_sleep_ns(MIN(1 + 2 * attempt, LONGEST_REST_MS) * NS_PER_MS);
 }
 
 static struct error *denial(const struct member *member)

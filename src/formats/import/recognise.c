@@ -1,8 +1,8 @@
 #include "formats/import/recognise.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "formats/archive/otf2_reader.h"
 #include "formats/import/callgrind_reader.h"
 #include "formats/import/coz_reader.h"
@@ -90,8 +90,7 @@ static const struct import_format *find_format(struct input *input)
 
 const struct import_format *import_identify(const char *path)
 {
-	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+	if (!path_is_regular_file(path))
 		return NULL;
 	AUTO(input_release) struct input *input = NULL;
 	AUTO(error_release) struct error *err = input_open(path, &input);

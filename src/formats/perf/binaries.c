@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/line_reader.h"
@@ -35,16 +36,9 @@ static char *cached_path(const char *build_id, const char *name)
 /// Opening a device can have effects, so nothing else is opened.
 static int open_regular(const char *path)
 {
-	struct stat info;
-	if (!path || path[0] != '/' || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+	if (!path || path[0] != '/' || !path_is_regular_file(path))
 		return -1;
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-static bool is_later(struct timespec time, struct timespec other)
-{
-	return time.tv_sec != other.tv_sec ? time.tv_sec > other.tv_sec
-					   : time.tv_nsec > other.tv_nsec;
 }
 
 /// A file that is built again often gets its old inode, but then in a new generation. Where the
@@ -55,7 +49,7 @@ static bool is_untouched(int fd, const struct file_identity *identity,
 {
 	struct stat info;
 	if (fstat(fd, &info) != 0 || info.st_ino != identity->inode ||
-	    is_later(info.st_mtim, origin->written))
+	    clock_ns_of(info.st_mtim) > clock_ns_of(origin->written))
 		return false;
 	long generation = 0;
 	if (identity->inode_generation == 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0)

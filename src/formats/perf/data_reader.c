@@ -77,8 +77,7 @@ static struct error *open_other_parts(struct data_reader *reader)
 	AUTO(memory_release) char *folder = path_folder(reader->import->path);
 	for (unsigned number = 0;; number++) {
 		AUTO(memory_release) char *path = string_format("%s/data.%u", folder, number);
-		struct stat info;
-		if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+		if (!path_is_regular_file(path))
 			break;
 		VEC_PUSH(&reader->parts, (struct part){.name = string_format(" of %s", path)});
 		struct part *part = &VEC_LAST(&reader->parts);

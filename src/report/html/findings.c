@@ -61,30 +61,23 @@ void findings_hint(struct findings *findings, const char *format, ...)
 	last->hint = earlier ? string_format("%s %s", earlier, sentence) : TAKE(sentence);
 }
 
-static bool skip_prefix(char **text, const char *prefix)
-{
-	if (!text_starts_with(*text, prefix))
-		return false;
-	*text += strlen(prefix);
-	return true;
-}
-
-static void take_paragraph(struct findings *findings, struct finding_topic topic, char *text,
+static void take_paragraph(struct findings *findings, struct finding_topic topic, const char *text,
 			   bool is_first)
 {
 	text += strspn(text, " ");
-	if (skip_prefix(&text, "hint: ") && !is_first) {
+	if (text_skip(&text, "hint: ") && !is_first) {
 		findings_hint(findings, "%s", text);
 		return;
 	}
-	if (skip_prefix(&text, "warning: "))
+	if (text_skip(&text, "warning: "))
 		topic.tone = TONE_WARNING;
-	else if (skip_prefix(&text, "note: "))
+	else if (text_skip(&text, "note: "))
 		topic.tone = TONE_NOTE;
 	else
-		skip_prefix(&text, "- ");
-	capitalise(text);
-	findings_add(findings, topic, "%s", text);
+		text_skip(&text, "- ");
+	AUTO(memory_release) char *sentence = string_copy(text);
+	capitalise(sentence);
+	findings_add(findings, topic, "%s", sentence);
 }
 
 void findings_take_text(struct findings *findings, struct finding_topic topic, struct buffer *text)

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/statistics.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
 #include "report/advice.h"
@@ -21,8 +22,6 @@ enum {
 	/// Of each verdict, and of progress points.
 	MOST_SENTENCES = 3
 };
-
-#define NORMAL_95_PERCENT 1.96
 
 /// A text report in the making, whose paragraphs become findings.
 struct teller {

@@ -2,15 +2,15 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
+
+#include "base/file.h"
 
 static char *resolve_within(const char *folder, const char *path)
 {
 	AUTO(memory_release) char *real = realpath(path, NULL);
 	size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-	struct stat info;
 	if (!real || strncmp(real, folder, length) != 0 || real[length] != '/' ||
-	    strstr(real + length, "/.") || stat(real, &info) != 0 || !S_ISREG(info.st_mode))
+	    strstr(real + length, "/.") || !path_is_regular_file(real))
 		return NULL;
 	return TAKE(real);
 }
