@@ -5,7 +5,6 @@
 #include "accel/edge_profile.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "target/live_code.h"
 #include "target/proc.h"
 
 /// The counters of a process at one time. NULL arrays stand for zeroes.
@@ -66,16 +65,9 @@ static bool read_all(pid_t tid, uint64_t runtime_addr, size_t size, void *out)
 	return size == 0 || proc_read_memory(tid, runtime_addr, size, out) == size;
 }
 
-static bool has_ended(pid_t pid)
-{
-	struct task_status status;
-	return !proc_task_status(pid, live_code_thread(pid), &status) ||
-	       task_status_has_ended(&status);
-}
-
 static struct error *unreadable_error(pid_t pid, int code)
 {
-	errno = code == ESRCH || has_ended(pid) ? ESRCH : code;
+	errno = code == ESRCH || proc_has_ended(pid) ? ESRCH : code;
 	if (errno == ESRCH || errno == EPERM)
 		return error_errno("cannot read the counters of process %d", pid);
 	return error_hint(
@@ -95,7 +87,7 @@ static struct error *read_process(const struct counter_map *map, pid_t pid, uint
 		.counters = memory_new(map->tables.counter_count + 1, sizeof(*reading.counters)),
 		.slots = memory_new(places->call_slot_count + 1, sizeof(*reading.slots)),
 	};
-	pid_t tid = live_code_thread(pid);
+	pid_t tid = proc_living_thread(pid);
 	uint64_t token = 0;
 	errno = 0;
 	// The token comes last, so it also vouches that the process did not exec meanwhile.

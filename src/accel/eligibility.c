@@ -13,10 +13,9 @@
 #include "accel/state.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "profile/module_path.h"
 #include "symbols/elf_file.h"
-#include "target/live_code.h"
-
-#define DELETED_MARK " (deleted)"
+#include "target/proc.h"
 
 static enum accel_level level_without(const char *binary_condition)
 {
@@ -54,9 +53,7 @@ static char *name_program(pid_t pid, const char *running_path)
 {
 	char path[PATH_MAX] = "";
 	if (readlink(running_path, path, sizeof(path) - 1) > 0)
-		return string_copy_prefix(path, strlen(path) - (text_ends_with(path, DELETED_MARK)
-									? strlen(DELETED_MARK)
-									: 0));
+		return module_path_undeleted(path);
 	struct task_status status;
 	return string_copy(proc_task_status(pid, 0, &status) ? status.name : "?");
 }
@@ -117,7 +114,7 @@ struct error *eligibility_of_process(pid_t pid, const char *state_folder, const 
 	struct error *err = accel_state_check_pid(pid);
 	if (err)
 		return err;
-	result.running_path = string_format("/proc/%d/exe", live_code_thread(pid));
+	result.running_path = proc_executable_link(pid);
 	result.program = name_program(pid, result.running_path);
 
 	// Without the right to trace a process its executable cannot be read, and that is the news.

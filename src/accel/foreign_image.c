@@ -7,13 +7,12 @@
 #include "accel/image.h"
 #include "accel/state.h"
 #include "base/file.h"
+#include "profile/module_path.h"
 #include "symbols/elf_file.h"
 #include "symbols/symbol_walk.h"
-#include "target/live_code.h"
 #include "target/memory_file.h"
+#include "target/memory_map.h"
 #include "target/proc.h"
-
-#define DELETED_MARK " (deleted)"
 
 typedef VEC(struct mapping_news) mapping_list;
 
@@ -42,8 +41,8 @@ static char *find_jump(pid_t tid, const struct elf_file *executable, uint64_t lo
 /// The path of the mapping of an image that calls go to, or NULL.
 static char *find_active_image(pid_t pid)
 {
-	pid_t tid = live_code_thread(pid);
-	AUTO(memory_release) char *link = string_format("/proc/%d/exe", tid);
+	pid_t tid = proc_living_thread(pid);
+	AUTO(memory_release) char *link = proc_executable_link(tid);
 	AUTO(elf_file_release) struct elf_file *executable = NULL;
 	AUTO(buffer_release) struct buffer maps = {0};
 	char program[PATH_MAX] = "";
@@ -56,7 +55,7 @@ static char *find_active_image(pid_t pid)
 	uint64_t load_bias = 0;
 	bool has_bias = false;
 	char *rest = (char *)maps.bytes;
-	for (struct mapping_news mapping; proc_next_mapping(&rest, &mapping);) {
+	for (struct mapping_news mapping; mapping_news_next(&rest, &mapping);) {
 		if (strcmp(mapping.path, program) == 0)
 			has_bias = has_bias || elf_file_load_bias(executable, mapping.start,
 								  mapping.file_offset, &load_bias);
@@ -89,9 +88,8 @@ struct error *foreign_image_check(pid_t pid, const char *own_folder)
 	AUTO(memory_release) char *mapped = find_active_image(pid);
 	if (!mapped)
 		return NULL;
-	if (text_ends_with(mapped, DELETED_MARK))
-		mapped[strlen(mapped) - strlen(DELETED_MARK)] = '\0';
-	const char *path = memory_file_original(mapped) ?: mapped;
+	AUTO(memory_release) char *undeleted = module_path_undeleted(mapped);
+	const char *path = memory_file_original(undeleted) ?: undeleted;
 	AUTO(memory_release)
 	char *own = own_folder ? string_format("%s/%s", own_folder, path_base_name(path)) : NULL;
 	return own && access(own, F_OK) == 0 ? NULL : describe(pid, path);

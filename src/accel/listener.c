@@ -46,7 +46,7 @@ void listener_set_counting(pid_t pid, uint64_t point_runtime_addr, bool counts)
 	const uint8_t byte = counts ? PREFIX_LOCK : OPCODE_RET;
 	if (live_code_read(memory, point_runtime_addr + offsetof(struct hotseat_point, listener),
 			   &code_runtime_addr, sizeof(code_runtime_addr)) &&
-	    listener_is_ours(live_code_thread(pid), code_runtime_addr))
+	    listener_is_ours(proc_living_thread(pid), code_runtime_addr))
 		live_code_write(memory, code_runtime_addr + SWITCH_OFFSET, &byte, sizeof(byte));
 }
 

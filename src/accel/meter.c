@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "symbols/elf_file.h"
 #include "target/breakpoint.h"
-#include "target/live_code.h"
 #include "target/perf_event.h"
+#include "target/proc.h"
 
 /// After a switch, the caches fill and calls that were under way come to an end.
 #define SETTLING_SHARE 0.15
@@ -231,7 +231,7 @@ static struct error *begin_window(struct meter *meter)
 		uint64_t *visits =
 			memory_new(meter->setup.places->points.count + 1, sizeof(*visits));
 		VEC_PUSH(&meter->members, (struct member){.pid = *pid,
-							  .tid = live_code_thread(*pid),
+							  .tid = proc_living_thread(*pid),
 							  .point_visits = visits});
 		struct member *member = &VEC_LAST(&meter->members);
 		struct error *err =

@@ -11,7 +11,7 @@
 #include "accel/status.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "target/live_code.h"
+#include "target/proc.h"
 
 static struct error *make_folders(const char *path)
 {
@@ -76,7 +76,7 @@ static struct error *find_origin(const struct accel_state *state, const struct j
 				 char **out)
 {
 	AUTO(memory_release)
-	char *running = string_format("/proc/%d/exe", live_code_thread(state->pid));
+	char *running = proc_executable_link(state->pid);
 	if (status->is_alive && !instrumented_binary_is(running) &&
 	    has_build_id(running, status->origin_build_id))
 		*out = TAKE(running);

@@ -12,7 +12,8 @@
 #include "symbols/annotation_points.h"
 #include "symbols/function_table.h"
 #include "target/breakpoint.h"
-#include "target/live_code.h"
+#include "target/memory_map.h"
+#include "target/proc.h"
 #include "target/stand_ins.h"
 
 /// Fortran's procedures have one point for all names.
@@ -64,7 +65,7 @@ static void add_module(struct search *search, int fd, const struct mapping_news 
 static void list_modules(struct search *search)
 {
 	AUTO(memory_release) char *root = string_format("/proc/%d/root", search->tid);
-	AUTO(memory_release) char *link = string_format("/proc/%d/exe", search->tid);
+	AUTO(memory_release) char *link = proc_executable_link(search->tid);
 	AUTO(fd_close) int root_fd = open(root, O_PATH | O_CLOEXEC);
 	AUTO(buffer_release) struct buffer maps = {0};
 	char program[PATH_MAX] = "";
@@ -73,7 +74,7 @@ static void list_modules(struct search *search)
 		return;
 	AUTO(vec_release) VEC(struct mapping_news) libraries = {0};
 	char *rest = (char *)maps.bytes;
-	for (struct mapping_news mapping; proc_next_mapping(&rest, &mapping);) {
+	for (struct mapping_news mapping; mapping_news_next(&rest, &mapping);) {
 		if (strcmp(mapping.path, program) == 0)
 			add_module(search, open(link, O_RDONLY | O_CLOEXEC), &mapping);
 		else if (mapping.path[0] == '/')
@@ -167,7 +168,7 @@ static struct error *find_functions(struct search *search)
 
 struct error *progress_places_find(pid_t pid, const char *wanted, struct progress_places *out)
 {
-	AUTO(search_release) struct search search = {.tid = live_code_thread(pid)};
+	AUTO(search_release) struct search search = {.tid = proc_living_thread(pid)};
 	search.found.wanted = wanted ? string_copy(wanted) : NULL;
 	list_modules(&search);
 	find_points(&search, HOTSEAT_KIND_PROGRESS);

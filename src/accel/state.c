@@ -15,15 +15,12 @@
 #include "accel/state_root.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "target/live_code.h"
 #include "target/proc.h"
 
 #define LOCK_FILE "lock"
 #define NAME_FORMAT "%d-%" PRIu64 "-%08" PRIx32 "-%08" PRIx32
 
 enum {
-	/// Of /proc/PID/stat, counted from the one after the name.
-	START_TIME_FIELD = 20,
 	KEPT_FOR_S = 24 * 60 * 60,
 };
 
@@ -50,16 +47,8 @@ static struct place own_place(void)
 /// False if the process has ended, even if its parent has yet to notice.
 static bool read_start_ticks(pid_t pid, uint64_t *out)
 {
-	AUTO(buffer_release) struct buffer text = {0};
-	const char *field = proc_read(pid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
-	for (int i = 0; field && i < START_TIME_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	struct task_status status;
-	if (!field || !proc_task_status(pid, live_code_thread(pid), &status) ||
-	    task_status_has_ended(&status))
-		return false;
-	*out = strtoull(field, NULL, 10);
-	return true;
+	*out = proc_stat_number(pid, STAT_START_TICKS);
+	return !proc_has_ended(pid);
 }
 
 static struct error *identify(pid_t pid, uint64_t *out_start_ticks)

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"
+#include "target/proc.h"
 
 #define SESSION_NICENESS "10"
 #define POLL_NS (10 * NS_PER_MS)
@@ -194,7 +195,7 @@ static struct error *record_stop(struct accel_state *state, const struct live_re
 		unlink(path);
 		return NULL;
 	}
-	AUTO(memory_release) char *running = string_format("/proc/%d/exe", state->pid);
+	AUTO(memory_release) char *running = proc_executable_link(state->pid);
 	status.state = JOB_FINISHED;
 	status.phase = PHASE_NONE;
 	status.outcome = OUTCOME_STOPPED;

@@ -274,7 +274,7 @@ static void note_processes_left(struct run *run)
 	engine_list_processes(run->engine, &pids);
 	VEC_FOREACH(pid, &pids) {
 		struct task_status status;
-		if (!proc_task_status(*pid, 0, &status) || task_status_has_ended(&status))
+		if (proc_has_ended(*pid) || !proc_task_status(*pid, 0, &status))
 			continue;
 		profile_set_count(profile, FACT_HAS_LEFT_RUNNING, 1);
 		profile_add_warning(

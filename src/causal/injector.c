@@ -45,8 +45,7 @@ bool injector_ask(struct injector *injector, const struct task_table *tasks, pid
 		    status.state != 'R')
 			continue;
 		if (!thread_stop_request(tid))
-			return !proc_task_status(pid, tid, &status) ||
-			       task_status_has_ended(&status);
+			return proc_thread_has_ended(pid, tid);
 		injector->pid = pid;
 		injector->is_own_child = status.parent == getpid();
 		break;

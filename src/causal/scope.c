@@ -4,8 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-
-static const char *const system_library_folders[] = {"/lib", "/usr/lib", "/usr/local/lib", "["};
+#include "profile/module_path.h"
 
 /// Where toolchains and package managers keep sources, and what compilers call generated code.
 static const char *const foreign_sources[] = {
@@ -85,10 +84,9 @@ static bool matches_any(const char *const *patterns, size_t count, const char *p
 
 static bool is_system_library(const char *path)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(system_library_folders); i++)
-		if (text_starts_with(path, system_library_folders[i]))
-			return true;
-	return strstr(path, "/lib/hotseat/");
+	static const char *const others[] = {"/usr/local/lib/", "/usr/local/lib64/", "["};
+	return module_path_is_stock(path) || TEXT_STARTS_WITH_ANY(path, others) ||
+	       strstr(path, "/lib/hotseat/");
 }
 
 bool scope_has_module(const struct scope *scope, const char *path, bool is_program)

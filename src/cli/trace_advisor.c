@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "ir/record.h"
 #include "predict/prediction_cache.h"
+#include "target/memory_map.h"
 #include "target/proc.h"
 
 static void show_progress(void *context, const char *stage, size_t done, size_t total)
@@ -64,7 +65,7 @@ static void add_companions(const struct trace_advisor *advisor, pid_t pid, strin
 {
 	AUTO(buffer_release) struct buffer maps = {0};
 	char *rest = pid && proc_read(pid, "maps", &maps) ? (char *)maps.bytes : NULL;
-	for (struct mapping_news mapping; proc_next_mapping(&rest, &mapping);) {
+	for (struct mapping_news mapping; mapping_news_next(&rest, &mapping);) {
 		AUTO(vec_release) advice_list known = {0};
 		collect_advice(advisor, mapping.path, &known);
 		if (mapping.path[0] != '/' || known.count > 0 ||

@@ -6,12 +6,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "profile/module_path.h"
 #include "target/memory_file.h"
 
 #define KERNEL "[kernel]"
-#define DELETED " (deleted)"
-/// Shared anonymous memory and memory files: where a JIT compiler puts code that it maps twice.
-static const char *const fileless_prefixes[] = {"/dev/zero", "/memfd:", "/SYSV", "/anon_hugepage"};
 
 static uint64_t inode_at(pid_t pid, const char *name)
 {
@@ -102,14 +100,6 @@ static struct elf_file *open_mapped_file(pid_t pid, const char *path,
 	return file;
 }
 
-static bool is_fileless(const char *path)
-{
-	for (size_t i = 0; i < ARRAY_LENGTH(fileless_prefixes); i++)
-		if (text_starts_with(path, fileless_prefixes[i]))
-			return true;
-	return false;
-}
-
 /// Returns NO_INDEX for memory that only looks like a file.
 static uint32_t open_module(struct module_set *set, pid_t pid, const char *path,
 			    const struct mapping_news *news)
@@ -117,7 +107,7 @@ static uint32_t open_module(struct module_set *set, pid_t pid, const char *path,
 	AUTO(elf_file_release)
 	struct elf_file *file = strcmp(path, VDSO_PATH) == 0 ? elf_file_open_vdso()
 							     : open_mapped_file(pid, path, news);
-	if (!file && is_fileless(path))
+	if (!file && module_path_is_fileless(path))
 		return NO_INDEX;
 
 	// The kernel gives a build id only if it is at hand, so one file can have two descriptions.
@@ -141,9 +131,7 @@ bool module_set_map(struct module_set *set, pid_t pid, const struct mapping_news
 {
 	if (news->path[0] != '/' && strcmp(news->path, VDSO_PATH) != 0)
 		return false;
-	size_t length =
-		strlen(news->path) - (text_ends_with(news->path, DELETED) ? strlen(DELETED) : 0);
-	AUTO(memory_release) char *path = string_copy_prefix(news->path, length);
+	AUTO(memory_release) char *path = module_path_undeleted(news->path);
 
 	uint64_t key = key_of(set, path, news->build_id, news);
 	uint32_t index = index_map_get(&set->by_key, key);

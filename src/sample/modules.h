@@ -4,6 +4,7 @@
 
 #include "base/string_table.h"
 #include "sample/sample.h"
+#include "target/memory_map.h"
 
 struct module_entry {
 	struct sampled_module *module;

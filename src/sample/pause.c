@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "target/proc.h"
 #include "target/thread_stop.h"
 
 /// A thread needs a CPU in order to stop, and the others are held up until it has.
@@ -24,12 +25,6 @@ struct pause {
 	VEC(struct stopped_thread) stopped;
 };
 
-static bool has_ended(pid_t pid, pid_t tid)
-{
-	struct task_status status;
-	return !proc_task_status(pid, tid, &status) || task_status_has_ended(&status);
-}
-
 static const char *ask_new_threads(struct pause *pause)
 {
 	AUTO(vec_release) pid_list threads = {0};
@@ -49,7 +44,7 @@ static const char *ask_new_threads(struct pause *pause)
 		if (task_request_stop(tasks_get(&pause->sampling->tasks, pause->pid, *tid),
 				      STOP_FOR_PAUSE))
 			VEC_PUSH(&pause->awaited, *tid);
-		else if (!has_ended(pause->pid, *tid))
+		else if (!proc_thread_has_ended(pause->pid, *tid))
 			return NOT_ALLOWED;
 	}
 	return NULL;
@@ -63,7 +58,7 @@ static const char *await_threads(struct pause *pause)
 		if (thread_stop_find(tid, &thread)) {
 			VEC_PUSH(&pause->stopped, thread);
 			pause->awaited.count--;
-		} else if (has_ended(pause->pid, tid)) {
+		} else if (proc_thread_has_ended(pause->pid, tid)) {
 			pause->awaited.count--;
 		} else if (clock_now_ns() < pause->deadline_ns) {
 			struct pollfd signals = {supervisor_fd(pause->supervisor), POLLIN, 0};

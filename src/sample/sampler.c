@@ -442,10 +442,8 @@ void sampler_list_processes(const struct sampler *sampler, pid_list *out)
 static bool awaits_stop(const struct sampler *sampler)
 {
 	VEC_FOREACH(task, &sampler->sampling.tasks.tasks) {
-		struct task_status status;
 		if ((*task)->stop_reasons &&
-		    proc_task_status((*task)->thread.pid, (*task)->thread.tid, &status) &&
-		    !task_status_has_ended(&status))
+		    !proc_thread_has_ended((*task)->thread.pid, (*task)->thread.tid))
 			return true;
 	}
 	return sampler->sampling.transfers.count > 0;

@@ -195,7 +195,7 @@ void tasks_read_maps(struct task_table *table, const struct task *task)
 	process->maps_hash = hash;
 	process->space.mappings.count = 0;
 	char *rest = (char *)text.bytes;
-	for (struct mapping_news news; proc_next_mapping(&rest, &news);)
+	for (struct mapping_news news; mapping_news_next(&rest, &news);)
 		tasks_note_mapping(table, process, &news);
 }
 
@@ -203,9 +203,7 @@ void tasks_reread(struct task_table *table)
 {
 	for (size_t i = table->tasks.count; i-- > 0;) {
 		struct task *task = table->tasks.items[i];
-		struct task_status status;
-		if (!proc_task_status(task->thread.pid, task->thread.tid, &status) ||
-		    task_status_has_ended(&status))
+		if (proc_thread_has_ended(task->thread.pid, task->thread.tid))
 			tasks_remove(table, task);
 	}
 	tasks_reread_maps(table);
@@ -225,9 +223,7 @@ void tasks_scan_threads(struct task_table *table, pid_t pid, pid_list *added)
 	AUTO(vec_release) pid_list tids = {0};
 	proc_list_threads(pid, &tids);
 	VEC_FOREACH(tid, &tids) {
-		struct task_status status;
-		if (tasks_find(table, *tid) || !proc_task_status(pid, *tid, &status) ||
-		    task_status_has_ended(&status))
+		if (tasks_find(table, *tid) || proc_thread_has_ended(pid, *tid))
 			continue;
 		tasks_get(table, pid, *tid);
 		VEC_PUSH(added, *tid);

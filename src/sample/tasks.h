@@ -3,6 +3,7 @@
 
 #include "sample/modules.h"
 #include "sample/observer.h"
+#include "target/memory_map.h"
 
 struct process {
 	pid_t pid;

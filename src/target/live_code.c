@@ -12,18 +12,9 @@
 /// which mean nothing at a function's entry.
 static const uint8_t compare_opcode = 0x3d;
 
-pid_t live_code_thread(pid_t pid)
-{
-	AUTO(vec_release) pid_list threads = {0};
-	struct task_status status;
-	if (proc_task_status(pid, pid, &status) && task_status_has_ended(&status))
-		proc_list_threads(pid, &threads);
-	return threads.count > 0 ? VEC_LAST(&threads) : pid;
-}
-
 int live_code_open(pid_t pid)
 {
-	AUTO(memory_release) char *path = string_format("/proc/%d/mem", live_code_thread(pid));
+	AUTO(memory_release) char *path = string_format("/proc/%d/mem", proc_living_thread(pid));
 	return open(path, O_RDWR | O_CLOEXEC);
 }
 

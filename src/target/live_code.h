@@ -7,8 +7,6 @@
 
 #include "wire/patch_plan.h"
 
-/// A thread through which /proc shows the process's memory. A main thread that has ended has none.
-pid_t live_code_thread(pid_t pid);
 /// Returns a descriptor, or -1 with errno set. After an exec it reads and writes nothing.
 int live_code_open(pid_t pid);
 bool live_code_read(int memory, uint64_t runtime_addr, void *out, size_t size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/unwinder.h"
+#include "target/memory_map.h"
 #include "target/perf_group.h"
 #include "target/proc.h"
 

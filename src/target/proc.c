@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/cursor.h"
 #include "base/file.h"
 
 enum {
@@ -152,6 +153,52 @@ bool proc_task_status(pid_t pid, pid_t tid, struct task_status *out)
 	return true;
 }
 
+bool proc_thread_has_ended(pid_t pid, pid_t tid)
+{
+	struct task_status status;
+	return !proc_task_status(pid, tid, &status) || task_status_has_ended(&status);
+}
+
+bool proc_has_ended(pid_t pid)
+{
+	return proc_thread_has_ended(pid, proc_living_thread(pid));
+}
+
+pid_t proc_living_thread(pid_t pid)
+{
+	AUTO(vec_release) pid_list threads = {0};
+	if (proc_thread_has_ended(pid, pid))
+		proc_list_threads(pid, &threads);
+	return threads.count > 0 ? VEC_LAST(&threads) : pid;
+}
+
+char *proc_executable_link(pid_t pid)
+{
+	return string_format("/proc/%d/exe", proc_living_thread(pid));
+}
+
+uint64_t proc_stat_number(pid_t pid, enum stat_column column)
+{
+	// The second column is the name, which may hold anything.
+	AUTO(buffer_release) struct buffer text = {0};
+	const char *rest = proc_read(pid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
+	for (unsigned reached = 2; rest && reached < column; reached++)
+		rest = strchr(rest + 1, ' ');
+	return rest ? strtoull(rest, NULL, 10) : 0;
+}
+
+uint64_t proc_auxiliary_value(pid_t tid, uint64_t type)
+{
+	AUTO(buffer_release) struct buffer vector = {0};
+	if (!proc_read(tid, "auxv", &vector))
+		return 0;
+	struct cursor in = cursor_over(vector.bytes, vector.size);
+	for (uint64_t found, value; cursor_u64(&in, &found) && cursor_u64(&in, &value);)
+		if (found == type)
+			return value;
+	return 0;
+}
+
 bool proc_thread_activity(pid_t tid, struct thread_activity *out)
 {
 	AUTO(buffer_release) struct buffer text = {0};
@@ -193,23 +240,6 @@ bool proc_blocked_thread(pid_t tid, struct blocked_thread *out)
 	out->stack_pointer = strtoull(rest, &rest, 16);
 	out->instruction_pointer = strtoull(rest, &rest, 16);
 	return out->instruction_pointer != 0;
-}
-
-bool proc_next_mapping(char **text, struct mapping_news *out)
-{
-	for (const char *line; (line = strsep(text, "\n"));) {
-		char rights[sizeof("r-xp")];
-		int path_offset = 0;
-		*out = (struct mapping_news){.build_id = ""};
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &out->start, &out->end, rights, &out->file_offset, &out->inode,
-			   &path_offset) == 5 &&
-		    strchr(rights, 'x')) {
-			out->path = line + path_offset;
-			return true;
-		}
-	}
-	return false;
 }
 
 size_t proc_read_memory(pid_t tid, uint64_t runtime_addr, size_t size, void *out)

@@ -54,6 +54,27 @@ static inline bool task_status_has_ended(const struct task_status *status)
 /// With `tid` 0, the times are those of the whole process.
 bool proc_task_status(pid_t pid, pid_t tid, struct task_status *out);
 
+bool proc_thread_has_ended(pid_t pid, pid_t tid);
+/// A process lives on after its main thread, until all have ended.
+bool proc_has_ended(pid_t pid);
+/// A thread through which /proc shows the process's memory and files. A main thread that has ended
+/// has none.
+pid_t proc_living_thread(pid_t pid);
+/// A path that leads to the process's executable, even once that is deleted. The caller frees it.
+char *proc_executable_link(pid_t pid);
+
+/// Columns of /proc/PID/stat, as proc(5) numbers them.
+enum stat_column {
+	/// Of the children that have been waited for.
+	STAT_CHILD_FAULTS = 11,
+	STAT_START_TICKS = 22,
+	STAT_HEAP_START = 47,
+};
+
+uint64_t proc_stat_number(pid_t pid, enum stat_column column);
+/// An entry of the auxiliary vector, such as AT_ENTRY, or 0.
+uint64_t proc_auxiliary_value(pid_t tid, uint64_t type);
+
 struct thread_activity {
 	/// While the thread runs on another CPU, this lags by up to a tick of the kernel's.
 	uint64_t cpu_ns;
@@ -84,23 +105,6 @@ struct blocked_thread {
 
 /// Returns false if the thread is not blocked. Needs the right to ptrace it.
 bool proc_blocked_thread(pid_t tid, struct blocked_thread *out);
-
-/// An executable mapping, as /proc or a perf event describes it.
-struct mapping_news {
-	uint64_t start;
-	uint64_t end;
-	uint64_t file_offset;
-	/// As the process sees it. For memory that is no file, anything that is not an absolute
-	/// path.
-	const char *path;
-	/// What identifies the file: its build id in hexadecimal, or where that is "", its inode.
-	const char *build_id;
-	uint64_t inode;
-	uint64_t inode_generation;
-};
-
-/// Takes the next executable mapping from the text of /proc/PID/maps, which it cuts up.
-bool proc_next_mapping(char **text, struct mapping_news *out);
 
 /// Reads a byte of each page from one address to another, in that order, until one cannot be read,
 /// and of 64 pages at most.

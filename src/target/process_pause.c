@@ -15,6 +15,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "target/memory_map.h"
+#include "target/proc.h"
 #include "target/process_traits.h"
 #include "target/scheduling.h"
 #include "target/short_transfer.h"
@@ -73,12 +75,6 @@ static int lock_process(pid_t pid)
 	if (fd >= 0)
 		TEMP_FAILURE_RETRY(flock(fd, LOCK_EX));
 	return fd;
-}
-
-static bool has_ended(pid_t pid, pid_t tid)
-{
-	struct task_status status;
-	return !proc_task_status(pid, tid, &status) || task_status_has_ended(&status);
 }
 
 pid_t pause_foreign_tracer(pid_t tid)
@@ -160,7 +156,7 @@ static bool ask(struct tracer *tracer, pid_t tid)
 		return true;
 	index_map_put(&tracer->seen, (uint64_t)tid, 0);
 	if (!thread_stop_request(tid))
-		return has_ended(tracer->request->pid, tid) || add_if_held(tracer, tid);
+		return proc_thread_has_ended(tracer->request->pid, tid) || add_if_held(tracer, tid);
 	VEC_PUSH(&tracer->awaited, tid);
 	return true;
 }
@@ -191,7 +187,7 @@ static void collect_stops(struct tracer *tracer, bool looks_for_ends)
 		if (thread_stop_find(*tid, &thread)) {
 			timed_wait_shorten(&thread, &tracer->map);
 			VEC_PUSH(&tracer->pause.threads, thread);
-		} else if (!looks_for_ends || !has_ended(tracer->request->pid, *tid)) {
+		} else if (!looks_for_ends || !proc_thread_has_ended(tracer->request->pid, *tid)) {
 			tracer->awaited.items[kept++] = *tid;
 		}
 	}
@@ -464,7 +460,7 @@ static void reap_ended_threads(pid_t pid)
 	AUTO(vec_release) pid_list threads = {0};
 	proc_list_threads(pid, &threads);
 	VEC_FOREACH(tid, &threads)
-		if (*tid != pid && has_ended(pid, *tid))
+		if (*tid != pid && proc_thread_has_ended(pid, *tid))
 			waitpid(*tid, NULL, WNOHANG | __WALL);
 }
 

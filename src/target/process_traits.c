@@ -1,16 +1,10 @@
 #include "target/process_traits.h"
 
-#include <inttypes.h>
 #include <linux/kcmp.h>
 #include <signal.h>
-#include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "base/cursor.h"
-#include "base/file.h"
-#include "base/sorted.h"
-#include "base/text.h"
 
 bool proc_has_own_filter(pid_t tid)
 {
@@ -89,68 +83,4 @@ bool proc_shares_memory(pid_t child, pid_t parent)
 			return true;
 	}
 	return false;
-}
-
-uint64_t proc_stat_number(pid_t pid, enum stat_column column)
-{
-	// The second column is the name, which may hold anything.
-	AUTO(buffer_release) struct buffer text = {0};
-	const char *rest = proc_read(pid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
-	for (unsigned reached = 2; rest && reached < column; reached++)
-		rest = strchr(rest + 1, ' ');
-	return rest ? strtoull(rest, NULL, 10) : 0;
-}
-
-uint64_t proc_auxiliary_value(pid_t tid, uint64_t type)
-{
-	AUTO(buffer_release) struct buffer vector = {0};
-	if (!proc_read(tid, "auxv", &vector))
-		return 0;
-	struct cursor in = cursor_over(vector.bytes, vector.size);
-	for (uint64_t found, value; cursor_u64(&in, &found) && cursor_u64(&in, &value);)
-		if (found == type)
-			return value;
-	return 0;
-}
-
-bool path_is_c_library(const char *path)
-{
-	static const char *const prefixes[] = {"libc.so", "libc-2.", "ld-linux", "ld-2.",
-					       "ld-musl"};
-	for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
-		if (text_starts_with(path_base_name(path), prefixes[i]))
-			return true;
-	return false;
-}
-
-bool memory_map_read(pid_t tid, struct memory_map *map)
-{
-	map->regions.count = 0;
-	char *rest = proc_read(tid, "maps", &map->text) ? (char *)map->text.bytes : NULL;
-	for (const char *line; (line = strsep(&rest, "\n"));) {
-		struct memory_region region = {0};
-		char rights[sizeof("r-xp")];
-		int path_offset = 0;
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &region.start, &region.end, rights, &region.file_offset, &region.inode,
-			   &path_offset) != 5)
-			continue;
-		region.is_executable = strchr(rights, 'x');
-		region.path = line + path_offset;
-		VEC_PUSH(&map->regions, region);
-	}
-	return map->regions.count > 0;
-}
-
-const struct memory_region *memory_map_find(const struct memory_map *map, uint64_t runtime_addr)
-{
-	size_t count = VEC_COUNT_UP_TO(&map->regions, start, runtime_addr);
-	const struct memory_region *region = count ? &map->regions.items[count - 1] : NULL;
-	return region && runtime_addr < region->end ? region : NULL;
-}
-
-void memory_map_release(struct memory_map *map)
-{
-	vec_release(&map->regions);
-	buffer_release(&map->text);
 }

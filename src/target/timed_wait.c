@@ -12,6 +12,7 @@
 #include <sys/user.h>
 
 #include "base/clock.h"
+#include "profile/module_path.h"
 
 enum {
 	STAMP_SHIFT = 32,
@@ -34,7 +35,8 @@ void timed_wait_shorten(const struct stopped_thread *thread, const struct memory
 	int32_t left_ms = (int32_t)argument;
 	const struct memory_region *caller = memory_map_find(map, registers[UNWIND_RIP]);
 	if (!timed_wait_is_call(thread->system_call) || (long)registers[UNWIND_RAX] != -EINTR ||
-	    left_ms <= 0 || left_ms == INT32_MAX || !caller || !path_is_c_library(caller->path))
+	    left_ms <= 0 || left_ms == INT32_MAX || !caller ||
+	    !module_path_is_c_library(caller->path))
 		return;
 
 	uint64_t now_ms = clock_now_ns() / NS_PER_MS & STAMP_MASK;

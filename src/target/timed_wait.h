@@ -3,7 +3,7 @@
 /// stop, but the time from then on is taken off.
 #pragma once
 
-#include "target/process_traits.h"
+#include "target/memory_map.h"
 #include "target/thread_stop.h"
 
 /// Whether timed_wait_shorten() is of use for a thread in this system call.

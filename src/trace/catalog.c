@@ -4,20 +4,15 @@
 #include "base/text.h"
 #include "ir/record.h"
 #include "profile/facts.h"
+#include "profile/module_path.h"
 #include "trace/code_names.h"
-
-static const char *const system_folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
 
 static bool is_system_library(const struct elf_file *file)
 {
 	struct cursor ir;
-	if (!strstr(path_base_name(elf_file_path(file)), ".so") ||
-	    elf_file_section(file, IR_SECTION_NAME, &ir))
-		return false;
-	for (size_t i = 0; i < ARRAY_LENGTH(system_folders); i++)
-		if (text_starts_with(elf_file_path(file), system_folders[i]))
-			return true;
-	return false;
+	const char *path = elf_file_path(file);
+	return module_path_is_stock(path) && strstr(path_base_name(path), ".so") &&
+	       !elf_file_section(file, IR_SECTION_NAME, &ir);
 }
 
 struct error *catalog_open(struct catalog *catalog, const char *path, struct catalog_module **out)

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "profile/facts.h"
 #include "target/live_code.h"
+#include "target/memory_map.h"
+#include "target/proc.h"
 #include "target/process_traits.h"
 
 #define NO_ACCESS "hotseat may not write to the running process (as under Yama, or after setuid)"
@@ -247,9 +249,9 @@ static bool read_header(struct updater *updater)
 static uint64_t find_roster(const struct process_update *update)
 {
 	AUTO(buffer_release) struct buffer maps = {0};
-	char *rest =
-		proc_read(live_code_thread(update->pid), "maps", &maps) ? (char *)maps.bytes : NULL;
-	for (struct mapping_news mapping; proc_next_mapping(&rest, &mapping);) {
+	char *rest = proc_read(proc_living_thread(update->pid), "maps", &maps) ? (char *)maps.bytes
+									       : NULL;
+	for (struct mapping_news mapping; mapping_news_next(&rest, &mapping);) {
 		struct catalog_module *runtime = NULL;
 		uint64_t load_bias;
 		if (session_is_runtime(mapping.path))

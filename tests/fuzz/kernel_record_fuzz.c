@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "target/memory_map.h"
 #include "target/perf_decode.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -57,7 +58,7 @@ static void read_mappings(const uint8_t *bytes, size_t size)
 	buffer_puts(&text, "1000-2000 r-xp 0 08:01 ");
 	buffer_append(&text, bytes, size);
 	char *rest = (char *)buffer_text(&text);
-	for (struct mapping_news mapping; proc_next_mapping(&rest, &mapping);)
+	for (struct mapping_news mapping; mapping_news_next(&rest, &mapping);)
 		assert(strlen(mapping.path) <= size);
 }
 

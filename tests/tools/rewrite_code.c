@@ -16,6 +16,7 @@
 #include "accel/rewrite.h"
 #include "base/file.h"
 #include "symbols/elf_file.h"
+#include "target/memory_map.h"
 #include "target/proc.h"
 
 static struct error *check(const char *path)
@@ -40,7 +41,7 @@ static uint64_t load_bias_of(pid_t pid)
 	if (!file || !proc_read(pid, "maps", &maps))
 		return 0;
 	char *text = (char *)buffer_text(&maps);
-	if (proc_next_mapping(&text, &first))
+	if (mapping_news_next(&text, &first))
 		elf_file_load_bias(file, first.start, first.file_offset, &bias);
 	return bias;
 }

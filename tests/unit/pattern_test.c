@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "base/pattern.h"
+#include "causal/scope.h"
 
 static bool matches(const char *text, const char *name, struct pattern_module module)
 {
@@ -51,11 +52,22 @@ static void a_system_library_has_to_be_named(void **state)
 	assert_true(matches("deflate@libz*", "deflate", library));
 }
 
+static void only_whole_folder_names_make_a_library_the_systems(void **state)
+{
+	(void)state;
+	const struct scope usual = {0};
+	assert_false(scope_has_module(&usual, "/lib64/libm.so.6", false));
+	assert_false(scope_has_module(&usual, "/usr/local/lib/libz.so", false));
+	assert_true(scope_has_module(&usual, "/library/app/libsolver.so", false));
+	assert_true(scope_has_module(&usual, "/usr/libreoffice/libcalc.so", false));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_may_be_written_in_full_or_in_part),
 		cmocka_unit_test(a_system_library_has_to_be_named),
+		cmocka_unit_test(only_whole_folder_names_make_a_library_the_systems),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,7 @@
 #include "accel/live/program.h"
 #include "base/file.h"
 #include "target/live_code.h"
+#include "target/memory_map.h"
 
 enum {
 	MOST_PASSES = 64

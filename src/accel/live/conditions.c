@@ -9,10 +9,11 @@
 
 #include "accel/live.h"
 #include "base/text.h"
+#include "profile/module_path.h"
 #include "target/live_code.h"
+#include "target/proc.h"
 #include "target/process_traits.h"
 
-#define DELETED " (deleted)"
 enum {
 	COMPARED_BYTES = 256 * 1024
 };
@@ -89,26 +90,26 @@ static void check_permission(pid_t tid, condition_list *out)
 
 static void check_file(const char *link, condition_list *out)
 {
-	char path[PATH_MAX + sizeof(DELETED)] = "";
+	char path[PATH_MAX + sizeof(MODULE_PATH_DELETED)] = "";
 	struct stat info;
 	if (readlink(link, path, sizeof(path) - 1) < 0 || stat(link, &info) != 0)
 		return;
 	// A file may really have such a name.
 	struct stat named;
-	if (!text_ends_with(path, DELETED) ||
+	if (!text_ends_with(path, MODULE_PATH_DELETED) ||
 	    (stat(path, &named) == 0 && named.st_dev == info.st_dev &&
 	     named.st_ino == info.st_ino)) {
 		condition_add(out, "binary", NULL, "its executable is still the one on disk");
 		return;
 	}
-	path[strlen(path) - strlen(DELETED)] = '\0';
+	path[strlen(path) - strlen(MODULE_PATH_DELETED)] = '\0';
 	condition_add(out, "binary", "restart the program, so that it runs the new file",
 		      "%s was replaced or deleted after the process started", path);
 }
 
 struct error *live_check(pid_t pid, condition_list *out)
 {
-	pid_t tid = live_code_thread(pid);
+	pid_t tid = proc_living_thread(pid);
 	struct task_status status;
 	if (!proc_task_status(pid, tid, &status) || task_status_has_ended(&status)) {
 		struct error *err = error_new("there is no process %d", pid);
@@ -119,7 +120,7 @@ struct error *live_check(pid_t pid, condition_list *out)
 	if (leader != pid)
 		return error_hint(error_new("%d is a thread", pid), "its process is %d", leader);
 
-	AUTO(memory_release) char *link = string_format("/proc/%d/exe", tid);
+	AUTO(memory_release) char *link = proc_executable_link(tid);
 	check_permission(tid, out);
 	check_state(pid, tid, out);
 	check_file(link, out);

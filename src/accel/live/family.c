@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "target/live_code.h"
+#include "target/proc.h"
 #include "target/process_traits.h"
 
 /// Giving up and trying again is cheaper for the process than waiting for one slow thread. On a
@@ -20,11 +21,6 @@ enum {
 	MOST_DENIED_ATTEMPTS = 20,
 	LONGEST_REST_MS = 50,
 };
-
-static char *executable_path(pid_t tid)
-{
-	return string_format("/proc/%d/exe", tid);
-}
 
 struct error *member_ended(pid_t pid)
 {
@@ -44,8 +40,8 @@ static struct error *no_access(pid_t pid)
 struct error *family_open(pid_t pid, struct family *out, struct elf_file **out_executable)
 {
 	struct family family = {.pid = pid, .start_ticks = proc_stat_number(pid, STAT_START_TICKS)};
-	pid_t tid = live_code_thread(pid);
-	AUTO(memory_release) char *path = executable_path(tid);
+	pid_t tid = proc_living_thread(pid);
+	AUTO(memory_release) char *path = proc_executable_link(tid);
 	AUTO(fd_close) int memory = live_code_open(pid);
 	struct stat info;
 	if (memory < 0 || stat(path, &info) != 0)
@@ -80,7 +76,7 @@ struct error *member_open(const struct family *family, pid_t pid, struct pauser 
 			  struct member *out)
 {
 	*out = (struct member){.pid = pid,
-			       .tid = live_code_thread(pid),
+			       .tid = proc_living_thread(pid),
 			       .memory = live_code_open(pid),
 			       .pauser = pauser};
 	if (out->memory < 0)
@@ -118,13 +114,13 @@ static bool descends_from(pid_t pid, pid_t ancestor)
 
 static bool runs_executable(const struct family *family, pid_t pid)
 {
-	AUTO(memory_release) char *path = executable_path(pid);
+	AUTO(memory_release) char *path = proc_executable_link(pid);
 	struct stat info;
 	if (stat(path, &info) != 0) {
 		if (errno != ENOENT)
 			return false;
 		free(path);
-		path = executable_path(live_code_thread(pid));
+		path = proc_executable_link(pid);
 		if (stat(path, &info) != 0)
 			return false;
 	}

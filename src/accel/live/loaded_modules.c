@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "accel/image.h"
+#include "profile/module_path.h"
 #include "target/live_code.h"
 
 enum {
@@ -92,7 +93,7 @@ void loaded_modules_release(struct loaded_modules *loaded)
 
 bool loaded_module_is_system(const struct loaded_module *module)
 {
-	return path_is_c_library(module->path);
+	return module_path_is_c_library(module->path);
 }
 
 bool loaded_module_holds(const struct loaded_module *module, uint64_t runtime_addr)

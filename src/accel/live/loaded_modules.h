@@ -5,7 +5,7 @@
 #include <elf.h>
 
 #include "symbols/unwinder.h"
-#include "target/process_traits.h"
+#include "target/memory_map.h"
 
 enum {
 	LOADED_MOST_HEADERS = 32

@@ -15,6 +15,7 @@
 #include "target/descriptor.h"
 #include "target/live_code.h"
 #include "target/memory_file.h"
+#include "target/memory_map.h"
 
 /// Each call waits for a processor twice. On a busy machine the rest is left for another pause.
 #define PAUSE_BUDGET_NS (6 * NS_PER_MS)

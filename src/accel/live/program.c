@@ -8,8 +8,8 @@
 #include "accel/live/free_range.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "target/live_code.h"
-#include "target/process_traits.h"
+#include "target/memory_map.h"
+#include "target/proc.h"
 
 #define REACH_BYTES (UINT64_C(2) << 30)
 /// The main thread's stack grows into what looks free.
@@ -77,7 +77,7 @@ void live_list_processes(const struct live_program *program, pid_list *out)
 static void add_mappings(struct address_plan *plan, uint64_t load_bias, pid_t pid)
 {
 	AUTO(memory_map_release) struct memory_map map = {0};
-	memory_map_read(live_code_thread(pid), &map);
+	memory_map_read(proc_living_thread(pid), &map);
 	VEC_FOREACH(region, &map.regions) {
 		uint64_t start = region->start;
 		if (strcmp(region->path, "[stack]") == 0)
@@ -109,7 +109,7 @@ static struct address_plan plan_executable(const struct live_program *program)
 
 	// The heap of a program that its loader started lies elsewhere.
 	const struct family *family = &program->family;
-	uint64_t heap = proc_stat_number(live_code_thread(family->pid), STAT_HEAP_START);
+	uint64_t heap = proc_stat_number(proc_living_thread(family->pid), STAT_HEAP_START);
 	plan.heap_start = heap >= family->load_bias ? heap - family->load_bias : plan.limit;
 	plan.heap_end = plan.heap_start;
 	return plan;

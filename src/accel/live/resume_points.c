@@ -48,12 +48,7 @@ void resume_points_prepare(struct resume_points *points, pid_t pid, pid_t tid)
 	points->watched.count = 0;
 	memory_map_read(tid, &points->map);
 	VEC_FOREACH(region, &points->map.regions) {
-		struct mapping_news news = {.start = region->start,
-					    .end = region->end,
-					    .file_offset = region->file_offset,
-					    .path = region->path,
-					    .build_id = "",
-					    .inode = region->inode};
+		struct mapping_news news = mapping_news_of(region);
 		if (!region->is_executable)
 			continue;
 		// Code that the program has moved to huge pages has no file, but gets jumps too.

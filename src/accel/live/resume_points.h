@@ -3,8 +3,8 @@
 #pragma once
 
 #include "sample/modules.h"
+#include "target/memory_map.h"
 #include "target/process_pause.h"
-#include "target/process_traits.h"
 
 /// A zeroed one is ready. It serves any number of processes, one after the other.
 struct resume_points {

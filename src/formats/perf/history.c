@@ -4,6 +4,7 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
+#include "profile/module_path.h"
 
 enum {
 	/// Over all versions of all address spaces.
@@ -13,12 +14,6 @@ enum {
 	MAX_NEWS = 1 << 25,
 	EMPTY_SPACE = 0,
 	KSYMBOL_IS_GONE = 1,
-};
-#define DELETED " (deleted)"
-
-/// Memory that has code, and no file.
-static const char *const fileless_prefixes[] = {
-	"//anon", "/dev/zero", "/memfd:", "/SYSV", "/anon_hugepage", "[heap]", "[stack", "[anon",
 };
 
 enum news_kind {
@@ -138,10 +133,7 @@ static enum perf_module_kind classify(const char *path, uint16_t misc)
 	if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
 		return text_starts_with(path, "[kernel.kallsyms") ? PERF_MODULE_KERNEL
 								  : PERF_MODULE_KERNEL_PART;
-	for (size_t i = 0; i < ARRAY_LENGTH(fileless_prefixes); i++)
-		if (text_starts_with(path, fileless_prefixes[i]))
-			return PERF_MODULE_GENERATED;
-	return *path ? PERF_MODULE_FILE : PERF_MODULE_GENERATED;
+	return module_path_is_fileless(path) ? PERF_MODULE_GENERATED : PERF_MODULE_FILE;
 }
 
 static void take_identity(struct history *history, struct perf_record *record,
@@ -175,8 +167,7 @@ static void take_mapping(struct history *history, struct perf_record *record, st
 	if (record->type == PERF_RECORD_MMAP2)
 		take_identity(history, record, &mapping->file);
 	const char *path = fields_string(in);
-	size_t length = strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
-	AUTO(memory_release) char *bare_path = string_copy_prefix(path, length);
+	AUTO(memory_release) char *bare_path = module_path_undeleted(path);
 	mapping->file.path = string_table_keep(&history->strings, bare_path);
 	mapping->kind = classify(path, record->misc);
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
+#include "profile/module_path.h"
 #include "profile/ranks.h"
 #include "report/layout.h"
 #include "report/short_name.h"
@@ -41,12 +42,9 @@ bool sheet_is_unnamed(const struct sheet *sheet, struct function_id id)
 
 static bool is_private_library(const struct module *module)
 {
-	static const char *const system_folders[] = {"/usr/", "/lib/", "/lib32/", "/lib64/",
-						     "/nix/store/"};
-	for (size_t i = 0; i < ARRAY_LENGTH(system_folders); i++)
-		if (text_starts_with(module->path, system_folders[i]))
-			return false;
-	return *module->path == '/';
+	static const char *const installed[] = {"/usr/", "/nix/store/"};
+	return *module->path == '/' && !module_path_is_stock(module->path) &&
+	       !TEXT_STARTS_WITH_ANY(module->path, installed);
 }
 
 bool sheet_is_program(const struct sheet *sheet, struct function_id id)
