@@ -13,6 +13,8 @@ static void recalled_instructions_equal_decoded_ones(void **state)
 	(void)state;
 	ZydisDecoder decoder;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	static uint64_t memory[SHAPES_BYTES / sizeof(uint64_t)];
+	shapes_init(memory);
 	unsigned seed = 1;
 	size_t recalled_count = 0;
 	for (size_t trial = 0; trial < TRIALS; trial++) {

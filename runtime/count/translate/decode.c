@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "thread.h"
+#include "translate/cache.h"
 #include "translate/shapes.h"
 
 enum {
@@ -19,6 +20,7 @@ static ZydisDecoder decoder;
 void decode_init(void)
 {
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	shapes_init(cache_allocate(SHAPES_BYTES));
 }
 
 void decode_operands(const struct instruction *instruction,

@@ -4,17 +4,27 @@
 #include <string.h>
 
 enum {
-	MOST_NODES = 1 << 13,
-	MOST_SHAPES = 1 << 14,
-	/// Marks a link as a shape's number.
+	/// Marks a link as the number of a cell with a shape.
 	LINK_TO_SHAPE = 1 << 15,
 };
 
 /// A trie over the bytes, since no shape is the start of another. A link of 0 leads nowhere.
-static uint16_t nodes[MOST_NODES][UINT8_MAX + 1];
-static size_t node_count = 1;
-static struct instruction shapes[MOST_SHAPES];
-static size_t shape_count;
+/// Nodes and shapes lie together, so that those of a short run share one huge page.
+union cell {
+	uint16_t links[UINT8_MAX + 1];
+	struct instruction shape;
+};
+
+#define MOST_CELLS (SHAPES_BYTES / sizeof(union cell))
+_Static_assert(MOST_CELLS <= LINK_TO_SHAPE, "a link has room for the number of any cell");
+
+static union cell *cells;
+static size_t cell_count = 1;
+
+void shapes_init(void *memory)
+{
+	cells = memory;
+}
 
 static uint64_t field_at(const uint8_t *bytes, unsigned size_bits, bool is_signed)
 {
@@ -29,13 +39,13 @@ bool shapes_recall(struct instruction *instruction)
 {
 	uint16_t link = 0;
 	for (size_t i = 0; i < instruction->available; i++) {
-		link = nodes[link][instruction->bytes[i]];
+		link = cells[link].links[instruction->bytes[i]];
 		if (link == 0 || (link & LINK_TO_SHAPE))
 			break;
 	}
 	if (!(link & LINK_TO_SHAPE))
 		return false;
-	const struct instruction *shape = &shapes[link & ~LINK_TO_SHAPE];
+	const struct instruction *shape = &cells[link & ~LINK_TO_SHAPE].shape;
 	if (shape->decoded.length > instruction->available)
 		return false;
 	instruction->kind = shape->kind;
@@ -65,15 +75,14 @@ void shapes_remember(const struct instruction *instruction)
 	size_t length = shape_length(decoded);
 	// In other encodings a last byte can name a register or an opcode, as it does for `int`.
 	if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
-	    decoded->mnemonic == ZYDIS_MNEMONIC_INT || shape_count == MOST_SHAPES ||
-	    node_count + length > MOST_NODES)
+	    decoded->mnemonic == ZYDIS_MNEMONIC_INT || cell_count + length > MOST_CELLS)
 		return;
-	uint16_t *link = &nodes[0][instruction->bytes[0]];
+	uint16_t *link = &cells[0].links[instruction->bytes[0]];
 	for (size_t i = 1; i < length; i++) {
 		if (*link == 0)
-			*link = (uint16_t)node_count++;
-		link = &nodes[*link][instruction->bytes[i]];
+			*link = (uint16_t)cell_count++;
+		link = &cells[*link].links[instruction->bytes[i]];
 	}
-	shapes[shape_count] = *instruction;
-	*link = (uint16_t)(LINK_TO_SHAPE | shape_count++);
+	cells[cell_count].shape = *instruction;
+	*link = (uint16_t)(LINK_TO_SHAPE | cell_count++);
 }

@@ -5,6 +5,12 @@
 
 #include "translate/decode.h"
 
+enum {
+	SHAPES_BYTES = 12 << 20
+};
+
+/// `memory` is zeroed, and has SHAPES_BYTES.
+void shapes_init(void *memory);
 /// Completes an instruction whose `address`, `bytes` and `available` are set, if its shape is
 /// known.
 bool shapes_recall(struct instruction *instruction);
