@@ -40,4 +40,7 @@ add_custom_target(man-pages ALL DEPENDS ${pages}/hotseat.1)
 install(DIRECTORY ${pages} DESTINATION share/man)
 install(FILES README.md LICENSE DESTINATION share/doc/hotseat)
 install(FILES model/README.md DESTINATION share/doc/hotseat/model)
+install(FILES model/corpus/README.md model/corpus/blocks.md
+	DESTINATION share/doc/hotseat/model/corpus)
+install(FILES examples/accel.conf DESTINATION share/doc/hotseat/examples)
 install(DIRECTORY docs DESTINATION share/doc/hotseat)

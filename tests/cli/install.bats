@@ -79,6 +79,11 @@ options_of() {
 	done
 }
 
+@test "every link of the installed manual leads somewhere" {
+	cd "$PREFIX/share/doc/hotseat"
+	equals "$("$PROJECT/tests/tools/check_links.py" README.md docs/*.md model/{,corpus/}*.md)" ""
+}
+
 complete_in_bash() {
 	# shellcheck disable=SC2016 # for the inner shell
 	bash -c 'source "$0/share/bash-completion/completions/hotseat"
