@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The profiles that scripts/keep-profiles kept from each version open whole, and say the same.
+# What scripts/keep-profiles kept from each version opens whole, and says the same.
 
 load common
 
@@ -24,6 +24,16 @@ lost_values() {
 		count=$((count + 1))
 	done
 	((count >= 6))
+}
+
+@test "every kept model predicts what it did" {
+	hotseat cc gcc -O2 -g "$FIXTURES/compatibility/sieve.c" -o sieve
+	for model in "$FIXTURES"/compatibility/*/sieve.model; do
+		hotseat predict --json --model "$model" sieve >now.json
+		# Processors round differently.
+		holds now.json "$(<"${model%.model}.json") as \$kept |
+			.functions[] | (.self.share - \$kept[.name] | fabs) < 0.001"
+	done
 }
 
 @test "a changed value and a missing key are both noticed" {
