@@ -6,3 +6,4 @@ target_compile_options(hotseat-accel PRIVATE -O2 -ffreestanding -fno-stack-prote
 target_link_options(hotseat-accel PRIVATE -nostdlib
 	"LINKER:-Bsymbolic,--eh-frame-hdr,-z,defs,-z,norelro")
 set_target_properties(hotseat-accel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HOTSEAT_PRIVATE_DIR})
+add_dependencies(hotseat hotseat-accel)

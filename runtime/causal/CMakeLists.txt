@@ -28,3 +28,4 @@ foreach(runtime hotseat-causal hotseat-causal-image)
 	target_compile_options(${runtime} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only>"
 		"$<$<COMPILE_LANGUAGE:C>:-ffreestanding;-fno-stack-protector;-fvisibility=hidden>")
 endforeach()
+add_dependencies(hotseat hotseat-causal hotseat-causal-image)

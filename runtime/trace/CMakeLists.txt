@@ -10,3 +10,4 @@ target_compile_options(hotseat-trace PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-mgene
 # initfirst: patch before any other library's constructor can make a call.
 target_link_options(hotseat-trace PRIVATE -nostartfiles "LINKER:-z,initfirst,-z,now,-z,defs")
 set_target_properties(hotseat-trace PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HOTSEAT_PRIVATE_DIR})
+add_dependencies(hotseat hotseat-trace)

@@ -1,7 +1,6 @@
 hotseat_layer(accel hotseat_sample hotseat_target hotseat_symbols dep::jansson dep::xxhash m)
 file(GLOB live_sources CONFIGURE_DEPENDS live/*.c)
 target_sources(hotseat_accel PRIVATE ${live_sources})
-add_dependencies(hotseat_accel hotseat-accel)
 
 set(template ${PROJECT_SOURCE_DIR}/examples/accel.conf)
 set_source_files_properties(config_template.S PROPERTIES

@@ -1,2 +1,1 @@
 hotseat_layer(causal hotseat_sample hotseat_profile hotseat_analysis)
-add_dependencies(hotseat_causal hotseat-causal hotseat-causal-image)

@@ -1,2 +1,1 @@
 hotseat_layer(trace hotseat_sample hotseat_analysis hotseat_ir)
-add_dependencies(hotseat_trace hotseat-trace)
