@@ -288,12 +288,43 @@ static bool find_calls(struct reader *reader, uint64_t entry, address_list *out)
 	return out->count > 0;
 }
 
+/// Whether the code at an address makes a call, and then starts its function again.
+static bool restarts(const struct body *body, uint64_t elf_vaddr)
+{
+	if (elf_vaddr < body->start || elf_vaddr >= body->end)
+		return false;
+	bool has_called = false;
+	for (size_t i = find_step(body, elf_vaddr); i < body->steps.count; i++) {
+		const struct step *step = &body->steps.items[i];
+		if (step->flow != FLOW_NEXT && step->flow != FLOW_CALL)
+			return has_called && step->flow == FLOW_JUMP &&
+			       step->target_vaddr == body->start;
+		has_called |= step->flow == FLOW_CALL;
+	}
+	return false;
+}
+
+/// A Go function begins by checking its stack, and does so again after each time that the stack has
+/// grown or the goroutine was preempted there. Only what follows runs once for each call.
+static uint64_t skip_stack_check(struct reader *reader, uint64_t elf_vaddr)
+{
+	const struct body *body = reader->has_go_code ? body_at(reader, elf_vaddr) : NULL;
+	for (size_t i = 0; body && i + 1 < body->steps.count; i++) {
+		const struct step *step = &body->steps.items[i];
+		if (step->flow == FLOW_BRANCH && restarts(body, step->target_vaddr))
+			elf_vaddr = MAX(elf_vaddr, step[1].elf_vaddr);
+		else if (step->flow != FLOW_NEXT)
+			break;
+	}
+	return elf_vaddr;
+}
+
 struct stand_ins stand_ins_find(const struct elf_file *file, uint64_t elf_vaddr, size_t most_places)
 {
 	AUTO(reader_release) struct reader reader = {.file = file, .table = unwind_table_new(file)};
 	reader.has_go_code = go_table_open(file, &reader.go);
 	struct stand_ins found = {0};
-	uint64_t place = elf_vaddr;
+	uint64_t place = skip_stack_check(&reader, elf_vaddr);
 	enum company company = move_along(&reader, &place);
 
 	enum company at_calls = COMPANY_LOOP;
