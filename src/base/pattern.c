@@ -3,9 +3,23 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/go_name.h"
 #include "base/text.h"
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
+
+/// The star of a Go receiver, as in "(*List).Add", is no wildcard.
+static char *make_glob(const char *name)
+{
+	if (!strpbrk(name, "*?["))
+		return NULL;
+	const char *receiver = strstr(name, "(*");
+	if (!receiver || receiver[2] == ')' || !strstr(receiver, ").") ||
+	    (receiver > name && receiver[-1] != '.' && receiver[-1] != '*'))
+		return string_copy(name);
+	const char *star = receiver + 1;
+	return string_format("%.*s\\%s", (int)(star - name), name, star);
+}
 
 void pattern_set_add(struct pattern_set *set, const char *text)
 {
@@ -15,14 +29,14 @@ void pattern_set_add(struct pattern_set *set, const char *text)
 		.name = at ? string_copy_prefix(text, at - text) : string_copy(text),
 		.module = at ? string_copy(at + 1) : NULL,
 	};
-	pattern.has_wildcard = strpbrk(pattern.name, "*?[") != NULL;
+	pattern.glob = make_glob(pattern.name);
 
 	// A name such as `operator[]` or `f(char*)` is also taken literally.
 	uint32_t index = (uint32_t)set->patterns.count;
 	uint32_t name = string_table_intern(&set->names, pattern.name);
 	pattern.next_namesake = index_map_get(&set->by_name, name);
 	index_map_put(&set->by_name, name, index);
-	if (pattern.has_wildcard)
+	if (pattern.glob)
 		VEC_PUSH(&set->wildcards, index);
 	VEC_PUSH(&set->patterns, pattern);
 }
@@ -33,6 +47,7 @@ void pattern_set_release(struct pattern_set *set)
 		free(pattern->text);
 		free(pattern->name);
 		free(pattern->module);
+		free(pattern->glob);
 	}
 	vec_release(&set->patterns);
 	vec_release(&set->wildcards);
@@ -98,25 +113,54 @@ static bool match_spelling(struct pattern_set *set, struct pattern_module module
 	}
 	VEC_FOREACH(wildcard, &set->wildcards) {
 		struct pattern *pattern = &set->patterns.items[*wildcard];
-		if (pattern_applies_to(pattern, module) && fnmatch(pattern->name, text, 0) == 0)
+		if (pattern_applies_to(pattern, module) && fnmatch(pattern->glob, text, 0) == 0)
 			matched = pattern->matched = true;
 	}
 	return matched;
+}
+
+/// Tries `text`, and what follows each separator in it.
+static bool match_endings(struct pattern_set *set, struct pattern_module module, const char *text,
+			  const char *separator)
+{
+	bool matched = match_spelling(set, module, text);
+	while ((text = strstr(text, separator))) {
+		text += strlen(separator);
+		matched |= match_spelling(set, module, text);
+	}
+	return matched;
+}
+
+static const char *after_package(const char *name)
+{
+	const char *dot = strchr(name, '.');
+	return dot ? dot + 1 : name;
+}
+
+static bool match_go_name(struct pattern_set *set, struct pattern_module module, const char *name)
+{
+	// Dots and slashes within type arguments end no scope of the function.
+	AUTO(memory_release) char *general = go_name_without_type_arguments(name);
+	AUTO(memory_release) char *plain = go_name_plain(name);
+	const char *from_package = go_name_skip_path(name);
+	bool matched = match_endings(set, module, general, "/");
+	matched |= match_spelling(set, module, from_package);
+	matched |= match_spelling(set, module, after_package(from_package));
+	matched |= match_spelling(set, module, after_package(go_name_skip_path(general)));
+	return match_endings(set, module, plain, ".") || matched;
 }
 
 bool pattern_set_match(struct pattern_set *set, struct pattern_module module, const char *symbol,
 		       const char *name)
 {
 	bool matched = match_spelling(set, module, symbol);
-	if (strcmp(name, symbol) == 0)
+	bool is_mangled = strcmp(name, symbol) != 0;
+	if (is_mangled)
+		matched |= match_spelling(set, module, name);
+	if (name_is_of_go(name))
+		return match_go_name(set, module, name) || matched;
+	if (!is_mangled)
 		return matched;
-
-	matched |= match_spelling(set, module, name);
 	AUTO(memory_release) char *plain = plain_name(name);
-	for (const char *rest = plain; rest;) {
-		matched |= match_spelling(set, module, rest);
-		const char *separator = strstr(rest, "::");
-		rest = separator ? separator + strlen("::") : NULL;
-	}
-	return matched;
+	return match_endings(set, module, plain, "::") || matched;
 }

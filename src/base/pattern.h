@@ -11,7 +11,8 @@ struct pattern {
 	char *name;
 	/// A glob for the module's base name, or NULL.
 	char *module;
-	bool has_wildcard;
+	/// `name` for fnmatch(), or NULL if it has no wildcard.
+	char *glob;
 	/// The next pattern with the same `name`, or NO_INDEX.
 	uint32_t next_namesake;
 	bool matched;
@@ -40,6 +41,7 @@ bool pattern_applies_to(const struct pattern *pattern, struct pattern_module mod
 bool pattern_set_applies_to(const struct pattern_set *set, struct pattern_module module);
 
 /// True if a pattern matches the symbol or the source name. The name may lack its return type,
-/// scopes, template arguments and parameters. Marks every pattern that matches.
+/// scopes, template arguments and parameters; a Go name its import path, package, receiver and type
+/// arguments. Marks every pattern that matches.
 bool pattern_set_match(struct pattern_set *set, struct pattern_module module, const char *symbol,
 		       const char *name);

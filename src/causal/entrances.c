@@ -1,9 +1,10 @@
 #include "causal/entrances.h"
 
 #include "base/buffer.h"
+#include "base/go_name.h"
 #include "base/sorted.h"
 #include "symbols/function_table.h"
-#include "symbols/go_frames.h"
+#include "symbols/go_table.h"
 
 struct search {
 	const struct code_name *name;
@@ -19,6 +20,10 @@ struct search {
 	/// A function, or a line that only calls one, may be inlined at any statement.
 	bool seeks_inlined_calls;
 	source_frame_list frames;
+
+	/// The symbols met so far, and for each whether it is the function.
+	struct string_table symbols;
+	VEC(bool) is_wanted;
 };
 
 static void search_release(struct search *search)
@@ -26,11 +31,22 @@ static void search_release(struct search *search)
 	string_table_release(&search->copies);
 	vec_release(&search->statements);
 	vec_release(&search->frames);
+	string_table_release(&search->symbols);
+	vec_release(&search->is_wanted);
 }
 
 static bool is_the_function(const struct search *search, const char *symbol, const char *name)
 {
 	return code_name_is_function(search->name, search->module.path, symbol, name);
+}
+
+/// An inlined function is met at each of its statements in each of its copies.
+static bool is_in_the_function(struct search *search, const struct source_frame *frame)
+{
+	uint32_t index = string_table_intern(&search->symbols, frame->symbol);
+	if (index == search->is_wanted.count)
+		VEC_PUSH(&search->is_wanted, is_the_function(search, frame->symbol, frame->name));
+	return search->is_wanted.items[index];
 }
 
 static void add_entry_point(struct search *search, uint64_t elf_vaddr)
@@ -65,7 +81,7 @@ static void search_go_functions(struct search *search)
 		struct go_function function;
 		if (!go_table_function(&table, position, &function))
 			continue;
-		AUTO(memory_release) char *name = go_readable_name(function.name);
+		AUTO(memory_release) char *name = go_name_of_symbol(function.name);
 		if (is_the_function(search, function.name, name))
 			add_entry_point(search, function.start);
 	}
@@ -131,7 +147,7 @@ static void add_inlined_entrance(struct search *search, uint64_t elf_vaddr)
 		const struct source_frame *caller = frame + 1;
 		if (search->name->line ? caller->line != search->name->line ||
 						 !wants_file(search, caller->file)
-				       : !is_the_function(search, frame->symbol, frame->name))
+				       : !is_in_the_function(search, frame))
 			continue;
 		size_t known = search->copies.strings.count;
 		uint32_t copy = find_copy(search, i);

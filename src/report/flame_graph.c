@@ -293,8 +293,7 @@ static void put_tooltip(const struct flame *flame, const struct box *box)
 /// The name without parameters and template arguments. The caller frees it.
 static char *label_of(const char *name)
 {
-	AUTO(memory_release) char *without_parameters = name_without_parameters(name);
-	AUTO(memory_release) char *plain = name_without_templates(without_parameters);
+	AUTO(memory_release) char *plain = name_as_label(name);
 	return layout_fit(plain, MAX_LABEL_LENGTH);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/go_name.h"
 #include "profile/imported.h"
 #include "report/short_name.h"
 
@@ -61,9 +62,16 @@ char *layout_fit(const char *raw, size_t width)
 	return string_format("%.*s" ELLIPSIS "%s", (int)head, text, tail);
 }
 
+static char *without_import_path(const char *name)
+{
+	return string_copy(go_name_skip_path(name));
+}
+
 char *layout_name(const char *name, size_t width)
 {
-	char *(*const steps[])(const char *) = {name_without_parameters, name_without_templates};
+	char *(*const steps[])(const char *) = {without_import_path, name_without_parameters,
+						name_without_templates,
+						go_name_without_type_arguments};
 	AUTO(memory_release) char *shortened = string_copy(name);
 	for (size_t i = 0; i < ARRAY_LENGTH(steps) && strlen(shortened) > width; i++) {
 		AUTO(memory_release) char *longer = shortened;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/go_name.h"
 #include "base/table.h"
 #include "report/layout.h"
 
@@ -78,7 +79,10 @@ static struct label make_label(const struct page *page, const struct line *line,
 		return (struct label){string_copy(line->remark.text), string_copy("")};
 	size_t decoration = strlen(line->indent.text) + strlen(line->remark.text);
 	size_t name_room = room > decoration + MIN_NAME_WIDTH ? room - decoration : MIN_NAME_WIDTH;
-	AUTO(memory_release) char *name = layout_name(line->function->name, name_room);
+	const char *whole = line->function->name;
+	AUTO(memory_release)
+	char *name =
+		layout_name(page->options->wide ? whole : go_name_skip_long_path(whole), name_room);
 	AUTO(memory_release)
 	char *source = layout_source(page->profile, line->function, page->folder);
 	struct label label = {
@@ -86,8 +90,8 @@ static struct label make_label(const struct page *page, const struct line *line,
 		.source = layout_fit(source, SIZE_MAX),
 	};
 	// A path below the current folder is worth a line of its own, as editors can follow it.
-	if (!label_fits(&label, room) &&
-	    (*source == '/' || utf8_character_count(label.source) > room)) {
+	bool is_below = *line->function->file == '/' && *source != '/';
+	if (!label_fits(&label, room) && (!is_below || utf8_character_count(label.source) > room)) {
 		free(label.source);
 		label.source = layout_fit(path_base_name(source), room);
 	}

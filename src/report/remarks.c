@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/file.h"
 #include "profile/causal_facts.h"
@@ -33,6 +34,25 @@ static char *imported_title(const struct profile *profile, const char *command, 
 	return string_format("%s)", buffer_text(&title));
 }
 
+/// What is cut is the program's folder, and then the middle of its arguments.
+static char *fit_command(const string_list *words, size_t width)
+{
+	if (words->count == 0)
+		return string_copy("");
+	AUTO(buffer_release) struct buffer arguments = {0};
+	for (size_t i = 1; i < words->count; i++) {
+		buffer_puts(&arguments, " ");
+		text_append_printable(&arguments, words->items[i]);
+	}
+	const char *program = words->items[0];
+	if (strlen(program) + arguments.size > width)
+		program = path_base_name(program);
+	AUTO(memory_release)
+	char *name = layout_fit(program, width - MIN(arguments.size, width / 2));
+	AUTO(memory_release) char *rest = layout_fit(buffer_text(&arguments), width - strlen(name));
+	return string_format("%s%s", name, rest);
+}
+
 char *profile_title(const struct profile *profile, size_t command_width)
 {
 	const char *noun = profile_noun(profile);
@@ -41,10 +61,7 @@ char *profile_title(const struct profile *profile, size_t command_width)
 	if (files > 1 && ranks == 0)
 		return string_format("%s %ss together", text_count(files).text, noun);
 
-	AUTO(buffer_release) struct buffer words = {0};
-	VEC_FOREACH(word, &profile->command)
-		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
-	AUTO(memory_release) char *command = layout_fit(buffer_text(&words), command_width);
+	AUTO(memory_release) char *command = fit_command(&profile->command, command_width);
 	if (profile_is_imported(profile))
 		return imported_title(profile, command, ranks);
 	char *title = ranks ? string_format("%s of %s on %s rank%s", noun, command,

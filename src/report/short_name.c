@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/go_name.h"
 #include "base/text.h"
 
 #define OPERATOR "operator"
@@ -90,4 +91,18 @@ char *name_without_templates(const char *name)
 		text = copy_token(text, &out);
 	}
 	return string_copy(buffer_text(&out) + (is_template ? name_start : 0));
+}
+
+char *name_as_label(const char *name)
+{
+	if (name_is_of_go(name)) {
+		AUTO(memory_release)
+		char *general = go_name_without_type_arguments(go_name_skip_long_path(name));
+		return name_without_parameters(general);
+	}
+	AUTO(memory_release) char *bare = name_without_parameters(name);
+	// Rust's "<T as Trait>::f" has no template, and a span's "Step (3)" no parameters.
+	if (!*bare || text_ends_with(bare, " "))
+		return string_copy(name);
+	return *bare == '<' ? TAKE(bare) : name_without_templates(bare);
 }

@@ -6,3 +6,5 @@
 char *name_without_parameters(const char *name);
 /// "void std::sort<int*>" becomes "std::sort<...>". Call it on a name without parameters.
 char *name_without_templates(const char *name);
+/// Without both, and without a Go name's long import path and its type arguments.
+char *name_as_label(const char *name);

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/go_name.h"
 #include "base/sorted.h"
 #include "symbols/debug_info.h"
 #include "symbols/function_symbols.h"
@@ -342,7 +343,7 @@ static struct source_frame go_function_frame(struct file_symbolizer *self,
 	struct source_frame frame;
 	if (has_source && recall(self, symbol, &frame))
 		return frame;
-	AUTO(memory_release) char *name = go_readable_name(symbol);
+	AUTO(memory_release) char *name = go_name_of_symbol(symbol);
 	frame = (struct source_frame){.symbol = symbol,
 				      .name = string_table_keep(&self->common.strings, name),
 				      .function_file = go->file,
@@ -487,6 +488,7 @@ static void release(struct symbolizer *symbolizer)
 	plt_release(&self->plt);
 	vec_release(&self->exported);
 	vec_release(&self->labels);
+	go_frames_release(&self->go);
 	vec_release(&self->go_stack);
 	vec_release(&self->known);
 	index_map_release(&self->known_by_source);

@@ -1,5 +1,7 @@
 #include "symbols/go_frames.h"
 
+#include "base/sorted.h"
+
 /// The runtime's symtab.go defines these.
 enum {
 	/// PCDATA_InlTreeIndex and FUNCDATA_InlTree.
@@ -39,6 +41,13 @@ bool go_frames_open(const struct elf_file *file, struct go_frames *out)
 	return true;
 }
 
+void go_frames_release(struct go_frames *go)
+{
+	vec_release(&go->decoded.files);
+	vec_release(&go->decoded.lines);
+	vec_release(&go->decoded.call_indices);
+}
+
 static bool word_at(struct cursor words, uint64_t index, uint32_t *out)
 {
 	return cursor_seek(&words, index * sizeof(*out)) && cursor_u32(&words, out);
@@ -59,30 +68,48 @@ static bool read_file_name(const struct go_table *table, const struct go_functio
 	       string_at(table->files, offset, out);
 }
 
-static bool read_place(const struct go_table *table, const struct go_function *function,
-		       uint64_t elf_vaddr, struct go_frame *frame)
+static void decode_values(const struct go_table *table, const struct go_function *function,
+			  uint32_t value_table, go_value_list *out)
 {
-	int32_t file;
-	int32_t line;
-	if (!go_table_value(table, function, function->lines, elf_vaddr, &line) || line < 0)
-		return false;
-	frame->line = (uint32_t)line;
-	if (!go_table_value(table, function, function->files, elf_vaddr, &file) ||
-	    !read_file_name(table, function, file, &frame->file))
-		frame->file = "";
-	return true;
+	out->count = 0;
+	struct go_value_walk walk = go_value_walk_begin(table, function, value_table);
+	while (go_value_walk_next(&walk) && walk.end <= function->end)
+		VEC_PUSH(out, (struct go_value){walk.end, walk.value});
 }
 
-/// Negative outside inlined code.
-static int32_t call_index_at(const struct go_table *table, const struct go_function *function,
-			     uint64_t elf_vaddr)
+static void decode_function(struct go_frames *go, const struct go_function *function)
 {
-	uint32_t value_table;
-	int32_t index;
-	return word_at(function->value_tables, CALL_INDEX_TABLE, &value_table) &&
-			       go_table_value(table, function, value_table, elf_vaddr, &index)
-		       ? index
-		       : -1;
+	struct go_decoded_function *decoded = &go->decoded;
+	if (decoded->start == function->start && decoded->end == function->end)
+		return;
+	decoded->start = function->start;
+	decoded->end = function->end;
+	uint32_t call_indices = 0;
+	word_at(function->value_tables, CALL_INDEX_TABLE, &call_indices);
+	decode_values(&go->table, function, function->files, &decoded->files);
+	decode_values(&go->table, function, function->lines, &decoded->lines);
+	decode_values(&go->table, function, call_indices, &decoded->call_indices);
+}
+
+/// Negative where the table says nothing.
+static int32_t value_at(const go_value_list *values, uint64_t elf_vaddr)
+{
+	size_t index = VEC_COUNT_UP_TO(values, end, elf_vaddr);
+	return index < values->count ? values->items[index].value : -1;
+}
+
+/// `function` is the decoded one.
+static bool read_place(const struct go_frames *go, const struct go_function *function,
+		       uint64_t elf_vaddr, struct go_frame *frame)
+{
+	int32_t line = value_at(&go->decoded.lines, elf_vaddr);
+	if (line < 0)
+		return false;
+	frame->line = (uint32_t)line;
+	int32_t file = value_at(&go->decoded.files, elf_vaddr);
+	if (!read_file_name(&go->table, function, file, &frame->file))
+		frame->file = "";
+	return true;
 }
 
 static bool read_call(const struct go_frames *go, const struct go_function *function,
@@ -111,8 +138,8 @@ static bool push_frames(const struct go_frames *go, const struct go_function *fu
 	for (int32_t limit = INT32_MAX;;) {
 		struct go_frame frame = {.name = function->name,
 					 .start_line = function->start_line};
-		int32_t index = call_index_at(&go->table, function, elf_vaddr);
-		if (index >= limit || !read_place(&go->table, function, elf_vaddr, &frame))
+		int32_t index = value_at(&go->decoded.call_indices, elf_vaddr);
+		if (index >= limit || !read_place(go, function, elf_vaddr, &frame))
 			return false;
 		if (index < 0) {
 			VEC_PUSH(frames, frame);
@@ -134,9 +161,11 @@ bool go_frames_find(struct go_frames *go, uint64_t elf_vaddr, go_frame_list *fra
 	frames->count = 0;
 	struct go_function function;
 	struct go_frame frame;
+	if (!go_table_find(&go->table, elf_vaddr, &function))
+		return false;
+	decode_function(go, &function);
 	// The padding after a function has no line, and nor has C code.
-	if (!go_table_find(&go->table, elf_vaddr, &function) ||
-	    !read_place(&go->table, &function, elf_vaddr, &frame))
+	if (!read_place(go, &function, elf_vaddr, &frame))
 		return false;
 	if (!push_frames(go, &function, elf_vaddr, frames)) {
 		go->has_lost_calls = true;
@@ -157,18 +186,25 @@ static bool has_wanted_file(const struct go_table *table, const struct go_functi
 	return false;
 }
 
-static void survey_statements(const struct go_table *table, const struct go_function *function,
+static void survey_statements(const struct go_frames *go, const struct go_function *function,
 			      const struct code_survey *survey)
 {
-	struct go_value_walk walk = go_value_walk_begin(table, function, function->lines);
-	for (uint64_t start = function->start; go_value_walk_next(&walk); start = walk.end) {
+	uint64_t start = function->start;
+	VEC_FOREACH(line, &go->decoded.lines) {
 		struct go_frame frame;
-		if (read_place(table, function, start, &frame))
+		if (read_place(go, function, start, &frame))
 			survey->take_statement(survey->context, frame.file, frame.line, start);
+		start = line->end;
 	}
 }
 
-void go_frames_survey(const struct go_frames *go, struct code_survey *survey)
+static void add_bounds(const go_value_list *values, struct code_survey *survey)
+{
+	VEC_FOREACH(value, values)
+		code_survey_add(survey, value->end);
+}
+
+void go_frames_survey(struct go_frames *go, struct code_survey *survey)
 {
 	const struct go_table *table = &go->table;
 	survey->has_lines = true;
@@ -177,25 +213,12 @@ void go_frames_survey(const struct go_frames *go, struct code_survey *survey)
 		if (!go_table_function(table, position, &function) ||
 		    !has_wanted_file(table, &function, survey))
 			continue;
+		decode_function(go, &function);
 		if (survey->take_statement)
-			survey_statements(table, &function, survey);
-		uint32_t calls = 0;
-		word_at(function.value_tables, CALL_INDEX_TABLE, &calls);
-		const uint32_t value_tables[] = {function.files, function.lines, calls};
+			survey_statements(go, &function, survey);
 		code_survey_add(survey, function.start);
-		for (size_t i = 0; i < ARRAY_LENGTH(value_tables); i++) {
-			struct go_value_walk walk =
-				go_value_walk_begin(table, &function, value_tables[i]);
-			while (go_value_walk_next(&walk) && walk.end <= function.end)
-				code_survey_add(survey, walk.end);
-		}
+		add_bounds(&go->decoded.files, survey);
+		add_bounds(&go->decoded.lines, survey);
+		add_bounds(&go->decoded.call_indices, survey);
 	}
-}
-
-char *go_readable_name(const char *name)
-{
-	const char *first = strchr(name, '[');
-	const char *last = first ? strrchr(first, ']') : NULL;
-	return last ? string_format("%.*s[...%s", (int)(first - name), name, last)
-		    : string_copy(name);
 }

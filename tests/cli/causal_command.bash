@@ -46,3 +46,19 @@ is_empty_for() {
 	contains "$answer" "$2"
 	contains "$(hotseat report)" "$2"
 }
+
+# The program is first seen asleep when its modules have been dealt with.
+is_seen_blocked() {
+	[[ $(hotseat report --json | jq '.run.exit_status == null and .blocked != []') == true ]]
+}
+
+# once_ready ARGUMENT... PROGRAM: holds the program's 100 items back until then.
+once_ready() {
+	rm -f go
+	experimented "$@" 100 0 go &
+	wait_until is_seen_blocked 2>/dev/null
+	touch go
+	wait $!
+	answer=$(<answer.txt)
+	! has_part "$answer" "cannot set a hardware breakpoint" || skip "there are no debug registers here"
+}

@@ -16,22 +16,6 @@ setup() {
 	cp "$BATS_FILE_TMPDIR"/{plain,marked} .
 }
 
-# The program is first seen asleep when its modules have been dealt with.
-is_seen_blocked() {
-	[[ $(hotseat report --json | jq '.run.exit_status == null and .blocked != []') == true ]]
-}
-
-# once_ready ARGUMENT... PROGRAM: holds the program's 100 items back until then.
-once_ready() {
-	rm -f go
-	experimented "$@" 100 0 go &
-	wait_until is_seen_blocked 2>/dev/null
-	touch go
-	wait $!
-	answer=$(<answer.txt)
-	! has_part "$answer" "cannot set a hardware breakpoint" || skip "there are no debug registers here"
-}
-
 @test "points of hotseat.h are counted, and the answer has visits, samples and experiments" {
 	once_ready -- ./marked
 	equals "$(<program.out)" "done"

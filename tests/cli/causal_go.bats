@@ -52,3 +52,11 @@ setup() {
 	visits_are item throughput 100
 	holds report.json '.busy[].file | endswith("/through_cgo.go")'
 }
+
+@test "a method is a point by its bare name, and counts once for a call that grows the stack" {
+	needs_experiments
+	go build -ldflags '-s -w' "$SOURCES/requests.go"
+	# A goroutine that is preempted just at the breakpoint meets it again.
+	GODEBUG=asyncpreemptoff=1 once_ready --progress handle -- ./requests
+	visits_are handle throughput 100
+}

@@ -40,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	AUTO(buffer_release) struct buffer functions = {0};
 	write_function(size % 2, &functions);
 	struct cursor input = cursor_over(bytes, size);
+	AUTO(go_frames_release)
 	struct go_frames go = {
 		.table = {.has_start_lines = size % 2,
 			  .function_count = 1,

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/go_name.h"
 #include "report/layout.h"
 #include "support.h"
 
@@ -19,9 +20,19 @@ static void names_lose_their_least_telling_parts_first(void **state)
 	assert_shortened("Sum<double>::add(double, double)", 20, "Sum<double>::add");
 	assert_shortened("It<int*, V<int> > std::partition<It<int*>, main::{lambda(int)#1}>(int)",
 			 30, "std::partition<...>");
-	assert_shortened("compress/flate.(*compressor).deflate", 34,
-			 "compress/f...(*compressor).deflate");
 	assert_shortened("a_very_long_name_of_a_function", 15, "a_ve...function");
+}
+
+static void go_names_keep_their_package_and_method(void **state)
+{
+	(void)state;
+	assert_shortened("compress/flate.(*compressor).deflate", 34, "flate.(*compressor).deflate");
+	assert_shortened("a.org/b/cart.(*List[[]a.org/b.Item]).Add", 25, "cart.(*List[...]).Add");
+	assert_shortened("GET /shop/cart.html", 15, "GET ...art.html");
+	AUTO(memory_release)
+	char *name = go_name_of_symbol(
+		"cart.Map[go.shape.int,go.shape.struct { a struct {}; b int }].func1");
+	assert_string_equal(name, "cart.Map[int,struct {...}].func1");
 }
 
 static void operators_keep_their_brackets(void **state)
@@ -65,6 +76,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_lose_their_least_telling_parts_first),
+		cmocka_unit_test(go_names_keep_their_package_and_method),
 		cmocka_unit_test(operators_keep_their_brackets),
 		cmocka_unit_test(any_text_fits_and_stays_valid),
 		cmocka_unit_test(only_nothing_and_everything_look_so),

@@ -36,6 +36,21 @@ static void a_name_may_be_written_in_full_or_in_part(void **state)
 		{"relax", "relax(int)._omp_fn.0", false},
 		{"relax*", "relax(int)._omp_fn.0", true},
 		{"relax", "grid::relax", true},
+		{"omp*", "relax.omp_outlined", false},
+		{"Add", "example.com/shop/cart.(*List).Add", true},
+		{"List.Add", "example.com/shop/cart.(*List).Add", true},
+		{"(*List).Add", "example.com/shop/cart.(*List).Add", true},
+		{"cart.(*List).*", "example.com/shop/cart.(*List).Add", true},
+		{"shop/cart.*", "example.com/shop/cart.(*List).Add", true},
+		{"(*List).Add", "example.com/shop/cart.(*WishList).Add", false},
+		{"List", "example.com/shop/cart.(*List).Add", false},
+		{"com*", "example.com/shop/cart.(*List).Add", false},
+		{"Add", "example.com/shop/cart.(*List).Add.func1", false},
+		{"Add.func1", "example.com/shop/cart.(*List).Add.func1", true},
+		{"cart.Map", "cart.Map[[]int,example.com/shop.Item]", true},
+		{"Map[...]", "cart.Map[[]int,example.com/shop.Item]", true},
+		{"Map[int]", "cart.Map[int]", true},
+		{"Item*", "cart.Map[[]int,example.com/shop.Item]", false},
 	};
 	struct pattern_module program = {.base_name = "solver"};
 	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)

@@ -62,12 +62,8 @@ bool sheet_is_program(const struct sheet *sheet, struct function_id id)
 
 char *sheet_label(const char *name)
 {
-	AUTO(memory_release) char *bare = name_without_parameters(name);
-	AUTO(memory_release) char *plain = name_without_templates(bare);
-	// Rust's "<T as Trait>::f" has no template, and a span's "Step (3)" no parameters.
-	if (!*bare || text_ends_with(bare, " "))
-		return layout_fit(name, LABEL_WIDTH);
-	return layout_fit(*plain == '<' ? bare : plain, LABEL_WIDTH);
+	AUTO(memory_release) char *label = name_as_label(name);
+	return layout_fit(label, LABEL_WIDTH);
 }
 
 static bool is_missing_counter(const struct profile *profile, const struct metric *metric)

@@ -1,0 +1,97 @@
+#include "base/go_name.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+
+#define SHAPE_PREFIX "go.shape."
+
+/// Import paths are also in type arguments, so the function's own ends before any bracket.
+static size_t head_length(const char *name)
+{
+	return strcspn(name, "([");
+}
+
+static const char *after_last_slash(const char *name)
+{
+	const char *slash = memrchr(name, '/', head_length(name));
+	return slash ? slash + 1 : name;
+}
+
+/// C compilers put dots into the names of what they split off, and so do we for nameless code.
+static bool has_generated_suffix(const char *name)
+{
+	static const char *const marks[] = {"._omp_", ".omp_",	    ".isra.",	   ".part.",
+					    ".llvm.", ".lto_priv.", ".constprop.", "+0x"};
+	for (size_t i = 0; i < ARRAY_LENGTH(marks); i++)
+		if (strstr(name, marks[i]))
+			return true;
+	return text_ends_with(name, ".cold");
+}
+
+bool name_is_of_go(const char *name)
+{
+	const char *package = after_last_slash(name);
+	return *name != '/' && *package != '.' && memchr(package, '.', head_length(package)) &&
+	       strcspn(name, " <") >= head_length(name) && !strstr(name, "::") &&
+	       !has_generated_suffix(package);
+}
+
+const char *go_name_skip_path(const char *name)
+{
+	return name_is_of_go(name) ? after_last_slash(name) : name;
+}
+
+const char *go_name_skip_long_path(const char *name)
+{
+	return memchr(name, '.', strcspn(name, "/")) ? go_name_skip_path(name) : name;
+}
+
+/// Puts `stand_in` for each outermost pair of the two brackets, with what is between them.
+static char *replace_groups(const char *name, const char brackets[2], const char *stand_in)
+{
+	AUTO(buffer_release) struct buffer out = {0};
+	size_t depth = 0;
+	for (const char *text = name; *text; text++) {
+		if (*text == brackets[0] && depth++ == 0)
+			buffer_puts(&out, stand_in);
+		else if (depth == 0)
+			buffer_append(&out, text, 1);
+		else if (*text == brackets[1])
+			depth--;
+	}
+	return string_copy(depth == 0 ? buffer_text(&out) : name);
+}
+
+char *go_name_plain(const char *name)
+{
+	if (!name_is_of_go(name))
+		return string_copy(name);
+	char *plain = replace_groups(after_last_slash(name), "[]", "");
+	size_t length = 0;
+	for (const char *text = plain; *text; text++)
+		if (!strchr("(*)", *text))
+			plain[length++] = *text;
+	plain[length] = '\0';
+	return plain;
+}
+
+char *go_name_without_type_arguments(const char *name)
+{
+	return name_is_of_go(name) ? replace_groups(name, "[]", "[...]") : string_copy(name);
+}
+
+char *go_name_of_symbol(const char *symbol)
+{
+	if (!strstr(symbol, SHAPE_PREFIX))
+		return string_copy(symbol);
+	AUTO(memory_release) char *name = replace_groups(symbol, "{}", "{...}");
+	AUTO(buffer_release) struct buffer out = {0};
+	const char *rest = name;
+	for (const char *prefix; (prefix = strstr(rest, SHAPE_PREFIX));
+	     rest = prefix + strlen(SHAPE_PREFIX))
+		buffer_append(&out, rest, prefix - rest);
+	buffer_puts(&out, rest);
+	return string_copy(buffer_text(&out));
+}
