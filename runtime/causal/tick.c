@@ -39,10 +39,11 @@ static uint64_t count_kernel_ticks(const struct causal_thread *thread, uint64_t 
 	return ticks == 0 || is_after_break ? 0 : ticks - 1;
 }
 
-static void count_line(uint32_t line)
+static void count_line(struct location location)
 {
+	uint32_t line = location.line;
 	if (atomic_fetch_add_explicit(&session->line_ticks[line], 1, memory_order_relaxed) == 0)
-		session->seen_lines[session->seen_count++ % CAUSAL_MAX_LINES] = line + 1;
+		session->seen_ranges[session->seen_count++ % CAUSAL_MAX_LINES] = location.range + 1;
 }
 
 static uint64_t thread_cpu_ns(void)
@@ -112,7 +113,7 @@ static void charge_tick(struct causal_thread *thread, struct location location,
 
 	bool is_marked = location.place == CAUSAL_IN_SCOPE && window->marks[location.line];
 	if (location.place == CAUSAL_IN_SCOPE)
-		count_line(location.line);
+		count_line(location);
 	add_to(&thread->ticks[location.place], 1);
 	add_to(&thread->ticks[CAUSAL_IN_KERNEL], kernel_ticks);
 	add_to(&thread->marked_ticks, is_marked);

@@ -9,7 +9,7 @@ enum {
 	MOST_FRAMES = 256,
 	SCANNED_WORDS = 256,
 	WORD_BYTES = 8,
-	NO_LINE = CAUSAL_MAX_LINES,
+	NO_RANGE = CAUSAL_MAX_RANGES,
 };
 
 struct frame {
@@ -59,7 +59,7 @@ static bool find_mapping(const struct causal_process *process, uint64_t runtime_
 	return false;
 }
 
-static uint32_t find_line(const struct causal_module *module, uint64_t elf_vaddr)
+static uint32_t find_range(const struct causal_module *module, uint64_t elf_vaddr)
 {
 	uint32_t low = 0;
 	uint32_t high = module->range_count;
@@ -72,9 +72,9 @@ static uint32_t find_line(const struct causal_module *module, uint64_t elf_vaddr
 		else if (elf_vaddr >= range->end)
 			low = middle + 1;
 		else
-			return range->line;
+			return (uint32_t)(range - session->ranges);
 	}
-	return NO_LINE;
+	return NO_RANGE;
 }
 
 /// Returns NULL if the rule is not there yet, and asks for it.
@@ -128,7 +128,7 @@ static void ask_for_callers(const struct causal_process *process, struct frame *
 		if (!find_mapping(process, word - 1, &mapping))
 			continue;
 		uint64_t resume_vaddr = word - mapping.load_bias;
-		if (find_line(&session->modules[mapping.module], resume_vaddr - 1) == NO_LINE)
+		if (find_range(&session->modules[mapping.module], resume_vaddr - 1) == NO_RANGE)
 			find_rule(causal_rule_key(mapping.module, resume_vaddr, true));
 	}
 }
@@ -145,8 +145,9 @@ static void walk(const struct causal_process *process, struct frame frame,
 		if (!module->has_ranges)
 			return;
 		uint64_t resume_vaddr = frame.rip - mapping.load_bias;
-		location->line = find_line(module, resume_vaddr - frame.in_call);
-		if (location->line < CAUSAL_MAX_LINES) {
+		location->range = find_range(module, resume_vaddr - frame.in_call);
+		if (location->range != NO_RANGE) {
+			location->line = session->ranges[location->range].line % CAUSAL_MAX_LINES;
 			location->place = CAUSAL_IN_SCOPE;
 			return;
 		}

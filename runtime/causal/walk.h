@@ -10,6 +10,8 @@ struct location {
 	enum causal_place place;
 	/// For CAUSAL_IN_SCOPE. It is below CAUSAL_MAX_LINES.
 	uint32_t line;
+	/// The index of that piece of the line among the session's ranges.
+	uint32_t range;
 	/// The thread is in a library's loop that waits for another thread.
 	bool is_spinning;
 };

@@ -32,12 +32,14 @@ static void take_sleeper(void *context, const struct sleeper *sleeper)
 	struct blocked_tally *tally = context;
 	VEC_FOREACH(frame, sleeper->frames) {
 		const line_range_list *ranges = ranges_of(tally, frame->module);
-		uint32_t line = ranges ? line_ranges_find(ranges, frame->address) : NO_INDEX;
-		if (line == NO_INDEX)
+		if (!ranges)
+			continue;
+		struct line_copy copy = line_ranges_find(ranges, frame->address);
+		if (copy.line == NO_INDEX)
 			continue;
 		struct stack_id stack = profile_intern_stack(
 			tally->profile, STACK_ROOT,
-			candidates_intern(tally->candidates, line, tally->profile));
+			candidates_intern(tally->candidates, copy, tally->profile));
 		VEC_FOREACH(metric, &tally->metrics)
 			VEC_PUSH(&tally->weights,
 				 (struct weight){.stack = stack,

@@ -7,6 +7,8 @@
 #include "base/sorted.h"
 #include "symbols/code_survey.h"
 
+static const struct line_copy no_line = {NO_INDEX, {NO_INDEX}};
+
 struct module_reader {
 	struct candidates *candidates;
 	struct candidate_module module;
@@ -43,8 +45,7 @@ static char *function_key(const struct profile *profile, const struct function *
 			     function->symbol, function->file, function->ordinal);
 }
 
-/// A line that is in several functions, such as a template's, counts as in the first of them.
-static uint32_t intern_line(struct module_reader *reader, const struct source_frame *found)
+static struct line_copy intern_line(struct module_reader *reader, const struct source_frame *found)
 {
 	struct candidates *candidates = reader->candidates;
 	struct profile *lines = &candidates->lines;
@@ -54,20 +55,20 @@ static uint32_t intern_line(struct module_reader *reader, const struct source_fr
 	uint64_t key = index_pair(
 		string_table_intern(&candidates->files, stand_in ? stand_in : found->file),
 		found->line);
-	uint32_t line = index_map_get(&candidates->by_place, key);
-	if (line == NO_INDEX) {
-		struct frame frame = {.function = profile_intern_function(lines, function),
-				      .file = found->file,
-				      .line = found->line};
-		line = profile_intern_frame(lines, frame).index;
-		index_map_put(&candidates->by_place, key, line);
+	struct line_copy copy = {index_map_get(&candidates->by_place, key),
+				 profile_intern_function(lines, function)};
+	if (copy.line == NO_INDEX) {
+		struct frame frame = {
+			.function = copy.function, .file = found->file, .line = found->line};
+		copy.line = profile_intern_frame(lines, frame).index;
+		index_map_put(&candidates->by_place, key, copy.line);
 	}
-	return line;
+	return copy;
 }
 
 /// The innermost of the reader's frames that is in scope. Code that the compiler gave no line
 /// stays with the line before it, or failing that the first of its function.
-static uint32_t choose_line(struct module_reader *reader, uint32_t line_before)
+static struct line_copy choose_line(struct module_reader *reader, struct line_copy before)
 {
 	const struct profile *lines = &reader->candidates->lines;
 	VEC_FOREACH(frame, &reader->frames) {
@@ -75,25 +76,25 @@ static uint32_t choose_line(struct module_reader *reader, uint32_t line_before)
 			continue;
 		if (frame->line > 0)
 			return intern_line(reader, frame);
-		if (line_before != NO_INDEX) {
-			struct function_id before = lines->frames.items[line_before].function;
-			if (strcmp(lines->functions.items[before.index].symbol, frame->symbol) == 0)
-				return line_before;
-		}
+		if (before.line != NO_INDEX &&
+		    strcmp(lines->functions.items[before.function.index].symbol, frame->symbol) ==
+			    0)
+			return before;
 		frame->file = frame->function_file;
 		frame->line = frame->function_line;
 		if (frame->line > 0 && wants_file(reader, frame->file))
 			return intern_line(reader, frame);
 	}
-	return NO_INDEX;
+	return no_line;
 }
 
 static void add_range(line_range_list *ranges, struct line_range range)
 {
 	if (ranges->count && VEC_LAST(ranges).end == range.start &&
-	    VEC_LAST(ranges).line == range.line)
+	    VEC_LAST(ranges).copy.line == range.copy.line &&
+	    VEC_LAST(ranges).copy.function.index == range.copy.function.index)
 		VEC_LAST(ranges).end = range.end;
-	else if (range.line != NO_INDEX)
+	else if (range.copy.line != NO_INDEX)
 		VEC_PUSH(ranges, range);
 }
 
@@ -145,7 +146,7 @@ static void read_module(struct candidates *candidates, struct candidate_module m
 	if (!survey.has_lines && !was_asked_for)
 		return;
 
-	uint32_t line = NO_INDEX;
+	struct line_copy line = no_line;
 	for (size_t i = 0; i + 1 < survey.bounds.count; i++) {
 		uint64_t start = survey.bounds.items[i].elf_vaddr;
 		bool is_named = symbolizer_resolve(symbolizer, start, &reader.frames);
@@ -154,7 +155,7 @@ static void read_module(struct candidates *candidates, struct candidate_module m
 		else if (is_named && candidates->scope->sources.count == 0)
 			line = intern_line(&reader, &reader.frames.items[0]);
 		else
-			line = NO_INDEX;
+			line = no_line;
 		add_range(&out->ranges,
 			  (struct line_range){start, survey.bounds.items[i + 1].elf_vaddr, line});
 	}
@@ -204,14 +205,29 @@ static struct module_id intern_build(struct profile *profile, struct module modu
 	return profile_intern_module(profile, module);
 }
 
-struct frame_id candidates_intern(const struct candidates *candidates, uint32_t line,
+/// The instances of a template count as one function, so that it keeps its lines together.
+static struct function_id intern_definition(struct profile *profile, struct function function)
+{
+	VEC_FOREACH(known, &profile->functions)
+		if (function.line && known->line == function.line &&
+		    strcmp(known->file, function.file) == 0)
+			return (struct function_id){(uint32_t)(known - profile->functions.items)};
+	return profile_intern_function(profile, function);
+}
+
+struct frame_id candidates_intern(const struct candidates *candidates, struct line_copy copy,
 				  struct profile *profile)
 {
 	const struct profile *lines = &candidates->lines;
-	struct frame frame = lines->frames.items[line];
-	struct function function = lines->functions.items[frame.function.index];
+	struct frame frame = lines->frames.items[copy.line];
+	// Another copy may have run first, also in an earlier run.
+	VEC_FOREACH(known, &profile->frames)
+		if (frame.line && known->line == frame.line && strcmp(known->file, frame.file) == 0)
+			return (struct frame_id){(uint32_t)(known - profile->frames.items)};
+	struct function function = lines->functions.items[copy.function.index];
 	function.module = intern_build(profile, lines->modules.items[function.module.index]);
-	frame.function = profile_intern_function(profile, function);
+	frame.function = frame.line ? intern_definition(profile, function)
+				    : profile_intern_function(profile, function);
 	return profile_intern_frame(profile, frame);
 }
 
@@ -241,9 +257,9 @@ char *module_build_key(const struct elf_file *file)
 	return string_format("%016" PRIx64, XXH3_64bits_withSeed(code.bytes, code.size, seed));
 }
 
-uint32_t line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr)
+struct line_copy line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr)
 {
 	size_t count = VEC_COUNT_UP_TO(ranges, start, elf_vaddr);
-	return count && elf_vaddr < ranges->items[count - 1].end ? ranges->items[count - 1].line
-								 : NO_INDEX;
+	return count && elf_vaddr < ranges->items[count - 1].end ? ranges->items[count - 1].copy
+								 : no_line;
 }

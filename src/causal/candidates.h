@@ -7,11 +7,18 @@
 #include "profile/stacks.h"
 #include "symbols/symbolizer.h"
 
+/// A line as one function has it. That of a template is in each of its instances.
+struct line_copy {
+	uint32_t line;
+	/// Among the functions of the candidates' `lines`.
+	struct function_id function;
+};
+
 /// Of a module's own addresses. `end` is exclusive.
 struct line_range {
 	uint64_t start;
 	uint64_t end;
-	uint32_t line;
+	struct line_copy copy;
 };
 
 /// In order of address, and apart.
@@ -63,8 +70,9 @@ struct debug_search candidates_debug_search(const struct candidates *candidates,
 void candidates_release(struct candidates *candidates);
 
 size_t candidates_count(const struct candidates *candidates);
-/// Defines the line, with its function and module, in another profile.
-struct frame_id candidates_intern(const struct candidates *candidates, uint32_t line,
+/// Defines the line, with its function and module, in another profile. Give it a copy that ran: the
+/// first one names the line, and the other lines of the same definition, from then on.
+struct frame_id candidates_intern(const struct candidates *candidates, struct line_copy copy,
 				  struct profile *profile);
 /// The other way round. NO_INDEX if the line is in no module that was read.
 uint32_t candidates_find(const struct candidates *candidates, const struct profile *profile,
@@ -72,5 +80,5 @@ uint32_t candidates_find(const struct candidates *candidates, const struct profi
 
 /// The build id, or for a file without one a hash of its code. The caller frees it.
 char *module_build_key(const struct elf_file *file);
-/// The line at an address, or NO_INDEX.
-uint32_t line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr);
+/// The line at an address, which is NO_INDEX if there is none.
+struct line_copy line_ranges_find(const line_range_list *ranges, uint64_t elf_vaddr);

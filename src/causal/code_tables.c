@@ -15,6 +15,11 @@ enum {
 	PLT_PUSHED_OFFSET = 11,
 };
 
+void code_tables_release(struct code_tables *tables)
+{
+	vec_release(&tables->range_lines);
+}
+
 static bool is_same_mapping(const struct causal_mapping *shared, const struct code_mapping *own)
 {
 	return shared->start == own->start && shared->end == own->end &&
@@ -70,9 +75,9 @@ void code_tables_set_process(struct code_tables *tables, uint32_t process,
 
 static struct error *check_lines(const struct code_tables *tables, const line_range_list *ranges)
 {
-	bool fits = ranges->count <= CAUSAL_MAX_RANGES - tables->range_count;
+	bool fits = ranges->count <= CAUSAL_MAX_RANGES - tables->range_lines.count;
 	VEC_FOREACH(range, ranges)
-		fits &= range->line < CAUSAL_MAX_LINES && range->end <= UINT32_MAX;
+		fits &= range->copy.line < CAUSAL_MAX_LINES && range->end <= UINT32_MAX;
 	if (fits)
 		return NULL;
 	return error_hint(error_new("the scope is limited to %d lines in %d pieces, in the first "
@@ -90,11 +95,13 @@ struct error *code_tables_set_lines(struct code_tables *tables, uint32_t module,
 	struct causal_module *shared = &tables->session->modules[module];
 	struct error *err = check_lines(tables, ranges);
 	if (!err) {
-		shared->first_range = tables->range_count;
+		shared->first_range = (uint32_t)tables->range_lines.count;
 		shared->range_count = (uint32_t)ranges->count;
-		VEC_FOREACH(range, ranges)
-			tables->session->ranges[tables->range_count++] = (struct causal_range){
-				(uint32_t)range->start, (uint32_t)range->end, range->line};
+		VEC_FOREACH(range, ranges) {
+			tables->session->ranges[tables->range_lines.count] = (struct causal_range){
+				(uint32_t)range->start, (uint32_t)range->end, range->copy.line};
+			VEC_PUSH(&tables->range_lines, range->copy);
+		}
 	}
 	shared->has_ranges = true;
 	return err;

@@ -9,9 +9,12 @@
 /// Set `session`, and zero the rest.
 struct code_tables {
 	struct causal_session *session;
-	uint32_t range_count;
+	/// For each of the session's ranges.
+	VEC(struct line_copy) range_lines;
 	uint32_t rule_count;
 };
+
+void code_tables_release(struct code_tables *tables);
 
 /// Call it again whenever the process's mappings or some module's lines have changed.
 void code_tables_set_process(struct code_tables *tables, uint32_t process,

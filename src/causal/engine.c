@@ -309,11 +309,12 @@ void engine_read_lines(const struct engine *engine, line_ticks_list *out)
 	out->count = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		// A thread may be just about to fill this place, or have been killed then.
-		uint32_t line = session->seen_lines[i] - 1;
-		if (line >= CAUSAL_MAX_LINES)
+		uint32_t range = session->seen_ranges[i] - 1;
+		if (range >= engine->members.code.range_lines.count)
 			break;
-		VEC_PUSH(out, (struct line_ticks){line, session->line_ticks[line],
-						  session->line_kernel_ticks[line]});
+		struct line_copy first = engine->members.code.range_lines.items[range];
+		VEC_PUSH(out, (struct line_ticks){first, session->line_ticks[first.line],
+						  session->line_kernel_ticks[first.line]});
 	}
 }
 

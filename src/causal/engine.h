@@ -109,7 +109,8 @@ void engine_read(struct engine *engine, struct engine_reading *out);
 void engine_reading_release(struct engine_reading *reading);
 
 struct line_ticks {
-	uint32_t line;
+	/// The copy that had the first tick.
+	struct line_copy first;
 	uint64_t ticks;
 	/// Those in the kernel that it is suspected of. They are slowed as if they were not its
 	/// own.

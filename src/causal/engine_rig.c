@@ -79,12 +79,9 @@ static void read_lines(void *context, line_reading_list *out)
 	engine_read_lines(rig->engine, &rig->line_ticks);
 	for (size_t i = 0; i < rig->line_ticks.count; i++) {
 		struct line_ticks line = rig->line_ticks.items[i];
-		// The program can write to the memory that these come from.
-		if (line.line >= candidates_count(rig->candidates))
-			return;
 		if (i == rig->line_frames.count)
 			VEC_PUSH(&rig->line_frames,
-				 candidates_intern(rig->candidates, line.line, rig->profile));
+				 candidates_intern(rig->candidates, line.first, rig->profile));
 		VEC_PUSH(out,
 			 (struct line_reading){rig->line_frames.items[i], line.ticks,
 					       line.ticks * ENGINE_TICK_NS, line.kernel_ticks});
@@ -208,6 +205,13 @@ static void describe_fixed_line(const struct engine_rig *rig)
 	for (uint32_t line = 0; line < candidates_count(rig->candidates); line++)
 		found_count += code_name_has_frame(rig->fixed_line, &rig->candidates->lines,
 						   (struct frame_id){line});
+	// A function may have no line to itself.
+	const struct profile *lines = &rig->candidates->lines;
+	VEC_FOREACH(function, &lines->functions)
+		if (found_count == 0)
+			found_count = code_name_is_function(
+				rig->fixed_line, lines->modules.items[function->module.index].path,
+				function->symbol, function->name);
 	uint64_t run_count = 0;
 	VEC_FOREACH(frame, &rig->line_frames)
 		run_count += code_name_has_frame(rig->fixed_line, rig->profile, *frame);

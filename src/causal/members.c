@@ -446,6 +446,7 @@ void members_release(struct members *members)
 {
 	sampling_release(&members->sampling);
 	perf_reader_release(&members->news);
+	code_tables_release(&members->code);
 	tickers_release(&members->tickers);
 	injector_release(&members->injector);
 	vec_release(&members->all);

@@ -23,7 +23,8 @@ static void note_neighbours(struct named_point *point, struct candidates *candid
 	bool has_line = false;
 	VEC_FOREACH(neighbour, &stand_ins->neighbours) {
 		uint32_t line =
-			line_ranges_find(candidates_add_module(candidates, module), *neighbour);
+			line_ranges_find(candidates_add_module(candidates, module), *neighbour)
+				.line;
 		has_line |= line != NO_INDEX;
 		if (line != NO_INDEX)
 			index_map_put(&point->nearby_lines, line, 0);
@@ -138,7 +139,7 @@ static uint64_t take_nearby_ns(struct named_point *point, const struct engine *e
 	engine_read_lines(engine, &lines);
 	uint64_t ticks = 0;
 	VEC_FOREACH(line, &lines)
-		if (index_map_get(&point->nearby_lines, line->line) != NO_INDEX)
+		if (index_map_get(&point->nearby_lines, line->first.line) != NO_INDEX)
 			ticks += line->ticks;
 	uint64_t new_ticks = ticks - point->checked_nearby_ticks;
 	point->checked_nearby_ticks = ticks;

@@ -241,9 +241,9 @@ struct causal_session {
 	_Atomic uint64_t line_ticks[CAUSAL_MAX_LINES];
 	/// Ticks in the kernel, by their thread's `kernel_line`.
 	_Atomic uint64_t line_kernel_ticks[CAUSAL_MAX_LINES];
-	/// The lines that have had a tick, each plus 1.
+	/// For the lines that have had a tick, the range in which the first fell, plus 1.
 	_Atomic uint32_t seen_count;
-	_Atomic uint32_t seen_lines[CAUSAL_MAX_LINES];
+	_Atomic uint32_t seen_ranges[CAUSAL_MAX_LINES];
 
 	/// A hash table with linear probing, which only hotseat writes to.
 	struct causal_rule rules[CAUSAL_RULE_SLOTS];

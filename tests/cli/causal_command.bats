@@ -59,6 +59,19 @@ setup() {
 	holds report.json '.busy[].file | endswith("/steps.f90")'
 }
 
+@test "the lines of a template count for the instance that ran" {
+	gfortran -O2 -g -cpp "$PROJECT/include/hotseat.f90" "$SOURCES/instances.F90" -o instances
+	for ran in first last; do
+		experimented --fresh -- ./instances $ran
+		holds report.json "[.busy[] | select(.file | endswith(\"/instance.inc\")) | .function]
+			| unique == [\"kernels::sum_$ran\"]"
+	done
+	experimented --fresh --fixed-line sum_first -- ./instances last
+	holds report.json '.quality.empty != "fixed-line-not-found"'
+	experimented --fresh --fixed-line sum_last -- ./instances first
+	holds report.json '.quality.empty != "fixed-line-not-found"'
+}
+
 @test "a function, an inlined function and a line serve as points in an unchanged program" {
 	local line
 	line=items.c:$(line_of "once for each item" items.c)

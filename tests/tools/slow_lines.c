@@ -104,7 +104,7 @@ static void write_lines(struct run *run, FILE *out)
 	engine_read_lines(run->engine, &lines);
 	const struct profile *names = &run->candidates.lines;
 	VEC_FOREACH(line, &lines) {
-		const struct frame *frame = &names->frames.items[line->line];
+		const struct frame *frame = &names->frames.items[line->first.line];
 		fprintf(out, "line %" PRIu64 " %u %s %" PRIu64 "\n", line->ticks, frame->line,
 			names->functions.items[frame->function.index].name, line->kernel_ticks);
 	}
