@@ -3,8 +3,11 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "target/proc.h"
 #include "target/thread_stop.h"
+#include "target/timed_wait.h"
 
 /// A thread needs a CPU in order to stop, and the others are held up until it has.
 #define LONGEST_WAIT_NS (100 * NS_PER_MS)
@@ -25,6 +28,25 @@ struct pause {
 	VEC(struct stopped_thread) stopped;
 };
 
+/// Each rank of Open MPI has a thread of PMIx, which starts with a timeout of two minutes. That
+/// timer is none of the program's, and may be late.
+static bool is_idle_in_pmix(struct pause *pause, pid_t tid, const struct blocked_thread *blocked)
+{
+	if (!timed_wait_is_call(blocked->system_call))
+		return false;
+	struct sampling *sampling = pause->sampling;
+	const struct task *task = tasks_get(&sampling->tasks, pause->pid, tid);
+	sampling_unwind_blocked(sampling, task, blocked);
+	const struct module_set *modules = &sampling->tasks.modules;
+	VEC_FOREACH(frame, &sampling->frames)
+		if (frame->module < modules->entries.count &&
+		    text_starts_with(
+			    path_base_name(modules->entries.items[frame->module].module->path),
+			    "libpmix."))
+			return true;
+	return false;
+}
+
 static const char *ask_new_threads(struct pause *pause)
 {
 	AUTO(vec_release) pid_list threads = {0};
@@ -35,7 +57,8 @@ static const char *ask_new_threads(struct pause *pause)
 			continue;
 		struct blocked_thread blocked;
 		if (proc_blocked_thread(*tid, &blocked) &&
-		    !thread_stop_is_transparent(*tid, &blocked))
+		    !thread_stop_is_transparent(*tid, &blocked) &&
+		    !is_idle_in_pmix(pause, *tid, &blocked))
 			return WAIT_IS_TOUCHY;
 		index_map_put(&pause->seen, (uint64_t)*tid, 0);
 		VEC_PUSH(&unasked, *tid);

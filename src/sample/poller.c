@@ -53,12 +53,7 @@ static bool read_blocked_stack(const struct poller *poller, struct sampling *sam
 		return false;
 	if (poller->is_only_source)
 		tasks_read_maps(&sampling->tasks, task);
-	struct unwind_registers registers = {
-		.values = {[UNWIND_RSP] = blocked.stack_pointer,
-			   [UNWIND_RIP] = blocked.instruction_pointer},
-		.known = 1U << UNWIND_RSP | 1U << UNWIND_RIP,
-	};
-	struct unwind_result result = sampling_unwind_live(sampling, task, &registers);
+	struct unwind_result result = sampling_unwind_blocked(sampling, task, &blocked);
 	struct thread_activity after;
 	if (!proc_thread_activity(task->thread.tid, &after) || after.runs != poll->activity.runs)
 		return false;

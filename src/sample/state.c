@@ -91,6 +91,17 @@ struct unwind_result sampling_unwind_live(struct sampling *sampling, const struc
 	return result;
 }
 
+struct unwind_result sampling_unwind_blocked(struct sampling *sampling, const struct task *task,
+					     const struct blocked_thread *blocked)
+{
+	struct unwind_registers registers = {
+		.values = {[UNWIND_RSP] = blocked->stack_pointer,
+			   [UNWIND_RIP] = blocked->instruction_pointer},
+		.known = 1U << UNWIND_RSP | 1U << UNWIND_RIP,
+	};
+	return sampling_unwind_live(sampling, task, &registers);
+}
+
 void sampling_emit(struct sampling *sampling, const struct task *task,
 		   const code_location_list *frames, struct sample sample)
 {

@@ -45,6 +45,9 @@ struct unwind_result sampling_unwind(struct sampling *sampling, const struct tas
 /// Unwinds a thread that is not running into `sampling->frames`, reading its stack as needed.
 struct unwind_result sampling_unwind_live(struct sampling *sampling, const struct task *task,
 					  const struct unwind_registers *registers);
+/// The same from the two registers that /proc gives of a blocked thread.
+struct unwind_result sampling_unwind_blocked(struct sampling *sampling, const struct task *task,
+					     const struct blocked_thread *blocked);
 
 /// Hands on a sample of a task, filling in the thread and the frames.
 void sampling_emit(struct sampling *sampling, const struct task *task,

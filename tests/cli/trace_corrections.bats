@@ -3,6 +3,7 @@
 
 load common
 load trace
+load mpi
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
@@ -131,6 +132,13 @@ ends_up_traced() {
 
 @test "a thread that only waits for signals keeps no function from being added" {
 	succeeds -- "$STOCK" sigwait late
+	ends_up_traced heavy 50
+}
+
+@test "the threads of Open MPI keep no function from being added" {
+	mpicc.openmpi -O2 "$SOURCES/corrections.c" "$FIXTURES/mpi/implicit.c" -o rank -pthread
+	launch 1 hotseat trace -o rank.hot -- ./rank late
+	hotseat report --json rank.hot >report.json
 	ends_up_traced heavy 50
 }
 
