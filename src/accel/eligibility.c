@@ -107,6 +107,47 @@ static void check_other_jobs(pid_t pid, const char *state_folder, condition_list
 		condition_add(out, "other-job", err->hint, "%s", err->message);
 }
 
+static bool descends_from(pid_t pid, pid_t ancestor)
+{
+	// MPICH has a proxy between its launcher and the ranks, and a script may start those.
+	const int most_generations = 4;
+	struct task_status status;
+	for (int i = 0; i < most_generations && proc_task_status(pid, 0, &status); i++) {
+		if (status.parent == ancestor)
+			return true;
+		pid = status.parent;
+	}
+	return false;
+}
+
+static bool has_relocations(const char *path)
+{
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	error_free(elf_file_open(path, &file));
+	struct cursor relocations;
+	return file && elf_file_section(file, ".rela.text", &relocations);
+}
+
+/// Nobody wants to rebuild mpirun or a shell, if what it has started was built for hotseat.
+static void check_launcher(pid_t pid, condition_list *out)
+{
+	AUTO(vec_release) pid_list processes = {0};
+	proc_list_processes(&processes);
+	AUTO(buffer_release) struct buffer started = {0};
+	VEC_FOREACH(process, &processes) {
+		AUTO(memory_release) char *link = proc_executable_link(*process);
+		if (!descends_from(*process, pid) || !has_relocations(link))
+			continue;
+		AUTO(memory_release) char *program = name_program(*process, link);
+		buffer_printf(&started, "%s%d (%s)", started.size ? ", " : "", *process,
+			      path_base_name(program));
+	}
+	if (started.size > 0)
+		condition_add(out, "launcher",
+			      "if you mean what it has started, give each of those ids in turn",
+			      "it has started %s", buffer_text(&started));
+}
+
 struct error *eligibility_of_process(pid_t pid, const char *state_folder, const char *origin_exe,
 				     struct eligibility *out)
 {
@@ -121,6 +162,9 @@ struct error *eligibility_of_process(pid_t pid, const char *state_folder, const 
 	AUTO(error_release) struct error *unreadable = check_binary(result.running_path, &result);
 	if (!unreadable)
 		check_origin(&result, origin_exe);
+	if (!unreadable && !has_relocations(result.running_path) &&
+	    result.level < LEVEL_NEEDS_SET_UP)
+		check_launcher(pid, &result.conditions);
 	err = live_check(pid, &result.conditions);
 	if (err)
 		return err;

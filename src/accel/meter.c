@@ -139,7 +139,8 @@ static void set_counting(const struct meter *meter, bool counts)
 	live_list_processes(meter->setup.program, &pids);
 	VEC_FOREACH(pid, &pids)
 		VEC_FOREACH(point, &meter->setup.places->points)
-			listener_set_counting(*pid, point->runtime_addr, counts);
+			listener_set_counting(*pid, point->runtime_addr,
+					      point->is_narrowed ? point->name : NULL, counts);
 }
 
 struct error *meter_open(const struct meter_setup *setup, struct live_report *out_report,

@@ -16,9 +16,6 @@
 #include "target/proc.h"
 #include "target/stand_ins.h"
 
-/// Fortran's procedures have one point for all names.
-#define NAMELESS "hotseat_progress"
-
 enum {
 	NAME_BYTES = 256,
 	/// Each has an old and a new entry to be watched.
@@ -37,6 +34,8 @@ struct search {
 	/// The executable first.
 	VEC(struct module) modules;
 	struct progress_places found;
+	/// The wanted name is looked for among those that Fortran's points serve.
+	bool narrows_points;
 };
 
 static void search_release(struct search *search)
@@ -91,17 +90,24 @@ static void consider_point(struct search *search, uint64_t runtime_addr, uint32_
 	if (proc_read_memory(search->tid, runtime_addr, sizeof(point), &point) != sizeof(point) ||
 	    memcmp(point.signature, signature, sizeof(signature)) != 0 || point.kind != kind)
 		return;
-	char name[NAME_BYTES] = NAMELESS;
+	char own_name[NAME_BYTES] = "";
 	if (point.name)
-		name[proc_read_memory(search->tid, (uint64_t)point.name, sizeof(name) - 1, name)] =
-			'\0';
+		own_name[proc_read_memory(search->tid, (uint64_t)point.name, sizeof(own_name) - 1,
+					  own_name)] = '\0';
+	// Each of Fortran's procedures has one point for all names.
+	const char *name = own_name;
+	if (!point.name && search->narrows_points)
+		name = search->found.wanted;
+	else if (!point.name)
+		name = kind == HOTSEAT_KIND_END ? "hotseat_end" : "hotseat_progress";
 	if (search->found.wanted && strcmp(search->found.wanted, name) != 0)
 		return;
 	if (point.listener && !listener_is_ours(search->tid, (uint64_t)point.listener))
 		search->found.has_taken_points = true;
 	else
 		VEC_PUSH(&search->found.points,
-			 (struct point_place){runtime_addr, string_copy(name)});
+			 (struct point_place){runtime_addr, string_copy(name),
+					      search->narrows_points});
 }
 
 static void find_points(struct search *search, uint32_t kind)
@@ -112,6 +118,35 @@ static void find_points(struct search *search, uint32_t kind)
 		VEC_FOREACH(elf_vaddr, &points)
 			consider_point(search, module->load_bias + *elf_vaddr, kind);
 	}
+}
+
+/// Nothing lists the names that Fortran's points serve, but a literal is among the constants.
+static bool has_literal(const struct search *search, const char *text)
+{
+	VEC_FOREACH(module, &search->modules) {
+		AUTO(vec_release)
+		annotation_point_list points = annotation_points_find(module->file);
+		struct cursor constants;
+		if ((points.count > 0 || module == search->modules.items) &&
+		    elf_file_section(module->file, ".rodata", &constants) &&
+		    memmem(constants.bytes, constants.size, text, strlen(text)))
+			return true;
+	}
+	return false;
+}
+
+static void find_fortran_points(struct search *search)
+{
+	if (!has_literal(search, search->found.wanted))
+		return;
+	search->narrows_points = true;
+	find_points(search, HOTSEAT_KIND_PROGRESS);
+	find_points(search, HOTSEAT_KIND_END);
+}
+
+static bool has_points(const struct search *search)
+{
+	return search->found.points.count > 0 || search->found.has_taken_points;
 }
 
 struct function_place function_place_choose(const struct elf_file *file, uint64_t elf_vaddr,
@@ -143,7 +178,8 @@ static void find_functions_in(struct search *search, const struct module *module
 	}
 }
 
-static struct error *find_functions(struct search *search)
+/// For a name that no point has as its own.
+static struct error *find_by_name(struct search *search)
 {
 	const char *wanted = search->found.wanted;
 	AUTO(pattern_set_release) struct pattern_set patterns = {0};
@@ -154,6 +190,8 @@ static struct error *find_functions(struct search *search)
 			search->found.are_functions_in_executable = module == search->modules.items;
 		}
 	if (search->found.functions.count == 0)
+		find_fortran_points(search);
+	if (search->found.functions.count == 0 && !has_points(search))
 		return error_hint(
 			error_new("the program has no progress point or function '%s'", wanted),
 			"`nm -C` lists its functions; one that was inlined cannot be counted");
@@ -174,8 +212,8 @@ struct error *progress_places_find(pid_t pid, const char *wanted, struct progres
 	find_points(&search, HOTSEAT_KIND_PROGRESS);
 	if (search.found.points.count == 0)
 		find_points(&search, HOTSEAT_KIND_END);
-	if (wanted && search.found.points.count == 0 && !search.found.has_taken_points) {
-		struct error *err = find_functions(&search);
+	if (wanted && !has_points(&search)) {
+		struct error *err = find_by_name(&search);
 		if (err)
 			return err;
 	}

@@ -12,6 +12,8 @@ struct point_place {
 	/// Of its struct hotseat_point.
 	uint64_t runtime_addr;
 	char *name;
+	/// It serves many names, as Fortran's do, and only the visits under this one count.
+	bool is_narrowed;
 };
 
 struct function_place {

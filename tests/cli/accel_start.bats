@@ -55,6 +55,25 @@ setup_file() {
 	contains "$output" "was rolled back, as the optimised code was slower"
 }
 
+@test "a Fortran program's progress is counted by name, and its launcher points to it" {
+	gfortran -O2 "$PROJECT/include/hotseat.f90" "$FIXTURES/accel/stepper.f90" -Wl,--emit-relocs \
+		-o stepper
+	# shellcheck disable=SC2016
+	serve sh -c './stepper & echo $! >child; wait'
+	wait_until test -s child
+	started+=("$(<child)")
+	run -1 hotseat accel check "$pid"
+	contains "$output" "it has started $(<child) (stepper)"
+
+	pid=$(<child)
+	run -1 hotseat accel start "$pid" --progress mistyped
+	contains "$output" "no progress point or function 'mistyped'"
+	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress "time step"
+	status_holds '.progress == "time step" and .gain.value > 0'
+	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress "time stop"
+	status_holds '.outcome == "applied" and .gain == null'
+}
+
 @test "the worker holds no pipe of its caller, says that the gain is unmeasured, and exits" {
 	serve bare even
 	# With a pipe held, this would wait for the whole period.
