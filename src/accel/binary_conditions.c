@@ -140,7 +140,10 @@ static void check_unwinding(const struct elf_layout *layout, const char *name, c
 		condition_add(out, "unwinding", NULL, "its unwinder can be told of new code");
 }
 
-void binary_conditions_add(const struct elf_layout *layout, const char *name, condition_list *out)
+/// Appends the conditions that its headers and symbols decide. Later ones are left out where an
+/// earlier one makes them meaningless.
+static void binary_conditions_add(const struct elf_layout *layout, const char *name,
+				  condition_list *out)
 {
 	if (!check_kind(layout, name, out) || !check_language(layout, name, out))
 		return;

@@ -4,9 +4,6 @@
 #include "accel/elf_layout.h"
 #include "base/condition.h"
 
-/// Appends the conditions that its headers and symbols decide. Later ones are left out where an
-/// earlier one makes them meaningless.
-void binary_conditions_add(const struct elf_layout *layout, const char *name, condition_list *out);
 /// The first of them that does not hold, as an error.
 MUST_CHECK struct error *binary_conditions_require(const struct elf_layout *layout,
 						   const char *name);

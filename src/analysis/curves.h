@@ -69,7 +69,6 @@ struct curve_subject {
 /// What the schedule needs to know of a curve, at the headline's speed-up.
 struct evidence {
 	uint32_t direct_rounds;
-	uint32_t screened_rounds;
 	uint32_t alone_rounds;
 	/// The margins from noise alone: of the headline, and of the line's own windows.
 	double noise;

@@ -290,7 +290,6 @@ static struct evidence gather_evidence(const struct subject_data *data, int perc
 	const struct contrast *screened = find_contrast(data, CONTRAST_SCREENED, percent);
 	struct evidence evidence = {
 		.direct_rounds = rounds_of(direct),
-		.screened_rounds = rounds_of(screened),
 		.alone_rounds = rounds_of(find_contrast(data, CONTRAST_SLOPE, 0)),
 		.noise = estimate_margin(choose_contrast(data, percent).mean),
 		.direct_noise = noise_of(direct),

@@ -168,7 +168,6 @@ static struct error *expand_words(struct compiler_call *call, char *const *words
 		if (depth == MAX_RESPONSE_DEPTH || ++*file_count > MAX_RESPONSE_FILES)
 			return error_hint(error_new("response files nest too deeply at %s", path),
 					  "see whether one of them names itself");
-		call->has_response_file = true;
 		AUTO(string_list_release) string_list inner = {0};
 		command_split(buffer_text(&text), &inner);
 		struct error *err = expand_words(call, inner.items, depth + 1, file_count);

@@ -52,7 +52,6 @@ struct compiler_call {
 	const char *compiler;
 	/// The words after the compiler, with response files expanded.
 	string_list arguments;
-	bool has_response_file;
 	enum compiler_stage stage;
 	/// The value of -o, or NULL.
 	const char *output;

@@ -207,7 +207,6 @@ static void weigh_branch(struct analysis *analysis, uint32_t block)
 		if (edge == first)
 			odds *= test_odds[analysis->blocks[block].test];
 		flow->leaves_loop |= exits && (!to_cold || flow->is_header);
-		flow->is_latch |= closes_loop(analysis, block, next);
 		analysis->probabilities[edge] = odds;
 		total += odds;
 	}

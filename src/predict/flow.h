@@ -22,7 +22,6 @@ struct block_flow {
 	/// The counter that ends the innermost loop, or TEST_NONE.
 	enum branch_test loop_test;
 	bool is_header;
-	bool is_latch;
 	bool leaves_loop;
 	/// Its loop holds no other.
 	bool in_innermost_loop;

@@ -12,7 +12,8 @@ enum {
 	LATEST_MS = 9999
 };
 
-const char *coverage_method(const struct profile *profile, const struct report_row *row)
+/// "traced", "sampled" or "both"; NULL for a function that nothing measured.
+static const char *coverage_method(const struct profile *profile, const struct report_row *row)
 {
 	bool has_sampler = profile_text(profile, FACT_OF_RUN, 0, FACT_SAMPLER) != NULL;
 	if (!row->patched)

@@ -5,8 +5,6 @@
 #include "report/page.h"
 #include "report/rows.h"
 
-/// "traced", "sampled" or "both"; NULL for a function that nothing measured.
-const char *coverage_method(const struct profile *profile, const struct report_row *row);
 /// For the table: "all", "-", "80 ms-end", "0-2 ms".
 struct short_text coverage_period(const struct report_row *row);
 

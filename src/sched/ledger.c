@@ -84,7 +84,6 @@ static void book_running(struct ledger *ledger, struct account *account, int cpu
 			     until_ns - ledger->start_ns);
 	struct ledger_cpu *cpu = cpu_at(ledger, MAX(cpu_number, 0));
 	cpu->running_ns += length_ns;
-	cpu->slices++;
 }
 
 static void book_sleep(struct account *account, uint64_t until_ns)
@@ -175,8 +174,6 @@ static void switch_out(struct ledger *ledger, struct account *account, int cpu_n
 	cpu->leaver = account;
 	cpu->leaver_was_preempted = is_preempted;
 	cpu->left_ns = time_ns;
-	account->cpu_running_ns = cpu->running_ns;
-	account->cpu_slices = cpu->slices;
 	account->slice.cpu = cpu_number;
 	account->state = is_preempted ? STATE_WAITING : STATE_AWAY;
 	account->since_ns = time_ns;
@@ -225,19 +222,13 @@ static void switch_in(struct ledger *ledger, struct account *account, int cpu_nu
 	cpu->comer = account;
 	bool follows_handoff = book_handoff(ledger, cpu, account, time_ns);
 	uint64_t start_ns = follows_handoff ? MAX(cpu->left_ns, account->since_ns) : time_ns;
-	bool has_stayed = account->slice.cpu == cpu_number;
-	bool migrated = !has_stayed && account->slice.cpu != NO_CPU;
+	bool migrated = account->slice.cpu != cpu_number && account->slice.cpu != NO_CPU;
 	enum absence absence = book_absence(ledger, account, start_ns);
 	account->slice = (struct slice){
 		.number = account->slice.number + 1,
 		.start_ns = time_ns,
 		.cpu = cpu_number,
 		.absence = absence,
-		.absence_ns = start_ns - account->since_ns,
-		.migrated = migrated,
-		.follows_handoff = follows_handoff,
-		.others_running_ns = has_stayed ? cpu->running_ns - account->cpu_running_ns : 0,
-		.others_slices = has_stayed ? cpu->slices - account->cpu_slices : 0,
 	};
 	account->counts.migrations += migrated;
 	account->state = STATE_RUNNING;

@@ -65,9 +65,6 @@ struct account {
 	uint64_t since_ns;
 	/// The current one, or the last.
 	struct slice slice;
-	/// What its CPU had done when it left.
-	uint64_t cpu_running_ns;
-	uint64_t cpu_slices;
 
 	/// A reading waits here until the records have caught up with it.
 	bool has_reading;
@@ -92,7 +89,6 @@ struct ledger_cpu {
 	bool leaver_was_preempted;
 	uint64_t left_ns;
 	uint64_t running_ns;
-	uint64_t slices;
 };
 
 /// Start with a zeroed one. Nothing is booked before ledger_open() or after ledger_close().

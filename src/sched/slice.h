@@ -22,12 +22,4 @@ struct slice {
 
 	/// What went before it.
 	enum absence absence;
-	uint64_t absence_ns;
-	bool migrated;
-	/// It took the CPU straight from another thread of the program.
-	bool follows_handoff;
-	/// How long the program's other threads ran on this CPU during the absence, and in how many
-	/// slices. Both are 0 after a migration.
-	uint64_t others_running_ns;
-	uint64_t others_slices;
 };

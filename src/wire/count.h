@@ -32,7 +32,6 @@ enum count_ending {
 	COUNT_ENDING_EXIT,
 	COUNT_ENDING_SIGNAL,
 	COUNT_ENDING_EXEC,
-	COUNT_ENDING_REFUSED,
 };
 
 struct count_header {

@@ -16,7 +16,8 @@
 #define AT_EXECVE_CHECK 0x10000
 #endif
 
-bool program_is_missing(const char *path)
+/// Whether the kernel would refuse the path out of hand, as in most steps of a search of PATH.
+static bool program_is_missing(const char *path)
 {
 	struct stat status = {0};
 	return KERNEL_CALL(SYS_stat, path, &status) < 0 || !S_ISREG(status.st_mode);

@@ -23,6 +23,4 @@ struct program {
 const char *program_open(const char *path, int fd, struct program *out);
 void program_close(struct program *program);
 
-/// Whether the kernel would refuse the path out of hand, as in most steps of a search of PATH.
-bool program_is_missing(const char *path);
 bool program_is_text(const char *path);

@@ -21,7 +21,6 @@ enum {
 enum scratch {
 	SCRATCH_CURSOR,
 	SCRATCH_ADDRESS,
-	SCRATCH_COUNT,
 };
 
 /// Of the block that is being translated, those that are still to be emitted.

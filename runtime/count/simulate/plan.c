@@ -9,7 +9,6 @@ enum {
 	MOST_TALLIES = UINT8_MAX * EVENT_COUNT,
 	/// Logging borrows three others, which must not be rsp.
 	MOST_REGISTERS_AT_ONCE = GUEST_REGISTER_COUNT - 4,
-	MISS_SLOTS = 2,
 };
 
 /// A register whose value is a word of the record plus `change`, unless the word is WORD_ZERO.
@@ -54,7 +53,7 @@ static uint32_t tally_in_slot(struct planner *planner, enum simulated_event even
 	return slot;
 }
 
-/// Returns the first of MISS_SLOTS.
+/// Takes a slot for each of the two levels, and returns the first.
 static uint32_t tally_misses(struct planner *planner, enum simulated_event first_level)
 {
 	uint32_t slot = tally_in_slot(planner, first_level);

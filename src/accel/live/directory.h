@@ -22,7 +22,6 @@ struct lookup_runtime {
 
 /// Processes map a copy in `folder`, so that hotseat can be rebuilt or removed while they run.
 MUST_CHECK struct error *lookup_runtime_open(const char *folder, struct lookup_runtime *out);
-void lookup_runtime_release(struct lookup_runtime *runtime);
 
 /// Describes an ELF file that is, or will be, mapped at `load_bias`.
 MUST_CHECK struct error *listing_describe(const struct elf_file *file, uint64_t load_bias,

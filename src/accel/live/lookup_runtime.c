@@ -77,13 +77,6 @@ struct error *lookup_runtime_open(const char *folder, struct lookup_runtime *out
 	return NULL;
 }
 
-void lookup_runtime_release(struct lookup_runtime *runtime)
-{
-	free(runtime->path);
-	elf_file_release(&runtime->file);
-	vec_release(&runtime->segments);
-}
-
 struct error *listing_describe(const struct elf_file *file, uint64_t load_bias,
 			       struct accel_listing *out)
 {

@@ -124,14 +124,3 @@ bool resume_points_within(const struct resume_points *points, uint64_t runtime_a
 	size_t count = VEC_COUNT_UP_TO(&points->found, runtime_addr, runtime_addr + size - 1);
 	return count > 0 && points->found.items[count - 1].runtime_addr > runtime_addr;
 }
-
-void resume_points_release(struct resume_points *points)
-{
-	module_set_release(&points->modules);
-	address_space_release(&points->space);
-	memory_map_release(&points->map);
-	buffer_release(&points->stack_copy);
-	vec_release(&points->frames);
-	vec_release(&points->watched);
-	vec_release(&points->found);
-}

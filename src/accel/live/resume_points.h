@@ -26,4 +26,3 @@ void resume_points_watch(struct resume_points *points, uint64_t runtime_addr);
 void resume_points_find(struct resume_points *points, const struct process_pause *pause);
 /// Whether one lies in a range, other than at its start.
 bool resume_points_within(const struct resume_points *points, uint64_t runtime_addr, size_t size);
-void resume_points_release(struct resume_points *points);

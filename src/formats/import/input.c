@@ -301,18 +301,6 @@ void input_take(struct input *input, size_t size)
 	input->start += MIN(size, waiting_bytes(input));
 }
 
-bool input_skip(struct input *input, uint64_t size)
-{
-	while (size > 0) {
-		size_t available = input_peek(input, 1).size;
-		if (available == 0)
-			return false;
-		input_take(input, MIN(size, available));
-		size -= MIN(size, available);
-	}
-	return true;
-}
-
 void input_skip_byte_order_mark(struct input *input)
 {
 	if (comes_next(input, UTF8_BYTE_ORDER_MARK))

@@ -40,8 +40,6 @@ void input_watch(struct input *input, struct input_watcher watcher);
 struct cursor input_peek(struct input *input, size_t size);
 /// Takes bytes that input_peek() has just given.
 void input_take(struct input *input, size_t size);
-/// Takes any number of bytes. Returns false if there are fewer.
-bool input_skip(struct input *input, uint64_t size);
 /// Takes a byte-order mark, if one comes next.
 void input_skip_byte_order_mark(struct input *input);
 

@@ -20,7 +20,7 @@ enum {
 
 static bool take_string(struct scanner *in, struct token *out)
 {
-	*out = (struct token){.start = in->next + 1, .is_string = true};
+	*out = (struct token){.start = in->next + 1};
 	const char *c = out->start;
 	for (; c < in->end && *c != '"'; c++) {
 		if (*c == '\\' && c + 1 < in->end) {

@@ -16,7 +16,6 @@ struct scanner {
 struct token {
 	const char *start;
 	size_t length;
-	bool is_string;
 	bool has_escapes;
 };
 
