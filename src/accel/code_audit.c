@@ -172,14 +172,6 @@ static void add_operand(struct auditor *auditor, struct address_operand operand)
 		VEC_PUSH(&auditor->audit->operands, operand);
 }
 
-static const ZydisDecodedOperand *memory_operand(const struct machine_instruction *instruction)
-{
-	for (size_t i = 0; i < instruction->decoded.operand_count_visible; i++)
-		if (instruction->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
-			return &instruction->operands[i];
-	return NULL;
-}
-
 static void check_relative_operand(struct auditor *auditor, uint32_t index,
 				   const struct machine_instruction *instruction, uint64_t target)
 {
@@ -217,7 +209,7 @@ static void check_operands(struct auditor *auditor, uint32_t index,
 	const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
 	uint64_t start = instruction->next_vaddr - instruction->decoded.length;
 	bool is_pie = elf_layout_is_pie(auditor->layout);
-	const ZydisDecodedOperand *memory = memory_operand(instruction);
+	const ZydisDecodedOperand *memory = machine_memory_operand(instruction);
 	if (memory && raw->disp.size >= sizeof(uint32_t) * BITS_PER_BYTE) {
 		struct address_operand operand = {
 			.field_elf_vaddr = start + raw->disp.offset,

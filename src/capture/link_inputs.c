@@ -1,17 +1,16 @@
 #include "capture/link_inputs.h"
 
+#include <ar.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "capture/bitcode_object.h"
 #include "capture/source_ir.h"
 #include "ir/record.h"
 #include "symbols/function_table.h"
-
-#define THIN_ARCHIVE_MAGIC "!<thin>\n"
+#include "symbols/static_library.h"
 
 struct examination {
 	const struct compiler_call *call;
@@ -132,32 +131,26 @@ static void examine_object(struct examination *state, const char *name, Elf *elf
 	}
 }
 
-static void examine_archive(struct examination *state, const char *path, int fd, Elf *archive)
-{
-	Elf_Cmd command = ELF_C_READ_MMAP;
-	for (Elf *member; (member = elf_begin(fd, command, archive)); elf_end(member)) {
-		const Elf_Arhdr *header = elf_getarhdr(member);
-		// The archive's own tables have names that start with a slash.
-		if (header && header->ar_name[0] != '/') {
-			AUTO(memory_release)
-			char *name = string_format("%s(%s)", path, header->ar_name);
-			examine_object(state, name, member);
-		}
-		command = elf_next(member);
-	}
-}
-
 static void examine_file(struct examination *state, const char *given_path);
 
-/// libelf does not read these: they only name their members.
-static void examine_thin_archive(struct examination *state, const char *path)
+struct library {
+	struct examination *state;
+	const char *path;
+};
+
+static struct error *examine_member(void *context, const char *name, Elf *member)
 {
-	char *argv[] = {"ar", "t", (char *)path, NULL};
-	AUTO(process_output_release) struct process_output output = {0};
-	error_free(process_capture(&(struct process_options){.argv = argv}, &output));
-	AUTO(memory_release) char *members = string_copy(buffer_text(&output.standard_output));
-	for (char *rest = members, *member; (member = strsep(&rest, "\n")) && *member;)
-		examine_file(state, member);
+	const struct library *library = context;
+	AUTO(memory_release) char *whole_name = string_format("%s(%s)", library->path, name);
+	examine_object(library->state, whole_name, member);
+	return NULL;
+}
+
+static struct error *examine_thin_member(void *context, const char *path)
+{
+	const struct library *library = context;
+	examine_file(library->state, path);
+	return NULL;
 }
 
 static void examine_file(struct examination *state, const char *given_path)
@@ -168,17 +161,17 @@ static void examine_file(struct examination *state, const char *given_path)
 	string_table_intern(&state->examined_paths, path);
 
 	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	char magic[sizeof(THIN_ARCHIVE_MAGIC)] = "";
-	if (fd < 0 || pread(fd, magic, sizeof(magic) - 1, 0) <= 0)
+	char magic[SARMAG + 1] = "";
+	if (fd < 0 || pread(fd, magic, SARMAG, 0) <= 0)
 		return;
-	if (strcmp(magic, THIN_ARCHIVE_MAGIC) == 0) {
-		examine_thin_archive(state, path);
+	if (static_library_has_magic(magic)) {
+		struct library library = {state, path};
+		struct member_visitor visitor = {examine_member, examine_thin_member, &library};
+		error_free(static_library_visit(path, visitor));
 		return;
 	}
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf_kind(elf) == ELF_K_AR)
-		examine_archive(state, path, fd, elf);
-	else if (elf)
+	if (elf)
 		examine_object(state, path, elf);
 	elf_end(elf);
 }

@@ -10,8 +10,6 @@ struct archive {
 	string_list paths;
 };
 
-/// True if a file that starts with `head` is an archive, thin or not.
-bool archive_has_magic(const char *head);
 /// Copies the members into `folder`, which it creates. Those of a thin archive stay where they are.
 MUST_CHECK struct error *archive_unpack(const char *path, const char *folder, struct archive *out);
 void archive_release(struct archive *archive);

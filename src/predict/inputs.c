@@ -10,6 +10,7 @@
 #include "predict/archive.h"
 #include "predict/libraries.h"
 #include "predict/sources.h"
+#include "symbols/static_library.h"
 
 #define BITCODE_MAGIC "BC\xc0\xde"
 #define BUILD_HINT "build it afresh with `hotseat build -- make`, or with CC=\"hotseat cc gcc\""
@@ -199,7 +200,7 @@ static struct error *add_file(struct loader *loader, const char *path)
 	enum source_language language = source_language_of(path);
 	if (text_starts_with(magic.text, ELFMAG) || text_starts_with(magic.text, "#!"))
 		return add_elf(loader, path, real_path);
-	if (archive_has_magic(magic.text))
+	if (static_library_has_magic(magic.text))
 		return add_archive(loader->inputs, real_path);
 	if (text_starts_with(magic.text, BITCODE_MAGIC) || language == LANGUAGE_LLVM) {
 		add_ir_file(loader->inputs, real_path, real_path);

@@ -18,14 +18,6 @@ static bool find_function(const struct go_table *table, const char *name, struct
 	return false;
 }
 
-static const ZydisDecodedOperand *memory_operand(const struct machine_instruction *instruction)
-{
-	for (size_t i = 0; i < instruction->decoded.operand_count_visible; i++)
-		if (instruction->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
-			return &instruction->operands[i];
-	return NULL;
-}
-
 /// allgadd appends to the list, which is the one slice that it touches: three words in a row.
 static bool find_list(const struct go_table *table, uint64_t *out)
 {
@@ -37,7 +29,7 @@ static bool find_list(const struct go_table *table, uint64_t *out)
 	for (uint64_t elf_vaddr = function.start;
 	     elf_vaddr < function.end && machine_code_decode(table->file, elf_vaddr, &instruction);
 	     elf_vaddr = instruction.next_vaddr) {
-		const ZydisDecodedOperand *operand = memory_operand(&instruction);
+		const ZydisDecodedOperand *operand = machine_memory_operand(&instruction);
 		if (instruction.decoded.mnemonic != ZYDIS_MNEMONIC_MOV || !operand ||
 		    operand->mem.base != ZYDIS_REGISTER_RIP)
 			continue;
@@ -64,7 +56,7 @@ static bool find_status_offset(const struct go_table *table, uint32_t *out)
 	for (uint64_t elf_vaddr = function.start;
 	     elf_vaddr < function.end && machine_code_decode(table->file, elf_vaddr, &instruction);
 	     elf_vaddr = instruction.next_vaddr) {
-		const ZydisDecodedOperand *operand = memory_operand(&instruction);
+		const ZydisDecodedOperand *operand = machine_memory_operand(&instruction);
 		if (instruction.decoded.mnemonic != ZYDIS_MNEMONIC_CMPXCHG || !operand)
 			continue;
 		int64_t offset = operand->mem.disp.value;

@@ -131,6 +131,14 @@ uint8_t machine_operand_register(const ZydisDecodedOperand *operand)
 		       : NOT_A_REGISTER;
 }
 
+const ZydisDecodedOperand *machine_memory_operand(const struct machine_instruction *instruction)
+{
+	for (size_t i = 0; i < instruction->decoded.operand_count_visible; i++)
+		if (instruction->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+			return &instruction->operands[i];
+	return NULL;
+}
+
 uint32_t machine_instruction_writes(const struct machine_instruction *instruction)
 {
 	uint32_t written = 0;

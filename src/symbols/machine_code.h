@@ -52,5 +52,7 @@ bool machine_code_follows_call(const struct elf_file *file, uint64_t elf_vaddr);
 uint8_t machine_register_number(ZydisRegister name);
 /// The same for an operand, which may be something else than a register.
 uint8_t machine_operand_register(const ZydisDecodedOperand *operand);
+/// The first that is written out, or NULL.
+const ZydisDecodedOperand *machine_memory_operand(const struct machine_instruction *instruction);
 /// The set of general registers, by DWARF number, that an instruction writes any part of.
 uint32_t machine_instruction_writes(const struct machine_instruction *instruction);
