@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/table.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/sched_costs.h"
@@ -95,14 +96,20 @@ static void tell_direct(const struct page *page, const struct sched_costs *costs
 {
 	layout_paragraph(page->out, "Direct cost, as calibrated with %.0f threads taking turns:",
 			 costs->calibration_threads);
-	buffer_printf(page->out, "%12s %9s %9s  %s\n", "switches", "each", "in all", "kind");
+	AUTO(table_release) struct table table = {0};
+	table_add_column(&table, (struct table_column){"switches", TABLE_RIGHT, 0});
+	table_add_column(&table, (struct table_column){"each", TABLE_RIGHT, 0});
+	table_add_column(&table, (struct table_column){"in all", TABLE_RIGHT, 0});
+	table_add_column(&table, (struct table_column){.title = "kind"});
 	for (size_t kind = 0; kind < SWITCH_KIND_COUNT; kind++) {
 		const struct switch_cost *cost = &costs->kinds[kind];
-		buffer_printf(
-			page->out, "%12s %9s %9s  %s\n", text_count((uint64_t)cost->switches).text,
-			text_duration(cost->each_ns.value).text,
-			text_duration(cost->switches * cost->each_ns.value).text, kind_names[kind]);
+		table_add_cell(&table, "%s", text_count((uint64_t)cost->switches).text);
+		table_add_cell(&table, "%s", text_duration(cost->each_ns.value).text);
+		table_add_cell(&table, "%s",
+			       text_duration(cost->switches * cost->each_ns.value).text);
+		table_add_cell(&table, "%s", kind_names[kind]);
 	}
+	table_render(&table, page->out);
 	tell_kernel_check(page, costs);
 }
 
