@@ -174,7 +174,7 @@ struct error *bolt_run(const struct bolt *bolt, const string_list *arguments, co
 		.stdout_fd = log,
 		.stderr_fd = log,
 		.niceness = NICENESS,
-		.dies_with_us = true,
+		.orphan_signal = SIGKILL,
 	};
 	pid_t pid;
 	struct error *err = process_start(&options, &pid);

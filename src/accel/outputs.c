@@ -133,8 +133,8 @@ struct error *output_instrumented_binary(const char *binary_path, const char *ou
 	job.folder = scratch;
 	err = rewrite_instrumented_binary(&job, path);
 	// An error may point at BOLT's log.
-	if (err && (strstr(err->message, scratch) || (err->hint && strstr(err->hint, scratch))))
-		free(TAKE(scratch));
+	if (err && err->hint && strstr(err->hint, scratch))
+		scratch_folder_keep(&scratch);
 	if (!err)
 		*out_path = TAKE(path);
 	return err;

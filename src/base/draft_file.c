@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/signal_hold.h"
+#include "base/sweeper.h"
 
 #define OWN_DESCRIPTORS "/proc/self/fd"
 
@@ -18,11 +19,9 @@ static int open_draft(struct draft_file *file)
 			 : -1;
 	if (fd >= 0)
 		return fd;
-	AUTO(memory_release) char *draft = path_of_draft(file->path);
-	fd = open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
-	if (fd >= 0)
-		file->draft_path = TAKE(draft);
-	return fd;
+	file->draft_path = path_of_draft(file->path);
+	sweeper_watch(file->draft_path);
+	return open(file->draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
 }
 
 struct error *draft_file_open(struct draft_file *file, const char *path)
@@ -71,7 +70,6 @@ struct error *draft_file_commit(struct draft_file *file)
 	if ((needs_name && !name_draft(file)) || fclose(TAKE(file->stream)) != 0 ||
 	    (file->draft_path && rename(file->draft_path, file->path) != 0))
 		return error_errno("cannot write %s", file->path);
-	free(TAKE(file->draft_path));
 	return NULL;
 }
 
@@ -80,7 +78,7 @@ void draft_file_release(struct draft_file *file)
 	if (file->stream)
 		fclose(file->stream);
 	if (file->draft_path)
-		unlink(file->draft_path);
+		sweeper_remove(file->draft_path);
 	free(file->draft_path);
 	free(file->path);
 }

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/signal_hold.h"
+#include "base/sweeper.h"
 #include "base/vec.h"
 
 struct error *draft_folder_open(struct draft_folder *folder, const char *destination)
@@ -15,11 +16,12 @@ struct error *draft_folder_open(struct draft_folder *folder, const char *destina
 	folder->made_destination = mkdir(destination, ACCESSPERMS) == 0;
 	if (!folder->made_destination && errno != EEXIST)
 		return error_errno("cannot create %s", destination);
-	AUTO(memory_release) char *path = string_format("%s/.draft-XXXXXX", destination);
-	if (!mkdtemp(path))
-		return error_errno("cannot write in %s", destination);
-	folder->path = TAKE(path);
-	return NULL;
+	AUTO(error_release)
+	struct error *err = scratch_folder_new_in(destination, ".draft-", &folder->path);
+	if (!err)
+		return NULL;
+	errno = err->system_code;
+	return error_errno("cannot write in %s", destination);
 }
 
 struct move {
@@ -63,6 +65,8 @@ struct error *draft_folder_commit(struct draft_folder *folder, const char *const
 					       TAKE(place)});
 	}
 	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
+	// Meanwhile the draft holds the only copy of what it replaces.
+	sweeper_spare(folder->path);
 	for (size_t i = 0; i < moves.count; i++) {
 		if (rename(moves.items[i].from, moves.items[i].to) == 0)
 			continue;
@@ -73,6 +77,7 @@ struct error *draft_folder_commit(struct draft_folder *folder, const char *const
 		AUTO(memory_release) char *kept = TAKE(folder->path);
 		return error_hint(err, "what was replaced is in %s", kept);
 	}
+	sweeper_watch(folder->path);
 	return NULL;
 }
 

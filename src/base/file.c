@@ -3,22 +3,23 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/signal_hold.h"
+#include "base/sweeper.h"
 #include "base/text.h"
 
 enum {
-	READ_STEP_BYTES = 2048,
-	OPEN_FOLDER_LIMIT = 16
+	READ_STEP_BYTES = 2048
 };
 
 void fd_close(int *fd)
@@ -211,52 +212,62 @@ const char *scratch_parent(void)
 	return parent && *parent ? parent : P_tmpdir;
 }
 
+/// Unlike with mkdtemp(), the name is known before anything has it.
+static char *unused_path(const char *folder, const char *prefix)
+{
+	uint64_t number;
+	if (getrandom(&number, sizeof(number), GRND_NONBLOCK) != sizeof(number))
+		number = clock_now_ns() * (uint64_t)getpid();
+	return string_format("%s/%s%016" PRIx64, folder, prefix, number);
+}
+
 struct error *scratch_folder_new(char **out)
 {
-	return scratch_folder_new_in(scratch_parent(), "hotseat-", out);
+	return scratch_folder_new_in(scratch_parent(), SCRATCH_PREFIX, out);
 }
 
 struct error *scratch_folder_new_in(const char *parent, const char *prefix, char **out)
 {
 	// The path stays right for programs that run in another folder.
 	AUTO(memory_release) char *absolute = realpath(parent, NULL);
-	AUTO(memory_release)
-	char *path = string_format("%s/%sXXXXXX", absolute ? absolute : parent, prefix);
-	if (!mkdtemp(path))
-		return error_hint(error_errno("cannot create a folder in %s", parent),
-				  "set TMPDIR to a folder that you can write to");
+	AUTO(memory_release) char *path = unused_path(absolute ? absolute : parent, prefix);
+	sweeper_watch(path);
+	if (mkdir(path, S_IRWXU) != 0) {
+		struct error *err = error_errno("cannot create a folder in %s", parent);
+		sweeper_spare(path);
+		return error_hint(err, "set TMPDIR to a folder that you can write to");
+	}
 	*out = TAKE(path);
 	return NULL;
 }
 
 struct error *scratch_file_new(int *fd_out)
 {
-	AUTO(scratch_folder_release) char *folder = NULL;
-	struct error *err = scratch_folder_new(&folder);
-	if (err)
-		return err;
-	AUTO(memory_release) char *path = string_format("%s/file", folder);
-	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return error_hint(error_errno("cannot use a temporary file"),
-				  "set TMPDIR to a folder with more room");
+	int fd = open(scratch_parent(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (fd < 0) {
+		// NFS has no files without a name.
+		AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
+		AUTO(memory_release) char *path = unused_path(scratch_parent(), SCRATCH_PREFIX);
+		fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+		if (fd < 0)
+			return error_hint(
+				error_errno("cannot create a file in %s", scratch_parent()),
+				"set TMPDIR to a folder that you can write to");
+		unlink(path);
+	}
 	*fd_out = fd;
 	return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-	(void)info;
-	(void)type;
-	(void)walk;
-	remove(path);
-	return 0;
 }
 
 void scratch_folder_release(char **path)
 {
 	if (*path)
-		nftw(*path, remove_entry, OPEN_FOLDER_LIMIT, FTW_DEPTH | FTW_PHYS);
-	free(*path);
-	*path = NULL;
+		sweeper_remove(*path);
+	free(TAKE(*path));
+}
+
+void scratch_folder_keep(char **path)
+{
+	sweeper_spare(*path);
+	free(TAKE(*path));
 }

@@ -53,7 +53,10 @@ const char *path_base_name(const char *path);
 /// The folder that holds `path`. The caller frees it.
 char *path_folder(const char *path);
 
-/// Creates a private folder under $TMPDIR. Guard *out with scratch_folder_release().
+#define SCRATCH_PREFIX "hotseat-"
+
+/// Creates a private folder under $TMPDIR. Guard *out with scratch_folder_release(). If that is
+/// never reached, a sweeper removes the folder.
 MUST_CHECK struct error *scratch_folder_new(char **out);
 /// The same in `parent`, with a name that starts with `prefix`.
 MUST_CHECK struct error *scratch_folder_new_in(const char *parent, const char *prefix, char **out);
@@ -63,3 +66,5 @@ MUST_CHECK struct error *scratch_file_new(int *fd_out);
 const char *scratch_parent(void);
 /// Removes the folder with all that is in it, and frees the path, which may be NULL.
 void scratch_folder_release(char **path);
+/// Frees the path, and leaves the folder for good.
+void scratch_folder_keep(char **path);

@@ -76,7 +76,8 @@ static void lower_limit(int resource, rlim_t value)
 /// Runs in the child. Returns only on failure, with errno set.
 static void exec_child(const struct process_options *options, pid_t parent)
 {
-	if (options->dies_with_us && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+	if (options->orphan_signal &&
+	    (prctl(PR_SET_PDEATHSIG, options->orphan_signal) != 0 || getppid() != parent))
 		return;
 	if (options->niceness)
 		setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + options->niceness);
@@ -176,6 +177,7 @@ struct error *process_capture(const struct process_options *options, struct proc
 	struct process_options redirected = *options;
 	redirected.stdout_fd = output_fd;
 	redirected.stderr_fd = error_fd;
+	redirected.orphan_signal = SIGTERM;
 	pid_t pid = 0;
 	struct error *err = process_start(&redirected, &pid);
 	if (err)

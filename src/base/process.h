@@ -31,8 +31,8 @@ struct process_options {
 	size_t memory_limit_bytes;
 	/// Added to our own nice value.
 	int niceness;
-	/// The program is killed when the thread that started it ends.
-	bool dies_with_us;
+	/// The program gets this signal when the thread that started it ends.
+	int orphan_signal;
 	/// Called in the parent. The child does not exec until *gate_fd is closed or this returns.
 	void (*before_exec)(void *context, pid_t child, int *gate_fd);
 	void *context;
@@ -57,7 +57,8 @@ struct process_output {
 	struct buffer standard_error;
 };
 
-/// Runs a program to its end and collects what it prints. A failing status is not an error.
+/// Runs a program to its end and collects what it prints. A failing status is not an error. If
+/// hotseat ends first, the program gets SIGTERM.
 MUST_CHECK struct error *process_capture(const struct process_options *options,
 					 struct process_output *out);
 void process_output_release(struct process_output *output);

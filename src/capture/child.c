@@ -54,8 +54,10 @@ bool child_was_interrupted(void)
 
 void child_resume_interrupt(void)
 {
-	if (!caught_signal)
-		return;
-	signal(caught_signal, SIG_DFL);
-	raise(caught_signal);
+	struct sigaction now;
+	for (size_t i = 0; i < ARRAY_LENGTH(ending_signals); i++)
+		if (sigaction(ending_signals[i], NULL, &now) == 0 && now.sa_sigaction == pass_on)
+			signal(ending_signals[i], SIG_DFL);
+	if (caught_signal)
+		raise(caught_signal);
 }

@@ -10,5 +10,5 @@ MUST_CHECK struct error *child_start(const struct process_options *options, pid_
 int child_wait(pid_t pid);
 bool child_was_interrupted(void);
 /// Ends this process with the signal that interrupted it, if one did. Shells and make stop only
-/// for a command that died of the signal.
+/// for a command that died of the signal. Otherwise, later signals act as they would by default.
 void child_resume_interrupt(void);

@@ -1,10 +1,12 @@
 #include "capture/compile.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sweeper.h"
 #include "capture/annotations.h"
 #include "capture/call_purpose.h"
 #include "capture/child.h"
@@ -35,7 +37,8 @@ static struct error *run_user_command(struct compilation *job, bool makes_ir_mea
 						      .settings = (char *[]){step_setting, NULL},
 						      .stdin_fd = input < 0 ? 0 : input,
 						      .stdout_fd = messages_fd,
-						      .stderr_fd = messages_fd},
+						      .stderr_fd = messages_fd,
+						      .orphan_signal = SIGTERM},
 			    &pid);
 	if (err) {
 		out->failed_to_start = true;
@@ -94,17 +97,12 @@ static struct error *give_up(struct compilation *job, struct error *err,
 	return replace_process(job->argv, out);
 }
 
-static struct error *compile(struct compilation *job, struct capture_outcome *out)
+static struct error *make_outputs(struct compilation *job, struct capture_outcome *out)
 {
-	struct error *err = scratch_folder_new(&job->scratch);
-	if (err)
-		return give_up(job, err, out);
-	if ((err = compilation_copy_input(job)))
-		return err;
-
 	struct timespec started;
 	clock_gettime(CLOCK_REALTIME_COARSE, &started);
-	if ((err = make_code_and_ir(job, out)) || child_was_interrupted())
+	struct error *err = make_code_and_ir(job, out);
+	if (err || child_was_interrupted())
 		return err;
 	if (out->status != 0) {
 		bool may_have_objects = job->call->stage == STAGE_OBJECT && job->irs.count > 1;
@@ -113,6 +111,39 @@ static struct error *compile(struct compilation *job, struct capture_outcome *ou
 	fortran_modules_publish(&job->modules, job->call, job->scratch);
 	return job->call->stage == STAGE_OBJECT ? outputs_finish_objects(job, NULL)
 						: outputs_finish_link(job);
+}
+
+/// Compilers pass over a $TMPDIR that they cannot use, and so the build goes on.
+static struct error *make_scratch(struct compilation *job)
+{
+	struct error *err = scratch_folder_new(&job->scratch);
+	if (err)
+		error_free(scratch_folder_new_in(P_tmpdir, SCRATCH_PREFIX, &job->scratch));
+	if (job->scratch)
+		error_free(TAKE(err));
+	return err;
+}
+
+static struct error *compile(struct compilation *job, struct capture_outcome *out)
+{
+	struct error *err = make_scratch(job);
+	if (err)
+		return give_up(job, err, out);
+	if ((err = compilation_copy_input(job)))
+		return err;
+
+	// What the compiler has written and we have not finished would look up to date to make.
+	AUTO(string_list_release) string_list outputs = outputs_list(job->call);
+	VEC_FOREACH(output, &outputs)
+		sweeper_watch_output(*output);
+	err = make_outputs(job, out);
+	VEC_FOREACH(output, &outputs) {
+		if (child_was_interrupted())
+			sweeper_remove_output(*output);
+		else
+			sweeper_spare(*output);
+	}
+	return err;
 }
 
 /// A script may have a compiler's name, and add options before it starts the real one.

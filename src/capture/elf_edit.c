@@ -129,7 +129,12 @@ struct error *elf_edit_add_records(const char *path, struct cursor records)
 	buffer_append(&tail, edit.sections.items, edit.sections.count * sizeof(Elf64_Shdr));
 
 	err = write_at(&edit, edit.contents.size, tail.bytes, tail.size);
-	return err ? err : write_at(&edit, 0, &header, sizeof(header));
+	if (!err)
+		return write_at(&edit, 0, &header, sizeof(header));
+	// The file is sound either way, but the build may need the room.
+	if (ftruncate(edit.fd, (off_t)edit.contents.size) != 0)
+		return error_hint(err, "it is sound, but has unused bytes at its end");
+	return err;
 }
 
 static bool has_bytes_at(const struct elf_edit *edit, uint64_t file_offset, const uint8_t *wanted,

@@ -21,6 +21,24 @@ static char *object_path(const struct compiler_call *call, const struct compiler
 	return string_format("%.*s.o", stem_length, name);
 }
 
+static const char *linked_path(const struct compiler_call *call)
+{
+	return call->output ? call->output : "a.out";
+}
+
+string_list outputs_list(const struct compiler_call *call)
+{
+	string_list paths = {0};
+	if (call->stage != STAGE_OBJECT) {
+		string_list_add(&paths, linked_path(call));
+		return paths;
+	}
+	VEC_FOREACH(source, &call->sources)
+		if (source->language != LANGUAGE_HEADER)
+			string_list_adopt(&paths, object_path(call, source));
+	return paths;
+}
+
 static struct error *finish_object(struct compilation *job, size_t source_index, const char *object)
 {
 	AUTO(buffer_release) struct buffer record = {0};
@@ -73,7 +91,7 @@ static void write_linked_sources(struct compilation *job, const char *linked, st
 
 struct error *outputs_finish_link(struct compilation *job)
 {
-	const char *path = job->call->output ? job->call->output : "a.out";
+	const char *path = linked_path(job->call);
 	AUTO(memory_release) char *real_path = realpath(path, NULL);
 	journal_report(JOURNAL_LINKED, real_path ? real_path : path, NULL);
 	if (job->command.keeps_symbols)

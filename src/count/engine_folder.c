@@ -43,10 +43,11 @@ static int lock_folder(const char *path)
 	return fd;
 }
 
+/// A batch system kills the sweeper together with the rest of a job.
 static void remove_stale_folders(void)
 {
 	AUTO(globfree) glob_t matches = {0};
-	glob(MEMORY_FOLDER "/" FOLDER_PREFIX "??????", GLOB_NOSORT, NULL, &matches);
+	glob(MEMORY_FOLDER "/" FOLDER_PREFIX "*", GLOB_NOSORT, NULL, &matches);
 	for (size_t i = 0; i < matches.gl_pathc; i++) {
 		struct stat info;
 		if (lstat(matches.gl_pathv[i], &info) != 0 || info.st_uid != geteuid() ||

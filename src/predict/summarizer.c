@@ -50,6 +50,7 @@ static struct error *worker_start(const struct pool *pool, struct worker *worker
 		.stdin_fd = far_end,
 		.stdout_fd = far_end,
 		.stderr_fd = nowhere < 0 ? 0 : nowhere,
+		.orphan_signal = SIGKILL,
 	};
 	return process_start(&options, &worker->pid);
 }
