@@ -175,6 +175,14 @@ void user_command_release(struct user_command *command)
 	string_list_release(&command->argv);
 }
 
+static bool succeeds(char *const *argv)
+{
+	AUTO(process_output_release) struct process_output output = {0};
+	AUTO(error_release)
+	struct error *err = process_capture(&(struct process_options){.argv = argv}, &output);
+	return !err && output.status == 0;
+}
+
 bool user_command_lacks_patch_points(const struct user_command *command, enum driver_kind driver,
 				     const char *scratch)
 {
@@ -184,16 +192,10 @@ bool user_command_lacks_patch_points(const struct user_command *command, enum dr
 	const char *text = is_flang ? "end\n" : "\n";
 	AUTO(memory_release)
 	char *probe = string_format("%s/probe.%s", scratch, is_flang ? "f90" : "c");
-	char *argv[] = {command->argv.items[0],
-			(char *)command->patch_point_option,
-			"-S",
-			"-o-",
-			probe,
-			NULL};
-
-	AUTO(process_output_release) struct process_output output = {0};
 	AUTO(error_release) struct error *err = file_replace(probe, text, strlen(text));
-	if (!err)
-		err = process_capture(&(struct process_options){.argv = argv}, &output);
-	return !err && output.status != 0;
+	char *plain[] = {command->argv.items[0], "-S", "-o-", probe, NULL};
+	char *with_option[] = {plain[0], (char *)command->patch_point_option, "-S", "-o-", probe,
+			       NULL};
+	// Short of memory or of processes, a compiler fails either way.
+	return !err && !succeeds(with_option) && succeeds(plain);
 }
