@@ -65,7 +65,10 @@ static int export_functions(const struct export_request *request, struct profile
 	if (err)
 		return profile_input_fail(input, err);
 	profile_input_tell_of_others(input, request->input);
-	stack_set_settle(&input->stacks, &request->filter);
+	if (input->analysis)
+		stack_set_settle(&input->stacks, &request->filter);
+	else
+		profile_input_finish(input, &metric, &request->filter);
 
 	AUTO(draft_file_release) struct draft_file file = {0};
 	FILE *out;
