@@ -7,6 +7,15 @@
 
 #define SHAPE_PREFIX "go.shape."
 
+static const char *const library_folders[] = {
+	"archive",  "bufio",   "bytes",	  "cmp",      "compress", "container", "context", "crypto",
+	"database", "debug",   "embed",	  "encoding", "errors",	  "expvar",    "flag",	  "fmt",
+	"go",	    "hash",    "html",	  "image",    "index",	  "internal",  "io",	  "iter",
+	"log",	    "maps",    "math",	  "mime",     "net",	  "os",	       "path",	  "plugin",
+	"reflect",  "regexp",  "runtime", "slices",   "sort",	  "strconv",   "strings", "sync",
+	"syscall",  "testing", "text",	  "time",     "unicode",  "unique",    "weak",
+};
+
 /// Import paths are also in type arguments, so the function's own ends before any bracket.
 static size_t head_length(const char *name)
 {
@@ -46,6 +55,28 @@ const char *go_name_skip_path(const char *name)
 const char *go_name_skip_long_path(const char *name)
 {
 	return memchr(name, '.', strcspn(name, "/")) ? go_name_skip_path(name) : name;
+}
+
+bool go_path_is_of_library(const char *path)
+{
+	size_t length = strcspn(path, "/");
+	for (size_t i = 0; i < ARRAY_LENGTH(library_folders); i++)
+		if (strlen(library_folders[i]) == length &&
+		    strncmp(path, library_folders[i], length) == 0)
+			return true;
+	return false;
+}
+
+bool go_function_is_of_library(const char *name, const char *file)
+{
+	if (!text_ends_with(file, ".go") && !text_ends_with(file, ".s"))
+		return false;
+	// Some of its assembly code is in no package.
+	if (!name_is_of_go(name))
+		return strstr(file, "runtime/") || strstr(file, "internal/bytealg/");
+	AUTO(memory_release)
+	char *path = string_copy_prefix(name, strchr(after_last_slash(name), '.') - name);
+	return go_path_is_of_library(path) || text_starts_with(path, "vendor/");
 }
 
 /// Puts `stand_in` for each outermost pair of the two brackets, with what is between them.

@@ -10,6 +10,10 @@ bool name_is_of_go(const char *name);
 const char *go_name_skip_path(const char *name);
 /// The same if the path starts with a host, and so not for "net/http.Get".
 const char *go_name_skip_long_path(const char *name);
+/// True of an import path, or a trimmed source path, within Go's standard library.
+bool go_path_is_of_library(const char *path);
+/// True of a function of that library or of the runtime, wherever Go was installed.
+bool go_function_is_of_library(const char *name, const char *file);
 
 /// "cart.List.Add.func1". The caller frees it, and likewise the next two.
 char *go_name_plain(const char *name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/go_name.h"
 #include "base/text.h"
 #include "profile/module_path.h"
 
@@ -29,16 +30,6 @@ static const char *const foreign_go_sources[] = {
 	"_testmain.go",
 	"hotseat_linux_amd64.%",
 	"hotseat.go",
-};
-
-/// The top folders of Go's standard library, which is all that tells it in a trimmed path.
-static const char *const go_library_folders[] = {
-	"archive",  "bufio",   "bytes",	  "cmp",      "compress", "container", "context", "crypto",
-	"database", "debug",   "embed",	  "encoding", "errors",	  "expvar",    "flag",	  "fmt",
-	"go",	    "hash",    "html",	  "image",    "index",	  "internal",  "io",	  "iter",
-	"log",	    "maps",    "math",	  "mime",     "net",	  "os",	       "path",	  "plugin",
-	"reflect",  "regexp",  "runtime", "slices",   "sort",	  "strconv",   "strings", "sync",
-	"syscall",  "testing", "text",	  "time",     "unicode",  "unique",    "weak",
 };
 
 static bool matches_whole(const char *pattern, const char *text)
@@ -102,14 +93,7 @@ bool scope_has_module(const struct scope *scope, const char *path, bool is_progr
 
 static bool is_of_go_itself(const char *path, const char *go_root)
 {
-	if (*go_root)
-		return text_starts_with(path, go_root);
-	size_t length = strcspn(path, "/");
-	for (size_t i = 0; i < ARRAY_LENGTH(go_library_folders); i++)
-		if (strlen(go_library_folders[i]) == length &&
-		    strncmp(path, go_library_folders[i], length) == 0)
-			return true;
-	return false;
+	return *go_root ? text_starts_with(path, go_root) : go_path_is_of_library(path);
 }
 
 bool scope_has_source(const struct scope *scope, const char *path, const char *go_root)

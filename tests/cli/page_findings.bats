@@ -115,3 +115,15 @@ fix: Of the named functions, the dearest is db_step (in libdb.so)"
 	equals "$(grep ^fix <<<"$findings")" \
 		"fix: The shares do not tell, as the file counts time several times. "
 }
+
+@test "time in Go's runtime goes to the function that calls it, wherever Go is installed" {
+	recorded <<-END
+		module|/opt/app|ab12
+		function|go.example.org/shop.lookUp|/src/shop/shop.go|1
+		function|runtime.mapaccess2|/opt/go/src/runtime/map.go|1
+		function|aeshashbody|/opt/go/src/runtime/asm_amd64.s|1
+		sample|0|0|100|0:2 1:2
+		sample|0|0|900|0:2 1:2 2:2
+	END
+	contains "$findings" "fix: Start with shop.lookUp (shop.go:1)"
+}

@@ -7,6 +7,7 @@
 
 #include "analysis/cost_views.h"
 #include "analysis/paired_stacks.h"
+#include "base/go_name.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "profile/facts.h"
@@ -53,6 +54,7 @@ bool sheet_is_program(const struct sheet *sheet, struct function_id id)
 	const struct function *function = &profile->functions.items[id.index];
 	const struct module *module = &profile->modules.items[function->module.index];
 	if (function_is_mpi(profile, id) || module_is_kernel(module) ||
+	    go_function_is_of_library(function->name, function->file) ||
 	    text_starts_with(function->file, "/usr/include/") ||
 	    text_starts_with(function->file, "/usr/lib/"))
 		return false;
