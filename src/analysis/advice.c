@@ -167,7 +167,8 @@ static struct advice shrink(const struct advice_basis *basis, const struct advic
 	double size = fitting_size(basis, subject);
 	double gone = 1 - size / (double)subject->threads;
 	double preemptions = (double)counts->involuntary;
-	double waits = (double)counts->voluntary * (1 - habits->waiting_outside);
+	double waits = (double)counts->voluntary * (1 - habits->waiting_outside) *
+		       (1 - habits->monitoring);
 	double least = gone * (preemptions + (habits->uses_openmp ? waits : 0));
 	struct advice advice = removing(
 		basis, ADVICE_SMALLER_POOL, subject,
@@ -212,8 +213,10 @@ static struct preemptions preemptions_of(const struct advice_subject *subject)
 static void advise_on_habits(const struct advice_basis *basis, const struct advice_subject *subject,
 			     advice_list *out)
 {
-	double waits = (double)subject->counts.voluntary;
+	double own_share = 1 - subject->habits.monitoring;
+	double waits = own_share * (double)subject->counts.voluntary;
 	struct preemptions causes = preemptions_of(subject);
+	causes.wakings *= own_share;
 	double gone = 1 - 1.0 / ADVISED_BATCH_FACTOR;
 	struct estimate batched = {waits + causes.wakings, waits, waits + causes.wakings};
 	add_if_worth_it(

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/go_name.h"
 #include "base/text.h"
 #include "profile/sched_run.h"
 
@@ -49,6 +50,8 @@ static const char *plain_name(const char *symbol)
 /// What the inner end of a stack is doing in the libraries, and for whom.
 struct stack_end {
 	bool is_in_openmp;
+	bool is_in_go;
+	bool is_monitor;
 	bool waits_outside;
 	bool yields;
 	/// NULL if the stack has only frames of the libraries.
@@ -67,6 +70,9 @@ static struct stack_end read_stack(const struct profile *profile, struct stack_i
 			const char *name = plain_name(function->symbol);
 			end.waits_outside |= TEXT_STARTS_WITH_ANY(name, outside_calls);
 			end.yields |= text_starts_with(name, "sched_yield");
+		} else if (go_function_is_of_library(function->name, function->file)) {
+			end.is_in_go = true;
+			end.is_monitor |= strcmp(function->name, "runtime.sysmon") == 0;
 		} else {
 			end.caller = function;
 		}
@@ -115,6 +121,7 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 	AUTO(tally_release) struct tally voluntary = {0};
 	AUTO(tally_release) struct tally involuntary = {0};
 	bool uses_openmp = false;
+	bool uses_go = false;
 	VEC_FOREACH(weight, &stacks->weights) {
 		if (!members[weight->thread.index])
 			continue;
@@ -122,6 +129,7 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 		struct stack_end end = read_stack(profile, weight->stack);
 		double value = (double)weight->value;
 		uses_openmp |= end.is_in_openmp;
+		uses_go |= end.is_in_go;
 		if (strcmp(metric, METRIC_CPU_TIME) == 0)
 			tally_add(&running, profile, value,
 				  TEXT_STARTS_WITH_ANY(
@@ -131,7 +139,7 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 		else if (strcmp(metric, METRIC_OFF_CPU_TIME) == 0)
 			tally_add(&blocked, profile, value, end.waits_outside, NULL);
 		else if (strcmp(metric, METRIC_VOLUNTARY_SWITCHES) == 0)
-			tally_add(&voluntary, profile, value, true, end.caller);
+			tally_add(&voluntary, profile, value, !end.is_monitor, end.caller);
 		else if (strcmp(metric, METRIC_INVOLUNTARY_SWITCHES) == 0)
 			tally_add(&involuntary, profile, value, end.yields, end.caller);
 	}
@@ -139,7 +147,9 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 		.spinning = tally_share(&running),
 		.waiting_outside = tally_share(&blocked),
 		.yielding = tally_share(&involuntary),
+		.monitoring = voluntary.whole > 0 ? 1 - tally_share(&voluntary) : 0,
 		.uses_openmp = uses_openmp,
+		.uses_go = uses_go,
 		.blocker = tally_leader(&voluntary, profile),
 		.yielder = tally_leader(&involuntary, profile),
 	};

@@ -12,7 +12,11 @@ struct habits {
 	double waiting_outside;
 	/// Of their involuntary switches: in sched_yield().
 	double yielding;
+	/// Of their voluntary switches: those of the monitor in Go's runtime, which sleeps and
+	/// looks again whatever the program does.
+	double monitoring;
 	bool uses_openmp;
+	bool uses_go;
 	/// The innermost function outside the system's libraries under which they block most
 	/// often, and yield most often. NULL if there is none.
 	const struct function *blocker;

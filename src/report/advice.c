@@ -49,6 +49,8 @@ static void put_smaller_pool(struct buffer *out, const struct sched_run *run,
 	buffer_printf(out, "Use %zu thread%s", advice->threads, text_plural(advice->threads));
 	if (advice->subject.habits.uses_openmp)
 		buffer_printf(out, " (OMP_NUM_THREADS=%zu)", advice->threads);
+	else if (advice->subject.habits.uses_go)
+		buffer_printf(out, " (GOMAXPROCS=%zu)", advice->threads);
 	buffer_puts(out, ": ");
 	put_threads(out, &advice->subject);
 	bool by_quota = run->usable_cores < run->allowed_cpus;
@@ -69,7 +71,9 @@ static void put_change(struct buffer *out, const struct sched_run *run, const st
 			out,
 			"Do %d times as much between waits, by larger batches, coarser locks or longer sleeps: ",
 			ADVISED_BATCH_FACTOR);
-		put_pace(out, advice, "block", (double)advice->subject.counts.voluntary);
+		put_pace(out, advice, "block",
+			 (1 - advice->subject.habits.monitoring) *
+				 (double)advice->subject.counts.voluntary);
 		break;
 	case ADVICE_STOP_YIELDING:
 		buffer_puts(out, "Drop sched_yield(), or sleep until there is work: ");

@@ -19,7 +19,7 @@ static void add(struct stack_set *stacks, uint32_t thread, const char *metric, c
 	for (char *name; (name = strsep(&rest, " "));) {
 		struct module module = {strsep(&name, ":"), ""};
 		struct function function = {profile_intern_module(profile, module), name, name,
-					    .file = ""};
+					    .file = strchr(name, '.') ? "any.go" : ""};
 		struct frame frame = {profile_intern_function(profile, function), .file = ""};
 		stack = profile_intern_stack(profile, stack, profile_intern_frame(profile, frame));
 	}
@@ -66,12 +66,26 @@ static void switches_are_blamed_on_the_programs_own_functions(void **state)
 	assert_float_equal(habits.yielding, 0.1, 1e-6);
 }
 
+static void the_monitor_of_go_is_no_habit_of_the_program(void **state)
+{
+	(void)state;
+	AUTO(stack_set_release) struct stack_set stacks = {0};
+	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:runtime.sysmon app:runtime.usleep", 70);
+	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:runtime.mcall app:runtime.futex", 20);
+	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:main.save app:syscall.Fsync", 10);
+	struct habits habits = habits_find(&stacks, (bool[]){true});
+	assert_float_equal(habits.monitoring, 0.7, 1e-6);
+	assert_true(habits.uses_go);
+	assert_string_equal(habits.blocker->name, "main.save");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(waits_for_the_outside_are_told_from_waits_for_threads),
 		cmocka_unit_test(the_body_of_a_parallel_region_is_no_spinning),
 		cmocka_unit_test(switches_are_blamed_on_the_programs_own_functions),
+		cmocka_unit_test(the_monitor_of_go_is_no_habit_of_the_program),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
