@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "symbols/go_table.h"
 #include "symbols/source_frames.h"
 
 #define UNKNOWN "[unknown]"
@@ -37,6 +38,17 @@ static struct symbolizer *open_symbolizer(const struct resolver *resolver,
 	return module->file ? symbolizer_for_file(module->file, &search) : NULL;
 }
 
+static void warn_of_old_go(struct profile *profile, const struct sampled_module *module)
+{
+	struct go_table table;
+	if (module->file && file_has_go_code(module->file) && !go_table_open(module->file, &table))
+		profile_add_warning(
+			profile,
+			"the Go tables of %s cannot be read, so its stacks are cut; build it with "
+			"Go 1.18 or later",
+			path_base_name(module->path));
+}
+
 static void open_module(struct resolver *resolver, struct resolver_module *module)
 {
 	const struct sampled_module *sampled = module->sampled;
@@ -47,6 +59,8 @@ static void open_module(struct resolver *resolver, struct resolver_module *modul
 	module->id = profile_intern_module(resolver->profile, described);
 	module->symbolizer = sampled ? open_symbolizer(resolver, sampled) : NULL;
 	module->is_open = true;
+	if (sampled)
+		warn_of_old_go(resolver->profile, sampled);
 }
 
 static void add_frame(struct resolver *resolver, struct module_id module,

@@ -254,6 +254,28 @@ static void tell_sampler(const struct page *page)
 		layout_paragraph(page->out, "note: %s", note);
 }
 
+static void tell_of_goroutines(const struct page *page)
+{
+	const struct profile *profile = page->profile;
+	if (strcmp(profile->metrics.items[page->options->metric.index].name, METRIC_OFF_CPU_TIME) !=
+	    0)
+		return;
+	// Where Go's threads sleep when they have no goroutine to run.
+	VEC_FOREACH(function, &profile->functions) {
+		if (strcmp(function->name, "runtime.notesleep") != 0)
+			continue;
+		layout_paragraph(
+			page->out,
+			"note: this is the time of threads, and most of Go's are idle; a goroutine that "
+			"waits for a channel, a lock, a timer or the network blocks none");
+		page_hint(
+			page,
+			"`--focus 'syscall.*'` keeps the program's own system calls; `hotseat causal` "
+			"lists where goroutines wait, and `hotseat report` reads Go's block profile");
+		return;
+	}
+}
+
 static void tell_missing_time(const struct page *page, uint64_t missing_ns, uint64_t used_ns)
 {
 	uint64_t system_ns = page_run_count(page, FACT_SYSTEM_NS);
@@ -268,12 +290,11 @@ static void tell_missing_time(const struct page *page, uint64_t missing_ns, uint
 		"warning: the program used %s of CPU time, and %s (%s) is in no sample%s",
 		text_duration((double)used_ns).text, text_duration((double)missing_ns).text,
 		layout_percent(report_share(missing_ns, used_ns)).text, buffer_text(&cause));
-	page_hint(page,
-		  kernel_explains
-			  ? "to sample it, record without --no-kernel, as root or after `sudo "
-			    "sysctl kernel.perf_event_paranoid=1`"
-			  : "threads and processes that live for less than the time between "
-			    "samples are missed; try a higher -F");
+	page_hint(page, kernel_explains
+				? "the kernel is sampled for root, or after `sudo sysctl "
+				  "kernel.perf_event_paranoid=1`, unless --no-kernel is given"
+				: "threads and processes that live for less than the time between "
+				  "samples are missed; try a higher -F");
 }
 
 /// Compares the sampled CPU time with the kernel's own account.
@@ -313,5 +334,6 @@ void page_sampling_caveats(const struct page *page, const struct stack_set *stac
 	tell_losses(page, sums);
 	tell_account(page, stacks);
 	page_unresolved(page, sums);
+	tell_of_goroutines(page);
 	tell_sampler(page);
 }

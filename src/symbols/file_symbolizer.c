@@ -63,6 +63,9 @@ static struct error *explain_lack(struct file_symbolizer *self)
 {
 	if (self->debug.problem)
 		return TAKE(self->debug.problem);
+	if (!self->has_go_code && file_has_go_code(self->file))
+		return error_hint(error_new("its Go tables cannot be read"),
+				  "build it with Go 1.18 or later");
 	// There is nothing to be done about the vDSO.
 	if (self->debug.index || strcmp(self->search.path, VDSO_PATH) == 0)
 		return NULL;

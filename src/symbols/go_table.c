@@ -160,6 +160,14 @@ static bool search_section(const char *name, struct go_table *table)
 	return false;
 }
 
+bool file_has_go_code(const struct elf_file *file)
+{
+	struct cursor ignored;
+	return elf_file_section(file, ".go.buildinfo", &ignored) ||
+	       elf_file_section(file, ".note.go.buildid", &ignored) ||
+	       elf_file_section(file, ".gopclntab", &ignored);
+}
+
 bool go_table_open(const struct elf_file *file, struct go_table *out)
 {
 	*out = (struct go_table){.file = file};

@@ -48,6 +48,8 @@ struct go_function {
 	struct cursor data_offsets;
 };
 
+/// True of a file that Go has linked, whether or not its table can be read.
+bool file_has_go_code(const struct elf_file *file);
 /// Returns false if the file has no table that we can read. The table borrows `file`, and needs no
 /// release.
 bool go_table_open(const struct elf_file *file, struct go_table *out);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/go_table.h"
 
 #define JUMPS "calls left by longjmp end at estimated times"
 #define THREAD_ENDS "calls left by pthread_exit or cancellation end at estimated times"
@@ -144,11 +145,9 @@ bool watch_list_is_off_limits(const struct elf_file *module)
 
 const char *watch_list_obstacle(const struct elf_file *module)
 {
-	struct cursor section;
 	if (is_named(module, loader_names))
 		return "it belongs to the dynamic loader";
-	if (elf_file_section(module, ".go.buildinfo", &section) ||
-	    elf_file_section(module, ".note.go.buildid", &section))
+	if (file_has_go_code(module))
 		return "Go's runtime needs every return address to be its own";
 	return NULL;
 }

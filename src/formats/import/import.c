@@ -378,8 +378,14 @@ static struct error *explain_emptiness(const struct import *import)
 					    "from %s",
 					    state->format->noun, state->first_unparsed),
 				  "copy the file again, or repeat the run");
-	return error_hint(error_new("it is a %s with no measurements in it", state->format->noun),
-			  "the program may have ended too soon: repeat the run with more work");
+	bool is_of_contention =
+		profile_find_metric(&import->profile, "contentions").index != NO_INDEX;
+	return error_hint(
+		error_new("it is a %s with no measurements in it", state->format->noun), "%s",
+		is_of_contention
+			? "Go records none until the program calls runtime.SetMutexProfileFraction "
+			  "or SetBlockProfileRate"
+			: "the program may have ended too soon: repeat the run with more work");
 }
 
 /// A limit that was passed is the cause of any other failure.

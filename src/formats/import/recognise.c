@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "formats/archive/otf2_reader.h"
 #include "formats/import/callgrind_reader.h"
 #include "formats/import/coz_reader.h"
@@ -35,6 +36,9 @@ static const struct {
 	{"BZh91AY", "is compressed with bzip2", "pipe it: bzcat FILE | hotseat report -"},
 	{"\x1f\x8b", "is gzipped more than twice", "pipe it: zcat FILE | hotseat report -"},
 	{"PK\x03\x04", "is a zip archive", "unpack it, and name the profile in it"},
+	{"go 1.", "is a Go execution trace",
+	 "convert it: go tool trace -pprof=sync FILE >NEW.pb.gz"},
+	{"goroutine ", "is a dump of goroutines as text", "fetch the profile without ?debug=2"},
 	{"\177ELF", "is a program, not a profile", "measure it with `hotseat record -- PROGRAM`"},
 };
 
@@ -118,6 +122,9 @@ struct error *import_open(const char *path, struct input_watcher watcher,
 {
 	struct input *input;
 	struct error *err = input_open(path, &input);
+	if (err && (text_starts_with(path, "http://") || text_starts_with(path, "https://")))
+		return error_hint(
+			err, "hotseat fetches nothing; pipe it: curl -s URL | hotseat report -");
 	if (err)
 		return err;
 	input_watch(input, watcher);
