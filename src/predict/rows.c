@@ -119,7 +119,7 @@ static void tracer_add(struct tracer *tracer, const struct source_module *module
 static struct tracer tracer_begin(const struct inputs *inputs, uint32_t binary, struct span modules)
 {
 	struct tracer tracer = {.binary = &inputs->binaries.items[binary]};
-	tracer.sources = source_map_new(tracer.binary->file);
+	tracer.sources = source_map_new(tracer.binary->file, NULL);
 	for (int has_summary = 0; has_summary <= 1; has_summary++)
 		for (uint32_t i = modules.first; i < modules.first + modules.count; i++)
 			if (inputs->modules.items[i].has_summary == has_summary)

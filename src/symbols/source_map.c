@@ -6,13 +6,12 @@ struct source_map {
 	struct debug_info debug;
 };
 
-struct source_map *source_map_new(const struct elf_file *file)
+struct source_map *source_map_new(const struct elf_file *file, const struct debug_search *search)
 {
 	AUTO(memory_release) char *real_path = realpath(elf_file_path(file), NULL);
-	struct debug_search search = {.path = real_path ? real_path : elf_file_path(file),
-				      .root_fd = -1};
+	struct debug_search usual = {.path = real_path ?: elf_file_path(file), .root_fd = -1};
 	struct source_map *map = memory_new(1, sizeof(*map));
-	map->debug = debug_info_load(file, &search);
+	map->debug = debug_info_load(file, search ?: &usual);
 	return map;
 }
 

@@ -1,7 +1,7 @@
 /// Where the functions of a linked file are defined, according to its DWARF.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/debug_file.h"
 
 struct source_map;
 
@@ -13,7 +13,8 @@ struct source_position {
 };
 
 /// A file without debug information gives a map that knows nothing. The map borrows `file`.
-struct source_map *source_map_new(const struct elf_file *file);
+/// `search` is NULL for the usual places.
+struct source_map *source_map_new(const struct elf_file *file, const struct debug_search *search);
 void source_map_free(struct source_map *map);
 DEFINE_RELEASE(source_map, source_map_free)
 

@@ -5,6 +5,8 @@
 #include "ir/record.h"
 #include "profile/facts.h"
 #include "profile/module_path.h"
+#include "symbols/debug_file.h"
+#include "symbols/function_symbols.h"
 #include "trace/code_names.h"
 
 static bool is_system_library(const struct elf_file *file)
@@ -13,6 +15,19 @@ static bool is_system_library(const struct elf_file *file)
 	const char *path = elf_file_path(file);
 	return module_path_is_stock(path) && strstr(path_base_name(path), ".so") &&
 	       !elf_file_section(file, IR_SECTION_NAME, &ir);
+}
+
+/// A stripped file gets its functions from its debug file. Not so one with IR, whose prediction
+/// goes by its own table, nor a system library, whose inner functions are no business of a trace.
+static void find_debug_file(struct catalog_module *module)
+{
+	struct cursor ir;
+	if (!file_is_stripped(module->file) || module->is_system ||
+	    elf_file_section(module->file, IR_SECTION_NAME, &ir))
+		return;
+	module->debug_problem = debug_file_find(module->file, &module->search, &module->debug_file);
+	if (module->debug_file && file_is_stripped(module->debug_file))
+		elf_file_close(TAKE(module->debug_file));
 }
 
 struct error *catalog_open(struct catalog *catalog, const char *path, struct catalog_module **out)
@@ -31,13 +46,21 @@ struct error *catalog_open(struct catalog *catalog, const char *path, struct cat
 	struct error *err = elf_file_open(path, &file);
 	if (err)
 		return err;
+	bool asks_servers = catalog->program_to_ask_for &&
+			    strcmp(catalog->program_to_ask_for, path) == 0 &&
+			    file_is_stripped(file);
 	*out = memory_new(1, sizeof(**out));
 	**out = (struct catalog_module){
 		.number = (uint32_t)catalog->modules.count,
 		.identity = identity,
 		.file = file,
 		.is_system = is_system_library(file),
+		.search = {.path = elf_file_path(file),
+			   .root_fd = -1,
+			   .folders = catalog->debug_folders,
+			   .use_debuginfod = asks_servers},
 	};
+	find_debug_file(*out);
 	VEC_PUSH(&catalog->modules, *out);
 	return NULL;
 }
@@ -49,6 +72,8 @@ static void module_free(struct catalog_module *module)
 	index_map_release(&module->advice_indices);
 	index_map_release(&module->ids);
 	source_map_release(&module->sources);
+	error_free(module->debug_problem);
+	elf_file_release(&module->debug_file);
 	elf_file_close(module->file);
 	free(module);
 }
@@ -66,7 +91,7 @@ void catalog_release(struct catalog *catalog)
 const struct function_table *catalog_table(struct catalog_module *module)
 {
 	if (!module->table)
-		module->table = function_table_new(module->file);
+		module->table = function_table_new(module->debug_file ?: module->file);
 	return module->table;
 }
 
@@ -85,7 +110,7 @@ static struct source_position find_source(struct catalog_module *module,
 					  const struct binary_function *function)
 {
 	if (!module->sources)
-		module->sources = source_map_new(module->file);
+		module->sources = source_map_new(module->file, &module->search);
 	return source_map_function(module->sources,
 				   module->table->pieces.items[function->main_piece].elf_vaddr);
 }
@@ -140,7 +165,7 @@ struct function_id catalog_define(struct catalog *catalog, struct function_origi
 		.line = description->position.line,
 	};
 	if (!catalog->code_names)
-		catalog->code_names = code_names_new(catalog->profile);
+		catalog->code_names = code_names_new(catalog->profile, catalog->debug_folders);
 	const struct function_table *table = catalog_table(module);
 	code_names_rename_body(
 		catalog->code_names,

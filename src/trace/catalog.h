@@ -31,11 +31,16 @@ struct catalog_module {
 	struct elf_file *file;
 	/// A stock library in one of the system's folders.
 	bool is_system;
+	struct debug_search search;
+	/// Why the debug file that was found for it cannot be used, or NULL.
+	struct error *debug_problem;
 	/// Hottest first.
 	advice_list advice;
 
 	// The rest is the catalog's own, and is made when it is needed.
 
+	/// NULL unless the table is made from it.
+	struct elf_file *debug_file;
 	struct function_table *table;
 	/// By function of the table: the index of its advice, and of its function in the profile.
 	struct index_map advice_indices;
@@ -50,9 +55,15 @@ struct function_origin {
 	uint32_t table_index;
 };
 
-/// Set the profile, and zero the rest.
+/// Set the first three members, and zero the rest.
 struct catalog {
 	struct profile *profile;
+	/// As debug_search has them.
+	char *const *debug_folders;
+	/// The one file for which debuginfod's servers are asked, or NULL. For any that is met once
+	/// the program has started, it would have to wait for the download.
+	const char *program_to_ask_for;
+
 	VEC(struct catalog_module *) modules;
 	/// By function of the profile.
 	VEC(struct function_origin) origins;

@@ -179,5 +179,5 @@ void choice_warn_of_unmatched(const struct trace_choice *choice, struct recordin
 				recording,
 				error_hint(
 					error_new("no function matches '%s'", pattern->text),
-					"it may be inlined or stripped, or in a system library (write NAME@LIBRARY)"));
+					"it may be inlined or stripped, or in a system library (write NAME@MODULE)"));
 }

@@ -22,15 +22,17 @@ struct open_module {
 struct code_names {
 	struct profile *profile;
 	/// By the profile's module.
+	char *const *debug_folders;
 	VEC(struct open_module) modules;
 	/// The last that was given.
 	char *name;
 };
 
-struct code_names *code_names_new(struct profile *profile)
+struct code_names *code_names_new(struct profile *profile, char *const *debug_folders)
 {
 	struct code_names *names = memory_new(1, sizeof(*names));
 	names->profile = profile;
+	names->debug_folders = debug_folders;
 	return names;
 }
 
@@ -58,7 +60,9 @@ static struct symbolizer *symbolizer_of(struct code_names *names, struct module_
 	AUTO(error_release) struct error *err = elf_file_open(module->path, &opened->file);
 	if (!err && strcmp(elf_file_build_id(opened->file), module->build_id) == 0)
 		opened->symbolizer = symbolizer_for_file(
-			opened->file, &(struct debug_search){.path = module->path, .root_fd = -1});
+			opened->file, &(struct debug_search){.path = module->path,
+							     .root_fd = -1,
+							     .folders = names->debug_folders});
 	return opened->symbolizer;
 }
 

@@ -6,8 +6,8 @@
 
 struct code_names;
 
-/// Borrows the profile.
-struct code_names *code_names_new(struct profile *profile);
+/// Borrows the profile, and the folders, which are as debug_search has them.
+struct code_names *code_names_new(struct profile *profile, char *const *debug_folders);
 void code_names_free(struct code_names *names);
 
 /// Gives a function such as "relax:12 [omp barrier]", where `what` is "omp barrier", with that for

@@ -274,6 +274,9 @@ void planner_plan_program(struct planner *planner)
 	struct catalog_module *module = NULL;
 	if (planner->program_path)
 		error_free(catalog_open(planner->catalog, planner->program_path, &module));
+	if (module && module->debug_problem)
+		recording_warn(planner->recording,
+			       error_wrap(TAKE(module->debug_problem), "the program is stripped"));
 	if (module)
 		make_plan(planner, module, 0);
 }

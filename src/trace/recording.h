@@ -10,11 +10,13 @@ enum thread_source {
 	THREAD_SOURCE_COUNT,
 };
 
-/// The caller sets the first three members and keeps owning them, and zeroes the rest.
+/// The caller sets the first four members and keeps owning them, and zeroes the rest.
 struct recording {
 	struct profile *profile;
 	struct profile_writer *writer;
 	struct analysis *analysis;
+	/// For its names and lines, as debug_search has them.
+	char *const *debug_folders;
 
 	/// Why the file stops short, or NULL. The sums go on regardless.
 	struct error *write_error;

@@ -51,7 +51,7 @@ struct regions *regions_new(struct region_directory *directory, struct recording
 	struct regions *regions = memory_new(1, sizeof(*regions));
 	regions->directory = directory;
 	regions->recording = recording;
-	regions->code_names = code_names_new(recording->profile);
+	regions->code_names = code_names_new(recording->profile, recording->debug_folders);
 	return regions;
 }
 

@@ -133,13 +133,15 @@ static struct function_id find_in_catalog(struct trace_samples *samples,
 }
 
 /// Returns false if the address has no name of its own. The strings of *out may be in `label`.
-static bool name_address(struct named_module *module, uint64_t address, struct function *out,
-			 char **label)
+static bool name_address(struct named_module *module, char *const *debug_folders, uint64_t address,
+			 struct function *out, char **label)
 {
 	const struct sampled_module *sampled = module->sampled;
 	if (sampled && sampled->file) {
-		struct debug_search search = {
-			.path = sampled->path, .root_fd = sampled->root_fd, .names_only = true};
+		struct debug_search search = {.path = sampled->path,
+					      .root_fd = sampled->root_fd,
+					      .folders = debug_folders,
+					      .names_only = true};
 		if (!module->symbolizer)
 			module->symbolizer = symbolizer_for_file(sampled->file, &search);
 		AUTO(vec_release) source_frame_list found = {0};
@@ -165,7 +167,8 @@ static struct function_id find_elsewhere(struct trace_samples *samples, struct n
 	const struct sampled_module *sampled = module->sampled;
 	struct function function;
 	AUTO(memory_release) char *label = NULL;
-	bool is_named = name_address(module, address, &function, &label);
+	bool is_named =
+		name_address(module, samples->recording->debug_folders, address, &function, &label);
 	struct module described = {
 		.path = sampled ? sampled->path : UNKNOWN,
 		.build_id = sampled && sampled->file ? elf_file_build_id(sampled->file) : "",

@@ -300,7 +300,11 @@ static struct error *prepare(struct tracer *tracer, struct trace_choice *choice,
 			     char *const *settings)
 {
 	const struct trace_options *options = tracer->options;
-	tracer->catalog.profile = tracer->recording->profile;
+	tracer->catalog = (struct catalog){
+		.profile = tracer->recording->profile,
+		.debug_folders = tracer->recording->debug_folders,
+		.program_to_ask_for = options->use_debuginfod ? options->program_path : NULL,
+	};
 	tracer->planner = (struct planner){
 		.choice = choice,
 		.catalog = &tracer->catalog,

@@ -10,6 +10,8 @@ struct trace_options {
 	char *const *argv;
 	/// The real path of the program, or NULL if that only starts the code to trace.
 	const char *program_path;
+	/// Ask for the program's debug file, if it is stripped.
+	bool use_debuginfod;
 	/// The share of the program's time that measuring may add.
 	double budget;
 	/// The selection never changes.

@@ -127,7 +127,7 @@ build_libraries() {
 @test "a system library is traced only when it is named" {
 	traced_like_plain -f 'pthread_cre*' -- "$BATS_FILE_TMPDIR/threads" in-turn 3 1
 	holds report.json '.trace.requested == 0'
-	contains "$(<traced.err)" "NAME@LIBRARY"
+	contains "$(<traced.err)" "NAME@MODULE"
 	traced_like_plain -f 'pthread_create@libc.*' -- "$BATS_FILE_TMPDIR/threads" in-turn 3 1
 	calls_are pthread_create=3
 }

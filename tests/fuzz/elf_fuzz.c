@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 static void examine(const struct elf_file *file)
 {
 	AUTO(function_table_release) struct function_table *table = function_table_new(file);
-	AUTO(source_map_release) struct source_map *sources = source_map_new(file);
+	AUTO(source_map_release) struct source_map *sources = source_map_new(file, NULL);
 	AUTO(prologue_finder_release)
 	struct prologue_finder finder = {.file = file, .table = table};
 	AUTO(plan_builder_release) struct plan_builder builder = {0};
