@@ -195,7 +195,7 @@ def describe(rates: Mapping[str, Sequence[float]], live: Acceleration,
         return ratio(rates[name], rates[baseline]).format()
 
     original_rate = sum(rates["original"]) / ROUNDS
-    gain = live.status["gain"]
+    gain = live.status["gain_factor"]
     return {
         "Transactions a second, as linked": f"{original_rate:,.0f}",
         "Speed-up: offline BOLT": speed("offline", "original"),

@@ -13,7 +13,7 @@ static const char *const STATE_NAMES[] = {"Running", "Finished", "Failed"};
 static const char *const PHASE_NAMES[] = {NULL,		"instrumenting", "collecting",
 					  "optimising", "patching",	 "measuring"};
 static const char *const CODE_NAMES[] = {"original", "instrumented", "optimised"};
-static const char *const OUTCOME_NAMES[] = {NULL, "applied", "rolled back", "stopped"};
+static const char *const OUTCOME_NAMES[] = {NULL, "applied", "rolled-back", "stopped"};
 
 const char *job_state_name(enum job_state state)
 {
@@ -103,8 +103,8 @@ void job_status_put(const struct job_status *status, struct json_writer *json)
 	json_put_integer(json, "functions_replaced", (int64_t)status->replaced_count);
 	json_put_number(json, "pause_ms", (double)status->pause_ns / NS_PER_MS);
 	json_put_string(json, "progress", status->progress);
-	put_gain(json, "gain", status->gain);
-	put_gain(json, "cpu_gain", status->cpu_gain);
+	put_gain(json, "gain_factor", status->gain);
+	put_gain(json, "cpu_gain_factor", status->cpu_gain);
 	json_put_string(json, "gain_note", status->gain_note);
 	json_begin_array(json, "skipped");
 	VEC_FOREACH(note, &status->skipped) {
@@ -197,8 +197,8 @@ struct error *job_status_parse(const void *bytes, size_t size, struct job_status
 		.profiled_count = (size_t)get_bounded(document, "functions_profiled", INT_MAX),
 		.matched_share = get_number(document, "matched_share", NAN),
 		.progress = get_text(document, "progress"),
-		.gain = get_gain(document, "gain"),
-		.cpu_gain = get_gain(document, "cpu_gain"),
+		.gain = get_gain(document, "gain_factor"),
+		.cpu_gain = get_gain(document, "cpu_gain_factor"),
 		.gain_note = get_text(document, "gain_note"),
 	};
 	get_skipped(json_object_get(document, "skipped"), out);

@@ -9,8 +9,7 @@ enum {
 };
 
 struct call {
-	int (*body)(int argc, char **argv);
-	int argc;
+	int (*body)(char **argv);
 	char **argv;
 	sigset_t signal_mask;
 	int result;
@@ -20,7 +19,7 @@ static void *make_call(void *argument)
 {
 	struct call *call = argument;
 	pthread_sigmask(SIG_SETMASK, &call->signal_mask, NULL);
-	call->result = call->body(call->argc, call->argv);
+	call->result = call->body(call->argv);
 	return NULL;
 }
 
@@ -33,14 +32,14 @@ static void widen_stacks_of_threads(void)
 	pthread_attr_destroy(&attributes);
 }
 
-int own_stack_run(int (*body)(int argc, char **argv), int argc, char **argv)
+int own_stack_run(int (*body)(char **argv), char **argv)
 {
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur >= USUAL_STACK_BYTES)
-		return body(argc, argv);
+		return body(argv);
 
 	widen_stacks_of_threads();
-	struct call call = {.body = body, .argc = argc, .argv = argv};
+	struct call call = {.body = body, .argv = argv};
 	// This thread only waits, and must not take signals that the other one blocks to read them.
 	sigset_t all;
 	sigfillset(&all);

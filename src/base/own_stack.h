@@ -3,4 +3,4 @@
 #pragma once
 
 /// Returns what `body` does. It, and every thread that starts later, has a stack of the usual size.
-int own_stack_run(int (*body)(int argc, char **argv), int argc, char **argv);
+int own_stack_run(int (*body)(char **argv), char **argv);

@@ -109,6 +109,25 @@ void text_append_printable(struct buffer *out, const char *text)
 	}
 }
 
+void text_append_wrapped(struct buffer *out, const char *text, struct margins margins)
+{
+	size_t used = margins.used;
+	for (bool is_first = true; *text; is_first = false) {
+		size_t gap = strspn(text, " ");
+		size_t word = strcspn(text + gap, " ");
+		if (!is_first && used + gap + word > margins.width) {
+			buffer_printf(out, "\n%*s", (int)margins.indent, "");
+			used = margins.indent;
+			text += gap;
+			gap = 0;
+		}
+		buffer_append(out, text, gap + word);
+		text += gap + word;
+		used += gap + word;
+	}
+	buffer_puts(out, "\n");
+}
+
 struct short_text text_count(uint64_t count)
 {
 	struct short_text digits;
@@ -167,34 +186,54 @@ bool text_parse_count(const char *text, uint64_t limit, uint64_t *out)
 	return true;
 }
 
-bool text_parse_duration(const char *text, uint64_t *out_ns)
-{
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}};
-	const double longest_ns = 1e18;
+struct unit {
+	const char *name;
+	double size;
+};
 
-	char *unit;
-	double number = strtod(text, &unit);
-	for (size_t i = 0; i < ARRAY_LENGTH(units) && unit != text; i++) {
-		double duration_ns = number * units[i].ns;
-		if (strcmp(unit, units[i].name) == 0 && duration_ns >= 0 &&
-		    duration_ns <= longest_ns) {
-			*out_ns = (uint64_t)duration_ns;
+/// A decimal number, with or without a fraction, and one of the units, which end with a zeroed one.
+static bool parse_quantity(const char *text, const struct unit *units, double *out)
+{
+	const double largest = 1e18;
+	size_t length = strspn(text, "0123456789.");
+	AUTO(memory_release) char *digits = string_copy_prefix(text, length);
+	char *end;
+	double number = strtod(digits, &end);
+	if (length == 0 || *end)
+		return false;
+	for (const struct unit *unit = units; unit->name; unit++) {
+		if (strcmp(text + length, unit->name) == 0 && number * unit->size <= largest) {
+			*out = number * unit->size;
 			return true;
 		}
 	}
 	return false;
 }
 
+bool text_parse_duration(const char *text, uint64_t *out_ns)
+{
+	static const struct unit units[] = {{"", 1e9},	 {"s", 1e9},	{"us", 1e3}, {"ms", 1e6},
+					    {"m", 60e9}, {"h", 3600e9}, {0}};
+	double duration_ns;
+	if (!parse_quantity(text, units, &duration_ns))
+		return false;
+	*out_ns = (uint64_t)duration_ns;
+	return true;
+}
+
+bool text_parse_size(const char *text, uint64_t *out_bytes)
+{
+	static const struct unit units[] = {{"", 1},	    {"K", 1 << 10}, {"k", 1 << 10},
+					    {"M", 1 << 20}, {"m", 1 << 20}, {0}};
+	double size_bytes;
+	if (!parse_quantity(text, units, &size_bytes))
+		return false;
+	*out_bytes = (uint64_t)size_bytes;
+	return true;
+}
+
 bool text_parse_percent(const char *text, double *out)
 {
-	char *end;
-	double percent = strtod(text, &end);
-	if (end != text + strspn(text, "0123456789.") || strcmp(end, "%") != 0 || !(percent > 0) ||
-	    percent > 100)
-		return false;
-	*out = percent;
-	return true;
+	static const struct unit units[] = {{"%", 1}, {0}};
+	return parse_quantity(text, units, out);
 }

@@ -30,6 +30,17 @@ size_t utf8_character_count(const char *text);
 /// act on a terminal.
 void text_append_printable(struct buffer *out, const char *text);
 
+struct margins {
+	/// The columns that the current line has already.
+	size_t used;
+	/// Of later lines.
+	size_t indent;
+	size_t width;
+};
+
+/// Appends `text` and a newline, broken at spaces. A longer word gets a line of its own.
+void text_append_wrapped(struct buffer *out, const char *text, struct margins margins);
+
 /// A short string returned by value: `printf("%s", text_duration(ns).text)`.
 struct short_text {
 	char text[32];
@@ -44,9 +55,12 @@ struct short_text text_size(double size_bytes);
 /// "" for one, "s" otherwise.
 const char *text_plural(uint64_t count);
 
-/// Parses a whole string as a time: "1.5" and "1.5s" are seconds, and "ms", "m" and "h" work too.
+/// Parses a whole string as a time: "1.5" and "1.5s" are seconds, and "us", "ms", "m" and "h" work
+/// too.
 MUST_CHECK bool text_parse_duration(const char *text, uint64_t *out_ns);
 /// Parses a whole string as a decimal number of at most `limit`.
 MUST_CHECK bool text_parse_count(const char *text, uint64_t limit, uint64_t *out);
-/// Parses "10%" or "2.5%", above 0 and up to 100.
-bool text_parse_percent(const char *text, double *out);
+/// Parses a whole string as bytes: "512", or "64K" and "1.5M" in powers of two, in either case.
+MUST_CHECK bool text_parse_size(const char *text, uint64_t *out_bytes);
+/// Parses a whole string such as "0%", "2.5%" or "150%".
+MUST_CHECK bool text_parse_percent(const char *text, double *out);

@@ -353,7 +353,7 @@ struct error *causal_run(const struct causal_options *options, struct causal_run
 		.options = options,
 		.runs = runs,
 		.candidates = {.scope = &options->scope,
-			       .debug_folders = options->debug_folders.items,
+			       .debug_folders = options->debug_folders,
 			       .use_debuginfod = options->use_debuginfod},
 	};
 	if (options->fixed_line)

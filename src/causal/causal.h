@@ -40,7 +40,7 @@ struct causal_options {
 	bool terminates;
 
 	/// As debug_search has them.
-	string_list debug_folders;
+	char *const *debug_folders;
 	bool use_debuginfod;
 
 	/// Called before the program starts, if the output has runs that cannot be added to.

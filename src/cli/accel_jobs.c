@@ -77,9 +77,6 @@ static int report_result(struct accel_state *state, bool json)
 
 int accel_start_run(const struct accel_request *request)
 {
-	if (request->json && !request->waits)
-		return message_usage(STATUS_USAGE, &accel_command,
-				     error_new("--json needs --wait"));
 	if (request->waits)
 		catch_interrupts();
 	AUTO(accel_state_release) struct accel_state state = {0};

@@ -33,32 +33,27 @@ static void offer_processes(string_list *out)
 	}
 }
 
-/// The option whose value comes after `word`, or NULL.
-static const struct option *option_with_value(const char *word)
-{
-	for (const struct option *option = ACCEL_OPTIONS; option->name; option++) {
-		AUTO(memory_release) char *spelled = string_format("--%s", option->name);
-		if (option->has_arg &&
-		    (strcmp(word, spelled) == 0 || (option->val == 'o' && strcmp(word, "-o") == 0)))
-			return option;
-	}
-	return NULL;
-}
-
 /// `rest` is strtok_r()'s, after the verb.
 static bool complete_argument(const struct accel_verb *verb, char **rest, string_list *out)
 {
+	struct accel_request unused = {0};
+	AUTO(command_line_release) struct command_line line = accel_verb_line(verb, &unused);
 	size_t operand_count = 0;
-	const struct option *pending = NULL;
+	// The option whose value comes next.
+	const struct command_option *pending = NULL;
 	for (const char *word; (word = strtok_r(NULL, BLANKS, rest));) {
 		operand_count += !pending && word[0] != '-';
-		pending = pending ? NULL : option_with_value(word);
+		const struct command_option *option =
+			pending ? NULL : command_line_find(&line, word);
+		pending = option && option_needs_value(option) ? option : NULL;
 	}
 	if (pending)
-		return pending->val == 'o';
-	for (const struct option *option = ACCEL_OPTIONS; option->name; option++)
-		if (strchr(verb->options, option->val))
-			string_list_adopt(out, string_format("--%s", option->name));
+		return option_letter(pending) == 'o';
+	VEC_FOREACH(option, &line.options) {
+		AUTO(memory_release) char *name = option_name(option);
+		string_list_adopt(out, string_format("--%s", name));
+	}
+	string_list_add(out, "--help");
 	unsigned kinds = operand_count < ARRAY_LENGTH(verb->operands)
 				 ? verb->operands[operand_count]
 				 : OPERAND_NONE;
@@ -114,7 +109,7 @@ static int run_apart(wordexp_t *words)
 	pid_t child = fork();
 	if (child == 0) {
 		signal(SIGINT, before);
-		int status = accel_verb_run((int)words->we_wordc, words->we_wordv);
+		int status = accel_verb_run(words->we_wordv);
 		fflush(stdout);
 		_exit(status);
 	}

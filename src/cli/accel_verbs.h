@@ -1,10 +1,11 @@
 /// The verbs of `hotseat accel`, for the command line and the prompt alike.
 #pragma once
 
-#include <getopt.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "cli/command_line.h"
 
 enum accel_operand {
 	OPERAND_NONE = 0,
@@ -27,27 +28,27 @@ struct accel_request {
 	bool waits;
 	bool json;
 	bool wants_template;
-	bool help;
 };
 
 struct accel_verb {
 	const char *name;
-	/// The text of `hotseat accel NAME --help`. Its first line is the usage.
-	const char *help;
-	/// The letters of its options in ACCEL_OPTIONS.
-	const char *options;
+	/// For its help and its mistakes.
+	const struct command *command;
+	/// NULL if it has no options.
+	void (*offer_options)(struct command_line *line, struct accel_request *request);
 	unsigned operands[2];
 	int (*run)(const struct accel_request *request);
 };
 
-/// Both end with a zeroed entry.
-extern const struct option ACCEL_OPTIONS[];
+/// Ends with a zeroed one.
 extern const struct accel_verb ACCEL_VERBS[];
 
 /// Also by hce-wae's spelling, `--NAME`. NULL if there is none.
 const struct accel_verb *accel_verb_find(const char *word);
+/// A line with the verb's options, which fill in *request. Guard it with command_line_release().
+struct command_line accel_verb_line(const struct accel_verb *verb, struct accel_request *request);
 /// argv[0] is the verb, or `help`. Returns the exit status.
-int accel_verb_run(int argc, char **argv);
+int accel_verb_run(char **argv);
 
 int accel_check_run(const struct accel_request *request);
 int accel_instrument_run(const struct accel_request *request);

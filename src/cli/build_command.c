@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <string.h>
 
 #include "base/cache.h"
@@ -6,6 +5,7 @@
 #include "base/text.h"
 #include "capture/build.h"
 #include "capture/child.h"
+#include "cli/command_line.h"
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "predict/prediction_cache.h"
@@ -114,34 +114,28 @@ static void predict_ahead(const struct build_summary *summary)
 	}
 }
 
-static int run_build(int argc, char **argv)
+static int run(char **argv)
 {
-	static const struct option options[] = {
-		{"verbose", no_argument, NULL, 'v'},
-		{"quiet", no_argument, NULL, 'q'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
-	};
-	bool is_verbose = false, is_quiet = false;
-	for (int option; (option = getopt_long(argc, argv, "+:vqh", options, NULL)) != -1;) {
-		if (option == 'v')
-			is_verbose = true;
-		else if (option == 'q')
-			is_quiet = true;
-		else if (option == 'h')
-			return message_help(&build_command);
-		else
-			return message_usage(STATUS_OWN_FAILURE, &build_command,
-					     option_error(option, argv));
-	}
-	if (optind == argc)
-		return message_usage(
-			STATUS_OWN_FAILURE, &build_command,
-			error_new("name the build command, as in `hotseat build -- make`"));
+	bool is_verbose = false;
+	bool is_quiet = false;
+	AUTO(command_line_release) struct command_line line = {.command = &build_command};
+	COMMAND_LINE_OFFER(&line,
+			   {"-v, --verbose", "list every source that gave no IR, or approximate IR",
+			    .on = &is_verbose},
+			   {"-q, --quiet", "leave out the closing answer", .on = &is_quiet});
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	if (line.operands.count == 0)
+		return message_usage(&build_command,
+				     error_hint(error_new("there is no build to run"),
+						"write `hotseat build -- make`"));
+	if (is_quiet)
+		command_line_warn_if_given(&line, "--verbose", "with --quiet");
 
 	AUTO(build_summary_release) struct build_summary summary = {0};
 	struct capture_outcome outcome;
-	struct error *err = capture_build(argv + optind, &summary, &outcome);
+	struct error *err = capture_build(line.operands.items, &summary, &outcome);
 	child_resume_interrupt();
 	if (err && outcome.failed_to_start)
 		return message_fail_to_start(err);
@@ -159,22 +153,18 @@ static int run_build(int argc, char **argv)
 const struct command build_command = {
 	.name = "build",
 	.summary = "run any build, keeping its IR and leaving patch points",
-	.help = "Usage: hotseat build [OPTION...] -- COMMAND [ARGUMENT...]\n"
+	.usage = "hotseat build [OPTION...] -- COMMAND [ARGUMENT...]\n",
+	.description =
+		"Runs a build unchanged. Your compilers make the code; beside each call, clang "
+		"or flang makes LLVM IR, which travels inside the objects, libraries and "
+		"programs. A source that gives no IR never fails the build.\n"
 		"\n"
-		"Runs a build unchanged. Your compilers make the code; beside each call, clang\n"
-		"or flang makes LLVM IR, which travels inside the objects, libraries and\n"
-		"programs. A source that gives no IR never fails the build. The exit status is\n"
-		"the build's.\n"
-		"\n"
-		"Only what is compiled now gets IR, so start from a clean tree.\n"
-		"\n"
-		"Options:\n"
-		"  -v, --verbose  list every source that gave no IR, or approximate IR\n"
-		"  -q, --quiet    print no summary\n"
-		"\n"
-		"Examples:\n"
-		"  hotseat build -- make -j4\n"
-		"  hotseat build -- cmake --build build --clean-first\n"
-		"  hotseat build -- sh -c './configure && make'\n",
-	.run = run_build,
+		"Only what is compiled now gets IR, so start from a clean tree.\n",
+	.exit_status =
+		"the build's; 125 if hotseat failed, 126 or 127 if the build could not be started",
+	.examples = "hotseat build -- make -j4\n"
+		    "hotseat build -- cmake --build build --clean-first\n"
+		    "hotseat build -- sh -c './configure && make'\n",
+	.runs_program = true,
+	.run = run,
 };

@@ -2,18 +2,16 @@
 #pragma once
 
 #include "causal/causal.h"
+#include "cli/measured_run.h"
 
 struct causal_arguments {
+	struct measured_run measured;
 	struct causal_options options;
-	/// The words that gave the options, to hand on to another hotseat.
-	string_list option_words;
-	bool is_quiet;
-	bool wants_help;
 };
 
-extern const char causal_help[];
-
-/// The result borrows `argv`. Release it even after a failure.
-MUST_CHECK struct error *causal_arguments_parse(int argc, char **argv,
-						struct causal_arguments *out);
+/// Sets the defaults in *out, which is to be released.
+void causal_arguments_offer(struct command_line *line, struct causal_arguments *out);
+/// Call this once the line has been read.
+MUST_CHECK struct error *causal_arguments_settle(const struct command_line *line,
+						 struct causal_arguments *arguments);
 void causal_arguments_release(struct causal_arguments *arguments);

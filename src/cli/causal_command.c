@@ -1,7 +1,6 @@
+#include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "causal/ranks.h"
 #include "cli/causal_arguments.h"
@@ -60,7 +59,7 @@ static int measure(struct causal_arguments *arguments)
 		return message_fail_to_start(err);
 	if (err)
 		return message_fail_cut_short(outcome.exit_status, err);
-	if (!arguments->is_quiet)
+	if (!arguments->measured.is_quiet)
 		print_answer(&runs, options->output);
 	return outcome.exit_status;
 }
@@ -75,31 +74,32 @@ static int follow_rank_zero(const struct job *job, const char *program, char *co
 	return message_fail_to_start(error_errno("cannot run %s", program));
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
-	AUTO(causal_arguments_release) struct causal_arguments arguments = {0};
-	struct error *err = causal_arguments_parse(argc, argv, &arguments);
+	AUTO(causal_arguments_release) struct causal_arguments arguments;
+	AUTO(command_line_release) struct command_line line = {.command = &causal_command};
+	causal_arguments_offer(&line, &arguments);
+	bool has_coz_verb = argv[1] && strcmp(argv[1], "run") == 0;
+	int status;
+	if (!command_line_read(&line, argv + has_coz_verb, &status))
+		return status;
+	struct error *err = causal_arguments_settle(&line, &arguments);
 	if (err)
-		return message_usage(STATUS_OWN_FAILURE, &causal_command, err);
-	if (arguments.wants_help)
-		return message_help(&causal_command);
+		return message_usage(&causal_command, err);
 
-	// A mistyped name should not cost the previous runs their place.
+	if (!measured_run_find_program(&arguments.measured, &status))
+		return status;
 	struct causal_options *options = &arguments.options;
-	AUTO(memory_release) char *program = NULL;
-	err = process_find(options->argv[0], &program);
-	if (err)
-		return message_fail_to_start(err);
+	const char *program = arguments.measured.program;
 	struct job job = job_detect();
 	if (job.is_parallel && (options->run_count > 1 || options->terminates))
-		return message_usage(STATUS_OWN_FAILURE, &causal_command,
+		return message_usage(&causal_command,
 				     error_new("one rank can neither repeat nor end its job; put "
 					       "`hotseat causal` in front of the launcher"));
 	if (job.is_parallel && job.rank != 0)
 		return follow_rank_zero(&job, program, options->argv);
-	err = option_check_output(options->output, program);
-	if (!err && go_tool_runs_program(options->argv))
-		err = go_tool_hand_over(program, options->argv, &arguments.option_words);
+	if (go_tool_runs_program(options->argv))
+		err = go_tool_hand_over(program, options->argv, &line.given);
 	if (err)
 		return message_fail(STATUS_OWN_FAILURE, err);
 
@@ -107,10 +107,8 @@ static int run(int argc, char **argv)
 	options->is_temporary = handover.folder != NULL;
 	options->stderr_fd = handover.program_stderr_fd;
 	AUTO(memory_release)
-	char *default_name = string_format("%s.causal.hot", path_base_name(options->argv[0]));
-	AUTO(memory_release)
 	char *output =
-		go_handover_path(&handover, options->output ? options->output : default_name);
+		go_handover_path(&handover, measured_run_output_path(&arguments.measured, 0));
 	options->output = output;
 	return measure(&arguments);
 }
@@ -118,6 +116,18 @@ static int run(int argc, char **argv)
 const struct command causal_command = {
 	.name = "causal",
 	.summary = "find out by experiment which lines are worth speeding up",
-	.help = causal_help,
+	.usage = "hotseat causal [OPTION...] -- PROGRAM [ARGUMENT...]\n"
+		 "hotseat causal run [OPTION...] --- PROGRAM [ARGUMENT...]\n",
+	.description =
+		"Finds out by experiment which lines are worth speeding up, and by how much "
+		"throughput or latency would improve. Build the program with -g. Runs add up in "
+		"one profile.\n",
+	.exit_status = MEASURED_RUN_EXIT_STATUS,
+	.examples = "hotseat causal -- ./server --requests 100000\n"
+		    "hotseat causal --progress write_block --until-settled --terminate -- ./packer "
+		    "big.tar\n"
+		    "hotseat causal --fixed-line solver.c:88 -- mpirun -n 4 ./solver\n"
+		    "hotseat causal -- go test -bench Pipeline -benchtime 10s\n",
+	.runs_program = true,
 	.run = run,
 };

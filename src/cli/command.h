@@ -1,6 +1,8 @@
 /// What a command of `hotseat` is, and the list of them.
 #pragma once
 
+#include <stdbool.h>
+
 /// Exit statuses. Commands that run a program otherwise exit as it did.
 enum {
 	STATUS_OK = 0,
@@ -18,10 +20,22 @@ struct command {
 	const char *name;
 	/// One line for `hotseat --help`.
 	const char *summary;
-	/// The text of `hotseat NAME --help`: usage, options, examples.
-	const char *help;
-	/// argv[0] is the command's name. Returns the exit status.
-	int (*run)(int argc, char **argv);
+
+	// The rest of `hotseat NAME --help` comes from its options. Every line ends in a newline.
+
+	/// A line for each form.
+	const char *usage;
+	/// A line for each paragraph, which is broken to fit the terminal.
+	const char *description;
+	/// What follows "The exit status is", without a newline; or NULL for 0, 1 and 2 alone.
+	const char *exit_status;
+	/// A line for each.
+	const char *examples;
+
+	/// Its arguments end with another program's, and it exits as that does.
+	bool runs_program;
+	/// argv[0] is the command's name, and NULL ends the list. Returns the exit status.
+	int (*run)(char **argv);
 };
 
 /// The commands, in the order of `hotseat --help`. Each is defined in NAME_command.c.

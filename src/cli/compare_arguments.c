@@ -9,58 +9,54 @@ enum {
 	FEWEST_ROUNDS = 2
 };
 
-static struct error *add_cpu_counts(const char *list, struct side_request *out)
+static struct error *add_cpu_counts(struct option_value value, void *sides)
 {
-	AUTO(memory_release) char *copy = string_copy(list);
+	struct side_request *out = sides;
+	AUTO(memory_release) char *copy = string_copy(value.text);
 	char *rest = copy;
 	for (const char *word; (word = strsep(&rest, ","));) {
 		uint64_t count = 0;
 		if (!text_parse_count(word, UINT32_MAX, &count) || count == 0)
 			return error_hint(
-				error_new("--cpus takes how many CPUs to use, not '%s'", list),
+				option_refuse(value, "how many CPUs to use"),
 				"write 1, or 2,8; to choose which CPUs, run hotseat under taskset");
 		VEC_PUSH(&out->cpu_counts, count);
 	}
 	return NULL;
 }
 
-static struct error *add_setting(const char *setting, struct side_request *out)
+static struct error *add_setting(struct option_value value, void *settings)
 {
-	if (*setting == '=' || !strchr(setting, '='))
-		return error_new("--setting takes NAME=VALUE, not '%s'", setting);
-	string_list_add(&out->settings, setting);
+	if (*value.text == '=' || !strchr(value.text, '='))
+		return option_refuse(value, "NAME=VALUE");
+	string_list_add(settings, value.text);
 	return NULL;
 }
 
-static struct error *parse_rounds(const char *word, size_t *out)
+void compare_arguments_offer(struct compare_arguments *arguments, struct command_line *line)
 {
-	uint64_t rounds = 0;
-	if (!text_parse_count(word, MAX_TRIAL_ROUNDS, &rounds) || rounds < FEWEST_ROUNDS)
-		return error_new("--rounds takes a number from %d to %s, not '%s'", FEWEST_ROUNDS,
-				 text_count(MAX_TRIAL_ROUNDS).text, word);
-	*out = rounds;
-	return NULL;
+	COMMAND_LINE_OFFER(
+		line,
+		{.help = "Experiments, which run the program again, with its output discarded"},
+		{"--simulate", "estimate cold caches by a model, for threads that never warm up",
+		 .on = &arguments->simulates},
+		{"--compare", .help = "time it with long time slices, and on fewer CPUs"},
+		{"--cpus LIST", "how many CPUs to compare with: 1, or 2,8 (default: half)",
+		 .take = add_cpu_counts, .context = &arguments->sides},
+		{"--setting NAME=VALUE",
+		 "also time it with this in its environment; may be repeated", .take = add_setting,
+		 .context = &arguments->sides.settings},
+		{"--rounds N", "runs of each side (default: 5 to 20, by the program's length)",
+		 .number = &arguments->options.rounds, .least = FEWEST_ROUNDS,
+		 .most = MAX_TRIAL_ROUNDS},
+		{"--prepare COMMAND", "a shell command to run, untimed, before each run",
+		 .text = &arguments->prepare});
 }
 
-struct error *compare_arguments_apply(struct compare_arguments *arguments, int option)
+static bool asks_to_compare(const struct command_line *line)
 {
-	arguments->is_wanted |= option != OPTION_PREPARE && option != OPTION_SIMULATE;
-	switch (option) {
-	case OPTION_CPUS:
-		return add_cpu_counts(optarg, &arguments->sides);
-	case OPTION_SETTING:
-		return add_setting(optarg, &arguments->sides);
-	case OPTION_ROUNDS:
-		return parse_rounds(optarg, &arguments->options.rounds);
-	case OPTION_PREPARE:
-		arguments->prepare = optarg;
-		return NULL;
-	case OPTION_SIMULATE:
-		arguments->simulates = true;
-		return NULL;
-	default:
-		return NULL;
-	}
+	return command_line_has(line, "--compare") || command_line_has(line, "--cpus") ||
+	       command_line_has(line, "--setting") || command_line_has(line, "--rounds");
 }
 
 static struct error *check_can_repeat(const struct record_options *record, const char *option)
@@ -114,13 +110,14 @@ static struct error *plan_simulation(struct compare_arguments *arguments,
 }
 
 struct error *compare_arguments_finish(struct compare_arguments *arguments,
+				       const struct command_line *line,
 				       const struct record_options *record,
 				       struct further_runs *out)
 {
 	out->prepare = arguments->prepare;
 	arguments->progress = progress_begin();
 	struct error *err = arguments->simulates ? plan_simulation(arguments, record, out) : NULL;
-	if (err || !arguments->is_wanted)
+	if (err || !asks_to_compare(line))
 		return err;
 	struct compare_options *options = &arguments->options;
 	struct side_offer offer;

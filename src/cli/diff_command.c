@@ -1,38 +1,12 @@
-#include <getopt.h>
 #include <string.h>
 
 #include "analysis/fractions.h"
 #include "cli/message.h"
 #include "cli/page_output.h"
 #include "cli/profile_input.h"
+#include "cli/table_options.h"
 #include "profile/facts.h"
 #include "report/diff.h"
-
-enum {
-	DEFAULT_TOP = 20
-};
-
-static const char help[] =
-	"Usage: hotseat diff [OPTION...] OLD NEW\n"
-	"\n"
-	"Compares two counts, recordings or traces: their totals, and each function's own cost.\n"
-	"It marks the changes that are within sampling noise, and says how the conditions of the\n"
-	"two runs differ.\n"
-	"\n"
-	"Options:\n"
-	"  --fail-above N%  exit with status 3 if the total rose by more than this; 0% allows no rise\n"
-	"  --metric NAME    the metric to compare and to test (default: the first)\n"
-	"  --top N          show N functions (default: 20)\n"
-	"  --all            show every function that changed\n"
-	"  --wide           do not shorten names and paths to fit 100 columns\n"
-	"  --html OUT       also write a page with a differential flame graph\n"
-	"  --json           print one JSON document with every row\n"
-	"\n"
-	"Examples:\n"
-	"  hotseat diff solver.count.hot.old solver.count.hot\n"
-	"  hotseat diff --fail-above 1% base.hot change.hot\n"
-	"  hotseat diff --html changes.html before.record.hot after.record.hot\n"
-	"  hotseat diff --metric cpu-time before.trace.hot after.trace.hot\n";
 
 struct request {
 	const char *paths[SIDE_COUNT];
@@ -41,74 +15,43 @@ struct request {
 	struct diff_gate gate;
 	struct report_options options;
 	bool json;
-	bool help;
 };
 
-static struct error *parse_limit(const char *word, struct diff_gate *out)
+static struct error *take_limit(struct option_value value, void *gate)
 {
-	size_t length = strspn(word, "0123456789.");
-	char *end;
-	double percent = strtod(word, &end);
-	if (length == 0 || end != word + length || strcmp(end, "%") != 0)
-		return error_new("--fail-above takes a percentage such as 1%% or 0.5%%, not '%s'",
-				 word);
-	*out = (struct diff_gate){true, percent / 100};
+	double percent;
+	if (!text_parse_percent(value.text, &percent))
+		return option_refuse(value, "a percentage such as 1%% or 0.5%%");
+	*(struct diff_gate *)gate = (struct diff_gate){true, percent / 100};
 	return NULL;
 }
 
-static struct error *apply_option(int option, char **argv, struct request *request)
+static void offer_options(struct command_line *line, struct request *request)
 {
-	switch (option) {
-	case 'a':
-		request->options.top = 0;
-		return NULL;
-	case 'f':
-		return parse_limit(optarg, &request->gate);
-	case 'h':
-		request->help = true;
-		return NULL;
-	case 'H':
-		request->page.output = optarg;
-		return NULL;
-	case 'N':
-		// A comparison's page has no source in any case.
-		return NULL;
-	case 'j':
-		request->json = true;
-		return NULL;
-	case 'm':
-		request->metric = optarg;
-		return NULL;
-	case 'n':
-		return option_parse_top(optarg, &request->options.top);
-	case 'w':
-		request->options.wide = true;
-		return NULL;
-	default:
-		return option_error(option, argv);
-	}
+	COMMAND_LINE_OFFER(
+		line,
+		{"--fail-above P%", "fail if the total rose by more than this; 0% allows no rise",
+		 .take = take_limit, .context = &request->gate},
+		{"--metric NAME", "the metric to compare and to test (default: the first)",
+		 .text = &request->metric, .only_once = true});
+	table_options_offer(line, &request->options, &request->json);
+	COMMAND_LINE_OFFER(
+		line,
+		{"--html OUT", "also write a page with a differential flame graph",
+		 .text = &request->page.output},
+		{"--no-source",
+		 .help = "as for `hotseat report`; this page has no source text in any case"});
 }
 
-static struct error *parse_arguments(int argc, char **argv, struct request *request)
+static struct error *settle(const struct command_line *line, struct request *request)
 {
-	static const struct option options[] = {
-		{"all", no_argument, NULL, 'a'},       {"fail-above", required_argument, NULL, 'f'},
-		{"help", no_argument, NULL, 'h'},      {"html", required_argument, NULL, 'H'},
-		{"json", no_argument, NULL, 'j'},      {"metric", required_argument, NULL, 'm'},
-		{"no-source", no_argument, NULL, 'N'}, {"top", required_argument, NULL, 'n'},
-		{"wide", no_argument, NULL, 'w'},      {0},
-	};
-	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-		struct error *err = apply_option(option, argv, request);
-		if (err || request->help)
-			return err;
-	}
-	if (argc - optind != SIDE_COUNT)
+	if (line->operands.count != SIDE_COUNT)
 		return error_new("diff takes two profiles, the old and the new");
 	if (request->json && page_goes_to_standard_output(&request->page))
 		return error_new("--json and --html cannot both go to standard output");
-	request->paths[SIDE_OLD] = argv[optind];
-	request->paths[SIDE_NEW] = argv[optind + 1];
+	for (int side = 0; side < SIDE_COUNT; side++)
+		request->paths[side] = line->operands.items[side];
+	table_options_settle(line, &request->options);
 	return NULL;
 }
 
@@ -233,18 +176,30 @@ static int compare(const struct request *request)
 	return status == STATUS_OK ? judge(request, &comparison) : status;
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
-	struct request request = {.options.top = DEFAULT_TOP};
-	struct error *err = parse_arguments(argc, argv, &request);
-	if (err)
-		return message_usage(STATUS_USAGE, &diff_command, err);
-	return request.help ? message_help(&diff_command) : compare(&request);
+	struct request request = {0};
+	AUTO(command_line_release) struct command_line line = {.command = &diff_command};
+	offer_options(&line, &request);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &request);
+	return err ? message_usage(&diff_command, err) : compare(&request);
 }
 
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "compare two profiles, and fail if the total rose too much",
-	.help = help,
+	.usage = "hotseat diff [OPTION...] OLD NEW\n",
+	.description =
+		"Compares two counts, recordings or traces: their totals, and each function's "
+		"own cost. It marks the changes that are within sampling noise, and says how "
+		"the conditions of the two runs differ.\n",
+	.exit_status = "3 if the total rose by more than --fail-above allows",
+	.examples = "hotseat diff solver.count.hot.old solver.count.hot\n"
+		    "hotseat diff --fail-above 1% base.hot change.hot\n"
+		    "hotseat diff --html changes.html before.record.hot after.record.hot\n"
+		    "hotseat diff --metric cpu-time before.trace.hot after.trace.hot\n",
 	.run = run,
 };

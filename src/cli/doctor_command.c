@@ -1,26 +1,10 @@
-#include <getopt.h>
 #include <string.h>
 
+#include "cli/command_line.h"
 #include "cli/message.h"
 #include "doctor/diagnosis.h"
 #include "report/document.h"
 #include "report/layout.h"
-
-static const char help[] =
-	"Usage: hotseat doctor [--json]\n"
-	"\n"
-	"Says for each command whether it works on this machine and for this user, and gives the\n"
-	"remedy where it does not. It tries each requirement, and runs the commands that measure\n"
-	"on `true`. It changes no setting.\n"
-	"\n"
-	"Options:\n"
-	"  --json  print one JSON document with every check\n"
-	"\n"
-	"The exit status is 0 if every command works, and otherwise 1.\n"
-	"\n"
-	"Examples:\n"
-	"  hotseat doctor\n"
-	"  srun hotseat doctor --json | jq '.checks[] | select(.ok | not)'\n";
 
 static void put_verdict(struct buffer *out, const struct command_verdict *verdict)
 {
@@ -99,25 +83,17 @@ static void print_json(const struct diagnosis *diagnosis)
 	document_end(&doc);
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
-	static const struct option options[] = {
-		{"help", no_argument, NULL, 'h'},
-		{"json", no_argument, NULL, 'j'},
-		{0},
-	};
 	bool wants_json = false;
-	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-		if (option == 'h')
-			return message_help(&doctor_command);
-		if (option != 'j')
-			return message_usage(STATUS_USAGE, &doctor_command,
-					     option_error(option, argv));
-		wants_json = true;
-	}
-	if (optind < argc)
-		return message_usage(STATUS_USAGE, &doctor_command,
-				     error_new("doctor takes no arguments"));
+	AUTO(command_line_release) struct command_line line = {.command = &doctor_command};
+	COMMAND_LINE_OFFER(
+		&line, {"--json", "print one JSON document with every check", .on = &wants_json});
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	if (line.operands.count > 0)
+		return message_usage(&doctor_command, error_new("doctor takes no arguments"));
 
 	AUTO(diagnosis_release) struct diagnosis diagnosis = {0};
 	diagnosis_make(&diagnosis);
@@ -125,13 +101,20 @@ static int run(int argc, char **argv)
 		print_json(&diagnosis);
 	else
 		print_text(&diagnosis);
-	int status = message_finish_output();
+	status = message_finish_output();
 	return diagnosis_all_work(&diagnosis) ? status : STATUS_FAILED;
 }
 
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "say what works on this machine, and how to mend the rest",
-	.help = help,
+	.usage = "hotseat doctor [--json]\n",
+	.description =
+		"Says for each command whether it works on this machine and for this user, and "
+		"gives the remedy where it does not. It tries each requirement, and runs the "
+		"commands that measure on `true`. It changes no setting.\n",
+	.exit_status = "0 if every command works, and otherwise 1",
+	.examples = "hotseat doctor\n"
+		    "srun hotseat doctor --json | jq '.checks[] | select(.ok | not)'\n",
 	.run = run,
 };

@@ -1,38 +1,15 @@
-#include <getopt.h>
-
 #include "base/file.h"
+#include "cli/command_line.h"
 #include "cli/message.h"
 #include "cli/score_output.h"
 #include "learn/recording.h"
 #include "predict/model_notes.h"
 #include "symbols/elf_file.h"
 
-static const char HELP[] =
-	"Usage: hotseat eval PROGRAM RECORDING [--model FILE] [--json]\n"
-	"       hotseat eval MANIFEST [--split test|train] [--model FILE] [--json]\n"
-	"\n"
-	"Scores predictions against measurements: how much of the time is in the top 5%, 10%,\n"
-	"10 and 20 functions, and the precision and recall for those with 0.1% of it. Beside the\n"
-	"model stand one without graph edges, size, loop depth, Wu-Larus and the measurement itself.\n"
-	"RECORDING is a profile or a job's directory from `hotseat record` or `hotseat trace`, or a\n"
-	"label file. MANIFEST is as for `hotseat train`.\n"
-	"\n"
-	"Options:\n"
-	"  --model FILE   score this model, not the built-in one\n"
-	"  --split NAME   which programs of the manifest to score (default: test)\n"
-	"  --json         print one JSON document\n"
-	"\n"
-	"Examples:\n"
-	"  hotseat record -o run.hot -- ./solver && hotseat eval ./solver run.hot\n"
-	"  hotseat eval manifest.tsv --model ours.model\n";
-
 struct eval_options {
 	const char *model_path;
-	/// NULL if not given.
-	const char *split_name;
 	enum split split;
 	bool json;
-	bool help;
 	/// A manifest and NULL, or a program and its recording.
 	const char *input_path;
 	const char *recording_path;
@@ -47,47 +24,33 @@ static bool is_binary(const char *path)
 	return file != NULL;
 }
 
-static struct error *parse_options(int argc, char **argv, struct eval_options *options)
+static void offer_options(struct command_line *line, struct eval_options *options)
 {
-	static const struct option known[] = {
-		{"model", required_argument, NULL, 'm'},
-		{"split", required_argument, NULL, 's'},
-		{"json", no_argument, NULL, 'j'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
-	};
-	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-		switch (option) {
-		case 'm':
-			options->model_path = optarg;
-			break;
-		case 's':
-			options->split_name = optarg;
-			break;
-		case 'j':
-			options->json = true;
-			break;
-		case 'h':
-			options->help = true;
-			return NULL;
-		default:
-			return option_error(option, argv);
-		}
-	}
-	int count = argc - optind;
+	COMMAND_LINE_OFFER(line,
+			   {"--model FILE", "score this model, not the built-in one",
+			    .text = &options->model_path},
+			   {"--split test|train",
+			    "which programs of the manifest to score (default: test)",
+			    .choice = &options->split, .choices = SPLIT_NAMES},
+			   {"--json", "print one JSON document", .on = &options->json});
+}
+
+static struct error *settle(const struct command_line *line, struct eval_options *options)
+{
+	size_t count = line->operands.count;
 	if (count != 1 && count != 2)
-		return error_new("expected a program and a recording, or a manifest");
-	options->input_path = argv[optind];
-	options->recording_path = argv[optind + 1];
+		return error_new("eval takes a program and a recording, or a manifest");
+	options->input_path = line->operands.items[0];
+	options->recording_path = line->operands.items[1];
 	if (recording_is_profile(options->input_path))
 		return error_new("%s is a recording: name its program before it",
 				 options->input_path);
 	if (count == 1 && is_binary(options->input_path))
 		return error_new("%s is a program: name a recording of it too",
 				 options->input_path);
-	if (count == 2 && options->split_name)
+	if (count == 2 && command_line_has(line, "--split"))
 		return error_new("--split applies only to a manifest");
-	return options->split_name ? split_parse(options->split_name, &options->split) : NULL;
+	return NULL;
 }
 
 static struct error *eval_program(const struct eval_options *options, const struct gnn_model *model)
@@ -115,14 +78,17 @@ static struct error *eval_manifest(const struct eval_options *options,
 	return err;
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
 	struct eval_options options = {.split = SPLIT_TEST};
-	struct error *err = parse_options(argc, argv, &options);
+	AUTO(command_line_release) struct command_line line = {.command = &eval_command};
+	offer_options(&line, &options);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &options);
 	if (err)
-		return message_usage(STATUS_USAGE, &eval_command, err);
-	if (options.help)
-		return message_help(&eval_command);
+		return message_usage(&eval_command, err);
 
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
 	err = model_open(options.model_path, &model);
@@ -135,6 +101,17 @@ static int run(int argc, char **argv)
 const struct command eval_command = {
 	.name = "eval",
 	.summary = "score a prediction against a measurement",
-	.help = HELP,
+	.usage = "hotseat eval [OPTION...] PROGRAM RECORDING\n"
+		 "hotseat eval [OPTION...] MANIFEST\n",
+	.description =
+		"Scores predictions against measurements: how much of the time is in the top "
+		"5%, 10%, 10 and 20 functions, and the precision and recall for those with 0.1% "
+		"of it. Beside the model stand one without graph edges, size, loop depth, "
+		"Wu-Larus and the measurement itself.\n"
+		"\n"
+		"RECORDING is a profile or a job's folder from `hotseat record` or `hotseat "
+		"trace`, or a label file. MANIFEST is as for `hotseat train`.\n",
+	.examples = "hotseat record -o run.hot -- ./solver && hotseat eval ./solver run.hot\n"
+		    "hotseat eval --model ours.model manifest.tsv\n",
 	.run = run,
 };

@@ -32,7 +32,7 @@ static const struct term WAYS[WAY_COUNT] = {
 	[WAY_CALLBACK] = {"callback", "called back by a library"},
 	[WAY_PARALLEL] = {"parallel", "run by threads"},
 	[WAY_ADDRESS] = {"address", "its address is taken"},
-	[WAY_MACHINE_CODE] = {"machine_code", "called by the machine code"},
+	[WAY_MACHINE_CODE] = {"machine-code", "called by the machine code"},
 };
 
 /// NULL for a function that is ranked by size.

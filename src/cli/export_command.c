@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,6 +5,7 @@
 #include "analysis/stack_costs.h"
 #include "base/text.h"
 #include "cli/causal_output.h"
+#include "cli/command_line.h"
 #include "cli/export_csv.h"
 #include "cli/export_timeline.h"
 #include "cli/message.h"
@@ -15,86 +15,69 @@
 #include "profile/imported.h"
 #include "report/flame_graph.h"
 
-#define FORMAT_NAMES "callgrind, chrome, coz, csv, folded, otf2, pprof or svg"
+static const char *const format_names[] = {
+	[EXPORT_CALLGRIND] = "callgrind",
+	[EXPORT_CHROME] = "chrome",
+	[EXPORT_COZ] = "coz",
+	[EXPORT_CSV] = "csv",
+	[EXPORT_FOLDED] = "folded",
+	[EXPORT_OTF2] = "otf2",
+	[EXPORT_PPROF] = "pprof",
+	[EXPORT_SVG] = "svg",
+	NULL,
+};
 
 static void request_release(struct export_request *request)
 {
 	stack_filter_release(&request->filter);
 }
 
-static bool is_format(const struct export_request *request, const char *name)
+static void offer_options(struct command_line *line, struct export_request *request)
 {
-	return strcmp(request->format, name) == 0;
+	COMMAND_LINE_OFFER(
+		line,
+		{"--format FORMAT", "one of those above", .choice = &request->format,
+		 .choices = format_names, .only_once = true},
+		{"-o, --output OUT", "the file to write, or - for standard output",
+		 .text = &request->output},
+		{"--metric NAME",
+		 "the metric to write, or for pprof and csv to go by (default: the first)",
+		 .text = &request->metric, .only_once = true},
+		{"--focus GLOB", "keep only the stacks that have such a function; may be repeated",
+		 .list = &request->filter.focus},
+		{"--ignore GLOB", "leave out the stacks that have one; may be repeated",
+		 .list = &request->filter.ignore});
 }
 
-static bool is_timeline(const struct export_request *request)
+static struct error *settle(const struct command_line *line, struct export_request *request)
 {
-	return is_format(request, "chrome") || is_format(request, "otf2");
-}
-
-static struct error *check_request(const struct export_request *request)
-{
-	if (!request->input)
+	if (line->operands.count != 1)
 		return error_new("export takes one profile");
-	if (!*request->format)
-		return error_hint(error_new("no format was given"), "add --format " FORMAT_NAMES);
-	if (!is_timeline(request) && !is_format(request, "folded") && !is_format(request, "svg") &&
-	    !is_format(request, "callgrind") && !is_format(request, "coz") &&
-	    !is_format(request, "csv") && !is_format(request, "pprof"))
-		return error_hint(error_new("unknown format '%s'", request->format),
-				  "choose " FORMAT_NAMES);
-	if (is_timeline(request) && (request->metric || stack_filter_is_set(&request->filter)))
+	request->input = line->operands.items[0];
+	if (!command_line_has(line, "--format"))
 		return error_hint(
-			error_new("--format %s writes every call, with its wall time",
-				  request->format),
-			"--metric, --focus and --ignore go with callgrind, csv, folded, pprof and svg");
-	if (is_format(request, "coz") && (request->metric || stack_filter_is_set(&request->filter)))
+			error_new("no format was given"),
+			"add --format callgrind, chrome, coz, csv, folded, otf2, pprof or svg");
+	bool is_timeline = request->format == EXPORT_CHROME || request->format == EXPORT_OTF2;
+	if ((is_timeline || request->format == EXPORT_COZ) &&
+	    (request->metric || stack_filter_is_set(&request->filter)))
 		return error_hint(
-			error_new("--format coz writes every curve"),
+			error_new("--format %s writes every %s", format_names[request->format],
+				  is_timeline ? "call, with its wall time" : "curve"),
 			"--metric, --focus and --ignore go with callgrind, csv, folded, pprof and svg");
 	if (!request->output)
 		return error_hint(error_new("no output was given"),
 				  "add -o FILE, or -o - for standard output");
-	if (is_format(request, "pprof") && !export_goes_to_file(request) && isatty(STDOUT_FILENO))
+	if (request->format == EXPORT_PPROF && !export_goes_to_file(request) &&
+	    isatty(STDOUT_FILENO))
 		return error_hint(
 			error_new("a pprof profile is binary, and would garble the terminal"),
 			"give -o a file, or add a pipe");
-	if (is_format(request, "otf2") && !export_goes_to_file(request))
+	if (request->format == EXPORT_OTF2 && !export_goes_to_file(request))
 		return error_hint(
 			error_new(
 				"an OTF2 archive is several files, and cannot go to standard output"),
 			"give -o a folder, or a name that ends in .otf2");
-	return NULL;
-}
-
-static struct error *parse_arguments(int argc, char **argv, struct export_request *request)
-{
-	static const struct option options[] = {
-		{"focus", required_argument, NULL, 'F'},
-		{"format", required_argument, NULL, 'f'},
-		{"help", no_argument, NULL, 'h'},
-		{"ignore", required_argument, NULL, 'i'},
-		{"metric", required_argument, NULL, 'm'},
-		{"output", required_argument, NULL, 'o'},
-		{0},
-	};
-	for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
-		if (option == 'f')
-			request->format = optarg;
-		else if (option == 'o')
-			request->output = optarg;
-		else if (option == 'm')
-			request->metric = optarg;
-		else if (option == 'F')
-			string_list_add(&request->filter.focus, optarg);
-		else if (option == 'i')
-			string_list_add(&request->filter.ignore, optarg);
-		else if (option == 'h')
-			request->help = true;
-		else
-			return option_error(option, argv);
-	}
-	request->input = argc - optind == 1 ? argv[optind] : NULL;
 	return NULL;
 }
 
@@ -174,18 +157,18 @@ static char *write_stacks(const struct export_request *request, struct profile_i
 {
 	const struct stack_set *stacks = &input->stacks;
 	const struct metric *metric = &stacks->profile.metrics.items[id.index];
-	if (is_format(request, "pprof"))
+	if (request->format == EXPORT_PPROF)
 		return write_pprof(request, input, id, out);
-	if (is_format(request, "folded"))
+	if (request->format == EXPORT_FOLDED)
 		return write_folded(request, stacks, id, out);
 	bool has_all_metrics =
-		is_format(request, "callgrind") && profile_is_count(&stacks->profile);
+		request->format == EXPORT_CALLGRIND && profile_is_count(&stacks->profile);
 	if (is_net(request, &stacks->profile, id) && !has_all_metrics)
 		message_warn(error_hint(
 			error_new("--format %s has no negative values, so this is only %s",
-				  request->format, metric->name),
+				  format_names[request->format], metric->name),
 			"--metric %s gives the rest", metric[1].name));
-	if (is_format(request, "callgrind"))
+	if (request->format == EXPORT_CALLGRIND)
 		return write_callgrind(request, input, id, out);
 	struct flame_counts counts = flame_graph_write(stacks, id, out);
 	return string_format("a flame graph of %s to %s, with %s of %s paths", metric->name,
@@ -197,7 +180,7 @@ static char *write_stacks(const struct export_request *request, struct profile_i
 static struct error *keep_count_whole(const struct export_request *request,
 				      struct profile_input *input)
 {
-	if (!profile_is_count(&input->stacks.profile) || !is_format(request, "callgrind"))
+	if (!profile_is_count(&input->stacks.profile) || request->format != EXPORT_CALLGRIND)
 		return NULL;
 	input->needs.tree = false;
 	if (stack_filter_is_set(&request->filter) || request->metric)
@@ -238,22 +221,35 @@ static int export_stacks(const struct export_request *request)
 	return STATUS_OK;
 }
 
-static int run(int argc, char **argv)
+static int export(const struct export_request *request)
 {
-	AUTO(request_release) struct export_request request = {.format = ""};
-	struct error *err = parse_arguments(argc, argv, &request);
-	if (!err && request.help)
-		return message_help(&export_command);
-	if (!err)
-		err = check_request(&request);
-	if (err)
-		return message_usage(STATUS_USAGE, &export_command, err);
+	switch (request->format) {
+	case EXPORT_CHROME:
+		return export_chrome(request);
+	case EXPORT_COZ:
+		return causal_export_coz(request);
+	case EXPORT_CSV:
+		return export_csv(request);
+	case EXPORT_OTF2:
+		return export_otf2(request);
+	default:
+		return export_stacks(request);
+	}
+}
 
-	int status = is_format(&request, "chrome") ? export_chrome(&request)
-		     : is_format(&request, "coz")  ? causal_export_coz(&request)
-		     : is_format(&request, "csv")  ? export_csv(&request)
-		     : is_format(&request, "otf2") ? export_otf2(&request)
-						   : export_stacks(&request);
+static int run(char **argv)
+{
+	AUTO(request_release) struct export_request request = {0};
+	AUTO(command_line_release) struct command_line line = {.command = &export_command};
+	offer_options(&line, &request);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &request);
+	if (err)
+		return message_usage(&export_command, err);
+
+	status = export(&request);
 	if (export_interruption) {
 		signal(export_interruption, SIG_DFL);
 		raise(export_interruption);
@@ -264,36 +260,29 @@ static int run(int argc, char **argv)
 const struct command export_command = {
 	.name = "export",
 	.summary = "write a flame graph, or a profile in another tool's format",
-	.help = "Usage: hotseat export FILE --format FORMAT -o OUT [OPTION...]\n"
-		"\n"
-		"Writes a profile for another tool. OUT is replaced only by a whole export.\n"
-		"FILE may be the folder of a parallel job, or any other tool's profile that\n"
+	.usage = "hotseat export FILE --format FORMAT -o OUT [OPTION...]\n",
+	.description =
+		"Writes a profile for another tool. OUT is replaced only by a whole export. "
+		"FILE may be the folder of a parallel job, or any other tool's profile that "
 		"`hotseat report` reads.\n"
 		"\n"
 		"Formats:\n"
 		"  svg        a flame graph to open in a browser, with zoom and search\n"
 		"  folded     a line for each stack, for flamegraph.pl, inferno and speedscope\n"
-		"  pprof      stacks with lines, inlining, threads and every metric, for `go tool pprof`\n"
+		"  pprof      stacks with lines, inlining, threads and every metric, for `go "
+		"tool pprof`\n"
 		"  csv        a row for each function, or for each point of a causal curve\n"
 		"  callgrind  costs by line and by call, for KCachegrind and callgrind_annotate\n"
-		"  chrome     every call of a trace, for ui.perfetto.dev and chrome://tracing; messages\n"
-		"             are arrows\n"
-		"  otf2       the same with collectives and counters, for Vampir and ViTE. OUT is a folder,\n"
-		"             or the name of the anchor file if it ends in .otf2\n"
-		"  coz        the curves of `hotseat causal`, for Coz's viewer\n"
-		"\n"
-		"Options:\n"
-		"  -o, --output OUT  the file to write, or - for standard output\n"
-		"  --metric NAME     the metric to write, or for pprof and csv to go by (default: the first)\n"
-		"  --focus NAME      keep only the stacks with such a function: GLOB or GLOB@MODULE\n"
-		"  --ignore NAME     leave out the stacks that have one\n"
-		"\n"
-		"Examples:\n"
-		"  hotseat export solver.record.hot --format svg -o solver.svg\n"
-		"  hotseat export solver.record.hot --format folded --focus 'Grid::*' -o -\n"
-		"  hotseat export perf.data --format pprof -o cpu.pb.gz\n"
-		"  hotseat export solver.count.hot --format callgrind -o callgrind.out.solver\n"
-		"  hotseat export solver.trace.hot --format otf2 -o solver-otf2\n"
-		"  hotseat export solver.trace.hot --format chrome -o - | gzip >solver.json.gz\n",
+		"  chrome     every call of a trace, for ui.perfetto.dev and chrome://tracing; "
+		"messages are arrows\n"
+		"  otf2       the same with collectives and counters, for Vampir and ViTE. OUT "
+		"is a folder, or the name of the anchor file if it ends in .otf2\n"
+		"  coz        the curves of `hotseat causal`, for Coz's viewer\n",
+	.examples = "hotseat export solver.record.hot --format svg -o solver.svg\n"
+		    "hotseat export solver.record.hot --format folded --focus 'Grid::*' -o -\n"
+		    "hotseat export perf.data --format pprof -o cpu.pb.gz\n"
+		    "hotseat export solver.count.hot --format callgrind -o callgrind.out.solver\n"
+		    "hotseat export solver.trace.hot --format otf2 -o solver-otf2\n"
+		    "hotseat export solver.trace.hot --format chrome -o - | gzip >solver.json.gz\n",
 	.run = run,
 };

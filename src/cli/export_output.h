@@ -4,17 +4,26 @@
 #include <signal.h>
 
 #include "base/draft_file.h"
+#include "cli/output_path.h"
 #include "cli/profile_input.h"
 
-#define STANDARD_OUTPUT "-"
+enum export_format {
+	EXPORT_CALLGRIND,
+	EXPORT_CHROME,
+	EXPORT_COZ,
+	EXPORT_CSV,
+	EXPORT_FOLDED,
+	EXPORT_OTF2,
+	EXPORT_PPROF,
+	EXPORT_SVG,
+};
 
 struct export_request {
 	const char *input;
 	const char *output;
-	const char *format;
+	enum export_format format;
 	const char *metric;
 	struct stack_filter filter;
-	bool help;
 };
 
 /// The signal that has asked the export to stop, or 0.

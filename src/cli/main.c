@@ -4,32 +4,13 @@
 #include <unistd.h>
 
 #include "base/own_stack.h"
+#include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "cli/message.h"
 
 #define LIST_COMMAND(name) &name##_command,
 static const struct command *const commands[] = {FOR_EACH_COMMAND(LIST_COMMAND) NULL};
-
-static void print_overview(FILE *out)
-{
-	fputs("Usage: hotseat COMMAND [OPTION...]\n"
-	      "\n"
-	      "Predicts a program's hot functions from its code, and traces only those. It also\n"
-	      "samples, counts and experiments on any program, and speeds up a running one.\n"
-	      "\n"
-	      "Commands:\n",
-	      out);
-	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
-	fputs("\n"
-	      "Example:\n"
-	      "  hotseat build -- make -j4\n"
-	      "  hotseat trace -- ./solver input.dat\n"
-	      "  hotseat report --tree\n"
-	      "\n"
-	      "`hotseat COMMAND --help` describes one command; `hotseat --version` gives the version.\n",
-	      out);
-}
 
 static const struct command *find_command(const char *name)
 {
@@ -39,9 +20,16 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-static bool asks_for_help(const char *word)
+static struct error *unknown_command(const char *name)
 {
-	return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+	struct spelling_guess guess = {.typed = name};
+	for (const struct command *const *command = commands; *command; command++)
+		spelling_offer(&guess, (*command)->name);
+	spelling_offer(&guess, "--version");
+	spelling_offer(&guess, "--help");
+	struct error *err = error_new("unknown command '%s'", name);
+	return guess.word ? error_hint(err, "did you mean `hotseat %s`?", guess.word)
+			  : error_hint(err, "`hotseat --help` lists the commands");
 }
 
 /// Keeps our own files and pipes from taking the numbers of closed standard streams. The stand-ins
@@ -61,24 +49,24 @@ int main(int argc, char **argv)
 	memory_prepare_heap();
 	reserve_standard_descriptors();
 	if (argc < 2) {
-		print_overview(stderr);
+		help_print_overview(commands, stderr);
 		return STATUS_USAGE;
 	}
 	if (strcmp(argv[1], "--version") == 0) {
 		puts("hotseat " HOTSEAT_VERSION);
 		return message_finish_output();
 	}
-	bool wants_help = asks_for_help(argv[1]);
+	bool wants_help = help_is_asked_by(argv[1]);
 	if (wants_help && argc == 2) {
-		print_overview(stdout);
+		help_print_overview(commands, stdout);
 		return message_finish_output();
 	}
 
 	const char *name = argv[wants_help ? 2 : 1];
 	const struct command *command = find_command(name);
 	if (!command)
-		return message_fail(STATUS_USAGE,
-				    error_hint(error_new("unknown command '%s'", name),
-					       "`hotseat --help` lists the commands"));
-	return wants_help ? message_help(command) : own_stack_run(command->run, argc - 1, argv + 1);
+		return message_fail(STATUS_USAGE, unknown_command(name));
+	if (wants_help)
+		return command->run((char *[]){argv[2], "--help", argv[3], NULL});
+	return own_stack_run(command->run, argv + 1);
 }

@@ -1,24 +1,13 @@
 #include "cli/message.h"
 
 #include <errno.h>
-#include <getopt.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "cli/terminal.h"
 
 #define COLOR_RED "\033[1;31m"
 #define COLOR_YELLOW "\033[1;33m"
 #define COLOR_RESET "\033[0m"
-
-bool message_wants_color(FILE *stream)
-{
-	const char *no_color = getenv("NO_COLOR");
-	const char *terminal = getenv("TERM");
-	return isatty(fileno(stream)) && !(no_color && *no_color) &&
-	       !(terminal && strcmp(terminal, "dumb") == 0);
-}
 
 static void append_line(struct buffer *out, const char *text)
 {
@@ -59,7 +48,7 @@ static const char *remedy_for_shortage(int system_code)
 static void print_error(const char *severity, const char *color, struct error *err)
 {
 	AUTO(buffer_release) struct buffer lines = {0};
-	if (message_wants_color(stderr))
+	if (terminal_wants_color(stderr))
 		buffer_printf(&lines, "hotseat: %s%s:" COLOR_RESET " ", color, severity);
 	else
 		buffer_printf(&lines, "hotseat: %s: ", severity);
@@ -99,17 +88,11 @@ int message_fail_cut_short(int program_status, struct error *err)
 	return message_fail(program_status ? program_status : STATUS_OWN_FAILURE, err);
 }
 
-int message_usage(int status, const struct command *command, struct error *err)
+int message_usage(const struct command *command, struct error *err)
 {
 	if (!err->hint)
 		err = error_hint(err, "see `hotseat %s --help`", command->name);
-	return message_fail(status, err);
-}
-
-int message_help(const struct command *command)
-{
-	fputs(command->help, stdout);
-	return message_finish_output();
+	return message_fail(command->runs_program ? STATUS_OWN_FAILURE : STATUS_USAGE, err);
 }
 
 int message_finish_output(void)
@@ -117,30 +100,4 @@ int message_finish_output(void)
 	if (fflush(stdout) != 0 || ferror(stdout))
 		return message_fail(STATUS_FAILED, error_errno("cannot write to standard output"));
 	return STATUS_OK;
-}
-
-struct error *option_error(int result, char **argv)
-{
-	const char *word = argv[optind - 1];
-	if (result == ':')
-		return error_new("option %s needs a value", word);
-	if (optopt && !text_starts_with(word, "--"))
-		return error_new("unknown option -%c", optopt);
-	return error_new("unknown option %s", word);
-}
-
-struct error *option_check_output(const char *output, const char *program)
-{
-	if (!output || !file_is_same(output, program))
-		return NULL;
-	return error_hint(error_new("%s is the program itself", output), "choose another file");
-}
-
-struct error *option_parse_top(const char *word, size_t *out)
-{
-	uint64_t top;
-	if (!text_parse_count(word, SIZE_MAX, &top) || top == 0)
-		return error_new("--top needs a number of rows above 0, not '%s'", word);
-	*out = top;
-	return NULL;
 }

@@ -1,7 +1,6 @@
 #include "cli/page_output.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analysis/paired_stacks.h"
 #include "base/file.h"
@@ -10,26 +9,15 @@
 #include "cli/message.h"
 #include "report/html/html.h"
 
-struct error *page_request_add_folder(struct page_request *request, const char *path)
-{
-	AUTO(memory_release) char *real = realpath(path, NULL);
-	struct stat info;
-	if (!real || stat(real, &info) != 0)
-		return error_errno("cannot use --source-dir %s", path);
-	if (!S_ISDIR(info.st_mode))
-		return error_new("--source-dir takes a folder, which %s is not", path);
-	string_list_adopt(&request->source_folders, TAKE(real));
-	return NULL;
-}
-
 static bool parse_moment(const char *text, uint64_t *out_ns)
 {
 	*out_ns = 0;
 	return !*text || text_parse_duration(text, out_ns);
 }
 
-struct error *page_request_set_window(struct page_request *request, const char *text)
+struct error *page_take_window(struct option_value value, void *out)
 {
+	const char *text = value.text;
 	const char *dash = strchr(text, '-');
 	AUTO(memory_release)
 	char *from = string_copy_prefix(text, dash ? (size_t)(dash - text) : 0);
@@ -37,10 +25,8 @@ struct error *page_request_set_window(struct page_request *request, const char *
 	if (!dash || !parse_moment(from, &window.from_ns) ||
 	    !parse_moment(dash + 1, &window.until_ns) ||
 	    (dash[1] && window.until_ns <= window.from_ns))
-		return error_new(
-			"--timeline takes two rising times such as 1.5s-1.6s or 20ms-, not '%s'",
-			text);
-	request->window = window;
+		return option_refuse(value, "two rising times such as 1.5s-1.6s or 20ms-");
+	*(struct track_window *)out = window;
 	return NULL;
 }
 

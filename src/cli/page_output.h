@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/exhibit_set.h"
+#include "cli/option.h"
 
 /// A zeroed one asks for no page.
 struct page_request {
@@ -12,9 +13,8 @@ struct page_request {
 	struct track_window window;
 };
 
-/// These take the values of --source-dir and --timeline.
-MUST_CHECK struct error *page_request_add_folder(struct page_request *request, const char *path);
-MUST_CHECK struct error *page_request_set_window(struct page_request *request, const char *text);
+/// An option's `take` for --timeline. `out` is a track_window.
+MUST_CHECK struct error *page_take_window(struct option_value value, void *out);
 /// Fails if the options do not go together.
 MUST_CHECK struct error *page_request_check(const struct page_request *request);
 void page_request_release(struct page_request *request);

@@ -1,11 +1,12 @@
-#include <getopt.h>
 #include <string.h>
 
 #include "base/draft_file.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/command_line.h"
 #include "cli/explanation_output.h"
 #include "cli/message.h"
+#include "cli/output_path.h"
 #include "cli/prediction_output.h"
 #include "cli/progress.h"
 #include "predict/filter.h"
@@ -26,7 +27,6 @@ struct request {
 	bool wants_filter;
 	enum filter_format format;
 	bool json;
-	bool help;
 };
 
 static void request_release(struct request *request)
@@ -35,44 +35,31 @@ static void request_release(struct request *request)
 	pattern_set_release(&request->excluded);
 }
 
-static struct error *apply_option(int option, char **argv, struct request *request)
+static struct error *take_top(struct option_value value, void *rule)
 {
-	switch (option) {
-	case 1:
-		string_list_add(&request->paths, optarg);
-		return NULL;
-	case 'a':
-		request->extent = EXTENT_EVERYTHING;
-		return NULL;
-	case 'e':
-		request->explained = optarg;
-		return NULL;
-	case 'F':
-		request->wants_filter = true;
-		return filter_format_parse(optarg, &request->format);
-	case 'h':
-		request->help = true;
-		return NULL;
-	case 'j':
-		request->json = true;
-		return NULL;
-	case 'm':
-		request->model_path = optarg;
-		return NULL;
-	case 'n':
-		if (request->extent == EXTENT_SCREEN)
-			request->extent = EXTENT_SELECTED;
-		return selection_rule_parse(optarg, &request->rule);
-	case 'o':
-		request->output_path = optarg;
-		return NULL;
-	case 'x':
-		pattern_set_add(&request->excluded, optarg);
-		request->rule.excluded = &request->excluded;
-		return NULL;
-	default:
-		return option_error(option, argv);
-	}
+	return selection_rule_parse(value.text, rule);
+}
+
+static void offer_options(struct command_line *line, struct request *request)
+{
+	COMMAND_LINE_OFFER(
+		line,
+		{"--top N|P%", "select and show N functions, or P% of them (default: 10%)",
+		 .take = take_top, .context = &request->rule},
+		{"-x, --exclude GLOB", "never select these; the next functions take their places",
+		 .patterns = &request->excluded},
+		{"--all", .help = "show every function, and everything that had no IR"},
+		{"--explain FUNCTION",
+		 "give the evidence for one function: a name, FILE:NAME or a rank",
+		 .text = &request->explained, .only_once = true},
+		{"--format FORMAT",
+		 "print the selection as a filter: scorep, uftrace, xray or list",
+		 .choice = &request->format, .choices = FILTER_FORMAT_NAMES, .only_once = true},
+		{"--json", "print one JSON document with every function", .on = &request->json},
+		{"-o, --output OUT", "write to OUT, not to standard output",
+		 .text = &request->output_path},
+		{"--model FILE", "predict with this model, not the built-in one",
+		 .text = &request->model_path});
 }
 
 static struct error *check_request(const struct request *request)
@@ -89,35 +76,30 @@ static struct error *check_request(const struct request *request)
 		return error_new("-o would replace the model %s", request->model_path);
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < request->paths.count; i++)
-		err = option_check_output(request->output_path, request->paths.items[i]);
+		err = output_path_spare_program(request->output_path, request->paths.items[i]);
 	return err;
 }
 
-static struct error *parse_arguments(int argc, char **argv, struct request *request)
+static struct error *settle(const struct command_line *line, struct request *request)
 {
-	static const struct option options[] = {
-		{"all", no_argument, NULL, 'a'},
-		{"exclude", required_argument, NULL, 'x'},
-		{"explain", required_argument, NULL, 'e'},
-		{"format", required_argument, NULL, 'F'},
-		{"help", no_argument, NULL, 'h'},
-		{"json", no_argument, NULL, 'j'},
-		{"model", required_argument, NULL, 'm'},
-		{"output", required_argument, NULL, 'o'},
-		{"top", required_argument, NULL, 'n'},
-		{0},
-	};
-	// With "-", getopt hands over the inputs in their places and stops at "--".
-	for (int option; (option = getopt_long(argc, argv, "-:ho:x:", options, NULL)) != -1;) {
-		struct error *err = apply_option(option, argv, request);
-		if (err || request->help)
-			return err;
-	}
 	// As in `hotseat predict -- ./solver`, which reads like the commands that run a program.
-	if (request->paths.count == 0)
-		string_list_add_all(&request->paths, argv + optind);
-	else
-		request->compiler_options = argv + optind;
+	size_t input_count = line->unseparated_count ?: line->operands.count;
+	for (size_t i = 0; i < input_count; i++)
+		string_list_add(&request->paths, line->operands.items[i]);
+	if (input_count < line->operands.count)
+		request->compiler_options = line->operands.items + input_count;
+
+	if (request->excluded.patterns.count > 0)
+		request->rule.excluded = &request->excluded;
+	if (command_line_has(line, "--top"))
+		request->extent = EXTENT_SELECTED;
+	if (command_line_has(line, "--all"))
+		request->extent = EXTENT_EVERYTHING;
+	request->wants_filter = command_line_has(line, "--format");
+	if (request->output_path && strcmp(request->output_path, STANDARD_OUTPUT) == 0)
+		request->output_path = NULL;
+	if (request->explained && !request->json)
+		command_line_warn_if_given(line, "--all", "with --explain");
 	return check_request(request);
 }
 
@@ -214,14 +196,17 @@ static struct error *answer(const struct request *request)
 	return err ? err : draft_file_commit(&file);
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
 	AUTO(request_release) struct request request = {0};
-	struct error *err = parse_arguments(argc, argv, &request);
+	AUTO(command_line_release) struct command_line line = {.command = &predict_command};
+	offer_options(&line, &request);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &request);
 	if (err)
-		return message_usage(STATUS_USAGE, &predict_command, err);
-	if (request.help)
-		return message_help(&predict_command);
+		return message_usage(&predict_command, err);
 
 	err = answer(&request);
 	return err ? message_fail(STATUS_FAILED, err) : message_finish_output();
@@ -229,32 +214,19 @@ static int run(int argc, char **argv)
 
 const struct command predict_command = {
 	.name = "predict",
-	.summary =
-		"rank a program's functions by their predicted share of time, without running it",
-	.help = "Usage: hotseat predict [OPTION...] INPUT... [-- COMPILER_OPTION...]\n"
-		"\n"
-		"Predicts each function's share of the time and its calls from the program's LLVM IR.\n"
-		"The inputs are taken together as one program. Each is one of:\n"
+	.summary = "rank functions by their predicted share of time, without a run",
+	.usage = "hotseat predict [OPTION...] INPUT... [-- COMPILER_OPTION...]\n",
+	.description =
+		"Predicts each function's share of the time and its calls from the program's "
+		"LLVM IR. The inputs are taken together as one program. Each is one of:\n"
 		"  a program, shared library, object or archive built with `hotseat build`\n"
 		"  LLVM bitcode or textual IR (.bc, .ll)\n"
 		"  a C, C++ or Fortran source, which is compiled with the options after --\n"
-		"  a compile_commands.json, or the folder that holds it\n"
-		"\n"
-		"Options:\n"
-		"  --top N|P%          select and show N functions, or P% of them (default: 10%)\n"
-		"  -x, --exclude GLOB  never select these; the next functions take their places\n"
-		"  --all               show every function, and everything that had no IR\n"
-		"  --explain FUNCTION  give the evidence for one function: a name, FILE:NAME or a rank\n"
-		"  --format NAME       print the selection as a filter: scorep, uftrace, xray or list\n"
-		"  --json              print one JSON document with every function\n"
-		"  -o, --output FILE   write to FILE, not to standard output\n"
-		"  --model FILE        use a model from `hotseat train` in place of the built-in one\n"
-		"\n"
-		"Examples:\n"
-		"  hotseat build -- make && hotseat predict ./solver\n"
-		"  hotseat predict --top 5 src/*.c -- -Iinclude -DNDEBUG\n"
-		"  hotseat predict --explain Grid::relax ./solver\n"
-		"  hotseat predict --format scorep -o solver.filter ./solver\n"
-		"  hotseat predict --json build/compile_commands.json | jq '.functions[0]'\n",
+		"  a compile_commands.json, or the folder that holds it\n",
+	.examples = "hotseat build -- make && hotseat predict ./solver\n"
+		    "hotseat predict --top 5 src/*.c -- -Iinclude -DNDEBUG\n"
+		    "hotseat predict --explain Grid::relax ./solver\n"
+		    "hotseat predict --format scorep -o solver.filter ./solver\n"
+		    "hotseat predict --json build/compile_commands.json | jq '.functions[0]'\n",
 	.run = run,
 };

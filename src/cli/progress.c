@@ -1,11 +1,13 @@
 #include "cli/progress.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/terminal.h"
+#include "report/layout.h"
 
+#define PREFIX "hotseat: "
 #define CLEAR_LINE "\r\033[K"
 #define FIRST_DRAW_NS NS_PER_S
 #define REDRAW_NS (100 * NS_PER_MS)
@@ -13,7 +15,8 @@
 struct progress progress_begin(void)
 {
 	return (struct progress){
-		.next_draw_ns = isatty(STDERR_FILENO) ? clock_now_ns() + FIRST_DRAW_NS : UINT64_MAX,
+		.next_draw_ns =
+			terminal_is_capable(stderr) ? clock_now_ns() + FIRST_DRAW_NS : UINT64_MAX,
 	};
 }
 
@@ -36,9 +39,10 @@ void progress_update(struct progress *progress, const char *format, ...)
 	AUTO(memory_release) char *text = string_vformat(format, arguments);
 	va_end(arguments);
 
-	AUTO(buffer_release) struct buffer line = {0};
-	text_append_printable(&line, text);
-	fprintf(stderr, CLEAR_LINE "hotseat: %.70s", buffer_text(&line));
+	// A line that wraps could not be cleared.
+	AUTO(memory_release)
+	char *fitted = layout_fit(text, terminal_width(stderr) - sizeof(PREFIX));
+	fprintf(stderr, CLEAR_LINE PREFIX "%s", fitted);
 }
 
 void progress_end(struct progress *progress)

@@ -1,60 +1,23 @@
 /// What the command lines of `record` and `sched` have in common.
 #pragma once
 
-#include <getopt.h>
-
-#include "cli/command.h"
-#include "cli/job_output.h"
+#include "cli/measured_run.h"
 #include "record/record.h"
 
-enum {
-	OPTION_DEBUG_DIR = 256,
-	OPTION_NO_DEBUGINFOD,
-	/// A command numbers its own options from here.
-	OPTION_OF_COMMAND,
-};
-
-#define RECORDING_SHORT_OPTIONS "+:p:d:F:o:qh"
-// clang-format off
-#define RECORDING_LONG_OPTIONS \
-	{"pid", required_argument, NULL, 'p'}, \
-	{"duration", required_argument, NULL, 'd'}, \
-	{"frequency", required_argument, NULL, 'F'}, \
-	{"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR}, \
-	{"no-debuginfod", no_argument, NULL, OPTION_NO_DEBUGINFOD}, \
-	{"output", required_argument, NULL, 'o'}, \
-	{"quiet", no_argument, NULL, 'q'}, \
-	{"help", no_argument, NULL, 'h'}
-// clang-format on
-
+/// Start with a zeroed one, and release `measured`.
 struct recording_arguments {
-	const struct command *command;
+	struct measured_run measured;
+	uint64_t pid;
+	uint64_t frequency_hz;
 	struct record_options options;
-	string_list debug_folders;
-	bool is_quiet;
-	bool wants_help;
-
-	/// The file of the program, or NULL if hotseat attaches.
-	char *program;
-	char *default_output;
-	struct job_output output;
 };
 
-struct recording_arguments recording_arguments_of(const struct command *command);
-void recording_arguments_release(struct recording_arguments *arguments);
-
-/// Parses `optarg`.
-MUST_CHECK struct error *option_parse_positive(const char *option, uint64_t limit, uint64_t *out);
-/// Takes one of the options above. Any other is an error.
-MUST_CHECK struct error *recording_apply_option(int option, char **argv,
-						struct recording_arguments *out);
-/// Takes what follows the options.
-MUST_CHECK struct error *recording_take_program(int argc, char **argv,
-						struct recording_arguments *out);
-
-/// Call this before recording_open_output(): a mistyped name should not cost the previous profile
-/// its place.
-MUST_CHECK struct error *recording_find_program(struct recording_arguments *arguments);
+/// Offers --pid, --duration and --frequency, with that help for the last.
+void recording_offer_options(struct recording_arguments *arguments, struct command_line *line,
+			     const char *frequency_help);
+/// Takes the program or the process from a line that has been read, and fills in the options.
+MUST_CHECK struct error *recording_take_subject(struct recording_arguments *arguments,
+						const struct command_line *line);
 MUST_CHECK struct error *recording_open_output(struct recording_arguments *arguments);
 
 /// Says how a process that is attached to without a duration can be left.

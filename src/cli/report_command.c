@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,12 +8,12 @@
 #include "cli/page_output.h"
 #include "cli/profile_input.h"
 #include "cli/sched_output.h"
+#include "cli/table_options.h"
 #include "profile/imported.h"
 #include "profile/sched_run.h"
 #include "report/combined.h"
 
 enum {
-	DEFAULT_TOP = 20,
 	/// A recording's stacks are deep, so its tree is limited by share first.
 	DEFAULT_PATHS = 200,
 };
@@ -28,7 +27,6 @@ struct request {
 	const char *metric;
 	struct page_request page;
 	bool json;
-	bool help;
 	string_list paths;
 };
 
@@ -39,96 +37,69 @@ static void request_release(struct request *request)
 	page_request_release(&request->page);
 }
 
-static struct error *parse_order(const char *word, enum report_order *out)
+static void offer_views(struct command_line *line, struct view_request *views)
 {
-	static const char *const names[] = {
-		[ORDER_SELF] = "self", [ORDER_TOTAL] = "total", [ORDER_CALLS] = "calls",
-		[ORDER_MEAN] = "mean", [ORDER_WORST] = "worst", [ORDER_PREDICTED] = "predicted",
-		[ORDER_NAME] = "name",
-	};
-	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
-		if (strcmp(word, names[i]) == 0) {
-			*out = (enum report_order)i;
-			return NULL;
-		}
-	}
-	return error_hint(error_new("cannot sort by '%s'", word),
-			  "choose self, total, calls, mean, worst, predicted or name");
+	COMMAND_LINE_OFFER(
+		line,
+		{.help = "Other views, where a GLOB names functions, and GLOB@MODULE those of one library"},
+		{"--tree", "the call tree", .on = &views->tree},
+		{"--callers GLOB", "who called a function", .text = &views->callers,
+		 .only_once = true},
+		{"--callees GLOB", "what it called", .text = &views->callees, .only_once = true},
+		{"--threads", "a table for each thread", .on = &views->threads},
+		{"--modules", "a row for the program and for each library", .on = &views->modules});
+	COMMAND_LINE_OFFER(
+		line, {.help = "For parallel jobs"}, {"--ranks", .help = "a row for each rank"},
+		{"--matrix", .help = "a row for each pair of ranks that exchange messages"});
+	COMMAND_LINE_OFFER(
+		line,
+		{.help = "For counts, recordings, and a trace with --metric " METRIC_CPU_TIME},
+		{"--lines", "a row for each source line", .on = &views->lines},
+		{"--source GLOB", "a function's source, with the cost of each line",
+		 .text = &views->source, .only_once = true},
+		{"--disassembly GLOB", "the same for its instructions; only for counts",
+		 .text = &views->disassembly, .only_once = true});
 }
 
-static struct error *apply_option(int option, char **argv, struct request *request)
+static void offer_options(struct command_line *line, struct request *request)
 {
-	switch (option) {
-	case 'a':
-		request->options.has_top = true;
-		request->options.top = 0;
-		return NULL;
-	case 'n':
-		request->options.has_top = true;
-		return option_parse_top(optarg, &request->options.top);
-	case 's':
-		return parse_order(optarg, &request->options.order);
-	case 'f':
-		string_list_add(&request->filter.focus, optarg);
-		return NULL;
-	case 'i':
-		string_list_add(&request->filter.ignore, optarg);
-		return NULL;
-	case 'm':
-		request->metric = optarg;
-		return NULL;
-	case 'c':
-		request->views.callers = optarg;
-		return NULL;
-	case 'C':
-		request->views.callees = optarg;
-		return NULL;
-	case 'S':
-		request->views.source = optarg;
-		return NULL;
-	case 'D':
-		request->views.disassembly = optarg;
-		return NULL;
-	case 'h':
-		request->help = true;
-		return NULL;
-	case 'j':
-		request->json = true;
-		return NULL;
-	case 'l':
-		request->views.lines = true;
-		return NULL;
-	case 'M':
-		request->views.modules = true;
-		return NULL;
-	case 't':
-		request->views.tree = true;
-		return NULL;
-	case 'T':
-		request->views.threads = true;
-		return NULL;
-	case 'R':
-		request->options.job_view |= JOB_VIEW_RANKS;
-		return NULL;
-	case 'X':
-		request->options.job_view |= JOB_VIEW_MATRIX;
-		return NULL;
-	case 'w':
-		request->options.wide = true;
-		return NULL;
-	case 'H':
-		request->page.output = optarg;
-		return NULL;
-	case 'N':
-		request->page.no_source = true;
-		return NULL;
-	case 'd':
-		return page_request_add_folder(&request->page, optarg);
-	case 'W':
-		return page_request_set_window(&request->page, optarg);
-	default:
-		return option_error(option, argv);
-	}
+	static const char *const orders[] = {
+		[ORDER_SELF] = "self",	 [ORDER_TOTAL] = "total",
+		[ORDER_CALLS] = "calls", [ORDER_MEAN] = "mean",
+		[ORDER_WORST] = "worst", [ORDER_PREDICTED] = "predicted",
+		[ORDER_NAME] = "name",	 NULL,
+	};
+	struct page_request *page = &request->page;
+	COMMAND_LINE_OFFER(
+		line,
+		{"--metric NAME",
+		 "the metric to show, such as " METRIC_OFF_CPU_TIME " (default: the first)",
+		 .text = &request->metric, .only_once = true},
+		{"--sort KEY",
+		 "self (the default), total or name; for a count also calls, and for a trace "
+		 "calls, mean, worst or predicted",
+		 .choice = &request->options.order, .choices = orders});
+	table_options_offer(line, &request->options, &request->json);
+	COMMAND_LINE_OFFER(
+		line,
+		{.help = "One page with the findings and every view, to open in a browser or to mail"},
+		{"--html OUT", "write it to OUT, or with - to standard output",
+		 .text = &page->output},
+		{"--no-source", "leave source text out", .on = &page->no_source},
+		{"--source-dir DIR",
+		 "take source from DIR, as a profile that was not made here needs; "
+		 "may be repeated",
+		 .take = option_take_folder, .context = &page->source_folders},
+		{"--timeline FROM-TO",
+		 "keep only this part of the timeline, in more detail: 1.5s-1.6s",
+		 .take = page_take_window, .context = &page->window, .only_once = true});
+	offer_views(line, &request->views);
+	COMMAND_LINE_OFFER(
+		line, {.help = "For recordings, and a trace with --metric " METRIC_CPU_TIME},
+		{"--focus GLOB", "keep only the stacks that have such a function; may be repeated",
+		 .list = &request->filter.focus},
+		{"--ignore GLOB", "leave out the stacks that have one; may be repeated",
+		 .list = &request->filter.ignore});
 }
 
 static bool asks_for_view(const struct request *request)
@@ -147,41 +118,16 @@ static struct error *check_page_options(const struct request *request)
 	return page_request_check(&request->page);
 }
 
-static struct error *parse_arguments(int argc, char **argv, struct request *request)
+static struct error *settle(const struct command_line *line, struct request *request)
 {
-	static const struct option options[] = {
-		{"all", no_argument, NULL, 'a'},
-		{"callees", required_argument, NULL, 'C'},
-		{"callers", required_argument, NULL, 'c'},
-		{"disassemble", required_argument, NULL, 'D'},
-		{"focus", required_argument, NULL, 'f'},
-		{"help", no_argument, NULL, 'h'},
-		{"html", required_argument, NULL, 'H'},
-		{"ignore", required_argument, NULL, 'i'},
-		{"json", no_argument, NULL, 'j'},
-		{"lines", no_argument, NULL, 'l'},
-		{"matrix", no_argument, NULL, 'X'},
-		{"metric", required_argument, NULL, 'm'},
-		{"modules", no_argument, NULL, 'M'},
-		{"no-source", no_argument, NULL, 'N'},
-		{"ranks", no_argument, NULL, 'R'},
-		{"sort", required_argument, NULL, 's'},
-		{"source", required_argument, NULL, 'S'},
-		{"source-dir", required_argument, NULL, 'd'},
-		{"threads", no_argument, NULL, 'T'},
-		{"timeline", required_argument, NULL, 'W'},
-		{"top", required_argument, NULL, 'n'},
-		{"tree", no_argument, NULL, 't'},
-		{"wide", no_argument, NULL, 'w'},
-		{0},
-	};
-	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-		struct error *err = apply_option(option, argv, request);
-		if (err)
-			return err;
-	}
-	string_list_add_all(&request->paths, argv + optind);
-	return request->help ? NULL : check_page_options(request);
+	VEC_FOREACH(path, &line->operands)
+		string_list_add(&request->paths, *path);
+	table_options_settle(line, &request->options);
+	if (command_line_has(line, "--ranks"))
+		request->options.job_view |= JOB_VIEW_RANKS;
+	if (command_line_has(line, "--matrix"))
+		request->options.job_view |= JOB_VIEW_MATRIX;
+	return check_page_options(request);
 }
 
 /// The views that a trace gets from the paths of its call tree.
@@ -344,7 +290,7 @@ static struct error *check_fits(struct request *request, const struct profile_in
 	if (!err && request->views.disassembly)
 		err = error_hint(error_new("a %s has no costs by instruction",
 					   profile_noun(&input->stacks.profile)),
-				 "--disassemble needs a profile from `hotseat count`");
+				 "--disassembly needs a profile from `hotseat count`");
 	if (!err && request->json && input->files.count > 1 &&
 	    profile_is_sched(&input->stacks.profile))
 		err = error_hint(error_new("scheduling profiles cannot be added together"),
@@ -467,14 +413,17 @@ static int print_combined(const struct request *request)
 	return message_finish_output();
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
-	AUTO(request_release) struct request request = {.options.top = DEFAULT_TOP};
-	struct error *err = parse_arguments(argc, argv, &request);
+	AUTO(request_release) struct request request = {0};
+	AUTO(command_line_release) struct command_line line = {.command = &report_command};
+	offer_options(&line, &request);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &request);
 	if (err)
-		return message_usage(STATUS_USAGE, &report_command, err);
-	if (request.help)
-		return message_help(&report_command);
+		return message_usage(&report_command, err);
 
 	if (request.paths.count == 0) {
 		char *newest;
@@ -495,65 +444,27 @@ static int run(int argc, char **argv)
 const struct command report_command = {
 	.name = "report",
 	.summary = "show where the time or the instructions of a run went",
-	.help = "Usage: hotseat report [OPTION...] [FILE...]\n"
+	.usage = "hotseat report [OPTION...] [FILE...]\n",
+	.description =
+		"Shows a trace, a recording or a count as a table of functions. With no FILE, "
+		"opens the newest *.hot in this folder. Several files are added together. FILE "
+		"may be the folder of a parallel job; the report then begins with who waited "
+		"for whom, and why. It may also be perf.data, `perf script` text, folded "
+		"stacks, pprof, Callgrind, a Chrome trace, OTF2 or a profile of Coz's, gzipped "
+		"or not; - is standard input.\n"
 		"\n"
-		"Shows a trace, a recording or a count as a table of functions. With no FILE, opens the\n"
-		"newest *.hot in this folder. Several files are added together. FILE may be the folder of\n"
-		"a parallel job; the report then begins with who waited for whom, and why.\n"
-		"FILE may also be perf.data, `perf script` text, folded stacks, pprof, Callgrind, a Chrome\n"
-		"trace, OTF2 or a profile of Coz's, gzipped or not; - is standard input.\n"
-		"A profile of `hotseat sched` shows what switching costs, and with --threads a row for each\n"
-		"thread; any other view, or --metric, shows it as a recording.\n"
-		"Profiles of different kinds, and the output of `hotseat predict --json`, share one table:\n"
-		"what was predicted, sampled and counted for each function, and whether it is worth fixing.\n"
-		"\n"
-		"One page with the findings and every view, to open in a browser or to mail:\n"
-		"  --html OUT          write it to OUT\n"
-		"  --no-source         leave source text out\n"
-		"  --source-dir DIR    take source from DIR, as a profile that was not made here needs;\n"
-		"                      may be repeated\n"
-		"  --timeline FROM-TO  keep only this part of the timeline, in more detail: 1.5s-1.6s\n"
-		"\n"
-		"Other views:\n"
-		"  --tree          the call tree\n"
-		"  --callers NAME  who called a function; NAME is GLOB or GLOB@MODULE\n"
-		"  --callees NAME  what it called\n"
-		"  --threads       a table for each thread\n"
-		"  --modules       a row for the program and for each library\n"
-		"\n"
-		"For parallel jobs:\n"
-		"  --ranks         a row for each rank\n"
-		"  --matrix        a row for each pair of ranks that exchange messages\n"
-		"\n"
-		"For counts, recordings, and a trace with --metric " METRIC_CPU_TIME ":\n"
-		"  --lines         a row for each source line\n"
-		"  --source NAME   a function's source, with the cost of each line\n"
-		"\n"
-		"For counts:\n"
-		"  --disassemble NAME  a function's instructions, with the cost of each\n"
-		"\n"
-		"For recordings, and a trace with --metric " METRIC_CPU_TIME ":\n"
-		"  --focus NAME    keep only the stacks that have such a function; may be repeated\n"
-		"  --ignore NAME   leave out the stacks that have one; may be repeated\n"
-		"\n"
-		"Options:\n"
-		"  --top N         show N rows of each table (default: 20)\n"
-		"  --all           show every row\n"
-		"  --sort KEY      self (default), total or name; for a count also calls, and for a\n"
-		"                  trace calls, mean, worst or predicted\n"
-		"  --wide          do not shorten names and paths to fit 100 columns\n"
-		"  --metric NAME   the metric to show, such as " METRIC_OFF_CPU_TIME
-		" (default: the first)\n"
-		"  --json          print one JSON document with every row\n"
-		"\n"
-		"Examples:\n"
-		"  hotseat report --html solver.html\n"
-		"  hotseat report solver.record.hot solver.count.hot solver.causal.hot\n"
-		"  hotseat report --tree\n"
-		"  hotseat report --callers memcpy solver.record.hot\n"
-		"  hotseat report --focus 'Grid::*' --lines\n"
-		"  hotseat report --sort calls --top 5 solver.trace.hot\n"
-		"  hotseat report --ranks solver.trace.hot/\n"
-		"  hotseat report --json | jq '.functions[0]'\n",
+		"A profile of `hotseat sched` shows what switching costs, and with --threads a "
+		"row for each thread; any other view, or --metric, shows it as a recording. "
+		"Profiles of different kinds, and the output of `hotseat predict --json`, share "
+		"one table: what was predicted, sampled and counted for each function, and "
+		"whether it is worth fixing.\n",
+	.examples = "hotseat report --html solver.html\n"
+		    "hotseat report solver.record.hot solver.count.hot solver.causal.hot\n"
+		    "hotseat report --tree\n"
+		    "hotseat report --callers memcpy solver.record.hot\n"
+		    "hotseat report --focus 'Grid::*' --lines\n"
+		    "hotseat report --sort calls --top 5 solver.trace.hot\n"
+		    "hotseat report --ranks solver.trace.hot/\n"
+		    "hotseat report --json | jq '.functions[0]'\n",
 	.run = run,
 };

@@ -6,53 +6,6 @@
 #include "sched/watch.h"
 #include "sched/work_event.h"
 
-static const char help[] =
-	"Usage: hotseat sched [OPTION...] -- PROGRAM [ARGUMENT...]\n"
-	"       hotseat sched [OPTION...] -p PID\n"
-	"\n"
-	"Says how much CPU time a program loses to context switching, whether its threads compete\n"
-	"or sleep, and where they block and are preempted. It needs no rebuild and no privilege.\n"
-	"\n"
-	"What to watch:\n"
-	"  -p, --pid PID            attach to a running process, until it ends or Ctrl-C\n"
-	"  -d, --duration TIME      stop watching after this long: 30, 500ms, 2m\n"
-	"  -F, --frequency HZ       samples a second of a thread's speed (default 3000)\n"
-	"      --work-event NAME[:PERIOD]  measure work by samples of this event, or `none`\n"
-	"                           (default: instructions, where there are hardware counters)\n"
-	"\n"
-	"Experiments, which run the program again, with its output discarded:\n"
-	"      --simulate           estimate cold caches by a model, for threads that never warm up\n"
-	"      --compare            time it with long time slices, and on fewer CPUs\n"
-	"      --cpus N[,N...]      how many CPUs to compare with (default: half)\n"
-	"      --setting NAME=VALUE also time it with this in its environment; may be repeated\n"
-	"      --rounds N           runs of each side (default: 5 to 20, by the program's length)\n"
-	"      --prepare COMMAND    a shell command to run, untimed, before each run\n"
-	"\n"
-	"Names and output:\n"
-	"      --debug-dir FOLDER   also look here for debug files\n"
-	"      --no-debuginfod      do not ask the servers in $DEBUGINFOD_URLS\n"
-	"  -o, --output FILE        where to write (default PROGRAM.sched.hot)\n"
-	"  -q, --quiet              leave out the closing answer\n"
-	"\n"
-	"The exit status is the program's; 125 if hotseat failed, 126 or 127 if it could not start.\n"
-	"\n"
-	"Examples:\n"
-	"  hotseat sched -- xz -T64 -k backup.tar\n"
-	"  hotseat sched -p 4242 --duration 30\n"
-	"  hotseat sched --compare --cpus 2 --setting OMP_NUM_THREADS=8 -- ./solver\n"
-	"  hotseat report --threads xz.sched.hot\n";
-
-enum {
-	OPTION_WORK_EVENT = OPTION_AFTER_COMPARE
-};
-
-static const struct option long_options[] = {
-	RECORDING_LONG_OPTIONS,
-	COMPARE_LONG_OPTIONS,
-	{"work-event", required_argument, NULL, OPTION_WORK_EVENT},
-	{0},
-};
-
 struct sched_arguments {
 	struct recording_arguments common;
 	struct compare_arguments compare;
@@ -66,28 +19,31 @@ static void sched_arguments_release(struct sched_arguments *arguments)
 {
 	further_runs_release(&arguments->further);
 	compare_arguments_release(&arguments->compare);
-	recording_arguments_release(&arguments->common);
+	measured_run_release(&arguments->common.measured);
 }
 
-static struct error *parse(int argc, char **argv, struct sched_arguments *out)
+static void offer_options(struct command_line *line, struct sched_arguments *out)
 {
-	for (int option; (option = getopt_long(argc, argv, RECORDING_SHORT_OPTIONS, long_options,
-					       NULL)) != -1;) {
-		if (option == OPTION_WORK_EVENT) {
-			out->work_event = optarg;
-			continue;
-		}
-		struct error *err = is_compare_option(option)
-					    ? compare_arguments_apply(&out->compare, option)
-					    : recording_apply_option(option, argv, &out->common);
-		if (err || out->common.wants_help)
-			return err;
-	}
-	struct error *err = recording_take_program(argc, argv, &out->common);
+	COMMAND_LINE_OFFER(line, {.help = "What to watch"});
+	recording_offer_options(&out->common, line,
+				"samples a second of a thread's speed (default: 3000)");
+	COMMAND_LINE_OFFER(line, {"--work-event NAME[:N]",
+				  "measure work by one in N of these events, or `none` "
+				  "(default: instructions, where there are hardware counters)",
+				  .text = &out->work_event});
+	compare_arguments_offer(&out->compare, line);
+	measured_run_offer_options(&out->common.measured, line);
+}
+
+static struct error *settle(const struct command_line *line, struct sched_arguments *out)
+{
+	struct error *err = recording_take_subject(&out->common, line);
 	if (!err)
 		err = work_event_choose(out->work_event, &out->work);
-	return err ? err
-		   : compare_arguments_finish(&out->compare, &out->common.options, &out->further);
+	if (!err)
+		err = compare_arguments_finish(&out->compare, line, &out->common.options,
+					       &out->further);
+	return err;
 }
 
 static void announce(const struct record_options *options, struct sampler_method method)
@@ -107,25 +63,25 @@ static int watch(struct sched_arguments *arguments)
 	outcome.exit_status =
 		further_runs_status(options.further, outcome.exit_status, STATUS_OWN_FAILURE);
 	int status;
-	if (recording_ends_early(common, outcome, err, &status) || common->is_quiet)
+	if (recording_ends_early(common, outcome, err, &status) || common->measured.is_quiet)
 		return status;
 	return recording_closing_status(status, sched_print_closing(common->options.output));
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
-	AUTO(sched_arguments_release)
-	struct sched_arguments arguments = {.common = recording_arguments_of(&sched_command)};
-	struct error *err = parse(argc, argv, &arguments);
-	if (err)
-		return message_usage(STATUS_OWN_FAILURE, &sched_command, err);
-	if (arguments.common.wants_help)
-		return message_help(&sched_command);
-
-	err = recording_find_program(&arguments.common);
-	if (err)
-		return message_fail_to_start(err);
+	AUTO(sched_arguments_release) struct sched_arguments arguments = {0};
+	AUTO(command_line_release) struct command_line line = {.command = &sched_command};
+	offer_options(&line, &arguments);
 	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &arguments);
+	if (err)
+		return message_usage(&sched_command, err);
+
+	if (!measured_run_find_program(&arguments.common.measured, &status))
+		return status;
 	if (!arguments.common.options.argv && !own_session_enter(&status))
 		return status;
 	err = recording_open_output(&arguments.common);
@@ -137,6 +93,17 @@ static int run(int argc, char **argv)
 const struct command sched_command = {
 	.name = "sched",
 	.summary = "say what context switching costs, and whether threads compete",
-	.help = help,
+	.usage = "hotseat sched [OPTION...] -- PROGRAM [ARGUMENT...]\n"
+		 "hotseat sched [OPTION...] -p PID\n",
+	.description =
+		"Says how much CPU time a program loses to context switching, whether its "
+		"threads compete or sleep, and where they block and are preempted. It needs no "
+		"rebuild and no privilege.\n",
+	.exit_status = MEASURED_RUN_EXIT_STATUS,
+	.examples = "hotseat sched -- xz -T64 -k backup.tar\n"
+		    "hotseat sched -p 4242 --duration 30\n"
+		    "hotseat sched --compare --cpus 2 --setting OMP_NUM_THREADS=8 -- ./solver\n"
+		    "hotseat report --threads xz.sched.hot\n",
+	.runs_program = true,
 	.run = run,
 };

@@ -86,7 +86,7 @@ static void put_score(struct json_writer *json, const struct score *score)
 
 	json_begin_object(json, "quality");
 	json_put_integer(json, "functions", score->function_count);
-	json_put_integer(json, "ranked_by_size", score->by_size_count);
+	json_put_integer(json, "by_size", score->by_size_count);
 	json_put_number(json, "unmatched_share", score->unmatched_share);
 	json_put_number(json, "outside_share", score->caveats.outside_share);
 	json_put_bool(json, "other_build", score->caveats.other_build != NULL);

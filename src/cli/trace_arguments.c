@@ -1,12 +1,8 @@
 #include "cli/trace_arguments.h"
 
-#include <ctype.h>
-#include <getopt.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/message.h"
 #include "target/job.h"
 
 enum {
@@ -21,50 +17,15 @@ enum {
 	LEAST_BUFFER_BYTES = KIB,
 	MOST_BUFFER_BYTES = KIB * MIB
 };
-enum {
-	DEFAULT_MAX_WAIT_S = 10,
-	LONGEST_MAX_WAIT_S = 1000000
-};
 
+#define DEFAULT_MAX_WAIT_NS (10 * NS_PER_S)
 #define DEFAULT_BUDGET 0.03
 #define LEAST_BUDGET_PERCENT 0.1
 
-enum {
-	OPTION_TOP = 256,
-	OPTION_FUNCTIONS_FROM,
-	OPTION_FIXED,
-	OPTION_BUDGET,
-	OPTION_NO_SAMPLES,
-	OPTION_MODEL,
-	OPTION_LAUNCHER,
-	OPTION_BUFFER,
-	OPTION_MAX_WAIT,
-	OPTION_CLOCK,
-	OPTION_COUNTERS,
-};
-
-static const struct option long_options[] = {
-	{"top", required_argument, NULL, OPTION_TOP},
-	{"function", required_argument, NULL, 'f'},
-	{"functions-from", required_argument, NULL, OPTION_FUNCTIONS_FROM},
-	{"exclude", required_argument, NULL, 'x'},
-	{"fixed", no_argument, NULL, OPTION_FIXED},
-	{"budget", required_argument, NULL, OPTION_BUDGET},
-	{"no-samples", no_argument, NULL, OPTION_NO_SAMPLES},
-	{"model", required_argument, NULL, OPTION_MODEL},
-	{"launcher", no_argument, NULL, OPTION_LAUNCHER},
-	{"buffer", required_argument, NULL, OPTION_BUFFER},
-	{"max-wait", required_argument, NULL, OPTION_MAX_WAIT},
-	{"clock", required_argument, NULL, OPTION_CLOCK},
-	{"counters", required_argument, NULL, OPTION_COUNTERS},
-	{"output", required_argument, NULL, 'o'},
-	{"quiet", no_argument, NULL, 'q'},
-	{"help", no_argument, NULL, 'h'},
-	{0},
-};
-
-static struct error *add_patterns_from(const char *path, struct pattern_set *set)
+static struct error *add_patterns_from(struct option_value value, void *patterns)
 {
+	const char *path = value.text;
+	struct pattern_set *set = patterns;
 	AUTO(string_list_release) string_list lines = {0};
 	struct error *err = file_read_lines(path, &lines);
 	if (err)
@@ -81,93 +42,37 @@ static struct error *add_patterns_from(const char *path, struct pattern_set *set
 	return NULL;
 }
 
-static struct error *parse_buffer_size(const char *text, size_t *out)
+static struct error *take_top(struct option_value value, void *context)
 {
-	char *unit;
-	double size = strtod(text, &unit);
-	size *= strcasecmp(unit, "k") == 0 ? KIB : strcasecmp(unit, "m") == 0 ? MIB : !*unit;
-	if (!(size >= LEAST_BUFFER_BYTES && size <= MOST_BUFFER_BYTES))
-		return error_new("--buffer takes a size from 1K to 1024M, not '%s'", text);
-	*out = (size_t)size;
-	return NULL;
+	struct trace_arguments *arguments = context;
+	arguments->top = value.text;
+	return selection_rule_parse(value.text, &arguments->rule);
 }
 
-static struct error *parse_budget(const char *text, double *out)
+static struct error *take_budget(struct option_value value, void *context)
 {
+	struct trace_arguments *arguments = context;
 	double percent;
-	if (!text_parse_percent(text, &percent) || percent < LEAST_BUDGET_PERCENT)
-		return error_new(
-			"--budget takes a share of the run's time from 0.1%% to 100%%, such "
-			"as 3%%, not '%s'",
-			text);
-	*out = percent / 100;
+	if (!text_parse_percent(value.text, &percent) || percent < LEAST_BUDGET_PERCENT ||
+	    percent > 100)
+		return option_refuse(value,
+				     "a share of the run's time from 0.1%% to 100%%, such as 3%%");
+	arguments->budget = percent / 100;
+	arguments->has_budget = true;
 	return NULL;
 }
 
-static struct error *parse_max_wait(const char *text, uint64_t *out)
+static struct error *take_clock(struct option_value value, void *uses_tsc)
 {
-	if (!text_parse_duration(text, out))
-		return error_new("--max-wait takes a number of seconds, not '%s'", text);
+	if (strcmp(value.text, "tsc") != 0 && strcmp(value.text, "system") != 0)
+		return option_refuse(value, "tsc or system");
+	*(bool *)uses_tsc = strcmp(value.text, "tsc") == 0;
 	return NULL;
 }
 
-static struct error *parse_clock(const char *text, bool *uses_tsc)
+static struct error *add_counters(struct option_value value, void *counters)
 {
-	if (strcmp(text, "tsc") != 0 && strcmp(text, "system") != 0)
-		return error_new("--clock takes tsc or system, not '%s'", text);
-	*uses_tsc = strcmp(text, "tsc") == 0;
-	return NULL;
-}
-
-static struct error *apply_option(int option, char **argv, struct trace_arguments *out)
-{
-	switch (option) {
-	case OPTION_TOP:
-		out->top = optarg;
-		return selection_rule_parse(optarg, &out->rule);
-	case 'f':
-		pattern_set_add(&out->choice.wanted, optarg);
-		return NULL;
-	case OPTION_FUNCTIONS_FROM:
-		return add_patterns_from(optarg, &out->choice.wanted);
-	case 'x':
-		pattern_set_add(&out->choice.excluded, optarg);
-		return NULL;
-	case OPTION_FIXED:
-		out->is_fixed = true;
-		return NULL;
-	case OPTION_BUDGET:
-		out->has_budget = true;
-		return parse_budget(optarg, &out->budget);
-	case OPTION_NO_SAMPLES:
-		out->takes_samples = false;
-		return NULL;
-	case OPTION_MODEL:
-		out->model = optarg;
-		return NULL;
-	case OPTION_LAUNCHER:
-		out->is_launcher = true;
-		return NULL;
-	case OPTION_BUFFER:
-		return parse_buffer_size(optarg, &out->buffer_bytes);
-	case OPTION_MAX_WAIT:
-		return parse_max_wait(optarg, &out->max_wait_ns);
-	case OPTION_CLOCK:
-		return parse_clock(optarg, &out->uses_tsc);
-	case OPTION_COUNTERS:
-		return counter_choice_add(&out->counters, optarg);
-	case 'o':
-		out->output = optarg;
-		return NULL;
-	case 'q':
-		out->is_quiet = true;
-		return NULL;
-	case 'h':
-		out->wants_help = true;
-		return NULL;
-	default:
-		return option_error(option, argv);
-	}
+	return counter_choice_add(counters, value.text);
 }
 
 static size_t default_buffer_bytes(void)
@@ -179,30 +84,66 @@ static size_t default_buffer_bytes(void)
 	return size;
 }
 
-struct error *trace_arguments_parse(int argc, char **argv, struct trace_arguments *out)
+void trace_arguments_offer(struct command_line *line, struct trace_arguments *out)
 {
 	*out = (struct trace_arguments){
 		.buffer_bytes = default_buffer_bytes(),
 		.budget = DEFAULT_BUDGET,
 		.takes_samples = true,
-		.max_wait_ns = DEFAULT_MAX_WAIT_S * NS_PER_S,
+		.max_wait_ns = DEFAULT_MAX_WAIT_NS,
 		.uses_tsc = tick_clock_tsc_is_reliable(),
 	};
-	for (int option;
-	     (option = getopt_long(argc, argv, "+:f:x:o:qh", long_options, NULL)) != -1;) {
-		struct error *err = apply_option(option, argv, out);
-		if (err)
-			return err;
-	}
-	if (optind == argc && !out->wants_help)
-		return error_hint(error_new("there is no program to trace"),
-				  "write it after the options: hotseat trace -- ./program");
-	out->command = argv + optind;
-	return NULL;
+	COMMAND_LINE_OFFER(
+		line, {.help = "Choosing functions"},
+		{"--top N|P%", "trace this many of the predicted functions (default: 10%)",
+		 .take = take_top, .context = out},
+		{"-f, --function GLOB",
+		 "trace these instead, or as well if --top is given; works on any "
+		 "program with symbols. GLOB@MODULE names one library",
+		 .patterns = &out->choice.wanted},
+		{"--functions-from FILE", "read such globs, one a line", .take = add_patterns_from,
+		 .context = &out->choice.wanted},
+		{"-x, --exclude GLOB", "never trace these", .patterns = &out->choice.excluded},
+		{"--budget P%",
+		 "how much time measuring may add (default: 3%). Functions from -f "
+		 "are kept whatever they cost, unless this is given",
+		 .take = take_budget, .context = out},
+		{"--fixed", "keep the selection for the whole run, so all counts are complete",
+		 .on = &out->is_fixed},
+		{"--no-samples", "do not sample: no CPU times, and no function is added",
+		 .off = &out->takes_samples},
+		{"--model FILE", "predict with this model, not the built-in one",
+		 .text = &out->model},
+		{"--launcher", "PROGRAM only starts or loads the code to trace",
+		 .on = &out->is_launcher});
+	COMMAND_LINE_OFFER(line, {.help = "Recording"},
+			   {"--counters LIST",
+			    "count these in each call: cycles, instructions, cache-misses, "
+			    "page-faults, context-switches, cpu-time and others",
+			    .take = add_counters, .context = &out->counters},
+			   {"--buffer SIZE", "each thread's buffer (default: 1M)",
+			    .size_bytes = &out->buffer_bytes, .least = LEAST_BUFFER_BYTES,
+			    .most = MOST_BUFFER_BYTES},
+			   {"--max-wait TIME",
+			    "how long a thread with a full buffer waits before it drops events "
+			    "(default: 10s)",
+			    .duration_ns = &out->max_wait_ns},
+			   {"--clock tsc|system", "the default is tsc where the kernel trusts it",
+			    .take = take_clock, .context = &out->uses_tsc});
+	measured_run_offer_options(&out->measured, line);
+}
+
+struct error *trace_arguments_settle(const struct command_line *line,
+				     struct trace_arguments *arguments)
+{
+	if (arguments->is_fixed)
+		command_line_warn_if_given(line, "--budget", "with --fixed");
+	return measured_run_take_program(&arguments->measured, line);
 }
 
 void trace_arguments_release(struct trace_arguments *arguments)
 {
+	measured_run_release(&arguments->measured);
 	pattern_set_release(&arguments->choice.wanted);
 	pattern_set_release(&arguments->choice.excluded);
 }

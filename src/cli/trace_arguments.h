@@ -1,15 +1,12 @@
 /// The command line of `hotseat trace`.
 #pragma once
 
+#include "cli/measured_run.h"
 #include "predict/selection.h"
 #include "trace/trace.h"
 
 struct trace_arguments {
-	bool wants_help;
-	/// The program and its arguments.
-	char *const *command;
-	/// NULL for the default.
-	const char *output;
+	struct measured_run measured;
 	const char *model;
 
 	/// The value of --top, or NULL.
@@ -28,9 +25,11 @@ struct trace_arguments {
 	uint64_t max_wait_ns;
 	struct counter_choice counters;
 	bool uses_tsc;
-	bool is_quiet;
 };
 
-/// Release *out whether or not this succeeds.
-MUST_CHECK struct error *trace_arguments_parse(int argc, char **argv, struct trace_arguments *out);
+/// Sets the defaults in *out, which is to be released.
+void trace_arguments_offer(struct command_line *line, struct trace_arguments *out);
+/// Call this once the line has been read.
+MUST_CHECK struct error *trace_arguments_settle(const struct command_line *line,
+						struct trace_arguments *arguments);
 void trace_arguments_release(struct trace_arguments *arguments);

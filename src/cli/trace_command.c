@@ -19,46 +19,6 @@ enum {
 /// Predicted calls are those of a run of about a second. So many, at 50 ns each, would take it all.
 #define PREDICTED_CALLS_A_BUDGET 2e7
 
-static const char help[] =
-	"Usage: hotseat trace [OPTION...] -- PROGRAM [ARGUMENT...]\n"
-	"\n"
-	"Predicts the hot functions of a program from `hotseat build`, runs it with only those\n"
-	"patched, and records the start and end of each of their calls. It samples the program too:\n"
-	"hot functions that were missed are patched in as it runs, and those that are called too often\n"
-	"for the budget are patched out. Any other program with symbols is traced by that alone.\n"
-	"\n"
-	"Choosing functions:\n"
-	"      --top N|P%             trace this many of the predicted functions (default 10%)\n"
-	"  -f, --function GLOB        trace these instead, or as well if --top is given; works on\n"
-	"                             any program with symbols. GLOB@LIBRARY names one module\n"
-	"      --functions-from FILE  read such globs, one a line\n"
-	"  -x, --exclude GLOB         never trace these\n"
-	"      --budget P%            how much time measuring may add (default 3%). Functions from -f\n"
-	"                             are kept whatever they cost, unless this is given\n"
-	"      --fixed                keep the selection for the whole run, so all counts are complete\n"
-	"      --no-samples           do not sample: no CPU times, and no function is added\n"
-	"      --model FILE           predict with this model\n"
-	"      --launcher             PROGRAM only starts or loads the code to trace\n"
-	"\n"
-	"Recording:\n"
-	"  -o, --output FILE          where to write (default PROGRAM.trace.hot)\n"
-	"      --counters LIST        count these in each call: cycles, instructions, cache-misses,\n"
-	"                             page-faults, context-switches, cpu-time and others\n"
-	"      --buffer SIZE          each thread's buffer (default 1M)\n"
-	"      --max-wait SECONDS     how long a thread with a full buffer waits before it drops\n"
-	"                             events (default 10)\n"
-	"      --clock tsc|system     the default is tsc where the kernel trusts it\n"
-	"  -q, --quiet                leave out the closing table\n"
-	"\n"
-	"The exit status is the program's; 125 if hotseat failed, 126 or 127 if it could not start.\n"
-	"\n"
-	"Examples:\n"
-	"  hotseat trace -- ./solver input.dat\n"
-	"  hotseat trace --top 40 -x 'vec_*' -- ./solver input.dat\n"
-	"  hotseat trace -f 'Grid::*' -f 'deflate@libz*' -- ./server\n"
-	"  mpirun -n 8 hotseat trace -- ./solver input.dat\n"
-	"  hotseat trace --launcher -- ./run-tests.sh\n";
-
 static bool chooses_by_prediction(const struct trace_arguments *arguments)
 {
 	return arguments->top || arguments->choice.wanted.patterns.count == 0;
@@ -99,13 +59,10 @@ static bool adds_by_samples(const struct trace_arguments *arguments)
 static struct error *prepare_program(const struct trace_arguments *arguments, const char *path,
 				     struct trace_advisor *advisor)
 {
-	struct error *err = option_check_output(arguments->output, path);
-	if (err)
-		return err;
 	if (arguments->is_launcher || (!advisor->selects && file_is_script(path)))
 		return NULL;
 	AUTO(elf_file_release) struct elf_file *program = NULL;
-	err = elf_file_open(path, &program);
+	struct error *err = elf_file_open(path, &program);
 	if (err)
 		return explain_unusable_program(err, path);
 	err = trace_check_program(program);
@@ -128,7 +85,7 @@ static struct error *prepare_program(const struct trace_arguments *arguments, co
 
 static void describe_run(const struct trace_arguments *arguments, struct profile *profile)
 {
-	profile_describe_run(profile, "trace", arguments->command);
+	profile_describe_run(profile, "trace", arguments->measured.argv);
 	profile_add_metric(
 		profile, (struct metric){.name = "wall-time", .unit = "ns", .basis = BASIS_EXACT});
 
@@ -166,9 +123,10 @@ static void print_closing_table(struct recording *recording, const char *output)
 	fputs(buffer_text(&text), stderr);
 }
 
-static int record(struct trace_arguments *arguments, const char *path, struct tick_clock clock,
-		  const struct job_output *output)
+static int record(struct trace_arguments *arguments, struct tick_clock clock)
 {
+	const char *path = arguments->measured.program;
+	const struct job_output *output = &arguments->measured.output;
 	AUTO(profile_release) struct profile profile = {0};
 	describe_run(arguments, &profile);
 	job_describe(&output->job, &profile);
@@ -179,11 +137,15 @@ static int record(struct trace_arguments *arguments, const char *path, struct ti
 
 	AUTO(analysis_release) struct analysis *analysis = analysis_new(false);
 	AUTO(recording_release)
-	struct recording recording = {.profile = &profile, .writer = writer, .analysis = analysis};
+	struct recording recording = {.profile = &profile,
+				      .writer = writer,
+				      .analysis = analysis,
+				      .debug_folders = arguments->measured.debug_folders.items};
 	AUTO(memory_release) char *real_path = arguments->is_launcher ? NULL : realpath(path, NULL);
 	struct trace_options options = {
-		.argv = arguments->command,
+		.argv = arguments->measured.argv,
 		.program_path = real_path,
+		.use_debuginfod = arguments->measured.use_debuginfod,
 		.budget = arguments->budget,
 		.is_fixed = arguments->is_fixed,
 		.spares_named = !arguments->has_budget,
@@ -202,30 +164,31 @@ static int record(struct trace_arguments *arguments, const char *path, struct ti
 
 	if (output->job.is_parallel)
 		job_output_close(output, &recording.warnings.strings, outcome.exit_status,
-				 arguments->is_quiet);
-	else if (!arguments->is_quiet)
+				 arguments->measured.is_quiet);
+	else if (!arguments->measured.is_quiet)
 		print_closing_table(&recording, output->path);
 	if (!recording.write_error)
 		return outcome.exit_status;
 	return message_fail_cut_short(outcome.exit_status, TAKE(recording.write_error));
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
 	AUTO(trace_arguments_release) struct trace_arguments arguments;
-	struct error *err = trace_arguments_parse(argc, argv, &arguments);
+	AUTO(command_line_release) struct command_line line = {.command = &trace_command};
+	trace_arguments_offer(&line, &arguments);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = trace_arguments_settle(&line, &arguments);
 	if (err)
-		return message_usage(STATUS_OWN_FAILURE, &trace_command, err);
-	if (arguments.wants_help)
-		return message_help(&trace_command);
+		return message_usage(&trace_command, err);
 	if (arguments.takes_samples)
 		perf_warm_up();
 	struct tick_clock clock = tick_clock_begin(arguments.uses_tsc);
 
-	AUTO(memory_release) char *path = NULL;
-	err = process_find(arguments.command[0], &path);
-	if (err)
-		return message_fail_to_start(err);
+	if (!measured_run_find_program(&arguments.measured, &status))
+		return status;
 
 	AUTO(trace_advisor_release)
 	struct trace_advisor advisor = {.model_path = arguments.model,
@@ -239,22 +202,28 @@ static int run(int argc, char **argv)
 		arguments.choice.most_predicted_calls = arguments.budget * PREDICTED_CALLS_A_BUDGET;
 	err = arguments.model ? check_model(arguments.model) : NULL;
 	if (!err)
-		err = prepare_program(&arguments, path, &advisor);
-	if (err)
-		return message_fail(STATUS_OWN_FAILURE, err);
-
-	AUTO(memory_release)
-	char *output = arguments.output ? string_copy(arguments.output)
-					: string_format("%s.trace.hot", path_base_name(path));
-	AUTO(job_output_release) struct job_output job_output;
-	err = job_output_open(output, &job_output);
-	return err ? message_fail(STATUS_OWN_FAILURE, err)
-		   : record(&arguments, path, clock, &job_output);
+		err = prepare_program(&arguments, arguments.measured.program, &advisor);
+	if (!err)
+		err = measured_run_open_output(&arguments.measured, 0);
+	return err ? message_fail(STATUS_OWN_FAILURE, err) : record(&arguments, clock);
 }
 
 const struct command trace_command = {
 	.name = "trace",
 	.summary = "run a program, and time each call of its predicted hot functions",
-	.help = help,
+	.usage = "hotseat trace [OPTION...] -- PROGRAM [ARGUMENT...]\n",
+	.description =
+		"Predicts the hot functions of a program from `hotseat build`, runs it with "
+		"only those patched, and records the start and end of each of their calls. It "
+		"samples the program too: hot functions that were missed are patched in as it "
+		"runs, and those that are called too often for the budget are patched out. Any "
+		"other program with symbols is traced by that alone.\n",
+	.exit_status = MEASURED_RUN_EXIT_STATUS,
+	.examples = "hotseat trace -- ./solver input.dat\n"
+		    "hotseat trace --top 40 -x 'vec_*' -- ./solver input.dat\n"
+		    "hotseat trace -f 'Grid::*' -f 'deflate@libz*' -- ./server\n"
+		    "mpirun -n 8 hotseat trace -- ./solver input.dat\n"
+		    "hotseat trace --launcher -- ./run-tests.sh\n",
+	.runs_program = true,
 	.run = run,
 };

@@ -1,11 +1,12 @@
-#include <getopt.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/draft_file.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/command_line.h"
 #include "cli/message.h"
+#include "cli/output_path.h"
 #include "cli/progress.h"
 #include "cli/score_output.h"
 #include "cli/tuning.h"
@@ -18,50 +19,17 @@ enum {
 	MAX_FOLDS = 1000,
 };
 
-static const char HELP[] =
-	"Usage: hotseat train --from RECORDING... -o MODEL [--model FILE] [--program FILE]\n"
-	"       hotseat train MANIFEST [-o MODEL] [--folds K] [OPTION...]\n"
-	"\n"
-	"With --from, tunes a model on your own runs. Each RECORDING is from `hotseat record` or\n"
-	"`hotseat trace`, or is a label file. Its program must be the build that was measured.\n"
-	"The model remembers where their time went, and blends that into its predictions for those\n"
-	"programs and their later versions. Its weights, and so all other predictions, stay the same.\n"
-	"\n"
-	"Otherwise trains a model on the programs of a manifest whose split is 'train'. The manifest is\n"
-	"tab-separated, with the columns name, group, language, split, program and labels.\n"
-	"The same inputs and options give the same model.\n"
-	"\n"
-	"Options:\n"
-	"  -o, --output MODEL   write the model, for the --model option of other commands\n"
-	"  --model FILE         with --from: start from this model, not the built-in one\n"
-	"  --program FILE       with --from: the recordings' program, if it has moved or is another\n"
-	"                       build, and for label files\n"
-	"  --folds K            print scores by K-fold cross-validation, with folds split by group;\n"
-	"                       with -o, these also tell the model how sure it may be\n"
-	"  --json               print those scores as one JSON document\n"
-	"  --seed N             start the random numbers from N (default: 1)\n"
-	"  --epochs N           show each network each program N times (default: 10)\n"
-	"  --networks N         average N networks (default: 8)\n"
-	"\n"
-	"Examples:\n"
-	"  hotseat train --from solver.record.hot -o ours.model\n"
-	"  hotseat train manifest.tsv -o ours.model\n"
-	"  hotseat train manifest.tsv --folds 4 --networks 1\n";
-
 struct train_options {
 	/// NULL when tuning.
 	const char *manifest_path;
 	struct tuning_request tuning;
 	const char *output_path;
 	uint64_t seed;
-	bool has_seed;
-	/// These two are 0 for their defaults.
 	uint64_t epochs;
 	uint64_t networks;
 	/// 0 for no cross-validation.
 	uint64_t folds;
 	bool json;
-	bool help;
 };
 
 static void train_options_release(struct train_options *options)
@@ -69,98 +37,69 @@ static void train_options_release(struct train_options *options)
 	string_list_release(&options->tuning.recordings);
 }
 
-static struct error *parse_number(const char *option, uint64_t least, uint64_t most, uint64_t *out)
+static void offer_options(struct command_line *line, struct train_options *options)
 {
-	if (text_parse_count(optarg, most, out) && *out >= least)
-		return NULL;
-	return error_new("%s takes a whole number from %s to %s, not '%s'", option,
-			 text_count(least).text, text_count(most).text, optarg);
+	struct tuning_request *tuning = &options->tuning;
+	COMMAND_LINE_OFFER(line, {"-o, --output MODEL",
+				  "write the model, for the --model option of other commands",
+				  .take = output_path_take, .context = &options->output_path});
+	COMMAND_LINE_OFFER(line, {.help = "Tuning"},
+			   {"--from RECORDING",
+			    "tune on this run, and on any others that are named",
+			    .list = &tuning->recordings},
+			   {"--model FILE", "start from this model, not the built-in one",
+			    .text = &tuning->start_path},
+			   {"--program FILE",
+			    "the recordings' program, if it has moved or is another build, and for "
+			    "label files",
+			    .text = &tuning->program, .only_once = true});
+	COMMAND_LINE_OFFER(
+		line, {.help = "Training on a manifest"},
+		{"--folds K",
+		 "print scores by K-fold cross-validation, with folds split by group; with -o, "
+		 "these also tell the model how sure it may be",
+		 .number = &options->folds, .least = MIN_FOLDS, .most = MAX_FOLDS},
+		{"--json", "print those scores as one JSON document", .on = &options->json},
+		{"--seed N", "start the random numbers from N (default: 1)",
+		 .number = &options->seed, .most = UINT64_MAX},
+		{"--epochs N", "show each network each program N times (default: 10)",
+		 .number = &options->epochs, .least = 1, .most = MAX_EPOCHS},
+		{"--networks N", "average N networks (default: 8)", .number = &options->networks,
+		 .least = 1, .most = GNN_MAX_NETWORKS});
 }
 
-static struct error *parse_option(int option, char **argv, struct train_options *options)
-{
-	switch (option) {
-	case 'o':
-		options->output_path = optarg;
-		return NULL;
-	case 'f':
-		string_list_add(&options->tuning.recordings, optarg);
-		return NULL;
-	case 'm':
-		options->tuning.start_path = optarg;
-		return NULL;
-	case 'p':
-		options->tuning.program = optarg;
-		return NULL;
-	case 's':
-		options->has_seed = true;
-		return parse_number("--seed", 0, UINT64_MAX, &options->seed);
-	case 'e':
-		return parse_number("--epochs", 1, MAX_EPOCHS, &options->epochs);
-	case 'n':
-		return parse_number("--networks", 1, GNN_MAX_NETWORKS, &options->networks);
-	case 'k':
-		return parse_number("--folds", MIN_FOLDS, MAX_FOLDS, &options->folds);
-	case 'j':
-		options->json = true;
-		return NULL;
-	case 'h':
-		options->help = true;
-		return NULL;
-	default:
-		return option_error(option, argv);
-	}
-}
-
-static struct error *check_tuning(const struct train_options *options)
+static struct error *check_tuning(const struct command_line *line,
+				  const struct train_options *options)
 {
 	if (!options->output_path)
 		return error_new("give -o MODEL, for the tuned model");
-	if (options->folds || options->epochs || options->networks || options->has_seed ||
-	    options->json)
-		return error_new(
-			"--folds, --epochs, --networks, --seed and --json apply only to a manifest");
+	const char *const for_training[] = {"--folds", "--json", "--seed", "--epochs",
+					    "--networks"};
+	for (size_t i = 0; i < ARRAY_LENGTH(for_training); i++)
+		if (command_line_has(line, for_training[i]))
+			return error_new("%s applies only to a manifest", for_training[i]);
 	VEC_FOREACH(recording, &options->tuning.recordings)
 		if (file_is_same(*recording, options->output_path))
 			return error_new("-o would replace the recording %s", *recording);
 	return NULL;
 }
 
-static struct error *parse_options(int argc, char **argv, struct train_options *options)
+static struct error *settle(const struct command_line *line, struct train_options *options)
 {
-	static const struct option known[] = {
-		{"output", required_argument, NULL, 'o'},
-		{"from", required_argument, NULL, 'f'},
-		{"model", required_argument, NULL, 'm'},
-		{"program", required_argument, NULL, 'p'},
-		{"seed", required_argument, NULL, 's'},
-		{"epochs", required_argument, NULL, 'e'},
-		{"networks", required_argument, NULL, 'n'},
-		{"folds", required_argument, NULL, 'k'},
-		{"json", no_argument, NULL, 'j'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
-	};
-	for (int option; (option = getopt_long(argc, argv, ":ho:", known, NULL)) != -1;) {
-		struct error *err = parse_option(option, argv, options);
-		if (err || options->help)
-			return err;
-	}
 	if (options->tuning.recordings.count > 0) {
-		string_list_add_all(&options->tuning.recordings, argv + optind);
-		return check_tuning(options);
+		VEC_FOREACH(recording, &line->operands)
+			string_list_add(&options->tuning.recordings, *recording);
+		return check_tuning(line, options);
 	}
 	if (options->tuning.start_path || options->tuning.program)
 		return error_new("--model and --program apply only with --from");
-	if (argc - optind != 1)
-		return error_new("expected one manifest, or --from and recordings");
+	if (line->operands.count != 1)
+		return error_new("train takes one manifest, or --from and recordings");
 	if (!options->output_path && !options->folds)
 		return error_new("give -o MODEL to write a model, --folds K to score one, or both");
 	if (options->json && !options->folds)
 		return error_new("--json applies only to the scores of --folds");
-	options->manifest_path = argv[optind];
-	options->epochs = options->epochs ?: GNN_DEFAULT_EPOCHS;
-	options->networks = options->networks ?: GNN_DEFAULT_NETWORKS;
+	options->manifest_path = line->operands.items[0];
 	return NULL;
 }
 
@@ -282,14 +221,19 @@ static struct error *tune(const struct train_options *options)
 	return save_model(model, options->output_path, "tuned", options->tuning.recordings.count);
 }
 
-static int run(int argc, char **argv)
+static int run(char **argv)
 {
-	AUTO(train_options_release) struct train_options options = {.seed = 1};
-	struct error *err = parse_options(argc, argv, &options);
+	AUTO(train_options_release)
+	struct train_options options = {
+		.seed = 1, .epochs = GNN_DEFAULT_EPOCHS, .networks = GNN_DEFAULT_NETWORKS};
+	AUTO(command_line_release) struct command_line line = {.command = &train_command};
+	offer_options(&line, &options);
+	int status;
+	if (!command_line_read(&line, argv, &status))
+		return status;
+	struct error *err = settle(&line, &options);
 	if (err)
-		return message_usage(STATUS_USAGE, &train_command, err);
-	if (options.help)
-		return message_help(&train_command);
+		return message_usage(&train_command, err);
 
 	err = options.output_path ? check_output(options.output_path) : NULL;
 	if (!err)
@@ -300,6 +244,20 @@ static int run(int argc, char **argv)
 const struct command train_command = {
 	.name = "train",
 	.summary = "tune the model on your recordings, or fit a new one",
-	.help = HELP,
+	.usage = "hotseat train [OPTION...] --from RECORDING... -o MODEL\n"
+		 "hotseat train [OPTION...] MANIFEST [-o MODEL] [--folds K]\n",
+	.description =
+		"With --from, tunes a model on your own runs. Each RECORDING is from `hotseat "
+		"record` or `hotseat trace`, or is a label file. Its program must be the build "
+		"that was measured. The model remembers where their time went, and blends that "
+		"into its predictions for those programs and their later versions. Its weights, "
+		"and so all other predictions, stay the same.\n"
+		"\n"
+		"Otherwise trains a model on the programs of a manifest whose split is 'train'. "
+		"The manifest is tab-separated, with the columns name, group, language, split, "
+		"program and labels. The same inputs and options give the same model.\n",
+	.examples = "hotseat train --from solver.record.hot -o ours.model\n"
+		    "hotseat train manifest.tsv -o ours.model\n"
+		    "hotseat train manifest.tsv --folds 4 --networks 1\n",
 	.run = run,
 };

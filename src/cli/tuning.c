@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/message.h"
+#include "cli/output_path.h"
 #include "cli/score_output.h"
 #include "learn/provenance.h"
 #include "learn/tune.h"
@@ -40,7 +41,7 @@ static struct error *check_not_replaced(const struct subject *subject, const cha
 	const struct prediction *rows = subject->program->rows;
 	struct error *err = NULL;
 	for (size_t row = 0; !err && row < rows->functions.count; row++)
-		err = option_check_output(output_path, rows->functions.items[row].module);
+		err = output_path_spare_program(output_path, rows->functions.items[row].module);
 	return err;
 }
 

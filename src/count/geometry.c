@@ -1,6 +1,5 @@
 #include "count/geometry.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -34,29 +33,15 @@ static bool is_power_of_two(uint64_t number)
 	return __builtin_popcountll(number) == 1;
 }
 
-/// Cuts a K or an M off the end, and returns what it stands for.
-static uint64_t take_unit(char *text)
-{
-	size_t length = strlen(text);
-	int last = length ? toupper((unsigned char)text[length - 1]) : 0;
-	if (last != 'K' && last != 'M')
-		return 1;
-	text[length - 1] = '\0';
-	return last == 'K' ? KIB : MIB;
-}
-
 static bool parse_fields(const char *text, uint64_t numbers[FIELD_COUNT])
 {
 	AUTO(memory_release) char *copy = string_copy(text);
 	char *rest = copy;
 	for (size_t i = 0; i < FIELD_COUNT; i++) {
 		char *field = strsep(&rest, ",");
-		if (!field)
+		if (!field || !(i == 0 ? text_parse_size(field, &numbers[i])
+				       : text_parse_count(field, UINT64_MAX, &numbers[i])))
 			return false;
-		uint64_t unit = i == 0 ? take_unit(field) : 1;
-		if (!text_parse_count(field, UINT64_MAX / unit, &numbers[i]))
-			return false;
-		numbers[i] *= unit;
 	}
 	return !rest;
 }

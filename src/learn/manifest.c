@@ -7,16 +7,16 @@
 
 static const char *const COLUMNS[] = {"name",	 "group",  "language", "split",
 				      "program", "labels", NULL};
-static const char *const SPLIT_NAMES[] = {[SPLIT_TRAIN] = "train", [SPLIT_TEST] = "test"};
+const char *const SPLIT_NAMES[] = {[SPLIT_TRAIN] = "train", [SPLIT_TEST] = "test", NULL};
 
 const char *split_name(enum split split)
 {
 	return SPLIT_NAMES[split];
 }
 
-struct error *split_parse(const char *name, enum split *out)
+static struct error *split_parse(const char *name, enum split *out)
 {
-	for (enum split split = 0; split < ARRAY_LENGTH(SPLIT_NAMES); split++)
+	for (enum split split = 0; SPLIT_NAMES[split]; split++)
 		if (strcmp(name, SPLIT_NAMES[split]) == 0) {
 			*out = split;
 			return NULL;

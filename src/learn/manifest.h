@@ -35,4 +35,5 @@ MUST_CHECK struct error *manifest_parse(const void *bytes, size_t size, const ch
 void manifest_release(struct manifest *manifest);
 
 const char *split_name(enum split split);
-MUST_CHECK struct error *split_parse(const char *name, enum split *out);
+/// By split, and then NULL.
+extern const char *const SPLIT_NAMES[];

@@ -20,22 +20,12 @@ enum {
 	UFTRACE_MAX_PATTERN_BYTES = 128 * 1024 - 64
 };
 
-static const char *const FORMAT_NAMES[FILTER_FORMAT_COUNT] = {
+const char *const FILTER_FORMAT_NAMES[FILTER_FORMAT_COUNT + 1] = {
 	[FILTER_SCOREP] = "scorep",
 	[FILTER_UFTRACE] = "uftrace",
 	[FILTER_XRAY] = "xray",
 	[FILTER_LIST] = "list",
 };
-
-struct error *filter_format_parse(const char *name, enum filter_format *out)
-{
-	for (enum filter_format format = 0; format < FILTER_FORMAT_COUNT; format++)
-		if (strcmp(name, FORMAT_NAMES[format]) == 0) {
-			*out = format;
-			return NULL;
-		}
-	return error_new("--format takes scorep, uftrace, xray or list, not '%s'", name);
-}
 
 /// A symbol that the tracer may know a selected function by.
 struct choice {

@@ -15,7 +15,8 @@ enum filter_format {
 	FILTER_FORMAT_COUNT,
 };
 
-MUST_CHECK struct error *filter_format_parse(const char *name, enum filter_format *out);
+/// By format, and then NULL.
+extern const char *const FILTER_FORMAT_NAMES[FILTER_FORMAT_COUNT + 1];
 
 /// Appends the filter. Fails if nothing is selected, or if the tracer could not take so much.
 MUST_CHECK struct error *filter_write(const struct prediction *prediction,

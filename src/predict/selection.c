@@ -20,7 +20,7 @@ struct error *selection_rule_parse(const char *text, struct selection_rule *out)
 		return NULL;
 	}
 	double percent;
-	if (text_parse_percent(text, &percent)) {
+	if (text_parse_percent(text, &percent) && percent > 0 && percent <= 100) {
 		*out = (struct selection_rule){.percent = percent, .excluded = out->excluded};
 		return NULL;
 	}

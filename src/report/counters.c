@@ -136,7 +136,7 @@ void document_missing_counters(struct document *doc)
 			continue;
 		json_begin_object(&doc->json, NULL);
 		json_put_string(&doc->json, "name", missing_counter(fact));
-		json_put_string(&doc->json, "cause", fact->text);
+		json_put_string(&doc->json, "reason", fact->text);
 		json_end_object(&doc->json);
 	}
 	json_end_array(&doc->json);

@@ -60,7 +60,7 @@ static void put_rank(struct document *doc, uint32_t rank)
 {
 	static const char *const states[] = {
 		[RANK_COMPLETE] = "complete",	[RANK_MISSING] = "missing",
-		[RANK_CUT_SHORT] = "cut_short", [RANK_CRASHED] = "crashed",
+		[RANK_CUT_SHORT] = "cut-short", [RANK_CRASHED] = "crashed",
 		[RANK_KILLED] = "killed",	[RANK_ABORTED] = "aborted",
 		[RANK_FAILED] = "failed",
 	};

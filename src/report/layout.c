@@ -10,7 +10,10 @@
 #include "report/short_name.h"
 
 #define ELLIPSIS "..."
-#define CONTINUATION_INDENT "    "
+
+enum {
+	CONTINUATION_INDENT = 4
+};
 
 void layout_paragraph(struct buffer *out, const char *format, ...)
 {
@@ -20,22 +23,8 @@ void layout_paragraph(struct buffer *out, const char *format, ...)
 	va_end(arguments);
 	AUTO(buffer_release) struct buffer printable = {0};
 	text_append_printable(&printable, raw);
-
-	size_t line_start = out->size;
-	for (const char *text = buffer_text(&printable); *text;) {
-		size_t gap = strspn(text, " ");
-		size_t word = strcspn(text + gap, " ");
-		if (out->size > line_start && out->size - line_start + gap + word > REPORT_WIDTH) {
-			buffer_puts(out, "\n");
-			line_start = out->size;
-			buffer_puts(out, CONTINUATION_INDENT);
-			text += gap;
-			gap = 0;
-		}
-		buffer_append(out, text, gap + word);
-		text += gap + word;
-	}
-	buffer_puts(out, "\n");
+	text_append_wrapped(out, buffer_text(&printable),
+			    (struct margins){.indent = CONTINUATION_INDENT, .width = REPORT_WIDTH});
 }
 
 static bool is_inside_character(const char *text)

@@ -282,7 +282,7 @@ static void put_region(struct document *doc, const struct parallel_region *regio
 	document_count(doc, "least_threads", region->least_size);
 	document_count(doc, "elapsed_ns", region->elapsed_ns);
 	const char *obstacle = obstacle_to(doc->profile, region);
-	json_put_string(&doc->json, "withheld", obstacle);
+	json_put_string(&doc->json, "withheld_reason", obstacle);
 	if (!obstacle)
 		put_balance(doc, region);
 	json_end_object(&doc->json);

@@ -14,7 +14,7 @@ setup_file() {
 	before=$(text_checksum)
 	hotseat accel start "$pid" --wait --period 0.2 --measure 0.5 --progress handle_request
 	# The new code does an eighth of the work. With breakpoints the figure would be under 2.
-	status_holds '.outcome == "applied" and .cpu_gain.high > 4 and .cpu_gain.low < 12'
+	status_holds '.outcome == "applied" and .cpu_gain_factor.high > 4 and .cpu_gain_factor.low < 12'
 	runs_code new
 	hotseat accel stop "$pid"
 	equals "$(text_checksum)" "$before"
@@ -26,7 +26,7 @@ setup_file() {
 	before=$(text_checksum)
 	"$BATS_FILE_TMPDIR/deny" perf hotseat accel start "$pid" --wait --period 0.1 --measure 0.3 \
 		--progress handle_request
-	status_holds '.outcome == "rolled back" and .gain.high > 1 / 8 and .gain.value < 1'
+	status_holds '.outcome == "rolled-back" and .gain_factor.high > 1 / 8 and .gain_factor.value < 1'
 	equals "$(text_checksum)" "$before"
 	runs_code old 0
 	runs_code old 1
@@ -36,7 +36,7 @@ setup_file() {
 	serve stepped
 	"$BATS_FILE_TMPDIR/deny" perf hotseat accel start "$pid" --wait --period 0.1 --measure 0.3 \
 		--progress 'gated_*'
-	status_holds '.alive and .gain != null'
+	status_holds '.alive and .gain_factor != null'
 	image=$(echo state/*/stepped.optimised-*)
 	read -r start size _ < <(nm -S "$image" | grep hotseat_count_progress)
 	start=$((0x$start + 0x$(head -1 "/proc/$pid/maps" | cut -d- -f1)))

@@ -19,7 +19,7 @@ setup_file() {
 	# A request sleeps for 8 ms in the old code and 1 ms in the new, and for some more in both.
 	status_holds '.state == "Finished" and .code == "optimised" and .processes == 2
 		and .functions_replaced >= 3 and .pause_ms > 0 and .matched_share > 0.99
-		and .gain.value > 1 and .gain.low < 8'
+		and .gain_factor.value > 1 and .gain_factor.low < 8'
 	runs_code new 0
 	runs_code new 1
 	[[ $(text_checksum) != "$before" ]]
@@ -48,8 +48,8 @@ setup_file() {
 	serve bare slower
 	run hotseat accel start "$pid" --wait "${QUICK[@]}" --progress handle_request
 	contains "$output" "Finished: rolled back, as the optimised code was slower"
-	status_holds '.code == "original" and .functions_replaced == 0 and .gain.high > 1 / 8
-		and .gain.value < 1 and .progress == "handle_request"'
+	status_holds '.code == "original" and .functions_replaced == 0 and .gain_factor.high > 1 / 8
+		and .gain_factor.value < 1 and .progress == "handle_request"'
 	runs_code old
 	run -0 hotseat accel snapshot "$pid"
 	contains "$output" "was rolled back, as the optimised code was slower"
@@ -89,7 +89,7 @@ setup_file() {
 
 	hotseat accel start "$pid" --period 0.1
 	wait_until status_is '.state != "Running"'
-	status_holds '.outcome == "applied" and .gain == null'
+	status_holds '.outcome == "applied" and .gain_factor == null'
 	contains "$(hotseat accel --status "$pid")" "unmeasured: the program has no progress point"
 	wait_until has_no_worker
 	runs_code new

@@ -23,7 +23,7 @@ setup_file() {
 
 @test "callers, callees, lines, source and instructions have their parts of the cost" {
 	count_into a "$KNOWN" 1000
-	hotseat report --json --callers spin --callees main --lines --source thrice --disassemble spin a.hot >r.json
+	hotseat report --json --callers spin --callees main --lines --source thrice --disassembly spin a.hot >r.json
 	holds r.json '[.callers.rows[] | [.name, .calls, .total.instructions]] == [["thrice", 3, 6003], ["once", 1, 2001]]'
 	holds r.json '.callees | .total.instructions == .self.instructions + ([.rows[].total.instructions] | add)'
 	holds r.json '.metrics[0].total == ([.lines[].self.instructions] | add)'
@@ -33,7 +33,7 @@ setup_file() {
 	holds r.json '.disassembly.instructions[0].text == "dec %rdi"'
 	holds r.json ".disassembly.instructions[0].address == \"$(printf '0x%x' "0x$(nm "$KNOWN" | awk '$3 == "spin" {print $1}')")\""
 
-	run -0 hotseat report --disassemble thrice --callers puts@plt a.hot
+	run -0 hotseat report --disassembly thrice --callers puts@plt a.hot
 	contains "$output" "<spin>"
 	contains "$output" "spin(rounds);"
 	contains "$output" "Callers of puts@plt"
@@ -48,7 +48,7 @@ setup_file() {
 	cp "$KNOWN" app
 	count_into a ./app
 	rm app
-	run -0 hotseat report --disassemble spin a.hot
+	run -0 hotseat report --disassembly spin a.hot
 	contains "$output" "dec %rdi"
 }
 
@@ -89,7 +89,7 @@ setup_file() {
 	clang-19 -O3 -ffast-math -march=native -mprefer-vector-width=512 -gdwarf-5 sum.c -o sum
 	count_into a ./sum
 	holds a.json "$(of sum) | .calls == 1 and .line == 2 and (.file | endswith(\"sum.c\"))"
-	hotseat report --json --disassemble sum a.hot >r.json
+	hotseat report --json --disassembly sum a.hot >r.json
 	holds r.json '.disassembly.instructions | any(.line == 6) and all(.text != null)'
 }
 
@@ -160,7 +160,7 @@ setup_file() {
 @test "several counts add up" {
 	count_into a "$KNOWN" 1000
 	count_into b "$KNOWN" 10
-	hotseat report --json --disassemble spin a.hot b.hot >r.json
+	hotseat report --json --disassembly spin a.hot b.hot >r.json
 	holds r.json '[.disassembly.instructions[].self.instructions] == [4040, 4040, 8]'
 }
 
@@ -175,13 +175,13 @@ setup_file() {
 	count_into a "$KNOWN"
 	run -127 hotseat count -o a.hot -- ./absent
 	run -125 hotseat count
-	contains "$output" "there is no program to count"
+	contains "$output" "there is no program to run"
 	run -125 hotseat count -o missing/a.hot -- "$KNOWN"
 	lacks "$output" "done"
 	[[ ! -e a.hot.old ]]
 
 	run -2 hotseat report --focus spin a.hot
 	contains "$output" "a count has no stacks"
-	run -1 hotseat report --disassemble absent a.hot
+	run -1 hotseat report --disassembly absent a.hot
 	contains "$output" "no function that ran matches 'absent'"
 }

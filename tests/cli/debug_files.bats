@@ -125,3 +125,28 @@ falls_short() {
 	DEBUGINFOD_CACHE_PATH=$PWD/cache3 falls_short stripped
 	DEBUGINFOD_CACHE_PATH=$PWD/cache3 knows_all --debuginfod
 }
+
+@test "a stripped program is traced by the symbols of its debug file" {
+	echo '__attribute__((noipa)) static int step(int n) { volatile int m = n; return m + 1; }
+		int main(void) { int n = 0; while (n < 7) n = step(n); return 0; }' >app.c
+	gcc -O1 -g app.c -o app
+	objcopy --only-keep-debug app app.debug
+	strip app
+	steps() {
+		hotseat trace -q --fixed --no-samples -f step -o run.hot "$@" -- ./app
+		hotseat report --json run.hot | jq -c '[.functions[] | [.name, .line, .calls]]'
+	}
+	equals "$(steps)" '[]'
+	cp app.debug copy.debug
+	place copy.debug "store/$(build_id_path app)"
+	equals "$(steps --debug-dir store)" '[["step",1,7]]'
+
+	export DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache
+	place app.debug "server/buildid/$(readelf -n app | sed -n 's/.*Build ID: //p')/debuginfo"
+	equals "$(steps --no-debuginfod)" '[]'
+	equals "$(steps)" '[["step",1,7]]'
+
+	gcc -O0 -g app.c -o "store/$(build_id_path app)"
+	equals "$(steps --no-debuginfod --debug-dir store)" '[]'
+	contains "$(hotseat report run.hot)" "another build"
+}

@@ -123,7 +123,7 @@ has_draft_open() {
 	run -2 hotseat export a.hot -o out.json
 	contains "$output" "--format callgrind, chrome"
 	run -2 hotseat export a.hot --format bitmap -o out.json
-	contains "$output" "unknown format 'bitmap'"
+	contains "$output" "pprof or svg, not 'bitmap'"
 	run -2 hotseat export a.hot --format chrome
 	contains "$output" "-o FILE"
 	run -2 hotseat export --format chrome -o out.json

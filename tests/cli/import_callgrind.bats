@@ -35,7 +35,7 @@ needs_valgrind() {
 	equals "$(values self Ir) / $(values total Ir)" "f=70 main=11 / f=70 main=81"
 	holds report.json '[.lines[] | [.line, .self.Ir, .total.Ir]] | sort == [[17, 6, 6], [20, 5, 75], [30, 70, 70]]'
 	holds report.json '.functions[0] | .calls == 2 and .line == 30'
-	contains "$(hotseat report --disassemble main file)" " 106 "
+	contains "$(hotseat report --disassembly main file)" " 106 "
 }
 
 @test "a graph that is all cycles has its totals, and a flame graph" {

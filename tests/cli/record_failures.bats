@@ -88,7 +88,7 @@ setup_file() {
 	run -125 hotseat record -p $$ -- true
 	contains "$output" "cannot be given together"
 	run -125 hotseat record -F 0 -- true
-	contains "$output" "-F takes a number"
+	contains "$output" "-F takes a whole number"
 	run -125 hotseat record --duration soon -- true
 	contains "$output" "not 'soon'"
 	cp "$(program shapes)" .

@@ -16,7 +16,7 @@ load job
 	run -0 --separate-stderr hotseat report --json job
 	echo "$output" >report.json
 	holds report.json '[.ranks[].state] ==
-		["complete", "killed", "crashed", "cut_short", "aborted", "failed", "missing"]'
+		["complete", "killed", "crashed", "cut-short", "aborted", "failed", "missing"]'
 	contains "${stderr:?}" "rank 2: crashed with signal 11"
 	run -0 --separate-stderr hotseat report job
 	contains "$output" "rank 1: killed by signal 9 (Killed), in MPI_Recv"

@@ -39,7 +39,7 @@ every_construct_is_found() {
 	region_holds constructs.c cancelled cancelled '.instances == 1'
 	calls_are "barriers:$(line_of constructs.c barrier) [omp barrier]=15"
 	holds report.json '[.openmp[].timed_instances] | add == 14'
-	holds report.json '.openmp[] | .unfinished_instances == 0 and .withheld == null'
+	holds report.json '.openmp[] | .unfinished_instances == 0 and .withheld_reason == null'
 	nothing_is_lost
 }
 

@@ -139,7 +139,7 @@ names_in() {
 	run -125 hotseat trace --max-wait soon -- "$BUILT"
 	contains "$output" "not 'soon'"
 	run -125 hotseat trace --bogus -- "$BUILT"
-	contains "$output" "unknown option --bogus"
+	contains "$output" "trace has no option --bogus"
 	run -125 hotseat trace
 	contains "$output" "no program"
 }

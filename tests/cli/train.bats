@@ -288,7 +288,7 @@ refuses_manifest() {
 		refuses "is the manifest, or a file that it names" train manifest.tsv -o $input
 	done
 	run -2 hotseat eval
-	contains "$output" "expected a program and a recording"
+	contains "$output" "eval takes a program and a recording"
 }
 
 @test "a recording charges inlined and library code to the function that holds it" {

@@ -155,7 +155,7 @@ build_id() {
 	run -2 hotseat train --from labels.tsv -o labels.tsv
 	contains "$output" "would replace the recording"
 	run -2 hotseat train --from labels.tsv -o model --folds 2
-	contains "$output" "apply only to a manifest"
+	contains "$output" "applies only to a manifest"
 	run -2 hotseat train --from labels.tsv -o model --seed 2
 
 	cp "$BUILT/solver" .

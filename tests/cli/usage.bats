@@ -20,6 +20,84 @@ load common
 	contains "$output" "hotseat --help"
 }
 
+@test "a mistyped command, verb, option or choice gets a suggestion, and nothing is run" {
+	while IFS='|' read -r expected arguments suggestion; do
+		# shellcheck disable=SC2086 # several words
+		run "-$expected" hotseat $arguments
+		contains "$output" "did you mean $suggestion?"
+	done <<-'END'
+		2|reprot|`hotseat report`
+		2|version|`hotseat --version`
+		2|accel strat|start
+		2|accel --chek x|check
+		2|report --tre|--tree
+		2|report -json|--json
+		2|report --sort totla|total
+		2|export x --format foldde -o y|folded
+		2|predict --fromat list x|--format
+		125|record --dur 3 -- touch ran|--duration
+		125|record -output x -- touch ran|--output
+		125|count --cachesim -- touch ran|--cache-sim
+		125|count --d1 32K,8,64 -- touch ran|--D1
+	END
+	equals "$(ls)" ""
+	run -2 hotseat report --bogus
+	contains "$output" 'see `hotseat report --help`'
+}
+
+@test "a mistake is 125 for a command that runs a program, and otherwise 2" {
+	for command in build cc trace record count causal sched; do
+		run -125 hotseat "$command" --bogus -- true
+		run -125 hotseat "$command"
+	done
+	for command in predict accel report export diff train eval doctor; do
+		run -2 hotseat "$command" --bogus
+	done
+}
+
+@test "a value that is missing, empty or misplaced makes no file" {
+	while IFS='|' read -r arguments message; do
+		for command in trace record count causal sched; do
+			# shellcheck disable=SC2086 # several words
+			run -125 hotseat "$command" $arguments -- touch ran
+			contains "$output" "$message"
+		done
+	done <<-'END'
+		-o|-o needs a value
+		-o --quiet|-o needs a value
+		--output=|the value of --output is empty
+		-o -|cannot go to standard output
+		--quiet=yes|--quiet takes no value
+		--debug-dir absent|cannot use --debug-dir absent
+	END
+	run -125 hotseat causal -p 4242 -- touch ran
+	contains "$output" "cannot attach"
+	equals "$(ls)" ""
+}
+
+@test "an option is written in any of the usual ways, and ends before the program's own" {
+	hotseat count -qo a.hot true
+	hotseat count -qob.hot -- true
+	hotseat count --quiet --output=c.hot true
+	equals "$(hotseat count -q -o d.hot echo -o x --help)" "-o x --help"
+	equals "$(echo *)" "a.hot b.hot c.hot d.hot"
+	cp a.hot ./-a.hot
+	equals "$(hotseat report a.hot --top=1)" "$(hotseat report --top 1 -- -a.hot)"
+	equals "$(hotseat help accel start)" "$(hotseat accel start -h)"
+}
+
+@test "an option that would be passed over says so" {
+	local kept=$FIXTURES/compatibility/0.1.0
+	run -2 hotseat report --callers main --callers visit "$kept/record.hot"
+	contains "$output" "--callers can be given only once"
+	run -0 hotseat report --json --top 1 "$kept/record.hot"
+	contains "$output" "--top has no effect with --json"
+	run -0 hotseat count -q --no-inherit -- true
+	contains "$output" "--no-inherit has no effect without"
+	run -0 hotseat trace -q --fixed --budget 1% -f main -- true
+	contains "$output" "--budget has no effect with --fixed"
+}
+
 @test "output that cannot be written is a failure" {
 	run -1 bash -c 'hotseat --version >/dev/full'
 	contains "$output" "No space left"
