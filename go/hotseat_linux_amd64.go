@@ -9,6 +9,9 @@ import (
 // The tool may have ended, and left its variable behind.
 const patience = 50 * time.Millisecond
 
+// A longer step of the wait was spent without a CPU, which the tool then lacks too.
+const longestStep = 100 * time.Microsecond
+
 // connect waits for the listeners, which come a moment late to a program that a script starts.
 // Those of hotseat's other commands need a thread's stack, so they are never called.
 func connect() bool {
@@ -16,10 +19,16 @@ func connect() bool {
 		return false
 	}
 	// The tool gets in through a thread that is running, so this does not sleep.
-	for start := time.Now(); time.Since(start) < patience; {
+	for waited, last := time.Duration(0), time.Now(); waited < patience; {
 		if hasListener(&beginPoint) && hasListener(&endPoint) && hasListener(&progressPoint) {
 			break
 		}
+		step := time.Since(last)
+		last = last.Add(step)
+		if step > longestStep {
+			step = longestStep
+		}
+		waited += step
 	}
 	return true
 }
