@@ -64,7 +64,7 @@ static void describe_visits(const struct part *part, const struct part_visits *v
 {
 	buffer_printf(out, "%s'%s' (", out->size ? ", " : "", part->text);
 	if (visits->calls > 0)
-		buffer_printf(out, "%s call%s%s", text_count(visits->calls).text,
+		buffer_printf(out, "entered %s time%s%s", text_count(visits->calls).text,
 			      text_plural(visits->calls), visits->beginnings ? ", " : "");
 	if (visits->beginnings > 0)
 		buffer_printf(out, "%s time%s as a region", text_count(visits->beginnings).text,

@@ -31,7 +31,7 @@ spun() {
 		.calls == 3 and .total.instructions == $all'
 	holds report.json '.functions[] | select(.name == "main") | .self.instructions == 0'
 	holds report.json '.count.parts == [{name: "recurse", entries: 3}]'
-	contains "$stderr" "Counted only within 'recurse' (3 calls)"
+	contains "$stderr" "Counted only within 'recurse' (entered 3 times)"
 }
 
 @test "several names are counted together, also where one is inside another" {
