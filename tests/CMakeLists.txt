@@ -78,12 +78,10 @@ add_executable(symbolize tools/symbolize.c)
 target_link_libraries(symbolize PRIVATE hotseat_symbols)
 
 add_executable(fuzz_sample fixtures/trace/prologues.c fixtures/trace/prologues.S)
-add_dependencies(elf_fuzz fuzz_sample)
-target_compile_definitions(elf_fuzz PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")
-
-add_dependencies(function_entries_fuzz fuzz_sample)
-target_compile_definitions(function_entries_fuzz PRIVATE
-	FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")
+foreach(name elf_fuzz build_output_fuzz function_entries_fuzz)
+	add_dependencies(${name} fuzz_sample)
+	target_compile_definitions(${name} PRIVATE FUZZ_SAMPLE_ELF="$<TARGET_FILE:fuzz_sample>")
+endforeach()
 target_sources(function_entries_fuzz PRIVATE ../runtime/count/translate/entries.c)
 target_include_directories(function_entries_fuzz PRIVATE ../runtime/count)
 

@@ -59,7 +59,7 @@ struct collector *collector_new(struct session *session, const site_list *sites,
 		.regions = regions_new(&session->shared->regions, recording),
 		.counters = counter_set_new(counters, &session->shared->counters, recording),
 	};
-	collector->payloads = payloads_new(recording, clock, collector->counters);
+	collector->payloads = payloads_new(recording, collector->counters);
 	return collector;
 }
 

@@ -6,16 +6,14 @@
 
 struct payloads {
 	struct recording *recording;
-	const struct tick_clock *clock;
 	struct counter_set *counters;
 	struct mpi_decoder *mpi;
 };
 
-struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock,
-			      struct counter_set *counters)
+struct payloads *payloads_new(struct recording *recording, struct counter_set *counters)
 {
 	struct payloads *payloads = memory_new(1, sizeof(*payloads));
-	*payloads = (struct payloads){.recording = recording, .clock = clock, .counters = counters};
+	*payloads = (struct payloads){.recording = recording, .counters = counters};
 	payloads->mpi = mpi_decoder_new(recording);
 	return payloads;
 }

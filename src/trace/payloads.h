@@ -2,7 +2,6 @@
 /// their kind.
 #pragma once
 
-#include "target/tick_clock.h"
 #include "trace/recording.h"
 #include "wire/trace_region.h"
 
@@ -23,8 +22,7 @@ struct payloads;
 struct counter_set;
 
 /// Borrows its arguments.
-struct payloads *payloads_new(struct recording *recording, const struct tick_clock *clock,
-			      struct counter_set *counters);
+struct payloads *payloads_new(struct recording *recording, struct counter_set *counters);
 void payloads_free(struct payloads *payloads);
 
 /// The recording has all of the thread's events from before the payload, and none from after it,

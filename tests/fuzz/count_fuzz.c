@@ -10,6 +10,7 @@
 #include "profile/merge.h"
 #include "profile/reader.h"
 #include "report/diff.h"
+#include "sched/miss_overlap.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -138,6 +139,14 @@ static void compare(const struct input *new, FILE *sink)
 	diff_json(&comparison, &(struct diff_gate){0}, sink);
 }
 
+static void follow_instructions(const struct input *input)
+{
+	AUTO(overlap_finder_release)
+	struct overlap_finder finder = {.profile = &input->stacks.profile, .costs = &input->costs};
+	for (struct site_id site = {0}; site.index < finder.profile->sites.count; site.index++)
+		overlap_find(&finder, site);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(buffer_release) struct buffer file = {0};
@@ -153,6 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	cost_set_settle(&input.costs, &input.stacks.profile);
 	FILE *sink = fopencookie(NULL, "w", (cookie_io_functions_t){0});
+	follow_instructions(&input);
 	compare(&input, sink);
 	show(&input, sink);
 	fclose(sink);

@@ -1,10 +1,8 @@
-/// The counting engine's reading of sections and symbols. The input is a list of changes to a valid
-/// file: an offset, and a byte to put there.
+/// The counting engine's reading of sections and symbols.
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/cursor.h"
-#include "base/file.h"
+#include "changed_file.h"
 #include "translate/entries.h"
 #include "translate/file_view.h"
 
@@ -26,12 +24,8 @@ void file_view_close(struct file_view view)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	struct error *err = file_read(FUZZ_SAMPLE_ELF, &contents);
-	assert(!err);
-	struct cursor in = cursor_over(bytes, size);
-	uint32_t offset;
-	for (uint8_t value; cursor_u32(&in, &offset) && cursor_u8(&in, &value);)
-		contents.bytes[offset % contents.size] = value;
+	contents = file_contents(FUZZ_SAMPLE_ELF);
+	change_bytes(&contents, cursor_over(bytes, size));
 
 	struct entries entries = entries_read(contents.bytes, contents.size);
 	assert(entries.text.end <= contents.size && entries.plt.end <= contents.size);

@@ -1,14 +1,34 @@
 /// All that is read from an executable, and from BOLT's output, to make an image. One file serves
-/// as both. The input is a list of changes to it: an offset, and a byte to put there.
+/// as both.
 #include <assert.h>
-#include <sys/mman.h>
 
 #include "accel/binary_conditions.h"
 #include "accel/counting_code.h"
 #include "accel/image_extras.h"
-#include "base/file.h"
+#include "accel/stale_addresses.h"
+#include "changed_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void plan_edits(const struct elf_layout *layout, const struct code_audit *audit)
+{
+	AUTO(vec_release) file_edit_list edits = {0};
+	executable_edits_pad(layout, UINT32_MAX, &edits);
+	executable_edits_forget_patch_points(layout, &edits);
+	executable_edits_keep_landing_pads(layout, audit, &edits);
+	executable_edits_order_plt(layout, layout, &edits);
+	executable_edits_demote_old_copies(layout, &edits);
+	VEC_FOREACH(edit, &edits)
+		assert(edit->file_offset + edit->size_bytes <= layout->bytes.size);
+
+	// The functions that lose their symbols seem to have moved.
+	struct elf_layout halved = *layout;
+	halved.symbols.count /= 2;
+	AUTO(vec_release) stale_address_list stale = {0};
+	stale_addresses_find(layout, audit, &halved, &stale);
+	VEC_FOREACH(address, &stale)
+		assert(address->file_offset + address->size_bytes <= layout->bytes.size);
+}
 
 static void make_image(const struct elf_layout *layout, bool is_valid)
 {
@@ -19,6 +39,8 @@ static void make_image(const struct elf_layout *layout, bool is_valid)
 	assert(!is_valid || original.functions.count > 0);
 	VEC_FOREACH(function, &original.functions)
 		assert(function->size_bytes <= function->span.size);
+
+	plan_edits(layout, &original);
 
 	struct code_pair pair = {.original = layout,
 				 .original_audit = &original,
@@ -40,13 +62,8 @@ static void make_image(const struct elf_layout *layout, bool is_valid)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	AUTO(buffer_release) struct buffer contents = {0};
-	struct error *err = file_read(FUZZ_SAMPLE_ELF, &contents);
-	assert(!err);
-	struct cursor in = cursor_over(bytes, size);
-	uint32_t offset;
-	for (uint8_t value; cursor_u32(&in, &offset) && cursor_u8(&in, &value);)
-		contents.bytes[offset % contents.size] = value;
+	AUTO(buffer_release) struct buffer contents = file_contents(FUZZ_SAMPLE_ELF);
+	change_bytes(&contents, cursor_over(bytes, size));
 
 	AUTO(elf_file_release) struct elf_file *file = NULL;
 	error_free(elf_file_open_memory(contents.bytes, contents.size, "sample", &file));
@@ -55,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	AUTO(elf_layout_release) struct elf_layout layout;
 	elf_layout_read(file, &layout);
 	elf_layout_identity(&layout);
-	err = binary_conditions_require(&layout, "sample");
+	struct error *err = binary_conditions_require(&layout, "sample");
 	assert(!err || size > 0);
 	error_free(err);
 	make_image(&layout, size == 0);

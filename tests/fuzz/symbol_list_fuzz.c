@@ -1,8 +1,7 @@
 /// The two lists of symbols that come as text: perf maps and kallsyms.
 #include <assert.h>
-#include <sys/mman.h>
 
-#include "base/file.h"
+#include "changed_file.h"
 #include "symbols/symbolizer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -25,11 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	buffer_append(&text, bytes, size);
 	buffer_puts(&text, "\n200 t last\t[module]\n");
 
-	AUTO(fd_close) int fd = memfd_create("symbols", MFD_CLOEXEC);
-	bool written = fd_write_all(fd, text.bytes, text.size);
-	assert(written);
-	AUTO(memory_release) char *path = string_format("/proc/self/fd/%d", fd);
-	ask(symbolizer_for_perf_map(-1, path));
-	ask(symbolizer_for_kallsyms(path, NULL));
+	AUTO(passing_file_release)
+	struct passing_file file = passing_file_of(text.bytes, text.size);
+	ask(symbolizer_for_perf_map(-1, file.path));
+	ask(symbolizer_for_kallsyms(file.path, NULL));
 	return 0;
 }

@@ -1,4 +1,5 @@
-/// Whatever the MPI wrappers' payloads hold, the file that comes of them reads without damage.
+/// Whatever the payloads of a program's wrappers hold, the file that comes of them reads without
+/// damage.
 #include <assert.h>
 #include <sys/mman.h>
 
@@ -6,7 +7,8 @@
 #include "base/file.h"
 #include "profile/facts.h"
 #include "profile/reader.h"
-#include "trace/mpi_decoder.h"
+#include "trace/counters.h"
+#include "trace/payloads.h"
 #include "wire/mpi_step.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -43,12 +45,20 @@ static void write_trace(const char *path, struct cursor in)
 	AUTO(recording_release)
 	struct recording recording = {.profile = &profile, .writer = writer, .analysis = analysis};
 
-	struct mpi_decoder *decoder = mpi_decoder_new(&recording);
-	struct payload payload = {.kind = PAYLOAD_MPI, .function = {NO_INDEX}};
-	for (uint8_t thread; cursor_u8(&in, &thread) && read_payload(&in, &payload);)
-		mpi_decoder_add(decoder, (struct thread_id){thread % THREAD_COUNT}, &payload);
-	mpi_decoder_finish(decoder);
-	mpi_decoder_free(decoder);
+	struct counter_choice choice = {0};
+	err = counter_choice_add(&choice, "page-faults");
+	assert(!err);
+	struct counter_plan plan = {0};
+	struct counter_set *counters = counter_set_new(&choice, &plan, &recording);
+	struct payloads *payloads = payloads_new(&recording, counters);
+	struct payload payload = {.count = MAX_PAYLOAD_VALUES, .function = {NO_INDEX}};
+	for (uint8_t source; cursor_u8(&in, &source) && read_payload(&in, &payload);) {
+		payload.kind = source / THREAD_COUNT % PAYLOAD_KIND_COUNT;
+		payloads_decode(payloads, (struct thread_id){source % THREAD_COUNT}, &payload);
+	}
+	payloads_finish(payloads);
+	payloads_free(payloads);
+	counter_set_free(counters);
 	recording_finish(&recording);
 }
 
