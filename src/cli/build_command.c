@@ -66,9 +66,10 @@ static void print_summary(const struct build_summary *summary, bool lists_all)
 	VEC_FOREACH(source, &summary->sources)
 		counts[group_of(source)]++;
 	size_t total = summary->sources.count;
-	if (total == 0)
+	// A step that only installs has stripped something, and lacks nothing.
+	if (total == 0 && summary->symbols_kept_count == 0)
 		explain_no_sources(summary);
-	else
+	else if (total > 0)
 		message_note("kept the IR of %zu of %zu source%s", total - counts[GROUP_NO_IR],
 			     total, text_plural(total));
 

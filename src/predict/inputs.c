@@ -112,8 +112,10 @@ static void add_binary(struct inputs *inputs, const char *name, struct elf_file 
 	};
 	VEC_PUSH(&inputs->binaries, binary);
 	add_records(inputs, inputs->binaries.count - 1);
-	if (binary.table->stripped && binary.table->functions.count > 0)
-		add_gap(inputs, name, "it is stripped, so only its exported functions are ranked");
+	if (binary.table->stripped && binary.is_linked)
+		add_gap(inputs, name, "it is stripped, so %s; use the copy in the build folder",
+			binary.table->functions.count > 0 ? "only its exported functions are ranked"
+							  : "none of its functions is ranked");
 	if (!binary.is_linked && binary.table->functions.count == 0 && !carries_ir(file))
 		add_gap(inputs, name, "it has no IR, and no functions to rank by size");
 }
@@ -224,8 +226,10 @@ static struct error *add_path(struct loader *loader, const char *path)
 	AUTO(memory_release) char *database = string_format("%s/compile_commands.json", path);
 	if (access(database, F_OK) == 0)
 		return add_file(loader, database);
-	return error_hint(error_new("%s is a folder with no compile_commands.json", path),
-			  "name a program that was built there, or its sources");
+	return error_hint(
+		error_new("%s is a folder with no compile_commands.json", path),
+		"name a program that was built there, or its sources; or have CMake write the file, "
+		"with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
 }
 
 /// Refuses inputs from which no model could tell anything.

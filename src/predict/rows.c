@@ -44,6 +44,8 @@ struct lister {
 	struct prediction *out;
 	/// [modules]: the number of functions that are ranked by size.
 	size_t *size_counts;
+	/// [binaries]: the number of those whose module is not known.
+	size_t *untraced_counts;
 };
 
 static const char *keep(struct lister *lister, const char *text)
@@ -241,6 +243,7 @@ static void add_binary_rows(struct lister *lister, uint32_t index, struct span m
 		links->rows[i] = lister->out->functions.count;
 		add_row(lister, row, origin);
 	}
+	lister->untraced_counts[index] = untraced;
 	if (untraced > 0)
 		add_gap(lister, binary->path,
 			binary->records.list.count == 0 ? REASON_NO_RECORDS
@@ -283,6 +286,15 @@ static int compare_gaps(const void *left_item, const void *right_item)
 	return order ? order : strcmp(left->reason, right->reason);
 }
 
+/// As with hand-written assembly whose symbols have no type or size.
+static bool has_no_rows(const struct lister *lister, size_t index)
+{
+	const struct source_module *module = &lister->program->inputs->modules.items[index];
+	if (module->has_summary || lister->size_counts[index] > 0)
+		return false;
+	return module->binary == NO_INDEX || lister->untraced_counts[module->binary] == 0;
+}
+
 static void add_gaps(struct lister *lister)
 {
 	const struct inputs *inputs = lister->program->inputs;
@@ -291,13 +303,10 @@ static void add_gaps(struct lister *lister)
 	for (size_t i = 0; i < inputs->modules.count; i++) {
 		const struct source_module *module = &inputs->modules.items[i];
 		const char *reason = module->problem ? module->problem : REASON_NOT_IN_IR;
-		// As with hand-written assembly whose symbols have no type or size.
 		AUTO(memory_release)
 		char *unranked = string_format("%s; none of its code is ranked", reason);
 		if (lister->size_counts[i] > 0 || module->problem)
-			add_gap(lister, module->subject,
-				lister->size_counts[i] > 0 || module->has_summary ? reason
-										  : unranked,
+			add_gap(lister, module->subject, has_no_rows(lister, i) ? unranked : reason,
 				lister->size_counts[i]);
 	}
 	VEC_SORT(&lister->out->gaps, compare_gaps);
@@ -309,6 +318,8 @@ void rows_add(struct program *program)
 	AUTO(memory_release)
 	size_t *size_counts = memory_new(inputs->modules.count, sizeof(*size_counts));
 	AUTO(memory_release)
+	size_t *untraced_counts = memory_new(inputs->binaries.count, sizeof(*untraced_counts));
+	AUTO(memory_release)
 	struct span *modules = memory_new(inputs->binaries.count, sizeof(*modules));
 	for (uint32_t i = inputs->modules.count; i-- > 0;) {
 		uint32_t binary = inputs->modules.items[i].binary;
@@ -317,7 +328,11 @@ void rows_add(struct program *program)
 	}
 
 	struct lister lister = {
-		.program = program, .out = program->rows, .size_counts = size_counts};
+		.program = program,
+		.out = program->rows,
+		.size_counts = size_counts,
+		.untraced_counts = untraced_counts,
+	};
 	for (uint32_t i = 0; i < inputs->binaries.count; i++)
 		add_binary_rows(&lister, i, modules[i]);
 	for (uint32_t i = 0; i < program->routines.count; i++)

@@ -18,6 +18,9 @@ static struct error *add_command(struct source_jobs *jobs, const string_list *co
 		return err;
 	VEC_PUSH(&jobs->calls, call);
 	VEC_FOREACH(source, &call->sources) {
+		// A precompiled header's code is in the sources that use it.
+		if (source->language == LANGUAGE_HEADER)
+			continue;
 		AUTO(memory_release) char *written = compiler_call_path(call, source->path);
 		AUTO(memory_release) char *real_path = realpath(written, NULL);
 		size_t known = jobs->paths.strings.count;

@@ -86,14 +86,18 @@ char *trait_describe_if_unusual(enum trait trait, float value, float least, floa
 	if (trait <= TRAIT_FUNCTION_SIZE) {
 		if (value >= least / COUNT_MARGIN && value <= most * COUNT_MARGIN)
 			return NULL;
+		bool is_one = trait == TRAIT_FUNCTIONS && lroundf(value) == 1;
 		return string_format("%s %s (they had %s to %s)", text_count(lroundf(value)).text,
-				     subjects[trait], text_count(lroundf(least)).text,
+				     is_one ? "function" : subjects[trait],
+				     text_count(lroundf(least)).text,
 				     text_count(lroundf(most)).text);
 	}
 	if (value >= least - SHARE_MARGIN && value <= most + SHARE_MARGIN)
 		return NULL;
 	if (trait == TRAIT_WITHOUT_MAIN)
 		return string_copy(value > 0 ? "no main function" : "a main function");
+	if (most == 0)
+		return string_format("%.0f%% %s (they had none)", 100 * value, subjects[trait]);
 	return string_format("%.0f%% %s (they had %.0f%% to %.0f%%)", 100 * value, subjects[trait],
 			     100 * least, 100 * most);
 }

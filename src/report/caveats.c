@@ -163,7 +163,8 @@ static void tell_sampling(const struct page *page)
 		 "with a cut stack; that lowers the CPU totals of callers, not their own shares",
 		 NULL},
 		{page->summary->unresolved_samples, "note", "sample",
-		 "in code with no symbol, which cannot be traced", NULL},
+		 "in code with no symbol, which cannot be traced",
+		 "use a build that is not stripped, such as the one in the build folder"},
 	};
 	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
 }

@@ -329,6 +329,9 @@ load build
 		equals "$(readelf -SW $file | grep -c debug_info)" 0
 		equals "$(sources_with_ir $file)" "main.c twice.c"
 	done
+
+	run --separate-stderr -0 hotseat build -- install -s program alone
+	equals "$stderr" "hotseat: kept the symbols of 1 file that the build strips: tracing needs them"
 }
 
 @test "a compiler that refuses patch points still makes the code" {

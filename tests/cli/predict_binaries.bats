@@ -135,6 +135,29 @@ nm_functions() {
 	[[ $output != *"Every function"* ]]
 }
 
+@test "objects without IR are not called unranked when their functions have rows" {
+	echo 'int one(void) { return 1; }' >one.c
+	echo 'int two(void) { return 2; }' >two.c
+	gcc -c one.c two.c
+	hotseat cc gcc one.o two.o "$SOURCES/solver.c" -o program
+	predict program
+	equals "$(names '.source == "size"')" "one two"
+	holds p.json '[.quality.gaps[].reason | select(test("not compiled under hotseat$"))] | length == 2'
+}
+
+@test "a stripped program is named, although its library can be ranked" {
+	echo 'int shared(void) { return 0; }' >shared.c
+	echo 'int shared(void); int main(void) { return shared(); }' >main.c
+	hotseat cc gcc -shared -fPIC shared.c -o libshared.so
+	hotseat cc gcc main.c -L. -lshared -Wl,-rpath,"$PWD" -o program
+	strip program
+	predict program
+	equals "$(names)" shared
+	holds p.json '.quality.gaps | length == 1 and (.[0].path | endswith("/program"))'
+	holds p.json '.quality.gaps[0].reason | test("stripped, so none of its functions")'
+	holds p.json '.confidence.unusual[0] | startswith("1 function (")'
+}
+
 @test "link-time optimisation leaves the functions that remain" {
 	for compiler in gcc "clang-19 -fuse-ld=lld"; do
 		# shellcheck disable=SC2086

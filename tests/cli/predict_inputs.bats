@@ -64,6 +64,18 @@ load predict
 	done
 }
 
+@test "a precompiled header in a compilation database is no gap" {
+	echo 'inline int shared() { return 1; }' >all.h
+	echo 'int main() { return shared(); }' >main.cc
+	touch all.h.cxx
+	jq -n --arg here "$PWD" '[
+		{directory: $here, command: "g++ -x c++-header -include all.h -o all.h.gch -c all.h.cxx"},
+		{directory: $here, command: "g++ -include all.h -c main.cc"}]' >compile_commands.json
+	predict .
+	equals "$(names)" "main shared()"
+	holds p.json '.quality.gaps == []'
+}
+
 @test "duplicate definitions do not stop the analysis" {
 	echo 'int twice(void) { return 1; } int main(void) { return twice(); }' | tee one.c >two.c
 	predict one.c two.c
