@@ -10,6 +10,7 @@
 #include "cli/accel_output.h"
 #include "cli/accel_verbs.h"
 #include "cli/message.h"
+#include "cli/ticker.h"
 
 /// The settings may hold an origin-exe, but their being unreadable is no reason not to check.
 static struct error *check_process(pid_t pid, struct eligibility *out)
@@ -45,17 +46,14 @@ int accel_check_run(const struct accel_request *request)
 	return eligibility.level == LEVEL_SUPPORTED ? printed : STATUS_FAILED;
 }
 
-static void announce_bolt(void)
-{
-	if (isatty(STDERR_FILENO))
-		message_note("running BOLT, which takes a minute for a large program");
-}
+#define RUNNING_BOLT "running BOLT, which takes a minute for a large program"
 
 int accel_instrument_run(const struct accel_request *request)
 {
-	announce_bolt();
 	AUTO(memory_release) char *path = NULL;
+	struct ticker *ticker = ticker_start(RUNNING_BOLT);
 	struct error *err = output_instrumented_binary(request->file, request->output, &path);
+	ticker_stop(ticker);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 	message_note("wrote %s; run it, and then `hotseat accel start PID`", path);
@@ -84,9 +82,10 @@ int accel_snapshot_run(const struct accel_request *request)
 					    "run `hotseat accel start %d` first", request->pid);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
-	announce_bolt();
 	AUTO(memory_release) char *path = NULL;
+	struct ticker *ticker = ticker_start(RUNNING_BOLT);
 	err = output_snapshot(&state, request->output, &path);
+	ticker_stop(ticker);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 	message_note("wrote %s", path);

@@ -9,10 +9,6 @@
 #include "cli/progress.h"
 #include "report/causal_report.h"
 
-enum {
-	CLOSING_TABLE_ROWS = 10
-};
-
 static void tell_of_starting_anew(const char *output, const char *reason)
 {
 	message_note("not adding to the runs in %s, as %s; they are kept in %s.old", output, reason,

@@ -1,12 +1,16 @@
-/// `report` and `export` for the profiles of `hotseat causal`. Both return the exit status.
+/// `hotseat report` for causal profiles.
 #pragma once
 
-#include "cli/export_output.h"
+#include "analysis/causal_runs.h"
+#include "cli/profile_input.h"
 #include "report/report.h"
 
+/// Coz's profiles, which have been read, as runs. They are borrowed, and must not be released.
+struct causal_runs causal_runs_of_coz(const struct profile_input *input);
+
+/// These two return the exit status.
 int causal_print_report(const string_list *paths, const struct report_options *options,
 			bool as_json);
-int causal_export_coz(const struct export_request *request);
 /// The report of Coz's profiles, which have been read.
 int causal_print_coz_report(const struct profile_input *input, const struct report_options *options,
 			    bool as_json);

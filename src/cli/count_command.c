@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/count_output.h"
+#include "cli/gap_output.h"
 #include "cli/measured_run.h"
 #include "cli/message.h"
 #include "count/count.h"
@@ -98,7 +99,7 @@ static int count(struct count_arguments *arguments)
 	if (output->job.is_parallel) {
 		job_output_close(output, &warnings, outcome.exit_status, measured->is_quiet);
 	} else if (measured->is_quiet) {
-		count_print_warnings(&stacks.profile);
+		gap_warn_of_all(&stacks.profile);
 	} else {
 		count_print_table(&stacks, &costs, output->path);
 	}

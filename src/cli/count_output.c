@@ -2,13 +2,7 @@
 
 #include "analysis/cost_stacks.h"
 #include "analysis/cost_views.h"
-#include "cli/message.h"
-#include "cli/profile_input.h"
 #include "report/report.h"
-
-enum {
-	CLOSING_TABLE_ROWS = 10
-};
 
 void count_print_table(struct stack_set *stacks, const struct cost_set *costs, const char *path)
 {
@@ -23,12 +17,4 @@ void count_print_table(struct stack_set *stacks, const struct cost_set *costs, c
 	AUTO(buffer_release) struct buffer text = {0};
 	report_count_text(&views, &options, &text);
 	fputs(buffer_text(&text), stderr);
-}
-
-void count_print_warnings(const struct profile *profile)
-{
-	profile_input_warn_if_cut(profile);
-	AUTO(string_list_release) string_list warnings = profile_warnings(profile);
-	VEC_FOREACH(warning, &warnings)
-		message_warn(error_new("%s", *warning));
 }

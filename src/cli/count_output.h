@@ -6,5 +6,3 @@
 
 /// Prints the closing table on standard error. `stacks` has the profile, and no weights yet.
 void count_print_table(struct stack_set *stacks, const struct cost_set *costs, const char *path);
-/// Prints only what limits the counts.
-void count_print_warnings(const struct profile *profile);

@@ -80,7 +80,7 @@ static void print_json(const struct diagnosis *diagnosis)
 		put_verdict_json(&doc.json, verdict);
 	json_end_array(&doc.json);
 	condition_list_put_json(&doc.json, &diagnosis->checks);
-	document_end(&doc);
+	json_end_object(&doc.json);
 }
 
 static int run(char **argv)

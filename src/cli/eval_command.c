@@ -1,7 +1,9 @@
 #include "base/file.h"
 #include "cli/command_line.h"
+#include "cli/corpus_input.h"
 #include "cli/message.h"
 #include "cli/score_output.h"
+#include "cli/ticker.h"
 #include "learn/recording.h"
 #include "predict/model_notes.h"
 #include "symbols/elf_file.h"
@@ -56,11 +58,12 @@ static struct error *settle(const struct command_line *line, struct eval_options
 static struct error *eval_program(const struct eval_options *options, const struct gnn_model *model)
 {
 	AUTO(subject_release) struct subject *subject = NULL;
-	struct error *err = subject_load(options->input_path, options->recording_path, &subject);
-	if (err)
-		return err;
 	struct score score;
-	err = score_subject(subject, model, &score);
+	struct ticker *ticker = ticker_start("scoring");
+	struct error *err = subject_load(options->input_path, options->recording_path, &subject);
+	if (!err)
+		err = score_subject(subject, model, &score);
+	ticker_stop(ticker);
 	if (!err)
 		score_output_program(&score, options->json);
 	return err;
@@ -70,9 +73,12 @@ static struct error *eval_manifest(const struct eval_options *options,
 				   const struct gnn_model *model)
 {
 	AUTO(corpus_release) struct corpus corpus = {0};
-	struct error *err = corpus_load_with_progress(options->input_path, options->split, &corpus);
-	if (!err)
-		err = corpus_score(&corpus, model);
+	struct error *err = corpus_input_load(options->input_path, options->split, &corpus);
+	if (err)
+		return err;
+	struct ticker *ticker = ticker_start("scoring");
+	err = corpus_score(&corpus, model);
+	ticker_stop(ticker);
 	if (!err)
 		score_output_corpus(&corpus, split_name(options->split), options->json);
 	return err;

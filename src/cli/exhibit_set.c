@@ -4,6 +4,7 @@
 
 #include "analysis/causal_stacks.h"
 #include "base/file.h"
+#include "cli/gap_output.h"
 #include "formats/import/recognise.h"
 #include "profile/job_directory.h"
 #include "profile/origin.h"
@@ -282,7 +283,7 @@ void exhibit_set_warn(const struct exhibit_set *set)
 		if ((*holding)->input.is_job)
 			profile_input_warn_of_ranks(&(*holding)->input, (*holding)->parallel.ranks);
 		else
-			profile_input_warn_if_cut(&(*holding)->input.stacks.profile);
+			gap_warn_if_cut(&(*holding)->input.stacks.profile);
 }
 
 void exhibit_set_release(struct exhibit_set *set)

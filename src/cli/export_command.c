@@ -4,8 +4,8 @@
 
 #include "analysis/stack_costs.h"
 #include "base/text.h"
-#include "cli/causal_output.h"
 #include "cli/command_line.h"
+#include "cli/export_coz.h"
 #include "cli/export_csv.h"
 #include "cli/export_timeline.h"
 #include "cli/message.h"
@@ -227,7 +227,7 @@ static int export(const struct export_request *request)
 	case EXPORT_CHROME:
 		return export_chrome(request);
 	case EXPORT_COZ:
-		return causal_export_coz(request);
+		return export_coz(request);
 	case EXPORT_CSV:
 		return export_csv(request);
 	case EXPORT_OTF2:

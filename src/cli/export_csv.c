@@ -2,6 +2,7 @@
 
 #include "analysis/causal_runs.h"
 #include "base/text.h"
+#include "cli/gap_output.h"
 #include "cli/message.h"
 #include "profile/causal_facts.h"
 #include "profile/imported.h"
@@ -41,7 +42,7 @@ static int export_curves(const struct export_request *request, const struct prof
 		message_warn(
 			error_hint(error_new("there are no curves"), "`hotseat report` says why"));
 	tell_changes(counts);
-	export_tell_run_losses(profile);
+	gap_warn_of_all(profile);
 	return STATUS_OK;
 }
 

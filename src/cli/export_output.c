@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/gap_output.h"
 #include "cli/message.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
@@ -82,22 +83,6 @@ void export_warn_of_count(uint64_t count, const char *noun, const char *text)
 				       text_plural(count), text));
 }
 
-static void tell_warnings(const struct profile *profile)
-{
-	AUTO(string_list_release) string_list warnings = profile_warnings(profile);
-	VEC_FOREACH(warning, &warnings)
-		message_warn(error_new("%s", *warning));
-	AUTO(string_list_release) string_list notes = profile_import_notes(profile);
-	VEC_FOREACH(note, &notes)
-		message_note("%s", *note);
-}
-
-void export_tell_run_losses(const struct profile *profile)
-{
-	profile_input_warn_if_cut(profile);
-	tell_warnings(profile);
-}
-
 void export_tell_trace_losses(const struct profile_input *input, const struct profile *profile,
 			      uint64_t open_calls)
 {
@@ -112,8 +97,8 @@ void export_tell_trace_losses(const struct profile_input *input, const struct pr
 	if (input->is_job)
 		profile_input_warn_of_ranks(input, NULL);
 	else
-		profile_input_warn_if_cut(profile);
-	tell_warnings(profile);
+		gap_warn_if_cut(profile);
+	gap_pass_on_warnings(profile);
 	export_warn_of_count(open_calls, "call", "still open, closed at the thread's last event");
 	export_warn_of_count(profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS), "event",
 			     "lost while tracing");

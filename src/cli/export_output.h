@@ -50,5 +50,3 @@ void export_tell_trace_losses(const struct profile_input *input, const struct pr
 			      uint64_t open_calls);
 /// Warns of what the finished input's stacks of that metric lack.
 void export_tell_stack_losses(const struct profile_input *input, struct metric_id metric);
-/// Only passes on what the profile says of itself.
-void export_tell_run_losses(const struct profile *profile);

@@ -6,6 +6,9 @@
 #include "cli/message.h"
 #include "report/layout.h"
 
+/// Less of a run's time than this is not worth a warning.
+#define NOTABLE_SHARE 0.01
+
 void label_caveats_print(struct label_caveats caveats)
 {
 	AUTO(buffer_release) struct buffer text = {0};
@@ -42,7 +45,7 @@ void label_caveats_print(struct label_caveats caveats)
 	fputs(buffer_text(&text), stdout);
 }
 
-void label_caveats_warn(const char *name, struct label_caveats caveats)
+static void warn_of_caveats(const char *name, struct label_caveats caveats)
 {
 	if (caveats.outside_share >= NOTABLE_SHARE)
 		message_warn(
@@ -64,4 +67,21 @@ void label_caveats_warn(const char *name, struct label_caveats caveats)
 						  "functions that it traced",
 						  name),
 					"`hotseat record` measures them all"));
+}
+
+void label_caveats_warn(const char *name, const struct subject *subject)
+{
+	double share = subject->unmatched_time / subject->total_time;
+	if (share >= NOTABLE_SHARE)
+		message_warn(
+			error_new("%s: %.0f%% of the time is under names that the program does "
+				  "not have, and is left out",
+				  name, 100 * share));
+	size_t stale = subject->counts.stale_count;
+	if (stale > 0)
+		message_warn(
+			error_new("%s: the block counts of %zu function%s are for other IR, and "
+				  "are left out",
+				  name, stale, text_plural(stale)));
+	warn_of_caveats(name, subject->caveats);
 }

@@ -8,6 +8,8 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/message.h"
+#include "cli/terminal.h"
+#include "report/layout.h"
 
 #define LIST_COMMAND(name) &name##_command,
 static const struct command *const commands[] = {FOR_EACH_COMMAND(LIST_COMMAND) NULL};
@@ -68,5 +70,6 @@ int main(int argc, char **argv)
 		return message_fail(STATUS_USAGE, unknown_command(name));
 	if (wants_help)
 		return command->run((char *[]){argv[2], "--help", argv[3], NULL});
+	layout_set_width(terminal_width(command->runs_program ? stderr : stdout));
 	return own_stack_run(command->run, argv + 1);
 }

@@ -7,43 +7,9 @@
 #include "base/text.h"
 #include "cli/export_output.h"
 #include "cli/message.h"
+#include "cli/ticker.h"
 #include "report/html/html.h"
-
-static bool parse_moment(const char *text, uint64_t *out_ns)
-{
-	*out_ns = 0;
-	return !*text || text_parse_duration(text, out_ns);
-}
-
-struct error *page_take_window(struct option_value value, void *out)
-{
-	const char *text = value.text;
-	const char *dash = strchr(text, '-');
-	AUTO(memory_release)
-	char *from = string_copy_prefix(text, dash ? (size_t)(dash - text) : 0);
-	struct track_window window = {0};
-	if (!dash || !parse_moment(from, &window.from_ns) ||
-	    !parse_moment(dash + 1, &window.until_ns) ||
-	    (dash[1] && window.until_ns <= window.from_ns))
-		return option_refuse(value, "two rising times such as 1.5s-1.6s or 20ms-");
-	*(struct track_window *)out = window;
-	return NULL;
-}
-
-struct error *page_request_check(const struct page_request *request)
-{
-	if (!request->output && (request->no_source || request->source_folders.count > 0 ||
-				 track_window_is_set(&request->window)))
-		return error_new("--no-source, --source-dir and --timeline go with --html");
-	if (request->no_source && request->source_folders.count > 0)
-		return error_new("--no-source and --source-dir contradict each other");
-	return NULL;
-}
-
-void page_request_release(struct page_request *request)
-{
-	string_list_release(&request->source_folders);
-}
+#include "report/layout.h"
 
 bool page_goes_to_standard_output(const struct page_request *request)
 {
@@ -89,8 +55,11 @@ int page_write(const struct page_request *request, const struct exhibit *exhibit
 		return message_fail(STATUS_FAILED,
 				    error_hint(err, "choose another file with --html"));
 	const struct html_options options = {"hotseat " HOTSEAT_VERSION, request->no_source,
-					     &request->source_folders};
+					     request->source_folders};
+	layout_set_width(REPORT_WIDTH);
+	struct ticker *ticker = ticker_start("making the page");
 	struct html_result result = html_write(exhibits, count, &options, out);
+	ticker_stop(ticker);
 	if (export_end_stream(&export, &file) != STATUS_OK)
 		return STATUS_FAILED;
 	tell_result(export_goes_to_file(&export) ? request->output : "the page", result);

@@ -1,23 +1,16 @@
-/// What `report --html` and `diff --html` share: the options, and writing the page.
+/// What `report --html` and `diff --html` share: writing the page.
 #pragma once
 
 #include "cli/exhibit_set.h"
-#include "cli/option.h"
 
 /// A zeroed one asks for no page.
 struct page_request {
 	const char *output;
 	bool no_source;
-	/// Real paths.
-	string_list source_folders;
+	/// Real paths, or NULL.
+	const string_list *source_folders;
 	struct track_window window;
 };
-
-/// An option's `take` for --timeline. `out` is a track_window.
-MUST_CHECK struct error *page_take_window(struct option_value value, void *out);
-/// Fails if the options do not go together.
-MUST_CHECK struct error *page_request_check(const struct page_request *request);
-void page_request_release(struct page_request *request);
 
 bool page_goes_to_standard_output(const struct page_request *request);
 /// Refuses an output that would replace a profile.

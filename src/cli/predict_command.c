@@ -12,6 +12,8 @@
 #include "predict/filter.h"
 #include "predict/lookup.h"
 #include "predict/model_notes.h"
+#include "report/document.h"
+#include "report/layout.h"
 
 struct request {
 	string_list paths;
@@ -103,15 +105,6 @@ static struct error *settle(const struct command_line *line, struct request *req
 	return check_request(request);
 }
 
-static void show_progress(void *progress, const char *stage, size_t done, size_t total)
-{
-	if (total > 0)
-		progress_update(progress, "%s: %s of %s files", stage, text_count(done).text,
-				text_count(total).text);
-	else
-		progress_update(progress, "%s", stage);
-}
-
 static struct error *make_prediction(const struct request *request, struct prediction **out)
 {
 	AUTO(gnn_model_release) struct gnn_model *model = NULL;
@@ -123,7 +116,7 @@ static struct error *make_prediction(const struct request *request, struct predi
 		.paths = request->paths.items,
 		.compiler_options = request->compiler_options,
 		.keeps_evidence = request->explained != NULL,
-		.on_progress = show_progress,
+		.on_progress = progress_show_stage,
 		.context = &progress,
 	};
 	return predict(&inputs, model, request->rule, out);
@@ -156,12 +149,12 @@ static struct error *write_answer(const struct request *request,
 	if (err)
 		return err;
 	if (request->json) {
-		struct json_writer json = {.out = out};
-		json_begin_object(&json, NULL);
-		prediction_put_members(prediction, &json);
+		struct document doc = {.json.out = out};
+		document_open(&doc, "predict");
+		prediction_put_members(prediction, &doc.json);
 		if (request->explained)
-			explanation_json(prediction, explained, &json);
-		json_end_object(&json);
+			explanation_json(prediction, explained, &doc.json);
+		json_end_object(&doc.json);
 		return NULL;
 	}
 
@@ -189,6 +182,7 @@ static struct error *answer(const struct request *request)
 	if (!request->output_path)
 		return write_answer(request, prediction, stdout);
 
+	layout_set_width(REPORT_WIDTH);
 	AUTO(draft_file_release) struct draft_file file = {0};
 	err = draft_file_open(&file, request->output_path);
 	if (!err)

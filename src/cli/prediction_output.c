@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/file.h"
 #include "base/json_writer.h"
@@ -13,7 +14,6 @@
 #define METRIC_SHARE "share"
 
 enum {
-	JSON_VERSION = 1,
 	/// Of a table that fits a screen.
 	MIN_ROWS = 10,
 	MAX_ROWS = 40,
@@ -71,8 +71,8 @@ static void append_table(const struct prediction *prediction, size_t count, cons
 			 struct buffer *out)
 {
 	AUTO(string_list_release) string_list places = {0};
-	size_t name_width = strlen("Function");
-	size_t place_width = strlen("Source");
+	size_t name_width = strlen("function");
+	size_t place_width = strlen("source");
 	for (size_t i = 0; i < count; i++) {
 		string_list_adopt(&places,
 				  prediction_place(&prediction->functions.items[i], folder));
@@ -81,18 +81,18 @@ static void append_table(const struct prediction *prediction, size_t count, cons
 		width = printed_width(places.items[i]);
 		place_width = width > place_width ? width : place_width;
 	}
-	size_t room = REPORT_WIDTH - NUMBERS_WIDTH;
-	size_t reserved = place_width < MIN_PLACE_WIDTH ? place_width : MIN_PLACE_WIDTH;
+	size_t room = layout_width() - NUMBERS_WIDTH;
+	size_t reserved = MIN(place_width, MIN((size_t)MIN_PLACE_WIDTH, room / 2));
 	name_width = name_width < room - reserved ? name_width : room - reserved;
 
 	AUTO(table_release) struct table table = {0};
 	table_add_column(&table, (struct table_column){.title = ""});
-	table_add_column(&table, (struct table_column){.title = "Share", .alignment = TABLE_RIGHT});
-	table_add_column(&table, (struct table_column){.title = "Hot", .alignment = TABLE_RIGHT});
-	table_add_column(&table, (struct table_column){.title = "Calls", .alignment = TABLE_RIGHT});
-	table_add_column(&table, (struct table_column){.title = "Function"});
+	table_add_column(&table, (struct table_column){.title = "share", .alignment = TABLE_RIGHT});
+	table_add_column(&table, (struct table_column){.title = "hot", .alignment = TABLE_RIGHT});
+	table_add_column(&table, (struct table_column){.title = "calls", .alignment = TABLE_RIGHT});
+	table_add_column(&table, (struct table_column){.title = "function"});
 	table_add_column(&table,
-			 (struct table_column){.title = "Source", .max_width = room - name_width});
+			 (struct table_column){.title = "source", .max_width = room - name_width});
 	for (size_t i = 0; i < count; i++) {
 		const struct predicted_function *function = &prediction->functions.items[i];
 		AUTO(memory_release) char *name = layout_name(function->name, name_width);
@@ -234,8 +234,6 @@ void prediction_put_function(const struct prediction *prediction, size_t index,
 
 void prediction_put_members(const struct prediction *prediction, struct json_writer *json)
 {
-	json_put_integer(json, "version", JSON_VERSION);
-	json_put_string(json, "kind", "predict");
 	json_begin_array(json, "metrics");
 	json_begin_object(json, NULL);
 	json_put_string(json, "name", METRIC_SHARE);

@@ -18,6 +18,7 @@
 #include "formats/import/recognise.h"
 #include "profile/causal_facts.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "profile/job_directory.h"
 #include "profile/ranks.h"
 #include "report/job_caveats.h"
@@ -134,13 +135,6 @@ void profile_input_show_progress(struct progress *progress, const char *path,
 	if (clock_now_ns() >= progress->next_draw_ns)
 		progress_update(progress, "read %s of %s",
 				text_size((double)profile_reader_offset(reader)).text, path);
-}
-
-void profile_input_warn_if_cut(const struct profile *profile)
-{
-	AUTO(memory_release) char *reason = profile_cut_short_reason(profile);
-	if (reason)
-		message_warn(error_new("this %s is cut short: %s", profile_noun(profile), reason));
 }
 
 static void add_records(struct profile_input *input, struct profile_merge *merge,

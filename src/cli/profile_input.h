@@ -15,8 +15,6 @@ MUST_CHECK struct error *profile_input_newest(char **out);
 MUST_CHECK struct error *profile_input_open(const char *path, struct profile_reader **out);
 void profile_input_show_progress(struct progress *progress, const char *path,
 				 const struct profile_reader *reader);
-/// Warns on standard error if the profile is cut short.
-void profile_input_warn_if_cut(const struct profile *profile);
 
 struct input_file {
 	char *path;

@@ -45,6 +45,15 @@ void progress_update(struct progress *progress, const char *format, ...)
 	fprintf(stderr, CLEAR_LINE PREFIX "%s", fitted);
 }
 
+void progress_show_stage(void *progress, const char *stage, size_t done, size_t total)
+{
+	if (total > 0)
+		progress_update(progress, "%s: %s of %s files", stage, text_count(done).text,
+				text_count(total).text);
+	else
+		progress_update(progress, "%s", stage);
+}
+
 void progress_end(struct progress *progress)
 {
 	if (progress->shown)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/scope.h"
@@ -18,5 +19,7 @@ struct progress progress_begin(void);
 void progress_hurry(struct progress *progress);
 /// Redraws the line, at most ten times a second.
 PRINTF_LIKE(2, 3) void progress_update(struct progress *progress, const char *format, ...);
+/// The same as a callback, for a stage of so many files. `total` is 0 if it has none.
+void progress_show_stage(void *progress, const char *stage, size_t done, size_t total);
 /// Clears the line. May be called more than once.
 void progress_end(struct progress *progress);

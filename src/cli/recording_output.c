@@ -6,10 +6,6 @@
 #include "report/flame_graph.h"
 #include "report/report.h"
 
-enum {
-	CLOSING_TABLE_ROWS = 10
-};
-
 static struct error *print_table(const struct stack_set *stacks, const char *path,
 				 struct metric_id metric)
 {

@@ -2,13 +2,13 @@
 #include <unistd.h>
 
 #include "analysis/causal_runs.h"
-#include "base/text.h"
 #include "cli/causal_output.h"
+#include "cli/gap_output.h"
 #include "cli/message.h"
 #include "cli/page_output.h"
 #include "cli/profile_input.h"
+#include "cli/report_arguments.h"
 #include "cli/sched_output.h"
-#include "cli/table_options.h"
 #include "profile/imported.h"
 #include "profile/sched_run.h"
 #include "report/combined.h"
@@ -20,116 +20,6 @@ enum {
 
 #define DEFAULT_LEAST_PATH_SHARE 0.01
 
-struct request {
-	struct report_options options;
-	struct view_request views;
-	struct stack_filter filter;
-	const char *metric;
-	struct page_request page;
-	bool json;
-	string_list paths;
-};
-
-static void request_release(struct request *request)
-{
-	stack_filter_release(&request->filter);
-	string_list_release(&request->paths);
-	page_request_release(&request->page);
-}
-
-static void offer_views(struct command_line *line, struct view_request *views)
-{
-	COMMAND_LINE_OFFER(
-		line,
-		{.help = "Other views, where a GLOB names functions, and GLOB@MODULE those of one library"},
-		{"--tree", "the call tree", .on = &views->tree},
-		{"--callers GLOB", "who called a function", .text = &views->callers,
-		 .only_once = true},
-		{"--callees GLOB", "what it called", .text = &views->callees, .only_once = true},
-		{"--threads", "a table for each thread", .on = &views->threads},
-		{"--modules", "a row for the program and for each library", .on = &views->modules});
-	COMMAND_LINE_OFFER(
-		line, {.help = "For parallel jobs"}, {"--ranks", .help = "a row for each rank"},
-		{"--matrix", .help = "a row for each pair of ranks that exchange messages"});
-	COMMAND_LINE_OFFER(
-		line,
-		{.help = "For counts, recordings, and a trace with --metric " METRIC_CPU_TIME},
-		{"--lines", "a row for each source line", .on = &views->lines},
-		{"--source GLOB", "a function's source, with the cost of each line",
-		 .text = &views->source, .only_once = true},
-		{"--disassembly GLOB", "the same for its instructions; only for counts",
-		 .text = &views->disassembly, .only_once = true});
-}
-
-static void offer_options(struct command_line *line, struct request *request)
-{
-	static const char *const orders[] = {
-		[ORDER_SELF] = "self",	 [ORDER_TOTAL] = "total",
-		[ORDER_CALLS] = "calls", [ORDER_MEAN] = "mean",
-		[ORDER_WORST] = "worst", [ORDER_PREDICTED] = "predicted",
-		[ORDER_NAME] = "name",	 NULL,
-	};
-	struct page_request *page = &request->page;
-	COMMAND_LINE_OFFER(
-		line,
-		{"--metric NAME",
-		 "the metric to show, such as " METRIC_OFF_CPU_TIME " (default: the first)",
-		 .text = &request->metric, .only_once = true},
-		{"--sort KEY",
-		 "self (the default), total or name; for a count also calls, and for a trace "
-		 "calls, mean, worst or predicted",
-		 .choice = &request->options.order, .choices = orders});
-	table_options_offer(line, &request->options, &request->json);
-	COMMAND_LINE_OFFER(
-		line,
-		{.help = "One page with the findings and every view, to open in a browser or to mail"},
-		{"--html OUT", "write it to OUT, or with - to standard output",
-		 .text = &page->output},
-		{"--no-source", "leave source text out", .on = &page->no_source},
-		{"--source-dir DIR",
-		 "take source from DIR, as a profile that was not made here needs; "
-		 "may be repeated",
-		 .take = option_take_folder, .context = &page->source_folders},
-		{"--timeline FROM-TO",
-		 "keep only this part of the timeline, in more detail: 1.5s-1.6s",
-		 .take = page_take_window, .context = &page->window, .only_once = true});
-	offer_views(line, &request->views);
-	COMMAND_LINE_OFFER(
-		line, {.help = "For recordings, and a trace with --metric " METRIC_CPU_TIME},
-		{"--focus GLOB", "keep only the stacks that have such a function; may be repeated",
-		 .list = &request->filter.focus},
-		{"--ignore GLOB", "leave out the stacks that have one; may be repeated",
-		 .list = &request->filter.ignore});
-}
-
-static bool asks_for_view(const struct request *request)
-{
-	return view_request_is_set(&request->views) || request->options.job_view ||
-	       request->options.order != ORDER_SELF;
-}
-
-static struct error *check_page_options(const struct request *request)
-{
-	if (request->page.output && (asks_for_view(request) || request->json ||
-				     request->options.has_top || request->options.wide))
-		return error_new(
-			"--html has every view, so it goes with none of their options, nor "
-			"with --json");
-	return page_request_check(&request->page);
-}
-
-static struct error *settle(const struct command_line *line, struct request *request)
-{
-	VEC_FOREACH(path, &line->operands)
-		string_list_add(&request->paths, *path);
-	table_options_settle(line, &request->options);
-	if (command_line_has(line, "--ranks"))
-		request->options.job_view |= JOB_VIEW_RANKS;
-	if (command_line_has(line, "--matrix"))
-		request->options.job_view |= JOB_VIEW_MATRIX;
-	return check_page_options(request);
-}
-
 /// The views that a trace gets from the paths of its call tree.
 static struct view_request views_of_paths(const struct view_request *all)
 {
@@ -137,7 +27,7 @@ static struct view_request views_of_paths(const struct view_request *all)
 		.modules = all->modules, .callers = all->callers, .callees = all->callees};
 }
 
-static struct error *check_fits_trace(const struct request *request)
+static struct error *check_fits_trace(const struct report_request *request)
 {
 	if (request->views.lines || request->views.source)
 		return error_hint(
@@ -150,7 +40,7 @@ static struct error *check_fits_trace(const struct request *request)
 	return NULL;
 }
 
-static struct error *check_fits_recording(const struct request *request)
+static struct error *check_fits_recording(const struct report_request *request)
 {
 	enum report_order order = request->options.order;
 	if (order == ORDER_SELF || order == ORDER_TOTAL || order == ORDER_NAME)
@@ -159,7 +49,7 @@ static struct error *check_fits_recording(const struct request *request)
 			  "choose self, total or name");
 }
 
-static struct error *check_fits_count(const struct request *request)
+static struct error *check_fits_count(const struct report_request *request)
 {
 	enum report_order order = request->options.order;
 	if (order == ORDER_MEAN || order == ORDER_WORST || order == ORDER_PREDICTED)
@@ -174,8 +64,8 @@ static struct error *check_fits_count(const struct request *request)
 	return NULL;
 }
 
-static struct error *show_trace(const struct request *request, const struct profile_input *input,
-				struct buffer *text)
+static struct error *show_trace(const struct report_request *request,
+				const struct profile_input *input, struct buffer *text)
 {
 	struct report_options options = request->options;
 	options.tree = request->views.tree;
@@ -195,8 +85,8 @@ static struct error *show_trace(const struct request *request, const struct prof
 	return NULL;
 }
 
-static struct error *show_views(const struct request *request, const struct profile_input *input,
-				struct buffer *text)
+static struct error *show_views(const struct report_request *request,
+				const struct profile_input *input, struct buffer *text)
 {
 	struct report_options options = request->options;
 	if (!request->options.has_top) {
@@ -221,7 +111,8 @@ static struct error *show_views(const struct request *request, const struct prof
 }
 
 /// A scheduling profile is shown as a recording only if a metric or a view of one is asked for.
-static bool wants_scheduling(const struct request *request, const struct profile_input *input)
+static bool wants_scheduling(const struct report_request *request,
+			     const struct profile_input *input)
 {
 	struct view_request of_functions = request->views;
 	of_functions.threads = false;
@@ -230,17 +121,20 @@ static bool wants_scheduling(const struct request *request, const struct profile
 }
 
 /// The same goes for a profile of Coz's.
-static bool wants_curves(const struct request *request, const struct profile_input *input)
+static bool wants_curves(const struct report_request *request, const struct profile_input *input)
 {
 	return profile_is_coz(&input->stacks.profile) && (!request->metric || request->json) &&
 	       !view_request_is_set(&request->views) && !stack_filter_is_set(&request->filter);
 }
 
 /// The figures of several runs or ranks do not add up, so each file gets a report of its own.
-static int print_scheduling(const struct request *request, const struct profile_input *all)
+static int print_scheduling(const struct report_request *request, const struct profile_input *all)
 {
 	struct report_options options = request->options;
 	options.threads = request->views.threads;
+	if (options.order != ORDER_SELF)
+		message_warn(
+			error_new("--sort has no effect on a scheduling profile without --metric"));
 	VEC_FOREACH(file, &all->files) {
 		struct error *err = sched_print_report(file->path, &options, all->files.count > 1);
 		if (err)
@@ -249,7 +143,7 @@ static int print_scheduling(const struct request *request, const struct profile_
 	return message_finish_output();
 }
 
-static struct error *check_fits_job(const struct request *request, bool is_job)
+static struct error *check_fits_job(const struct report_request *request, bool is_job)
 {
 	if (request->options.job_view == JOB_VIEW_NONE)
 		return NULL;
@@ -264,7 +158,7 @@ static struct error *check_fits_job(const struct request *request, bool is_job)
 }
 
 /// A metric that can be negative is shown on balance, unless one of its halves is asked for.
-static struct error *choose_net(struct request *request, const struct profile *profile)
+static struct error *choose_net(struct report_request *request, const struct profile *profile)
 {
 	struct metric_id metric = request->options.metric;
 	const char *name = profile->metrics.items[metric.index].name;
@@ -279,7 +173,7 @@ static struct error *choose_net(struct request *request, const struct profile *p
 			  profile->metrics.items[metric.index + 1].name);
 }
 
-static struct error *check_fits(struct request *request, const struct profile_input *input)
+static struct error *check_fits(struct report_request *request, const struct profile_input *input)
 {
 	struct metric_id *metric = &request->options.metric;
 	struct error *err = stack_set_find_metric(&input->stacks, request->metric, metric);
@@ -305,7 +199,7 @@ static struct error *check_fits(struct request *request, const struct profile_in
 							: check_fits_trace(request);
 }
 
-static int print_report(struct request *request)
+static int print_report(struct report_request *request)
 {
 	struct view_request of_paths = views_of_paths(&request->views);
 	AUTO(profile_input_release)
@@ -321,6 +215,9 @@ static int print_report(struct request *request)
 	if (err)
 		return profile_input_fail(&input, err);
 	profile_input_tell_of_others(&input, request->paths.items[0]);
+	if (wants_curves(request, &input) && request->options.order != ORDER_SELF)
+		message_warn(
+			error_new("--sort has no effect on curves, which are in order of gain"));
 	if (wants_curves(request, &input))
 		return causal_print_coz_report(&input, &request->options, request->json);
 	if (wants_scheduling(request, &input))
@@ -350,7 +247,7 @@ static int print_report(struct request *request)
 	if (input.is_job && (is_redirected || !options->parallel))
 		profile_input_warn_of_ranks(&input, parallel.ranks);
 	else if (is_redirected)
-		profile_input_warn_if_cut(&input.stacks.profile);
+		gap_warn_if_cut(&input.stacks.profile);
 	AUTO(buffer_release) struct buffer text = {0};
 	err = profile_input_is_sampled(&input, options->metric)
 		      ? show_views(request, &input, &text)
@@ -361,7 +258,7 @@ static int print_report(struct request *request)
 	return message_finish_output();
 }
 
-static int print_causal_report(const struct request *request)
+static int print_causal_report(const struct report_request *request)
 {
 	if (view_request_is_set(&request->views) || stack_filter_is_set(&request->filter) ||
 	    request->metric || request->options.job_view || request->options.order != ORDER_SELF)
@@ -372,7 +269,7 @@ static int print_causal_report(const struct request *request)
 	return causal_print_report(&request->paths, &request->options, request->json);
 }
 
-static int write_page(const struct request *request)
+static int write_page(const struct report_request *request)
 {
 	const struct exhibit_request wanted = {request->metric, &request->filter, true,
 					       request->page.window};
@@ -386,9 +283,9 @@ static int write_page(const struct request *request)
 	return page_write(&request->page, set.exhibits.items, set.exhibits.count);
 }
 
-static int print_combined(const struct request *request)
+static int print_combined(const struct report_request *request)
 {
-	if (asks_for_view(request) || stack_filter_is_set(&request->filter))
+	if (report_request_has_view(request) || stack_filter_is_set(&request->filter))
 		return message_fail(
 			STATUS_USAGE,
 			error_hint(
@@ -415,13 +312,13 @@ static int print_combined(const struct request *request)
 
 static int run(char **argv)
 {
-	AUTO(request_release) struct request request = {0};
+	AUTO(report_request_release) struct report_request request = {0};
 	AUTO(command_line_release) struct command_line line = {.command = &report_command};
-	offer_options(&line, &request);
+	report_request_offer(&line, &request);
 	int status;
 	if (!command_line_read(&line, argv, &status))
 		return status;
-	struct error *err = settle(&line, &request);
+	struct error *err = report_request_settle(&line, &request);
 	if (err)
 		return message_usage(&report_command, err);
 

@@ -4,7 +4,7 @@
 #include "report/sched_report.h"
 
 enum {
-	CLOSING_TABLE_ROWS = 5
+	SHORT_TABLE_ROWS = 5
 };
 
 static struct error *describe_file(const char *path, struct report_options options, bool is_short,
@@ -26,8 +26,7 @@ struct error *sched_print_closing(const char *path)
 {
 	AUTO(buffer_release) struct buffer text = {0};
 	struct error *err = describe_file(
-		path, (struct report_options){.top = CLOSING_TABLE_ROWS, .path = path}, true,
-		&text);
+		path, (struct report_options){.top = SHORT_TABLE_ROWS, .path = path}, true, &text);
 	fputs(buffer_text(&text), stderr);
 	return err;
 }

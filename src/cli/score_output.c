@@ -4,13 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json_writer.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/confidence_output.h"
 #include "cli/label_caveats_output.h"
-#include "cli/message.h"
-#include "cli/progress.h"
+#include "report/document.h"
 
 struct heading {
 	const char *key;
@@ -18,20 +16,20 @@ struct heading {
 };
 
 static const struct heading CUTS[CUT_COUNT] = {
-	[CUT_5_PERCENT] = {"top5pct", "Top 5%"},
-	[CUT_10_PERCENT] = {"top10pct", "Top 10%"},
-	[CUT_10] = {"top10", "Top 10"},
-	[CUT_20] = {"top20", "Top 20"},
+	[CUT_5_PERCENT] = {"top5pct", "top 5%"},
+	[CUT_10_PERCENT] = {"top10pct", "top 10%"},
+	[CUT_10] = {"top10", "top 10"},
+	[CUT_20] = {"top20", "top 20"},
 };
 
 static const struct heading RANKINGS[RANKING_COUNT] = {
-	[RANKING_MODEL] = {"model", "Model"},
-	[RANKING_EDGE_FREE] = {"edge_free", "No edges"},
-	[RANKING_SIZE] = {"size", "Size"},
+	[RANKING_MODEL] = {"model", "model"},
+	[RANKING_EDGE_FREE] = {"edge_free", "no edges"},
+	[RANKING_SIZE] = {"size", "size"},
 	[RANKING_INSTRUCTIONS] = {"instructions", "IR size"},
-	[RANKING_LOOP_DEPTH] = {"loop_depth", "Loop depth"},
+	[RANKING_LOOP_DEPTH] = {"loop_depth", "loop depth"},
 	[RANKING_WU_LARUS] = {"wu_larus", "Wu-Larus"},
-	[RANKING_ORACLE] = {"oracle", "Oracle"},
+	[RANKING_ORACLE] = {"oracle", "oracle"},
 };
 
 static void put_coverage(struct json_writer *json, const char *key, const double *coverage)
@@ -98,12 +96,10 @@ static void put_score(struct json_writer *json, const struct score *score)
 
 static struct json_writer begin_document(const struct score *score)
 {
-	struct json_writer json = {.out = stdout};
-	json_begin_object(&json, NULL);
-	json_put_integer(&json, "version", 1);
-	json_put_string(&json, "kind", "eval");
-	put_score(&json, score);
-	return json;
+	struct document doc = {.json.out = stdout};
+	document_open(&doc, "eval");
+	put_score(&doc.json, score);
+	return doc.json;
 }
 
 static size_t count_losses_to_size(const struct corpus *corpus)
@@ -168,11 +164,11 @@ static void print_table(const struct table *table)
 static void print_rankings(const struct score *score)
 {
 	AUTO(table_release) struct table table = {0};
-	add_column(&table, "Ranking", TABLE_LEFT);
+	add_column(&table, "ranking", TABLE_LEFT);
 	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
 		add_column(&table, CUTS[cut].title, TABLE_RIGHT);
-	add_column(&table, "Precision", TABLE_RIGHT);
-	add_column(&table, "Recall", TABLE_RIGHT);
+	add_column(&table, "precision", TABLE_RIGHT);
+	add_column(&table, "recall", TABLE_RIGHT);
 	for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++) {
 		table_add_cell(&table, "%s", RANKINGS[ranking].title);
 		for (enum cut cut = 0; cut < CUT_COUNT; cut++)
@@ -180,7 +176,7 @@ static void print_rankings(const struct score *score)
 		add_percent(&table, score->hot[ranking].precision);
 		add_percent(&table, score->hot[ranking].recall);
 	}
-	table_add_cell(&table, "Lead over the best heuristic");
+	table_add_cell(&table, "lead over the best heuristic");
 	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
 		table_add_cell(&table, "%+.1f ",
 			       100 * (score->coverage[RANKING_MODEL][cut] -
@@ -237,12 +233,12 @@ static void add_program_row(struct table *table, const char *name, const char *l
 static void print_programs(const struct corpus *corpus)
 {
 	AUTO(table_release) struct table table = {0};
-	add_column(&table, "Program", TABLE_LEFT);
-	add_column(&table, "Language", TABLE_LEFT);
+	add_column(&table, "program", TABLE_LEFT);
+	add_column(&table, "language", TABLE_LEFT);
 	for (enum cut cut = 0; cut < CUT_COUNT; cut++)
-		add_column(&table, CUTS[cut].title + strlen("Top "), TABLE_RIGHT);
-	add_column(&table, "Prec.", TABLE_RIGHT);
-	add_column(&table, "Recall", TABLE_RIGHT);
+		add_column(&table, CUTS[cut].title + strlen("top "), TABLE_RIGHT);
+	add_column(&table, "prec.", TABLE_RIGHT);
+	add_column(&table, "recall", TABLE_RIGHT);
 	add_column(&table, "|", TABLE_LEFT);
 	for (enum ranking ranking = RANKING_MODEL + 1; ranking < RANKING_COUNT; ranking++)
 		add_column(&table, RANKINGS[ranking].title, TABLE_RIGHT);
@@ -288,33 +284,4 @@ void score_output_corpus(const struct corpus *corpus, const char *basis, bool as
 	print_notes(&all);
 	printf("The top 10%% by size cover over 10 points more than the model's in %zu of %zu.\n",
 	       count_losses_to_size(corpus), corpus->programs.count);
-}
-
-void warn_of_weak_labels(const char *name, const struct subject *subject)
-{
-	double share = subject->unmatched_time / subject->total_time;
-	if (share >= NOTABLE_SHARE)
-		message_warn(
-			error_new("%s: %.0f%% of the time is under names that the program does "
-				  "not have, and is left out",
-				  name, 100 * share));
-	size_t stale = subject->counts.stale_count;
-	if (stale > 0)
-		message_warn(
-			error_new("%s: the block counts of %zu function%s are for other IR, and "
-				  "are left out",
-				  name, stale, text_plural(stale)));
-	label_caveats_warn(name, subject->caveats);
-}
-
-static void show_reading(void *progress, const char *name)
-{
-	progress_update(progress, "reading %s", name);
-}
-
-struct error *corpus_load_with_progress(const char *manifest_path, enum split split,
-					struct corpus *out)
-{
-	AUTO(progress_end) struct progress progress = progress_begin();
-	return corpus_load(manifest_path, split, show_reading, &progress, out);
 }

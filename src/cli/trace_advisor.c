@@ -6,17 +6,12 @@
 #include "target/memory_map.h"
 #include "target/proc.h"
 
-static void show_progress(void *context, const char *stage, size_t done, size_t total)
-{
-	progress_update(context, "%s (%zu of %zu)", stage, done, total);
-}
-
 struct error *trace_advisor_predict(struct trace_advisor *advisor, char *const *paths)
 {
 	AUTO(progress_end) struct progress progress = progress_begin();
 	struct predict_inputs inputs = {
 		.paths = paths,
-		.on_progress = show_progress,
+		.on_progress = progress_show_stage,
 		.context = &progress,
 	};
 	struct prediction *prediction = NULL;

@@ -12,10 +12,6 @@
 #include "report/report.h"
 #include "target/perf_event.h"
 
-enum {
-	CLOSING_TABLE_ROWS = 10
-};
-
 /// Predicted calls are those of a run of about a second. So many, at 50 ns each, would take it all.
 #define PREDICTED_CALLS_A_BUDGET 2e7
 

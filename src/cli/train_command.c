@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command_line.h"
+#include "cli/corpus_input.h"
+#include "cli/label_caveats_output.h"
 #include "cli/message.h"
 #include "cli/output_path.h"
 #include "cli/progress.h"
@@ -202,13 +204,13 @@ static struct error *train(const struct train_options *options, struct corpus *c
 static struct error *train_on_manifest(const struct train_options *options)
 {
 	AUTO(corpus_release) struct corpus corpus = {0};
-	struct error *err = corpus_load_with_progress(options->manifest_path, SPLIT_TRAIN, &corpus);
+	struct error *err = corpus_input_load(options->manifest_path, SPLIT_TRAIN, &corpus);
 	if (!err && options->output_path)
 		err = check_inputs_kept(options, &corpus.manifest);
 	if (err)
 		return err;
 	VEC_FOREACH(program, &corpus.programs)
-		warn_of_weak_labels(program->entry->name, program->subject);
+		label_caveats_warn(program->entry->name, program->subject);
 	return train(options, &corpus);
 }
 

@@ -1,10 +1,11 @@
 #include "cli/tuning.h"
 
 #include "base/file.h"
+#include "cli/label_caveats_output.h"
 #include "cli/message.h"
 #include "cli/output_path.h"
-#include "cli/score_output.h"
 #include "learn/provenance.h"
+#include "learn/score.h"
 #include "learn/tune.h"
 #include "predict/model_notes.h"
 
@@ -32,7 +33,7 @@ static struct error *add_recording(const char *recording, const char *program,
 	message_note("%s: a run of %s; before tuning, the top 10%% cover %.0f%% of it", recording,
 		     path_base_name(subject->program->rows->functions.items[0].module),
 		     100 * score.coverage[RANKING_MODEL][CUT_10_PERCENT]);
-	warn_of_weak_labels(recording, subject);
+	label_caveats_warn(recording, subject);
 	return NULL;
 }
 

@@ -60,7 +60,7 @@ static void settle(inheritance *list)
 		item->log_calls -= log_total;
 }
 
-static bool is_absent(const struct program *program, struct call_node node)
+static bool is_absent(const struct program *program, struct call_graph_node node)
 {
 	return node.kind == NODE_ROUTINE && program->routines.items[node.index].row == NO_INDEX;
 }
@@ -78,7 +78,7 @@ static void add_parts(const struct program *program, const struct call_graph *ca
 	AUTO(memory_release) inheritance *lists = memory_new(calls->nodes.count, sizeof(*lists));
 	for (size_t i = 0; i < calls->nodes.count; i++) {
 		uint32_t from = estimates->order[i];
-		struct call_node node = calls->nodes.items[from];
+		struct call_graph_node node = calls->nodes.items[from];
 		if (node.kind == NODE_ROUTINE && !is_absent(program, node))
 			VEC_PUSH(&lists[from],
 				 (struct inherited){program->routines.items[node.index].row, 0});
@@ -132,7 +132,7 @@ static struct call_bound *bound_calls(const struct call_graph *calls,
 	struct call_bound *bounds = memory_new(calls->nodes.count, sizeof(*bounds));
 	for (size_t i = 0; i < calls->nodes.count; i++) {
 		uint32_t from = estimates->order[i];
-		struct call_node node = calls->nodes.items[from];
+		struct call_graph_node node = calls->nodes.items[from];
 		const struct node_estimate *estimate = &estimates->nodes[from];
 		bounds[from].surely_runs |= node.is_started_once;
 		bounds[from].most_calls += node.is_started_once;
@@ -186,7 +186,7 @@ void attribute_nodes(const struct program *program, const struct call_graph *cal
 	out->row_nodes = indices_new(program->row_origins.count);
 	out->caller_nodes = indices_new(program->row_origins.count);
 	for (uint32_t node = 0; node < calls->nodes.count; node++) {
-		struct call_node described = calls->nodes.items[node];
+		struct call_graph_node described = calls->nodes.items[node];
 		if (described.kind == NODE_BRIDGE)
 			out->caller_nodes[described.index] = node;
 		uint32_t row = described.kind == NODE_ROUTINE

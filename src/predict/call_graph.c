@@ -49,7 +49,7 @@ struct builder {
 
 static uint32_t add_node(struct builder *builder, enum call_node_kind kind, uint32_t index)
 {
-	VEC_PUSH(&builder->graph.nodes, (struct call_node){.kind = kind, .index = index});
+	VEC_PUSH(&builder->graph.nodes, (struct call_graph_node){.kind = kind, .index = index});
 	return builder->graph.nodes.count - 1;
 }
 
@@ -206,7 +206,7 @@ static void walk(struct builder *builder)
 	const struct program *program = builder->program;
 	while (builder->walked_count < builder->graph.nodes.count) {
 		uint32_t index = builder->walked_count++;
-		struct call_node node = builder->graph.nodes.items[index];
+		struct call_graph_node node = builder->graph.nodes.items[index];
 		if (node.kind == NODE_BRIDGE) {
 			add_machine_calls(builder, index, node.index, false);
 			continue;
@@ -226,7 +226,7 @@ static void walk(struct builder *builder)
 static void walk_unforeseen_calls(struct builder *builder)
 {
 	for (uint32_t i = 0; i < builder->graph.nodes.count; i++) {
-		struct call_node node = builder->graph.nodes.items[i];
+		struct call_graph_node node = builder->graph.nodes.items[i];
 		if (node.kind != NODE_ROUTINE ||
 		    builder->program->routines.items[node.index].row == NO_INDEX)
 			continue;

@@ -15,7 +15,7 @@ enum call_node_kind {
 	NODE_HUB,
 };
 
-struct call_node {
+struct call_graph_node {
 	enum call_node_kind kind;
 	/// A routine, a row, or nothing.
 	uint32_t index;
@@ -54,7 +54,7 @@ struct call_edge {
 
 struct call_graph {
 	/// Every routine that has a row, and whatever else these call.
-	VEC(struct call_node) nodes;
+	VEC(struct call_graph_node) nodes;
 	/// In the order of their callers.
 	VEC(struct call_edge) edges;
 	/// The same edges, with the same numbers.

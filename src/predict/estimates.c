@@ -98,7 +98,7 @@ static void estimate_functions(const struct program *program, const struct call_
 {
 	AUTO(memory_release) bool *returns = find_returning(program);
 	for (size_t i = 0; i < graph->nodes.count; i++) {
-		const struct call_node *node = &graph->nodes.items[i];
+		const struct call_graph_node *node = &graph->nodes.items[i];
 		const struct routine *routine =
 			node->kind == NODE_ROUTINE ? &program->routines.items[node->index] : NULL;
 		struct span blocks = {estimates->flows.count,

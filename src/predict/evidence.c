@@ -149,7 +149,7 @@ static void describe_routine(struct collector *collector, uint32_t index,
 static void add_node(struct collector *collector, uint32_t index)
 {
 	const struct program *program = collector->program;
-	struct call_node described = collector->calls->nodes.items[index];
+	struct call_graph_node described = collector->calls->nodes.items[index];
 	const struct node_estimate *estimate = &collector->estimates->nodes[index];
 	struct evidence_node node = {
 		.is_reachable = estimate->is_reachable,

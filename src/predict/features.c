@@ -89,7 +89,7 @@ static void describe_routine(struct maker *maker, uint32_t node, const struct ro
 	describe_name(maker, path_base_name(file), row + FUNCTION_FEATURE_FILE_HINTS);
 }
 
-static void describe_place(const struct call_node *node, const struct node_estimate *estimate,
+static void describe_place(const struct call_graph_node *node, const struct node_estimate *estimate,
 			   float *row)
 {
 	row[FUNCTION_FEATURE_RELAY] = node->kind != NODE_ROUTINE;
@@ -149,7 +149,7 @@ static void rank_times(struct maker *maker)
 
 static uint32_t module_of(const struct maker *maker, uint32_t node)
 {
-	struct call_node described = maker->calls->nodes.items[node];
+	struct call_graph_node described = maker->calls->nodes.items[node];
 	return described.kind == NODE_ROUTINE
 		       ? maker->program->routines.items[described.index].module
 		       : NO_INDEX;
@@ -222,7 +222,7 @@ static void add_node(struct maker *maker, uint32_t index, struct program_graph *
 {
 	const struct program_facts facts = {maker->program, maker->calls, maker->estimates,
 					    maker->extents};
-	const struct call_node *node = &maker->calls->nodes.items[index];
+	const struct call_graph_node *node = &maker->calls->nodes.items[index];
 	const struct node_estimate *estimate = &maker->estimates->nodes[index];
 	float *row =
 		gnn_graph_add_function(&maker->graph, (struct gnn_function){

@@ -31,7 +31,7 @@ struct heuristic_weights *heuristics_weigh(const struct program *program,
 {
 	struct heuristic_weights *weights = memory_new(calls->nodes.count, sizeof(*weights));
 	for (uint32_t node = 0; node < calls->nodes.count; node++) {
-		struct call_node described = calls->nodes.items[node];
+		struct call_graph_node described = calls->nodes.items[node];
 		if (described.kind == NODE_ROUTINE)
 			weights[node] =
 				weigh_routine(program, &program->routines.items[described.index],

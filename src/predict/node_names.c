@@ -22,7 +22,7 @@ struct node_name *node_names_make(const struct program *program, const struct ca
 {
 	struct node_name *names = memory_new(calls->nodes.count, sizeof(*names));
 	for (size_t i = 0; i < calls->nodes.count; i++) {
-		const struct call_node *node = &calls->nodes.items[i];
+		const struct call_graph_node *node = &calls->nodes.items[i];
 		if (node->kind == NODE_ROUTINE)
 			names[i] = name_of(program, &program->routines.items[node->index]);
 	}

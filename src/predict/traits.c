@@ -46,7 +46,7 @@ struct traits traits_measure(const struct program *program, const struct call_gr
 {
 	struct tally tally = {0};
 	for (uint32_t node = 0; node < calls->nodes.count; node++) {
-		struct call_node described = calls->nodes.items[node];
+		struct call_graph_node described = calls->nodes.items[node];
 		if (described.kind != NODE_ROUTINE)
 			continue;
 		tally_routine(&tally, program, &program->routines.items[described.index],

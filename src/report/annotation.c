@@ -146,7 +146,8 @@ static void list_file(const struct page *page, const struct annotated_line *line
 {
 	AUTO(listing_release)
 	struct listing listing = {page, whole,
-				  .text = source_text_read(page->profile, lines[0].frame)};
+				  .text = source_text_read(page->profile, lines[0].frame,
+							   page->options->source_folders)};
 	const char *const titles[] = {"self", "share", "total", "share", "line"};
 	for (size_t i = 0; i < ARRAY_LENGTH(titles); i++)
 		table_add_column(&listing.table, (struct table_column){titles[i], TABLE_RIGHT, 0});
@@ -160,13 +161,16 @@ static void list_file(const struct page *page, const struct annotated_line *line
 	const char *path = path_relative_to(lines[0].frame->file, page->folder);
 	layout_paragraph(page->out, "%s", path);
 	table_render(&listing.table, page->out);
-	if (listing.text.problem) {
-		layout_paragraph(page->out, "warning: %s: %s", path, listing.text.problem);
-		page_hint(page,
-			  listing.text.lines.count
-				  ? "build and measure again, or put back the file that was built"
-				  : "the figures hold; the text needs the source at that path");
-	}
+	if (listing.text.problem)
+		layout_paragraph(page->out, "%s: %s: %s",
+				 listing.text.has_only_moved ? "note" : "warning", path,
+				 listing.text.problem);
+	if (listing.text.problem && !listing.text.has_only_moved)
+		page_hint(
+			page,
+			listing.text.lines.count
+				? "build and measure again, or put back the file that was built"
+				: "the figures hold; for the text, name the source's folder with --source-dir");
 	buffer_puts(page->out, "\n");
 }
 

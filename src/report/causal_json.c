@@ -249,5 +249,6 @@ void report_causal_json(const struct causal_runs *runs, FILE *out)
 	json_end_array(&doc.json);
 	put_lines(&doc, "busy", &busy);
 	put_lines(&doc, "blocked", &blocked);
+	document_no_threads(&doc);
 	json_end_object(&doc.json);
 }

@@ -182,5 +182,6 @@ void combined_json(const struct combined *combined, FILE *out)
 	VEC_FOREACH(entry, &rows)
 		put_row(&doc, combined, entry->row);
 	json_end_array(&doc.json);
+	document_no_threads(&doc);
 	json_end_object(&doc.json);
 }

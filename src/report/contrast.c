@@ -92,10 +92,10 @@ static void add_seconds(struct table *table, struct estimate seconds)
 
 static void put_table(const struct page *page, const struct trials *trials)
 {
-	static const char *const titles[] = {"User s", "Kernel s", "Elapsed s", "Voluntary",
-					     "Involuntary"};
+	static const char *const titles[] = {"user s", "kernel s", "elapsed s", "voluntary",
+					     "involuntary"};
 	AUTO(table_release) struct table table = {0};
-	table_add_column(&table, (struct table_column){"Side", TABLE_LEFT,
+	table_add_column(&table, (struct table_column){"side", TABLE_LEFT,
 						       page->options->wide ? 0 : LABEL_WIDTH});
 	for (size_t i = 0; i < ARRAY_LENGTH(titles); i++)
 		table_add_column(&table, (struct table_column){titles[i], TABLE_RIGHT, 0});

@@ -104,9 +104,10 @@ static void add_source_line(struct listing *listing, const struct frame *frame)
 	bool is_own =
 		strcmp(frame->file, profile->functions.items[frame->function.index].file) == 0;
 	if (is_own && !listing->has_text)
-		listing->text = source_text_read(profile, frame);
+		listing->text =
+			source_text_read(profile, frame, listing->page->options->source_folders);
 	listing->has_text |= is_own;
-	const char *text = is_own && !listing->text.problem
+	const char *text = is_own && (!listing->text.problem || listing->text.has_only_moved)
 				   ? source_text_line(&listing->text, frame->line)
 				   : NULL;
 	add_remark(listing, "# %s:%u  %s", path_base_name(frame->file), frame->line,

@@ -212,3 +212,9 @@ void document_thread(struct document *doc, struct thread_id id)
 	json_put_string(&doc->json, "name", profile_thread_name(doc->profile, id));
 	json_put_string(&doc->json, "program", thread->program);
 }
+
+void document_no_threads(struct document *doc)
+{
+	document_strings(doc, "threads", &(string_list){0});
+	document_strings(doc, "ranks", &(string_list){0});
+}

@@ -41,6 +41,8 @@ const char *metric_basis_name(enum metric_basis basis);
 void document_run(struct document *doc);
 /// Whether the profile is cut short or damaged, and its warnings.
 void document_run_quality(struct document *doc);
+/// `threads` and `ranks`, for a kind of profile whose figures are kept by neither.
+void document_no_threads(struct document *doc);
 /// An object with a number for each metric. `stride` is the bytes from one to the next.
 void document_by_metric(struct document *doc, const char *key, const uint64_t *first,
 			size_t stride);

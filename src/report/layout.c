@@ -15,6 +15,19 @@ enum {
 	CONTINUATION_INDENT = 4
 };
 
+/// Like the locale, it is a property of the process's output that all text depends on.
+static size_t width_of_output = REPORT_WIDTH;
+
+void layout_set_width(size_t columns)
+{
+	width_of_output = columns;
+}
+
+size_t layout_width(void)
+{
+	return width_of_output;
+}
+
 void layout_paragraph(struct buffer *out, const char *format, ...)
 {
 	va_list arguments;
@@ -23,8 +36,9 @@ void layout_paragraph(struct buffer *out, const char *format, ...)
 	va_end(arguments);
 	AUTO(buffer_release) struct buffer printable = {0};
 	text_append_printable(&printable, raw);
-	text_append_wrapped(out, buffer_text(&printable),
-			    (struct margins){.indent = CONTINUATION_INDENT, .width = REPORT_WIDTH});
+	text_append_wrapped(
+		out, buffer_text(&printable),
+		(struct margins){.indent = CONTINUATION_INDENT, .width = layout_width()});
 }
 
 static bool is_inside_character(const char *text)

@@ -6,8 +6,14 @@
 #include "profile/profile.h"
 
 enum {
+	/// Unless the terminal is narrower.
 	REPORT_WIDTH = 100
 };
+
+/// Sets the columns that paragraphs and tables of functions fill from now on, in the whole process.
+/// It is at most REPORT_WIDTH.
+void layout_set_width(size_t columns);
+size_t layout_width(void);
 
 /// Appends a paragraph, broken at spaces. Its later lines are indented.
 PRINTF_LIKE(2, 3) void layout_paragraph(struct buffer *out, const char *format, ...);

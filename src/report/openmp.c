@@ -290,8 +290,6 @@ static void put_region(struct document *doc, const struct parallel_region *regio
 
 void document_openmp(struct document *doc)
 {
-	if (doc->summary->parallel_regions.count == 0)
-		return;
 	json_begin_array(&doc->json, "openmp");
 	VEC_FOREACH(region, &doc->summary->parallel_regions)
 		put_region(doc, region);

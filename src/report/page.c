@@ -70,7 +70,7 @@ static size_t room_beside_numbers(const char *const *titles, size_t title_count,
 			width = MAX(width, strlen(line->numbers[column].text));
 		used += width + COLUMN_GAP;
 	}
-	return REPORT_WIDTH - MIN(used, (size_t)REPORT_WIDTH - MIN_NAME_WIDTH);
+	return layout_width() - MIN(used, layout_width() - MIN_NAME_WIDTH);
 }
 
 static struct label make_label(const struct page *page, const struct line *line, size_t room)

@@ -25,6 +25,11 @@ enum job_view {
 	JOB_VIEW_MATRIX = 1 << 2,
 };
 
+enum {
+	/// Of the table that a run ends with.
+	CLOSING_TABLE_ROWS = 10
+};
+
 struct parallel_summary;
 
 struct report_options {
@@ -51,6 +56,8 @@ struct report_options {
 	double least_path_share;
 	/// Shortens no name or path, however wide the table gets.
 	bool wide;
+	/// Where else to look for source files, or NULL.
+	const string_list *source_folders;
 	/// NULL unless the profile is of a job.
 	const struct parallel_summary *parallel;
 	enum job_view job_view;

@@ -39,8 +39,10 @@ void page_simulation(const struct page *page, const struct sched_findings *findi
 void document_simulation(struct document *doc, const struct sched_findings *findings)
 {
 	struct sched_simulation simulation;
-	if (!sched_simulation_load(findings->profile, &simulation))
+	if (!sched_simulation_load(findings->profile, &simulation)) {
+		json_put_null(&doc->json, "simulation");
 		return;
+	}
 	json_begin_object(&doc->json, "simulation");
 	json_put_estimate(&doc->json, "indirect_s", simulation.indirect_s);
 	document_count(doc, "instructions", simulation.instructions);

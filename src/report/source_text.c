@@ -4,11 +4,13 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
+#include "report/source_files.h"
 
 #define MAX_SOURCE_BYTES 100e6
 
@@ -33,7 +35,7 @@ static char *find_staleness(const struct profile *profile, const struct frame *f
 	return NULL;
 }
 
-struct source_text source_text_read_file(const struct profile *profile, const struct frame *frame)
+static struct source_text read_file(const struct profile *profile, const struct frame *frame)
 {
 	struct source_text text = {0};
 	struct stat info;
@@ -50,13 +52,37 @@ struct source_text source_text_read_file(const struct profile *profile, const st
 	return text;
 }
 
-struct source_text source_text_read(const struct profile *profile, const struct frame *frame)
+struct source_text source_text_find(const struct profile *profile, const struct frame *frame,
+				    bool is_trusted, const string_list *folders)
 {
-	if (!profile_is_imported(profile))
-		return source_text_read_file(profile, frame);
-	return (struct source_text){
-		.problem = string_copy("the files that another tool's profile names are read only "
-				       "for --html with --source-dir")};
+	bool has_folders = folders && folders->count > 0;
+	if (is_trusted && (!has_folders || access(frame->file, F_OK) == 0))
+		return read_file(profile, frame);
+	if (!has_folders)
+		return (struct source_text){
+			.problem = string_copy(
+				"the profile was not made here, so it takes --source-dir"),
+			.needs_folder = true};
+	AUTO(memory_release) char *found = source_find_in_folders(folders, frame->file);
+	if (!found)
+		return (struct source_text){
+			.problem = string_copy("it is in no folder that --source-dir named")};
+
+	struct frame moved = *frame;
+	moved.file = found;
+	struct source_text text = read_file(profile, &moved);
+	if (!text.problem && !file_is_same(found, frame->file)) {
+		text.problem =
+			string_format("it was found as %s, which may be another version", found);
+		text.has_only_moved = true;
+	}
+	return text;
+}
+
+struct source_text source_text_read(const struct profile *profile, const struct frame *frame,
+				    const string_list *folders)
+{
+	return source_text_find(profile, frame, !profile_is_imported(profile), folders);
 }
 
 const char *source_text_line(const struct source_text *text, uint32_t line)

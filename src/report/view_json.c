@@ -123,12 +123,13 @@ static void begin_closeup(struct document *doc, const char *key, const struct cl
 	put_usages(doc, closeup->whole.cells.items);
 }
 
-static void put_source_file(struct document *doc, const struct annotated_line *lines, size_t count)
+static void put_source_file(struct document *doc, const struct annotated_line *lines, size_t count,
+			    const string_list *folders)
 {
 	const char *file = lines[0].frame->file;
 	AUTO(source_text_release) struct source_text text = {0};
 	if (*file)
-		text = source_text_read(doc->profile, lines[0].frame);
+		text = source_text_read(doc->profile, lines[0].frame, folders);
 	json_begin_object(&doc->json, NULL);
 	json_put_string(&doc->json, "file", *file ? file : NULL);
 	json_put_string(&doc->json, "problem", text.problem);
@@ -145,14 +146,15 @@ static void put_source_file(struct document *doc, const struct annotated_line *l
 	json_end_object(&doc->json);
 }
 
-static void put_source(struct document *doc, const struct closeup *source)
+static void put_source(struct document *doc, const struct closeup *source,
+		       const string_list *folders)
 {
 	AUTO(vec_release) annotated_line_list lines = annotated_lines(doc->profile, source);
 	begin_closeup(doc, "source", source);
 	json_begin_array(&doc->json, "files");
 	for (size_t first = 0; first < lines.count;) {
 		size_t count = annotated_file_length(&lines, first);
-		put_source_file(doc, &lines.items[first], count);
+		put_source_file(doc, &lines.items[first], count, folders);
 		first += count;
 	}
 	json_end_array(&doc->json);
@@ -209,7 +211,7 @@ void document_views(struct document *doc, const struct views *views,
 		json_end_object(&doc->json);
 	}
 	if (views->request.source)
-		put_source(doc, &views->source);
+		put_source(doc, &views->source, options->source_folders);
 	if (views->request.disassembly)
 		put_disassembly(doc, views);
 }

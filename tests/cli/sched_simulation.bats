@@ -91,7 +91,7 @@ costs() {
 	run -3 hotseat sched --simulate -o out.hot -- sh -c '! test -e ran || exit 3; touch ran'
 	contains "$output" "the simulation gave no estimate: the program ended with status 3"
 	hotseat report --json out.hot >out.json
-	holds out.json '.sched | .switches > 0 and (has("simulation") | not)'
+	holds out.json '.sched | .switches > 0 and .simulation == null'
 }
 
 @test "--simulate needs a program to run again" {

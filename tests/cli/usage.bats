@@ -98,6 +98,48 @@ load common
 	contains "$output" "--budget has no effect with --fixed"
 }
 
+# on_terminal COLUMNS COMMAND...: what it prints on a terminal of that width.
+on_terminal() {
+	script -qec "stty cols $1; $(printf '%q ' "${@:2}")" /dev/null </dev/null | tr -d '\r'
+}
+
+@test "help and reports fit a narrow terminal, but a page does not depend on it" {
+	local kept=$FIXTURES/compatibility/0.1.0
+	(($(hotseat report "$kept/trace.hot" | wc -L) > 80))
+	for profile in trace record count causal job; do
+		equals "$(on_terminal 80 hotseat report "$kept/$profile.hot" | grep '.\{81\}')" ""
+	done
+	help=$(on_terminal 80 hotseat trace --help)
+	equals "$(grep '.\{81\}' <<<"$help")" ""
+	equals "$(tr -d ' \n' <<<"$help")" "$(hotseat trace --help | tr -d ' \n')"
+	on_terminal 60 hotseat report "$kept/sched.hot" --html narrow.html
+	hotseat report "$kept/sched.hot" --html plain.html
+	cmp narrow.html plain.html
+}
+
+@test "an error has colour only on a terminal that wants it" {
+	unset NO_COLOR
+	contains "$(TERM=xterm on_terminal 80 hotseat bogus)" $'\e['
+	lacks "$(TERM=xterm NO_COLOR=1 on_terminal 80 hotseat bogus)" $'\e['
+	lacks "$(TERM=dumb on_terminal 80 hotseat bogus)" $'\e['
+	lacks "$(TERM=xterm hotseat bogus 2>&1)" $'\e['
+}
+
+@test "source that has moved is found by --source-dir, in text and in JSON" {
+	local count=$FIXTURES/compatibility/0.1.0/count.hot
+	mkdir moved
+	seq -f 'text of line %g' 99 >moved/subject.c
+	touch -d 2000-01-01 moved/subject.c
+	run -0 hotseat report --source visit "$count"
+	contains "$output" "--source-dir"
+	for view in --source --disassembly; do
+		contains "$(hotseat report "$view" visit --source-dir moved "$count")" "text of line 29"
+	done
+	hotseat report --json --source visit --source-dir moved "$count" >out.json
+	holds out.json '.source.files[0].lines[] | .text == "text of line \(.line)"'
+	run -2 hotseat report --source-dir moved "$count"
+}
+
 @test "output that cannot be written is a failure" {
 	run -1 bash -c 'hotseat --version >/dev/full'
 	contains "$output" "No space left"

@@ -16,7 +16,7 @@ struct dump {
 static void put_name(struct dump *dump, const char *key, uint32_t index)
 {
 	const struct program *program = dump->program;
-	struct call_node node = dump->graph->nodes.items[index];
+	struct call_graph_node node = dump->graph->nodes.items[index];
 	AUTO(memory_release) char *hub = string_format("hub %u", index);
 	const char *name = hub;
 	if (node.kind == NODE_BRIDGE)
@@ -31,7 +31,7 @@ static void put_name(struct dump *dump, const char *key, uint32_t index)
 
 static void put_node(struct dump *dump, uint32_t index)
 {
-	struct call_node node = dump->graph->nodes.items[index];
+	struct call_graph_node node = dump->graph->nodes.items[index];
 	const struct node_estimate *estimate = &dump->estimates->nodes[index];
 	json_begin_object(&dump->json, NULL);
 	put_name(dump, "name", index);

@@ -1,12 +1,9 @@
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "report/html/sheet_writer.h"
-#include "report/html/source_files.h"
 #include "report/source_text.h"
 
 enum {
@@ -110,22 +107,9 @@ static struct source_text read_text(const struct sheet_writer *writer, struct fr
 	const struct exhibit *exhibit = writer->sheet->exhibit;
 	if (options->no_source)
 		return no_text("it was left out by --no-source");
-	bool is_in_place = exhibit->is_own && access(frame.file, F_OK) == 0;
-	AUTO(memory_release)
-	char *found =
-		is_in_place ? NULL : source_find_in_folders(options->source_folders, frame.file);
-	if (!found && !exhibit->is_own && options->source_folders->count > 0)
-		return no_text("it is in no folder that --source-dir named");
-	if (!found && !exhibit->is_own) {
-		writer->result->distrusted_files++;
-		return no_text("the profile was not made here, so it takes --source-dir");
-	}
-	const char *named = frame.file;
-	frame.file = found ? found : named;
-	struct source_text text = source_text_read_file(writer->sheet->profile, &frame);
-	if (!text.problem && found && !file_is_same(found, named))
-		text.problem =
-			string_format("it was found as %s, which may be another version", found);
+	struct source_text text = source_text_find(writer->sheet->profile, &frame, exhibit->is_own,
+						   options->source_folders);
+	writer->result->distrusted_files += text.needs_folder;
 	return text;
 }
 

@@ -1,4 +1,4 @@
-#include "report/html/source_files.h"
+#include "report/source_files.h"
 
 #include <limits.h>
 #include <string.h>

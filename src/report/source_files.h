@@ -1,4 +1,4 @@
-/// Which file on this machine a page may quote for a path in a profile.
+/// Which file on this machine a report may quote for a path in a profile.
 ///
 /// A page is made to be sent on, and a stranger's profile can name any file as its source. So a
 /// path is followed only if the profile is the user's own, or into a folder that the user has
