@@ -26,6 +26,26 @@ static void count_samples(struct summary *summary, const struct profile *profile
 	}
 }
 
+static void credit_samples(struct summary *summary, const struct profile *profile,
+			   const weight_list *weights)
+{
+	AUTO(memory_release) uint32_t *owners = memory_new(profile->stacks.count, sizeof(*owners));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		struct stack stack = profile->stacks.items[i];
+		uint32_t function = profile->frames.items[stack.frame.index].function.index;
+		if (profile_find_fact(profile, FACT_OF_FUNCTION, function, FACT_PREDICTED_SHARE))
+			owners[i] = function;
+		else
+			owners[i] =
+				stack_is_base(stack.parent) ? NO_INDEX : owners[stack.parent.index];
+	}
+	VEC_FOREACH(weight, weights) {
+		uint32_t owner = owners[weight->stack.index];
+		if (owner != NO_INDEX)
+			summary->functions.items[owner].cpu_credited_ns += weight->value;
+	}
+}
+
 void summary_add_samples(struct summary *summary, const struct profile *profile,
 			 const weight_list *weights)
 {
@@ -36,6 +56,7 @@ void summary_add_samples(struct summary *summary, const struct profile *profile,
 	if (sampled.count == 0)
 		return;
 	count_samples(summary, profile, &sampled);
+	credit_samples(summary, profile, &sampled);
 
 	AUTO(usage_table_release) struct usage_table table = usage_by_function(profile, &sampled);
 	for (size_t row = 0; row < table.keys.count; row++) {

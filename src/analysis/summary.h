@@ -24,6 +24,8 @@ struct call_stats {
 	/// Sampled CPU time in its own code, and with all that it called. For all threads only.
 	uint64_t cpu_self_ns;
 	uint64_t cpu_total_ns;
+	/// What a prediction is of: its own code, and the code without a prediction that it called.
+	uint64_t cpu_credited_ns;
 };
 
 static inline uint64_t call_stats_calls(const struct call_stats *stats)

@@ -157,6 +157,22 @@ bool *views_match(const struct views *views, const char *pattern, struct closeup
 	return matches;
 }
 
+static struct error *explain_no_match(const struct views *views, const char *pattern)
+{
+	struct error *err =
+		error_new("no %sstack has a function that matches '%s'",
+			  stack_filter_is_set(views->stacks->filter) ? "kept " : "", pattern);
+	// Fortran's sources spell a name in any case, and never with the linker's underscore.
+	AUTO(memory_release) char *external = string_format("%s_", pattern);
+	VEC_FOREACH(function, &views->stacks->profile.functions)
+		if (strcmp(function->name, pattern) != 0 &&
+		    (strcasecmp(function->name, pattern) == 0 ||
+		     strcasecmp(function->name, external) == 0))
+			return error_hint(err, "the profile has '%s'", function->name);
+	return error_hint(err,
+			  "`hotseat report --all` lists the functions; a * stands for any text");
+}
+
 static struct error *add_up_closeup(const struct computation *work, const char *pattern,
 				    struct closeup *closeup)
 {
@@ -165,11 +181,7 @@ static struct error *add_up_closeup(const struct computation *work, const char *
 	struct views *views = work->views;
 	AUTO(memory_release) bool *matches = views_match(views, pattern, closeup);
 	if (closeup->functions.count == 0)
-		return error_hint(
-			error_new("no %sstack has a function that matches '%s'",
-				  stack_filter_is_set(views->stacks->filter) ? "kept " : "",
-				  pattern),
-			"`hotseat report --all` lists the functions; a * stands for any text");
+		return explain_no_match(views, pattern);
 
 	struct key_source source = {.matches = matches};
 	size_t function_count = work->profile->functions.count;

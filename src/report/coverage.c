@@ -7,6 +7,8 @@
 #include "report/layout.h"
 #include "report/remarks.h"
 
+#define NOTABLE_LIBRARY_SHARE 0.02
+
 enum {
 	/// A period that ends later is given in seconds.
 	LATEST_MS = 9999
@@ -62,7 +64,9 @@ static struct corrections count_corrections(const report_row_list *rows)
 
 /// Shares of the sampled CPU time, by the functions' own. NAN if there is nothing to go by.
 struct cpu_shares {
+	/// With the libraries that they call, as `predict` and `eval` have it.
 	double predicted;
+	double predicted_in_libraries;
 	double traced_from_start;
 	double traced_at_end;
 };
@@ -70,13 +74,17 @@ struct cpu_shares {
 static struct cpu_shares add_shares(const struct summary *summary, const report_row_list *rows)
 {
 	if (summary->cpu_ns == 0)
-		return (struct cpu_shares){NAN, NAN, NAN};
+		return (struct cpu_shares){NAN, NAN, NAN, NAN};
 	struct cpu_shares shares = {0};
 	bool has_prediction = false;
 	VEC_FOREACH(row, rows) {
 		double share = report_share(row->stats.cpu_self_ns, summary->cpu_ns);
 		has_prediction |= row->is_predicted_hot;
-		shares.predicted += row->is_predicted_hot ? share : 0;
+		if (row->is_predicted_hot) {
+			double credited = report_share(row->stats.cpu_credited_ns, summary->cpu_ns);
+			shares.predicted += fmax(credited, share);
+			shares.predicted_in_libraries += fmax(credited - share, 0);
+		}
 		shares.traced_from_start += row->patched && !row->is_partial ? share : 0;
 		shares.traced_at_end += row->patched && !row->until_ns ? share : 0;
 	}
@@ -132,7 +140,13 @@ void page_coverage_shares(const struct page *page, const report_row_list *rows)
 	struct cpu_shares shares = add_shares(page->summary, rows);
 	if (isnan(shares.traced_at_end))
 		return;
-	if (!isnan(shares.predicted))
+	if (shares.predicted_in_libraries >= NOTABLE_LIBRARY_SHARE)
+		layout_paragraph(page->out,
+				 "Prediction: the functions that it chose took %s of the CPU time, "
+				 "%s in libraries that they call",
+				 layout_percent(shares.predicted).text,
+				 layout_percent(shares.predicted_in_libraries).text);
+	else if (!isnan(shares.predicted))
 		layout_paragraph(page->out,
 				 "Prediction: the functions that it chose took %s of the CPU time",
 				 layout_percent(shares.predicted).text);

@@ -239,3 +239,25 @@ regions_profile() {
 	run -0 hotseat report --top 10 regions.hot
 	contains "$output" "That includes 6 annotated regions, with a total of up to 1.00 us"
 }
+
+@test "the prediction is credited with the libraries that its functions call" {
+	write_profile app.hot ./app <<-END
+		metric|cpu-time|ns
+		run|sampler|perf
+		module|/opt/app|ab12
+		function|multiply|app.f90|1
+		of-function|predicted_share|0.6
+		of-function|predicted_hot|1
+		function|check|app.f90|20
+		of-function|predicted_share|0.4
+		module|/usr/lib/libblas.so.3|cd34
+		function|dgemm_
+		thread|1|1|app
+		sample|0|1|100|0:2
+		sample|0|1|600|0:3 2
+		sample|0|1|300|0:4 1:21 2
+	END
+	contains "$(hotseat report app.hot)" "chose took 70.0% of the CPU time, 60.0% in libraries"
+	run -1 hotseat report --metric cpu-time --callers DGEMM app.hot
+	contains "$output" "the profile has 'dgemm_'"
+}
