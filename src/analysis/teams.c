@@ -116,12 +116,22 @@ static struct open_run *find_run(struct teams *teams, uint64_t instance, uint32_
 	return run;
 }
 
+/// A thread that has nobody to wait for only works its way through the runtime.
+static bool is_alone(const struct share *share)
+{
+	return share->team.size == 1;
+}
+
 static void count_share(struct parallel_region *region, const struct share *share, uint64_t join_ns)
 {
 	uint64_t closing_ns = time_between(share->end_ns, join_ns);
 	struct team_member *member = member_at(&region->members, share->team.member);
 	member->visits++;
 	member->work_ns += time_between(share->wait_ns, share->duration_ns);
+	if (is_alone(share)) {
+		member->work_ns += closing_ns;
+		closing_ns = 0;
+	}
 	member->wait_ns += share->wait_ns + closing_ns;
 
 	member = member_at(&region->barriers.items[CLOSING_BARRIER].members, share->team.member);
@@ -182,7 +192,7 @@ static void join(struct teams *teams, const struct team_step *step)
 
 static void pass_barrier(struct teams *teams, struct share *share, const struct team_step *step)
 {
-	uint64_t wait_ns = time_between(share->task_ns, step->open_ns);
+	uint64_t wait_ns = is_alone(share) ? 0 : time_between(share->task_ns, step->open_ns);
 	share->task_ns = 0;
 	share->wait_ns += wait_ns;
 	struct team_barrier *barrier = find_barrier(teams, share->region, step->function);

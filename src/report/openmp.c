@@ -192,6 +192,14 @@ void page_openmp_answer(const struct page *page)
 		has_culprit ? text_count(most.late_member).text : "");
 }
 
+static bool has_teams(const parallel_region_list *regions)
+{
+	VEC_FOREACH(region, regions)
+		if (region->members.count != 1)
+			return true;
+	return false;
+}
+
 void page_openmp(const struct page *page)
 {
 	static const char *const titles[] = {"runs",	 "threads", "least", "mean",
@@ -199,6 +207,12 @@ void page_openmp(const struct page *page)
 	const parallel_region_list *regions = &page->summary->parallel_regions;
 	if (regions->count == 0)
 		return;
+	// So most jobs are run, with a rank for each core.
+	if (page->options->top && !has_teams(regions)) {
+		layout_paragraph(page->out,
+				 "OpenMP: no region had more than one thread, so none waited");
+		return;
+	}
 
 	size_t shown = MIN(regions->count, page_row_limit(page));
 	AUTO(vec_release) line_list lines = {0};

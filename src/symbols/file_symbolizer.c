@@ -9,6 +9,7 @@
 #include "symbols/function_table.h"
 #include "symbols/go_frames.h"
 #include "symbols/labels.h"
+#include "symbols/loose_name.h"
 #include "symbols/plt.h"
 #include "symbols/symbolizer_kind.h"
 #include "symbols/unwind_table.h"
@@ -165,6 +166,10 @@ static struct source_frame listed_frame(struct file_symbolizer *self, struct lis
 	if (self->debug.index &&
 	    dwarf_index_function(self->debug.index, entry_address(listed), &die))
 		position = dwarf_index_definition(self->debug.index, &die);
+	// GCC defines the body of a region nowhere, but it starts at the directive.
+	if (self->debug.index && position.line == 0 &&
+	    symbol_is_openmp_body(listed.function->symbol))
+		position = dwarf_index_line(self->debug.index, entry_address(listed));
 	frame = symbolizer_frame(&self->common, listed.function->symbol,
 				 position.file ? position.file : listed.function->unit,
 				 position.line);

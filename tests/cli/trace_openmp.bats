@@ -104,6 +104,22 @@ every_construct_is_found() {
 	done
 }
 
+@test "a team of one thread never waits, and gets a line in place of the tables" {
+	OMP_THREAD_LIMIT=1 traced -f main -- "$BATS_FILE_TMPDIR/imbalance-gcc"
+	holds report.json '.openmp | length > 0
+		and all(.threads == 1 and .wait_ns == 0 and all(.barriers[]; .wait_ns == 0))'
+	contains "$(cat traced.err)" "no region had more than one thread"
+	lacks "$(cat traced.err)" "OpenMP regions"
+	contains "$(hotseat report --all trace.hot)" "OpenMP regions"
+}
+
+@test "the body of a region has the line of its directive in a count too" {
+	hotseat count -q -o count.hot -- "$BATS_FILE_TMPDIR/constructs-gcc"
+	hotseat report --json count.hot >report.json
+	holds report.json "[.functions[] | select(.name == \"tail_called._omp_fn.0\") | .line]
+		== [$(line_of constructs.c tail_called)]"
+}
+
 @test "a region that is open at exit is closed, and said to be unfinished" {
 	local compiler
 	for compiler in gcc clang-19; do
