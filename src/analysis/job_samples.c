@@ -17,7 +17,7 @@ static const char *module_name(const struct profile *profile, const struct funct
 	return path_base_name(profile->modules.items[function->module.index].path);
 }
 
-static enum stack_zone zone_of(const struct profile *profile, const struct function *function)
+enum stack_zone job_zone_of(const struct profile *profile, const struct function *function)
 {
 	static const char *const libraries[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort",
 						"libhotseat-mpi"};
@@ -57,7 +57,7 @@ void job_samples_prepare(struct job_samples *samples)
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.items[i];
 		traits[i] = (struct function_traits){
-			zone_of(profile, function), is_system_code(profile, function),
+			job_zone_of(profile, function), is_system_code(profile, function),
 			strcasestr(function->name, "mpi_wtime") != NULL};
 	}
 

@@ -10,6 +10,9 @@ enum stack_zone {
 	ZONE_MPI_SETUP,
 };
 
+/// Goes by the function alone, so what MPI's functions call in other libraries is work here.
+enum stack_zone job_zone_of(const struct profile *profile, const struct function *function);
+
 /// Whose a stack's time is. Time in MPI is that of the call that the program made, and time in the
 /// C library and its like is that of the caller, as a trace would have them. Where no code of
 /// the program is below, as in an idle thread of OpenMP, it is the innermost function's.

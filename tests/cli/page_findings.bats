@@ -89,6 +89,35 @@ fix: Of the named functions, the dearest is db_step (in libdb.so)"
 	contains "$findings" "fix: By cost alone, the dearest is"
 }
 
+@test "in a job, a numerical library counts for its caller and MPI for nobody" {
+	mkdir job
+	for rank in 0 1; do
+		write_profile --record job/rank-$rank.hot ./app <<-END
+			run|rank|$rank
+			run|rank_count|2
+			run|job|one
+			thread|1|1|app
+			module|/opt/app|ab12
+			function|multiply|app.f90|1
+			function|exchange|app.f90|20
+			module|/usr/lib/libblas.so.3|cd34
+			function|dgemm_
+			module|/usr/lib/libmpi.so.40|ef56
+			function|PMPI_Wait
+			module|/usr/lib/libopen-pal.so.40|ef57
+			function|opal_progress
+			sample|0|0|300|0:2 2
+			sample|0|0|100|1:21
+			sample|0|0|500|1:22 3 4
+			sample|0|0|100|4
+		END
+	done
+	page job
+	contains "$findings" "multiply (app.f90:1): it has 30.0% of the CPU time (30.0% in the library and kernel code that it calls, mostly dgemm_)"
+	contains "$findings" "Then exchange (app.f90:20): it has 10.0%"
+	lacks "$(grep ^fix <<<"$findings")" opal_progress
+}
+
 @test "other tools' names and units read as words" {
 	printf '%s\n' 'main;<[T] as Index<I>>::index 6' 'main;Step (3) 3' 'main;f<int>(int) 1' >app.folded
 	page app.folded

@@ -168,6 +168,7 @@ function leadersCard(profile, context) {
 			},
 		],
 	});
+	table.element.classList.add("leaders");
 	return card(`Hottest functions, by ${metric.name}`, table.element);
 }
 

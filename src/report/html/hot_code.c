@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/job_samples.h"
 #include "analysis/thread_states.h"
 #include "base/file.h"
 #include "base/sorted.h"
@@ -23,6 +24,8 @@ enum bearer {
 	BEARER_ITSELF,
 	/// The function of the program that called it, or else itself.
 	BEARER_CALLER,
+	/// That function, or else nobody.
+	BEARER_CALLER_ONLY,
 };
 
 /// A function, with the cost of the library code that it calls.
@@ -63,7 +66,7 @@ static bool is_stub(const struct sheet *sheet, struct function_id id)
 	return text_ends_with(sheet->profile->functions.items[id.index].name, PLT_SUFFIX);
 }
 
-/// Waiting is no code to make faster, and a job's samples in libraries are mostly of waiting.
+/// Waiting is no code to make faster, and a job's samples in MPI and its threads are of waiting.
 static enum bearer bearer_of(const struct lens *lens, struct function_id id)
 {
 	const struct sheet *sheet = lens->sheet;
@@ -71,7 +74,11 @@ static enum bearer bearer_of(const struct lens *lens, struct function_id id)
 		return BEARER_NOBODY;
 	if (sheet_is_program(sheet, id) && !is_stub(sheet, id))
 		return BEARER_ITSELF;
-	return sheet->exhibit->parallel && !lens_is_of_calls(lens) ? BEARER_NOBODY : BEARER_CALLER;
+	if (!sheet->exhibit->parallel || lens_is_of_calls(lens))
+		return BEARER_CALLER;
+	const struct function *function = &sheet->profile->functions.items[id.index];
+	return job_zone_of(sheet->profile, function) == ZONE_WORK ? BEARER_CALLER_ONLY
+								  : BEARER_NOBODY;
 }
 
 /// What is known of a function before any path is looked at.
@@ -93,8 +100,10 @@ static void charge_path(struct inquiry *inquiry, const struct character *charact
 	assert(function < inquiry->suspects.count);
 	struct character character = characters[function];
 	uint64_t self = inquiry->trees->values[inquiry->lens.index].self[path];
-	if (character.bearer == BEARER_CALLER && node->parent != NO_INDEX)
+	if (character.bearer != BEARER_ITSELF && node->parent != NO_INDEX)
 		*debt = inquiry->debts[node->parent];
+	if (character.bearer == BEARER_CALLER_ONLY && debt->owner == NO_INDEX)
+		return;
 	if (debt->owner < inquiry->suspects.count) {
 		inquiry->suspects.items[debt->owner].lent += self;
 		if (debt->entry == NO_INDEX && !character.is_unnamed && !character.is_stub)
