@@ -10,6 +10,7 @@
 #include "report/short_name.h"
 
 #define ELLIPSIS "..."
+#define SCOPE_MARK "::"
 
 enum {
 	CONTINUATION_INDENT = 4
@@ -70,6 +71,19 @@ static char *without_import_path(const char *name)
 	return string_copy(go_name_skip_path(name));
 }
 
+/// A cut in the middle keeps a short last part whole. A long one, as Fortran's procedures often
+/// are, needs the room of its scopes.
+static char *fit_scoped_name(const char *name, size_t width)
+{
+	const char *last = name;
+	for (const char *at = name; (at = strstr(at, SCOPE_MARK)); at += strlen(SCOPE_MARK))
+		last = at + strlen(SCOPE_MARK);
+	if (strlen(name) <= width || last == name || strlen(last) <= width / 2)
+		return layout_fit(name, width);
+	AUTO(memory_release) char *marked = string_format(ELLIPSIS SCOPE_MARK "%s", last);
+	return layout_fit(strlen(marked) <= width ? marked : last, width);
+}
+
 char *layout_name(const char *name, size_t width)
 {
 	char *(*const steps[])(const char *) = {without_import_path, name_without_parameters,
@@ -80,7 +94,7 @@ char *layout_name(const char *name, size_t width)
 		AUTO(memory_release) char *longer = shortened;
 		shortened = steps[i](longer);
 	}
-	return layout_fit(shortened, width);
+	return fit_scoped_name(shortened, width);
 }
 
 char *layout_source(const struct profile *profile, const struct function *function,

@@ -21,7 +21,7 @@ PRINTF_LIKE(2, 3) void layout_paragraph(struct buffer *out, const char *format, 
 /// A printable form of `raw` in at most `width` columns, cut in the middle. The caller frees it.
 char *layout_fit(const char *raw, size_t width);
 /// The same for a function's name, which first loses its import path or its parameters, then its
-/// template or type arguments.
+/// template or type arguments, and then its scopes if its own name is long.
 char *layout_name(const char *name, size_t width);
 
 /// "file:line", shortened in the same way. The module's base name stands in for an unknown file.

@@ -23,6 +23,15 @@ static void names_lose_their_least_telling_parts_first(void **state)
 	assert_shortened("a_very_long_name_of_a_function", 15, "a_ve...function");
 }
 
+static void a_long_procedure_outlasts_its_module(void **state)
+{
+	(void)state;
+	assert_shortened("second_stage::band_to_full_real", 22, "...::band_to_full_real");
+	assert_shortened("second_stage::band_to_full_real", 20, "band_to_full_real");
+	assert_shortened("second_stage::band_to_full_real", 15, "band...ull_real");
+	assert_shortened("a_long_name_of_a_module::add", 18, "a_lon...odule::add");
+}
+
 static void go_names_keep_their_package_and_method(void **state)
 {
 	(void)state;
@@ -76,6 +85,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_lose_their_least_telling_parts_first),
+		cmocka_unit_test(a_long_procedure_outlasts_its_module),
 		cmocka_unit_test(go_names_keep_their_package_and_method),
 		cmocka_unit_test(operators_keep_their_brackets),
 		cmocka_unit_test(any_text_fits_and_stays_valid),
