@@ -57,14 +57,20 @@ static size_t printed_width(const char *text)
 	return utf8_character_count(buffer_text(&printable));
 }
 
-/// A path that is too long loses its first folders, and keeps its name and line.
+/// A path that is too long loses its first folders, then the middle of its name, and never its
+/// line.
 static void add_place(struct table *table, const char *place, size_t width)
 {
 	const char *rest = place;
 	if (printed_width(place) > width)
 		while (printed_width(rest) + strlen("...") > width && strchr(rest + 1, '/'))
 			rest = strchr(rest + 1, '/');
-	table_add_cell(table, "%s%s", rest == place ? "" : "...", rest);
+	if (printed_width(place) <= width || printed_width(rest) + strlen("...") <= width) {
+		table_add_cell(table, "%s%s", rest == place ? "" : "...", rest);
+		return;
+	}
+	AUTO(memory_release) char *fitted = layout_fit(path_base_name(place), width);
+	table_add_cell(table, "%s", fitted);
 }
 
 static void append_table(const struct prediction *prediction, size_t count, const char *folder,

@@ -1,6 +1,7 @@
 #include "predict/confidence.h"
 
 #include <math.h>
+#include <string.h>
 
 double confidence_hot_chance(const struct prediction *prediction, size_t index)
 {
@@ -29,6 +30,9 @@ bool confidence_coverage(const struct prediction *prediction, struct coverage *o
 		return false;
 	for (size_t i = 0; i < prediction->selected_count; i++)
 		if (!prediction->functions.items[i].selected)
+			return false;
+	VEC_FOREACH(gap, &prediction->gaps)
+		if (strcmp(gap->reason, GAP_MISSING_LIBRARY) == 0)
 			return false;
 	*out = calibration_coverage(&prediction->calibration,
 				    confidence_selected_share(prediction));

@@ -127,7 +127,7 @@ static void add_libraries(struct loader *loader, const struct elf_file *file)
 	if (err)
 		add_gap(loader->inputs, elf_file_path(file), "%s", err->message);
 	VEC_FOREACH(name, &libraries.missing)
-		add_gap(loader->inputs, *name, "this library was not found; set LD_LIBRARY_PATH");
+		add_gap(loader->inputs, *name, GAP_MISSING_LIBRARY);
 	VEC_FOREACH(path, &libraries.paths) {
 		AUTO(elf_file_release) struct elf_file *library = NULL;
 		AUTO(error_release) struct error *unreadable = elf_file_open(*path, &library);

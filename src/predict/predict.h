@@ -67,6 +67,8 @@ struct predicted_function {
 	uint32_t node;
 };
 
+#define GAP_MISSING_LIBRARY "this library was not found; set LD_LIBRARY_PATH"
+
 /// Something that the model could not see, or saw only in part.
 struct prediction_gap {
 	/// A source, an object or a binary.

@@ -14,12 +14,14 @@
 #define REASON_FOREIGN "linked in from a static library or object that was built without hotseat"
 #define REASON_UNTRACED "from a source without IR, or a static library"
 
-/// What compilers and C libraries link into every program, and flang's runtime, which is static.
+/// What compilers and C libraries link into every program, flang's runtime, which is static, and
+/// our own procedures for Fortran's annotations.
 static const char toolchain_symbols[] =
 	"_start _init _fini _dl_relocate_static_pie __libc_csu_* __do_global_* frame_dummy "
 	"register_tm_clones deregister_tm_clones call_gmon_start __gmon_start__ __do_init __do_fini "
 	"__stack_chk_fail_local __clang_call_terminate __x86.get_pc_thunk* __x86_indirect_thunk* "
-	"__x86_return_thunk _Fortran* CFI_* _Z*7Fortran* *$plt *$pltgot";
+	"__x86_return_thunk _Fortran* CFI_* _Z*7Fortran* *$plt *$pltgot "
+	"__hotseat_MOD_hotseat_* _QMhotseatPhotseat_*";
 /// Stubs from the static part of glibc and from libgcc, unless the program has its own.
 static const char support_symbols[] =
 	"atexit at_quick_exit pthread_atfork __pthread_atfork stat stat64 fstat fstat64 lstat lstat64 "

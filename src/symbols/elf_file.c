@@ -65,7 +65,9 @@ static struct error *not_elf_error(const char *path)
 	AUTO(memory_release) char *real = libtool_real_program(path);
 	if (real)
 		return error_hint(error_new("%s is a libtool wrapper script, not a binary", path),
-				  "the real program is %s", real);
+				  "the real program is %s; to find its libraries too, put "
+				  "`./libtool --mode=execute` before hotseat",
+				  real);
 	if (file_is_script(path))
 		return error_hint(error_new("%s is a script, not a binary", path),
 				  "name the compiled program that it starts");

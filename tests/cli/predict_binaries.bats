@@ -246,6 +246,7 @@ nm_functions() {
 	mv lib elsewhere
 	predict program
 	holds p.json '.quality.gaps[0] | .path == "libwork.so" and (.reason | test("not found"))'
+	holds p.json '.confidence.coverage == null'
 }
 
 @test "a static C library stays below the program's own kernel" {

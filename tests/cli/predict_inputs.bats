@@ -136,6 +136,14 @@ load predict
 	contains "$output" " src/$(at shapes.cc "int main")"
 }
 
+@test "a source with a long name keeps its line" {
+	local name=a_long_name_as_numerical_libraries_give_their_templates
+	printf '\nint %s(void) { return 0; }\n' "$name" >"$name.c"
+	run -0 hotseat predict "$name.c"
+	contains "$output" "templates.c:2"
+	(($(wc -L <<<"$output") <= 100))
+}
+
 @test "strange names stay text" {
 	printf '%s\n' 'source_filename = "a\22b\1B[31m.c"' 'define void @"x\1B[2J\FF\22"() {' 'ret void' '}' >odd.ll
 	run -0 hotseat predict odd.ll
@@ -199,6 +207,7 @@ load predict
 	touch .libs/solver
 	refuses "libtool wrapper script" ./solver
 	contains "$(cat stderr.txt)" ./.libs/solver
+	contains "$(cat stderr.txt)" "libtool --mode=execute"
 	printf '#!/bin/sh\n' >script
 	refuses "script is a script, not a binary" script
 }

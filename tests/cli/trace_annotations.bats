@@ -92,6 +92,8 @@ fortran_regions_are_found() {
 				$compiler -fopenmp phases.a -o phases"
 		equals "$output" "hotseat: kept the IR of 1 of 1 source"
 		[[ ! -e hotseat.mod ]]
+		hotseat predict --json phases >p.json
+		holds p.json '.quality.by_size == 0'
 		fortran_regions_are_found
 
 		$compiler -O2 -fopenmp "$INCLUDE/hotseat.f90" "$ANNOTATED/phases.f90" -o phases
