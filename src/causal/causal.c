@@ -19,6 +19,7 @@
 #define FIRST_FLUSH_NS (50 * NS_PER_MS)
 #define FLUSH_PERIOD_NS NS_PER_S
 #define NEWS_PERIOD_NS (100 * NS_PER_MS)
+#define POINT_PATIENCE_NS (2 * NS_PER_S)
 
 /// A whole run is timed to one part in so many.
 enum {
@@ -117,14 +118,30 @@ static struct error *flush(struct run *run)
 	return err ? err : profile_writer_flush(session->writer);
 }
 
+/// A server runs until it is stopped, which would be late to learn of a mistyped name.
+static const char *take_uncounted_point(struct run *run)
+{
+	if (run->number > 1 || clock_now_ns() - run->start_ns < POINT_PATIENCE_NS)
+		return NULL;
+	VEC_FOREACH(point, &run->rig.named_points) {
+		if (point->was_told || (point->was_found && !point->problem))
+			continue;
+		point->was_told = true;
+		return point->text;
+	}
+	return NULL;
+}
+
 static void tell_news(struct run *run, bool has_ended)
 {
 	const struct causal_options *options = run->session->options;
 	options->on_news(options->context,
-			 &(struct causal_news){.run = run->number,
-					       .visits = engine_rig_visits(&run->rig),
-					       .experiments = run->rig.slowed_count,
-					       .has_ended = has_ended});
+			 &(struct causal_news){
+				 .run = run->number,
+				 .visits = engine_rig_visits(&run->rig),
+				 .experiments = run->rig.slowed_count,
+				 .has_ended = has_ended,
+				 .uncounted_point = has_ended ? NULL : take_uncounted_point(run)});
 	run->next_news_ns = clock_now_ns() + NEWS_PERIOD_NS;
 }
 

@@ -11,6 +11,9 @@ struct causal_news {
 	uint64_t visits;
 	uint64_t experiments;
 	bool has_ended;
+	/// One of `named_points` that is not being counted although it has had the time to be
+	/// found, or NULL. Each is told once.
+	const char *uncounted_point;
 };
 
 struct causal_options {

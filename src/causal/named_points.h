@@ -23,6 +23,8 @@ struct named_point {
 	struct code_name name;
 	/// Some module had it.
 	bool was_found;
+	/// The user has heard, during the run, that it is not being counted.
+	bool was_told;
 	/// Why some of its visits are not counted, or NULL.
 	struct error *problem;
 	/// As of the last update.

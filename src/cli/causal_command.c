@@ -18,6 +18,12 @@ static void tell_of_starting_anew(const char *output, const char *reason)
 static void show_news(void *context, const struct causal_news *news)
 {
 	struct progress *progress = context;
+	if (news->uncounted_point) {
+		progress_end(progress);
+		message_note(
+			"--progress %s is not being counted so far; once the program ends, the answer says why",
+			news->uncounted_point);
+	}
 	if (news->has_ended)
 		progress_end(progress);
 	else

@@ -82,6 +82,14 @@ setup() {
 	contains "$answer" "--progress nowhere was not found"
 }
 
+@test "a point that is not found is named while the program still runs" {
+	hotseat causal -p nowhere -p work_on_item -- ./plain 1 0 go 2>answer.txt &
+	wait_until grep -q -e "--progress nowhere is not being counted" answer.txt
+	touch go
+	wait $!
+	equals "$(grep -c -e "nowhere is not being counted" answer.txt)" 1
+}
+
 @test "a named point inside a hot loop is given up, and the program runs on" {
 	once_ready -p "stir.h:$(line_of "in the header" stir.h)" -- ./plain
 	equals "$(<program.out)" "done"
