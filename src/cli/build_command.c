@@ -9,7 +9,7 @@
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "predict/prediction_cache.h"
-#include "symbols/elf_file.h"
+#include "symbols/go_table.h"
 
 enum {
 	MAX_LISTED_SOURCES = 5,
@@ -43,7 +43,7 @@ static void list_group(const struct build_summary *summary, enum source_group gr
 		message_note("  and %zu more (--verbose lists all)", count - MAX_LISTED_SOURCES);
 }
 
-static void explain_no_sources(const struct build_summary *summary)
+static void explain_no_sources(const struct build_summary *summary, bool builds_go)
 {
 	if (summary->linked.strings.count > 0) {
 		message_note("the build linked but compiled nothing, so no new IR was kept");
@@ -54,13 +54,15 @@ static void explain_no_sources(const struct build_summary *summary)
 			"if this step configures, run the build itself under `hotseat build` too");
 	} else {
 		message_note("no compiler call was seen, so no IR was kept");
+		if (builds_go)
+			return;
 		message_note(
 			"if the build was up to date, clean it first (`make clean`); if it clears "
 			"its environment, set CC='hotseat cc gcc'");
 	}
 }
 
-static void print_summary(const struct build_summary *summary, bool lists_all)
+static void print_summary(const struct build_summary *summary, bool lists_all, bool builds_go)
 {
 	size_t counts[GROUP_COUNT] = {0};
 	VEC_FOREACH(source, &summary->sources)
@@ -68,7 +70,7 @@ static void print_summary(const struct build_summary *summary, bool lists_all)
 	size_t total = summary->sources.count;
 	// A step that only installs has stripped something, and lacks nothing.
 	if (total == 0 && summary->symbols_kept_count == 0)
-		explain_no_sources(summary);
+		explain_no_sources(summary, builds_go);
 	else if (total > 0)
 		message_note("kept the IR of %zu of %zu source%s", total - counts[GROUP_NO_IR],
 			     total, text_plural(total));
@@ -134,6 +136,11 @@ static int run(char **argv)
 	if (is_quiet)
 		command_line_warn_if_given(&line, "--verbose", "with --quiet");
 
+	bool builds_go = strcmp(path_base_name(line.operands.items[0]), "go") == 0 ||
+			 path_is_regular_file("go.mod");
+	if (builds_go && !is_quiet)
+		message_note("Go code gives no IR to predict or trace by; " GO_COMMANDS_HINT);
+
 	AUTO(build_summary_release) struct build_summary summary = {0};
 	struct capture_outcome outcome;
 	struct error *err = capture_build(line.operands.items, &summary, &outcome);
@@ -145,7 +152,7 @@ static int run(char **argv)
 	if (err)
 		message_warn(error_wrap(err, "there is no summary"));
 	else if (!is_quiet && (outcome.status == 0 || summary.sources.count > 0))
-		print_summary(&summary, is_verbose);
+		print_summary(&summary, is_verbose, builds_go);
 	if (outcome.status == 0)
 		predict_ahead(&summary);
 	return outcome.status;

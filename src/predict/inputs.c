@@ -10,6 +10,7 @@
 #include "predict/archive.h"
 #include "predict/libraries.h"
 #include "predict/sources.h"
+#include "symbols/go_table.h"
 #include "symbols/static_library.h"
 
 #define BITCODE_MAGIC "BC\xc0\xde"
@@ -187,6 +188,13 @@ static struct error *add_archive(struct inputs *inputs, const char *path)
 	return err;
 }
 
+static struct error *refuse_go(const char *path)
+{
+	struct error *err = error_new("%s is Go, which gives no IR to predict from", path);
+	err->system_code = PREDICT_NO_IR;
+	return error_hint(err, GO_COMMANDS_HINT);
+}
+
 static struct error *add_file(struct loader *loader, const char *path)
 {
 	struct magic magic;
@@ -210,6 +218,8 @@ static struct error *add_file(struct loader *loader, const char *path)
 	}
 	if (text_ends_with(path, ".json"))
 		return source_jobs_add_database(&loader->sources, path);
+	if (text_ends_with(path, ".go"))
+		return refuse_go(path);
 	if (language != LANGUAGE_NONE)
 		return source_jobs_add_file(&loader->sources, path,
 					    loader->inputs->request->compiler_options);
@@ -226,6 +236,9 @@ static struct error *add_path(struct loader *loader, const char *path)
 	AUTO(memory_release) char *database = string_format("%s/compile_commands.json", path);
 	if (access(database, F_OK) == 0)
 		return add_file(loader, database);
+	AUTO(memory_release) char *go_module = string_format("%s/go.mod", path);
+	if (path_is_regular_file(go_module))
+		return refuse_go(path);
 	return error_hint(
 		error_new("%s is a folder with no compile_commands.json", path),
 		"name a program that was built there, or its sources; or have CMake write the file, "
@@ -246,6 +259,8 @@ static struct error *check_usable(const struct inputs *inputs)
 		if (inputs->modules.count == 0 && binary->records.damaged_count > 0)
 			return error_hint(error_new("the IR in %s is damaged", binary->path),
 					  BUILD_HINT);
+		if (inputs->modules.count == 0 && file_has_go_code(binary->file))
+			return refuse_go(binary->path);
 		has_functions |=
 			binary->table->functions.count > 0 &&
 			!(binary->table->stripped && elf_file_has_interpreter(binary->file));

@@ -4,6 +4,10 @@
 
 #include "symbols/elf_file.h"
 
+/// For the commands that can do nothing with Go code.
+#define GO_COMMANDS_HINT \
+	"`hotseat record`, `count`, `sched` and `causal` work on a Go program as it is"
+
 /// Each cursor runs from the start of its part to the end of the table.
 struct go_table {
 	const struct elf_file *file;

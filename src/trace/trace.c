@@ -10,6 +10,7 @@
 #include "base/preload.h"
 #include "profile/facts.h"
 #include "profile/ranks.h"
+#include "symbols/go_table.h"
 #include "symbols/joined_code.h"
 #include "target/scheduling.h"
 #include "trace/governor.h"
@@ -58,6 +59,10 @@ struct tracer {
 struct error *trace_check_program(const struct elf_file *program)
 {
 	const char *path = elf_file_path(program);
+	if (file_has_go_code(program))
+		return error_hint(
+			error_new("%s is a Go program, whose calls cannot be traced", path),
+			GO_COMMANDS_HINT);
 	if (!elf_file_has_interpreter(program))
 		return error_hint(
 			error_new("%s is linked statically, so the tracer cannot be loaded "

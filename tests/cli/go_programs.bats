@@ -13,6 +13,21 @@ setup() {
 	cp "$BATS_FILE_TMPDIR/requests" .
 }
 
+@test "the commands that cannot use Go code name those that can" {
+	local next_step='work on a Go program as it is'
+	touch go go.mod
+	for input in requests "$FIXTURES/points/requests.go" .; do
+		run -1 hotseat predict "$input"
+		contains "$output" "$next_step"
+	done
+	run -125 hotseat trace -- ./requests
+	contains "$output" "is a Go program"
+	contains "$output" "$next_step"
+	run -0 hotseat build -- go version
+	contains "${lines[0]}" "$next_step"
+	lacks "$output" "make clean"
+}
+
 has_idle_thread() {
 	[[ $(hotseat report --metric off-cpu-time --tree --all) == *runtime.notesleep* ]]
 }
