@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/text.h"
+
 /// In a corrupt file, references can go round in a circle.
 enum {
 	MAX_REFERENCES = 16
@@ -54,6 +56,25 @@ bool die_is_rejoined_part(Dwarf_Die *call, Dwarf_Die *caller)
 	return die_origin(*call).addr == die_origin(*caller).addr &&
 	       die_number(call, DW_AT_call_line) == die_number(call, DW_AT_decl_line) &&
 	       die_number(call, DW_AT_call_column) == die_number(call, DW_AT_decl_column);
+}
+
+bool die_is_lambda_body(Dwarf_Die *function)
+{
+	const char *name = dwarf_diename(function);
+	return name && text_starts_with(name, "operator()") &&
+	       dwarf_hasattr_integrate(function, DW_AT_artificial);
+}
+
+bool die_is_lambda_type(Dwarf_Die *type)
+{
+	Dwarf_Die member;
+	if (dwarf_child(type, &member) != 0)
+		return false;
+	do {
+		if (dwarf_tag(&member) == DW_TAG_subprogram && die_is_lambda_body(&member))
+			return true;
+	} while (dwarf_siblingof(&member, &member) == 0);
+	return false;
 }
 
 static int language_of(Dwarf_Die *die)

@@ -16,6 +16,10 @@ uint32_t die_number(Dwarf_Die *die, unsigned name);
 const char *die_linkage_name(Dwarf_Die *function);
 
 /// By the language of the entry's unit.
+/// As GCC describes them: the function has no place in the source, and its type no name.
+bool die_is_lambda_body(Dwarf_Die *function);
+bool die_is_lambda_type(Dwarf_Die *type);
+
 bool die_is_c(Dwarf_Die *die);
 bool die_is_cxx(Dwarf_Die *die);
 

@@ -427,10 +427,30 @@ static const char *file_attribute(struct dwarf_index *index, Dwarf_Die *die, uns
 	return full_path(index, &root, dwarf_filesrc(files, number, NULL, NULL));
 }
 
+/// Finds the namespace, type or function in which an entry is declared.
+static bool find_scope(struct dwarf_index *index, Dwarf_Die die, Dwarf_Die *out)
+{
+	Dwarf_Die declaration = die_declaration(die);
+	struct unit *unit = unit_of(index, &declaration);
+	uint32_t number =
+		unit ? range_map_find(&unit->scopes.by_address, die_key(&declaration)) : NO_INDEX;
+	for (; number != NO_INDEX; number = unit->scopes.dies.items[number].parent) {
+		struct nested_die scope = unit->scopes.dies.items[number];
+		if (scope.parent != NO_INDEX && dwarf_tag(&scope.die) != DW_TAG_lexical_block) {
+			*out = scope.die;
+			return true;
+		}
+	}
+	return false;
+}
+
 struct source_position dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *function)
 {
-	return (struct source_position){file_attribute(index, function, DW_AT_decl_file),
-					die_number(function, DW_AT_decl_line)};
+	Dwarf_Die placed = *function;
+	if (!dwarf_hasattr_integrate(function, DW_AT_decl_line) && die_is_lambda_body(function))
+		find_scope(index, *function, &placed);
+	return (struct source_position){file_attribute(index, &placed, DW_AT_decl_file),
+					die_number(&placed, DW_AT_decl_line)};
 }
 
 struct source_position dwarf_index_call_site(struct dwarf_index *index, Dwarf_Die *call)
@@ -459,23 +479,18 @@ static const char *scope_name(Dwarf_Die *scope)
 	const char *name = dwarf_diename(scope);
 	if (name)
 		return name;
-	return dwarf_tag(scope) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+	if (dwarf_tag(scope) == DW_TAG_namespace)
+		return "(anonymous namespace)";
+	return die_is_lambda_type(scope) ? "{lambda}" : "{unnamed type}";
 }
 
 static void append_scoped_name(struct dwarf_index *index, Dwarf_Die die, unsigned depth,
 			       struct buffer *out)
 {
-	Dwarf_Die declaration = die_declaration(die);
-	struct unit *unit = depth < MAX_NAME_SCOPES ? unit_of(index, &declaration) : NULL;
-	uint32_t number =
-		unit ? range_map_find(&unit->scopes.by_address, die_key(&declaration)) : NO_INDEX;
-	for (; number != NO_INDEX; number = unit->scopes.dies.items[number].parent) {
-		struct nested_die scope = unit->scopes.dies.items[number];
-		if (scope.parent == NO_INDEX || dwarf_tag(&scope.die) == DW_TAG_lexical_block)
-			continue;
-		append_scoped_name(index, scope.die, depth + 1, out);
+	Dwarf_Die scope;
+	if (depth < MAX_NAME_SCOPES && find_scope(index, die, &scope)) {
+		append_scoped_name(index, scope, depth + 1, out);
 		buffer_puts(out, "::");
-		break;
 	}
 	buffer_puts(out, scope_name(&die));
 }

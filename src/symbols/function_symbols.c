@@ -2,6 +2,9 @@
 
 #include "base/sorted.h"
 
+/// In the version of a dynamic symbol: new programs cannot link against it.
+#define VERSION_IS_HIDDEN 0x8000
+
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -22,6 +25,21 @@ static bool is_defined_function(const GElf_Sym *entry)
 	       entry->st_shndx != SHN_UNDEF && entry->st_size > 0;
 }
 
+/// The versions of the symbols that function_symbols_read() reads, or NULL.
+static Elf_Data *find_versions(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = find_section(elf_file_handle(file), SHT_GNU_versym, &header);
+	return section && file_is_stripped(file) ? elf_getdata(section, NULL) : NULL;
+}
+
+static bool has_hidden_version(Elf_Data *versions, int index)
+{
+	GElf_Versym version;
+	return versions && gelf_getversym(versions, index, &version) &&
+	       (version & VERSION_IS_HIDDEN);
+}
+
 void function_symbols_read(const struct elf_file *file, function_symbol_list *out)
 {
 	Elf *elf = elf_file_handle(file);
@@ -33,6 +51,7 @@ void function_symbols_read(const struct elf_file *file, function_symbol_list *ou
 	if (!data)
 		return;
 	Elf_Data *index_data = large_indices ? elf_getdata(large_indices, NULL) : NULL;
+	Elf_Data *versions = find_versions(file);
 	VEC_RESERVE(out, data->d_size / sizeof(Elf64_Sym));
 
 	const char *unit = "";
@@ -63,6 +82,7 @@ void function_symbols_read(const struct elf_file *file, function_symbol_list *ou
 				      .section = entry.st_shndx == SHN_XINDEX ? large_index
 									      : entry.st_shndx,
 				      .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
+				      .is_obsolete = has_hidden_version(versions, i),
 			      });
 	}
 	VEC_SORT_BY(out, elf_vaddr);
@@ -83,6 +103,8 @@ static bool is_better_name(const struct function_symbol *symbol,
 	size_t other_underscores = strspn(other->name, "_");
 	if (underscores != other_underscores)
 		return underscores < other_underscores;
+	if (symbol->is_obsolete != other->is_obsolete)
+		return other->is_obsolete;
 	if (symbol->is_weak != other->is_weak)
 		return other->is_weak;
 	return strcmp(symbol->name, other->name) < 0;

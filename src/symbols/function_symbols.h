@@ -17,6 +17,8 @@ struct function_symbol {
 	uint32_t unit_number;
 	uint32_t section;
 	bool is_weak;
+	/// A library keeps it for old programs, as glibc does cfree().
+	bool is_obsolete;
 };
 
 typedef VEC(struct function_symbol) function_symbol_list;

@@ -59,6 +59,26 @@ load symbols
 	done
 }
 
+@test "each lambda has its own line, and is one function whether it is inlined or not" {
+	for compiler in g++ "g++ -flto" clang++-19; do
+		$compiler -O2 -g "$SOURCES/lambdas.cpp" -o app
+		functions_of app | grep 'operator()' | cut -f 2,3 >functions
+		equals "$(cut -f 2 functions | sort | xargs)" "$(grep -n '// a lambda' "$SOURCES/lambdas.cpp" |
+			sed "s|:.*||; s|^|$SOURCES/lambdas.cpp:|" | sort | xargs)"
+		lacks "$(cat functions)" "unnamed type"
+	done
+}
+
+@test "a library's function goes by its current name, not by one kept for old programs" {
+	echo 'void release(void) {} __asm__(".symver release, old_release@V1");' >library.c
+	echo 'V1 { global: release; old_release; };' >versions
+	gcc -shared -fPIC library.c -Wl,--version-script=versions -o library.so
+	address=$(address_of library.so release)
+	strip library.so
+	contains "$(nm -D library.so)" old_release@V1
+	equals "$(name_at library.so "$address")" release
+}
+
 @test "a constructor is the same one where another unit has its code" {
 	echo 'struct Box { Box(int side) : area(side * side) {} volatile int area; };' >box.h
 	echo 'int other(int side) { return Box(side).area; }' >other.cpp
