@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #define OPERATOR "operator"
-#define ANONYMOUS "(anonymous namespace)::"
 
 /// The length of what starts `text` and must stay in one piece: an operator's name, whose brackets
 /// are not brackets, or else one byte.
@@ -49,16 +48,35 @@ static const char *copy_token(const char *text, struct buffer *out)
 	return text + length;
 }
 
+/// The length of the scope or tag at the start of `text` that nobody writes in the source, or 0.
+static size_t unwritten_length(const char *text)
+{
+	static const char *const parts[] = {
+		"(anonymous namespace)::", "__cxx11::", "__1::", "[abi:cxx11]"};
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+		if (text_starts_with(text, parts[i]))
+			return strlen(parts[i]);
+	return 0;
+}
+
 char *name_without_parameters(const char *name)
 {
 	AUTO(buffer_release) struct buffer out = {0};
+	int template_depth = 0;
 	for (const char *text = name; *text;) {
-		if (text_starts_with(text, ANONYMOUS)) {
-			text += strlen(ANONYMOUS);
-		} else if (*text != '(' || (text > name && text[-1] == '.')) {
+		char before = text > name ? text[-1] : ' ';
+		size_t unwritten = *text == '_' && before != ':' ? 0 : unwritten_length(text);
+		if (unwritten > 0) {
+			text += unwritten;
+		} else if (*text != '(' || before == '.') {
 			// After a dot, brackets hold the receiver of a Go method.
+			template_depth += (*text == '<') - (*text == '>');
 			text = copy_token(text, &out);
 		} else {
+			// A function's type, as in std::function<void (int)>, is more than its
+			// result.
+			if (template_depth > 0 && before == ' ' && text[-2] != ',')
+				buffer_puts(&out, "(...)");
 			text = skip_group(text, ')');
 			if (!text)
 				return string_copy(name);
@@ -76,6 +94,7 @@ char *name_without_templates(const char *name)
 	size_t name_start = 0;
 	bool is_template = false;
 	bool in_operator = false;
+	int brace_depth = 0;
 	for (const char *text = name; *text;) {
 		if (*text == '<') {
 			text = skip_group(text, '>');
@@ -86,7 +105,8 @@ char *name_without_templates(const char *name)
 			continue;
 		}
 		in_operator |= text_starts_with(text, OPERATOR);
-		if (*text == ' ' && !in_operator && text[1] != '[')
+		brace_depth += (*text == '{') - (*text == '}');
+		if (*text == ' ' && !in_operator && brace_depth == 0 && text[1] != '[')
 			name_start = out.size + 1;
 		text = copy_token(text, &out);
 	}

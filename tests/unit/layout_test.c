@@ -17,6 +17,14 @@ static void names_lose_their_least_telling_parts_first(void **state)
 	assert_shortened("Grid::relax(int) const", 21, "Grid::relax");
 	assert_shortened("g(std::vector<int>&)._omp_fn.0", 20, "g._omp_fn.0");
 	assert_shortened("(anonymous namespace)::step(void (*)(int))", 20, "step");
+	assert_shortened("std::function<void (Token*)>::operator()(Token*) const", 40,
+			 "std::function<void (...)>::operator()");
+	assert_shortened("Count<Node, (Policy)2>::release(bool)", 30, "Count<Node, 2>::release");
+	assert_shortened("find<LongTypeName>::{unnamed type}::next", 35,
+			 "find<...>::{unnamed type}::next");
+	assert_shortened("std::__cxx11::list<int>::clear()", 25, "std::list<int>::clear");
+	assert_shortened("Token::text[abi:cxx11](int)", 20, "Token::text");
+	assert_shortened("step__1::run(int)", 15, "step__1::run");
 	assert_shortened("Sum<double>::add(double, double)", 20, "Sum<double>::add");
 	assert_shortened("It<int*, V<int> > std::partition<It<int*>, main::{lambda(int)#1}>(int)",
 			 30, "std::partition<...>");
