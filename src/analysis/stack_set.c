@@ -112,7 +112,11 @@ bool *functions_matching(const struct profile *profile, const string_list *patte
 		const struct function *function = &profile->functions.items[i];
 		const char *path = profile->modules.items[function->module.index].path;
 		struct pattern_module module = {.base_name = path_base_name(path)};
-		matches[i] = pattern_set_match(&set, module, function->symbol, function->name);
+		// Without its parameters, "f(int)@plt" would pass for the function that it leads
+		// to.
+		const char *name = text_ends_with(function->name, PLT_SUFFIX) ? function->symbol
+									      : function->name;
+		matches[i] = pattern_set_match(&set, module, function->symbol, name);
 		matches[i] |= matches_as_stub(&set, function);
 	}
 	VEC_FOREACH(pattern, &set.patterns)

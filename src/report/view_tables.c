@@ -5,14 +5,17 @@
 
 #include "base/file.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "report/annotation.h"
 #include "report/disassembly.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/rows.h"
+#include "report/short_name.h"
 #include "report/signed_values.h"
 #include "report/tables.h"
 #include "report/view_rows.h"
+#include "symbols/names.h"
 
 enum {
 	HEADING_NAME_WIDTH = 56,
@@ -363,6 +366,22 @@ static void closeup_heading(const struct sheet *sheet, const char *title,
 			 layout_percent(report_share(usage->self.value, sheet->whole)).text);
 }
 
+/// A count sees the stub through which a library is called, where the reader wants its callers.
+static void point_past_stub(const struct sheet *sheet, const struct selection *callers)
+{
+	VEC_FOREACH(row, &callers->rows) {
+		if (!text_ends_with(row->name, PLT_SUFFIX))
+			continue;
+		AUTO(memory_release) char *name = name_without_parameters(row->name);
+		layout_paragraph(
+			sheet->page->out,
+			"Calls from another module pass through a stub. To see who made them: --callers '%s'",
+			name);
+		buffer_puts(sheet->page->out, "\n");
+		return;
+	}
+}
+
 static void neighbour_table(const struct sheet *sheet, const struct closeup *closeup,
 			    enum key_kind kind)
 {
@@ -373,6 +392,8 @@ static void neighbour_table(const struct sheet *sheet, const struct closeup *clo
 	if (selection.rows.count == 0)
 		buffer_printf(sheet->page->out, "No %s was seen.\n\n", noun);
 	function_table(sheet, &selection, kind, noun);
+	if (kind == KEYS_CALLERS)
+		point_past_stub(sheet, &selection);
 }
 
 void page_views(const struct page *page, const struct views *views)

@@ -39,6 +39,18 @@ setup_file() {
 	contains "$output" "Callers of puts@plt"
 }
 
+@test "a stub is a caller of its C++ function and no namesake, and the report points past it" {
+	echo 'int *volatile kept; int main() { for (int i = 0; i < 9; i++) kept = new int; }' >new.cc
+	g++ -O1 new.cc -Wl,-z,now -o new
+	count_into a ./new
+	hotseat report --json --callers 'operator new' a.hot >r.json
+	holds r.json '[.callers.rows[] | [.name, .calls]] == [["operator new(unsigned long)@plt", 9]]'
+	run -0 hotseat report --callers 'operator new' a.hot
+	contains "$output" "--callers 'operator new@plt'"
+	hotseat report --json --callers 'operator new@plt' a.hot >r.json
+	holds r.json '[.callers.rows[] | [.name, .calls]] == [["main", 9]]'
+}
+
 @test "the first call of a library's function counts, although the loader binds it then" {
 	count_into a "$KNOWN"
 	holds a.json "$(of puts) | .calls == 1"
