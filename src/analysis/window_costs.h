@@ -12,6 +12,7 @@ struct slice_sum {
 	double marked_ns;
 };
 
+void slice_sum_add(struct slice_sum *sum, const struct window_slice *slice);
 /// The time between visits, or the latency. NaN if there is none.
 double slice_sum_cost_ns(const struct slice_sum *sum, enum point_kind kind);
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "causal/blocked.h"
+#include "causal/code_name.h"
 #include "causal/earlier_runs.h"
 #include "causal/engine_rig.h"
 #include "profile/facts.h"

@@ -2,6 +2,7 @@
 /// lines, and translates between its lines and points and those of the profile.
 #pragma once
 
+#include "causal/code_name.h"
 #include "causal/experimenter.h"
 #include "causal/named_points.h"
 #include "causal/outside_waits.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "causal/candidates.h"
+#include "causal/code_name.h"
 
 struct entrance {
 	uint64_t elf_vaddr;

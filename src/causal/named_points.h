@@ -1,6 +1,7 @@
 /// Progress points that the user names on the command line, counted by hardware breakpoints.
 #pragma once
 
+#include "causal/code_name.h"
 #include "causal/engine.h"
 #include "causal/entrances.h"
 #include "target/breakpoint.h"

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "causal/code_name.h"
 #include "causal/experimenter.h"
 #include "cli/message.h"
 

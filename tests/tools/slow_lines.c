@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "causal/code_name.h"
 #include "causal/engine.h"
 #include "target/supervisor.h"
 
