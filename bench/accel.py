@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import (HOTSEAT, PROJECT, Command, Estimate, print_table, ratio, run, show_progress,
-                     workspace)
+from harness import (HOTSEAT, PROJECT, Command, Estimate, install_packages, print_table, ratio, run,
+                     show_progress, workspace)
 
 SOURCES = PROJECT / "bench" / "programs" / "accel"
 # What does not depend on hotseat is kept from one run to the next.
@@ -248,7 +248,7 @@ def main() -> None:
     names = sys.argv[1:] or list(DATABASES)
     if not set(names) <= set(DATABASES):
         sys.exit(__doc__)
-    subprocess.run([PROJECT / "scripts" / "setup", "bench-accel"], stdout=sys.stderr, check=True)
+    install_packages("bench-accel")
     columns = [measure(name) for name in names]
     print_table([f"{THREADS} threads", *(DATABASES[name].title for name in names)],
                 [[title, *(column[title] for column in columns)] for title in columns[0]])

@@ -24,7 +24,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import HOTSEAT, PROJECT, Command, print_table, run, show_progress, workspace
+from harness import (HOTSEAT, PROJECT, Command, install_packages, print_table, run, show_progress,
+                     workspace)
 
 CHANGE_LIVE = HOTSEAT.parent.parent / "tests" / "change_live"
 SOURCES = sorted((PROJECT / "tests" / "fixtures" / "live").glob("*.cc"))
@@ -254,7 +255,7 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=["rounds", "kills", "pauses", "command"])
     parser.add_argument("--rounds", type=int)
     options = parser.parse_args()
-    run(Command([PROJECT / "scripts" / "setup", "bench-accel-safety"]))
+    install_packages("bench-accel-safety")
     folder = prepare("0", [])
 
     if options.part in (None, "rounds"):

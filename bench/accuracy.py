@@ -1,13 +1,12 @@
 """How much of the time the built-in model's top functions hold, in programs that it never saw."""
 
-import json
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import HOTSEAT, Command, differences, mean, print_table, run, workspace
+from harness import differences, hotseat_json, mean, print_table, workspace
 from real_programs import corpus_manifest, read_table, write_table
 
 Score = dict[str, Any]
@@ -19,11 +18,6 @@ RANKINGS = {"model": "Model", "edge_free": "No edges", **HEURISTICS, "oracle": "
 FOLDS = 4
 # The points by which size has to lead for a package to count as a loss.
 CLEAR_LOSS = 10
-
-
-def hotseat_json(*arguments: str | Path) -> Score:
-    document: Score = json.loads(run(Command([HOTSEAT, *arguments, "--json"], cpus=2)).stdout)
-    return document
 
 
 def by_package(document: Score) -> dict[str, list[Score]]:

@@ -6,7 +6,6 @@ those. `quick` is for a busy machine: it has few rounds, no peers, and leaves ou
 """
 
 import csv
-import json
 import math
 import re
 import shlex
@@ -19,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import (HOTSEAT, PROJECT, Command, Estimate, Run, bytes_in, interleave_runs,
-                     print_table, ratio, run, share_cpu, workspace)
+                     print_table, ratio, read_report, run, share_cpu, workspace)
 from real_programs import CORPUS, corpus_build
 
 sys.path.append(str(PROJECT / "scripts"))
@@ -101,15 +100,14 @@ def with_outputs(subject: Subject) -> Subject:
         path.name for path in command.cwd.iterdir() if not (subject.inputs / path.name).exists()))
 
 
-def read_report(command: Command) -> Report:
-    report: Report = json.loads(
-        run(Command([HOTSEAT, "report", "--json", "run.hot"], cwd=command.cwd)).stdout)
+def report_of(command: Command) -> Report:
+    report: Report = read_report(command.cwd / "run.hot")
     return report
 
 
 def report_of_run(command: Command) -> Report:
     run(command)
-    return read_report(command)
+    return report_of(command)
 
 
 class Places:
@@ -279,7 +277,7 @@ def measure(subject: Subject) -> Result:
 
     def keep_report() -> None:
         if (traced.cwd / "run.hot").exists():
-            reports.append(read_report(traced))
+            reports.append(report_of(traced))
         if traced.prepare:
             traced.prepare()
 

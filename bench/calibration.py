@@ -3,17 +3,11 @@
 Usage: scripts/bench calibration [MANIFEST [MODEL]]
 """
 
-import json
 import sys
 from pathlib import Path
-from typing import Any
 
-from harness import HOTSEAT, Command, print_table, run
+from harness import hotseat_json, print_table
 from real_programs import manifest_and_model, read_table
-
-
-def hotseat_json(*arguments: str | Path) -> Any:
-    return json.loads(run(Command([HOTSEAT, *arguments, "--json"], cpus=2)).stdout)
 
 
 def count_unusual(manifest: Path, model: Path) -> str:

@@ -2,8 +2,6 @@
 
 import argparse
 import statistics
-import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,7 +11,7 @@ from causal_change import show_change
 from causal_coz import Experiment, coz_gains, fitted_gains, run_coz
 from causal_results import Gain, Gains, Results, bare, in_percent
 from causal_shapes import SHAPES, SIXTEEN, Shape, hotseat_gains, line_of, true_gains
-from harness import PROJECT, Estimate, print_table, workspace
+from harness import PROJECT, Estimate, install_packages, print_table, workspace
 
 RESULTS_FILE = PROJECT / "build" / "bench" / "causal.json"
 TRUTH = "truth"
@@ -164,7 +162,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(names):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
-    subprocess.run([PROJECT / "scripts" / "setup", "bench-causal"], stdout=sys.stderr, check=True)
+    install_packages("bench-causal")
     parts = arguments.parts or names
     setup = Setup(workspace("causal"), not arguments.no_coz,
                   Results(RESULTS_FILE, arguments.reused))

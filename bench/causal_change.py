@@ -4,7 +4,6 @@ Its threads search files side by side, and take turns to print the matches. To n
 the printing walks over each file a byte at a time.
 """
 
-import json
 import os
 import random
 import sys
@@ -13,7 +12,8 @@ from pathlib import Path
 
 from causal_results import Gains, Results, bare, in_percent
 from causal_shapes import CPUS, gain_in, under_hotseat
-from harness import (HOTSEAT, PROJECT, Command, Estimate, interleave_runs, print_table, ratio, run)
+from harness import (HOTSEAT, PROJECT, Command, Estimate, interleave_runs, print_table, ratio,
+                     read_report, run)
 
 sys.path.append(str(PROJECT / "scripts"))
 
@@ -84,7 +84,7 @@ def function_ns(program: Path) -> float:
     profile = program.with_suffix(".record.hot")
     run(replace(command, argv=[HOTSEAT, "record", "-F", "4000", "-o", profile, "--",
                                *command.argv]))
-    report = json.loads(run(Command([HOTSEAT, "report", "--json", profile])).stdout)
+    report = read_report(profile)
     totals = {row["name"]: row["total"]["cpu-time"] for row in report["functions"]}
     return float(totals[FUNCTION] - totals.get(CALLEE, 0))
 

@@ -1,13 +1,13 @@
 """The programs of the causal benchmark, in which an argument really speeds up a line."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness import HOTSEAT, PROJECT, Command, Estimate, interleave_runs, median_ratio, run
+from harness import (HOTSEAT, PROJECT, Command, Estimate, interleave_runs, median_ratio,
+                     read_report, run)
 
 PROGRAMS = PROJECT / "bench" / "programs" / "causal"
 CPUS = 2
@@ -115,7 +115,7 @@ def under_hotseat(command: Command, profile: Path, options: Sequence[str] = ()) 
     """Runs experiments afresh, and returns the report."""
     run(replace(command, argv=[HOTSEAT, "causal", "--fresh", "-o", profile, *options, "--",
                                *command.argv]))
-    return json.loads(run(Command([HOTSEAT, "report", "--json", profile])).stdout)
+    return read_report(profile)
 
 
 def gain_in(curve: Any, speedup: float) -> Estimate | str:

@@ -6,17 +6,15 @@ A PROGRAM (lua, sqlite3, xz, python3, cc1) limits `speed`, `totals` and `repeat`
 without a table runs just those. Everything takes about ten minutes, eight of them in `speed`.
 """
 
-import json
 import statistics
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from callgrind_file import Costs, callgrind_argv, compare, read_costs
 from count_workloads import NAMES, install, workloads, write_numbers
-from harness import (HOTSEAT, PROJECT, Command, interleave, mean, print_table, ratio, run,
-                     show_progress, workspace)
+from harness import (HOTSEAT, PROJECT, Command, interleave, mean, print_table, ratio, read_report,
+                     run, show_progress, workspace)
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "count"
 ROUNDS = 7
@@ -42,10 +40,6 @@ def under_callgrind(command: Command) -> Command:
     return replace(command, argv=[*prefix, *command.argv])
 
 
-def report(folder: Path) -> Any:
-    return json.loads(run(Command([HOTSEAT, "report", "--json", "run.hot"], cwd=folder)).stdout)
-
-
 def chosen(folder: Path, names: list[str], scale: float) -> dict[str, Command]:
     return {name: command for name, command in workloads(folder, scale).items() if name in names}
 
@@ -53,7 +47,7 @@ def chosen(folder: Path, names: list[str], scale: float) -> dict[str, Command]:
 def seconds_after_run(command: Command) -> float:
     """The time of the whole command, less that of the program under the engine."""
     wall_s = run(counted(command)).wall_s
-    return wall_s - float(report(command.cwd)["run"]["elapsed_ns"]) / 1e9
+    return wall_s - float(read_report(command.cwd / "run.hot")["run"]["elapsed_ns"]) / 1e9
 
 
 def speed(folder: Path, names: list[str]) -> None:
@@ -149,7 +143,7 @@ def repeat(folder: Path, names: list[str]) -> None:
         found = []
         for _ in range(10):
             run(counted(command))
-            found.append(report(folder)["metrics"][0]["total"])
+            found.append(read_report(folder / "run.hot")["metrics"][0]["total"])
         rows.append([name, len(set(found)), f"{100 * (max(found) / min(found) - 1):.4f} %"])
     print_table(["Ten runs", "Distinct totals", "Spread"], rows)
 

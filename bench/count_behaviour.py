@@ -1,6 +1,5 @@
 """Whether programs behave under `hotseat count` as natively: stock programs and Python's tests."""
 
-import json
 import os
 import shlex
 import shutil
@@ -12,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import HOTSEAT, PROJECT, print_table, show_progress, workspace
+from harness import (HOTSEAT, PROJECT, install_packages, print_table, read_report, show_progress,
+                     workspace)
 
 PYTHON = "/usr/bin/python3"
 PROGRAMS = PROJECT / "bench" / "programs"
@@ -130,8 +130,7 @@ def outcome(argv: list[str], folder: Path, profile: Path | None) -> Outcome:
 
 
 def millions_counted(profile: Path) -> str:
-    report = subprocess.run([HOTSEAT, "report", "--json", profile], capture_output=True, check=True)
-    return f"{json.loads(report.stdout)['metrics'][0]['total'] / 1e6:,.1f}"
+    return f"{read_report(profile)['metrics'][0]['total'] / 1e6:,.1f}"
 
 
 def compare_stock(command: str, folder: Path) -> list[str]:
@@ -191,6 +190,5 @@ def main(wanted: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    subprocess.run([PROJECT / "scripts" / "setup", "bench-count-behaviour"], stdout=sys.stderr,
-                   check=True)
+    install_packages("bench-count-behaviour")
     main(sys.argv[1:])

@@ -1,17 +1,15 @@
 """Debian's own builds of five programs, with work for the benchmarks of `hotseat count`."""
 
-import subprocess
-import sys
 from pathlib import Path
 
-from harness import PROJECT, Command, run
+from harness import PROJECT, Command, install_packages, run
 from record import PYTHON, SQL
 
 NAMES = ["lua", "sqlite3", "xz", "python3", "cc1"]
 
 
 def install() -> None:
-    subprocess.run([PROJECT / "scripts" / "setup", "bench-count"], stdout=sys.stderr, check=True)
+    install_packages("bench-count")
 
 
 def write_numbers(path: Path, lines: int) -> Path:

@@ -8,6 +8,7 @@
 Tables go to standard output, and progress to standard error.
 """
 
+import json
 import math
 import os
 import platform
@@ -23,6 +24,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 PROJECT = Path(__file__).resolve().parent.parent
 HOTSEAT = Path(os.environ.get("HOTSEAT_BIN", PROJECT / "build" / "bin")) / "hotseat"
@@ -107,6 +109,20 @@ def run(command: Command) -> Run:
     if process.returncode != 0:
         sys.exit(f"{shlex.join(argv)} failed with status {process.returncode}:\n{result.stderr}")
     return result
+
+
+def install_packages(group: str) -> None:
+    """Installs those of a group in scripts/packages that are missing."""
+    subprocess.run([PROJECT / "scripts" / "setup", group], stdout=sys.stderr, check=True)
+
+
+def hotseat_json(*arguments: str | Path) -> Any:
+    """What a command of hotseat prints with --json."""
+    return json.loads(run(Command([HOTSEAT, *arguments, "--json"], cpus=2)).stdout)
+
+
+def read_report(profile: Path) -> Any:
+    return hotseat_json("report", profile)
 
 
 def interleave_runs(commands: Mapping[str, Command], rounds: int) -> dict[str, list[Run]]:

@@ -1,6 +1,5 @@
 """MPI jobs of 8 ranks: hpcc's messages and slowdown, a planted imbalance, and a call's cost."""
 
-import json
 import os
 import re
 import shutil
@@ -8,10 +7,9 @@ import statistics
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from harness import (HOTSEAT, PROJECT, Command, differences, interleave_runs, mean, print_table,
-                     ratio, run, workspace)
+from harness import (HOTSEAT, PROJECT, Command, differences, install_packages, interleave_runs,
+                     mean, print_table, ratio, read_report, run, workspace)
 
 RANKS = 8
 SLOW_RANK = 5
@@ -42,10 +40,6 @@ def job(folder: Path, words: Sequence[str | Path], ranks: int = RANKS) -> Comman
                    prepare=lambda: shutil.rmtree(folder / "job", ignore_errors=True))
 
 
-def report(folder: Path) -> Any:
-    return json.loads(run(Command([HOTSEAT, "report", "--json", "job"], folder)).stdout)
-
-
 def write_hpcc_input(folder: Path) -> None:
     text = HPCC_EXAMPLE.read_text()
     for name, value in {"Ns": HPCC_ORDER, "Ps": 2, "Qs": RANKS // 2}.items():
@@ -64,7 +58,7 @@ def check_hpcc_traffic(folder: Path) -> None:
     run(job(folder, [*MONITORING, *TRACE, "--", "hpcc"]))
     if "Success=1" not in (folder / "hpccoutf.txt").read_text():
         sys.exit("hpcc's own checks failed")
-    traced = report(folder)
+    traced = read_report(folder / "job")
     communication = traced["parallel"]["communication"]
     seen: Traffic = {(pair["from"], pair["to"]): (pair["messages"], pair["bytes"])
                      for pair in communication["matrix"]}
@@ -108,7 +102,7 @@ def trace_imbalance(folder: Path, prefix: Sequence[str]) -> list[object]:
     refining_s = {int(line.split()[0]): float(line.split()[1]) for line in output.splitlines()}
     excess_s = refining_s[SLOW_RANK] - statistics.median(refining_s.values())
     waiting_s = sum(refining_s[SLOW_RANK] - seconds for seconds in refining_s.values())
-    cause = report(folder)["parallel"]["causes"][0]
+    cause = read_report(folder / "job")["parallel"]["causes"][0]
     return [f"`{cause['name']}`", cause["rank"], beside(cause["excess_ns"], excess_s),
             beside(cause["waiting_ns"], waiting_s)]
 
@@ -123,7 +117,7 @@ def find_imbalance(folder: Path) -> None:
                  [f"{RANKS} wrong clocks",
                   *trace_imbalance(folder, ["env", "LD_PRELOAD=./other_host.so"])]])
 
-    skewed = report(folder)["parallel"]
+    skewed = read_report(folder / "job")["parallel"]
     clocks = skewed["clocks"]
     print_table(["The last clock", "Offset, s", "Drift, ppm", "Uncertainty, ms",
                  "Backward messages"],
@@ -151,7 +145,7 @@ def time_calls(folder: Path) -> None:
 def main() -> None:
     """The argument is the number of hpcc's rounds; with 0, nothing is timed."""
     rounds = int(sys.argv[1]) if len(sys.argv) > 1 else HPCC_ROUNDS
-    run(Command([PROJECT / "scripts" / "setup", "bench-mpi"]))
+    install_packages("bench-mpi")
     folder = workspace("mpi")
     write_hpcc_input(folder)
     check_hpcc_traffic(folder)

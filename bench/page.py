@@ -13,8 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import (HOTSEAT, PROJECT, Command, mean, peak_memory_bytes, print_table, run,
-                     show_progress)
+from harness import (HOTSEAT, PROJECT, Command, mean, peak_memory_bytes, print_table, read_report,
+                     run, show_progress)
 
 FOLDER = PROJECT / "build" / "bench" / "page"
 TOOLS = HOTSEAT.parent.parent / "tests"
@@ -25,7 +25,7 @@ EVENTS = 10_000_000
 
 def count_in(profile: Path) -> int:
     """Samples of a recording, and entries and exits of a trace."""
-    report = json.loads(run(Command([HOTSEAT, "report", "--json", profile])).stdout)
+    report = read_report(profile)
     is_trace = report["kind"] == "trace"
     return int(2 * report["trace"]["calls"] if is_trace else report["quality"]["samples"])
 

@@ -1,6 +1,5 @@
 """The time and memory that reporting on a parallel job takes, by its events and by its ranks."""
 
-import json
 import resource
 import shutil
 import sys
@@ -8,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import (HOTSEAT, PROJECT, Command, interleave_runs, mean, peak_memory_bytes,
-                     print_table, run, workspace)
+                     print_table, read_report, run, workspace)
 
 GENERATOR = PROJECT / "build" / "tests" / "generate_job"
 ROUNDS = 3
@@ -48,8 +47,7 @@ BY_RANKS = [
 
 
 def check_answer(folder: Path, job: Job, true_waiting_ns: int) -> None:
-    report = run(Command([HOTSEAT, "report", "--json", "job"], folder, cpus=2))
-    found = json.loads(report.stdout)["parallel"]
+    found = read_report(folder / "job")["parallel"]
     cause = found["causes"][0]
     if ((cause["name"], cause["rank"]) != ("relax", SLOW_RANK)
             or abs(cause["excess_ns"] / (job.steps * DELAY_NS) - 1) > TOLERANCE

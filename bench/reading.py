@@ -1,7 +1,6 @@
 """The time that reading pprof, Callgrind and folded files takes, beside their own tools'."""
 
 import gzip
-import json
 import random
 import re
 import shutil
@@ -10,8 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import (HOTSEAT, Command, interleave, mean, peak_memory_bytes, print_table, ratio, run,
-                     workspace)
+from harness import (HOTSEAT, Command, interleave, mean, peak_memory_bytes, print_table, ratio,
+                     read_report, run, workspace)
 
 ROUNDS = 5
 GROWTH = 10
@@ -135,7 +134,7 @@ def formats() -> list[Format]:
 
 
 def check_totals(kind: Format, path: Path) -> None:
-    ours = json.loads(run(Command([HOTSEAT, "report", "--json", path])).stdout)["metrics"][0]
+    ours = read_report(path)["metrics"][0]
     found = re.search(kind.total_pattern, run(Command([*kind.peer, path])).stdout)
     if not found or int(found[1].replace(",", "")) != ours["total"]:
         sys.exit(f"the totals of {path} differ: {ours['total']} and {found and found[1]}")

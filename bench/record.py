@@ -3,16 +3,13 @@
 Usage: scripts/bench record [stacks|overhead|start|size|threads|memory|reporting]...
 """
 
-import json
 import statistics
-import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from harness import (HOTSEAT, PROJECT, Command, interleave, mean, median_ratio, peak_memory_bytes,
-                     print_table, ratio, run, share_cpu, workspace)
+from harness import (HOTSEAT, PROJECT, Command, install_packages, interleave, mean, median_ratio,
+                     peak_memory_bytes, print_table, ratio, read_report, run, share_cpu, workspace)
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "record"
 PROGRAMS = PROJECT / "bench" / "programs"
@@ -93,15 +90,11 @@ def under(tool: str, command: Command, *options: str) -> Command:
                    prepare=lambda: (command.cwd / perf_data(tool)).unlink(missing_ok=True))
 
 
-def hotseat_report(folder: Path) -> Any:
-    return json.loads(run(Command([HOTSEAT, "report", "--json", "run.hot"], cwd=folder)).stdout)
-
-
 def record(tool: str, command: Command, with_stacks: bool = False) -> Recording:
     result = run(under(tool, command))
     folder = command.cwd
     if tool == "hotseat":
-        report = hotseat_report(folder)
+        report = read_report(folder / "run.hot")
         quality = report["quality"]
         return Recording(quality["samples"], quality["samples"] - quality["cut_stacks"],
                          quality["lost"], (folder / "run.hot").stat().st_size,
@@ -204,7 +197,7 @@ def memory(folder: Path) -> None:
 def reporting(folder: Path) -> None:
     """A compiler has more distinct stacks than most programs. A high rate saves waiting."""
     run(under("hotseat", programs(folder, 10)["clang"], "-q", "-F", "20000"))
-    samples = hotseat_report(folder)["quality"]["samples"]
+    samples = read_report(folder / "run.hot")["quality"]["samples"]
     views: list[list[str]] = [[], ["--callers", "malloc"], ["--lines"], ["--tree"], ["--threads"],
                               ["--json"]]
     commands = {f"`{' '.join(['report', *view])}`":
@@ -223,7 +216,7 @@ def main() -> None:
     unknown = set(sys.argv[1:]) - set(TABLES)
     if unknown:
         sys.exit(f"there is no table '{unknown.pop()}'; the tables are {', '.join(TABLES)}")
-    subprocess.run([PROJECT / "scripts" / "setup", "bench-record"], stdout=sys.stderr, check=True)
+    install_packages("bench-record")
     folder = workspace("record")
     for name in ("shapes", "workers"):
         run(Command(["gcc", "-O2", "-g", FIXTURES / f"{name}.c", "-o", name], cwd=folder))

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import (HOTSEAT, PROJECT, Command, differences, interleave, mean, print_table, run,
-                     workspace)
+from harness import (HOTSEAT, PROJECT, Command, differences, interleave, mean, print_table,
+                     read_report, run, workspace)
 
 ROUNDS = 8
 COMPILERS = {"libgomp": "gcc", "libomp": "clang-19"}
@@ -62,7 +62,7 @@ def imbalance_row(runtime: str, program: Path) -> list[str]:
     folder = program.parent
     planted = json.loads(run(Command([*TRACE, "-f", "main", "--", program], cwd=folder, cpus=2,
                                      env={"OMP_WAIT_POLICY": "passive"})).stdout)
-    report = json.loads(run(Command([HOTSEAT, "report", "--json", "trace.hot"], cwd=folder)).stdout)
+    report = read_report(folder / "trace.hot")
     found = next(region for region in report["openmp"] if region["name"].startswith("lopsided"))
     work = planted["lopsided"]
     pairs_ns = [max(work) - sum(work) / len(work),

@@ -1,11 +1,10 @@
 """The time and memory that reading a trace takes, beside uftrace's."""
 
-import json
 import shutil
 from pathlib import Path
 
 from harness import (HOTSEAT, PROJECT, Command, interleave, mean, peak_memory_bytes, print_table,
-                     run, workspace)
+                     read_report, run, workspace)
 
 ROUNDS = 5
 # Every function of the example is traced, for about one and about ten million calls.
@@ -24,8 +23,7 @@ def measure(folder: Path, end_time: str) -> list[list[str]]:
                  "-o", "all.hot", "--", "./cavity", "--time", end_time], folder))
     run(Command(["uftrace", "record", "--no-libcall", "--no-event", "./cavity-pg", "--time",
                  end_time], folder))
-    report = run(Command([HOTSEAT, "report", "--json", "all.hot"], folder))
-    calls = json.loads(report.stdout)["trace"]["calls"]
+    calls = read_report(folder / "all.hot")["trace"]["calls"]
 
     commands = {
         "hotseat report": Command([HOTSEAT, "report", "all.hot"], folder),

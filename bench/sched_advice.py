@@ -4,16 +4,13 @@ Usage: sched_advice.py [--rounds N] [CASE...]
 """
 
 import argparse
-import json
-import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness import (HOTSEAT, PROJECT, Command, Estimate, differences, interleave_runs, mean,
-                     print_table, run, workspace)
+from harness import (HOTSEAT, PROJECT, Command, Estimate, differences, install_packages,
+                     interleave_runs, mean, print_table, read_report, run, workspace)
 
 CPUS = 2
 THREADS = 32
@@ -74,7 +71,7 @@ TURNS = {
 
 def watch(command: Command, *options: str) -> Any:
     run(replace(command, argv=[HOTSEAT, "sched", "-o", "run.hot", *options, "--", *command.argv]))
-    return json.loads(run(Command([HOTSEAT, "report", "--json", "run.hot"], command.cwd)).stdout)
+    return read_report(command.cwd / "run.hot")
 
 
 def saved_percent(before: Command, after: Command, rounds: int) -> tuple[Estimate, float]:
@@ -126,8 +123,7 @@ def main() -> None:
     cases = arguments.cases or [*POOLS, *TURNS]
     if unknown := set(cases) - {*POOLS, *TURNS}:
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
-    subprocess.run([PROJECT / "scripts" / "setup", "bench-sched-advice"], stdout=sys.stderr,
-                   check=True)
+    install_packages("bench-sched-advice")
 
     folder = workspace("sched_advice")
     if rows := [pool_row(POOLS[name], folder, arguments.rounds) for name in cases if name in POOLS]:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import HOTSEAT, PROJECT, Command, print_table, run, show_progress, workspace
+from harness import (HOTSEAT, PROJECT, Command, print_table, read_report, run, show_progress,
+                     workspace)
 
 KB = 1024
 RUN_S = 0.5
@@ -89,8 +90,7 @@ def usage_of(argv: list[str | Path], folder: Path) -> dict[str, float]:
 
 def watch(argv: list[str | Path], folder: Path, *options: str) -> dict[str, Any]:
     run(Command([HOTSEAT, "sched", *options, "-o", "run.hot", "--", *argv], folder, cpus=2))
-    report = run(Command([HOTSEAT, "report", "--json", "run.hot"], folder))
-    answer: dict[str, Any] = json.loads(report.stdout)["sched"]
+    answer: dict[str, Any] = read_report(folder / "run.hot")["sched"]
     return answer
 
 
@@ -151,23 +151,29 @@ def make_row(case: Case, rounds: list[Round]) -> list[str]:
             verdict(case, truth, answered("direct_s"), answered("total_s"), is_bound)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+def prepare(name: str, usage: str, known: list[Case], rounds: int) -> tuple[list[Case], int, Path]:
+    """The cases and rounds that the command line asks for, and a folder with their programs."""
+    parser = argparse.ArgumentParser(description=usage)
+    parser.add_argument("--rounds", type=int, default=rounds)
     parser.add_argument("patterns", nargs="*", default=["*"])
     arguments = parser.parse_args()
-    cases = [case for case in CASES
+    cases = [case for case in known
              if any(fnmatch.fnmatch(case.name, pattern) for pattern in arguments.patterns)]
     if not cases or arguments.rounds < 1:
-        parser.error(f"expected some rounds of: {', '.join(case.name for case in CASES)}")
+        parser.error(f"expected some rounds of: {', '.join(case.name for case in known)}")
 
-    folder = workspace("sched_costs")
+    folder = workspace(name)
     for optimisation in {case.optimisation for case in cases}:
         run(Command(["gcc", optimisation, "-g", "-pthread", "-o", f"turns{optimisation}",
                      PROJECT / "tests" / "fixtures" / "sched" / "turns.c"], folder))
+    return cases, arguments.rounds, folder
+
+
+def main() -> None:
+    cases, rounds, folder = prepare("sched_costs", __doc__, CASES, rounds=5)
     print_table(["% of CPU time", "Truth (range)", "Direct", "Indirect", "Total (interval)",
                  "Held the truth", "Overhead, said / seen", "Close enough"],
-                [make_row(case, measure(case, folder, arguments.rounds)) for case in cases])
+                [make_row(case, measure(case, folder, rounds)) for case in cases])
 
 
 if __name__ == "__main__":

@@ -3,13 +3,11 @@
     sched_simulation.py [--rounds N] [PATTERN...]    only the cases whose names match
 """
 
-import argparse
-import fnmatch
 import statistics
 from pathlib import Path
 
-from harness import PROJECT, Command, print_table, run, show_progress, workspace
-from sched_costs import KB, Case, choose_turns, usage_of, watch
+from harness import print_table, show_progress
+from sched_costs import KB, Case, choose_turns, prepare, usage_of, watch
 
 ALLOWED_FACTOR = 2
 # The model is slow, so these runs are shorter than those that are only sampled.
@@ -55,21 +53,10 @@ def make_row(case: Case, folder: Path, rounds: int) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("patterns", nargs="*", default=["*"])
-    arguments = parser.parse_args()
-    cases = [case for case in CASES
-             if any(fnmatch.fnmatch(case.name, pattern) for pattern in arguments.patterns)]
-    if not cases or arguments.rounds < 1:
-        parser.error(f"expected some rounds of: {', '.join(case.name for case in CASES)}")
-
-    folder = workspace("sched_simulation")
-    run(Command(["gcc", "-O2", "-g", "-pthread", "-o", "turns-O2",
-                 PROJECT / "tests" / "fixtures" / "sched" / "turns.c"], folder))
+    cases, rounds, folder = prepare("sched_simulation", __doc__, CASES, rounds=3)
     print_table(["% of CPU time", "Truth (range)", "Direct", "Model", "Total", "Total / truth",
                  "Within a factor of two"],
-                [make_row(case, folder, arguments.rounds) for case in cases])
+                [make_row(case, folder, rounds) for case in cases])
 
 
 if __name__ == "__main__":

@@ -7,14 +7,13 @@ count benchmark's work. Everything takes about 10 minutes, most of them Callgrin
 times nothing.
 """
 
-import json
 import statistics
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from count_workloads import NAMES, install, workloads
-from harness import HOTSEAT, Command, interleave, print_table, ratio, run, workspace
+from harness import HOTSEAT, Command, interleave, print_table, ratio, read_report, run, workspace
 
 SCALE = 0.2
 ROUNDS = 3
@@ -41,7 +40,7 @@ def under_callgrind(command: Command) -> Command:
 
 
 def our_totals(path: Path) -> dict[str, int]:
-    report = json.loads(run(Command([HOTSEAT, "report", "--json", path])).stdout)
+    report = read_report(path)
     return {metric["name"]: metric["total"] for metric in report["metrics"]}
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness import (HOTSEAT, PROJECT, Command, Run, median_ratio, print_table, run, show_progress,
-                     workspace)
+from harness import (HOTSEAT, PROJECT, Command, Run, median_ratio, print_table, read_report, run,
+                     show_progress, workspace)
 
 FIXTURES = PROJECT / "tests" / "fixtures" / "sched"
 PROFILE = "run.hot"
@@ -29,8 +29,7 @@ class Watched:
 def watch(command: Command) -> Watched:
     result = run(replace(command, argv=[HOTSEAT, "sched", "-q", "-o", PROFILE, "--",
                                         *command.argv]))
-    report = run(Command([HOTSEAT, "report", "--json", PROFILE], cwd=command.cwd))
-    return Watched(result, json.loads(report.stdout)["sched"])
+    return Watched(result, read_report(command.cwd / PROFILE)["sched"])
 
 
 def program(folder: Path, words: str, cpus: int = 1) -> Command:

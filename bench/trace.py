@@ -1,12 +1,11 @@
 """What a traced call costs in time and on disk, beside uftrace."""
 
-import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (HOTSEAT, PROJECT, Command, bytes_in, differences, interleave, mean,
-                     print_table, ratio, run, workspace)
+                     print_table, ratio, read_report, run, workspace)
 from real_programs import corpus_build
 
 PROGRAMS = PROJECT / "bench" / "programs"
@@ -85,7 +84,7 @@ def measure(subject: Subject) -> None:
             subject, [*UFTRACE, *options, "-d", outputs[name], program], outputs[name])
     times = interleave(commands, ROUNDS)
 
-    report = json.loads(run(Command([HOTSEAT, "report", "--json", outputs["hotseat"]])).stdout)
+    report = read_report(outputs["hotseat"])
     calls = {name: report["trace"]["calls"] if name == "hotseat" else uftrace_calls(output)
              for name, output in outputs.items()}
     costs_ns = {name: [1e9 * added_s / calls[name]
