@@ -61,10 +61,6 @@ text_checksum() {
 		status=none | cksum
 }
 
-has_ended() {
-	! grep -qs '^State:.[^Z]' "/proc/$1/status"
-}
-
 # The process that holds the lock of the state of $pid.
 worker_of_server() {
 	local inode

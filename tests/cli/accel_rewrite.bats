@@ -6,7 +6,7 @@
 
 load common
 
-PATH=$PATH:${HOTSEAT_BIN:-$PROJECT/build/bin}/../tests
+PATH=$PATH:$TOOLS
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return

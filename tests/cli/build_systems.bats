@@ -148,11 +148,10 @@ write_makefile() {
 
 @test "hotseat works from a folder with spaces and commas in its name" {
 	write_c_program
-	local home="$BATS_TEST_TMPDIR/odd, place" bin
-	bin=$(dirname "$(command -v hotseat)")
+	local home="$BATS_TEST_TMPDIR/odd, place"
 	mkdir -p "$home/bin"
-	cp "$bin/hotseat" "$home/bin"
-	ln -s "$bin/../lib" "$home/lib"
+	cp "$BIN/hotseat" "$home/bin"
+	ln -s "$BUILD_TREE/lib" "$home/lib"
 	TMPDIR=../temporary "$home/bin/hotseat" build -- gcc main.c twice.c -o program
 	equals "$(sources_with_ir program)" "main.c twice.c"
 }

@@ -40,11 +40,9 @@ setup() {
 	compile static -g -DWITH_HOTSEAT -static
 	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/*/
 	chmod a+rwx .
-	local installed
-	installed=$(dirname "$(command -v hotseat)")
 	mkdir -p bin lib/hotseat
-	cp "$installed/hotseat" bin
-	cp "$installed"/../lib/hotseat/*causal* lib/hotseat
+	cp "$BIN/hotseat" bin
+	cp "$BUILD_TREE"/lib/hotseat/*causal* lib/hotseat
 	runner="setpriv --reuid 65534 --regid 65534 --clear-groups env PATH=$PWD/bin:/usr/bin:/bin"
 	once_ready -- ./static
 	visits_are request latency 100

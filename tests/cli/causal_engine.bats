@@ -14,9 +14,7 @@ build() {
 }
 
 setup_file() {
-	local hotseat_folder
-	hotseat_folder=$(dirname "$(command -v hotseat)")
-	export PATH=$hotseat_folder/../tests:$PATH
+	export PATH=$TOOLS:$PATH
 	slow_lines "$BUILT/probe" 1 none true || skip "perf events are denied here"
 	# Binding a function late takes kilobytes of stack, which the coroutines do not have.
 	build habits habits -DHAZARDS -Wl,-z,now
@@ -128,7 +126,7 @@ unharmed() {
 @test "an ordinary user can slow a static program" {
 	((EUID == 0)) || skip "the other tests run as an ordinary user"
 	mkdir -p lib tests
-	cp -r "$(dirname "$(command -v hotseat)")/../lib/hotseat" lib
+	cp -r "$BUILD_TREE/lib/hotseat" lib
 	cp "$(command -v slow_lines)" "$BUILT/habits-static" tests
 	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/*/
 	chmod -R a+rwX .

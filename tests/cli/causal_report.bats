@@ -7,7 +7,7 @@ COZ_VIEWER=/usr/share/coz-profiler/viewer/js/profile.js
 
 # simulated MODEL: leaves run.hot, report.json and $answer. See tests/unit/simulated_models.h.
 simulated() {
-	"$(dirname "$(command -v hotseat)")/../tests/simulate_causal" "$1" run.hot
+	"$TOOLS/simulate_causal" "$1" run.hot
 	hotseat report --json >report.json
 	answer=$(hotseat report)
 	echo "$answer"

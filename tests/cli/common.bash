@@ -5,7 +5,11 @@ bats_require_minimum_version 1.5.0
 
 PROJECT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 export FIXTURES=$PROJECT/tests/fixtures
-export PATH=${HOTSEAT_BIN:-$PROJECT/build/bin}:$PATH
+BIN=${HOTSEAT_BIN:-$PROJECT/build/bin}
+export BUILD_TREE=$BIN/..
+# The programs from tests/tools.
+export TOOLS=$BUILD_TREE/tests
+export PATH=$BIN:$PATH
 unset DEBUGINFOD_URLS
 
 setup() {
@@ -53,4 +57,17 @@ wait_until() {
 		((SECONDS < deadline)) || return
 		sleep 0.02
 	done
+}
+
+# program NAME: where a fixture is built for all the tests of a file.
+program() {
+	echo "$BATS_FILE_TMPDIR/$1"
+}
+
+has_ended() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+needs_perf() {
+	hotseat record -q -e page-faults -o probe.hot -- true || skip "perf events are denied here"
 }

@@ -24,7 +24,7 @@ corpus() {
 
 # load_counts FOLDER [LABELS]: writes the file counts.
 load_counts() {
-	"$(dirname "$(command -v hotseat)")/../tests/dump_block_counts" \
+	"$TOOLS/dump_block_counts" \
 		"$1/work/hotseat/flows/source/flows" "${2:-$1/labels/blocks/flows.run.tsv}" >counts
 }
 

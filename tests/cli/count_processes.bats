@@ -122,7 +122,7 @@ setup_file() {
 install_copy() {
 	mkdir -p bin lib/hotseat
 	cp "$(command -v hotseat)" bin
-	cp "$(dirname "$(command -v hotseat)")/../lib/hotseat/hotseat-count" lib/hotseat
+	cp "$BUILD_TREE/lib/hotseat/hotseat-count" lib/hotseat
 	PATH=$PWD/bin:$PATH
 }
 

@@ -3,7 +3,7 @@
 load common
 
 setup_file() {
-	HOTSEAT_BIN=$(dirname "$(command -v hotseat)") "$BATS_TEST_DIRNAME/../../scripts/demo" \
+	HOTSEAT_BIN=$BIN "$BATS_TEST_DIRNAME/../../scripts/demo" \
 		"$BATS_FILE_TMPDIR" >"$BATS_FILE_TMPDIR/output"
 }
 

@@ -51,11 +51,9 @@ obstacles() {
 }
 
 @test "a trial finds a broken part that is in place" {
-	local home
-	home=$(dirname "$(command -v hotseat)")/..
 	mkdir -p copy/bin copy/lib/hotseat
-	cp "$home/bin/hotseat" copy/bin
-	ln -s "$home"/lib/hotseat/* copy/lib/hotseat
+	cp "$BUILD_TREE/bin/hotseat" copy/bin
+	ln -s "$BUILD_TREE"/lib/hotseat/* copy/lib/hotseat
 	rm copy/lib/hotseat/{hotseat-count,hotseat-llvm}
 	echo broken >copy/lib/hotseat/hotseat-count
 	diagnose 1 env PATH="$PWD/copy/bin:$PATH"

@@ -11,11 +11,6 @@ build() {
 	gcc -O1 -g -D_GNU_SOURCE "$SOURCES/$1.c" -o "$BATS_FILE_TMPDIR/$1" "${@:2}"
 }
 
-# program NAME: where `build` put it.
-program() {
-	echo "$BATS_FILE_TMPDIR/$1"
-}
-
 # counted ARGUMENT...: runs `hotseat count` under the command in $runner, if that is set. Leaves
 # counted.out, counted.err and $counted_status.
 counted() {

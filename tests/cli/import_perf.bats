@@ -12,7 +12,7 @@ setup_file() {
 	export PERF_WORKS=1
 }
 
-needs_perf() {
+needs_perf_tool() {
 	[[ ${PERF_WORKS:-} ]] || skip "perf events are denied here"
 }
 
@@ -46,7 +46,7 @@ figures() {
 }
 
 @test "samples and periods are perf's own, for each event" {
-	needs_perf
+	needs_perf_tool
 	agrees_with_perf "$BATS_FILE_TMPDIR/chains.data"
 	holds report.json '.metrics[0:2] | map([.name, .unit]) ==
 		[["cpu-clock:u", "ns"], ["cpu-clock:u-samples", "count"]]'
@@ -56,7 +56,7 @@ figures() {
 }
 
 @test "a pipe, compression and a folder all agree with perf" {
-	needs_perf
+	needs_perf_tool
 	local program=$BATS_FILE_TMPDIR/framed
 	record - -g -e cpu-clock:u,page-faults:u -- "$program" >pipe.data
 	record packed.data -g -z -e cpu-clock:u,page-faults:u -- "$program"
@@ -70,7 +70,7 @@ figures() {
 }
 
 @test "copies of the stack are unwound without frame pointers, and a short one is counted" {
-	needs_perf
+	needs_perf_tool
 	record whole.data --call-graph dwarf,4096 -e cpu-clock:u -- "$BATS_FILE_TMPDIR/frameless"
 	stacks whole.data | grep -E ';(heavy|light) ' >found
 	equals "$(grep -cE '^(_start;.*;main;light|[_a-z]*clone3?;.*;work;heavy|libc.*;work;heavy) ' found)" 2
@@ -83,7 +83,7 @@ figures() {
 }
 
 @test "a binary that was built again gives no names, unless perf has kept the old one" {
-	needs_perf
+	needs_perf_tool
 	cp "$BATS_FILE_TMPDIR/framed" app
 	perf record -q --no-bpf-event -e cpu-clock:u -o with-id.data -- ./app
 	record without-id.data -B -e cpu-clock:u -- ./app
@@ -101,7 +101,7 @@ figures() {
 }
 
 @test "perf script gives the same with any choice of fields" {
-	needs_perf
+	needs_perf_tool
 	local data=$BATS_FILE_TMPDIR/chains.data choice
 	hotseat report --json "$data" >report.json
 	local expected

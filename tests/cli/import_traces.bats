@@ -3,11 +3,11 @@
 load common
 load job
 
-TOOLS=$BATS_TEST_DIRNAME/../tools
+SCRIPTS=$PROJECT/tests/tools
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	"$TOOLS/write_otf2.py" archive my.run 10
+	"$SCRIPTS/write_otf2.py" archive my.run 10
 }
 
 # span NAME TS DUR, begin NAME TS, end NAME TS: events of one thread.
@@ -100,7 +100,7 @@ read_events() {
 }
 
 @test "random trees of calls come back whatever the order and the kind of their events" {
-	"$TOOLS/write_chrome.py" 1 trace.json >expected
+	"$SCRIPTS/write_chrome.py" 1 trace.json >expected
 	hotseat export trace.json --format folded -o - 2>/dev/null | LC_ALL=C sort >found
 	diff expected found
 	for format in chrome otf2; do

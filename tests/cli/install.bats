@@ -4,9 +4,8 @@
 load common
 
 setup_file() {
-	export BUILD PREFIX="$BATS_FILE_TMPDIR/moved é here"
-	BUILD=$(dirname "$(command -v hotseat)")/..
-	cmake --install "$BUILD" --prefix "$BATS_FILE_TMPDIR/first" >/dev/null
+	export PREFIX="$BATS_FILE_TMPDIR/moved é here"
+	cmake --install "$BUILD_TREE" --prefix "$BATS_FILE_TMPDIR/first" >/dev/null
 	mv "$BATS_FILE_TMPDIR/first" "$PREFIX"
 }
 
@@ -32,9 +31,9 @@ options_of() {
 }
 
 @test "it has every private file, needs nothing of the build tree, and does the main job" {
-	equals "$(cd "$PREFIX/lib/hotseat" && find . | sort)" "$(cd "$BUILD/lib/hotseat" && find . | sort)"
+	equals "$(cd "$PREFIX/lib/hotseat" && find . | sort)" "$(cd "$BUILD_TREE/lib/hotseat" && find . | sort)"
 	lacks "$(find "$PREFIX/bin" "$PREFIX/lib" -type f -exec readelf -d {} + 2>/dev/null | grep PATH)" \
-		"$(realpath "$BUILD")"
+		"$(realpath "$BUILD_TREE")"
 	cp -r "$PROJECT/examples/cavity" .
 	make -s -C cavity clean
 	hotseat build -- make -s -C cavity

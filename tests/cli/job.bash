@@ -8,7 +8,7 @@ readonly CALLS=(Init Finalize Send Recv Isend Irecv Wait Probe Barrier Bcast Red
 export BARRIER=0 BCAST=1 ALLREDUCE=11 REDUCE=12
 
 generate_job() {
-	"$(dirname "$(command -v hotseat)")/../tests/generate_job" "$@"
+	"$TOOLS/generate_job" "$@"
 }
 
 function_number() {

@@ -2,7 +2,7 @@
 # What the tests of changing a running program share. They run tests/fixtures/live/checker.cc,
 # which exits with 1 as soon as it notices anything.
 
-CHANGE_LIVE=$(dirname "$(command -v hotseat)")/../tests/change_live
+CHANGE_LIVE=$TOOLS/change_live
 export CHECKER=$BATS_FILE_TMPDIR/checker
 export COUNTING=$BATS_FILE_TMPDIR/image.counting
 export FAST=$BATS_FILE_TMPDIR/image.fast

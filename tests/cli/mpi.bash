@@ -46,7 +46,7 @@ details() {
 }
 
 details_with_keys() {
-	"$(dirname "$(command -v hotseat)")/../tests/dump_details" "job/rank-$1.hot"
+	"$TOOLS/dump_details" "job/rank-$1.hot"
 }
 
 # all_matched MESSAGES BYTES

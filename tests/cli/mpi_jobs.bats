@@ -210,13 +210,12 @@ listing() {
 @test "ranks and later runs share one prediction, which a rebuild or damage renews" {
 	export XDG_CACHE_HOME=$PWD/cache
 	# A copy of hotseat, whose reader of IR counts its runs.
-	prefix=$(dirname "$(command -v hotseat)")/..
 	mkdir -p own/bin own/lib/hotseat
-	cp "$prefix/bin/hotseat" own/bin
-	ln -s "$prefix"/lib/hotseat/* own/lib/hotseat
+	cp "$BUILD_TREE/bin/hotseat" own/bin
+	ln -s "$BUILD_TREE"/lib/hotseat/* own/lib/hotseat
 	rm own/lib/hotseat/hotseat-llvm
 	printf '#!/bin/sh\necho >>"%s/runs"\nexec "%s" "$@"\n' "$PWD" \
-		"$prefix/lib/hotseat/hotseat-llvm" >own/lib/hotseat/hotseat-llvm
+		"$BUILD_TREE/lib/hotseat/hotseat-llvm" >own/lib/hotseat/hotseat-llvm
 	chmod +x own/lib/hotseat/hotseat-llvm
 	hotseat cc gcc -O2 -g "$FIXTURES/predict/solver.c" -lm -o solver
 	selection() {

@@ -6,8 +6,6 @@ load report
 load job
 load page
 
-TOOLS=$(dirname "$(command -v hotseat)")/../tests
-
 recording() {
 	seq -f 'source line %g' 40 >app.c
 	touch -d '1 hour ago' app.c

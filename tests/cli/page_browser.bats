@@ -32,7 +32,7 @@ make_pages() {
 	known_script | write_profile trace.hot ./app
 	marked_up_script | write_profile names.hot '<s>app'
 	many_functions >many.folded
-	"$(dirname "$(command -v hotseat)")/../tests/generate_job" job.hot 4 200 slow=2
+	"$TOOLS/generate_job" job.hot 4 200 slow=2
 
 	for name in recording trace names job; do
 		hotseat report "$name.hot" --html "$name.html"

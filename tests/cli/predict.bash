@@ -2,8 +2,7 @@
 # Shared by the tests of `hotseat predict`.
 
 SOURCES=$FIXTURES/predict
-TOOLS=$(dirname "$(command -v hotseat)")/../tests
-HELPER=$(dirname "$(command -v hotseat)")/../lib/hotseat/hotseat-llvm
+HELPER=$BUILD_TREE/lib/hotseat/hotseat-llvm
 export SOURCES HELPER
 
 # predict ARGUMENT...: writes p.json, and checks what holds for every prediction.

@@ -12,11 +12,6 @@ build() {
 	gcc -O2 -g -fomit-frame-pointer "${@:2}" "$SOURCES/$1.c" -o "$BATS_FILE_TMPDIR/$1"
 }
 
-# program NAME: where `build` put it.
-program() {
-	echo "$BATS_FILE_TMPDIR/$1"
-}
-
 read_recording() {
 	hotseat report --json run.hot >report.json 2>report.err
 	hotseat export run.hot --format folded -o stacks.txt "$@"
@@ -35,10 +30,6 @@ recorded() {
 # Makes `recorded` keep hotseat and the program on one CPU.
 share_one_cpu() {
 	runner="taskset -c $(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status) ${runner:-}"
-}
-
-needs_perf() {
-	hotseat record -q -e page-faults -o probe.hot -- true || skip "perf events are denied here"
 }
 
 # Makes `recorded` run as a user without privilege, with copies of hotseat and the given programs in

@@ -3,7 +3,7 @@
 
 # write_profile OUT [COMMAND...] <SCRIPT: see tests/tools/write_profile.c.
 write_profile() {
-	"$(dirname "$(command -v hotseat)")/../tests/write_profile" "$@"
+	"$TOOLS/write_profile" "$@"
 }
 
 # main runs for 10 ms, 1 of them hotseat's own. It calls solve, which calls itself and then dot.

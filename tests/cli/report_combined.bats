@@ -8,7 +8,7 @@ load page
 # The simulated program: `second` is hot, and only `first` holds it up.
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	"$(dirname "$(command -v hotseat)")/../tests/simulate_causal" barrier causal.hot
+	"$TOOLS/simulate_causal" barrier causal.hot
 	write_profile --record record.hot barrier <<-END
 		module|/app|ab
 		function|first|app.c|1

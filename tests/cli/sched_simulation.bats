@@ -19,7 +19,7 @@ one_cpu() {
 
 # simulate PROGRAM ARGUMENT: see tests/tools/simulate_turns.c.
 simulate() {
-	one_cpu "$(dirname "$(command -v hotseat)")/../tests/simulate_turns" \
+	one_cpu "$TOOLS/simulate_turns" \
 		"$BATS_FILE_TMPDIR/$1" "$2" |
 		jq -Rn '[inputs | split(" ") | {(.[0]): {cost: (.[1] | tonumber), overlap: .[2]}}] | add' \
 			>costs.json

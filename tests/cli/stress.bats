@@ -38,10 +38,6 @@ nothing_runs() {
 	! grep -qsaF "STRESSED=$BATS_TEST_TMPDIR" /proc/[0-9]*/environ
 }
 
-has_ended() {
-	! grep -qs '^State:.[^Z]' "/proc/$1/status"
-}
-
 owns_no_segment() {
 	awk -v pid="$1" '$5 == pid { exit 1 }' /proc/sysvipc/shm
 }

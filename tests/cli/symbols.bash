@@ -2,7 +2,7 @@
 # Helpers for the tests that drive tests/tools/symbolize.c.
 
 SOURCES=$FIXTURES/symbols
-SYMBOLIZE=${HOTSEAT_BIN:-$PROJECT/build/bin}/../tests/symbolize
+SYMBOLIZE=$TOOLS/symbolize
 
 # build_c COMPILER [OPTION...]: makes ./app.
 build_c() {

@@ -8,7 +8,7 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
 	ANNOTATED=$FIXTURES/annotations
-	INCLUDE=$(dirname "$(command -v hotseat)")/../include
+	INCLUDE=$BUILD_TREE/include
 }
 
 STEP=$'step \033[31m'

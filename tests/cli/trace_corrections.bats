@@ -215,7 +215,7 @@ ends_up_traced() {
 	((EUID == 0)) || skip "the other tests are an ordinary user's"
 	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/*/
 	chmod a+rwx .
-	cp -r "$(dirname "$(command -v hotseat)")"/../{bin,lib} .
+	cp -r "$BUILD_TREE"/{bin,lib} .
 	cp "$BUILT" "$STOCK" .
 	for program in built stock; do
 		HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups \

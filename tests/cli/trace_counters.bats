@@ -17,10 +17,6 @@ setup() {
 	cp "$BATS_FILE_TMPDIR"/{counted,deny} .
 }
 
-needs_perf() {
-	hotseat record -q -e page-faults -o probe.hot -- true || skip "perf events are denied here"
-}
-
 # value_is FUNCTION self|total METRIC LEAST MOST
 value_is() {
 	row_holds "$1" ".$2[\"$3\"] | . >= $4 and . <= $5"
@@ -35,11 +31,10 @@ faults_are_right() {
 }
 
 @test "faults, switches and CPU time are counted for a user who is denied perf events" {
-	local installed as_user=()
-	installed=$(dirname "$(command -v hotseat)")/..
+	local as_user=()
 	mkdir -p bin lib/hotseat
-	cp "$installed/bin/hotseat" bin
-	cp "$installed/lib/hotseat/libhotseat-trace.so" lib/hotseat
+	cp "$BUILD_TREE/bin/hotseat" bin
+	cp "$BUILD_TREE/lib/hotseat/libhotseat-trace.so" lib/hotseat
 	if ((EUID == 0)); then
 		chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR"/*/
 		chmod a+rwx .

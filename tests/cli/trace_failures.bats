@@ -161,10 +161,9 @@ is_stopped() {
 }
 
 @test "hotseat works from a folder with a space in its name" {
-	installed=$(dirname "$(command -v hotseat)")/..
 	mkdir -p "my tööls/bin" "my tööls/lib"
-	cp "$installed/bin/hotseat" "my tööls/bin"
-	ln -s "$installed/lib/hotseat" "my tööls/lib"
+	cp "$BUILD_TREE/bin/hotseat" "my tööls/bin"
+	ln -s "$BUILD_TREE/lib/hotseat" "my tööls/lib"
 	PATH="$PWD/my tööls/bin:$PATH" traced -f leaf -- "$STEPS" calls 10
 	calls_are leaf=10
 }
