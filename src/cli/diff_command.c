@@ -143,6 +143,30 @@ static struct error *check_page_output(const struct request *request)
 	return page_check_output(request->page.output, &paths);
 }
 
+static int print_text(const struct request *request, const struct comparison *comparison)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (!page_goes_to_standard_output(&request->page))
+		diff_text(comparison, &request->options, &text);
+	fputs(buffer_text(&text), stdout);
+	return message_finish_output();
+}
+
+/// Call this after writing any page, which settles the stacks itself.
+static int print_json(const struct request *request, const struct comparison *comparison,
+		      struct profile_input *const inputs[SIDE_COUNT])
+{
+	static const struct stack_filter keep_all = {0};
+	const struct stack_set *stacks[SIDE_COUNT];
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		if (!request->page.output)
+			stack_set_settle(&inputs[side]->stacks, &keep_all);
+		stacks[side] = &inputs[side]->stacks;
+	}
+	diff_json(comparison, stacks, &request->gate, stdout);
+	return message_finish_output();
+}
+
 static int compare(const struct request *request)
 {
 	const struct input_needs needs = {.tree = request->page.output != NULL};
@@ -163,16 +187,12 @@ static int compare(const struct request *request)
 	if (err)
 		return message_fail(request->metric ? STATUS_USAGE : STATUS_FAILED, err);
 
-	AUTO(buffer_release) struct buffer text = {0};
-	if (request->json)
-		diff_json(&comparison, &request->gate, stdout);
-	else if (!page_goes_to_standard_output(&request->page))
-		diff_text(&comparison, &request->options, &text);
-	fputs(buffer_text(&text), stdout);
-	int status = message_finish_output();
+	struct profile_input *const inputs[SIDE_COUNT] = {&old, &new};
+	int status = request->json ? STATUS_OK : print_text(request, &comparison);
 	if (status == STATUS_OK && request->page.output)
-		status = page_write_comparison(&request->page, &comparison, request->paths,
-					       (struct profile_input *const[]){&old, &new});
+		status = page_write_comparison(&request->page, &comparison, request->paths, inputs);
+	if (status == STATUS_OK && request->json)
+		status = print_json(request, &comparison, inputs);
 	return status == STATUS_OK ? judge(request, &comparison) : status;
 }
 

@@ -65,28 +65,11 @@ static void put_metrics(struct document *doc, const struct combined *combined)
 
 static void put_quality(struct document *doc, const struct combined *combined)
 {
-	struct metric_sums all = {0};
-	uint64_t lost = 0;
-	for (size_t i = 0; i < combined->exhibit_count; i++) {
-		const struct exhibit *exhibit = &combined->exhibits[i];
-		const struct stack_set *stacks = exhibit->stacks;
-		lost += profile_count(&stacks->profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES) +
-			profile_count(&stacks->profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS);
-		for (size_t metric = 0; !exhibit->costs && metric < stacks->profile.metrics.count;
-		     metric++) {
-			amount_add(&all.recorded, stacks->sums[metric].recorded);
-			amount_add(&all.cut, stacks->sums[metric].cut);
-			amount_add(&all.unresolved, stacks->sums[metric].unresolved);
-		}
-	}
-	json_begin_object(&doc->json, "quality");
-	document_count(doc, "samples", all.recorded.samples);
-	document_count(doc, "lost", lost);
-	document_count(doc, "cut_stacks", all.cut.samples);
-	document_count(doc, "unresolved", all.unresolved.samples);
+	AUTO(vec_release) VEC(const struct stack_set *) profiles = {0};
+	for (size_t i = 0; i < combined->exhibit_count; i++)
+		VEC_PUSH(&profiles, combined->exhibits[i].stacks);
 	AUTO(string_list_release) string_list warnings = combined_warnings(combined);
-	document_strings(doc, "warnings", &warnings);
-	json_end_object(&doc->json);
+	document_summed_quality(doc, profiles.items, profiles.count, &warnings);
 }
 
 static void put_values(struct document *doc, const struct combined *combined,

@@ -26,4 +26,7 @@ void page_diff_variation(const struct page *page, const struct comparison *compa
 void diff_text(const struct comparison *comparison, const struct report_options *options,
 	       struct buffer *out);
 /// The caller checks the stream for errors.
-void diff_json(const struct comparison *comparison, const struct diff_gate *gate, FILE *out);
+/// `stacks` are those of the sides, settled.
+void diff_json(const struct comparison *comparison,
+	       const struct stack_set *const stacks[SIDE_COUNT], const struct diff_gate *gate,
+	       FILE *out);

@@ -104,7 +104,9 @@ static void put_function(struct document *doc, const struct compared_function *r
 	json_end_object(&doc->json);
 }
 
-void diff_json(const struct comparison *comparison, const struct diff_gate *gate, FILE *out)
+void diff_json(const struct comparison *comparison,
+	       const struct stack_set *const stacks[SIDE_COUNT], const struct diff_gate *gate,
+	       FILE *out)
 {
 	struct document doc = {.json.out = out};
 	document_open(&doc, KIND_DIFF);
@@ -115,7 +117,7 @@ void diff_json(const struct comparison *comparison, const struct diff_gate *gate
 	json_put_bool(&doc.json, "exceeded", diff_gate_is_exceeded(gate, comparison));
 	put_conditions(&doc, comparison);
 	AUTO(string_list_release) string_list warnings = diff_warnings(comparison);
-	document_strings(&doc, "warnings", &warnings);
+	document_summed_quality(&doc, stacks, SIDE_COUNT, &warnings);
 	json_begin_array(&doc.json, "functions");
 	VEC_FOREACH(row, &comparison->functions)
 		put_function(&doc, row);

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/stack_set.h"
 #include "base/file.h"
+#include "profile/costs.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
 #include "profile/ranks.h"
@@ -217,4 +219,29 @@ void document_no_threads(struct document *doc)
 {
 	document_strings(doc, "threads", &(string_list){0});
 	document_strings(doc, "ranks", &(string_list){0});
+}
+
+void document_summed_quality(struct document *doc, const struct stack_set *const *profiles,
+			     size_t count, const string_list *warnings)
+{
+	struct metric_sums all = {0};
+	uint64_t lost = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct profile *profile = &profiles[i]->profile;
+		lost += profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_SAMPLES) +
+			profile_count(profile, FACT_OF_RUN, 0, FACT_LOST_EVENTS);
+		for (size_t metric = 0;
+		     !profile_is_count(profile) && metric < profile->metrics.count; metric++) {
+			amount_add(&all.recorded, profiles[i]->sums[metric].recorded);
+			amount_add(&all.cut, profiles[i]->sums[metric].cut);
+			amount_add(&all.unresolved, profiles[i]->sums[metric].unresolved);
+		}
+	}
+	json_begin_object(&doc->json, "quality");
+	document_count(doc, "samples", all.recorded.samples);
+	document_count(doc, "lost", lost);
+	document_count(doc, "cut_stacks", all.cut.samples);
+	document_count(doc, "unresolved", all.unresolved.samples);
+	document_strings(doc, "warnings", warnings);
+	json_end_object(&doc->json);
 }

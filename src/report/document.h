@@ -4,6 +4,8 @@
 #include "analysis/summary.h"
 #include "base/json_writer.h"
 
+struct stack_set;
+
 struct document {
 	struct json_writer json;
 	const struct profile *profile;
@@ -41,6 +43,9 @@ const char *metric_basis_name(enum metric_basis basis);
 void document_run(struct document *doc);
 /// Whether the profile is cut short or damaged, and its warnings.
 void document_run_quality(struct document *doc);
+/// `quality`, for several settled profiles together.
+void document_summed_quality(struct document *doc, const struct stack_set *const *profiles,
+			     size_t count, const string_list *warnings);
 /// `threads` and `ranks`, for a kind of profile whose figures are kept by neither.
 void document_no_threads(struct document *doc);
 /// An object with a number for each metric. `stride` is the bytes from one to the next.

@@ -42,8 +42,8 @@ struct figures {
 static struct figures figures_of(const struct sched_run *run)
 {
 	return (struct figures){{
-		{"elapsed", "elapsed_ns", true, run->elapsed_ns},
-		{"CPU time", "cpu_ns", true, run->cpu_ns},
+		{"elapsed", "elapsed_s", true, run->elapsed_ns},
+		{"CPU time", "cpu_s", true, run->cpu_ns},
 		{"waiting for a CPU", "waiting_ns", true, run->all.waiting_ns},
 		{"switches", "switches", false, run->voluntary + run->involuntary},
 		{"  voluntary", "voluntary", false, run->voluntary},
@@ -102,6 +102,15 @@ bool page_sched_diff(const struct page *page, const struct comparison *compariso
 	return true;
 }
 
+/// The keys, and so the units, are those of a single profile.
+static void put_figure(struct document *doc, struct figure figure)
+{
+	if (text_ends_with(figure.key, "_s"))
+		json_put_number(&doc->json, figure.key, (double)figure.value / NS_PER_S);
+	else
+		document_count(doc, figure.key, figure.value);
+}
+
 void document_sched_diff(struct document *doc, const struct comparison *comparison)
 {
 	AUTO(sched_sides_release) struct sched_sides sides = {0};
@@ -115,7 +124,7 @@ void document_sched_diff(struct document *doc, const struct comparison *comparis
 		json_put_bool(&doc->json, "lower_bound", sides.costs[side].is_lower_bound);
 		struct figures figures = figures_of(&sides.runs[side]);
 		for (size_t i = 0; i < ARRAY_LENGTH(figures.all); i++)
-			document_count(doc, figures.all[i].key, figures.all[i].value);
+			put_figure(doc, figures.all[i]);
 		json_end_object(&doc->json);
 	}
 	json_end_object(&doc->json);

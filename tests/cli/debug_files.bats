@@ -133,7 +133,8 @@ falls_short() {
 	objcopy --only-keep-debug app app.debug
 	strip app
 	steps() {
-		hotseat trace -q --fixed --no-samples -f step -o run.hot "$@" -- ./app
+		DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$(mktemp -dp "$PWD") \
+			hotseat trace -q --fixed --no-samples -f step -o run.hot "$@" -- ./app
 		hotseat report --json run.hot | jq -c '[.functions[] | [.name, .line, .calls]]'
 	}
 	equals "$(steps)" '[]'
@@ -141,7 +142,6 @@ falls_short() {
 	place copy.debug "store/$(build_id_path app)"
 	equals "$(steps --debug-dir store)" '[["step",1,7]]'
 
-	export DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache
 	place app.debug "server/buildid/$(readelf -n app | sed -n 's/.*Build ID: //p')/debuginfo"
 	equals "$(steps --no-debuginfod)" '[]'
 	equals "$(steps)" '[["step",1,7]]'

@@ -118,3 +118,13 @@ recording() {
 	done
 	run -1 hotseat diff count.hot absent.hot
 }
+
+@test "the JSON sums the quality of both sides, and is the same beside a page" {
+	for kind in trace record count sched; do
+		profile=$FIXTURES/compatibility/0.1.0/$kind.hot
+		hotseat diff --json "$profile" "$profile" >diff.json
+		holds diff.json ".quality.samples == 2 * $(hotseat report --json "$profile" | jq .quality.samples)"
+		hotseat diff --json --html page.html "$profile" "$profile" | cmp - diff.json
+	done
+	holds diff.json ".sched.old.cpu_s - $(hotseat report --json "$profile" | jq .sched.cpu_s) | fabs < 1e-9"
+}

@@ -136,7 +136,9 @@ static void compare(const struct input *new, FILE *sink)
 	AUTO(buffer_release) struct buffer text = {0};
 	diff_text(&comparison, &(struct report_options){0}, &text);
 	assert(!strchr(buffer_text(&text), '\033'));
-	diff_json(&comparison, &(struct diff_gate){0}, sink);
+	// Only samples need settled stacks, and a count has none.
+	const struct stack_set *const stacks[SIDE_COUNT] = {&old.stacks, &old.stacks};
+	diff_json(&comparison, stacks, &(struct diff_gate){0}, sink);
 }
 
 static void follow_instructions(const struct input *input)
