@@ -12,12 +12,13 @@ _hotseat_listed() {
 }
 
 _hotseat_options() {
-	"${COMP_WORDS[0]/#\~/$HOME}" "$1" --help 2>/dev/null |
+	"${COMP_WORDS[0]/#\~/$HOME}" "$@" --help 2>/dev/null |
 		sed -nE 's/^ +(-[A-Za-z], )?(--[A-Za-z0-9-]+).*/\2/p'
 }
 
 _hotseat() {
-	local command=${COMP_WORDS[1]} i
+	local command=("${COMP_WORDS[1]}") i
+	[[ ${COMP_WORDS[1]} != accel ]] || ((COMP_CWORD < 3)) || command+=("${COMP_WORDS[2]}")
 	COMPREPLY=()
 	for ((i = 2; i < COMP_CWORD; i++)); do
 		[[ ${COMP_WORDS[i]} == -- || ${COMP_WORDS[i]} == --- ]] || continue
@@ -32,11 +33,11 @@ _hotseat() {
 	if ((COMP_CWORD == 1)); then
 		_hotseat_offer "$(_hotseat_listed Commands) --help --version"
 	elif [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
-		_hotseat_offer "$(_hotseat_options "$command") --help"
+		_hotseat_offer "$(_hotseat_options "${command[@]}") --help"
 	elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --format ]]; then
-		_hotseat_offer "$(_hotseat_listed Formats "$command")"
+		_hotseat_offer "$(_hotseat_listed Formats "${command[@]}")"
 	elif ((COMP_CWORD == 2)); then
-		_hotseat_offer "$(_hotseat_listed Verbs "$command")"
+		_hotseat_offer "$(_hotseat_listed Verbs "${command[@]}")"
 	fi
 }
 

@@ -15,7 +15,9 @@ function __hotseat_choices
     else if test (count $words) -eq 1
         __hotseat_listed Commands
     else if string match --quiet -- '-*' "$current"
-        hotseat $words[2] --help 2>/dev/null |
+        set --local command $words[2]
+        test "$command" = accel; and set --append command $words[3]
+        hotseat $command --help 2>/dev/null |
             string replace --regex --filter '^ +(-[A-Za-z], )?(--[A-Za-z0-9-]+)( [^ ]+)? +' '$2\t'
     else if test "$words[-1]" = --format
         __hotseat_listed Formats $words[2]

@@ -1,9 +1,10 @@
 #compdef hotseat
 # Completes hotseat's commands and options, as its --help gives them, and the program after `--`.
 
-local program=${~words[1]} command=$words[2]
+local program=${~words[1]}
 local -i dashes=${words[(i)(--|---)]}
-local -a choices
+local -a choices command=($words[2])
+[[ $command == accel ]] && ((CURRENT > 3)) && command+=($words[3])
 
 if ((dashes < CURRENT)); then
 	shift dashes words

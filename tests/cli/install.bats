@@ -76,6 +76,7 @@ options_of() {
 		done
 		[[ -f $PREFIX/$(grep -o 'share/doc/.*\.md' <<<"$output") ]]
 	done
+	contains "$(groff -man -Tascii -P-cbu "$PREFIX/share/man/man1/hotseat-accel-start.1")" --period
 }
 
 @test "every link of the installed manual leads somewhere" {
@@ -109,6 +110,7 @@ complete_in_zsh() {
 	for shell in bash fish zsh; do
 		equals "$("complete_in_$shell" hotseat re | sort | xargs)" "record report"
 		equals "$("complete_in_$shell" hotseat record --fr)" --frequency
+		equals "$("complete_in_$shell" hotseat accel start --pe)" --period
 		equals "$("complete_in_$shell" hotseat export x.hot --format fo)" folded
 		equals "$("complete_in_$shell" hotseat count -- hotsea | sort -u)" hotseat
 		equals "$("complete_in_$shell" hotseat sched -- | grep -vx -- --help | sort)" \
