@@ -5,11 +5,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "accel/elf_layout.h"
 #include "accel/foreign_image.h"
-#include "accel/instrumented_binary.h"
 #include "accel/live.h"
-#include "accel/rewrite.h"
+#include "accel/rewriting/elf_layout.h"
+#include "accel/rewriting/instrumented_binary.h"
+#include "accel/rewriting/rewrite.h"
 #include "accel/state.h"
 #include "base/file.h"
 #include "base/text.h"

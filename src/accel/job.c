@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "accel/instrumented_binary.h"
 #include "accel/job_parts.h"
 #include "accel/leftover_counters.h"
 #include "accel/meter.h"
-#include "accel/rewrite.h"
+#include "accel/rewriting/instrumented_binary.h"
+#include "accel/rewriting/rewrite.h"
 #include "base/file.h"
 
 void accel_job_free(struct accel_job *job)

@@ -2,8 +2,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "accel/branch_counts.h"
 #include "accel/job_parts.h"
+#include "accel/rewriting/branch_counts.h"
 #include "base/clock.h"
 
 #define DEFAULT_PERIOD_NS (10 * NS_PER_S)

@@ -1,9 +1,9 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "accel/call_gates.h"
 #include "accel/job_parts.h"
 #include "accel/meter.h"
+#include "accel/rewriting/call_gates.h"
 #include "base/clock.h"
 #include "base/text.h"
 

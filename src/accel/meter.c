@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "accel/call_gates.h"
-#include "accel/listener.h"
+#include "accel/rewriting/call_gates.h"
+#include "accel/rewriting/listener.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "symbols/elf_file.h"

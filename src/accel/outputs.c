@@ -6,8 +6,8 @@
 
 #include "accel/config.h"
 #include "accel/eligibility.h"
-#include "accel/instrumented_binary.h"
-#include "accel/rewrite.h"
+#include "accel/rewriting/instrumented_binary.h"
+#include "accel/rewriting/rewrite.h"
 #include "accel/status.h"
 #include "base/file.h"
 #include "base/text.h"

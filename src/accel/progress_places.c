@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "accel/listener.h"
+#include "accel/rewriting/listener.h"
 #include "base/file.h"
 #include "base/pattern.h"
 #include "symbols/annotation_points.h"

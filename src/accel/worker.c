@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "accel/instrumented_binary.h"
+#include "accel/rewriting/instrumented_binary.h"
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"

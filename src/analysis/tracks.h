@@ -3,7 +3,7 @@
 /// one that is far from the next, keep their exact times.
 #pragma once
 
-#include "analysis/replay.h"
+#include "analysis/mpi/replay.h"
 #include "analysis/spans.h"
 #include "analysis/thread_states.h"
 #include "profile/events.h"

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "symbols/machine_code.h"
-#include "symbols/unwind_rules.h"
+#include "symbols/unwinding/unwind_rules.h"
 
 enum {
 	NEIGHBOURHOOD_BYTES = 1024,

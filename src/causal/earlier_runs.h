@@ -1,7 +1,7 @@
 /// Takes up the runs that a profile already has, if they measured the same thing.
 #pragma once
 
-#include "analysis/causal_runs.h"
+#include "analysis/causal/causal_runs.h"
 #include "causal/causal.h"
 
 /// Fills *runs, which is zeroed, with the output's runs or with none, and describes the new run in

@@ -1,8 +1,8 @@
 /// A round of experiments while it is being put together.
 #pragma once
 
-#include "analysis/curves.h"
-#include "analysis/line_totals.h"
+#include "analysis/causal/curves.h"
+#include "analysis/causal/line_totals.h"
 #include "base/random.h"
 
 typedef VEC(struct frame_id) line_list;

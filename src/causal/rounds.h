@@ -1,8 +1,8 @@
 /// Decides what the next round of experiments tries, from the curves so far.
 #pragma once
 
-#include "analysis/curves.h"
-#include "analysis/line_totals.h"
+#include "analysis/causal/curves.h"
+#include "analysis/causal/line_totals.h"
 #include "base/random.h"
 #include "causal/experimenter.h"
 

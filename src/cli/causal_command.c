@@ -7,7 +7,7 @@
 #include "cli/go_tool.h"
 #include "cli/message.h"
 #include "cli/progress.h"
-#include "report/causal_report.h"
+#include "report/causal/causal_report.h"
 
 static void tell_of_starting_anew(const char *output, const char *reason)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/gap_output.h"
 #include "cli/message.h"
-#include "report/causal_report.h"
+#include "report/causal/causal_report.h"
 
 static int print_runs(const struct causal_runs *runs, const struct report_options *options,
 		      bool as_json)

@@ -1,7 +1,7 @@
 /// `hotseat report` for causal profiles.
 #pragma once
 
-#include "analysis/causal_runs.h"
+#include "analysis/causal/causal_runs.h"
 #include "cli/profile_input.h"
 #include "report/report.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/causal_stacks.h"
+#include "analysis/causal/causal_stacks.h"
 #include "base/file.h"
 #include "cli/gap_output.h"
 #include "formats/import/recognise.h"

@@ -7,8 +7,8 @@
 #include "formats/coz.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
-#include "report/causal_causes.h"
-#include "report/causal_report.h"
+#include "report/causal/causal_causes.h"
+#include "report/causal/causal_report.h"
 
 struct coz_counts {
 	size_t written;

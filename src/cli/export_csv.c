@@ -1,6 +1,6 @@
 #include "cli/export_csv.h"
 
-#include "analysis/causal_runs.h"
+#include "analysis/causal/causal_runs.h"
 #include "base/text.h"
 #include "cli/gap_output.h"
 #include "cli/message.h"

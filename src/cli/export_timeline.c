@@ -8,7 +8,7 @@
 #include "formats/chrome.h"
 #include "formats/import/input.h"
 #include "formats/otf2/archive.h"
-#include "report/job_caveats.h"
+#include "report/mpi/job_caveats.h"
 
 // A job's clocks can be aligned only once all its files are read, so they are read a second time.
 

@@ -21,7 +21,7 @@
 #include "profile/imported.h"
 #include "profile/job_directory.h"
 #include "profile/ranks.h"
-#include "report/job_caveats.h"
+#include "report/mpi/job_caveats.h"
 
 /// A folder with no rank files stands for the anchor of the one OTF2 archive in it, or for the file
 /// `data` that `perf record --threads` puts beside `data.0`. Returns that for the caller to free,

@@ -3,7 +3,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/cost_set.h"
-#include "analysis/parallel.h"
+#include "analysis/mpi/parallel.h"
 #include "analysis/tracks.h"
 #include "analysis/views.h"
 #include "cli/progress.h"

@@ -1,7 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/causal_runs.h"
+#include "analysis/causal/causal_runs.h"
 #include "cli/causal_output.h"
 #include "cli/gap_output.h"
 #include "cli/message.h"

@@ -1,7 +1,7 @@
 #include "cli/sched_output.h"
 
 #include "cli/profile_input.h"
-#include "report/sched_report.h"
+#include "report/sched/sched_report.h"
 
 enum {
 	SHORT_TABLE_ROWS = 5

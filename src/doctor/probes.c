@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "accel/bolt.h"
+#include "accel/rewriting/bolt.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "ir/llvm_tool.h"

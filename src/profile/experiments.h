@@ -1,5 +1,5 @@
-/// The raw measurements of `hotseat causal`, from which analysis/curves.h makes the curves. They
-/// are few, so a `struct profile` holds them like its definitions. A line is a frame.
+/// The raw measurements of `hotseat causal`, from which analysis/causal/curves.h makes the curves.
+/// They are few, so a `struct profile` holds them like its definitions. A line is a frame.
 #pragma once
 
 #include <stdbool.h>

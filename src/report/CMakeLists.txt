@@ -1,4 +1,5 @@
 hotseat_layer(report hotseat_analysis hotseat_symbols dep::xxhash m)
+hotseat_layer_folders(report causal html mpi sched trace)
 
 set(script ${PROJECT_SOURCE_DIR}/web/flame.js)
 set(style ${PROJECT_SOURCE_DIR}/web/flame.css)
@@ -15,8 +16,6 @@ add_custom_command(OUTPUT ${page_files}
 	COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/web/page -DOUT=${page} -P ${join}
 	DEPENDS ${page_sources} ${join}
 	COMMENT "Joining the page's script and style")
-file(GLOB html_sources CONFIGURE_DEPENDS html/*.c)
-target_sources(hotseat_report PRIVATE ${html_sources} html/assets.S)
 set_source_files_properties(html/assets.S PROPERTIES
 	COMPILE_DEFINITIONS
 		"SCRIPT_PATH=\"${page}/page.js\";SCRIPT_HASH_PATH=\"${page}/page.js.sha256\";STYLE_PATH=\"${page}/page.css\";STYLE_HASH_PATH=\"${page}/page.css.sha256\""

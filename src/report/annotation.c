@@ -7,8 +7,8 @@
 #include "base/table.h"
 #include "report/layout.h"
 #include "report/remarks.h"
-#include "report/rows.h"
 #include "report/source_text.h"
+#include "report/trace/rows.h"
 
 enum {
 	CONTEXT_LINES = 3,

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
-#include "report/causal_words.h"
+#include "report/causal/causal_words.h"
 #include "report/function_keys.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 
 /// One line speaks for its function if it has this much of the function's time.
 #define TELLING_PART 0.8

@@ -4,7 +4,7 @@
 #include "base/sorted.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
-#include "report/causal_words.h"
+#include "report/causal/causal_words.h"
 #include "report/combined.h"
 #include "report/document.h"
 

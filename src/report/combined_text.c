@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
-#include "report/causal_words.h"
+#include "report/causal/causal_words.h"
 #include "report/combined.h"
 #include "report/layout.h"
 #include "report/remarks.h"

@@ -8,9 +8,9 @@
 #include "report/layout.h"
 #include "report/processes.h"
 #include "report/remarks.h"
-#include "report/rows.h"
 #include "report/sampling_caveats.h"
 #include "report/simulation_text.h"
+#include "report/trace/rows.h"
 #include "report/view_rows.h"
 #include "report/view_tables.h"
 

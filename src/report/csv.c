@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/imported.h"
-#include "report/causal_words.h"
+#include "report/causal/causal_words.h"
 
 /// What starts a formula. Tabs and returns, which can hide one, are spelled out like all control
 /// bytes.

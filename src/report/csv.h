@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analysis/curves.h"
+#include "analysis/causal/curves.h"
 #include "analysis/measurement.h"
 
 struct csv_counts {

@@ -6,7 +6,7 @@
 #include "report/diff_conditions.h"
 #include "report/layout.h"
 #include "report/remarks.h"
-#include "report/sched_diff.h"
+#include "report/sched/sched_diff.h"
 
 enum {
 	COMMAND_WIDTH = 70,

@@ -2,7 +2,7 @@
 
 #include "report/diff.h"
 #include "report/diff_conditions.h"
-#include "report/sched_diff.h"
+#include "report/sched/sched_diff.h"
 
 #define KIND_DIFF "diff"
 

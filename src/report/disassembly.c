@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "report/layout.h"
-#include "report/rows.h"
 #include "report/source_text.h"
+#include "report/trace/rows.h"
 #include "symbols/machine_code.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include "profile/facts.h"
 #include "profile/imported.h"
 #include "profile/ranks.h"
-#include "report/job_json.h"
+#include "report/mpi/job_json.h"
 
 enum {
 	JSON_VERSION = 1

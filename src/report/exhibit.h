@@ -2,10 +2,10 @@
 /// several profiles take it. It borrows everything, and what a kind lacks is NULL.
 #pragma once
 
-#include "analysis/causal_runs.h"
+#include "analysis/causal/causal_runs.h"
+#include "analysis/causal/curves.h"
 #include "analysis/comparison.h"
-#include "analysis/curves.h"
-#include "analysis/parallel.h"
+#include "analysis/mpi/parallel.h"
 #include "analysis/stack_set.h"
 #include "analysis/tracks.h"
 #include "formats/saved_prediction.h"

@@ -11,9 +11,9 @@
 #include "profile/path_tree.h"
 #include "report/layout.h"
 #include "report/remarks.h"
-#include "report/rows.h"
 #include "report/sampling_caveats.h"
 #include "report/short_name.h"
+#include "report/trace/rows.h"
 
 extern const char flame_script[];
 extern const char flame_style[];

@@ -2,7 +2,7 @@
 #include "profile/facts.h"
 #include "profile/imported.h"
 #include "report/sampling_caveats.h"
-#include "report/sched_report.h"
+#include "report/sched/sched_report.h"
 #include "report/view_json.h"
 
 static void put_metrics(struct document *doc, const struct stack_set *stacks)

@@ -2,8 +2,8 @@
 
 #include "profile/facts.h"
 #include "profile/imported.h"
-#include "report/job_text.h"
 #include "report/layout.h"
+#include "report/mpi/job_text.h"
 #include "report/remarks.h"
 #include "report/sampling_caveats.h"
 #include "report/view_tables.h"

@@ -12,7 +12,7 @@
 #include "profile/imported.h"
 #include "report/layout.h"
 #include "report/remarks.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 
 enum {
 	LISTED_MODULES = 3

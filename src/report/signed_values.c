@@ -1,7 +1,7 @@
 #include "report/signed_values.h"
 
 #include "report/layout.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 
 static struct short_text negated(struct short_text magnitude)
 {

@@ -3,7 +3,7 @@
 #include "base/table.h"
 #include "profile/simulated.h"
 #include "report/layout.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 #include "report/view_rows.h"
 
 enum {

@@ -10,10 +10,10 @@
 #include "report/disassembly.h"
 #include "report/layout.h"
 #include "report/remarks.h"
-#include "report/rows.h"
 #include "report/short_name.h"
 #include "report/signed_values.h"
-#include "report/tables.h"
+#include "report/trace/rows.h"
+#include "report/trace/tables.h"
 #include "report/view_rows.h"
 #include "symbols/names.h"
 

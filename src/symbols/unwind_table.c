@@ -1,12 +1,12 @@
 #include "symbols/unwind_table.h"
 
-#include "symbols/cfi_program.h"
-#include "symbols/derived_rules.h"
-#include "symbols/frame_size.h"
-#include "symbols/go_rules.h"
 #include "symbols/machine_code.h"
-#include "symbols/system_code.h"
-#include "symbols/unwind_rules.h"
+#include "symbols/unwinding/cfi_program.h"
+#include "symbols/unwinding/derived_rules.h"
+#include "symbols/unwinding/frame_size.h"
+#include "symbols/unwinding/go_rules.h"
+#include "symbols/unwinding/system_code.h"
+#include "symbols/unwinding/unwind_rules.h"
 
 /// The cache's keys have room for this much code, which is all that the usual code models allow.
 #define MAX_CODE_BYTES (UINT32_MAX / 2)

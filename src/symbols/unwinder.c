@@ -1,8 +1,8 @@
 #include "symbols/unwinder.h"
 
-#include "symbols/frame_record.h"
-#include "symbols/frame_step.h"
-#include "symbols/unwind_rules.h"
+#include "symbols/unwinding/frame_record.h"
+#include "symbols/unwinding/frame_step.h"
+#include "symbols/unwinding/unwind_rules.h"
 
 enum {
 	/// Steps that do not lead up the stack: off a signal stack, or out of a coroutine.

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "profile/trials.h"
-#include "report/advice.h"
-#include "report/contrast.h"
+#include "report/sched/advice.h"
+#include "report/sched/contrast.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "accel/bolt.h"
+#include "accel/rewriting/bolt.h"
 #include "base/buffer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

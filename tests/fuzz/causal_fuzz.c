@@ -7,7 +7,7 @@
 #include "mutation.h"
 #include "profile/definitions.h"
 #include "profile/stack_codec.h"
-#include "report/causal_report.h"
+#include "report/causal/causal_report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

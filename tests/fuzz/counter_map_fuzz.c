@@ -2,7 +2,7 @@
 /// is a list of changes to a valid description: a position, and a byte to put there.
 #include <assert.h>
 
-#include "accel/edge_profile.h"
+#include "accel/rewriting/edge_profile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -13,7 +13,7 @@
 #include "formats/pprof.h"
 #include "mutation.h"
 #include "profile/merge.h"
-#include "report/causal_report.h"
+#include "report/causal/causal_report.h"
 #include "report/csv.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/parallel.h"
+#include "analysis/mpi/parallel.h"
 #include "importing.h"
 #include "profile/communicators.h"
 #include "profile/ranks.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "analysis/analysis.h"
-#include "analysis/parallel.h"
+#include "analysis/mpi/parallel.h"
 #include "profile/communicators.h"
 #include "profile/facts.h"
 #include "report/report.h"

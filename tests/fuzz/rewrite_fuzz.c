@@ -2,10 +2,10 @@
 /// as both.
 #include <assert.h>
 
-#include "accel/binary_conditions.h"
-#include "accel/counting_code.h"
-#include "accel/image_extras.h"
-#include "accel/stale_addresses.h"
+#include "accel/rewriting/binary_conditions.h"
+#include "accel/rewriting/counting_code.h"
+#include "accel/rewriting/image_extras.h"
+#include "accel/rewriting/stale_addresses.h"
 #include "changed_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "report/sched_report.h"
+#include "report/sched/sched_report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -5,7 +5,7 @@
 #include <assert.h>
 
 #include "base/file.h"
-#include "symbols/cfi_expression.h"
+#include "symbols/unwinding/cfi_expression.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -16,9 +16,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "accel/branch_counts.h"
 #include "accel/live.h"
-#include "accel/rewrite.h"
+#include "accel/rewriting/branch_counts.h"
+#include "accel/rewriting/rewrite.h"
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"

@@ -11,9 +11,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "accel/branch_counts.h"
-#include "accel/instrumented_binary.h"
-#include "accel/rewrite.h"
+#include "accel/rewriting/branch_counts.h"
+#include "accel/rewriting/instrumented_binary.h"
+#include "accel/rewriting/rewrite.h"
 #include "base/file.h"
 #include "symbols/elf_file.h"
 #include "target/memory_map.h"

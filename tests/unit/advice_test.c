@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "analysis/advice.h"
+#include "analysis/sched/advice.h"
 #include "base/clock.h"
 
 /// Five seconds on two cores, both busy. A switch costs 5 us directly and 15 us indirectly.

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/alignment.h"
+#include "analysis/mpi/alignment.h"
 #include "profile/facts.h"
 
 #define LATENCY_NS 2e3

@@ -3,7 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include "support.h"
-#include "symbols/cfi_program.h"
+#include "symbols/unwinding/cfi_program.h"
 
 #define LIBRARIES "/usr/lib/x86_64-linux-gnu/"
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "analysis/contrast.h"
+#include "analysis/sched/contrast.h"
 #include "base/clock.h"
 
 enum {

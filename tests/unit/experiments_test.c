@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "analysis/curves.h"
+#include "analysis/causal/curves.h"
 #include "causal/hadamard.h"
 #include "profile/causal_facts.h"
 #include "profile/merge.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/habits.h"
+#include "analysis/sched/habits.h"
 #include "profile/sched_run.h"
 
 /// `path` is MODULE:FUNCTION for each frame from the outermost, with spaces between.

@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "analysis/demand.h"
-#include "analysis/pools.h"
+#include "analysis/sched/demand.h"
+#include "analysis/sched/pools.h"
 #include "base/clock.h"
 #include "sched/bursts.h"
 #include "sched/ledger.h"

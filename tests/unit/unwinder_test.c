@@ -3,7 +3,7 @@
 #include <ucontext.h>
 
 #include "support.h"
-#include "symbols/cfi_expression.h"
+#include "symbols/unwinding/cfi_expression.h"
 
 // Code that never runs. A label marks the place that a test is about.
 __asm__(".pushsection .text\n"

@@ -1,8 +1,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "report/causal_causes.h"
-#include "report/causal_words.h"
+#include "report/causal/causal_causes.h"
+#include "report/causal/causal_words.h"
 #include "report/html/sheet_writer.h"
 
 enum {

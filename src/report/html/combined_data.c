@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "profile/imported.h"
-#include "report/causal_words.h"
+#include "report/causal/causal_words.h"
 #include "report/layout.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 
 enum {
 	MAX_COMBINED_ROWS = 3000,

@@ -8,7 +8,7 @@
 #include "profile/imported.h"
 #include "report/html/lens.h"
 #include "report/layout.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 
 #define NEARLY_ALL_SHARE 0.8
 

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analysis/job_samples.h"
+#include "analysis/mpi/job_samples.h"
 #include "analysis/thread_states.h"
 #include "base/file.h"
 #include "base/sorted.h"
 #include "profile/imported.h"
 #include "report/html/lens.h"
 #include "report/layout.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 #include "symbols/names.h"
 
 #define LEAST_LENT_SHARE 0.01

@@ -3,8 +3,8 @@
 
 #include "base/sorted.h"
 #include "report/html/sheet_writer.h"
-#include "report/job_caveats.h"
-#include "report/job_names.h"
+#include "report/mpi/job_caveats.h"
+#include "report/mpi/job_names.h"
 
 enum {
 	MAX_RANKS_SHOWN = 16384,

@@ -6,7 +6,7 @@
 #include "profile/facts.h"
 #include "profile/imported.h"
 #include "report/layout.h"
-#include "report/rows.h"
+#include "report/trace/rows.h"
 
 struct lens lens_of(const struct sheet *sheet, size_t index)
 {

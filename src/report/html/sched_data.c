@@ -1,10 +1,10 @@
 #include <sys/param.h>
 
-#include "analysis/demand.h"
+#include "analysis/sched/demand.h"
 #include "base/clock.h"
 #include "base/sorted.h"
 #include "report/html/sheet_writer.h"
-#include "report/sched_costs.h"
+#include "report/sched/sched_costs.h"
 
 enum {
 	MAX_THREADS_SHOWN = 2000,

@@ -1,0 +1,42 @@
+/// Finds the work that made ranks wait: the delay analysis of Böhme and others (ICPP 2010).
+///
+/// For each wait it compares what the late and the waiting actor did since they last met, and
+/// divides the wait among the activities that took the late one longer. The part that is due to the
+/// late one's own waiting is passed on to the causes of that, in a second pass from the end.
+#pragma once
+
+#include "analysis/mpi/replay.h"
+
+/// Stands for the activities beyond the MAX_COMPARED_ACTIVITIES with the most time.
+#define ACTIVITY_MINOR NO_INDEX
+
+enum {
+	MAX_COMPARED_ACTIVITIES = 127
+};
+
+/// What one activity of one actor cost the others. All of them add up to all the waiting.
+struct delay_cost {
+	uint32_t actor;
+	uint32_t activity;
+	/// Waiting for this actor, and waiting for those that it held up.
+	double direct_ns;
+	double indirect_ns;
+	/// Its time in the activity beyond that of the median actor, waiting apart.
+	uint64_t excess_ns;
+};
+
+typedef VEC(struct delay_cost) delay_cost_list;
+
+struct delays;
+
+struct delays *delays_new(const struct call_log *log);
+
+// These take what a replay gives.
+void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call);
+void delays_wait(struct delays *delays, const struct wait_state *wait);
+void delays_meeting(struct delays *delays, uint32_t group, const uint32_t *actors, size_t count);
+
+/// Appends the costs that are not zero. Fails only if the temporary file does.
+MUST_CHECK struct error *delays_finish(struct delays *delays, delay_cost_list *out);
+void delays_free(struct delays *delays);
+DEFINE_RELEASE(delays, delays_free)
