@@ -108,7 +108,8 @@ static struct error *admit_rank(void *context, pid_t pid)
 	return err ? err : count_cpu_time(engine, pid);
 }
 
-static struct error *admit_ranks(struct engine *engine, const struct job *job, const char *session)
+static struct error *admit_ranks(struct engine *engine, const struct job_membership *job,
+				 const char *session)
 {
 	perf_raise_descriptor_limit();
 	struct error *err = ranks_gather(job, session, (struct rank_sink){admit_rank, engine});
@@ -136,7 +137,7 @@ struct error *engine_new(struct engine **out)
 	char *session =
 		string_format("%d:%d", engine->segment.id, (int)engine->members.harmless_filters);
 	string_list_adopt(&engine->settings, string_format(CAUSAL_VARIABLE "=%s", session));
-	struct job job = job_detect();
+	struct job_membership job = job_detect();
 	if (job.is_parallel && job.rank == 0)
 		err = admit_ranks(engine, &job, session);
 	if (err)

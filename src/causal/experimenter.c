@@ -354,7 +354,7 @@ static uint64_t poll_ns(const struct experimenter *experimenter)
 static bool is_at_edge(struct experimenter *experimenter)
 {
 	const struct logbook *logbook = &experimenter->logbook;
-	const struct point_state *lead = &logbook->points.items[experimenter->lead];
+	const struct logged_point *lead = &logbook->points.items[experimenter->lead];
 	if (logbook->now_ns < experimenter->due_ns)
 		return false;
 	if (logbook->is_of_batches)
@@ -374,7 +374,7 @@ static bool is_at_edge(struct experimenter *experimenter)
 static void update_spacing(struct experimenter *experimenter)
 {
 	const struct logbook *logbook = &experimenter->logbook;
-	const struct point_state *lead = &logbook->points.items[experimenter->lead];
+	const struct logged_point *lead = &logbook->points.items[experimenter->lead];
 	if (current_window(experimenter)->kind != WINDOW_PLAIN ||
 	    lead->now.visits <= lead->start.visits)
 		return;
@@ -532,7 +532,7 @@ static void end_whole_run(struct experimenter *experimenter, bool completed)
 		logbook->profile, (struct progress_point){"end-to-end", POINT_END_TO_END});
 	logbook->points.count = 0;
 	VEC_PUSH(&logbook->points,
-		 (struct point_state){.now = {.point = end, .visits = completed}});
+		 (struct logged_point){.now = {.point = end, .visits = completed}});
 	logbook_cut(logbook, completed, 0);
 	logbook_store_waits(logbook);
 }

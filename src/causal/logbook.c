@@ -6,12 +6,12 @@ static uint64_t growth(uint64_t now, uint64_t before)
 	return now > before ? now - before : 0;
 }
 
-static struct point_state *state_of_point(struct logbook *logbook, struct point_id point)
+static struct logged_point *state_of_point(struct logbook *logbook, struct point_id point)
 {
 	VEC_FOREACH(state, &logbook->points)
 		if (state->now.point.index == point.index)
 			return state;
-	VEC_PUSH(&logbook->points, (struct point_state){.now.point = point});
+	VEC_PUSH(&logbook->points, (struct logged_point){.now.point = point});
 	return &VEC_LAST(&logbook->points);
 }
 
@@ -20,7 +20,7 @@ void logbook_read(struct logbook *logbook)
 	logbook->point_readings.count = 0;
 	logbook->now_ns = logbook->rig.read_points(logbook->rig.context, &logbook->point_readings);
 	VEC_FOREACH(reading, &logbook->point_readings) {
-		struct point_state *state = state_of_point(logbook, reading->point);
+		struct logged_point *state = state_of_point(logbook, reading->point);
 		state->has_moved = reading->visits != state->now.visits;
 		state->new_visits = growth(reading->visits, state->now.visits);
 		state->now = *reading;
@@ -121,7 +121,7 @@ void logbook_cut(struct logbook *logbook, bool is_used, uint32_t aligned)
 		apportion_slice(logbook, window, work_ns);
 	uint64_t marked_ns = marked_work_ns(logbook);
 	for (uint32_t i = 0; i < logbook->points.count; i++) {
-		struct point_state *state = &logbook->points.items[i];
+		struct logged_point *state = &logbook->points.items[i];
 		enum slice_role role = SLICE_TIMED;
 		if (i == aligned)
 			role = logbook->is_of_batches ? SLICE_OF_BATCHES : SLICE_ALIGNED;

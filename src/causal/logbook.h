@@ -3,7 +3,7 @@
 
 #include "causal/experimenter.h"
 
-struct point_state {
+struct logged_point {
 	struct point_reading now;
 	/// At the start of the slice.
 	struct point_reading start;
@@ -35,7 +35,7 @@ struct logbook {
 	uint64_t window_start_ns;
 	uint64_t slice_start_ns;
 	/// In the order in which they were first read.
-	VEC(struct point_state) points;
+	VEC(struct logged_point) points;
 	VEC(struct line_state) lines;
 	struct index_map line_places;
 	/// Of the window. The first counts the looks.

@@ -29,7 +29,7 @@ struct meeting_place {
 };
 
 /// An abstract socket, which leaves nothing behind.
-static struct meeting_place meeting_place(const struct job *job)
+static struct meeting_place meeting_place(const struct job_membership *job)
 {
 	struct meeting_place place = {.address.sun_family = AF_UNIX};
 	int length = snprintf(place.address.sun_path + 1, sizeof(place.address.sun_path) - 1,
@@ -57,7 +57,7 @@ static struct error *one_host_hint(struct error *err)
 	return error_hint(err, "all ranks must run on one host, each under `hotseat causal`");
 }
 
-static bool await_leader(int fd, const struct job *job)
+static bool await_leader(int fd, const struct job_membership *job)
 {
 	struct meeting_place place = meeting_place(job);
 	for (int waited_ms = 0; waited_ms < PATIENCE_MS; waited_ms += RETRY_MS) {
@@ -68,7 +68,7 @@ static bool await_leader(int fd, const struct job *job)
 	return false;
 }
 
-struct error *ranks_follow(const struct job *job)
+struct error *ranks_follow(const struct job_membership *job)
 {
 	AUTO(fd_close) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	char session[SESSION_BYTES] = {0};
@@ -91,7 +91,8 @@ struct error *ranks_follow(const struct job *job)
 	return NULL;
 }
 
-struct error *ranks_gather(const struct job *job, const char *session, struct rank_sink sink)
+struct error *ranks_gather(const struct job_membership *job, const char *session,
+			   struct rank_sink sink)
 {
 	struct meeting_place place = meeting_place(job);
 	AUTO(fd_close) int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);

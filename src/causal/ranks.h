@@ -7,7 +7,7 @@
 
 /// For a rank other than 0. Afterwards the environment has what its program needs, and the next
 /// program that this process executes is followed.
-MUST_CHECK struct error *ranks_follow(const struct job *job);
+MUST_CHECK struct error *ranks_follow(const struct job_membership *job);
 
 struct rank_sink {
 	/// Called while the rank waits to exec.
@@ -17,5 +17,5 @@ struct rank_sink {
 
 /// For rank 0. Waits for the others, and gives each the value of CAUSAL_VARIABLE. Fails if some are
 /// missing, after it has admitted the rest.
-MUST_CHECK struct error *ranks_gather(const struct job *job, const char *session,
+MUST_CHECK struct error *ranks_gather(const struct job_membership *job, const char *session,
 				      struct rank_sink sink);

@@ -67,7 +67,8 @@ static int measure(struct causal_arguments *arguments)
 }
 
 /// For a rank of a parallel job other than 0. Returns only if the program cannot be run.
-static int follow_rank_zero(const struct job *job, const char *program, char *const *argv)
+static int follow_rank_zero(const struct job_membership *job, const char *program,
+			    char *const *argv)
 {
 	struct error *err = ranks_follow(job);
 	if (err)
@@ -93,7 +94,7 @@ static int run(char **argv)
 		return status;
 	struct causal_options *options = &arguments.options;
 	const char *program = arguments.measured.program;
-	struct job job = job_detect();
+	struct job_membership job = job_detect();
 	if (job.is_parallel && (options->run_count > 1 || options->terminates))
 		return message_usage(&causal_command,
 				     error_new("one rank can neither repeat nor end its job; put "

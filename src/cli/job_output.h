@@ -5,7 +5,7 @@
 #include "target/job.h"
 
 struct job_output {
-	struct job job;
+	struct job_membership job;
 	/// The file to write.
 	const char *path;
 	struct rank_place place;

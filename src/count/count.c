@@ -47,7 +47,7 @@ static void describe_run(const struct counter *counter)
 {
 	struct profile *profile = counter->profile;
 	profile_describe_run(profile, KIND_COUNT, counter->options->argv);
-	struct job job = job_detect();
+	struct job_membership job = job_detect();
 	job_describe(&job, profile);
 	profile_add_metric(profile, (struct metric){METRIC_INSTRUCTIONS, UNIT_COUNT, BASIS_EXACT});
 	conditions_describe(profile, counter->options->is_cpu_native);

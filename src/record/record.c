@@ -61,7 +61,7 @@ static void describe_run(struct recorder *recorder)
 		read_command_line(options->sampler.pid, &command);
 	const struct record_extension *extension = options->extension;
 	profile_describe_run(profile, extension ? extension->kind : KIND_RECORD, command.items);
-	struct job job = job_detect();
+	struct job_membership job = job_detect();
 	job_describe(&job, profile);
 
 	for (size_t i = 0; i < options->sampler.event_count; i++) {

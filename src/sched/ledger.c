@@ -44,7 +44,7 @@ static uint64_t within_run(const struct ledger *ledger, uint64_t time_ns)
 }
 
 struct account *ledger_begin_thread(struct ledger *ledger, const struct sampled_thread *thread,
-				    enum thread_state state, uint64_t time_ns)
+				    enum account_state state, uint64_t time_ns)
 {
 	struct account *account = memory_new(1, sizeof(*account));
 	account->thread = thread;

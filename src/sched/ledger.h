@@ -14,7 +14,7 @@ enum {
 	MOST_ACCOUNTS = 100000
 };
 
-enum thread_state {
+enum account_state {
 	STATE_RUNNING,
 	STATE_WAITING,
 	/// Blocked, or woken and waiting.
@@ -61,7 +61,7 @@ struct account {
 	uint64_t start_ns;
 	struct sched_counts counts;
 
-	enum thread_state state;
+	enum account_state state;
 	uint64_t since_ns;
 	/// The current one, or the last.
 	struct slice slice;
@@ -121,7 +121,7 @@ void ledger_release(struct ledger *ledger);
 
 /// Threads must begin in the order of their serials. Borrows the thread until it has ended.
 struct account *ledger_begin_thread(struct ledger *ledger, const struct sampled_thread *thread,
-				    enum thread_state state, uint64_t time_ns);
+				    enum account_state state, uint64_t time_ns);
 /// For a thread that has just ended only to run another program, and has begun again as `account`.
 /// If it ran but briefly before, as between fork and exec, the two get one account.
 void ledger_join_programs(struct ledger *ledger, struct account *account);

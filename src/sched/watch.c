@@ -54,7 +54,7 @@ static void watch_release(struct watch *watch)
 static void begin_thread(void *context, const struct sampled_thread *thread,
 			 enum thread_origin origin, uint64_t time_ns)
 {
-	static const enum thread_state states[] = {
+	static const enum account_state states[] = {
 		[THREAD_FOUND] = STATE_FOUND_BLOCKED,
 		[THREAD_BORN] = STATE_WAITING,
 		[THREAD_EXECUTED] = STATE_RUNNING,
@@ -100,7 +100,7 @@ static void take_point(void *context, const struct sampled_thread *thread,
 static bool is_runnable(void *context, const struct sampled_thread *thread)
 {
 	const struct watch *watch = context;
-	enum thread_state state = ledger_account(&watch->ledger, thread)->state;
+	enum account_state state = ledger_account(&watch->ledger, thread)->state;
 	return state == STATE_RUNNING || state == STATE_WAITING;
 }
 

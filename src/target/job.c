@@ -158,16 +158,16 @@ static void find_name(const struct launcher *launcher, struct buffer *name)
 	}
 }
 
-static struct job read_job(const struct launcher *launcher, uint32_t rank)
+static struct job_membership read_job(const struct launcher *launcher, uint32_t rank)
 {
 	uint32_t rank_count = first_count(launcher->rank_count);
 	if (rank_count == 1 || (rank_count > 0 && rank >= rank_count) ||
 	    (launcher->may_be_batch_script && !is_slurm_task()))
-		return (struct job){0};
+		return (struct job_membership){0};
 
 	AUTO(buffer_release) struct buffer name = {0};
 	find_name(launcher, &name);
-	return (struct job){
+	return (struct job_membership){
 		.is_parallel = true,
 		.rank = rank,
 		.rank_count = rank_count,
@@ -177,17 +177,17 @@ static struct job read_job(const struct launcher *launcher, uint32_t rank)
 	};
 }
 
-struct job job_detect(void)
+struct job_membership job_detect(void)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
 		uint32_t rank;
 		if (read_number(launchers[i].rank, MAX_RANKS - 1, &rank))
 			return read_job(&launchers[i], rank);
 	}
-	return (struct job){0};
+	return (struct job_membership){0};
 }
 
-void job_describe(const struct job *job, struct profile *profile)
+void job_describe(const struct job_membership *job, struct profile *profile)
 {
 	if (!job->is_parallel)
 		return;

@@ -10,7 +10,7 @@
 /// Users set this where their launcher gives a job no name.
 #define JOB_VARIABLE "HOTSEAT_JOB"
 
-struct job {
+struct job_membership {
 	/// If false, this is no job of several ranks, and all else is 0.
 	bool is_parallel;
 	uint32_t rank;
@@ -24,9 +24,9 @@ struct job {
 	bool is_anonymous;
 };
 
-struct job job_detect(void);
+struct job_membership job_detect(void);
 /// Sets the facts that make a profile that of a rank, if the job is parallel.
-void job_describe(const struct job *job, struct profile *profile);
+void job_describe(const struct job_membership *job, struct profile *profile);
 
 /// True for a launcher's own process. These send each signal to every process of a rank.
 bool job_is_launcher(pid_t pid);

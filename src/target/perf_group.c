@@ -248,7 +248,8 @@ struct error *perf_group_open(const struct perf_request *request, struct perf_gr
 	AUTO(vec_release) cpu_list cpus = {0};
 	perf_list_cpus(&cpus);
 	// A launcher binds each rank to its own CPUs, and a host may have a hundred ranks.
-	struct job job = request->covers_all_ranks ? (struct job){0} : job_detect();
+	struct job_membership job =
+		request->covers_all_ranks ? (struct job_membership){0} : job_detect();
 	cpu_set_t own;
 	bool is_bound = job.is_parallel && sched_getaffinity(0, sizeof(own), &own) == 0;
 	VEC_FOREACH(number, &cpus)

@@ -25,7 +25,7 @@ static void add_round(struct trials *trials, struct trial baseline, struct trial
 }
 
 /// Of five rounds that are all the same.
-static struct contrast contrast_of(struct trial baseline, struct trial other)
+static struct side_contrast contrast_of(struct trial baseline, struct trial other)
 {
 	AUTO(trials_release) struct trials trials = {0};
 	for (int round = 0; round < 5; round++)
@@ -44,7 +44,7 @@ static void a_drift_of_the_machine_cancels_within_each_round(void **state)
 
 	assert_float_equal(trials_mean(&trials, 0).cpu_s.value, 4, 1e-6);
 	assert_float_equal(estimate_margin(trials_mean(&trials, 0).cpu_s), 2.484, 0.001);
-	struct contrast contrast = trials_contrast(&trials, 1);
+	struct side_contrast contrast = trials_contrast(&trials, 1);
 	assert_float_equal(contrast.change.user_s.value, -0.5, 1e-6);
 	assert_float_equal(contrast.change.cpu_s.value, -1, 1e-6);
 	assert_float_equal(estimate_margin(contrast.change.cpu_s), 0.2484, 0.0001);
@@ -58,7 +58,7 @@ static void sides_within_a_factor_of_two_switch_alike(void **state)
 {
 	(void)state;
 	struct trial baseline = trial_of(2, 2, 0, 1000);
-	struct contrast near = contrast_of(baseline, trial_of(1, 1, 0, 600));
+	struct side_contrast near = contrast_of(baseline, trial_of(1, 1, 0, 600));
 	assert_true(near.switches_alike);
 	assert_true(isnan(near.switch_cost_s.value));
 	assert_true(contrast_of(baseline, trial_of(3, 3, 0, 1900)).switches_alike);
@@ -80,7 +80,7 @@ static void counts_that_differ_only_by_chance_are_alike(void **state)
 static void fewer_switches_that_cost_more_time_get_no_price(void **state)
 {
 	(void)state;
-	struct contrast contrast = contrast_of(trial_of(1, 1, 0, 1000), trial_of(2, 2, 0, 10));
+	struct side_contrast contrast = contrast_of(trial_of(1, 1, 0, 1000), trial_of(2, 2, 0, 10));
 	assert_false(contrast.switches_alike);
 	assert_true(isnan(contrast.switch_cost_s.value));
 }
@@ -89,7 +89,7 @@ static void a_program_that_stops_by_the_clock_is_recognised(void **state)
 {
 	(void)state;
 	struct trial baseline = trial_of(10, 20, 0, 9000);
-	struct contrast by_clock = contrast_of(baseline, trial_of(10.01, 10, 0, 1000));
+	struct side_contrast by_clock = contrast_of(baseline, trial_of(10.01, 10, 0, 1000));
 	assert_true(by_clock.runs_for_fixed_time);
 	assert_true(isnan(by_clock.switch_cost_s.value));
 	assert_false(contrast_of(baseline, trial_of(19, 19, 0, 1000)).runs_for_fixed_time);

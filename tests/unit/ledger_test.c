@@ -30,7 +30,7 @@ static uint64_t at(uint64_t time_us)
 	return START_NS + time_us * NS_PER_US;
 }
 
-static struct account *begin(struct scene *scene, enum thread_state state, uint64_t time_us)
+static struct account *begin(struct scene *scene, enum account_state state, uint64_t time_us)
 {
 	uint32_t serial = (uint32_t)scene->ledger.accounts.count;
 	if (serial == 0)
@@ -178,7 +178,7 @@ static void any_records_add_up_in_each_thread_and_over_time(void **state)
 	for (uint64_t seed = 1, round = 0; round < 50; round++) {
 		AUTO(scene_release) struct scene scene = {0};
 		for (size_t i = 0; i < THREADS; i++)
-			begin(&scene, (enum thread_state)i, 0);
+			begin(&scene, (enum account_state)i, 0);
 		uint64_t time_us = 0;
 		for (int step = 0; step < 500; step++) {
 			time_us += test_random(&seed, UINT64_C(2) << test_random(&seed, 20));

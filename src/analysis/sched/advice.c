@@ -237,7 +237,7 @@ static bool measure_long_slices(const struct advice_basis *basis, advice_list *o
 	for (size_t side = 1; trials->rounds.count > 1 && side < trials->side_count; side++) {
 		if (!trials->sides[side].slice_ns)
 			continue;
-		struct contrast contrast = trials_contrast(trials, side);
+		struct side_contrast contrast = trials_contrast(trials, side);
 		double scale = ratio(basis->cpu_s, trials_mean(trials, 0).cpu_s.value);
 		struct advice advice = {
 			.kind = ADVICE_LONGER_SLICES,

@@ -86,7 +86,7 @@ static bool slices_were_cut(const struct trials *trials, size_t side)
 		       CUT_SLICE_PREEMPTIONS * mean.cpu_s.value / slice_s + STARTING_PREEMPTIONS;
 }
 
-struct contrast trials_contrast(const struct trials *trials, size_t side)
+struct side_contrast trials_contrast(const struct trials *trials, size_t side)
 {
 	struct trial_figures baseline = trials_mean(trials, 0);
 	struct trial_figures change = figures_of(trials, side, 0);
@@ -102,7 +102,7 @@ struct contrast trials_contrast(const struct trials *trials, size_t side)
 	bool fixed_time = is_busy &&
 			  elapsed_change_s < FIXED_TIME_TOLERANCE * baseline.elapsed_s.value &&
 			  fabs(change.cpu_s.value) > FIXED_TIME_CPU_CHANGE * more_cpu_s;
-	return (struct contrast){
+	return (struct side_contrast){
 		.change = change,
 		.switches_alike = alike,
 		.switch_cost_s = alike || fixed_time

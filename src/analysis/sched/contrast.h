@@ -17,7 +17,7 @@ struct trial_figures {
 };
 
 /// A side against the baseline.
-struct contrast {
+struct side_contrast {
 	/// The side's less the baseline's.
 	struct trial_figures change;
 	/// Neither switches clearly less than the other, so the change in time is not what
@@ -34,4 +34,4 @@ struct contrast {
 };
 
 struct trial_figures trials_mean(const struct trials *trials, size_t side);
-struct contrast trials_contrast(const struct trials *trials, size_t side);
+struct side_contrast trials_contrast(const struct trials *trials, size_t side);

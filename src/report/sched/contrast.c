@@ -18,7 +18,7 @@ enum {
 static void warn_of_side(const struct trials *trials, size_t index, string_list *out)
 {
 	const struct trial_side *side = &trials->sides[index];
-	struct contrast contrast = trials_contrast(trials, index);
+	struct side_contrast contrast = trials_contrast(trials, index);
 	AUTO(memory_release) char *label = trial_side_label(side);
 	if (contrast.runs_for_fixed_time)
 		string_list_adopt(
@@ -123,7 +123,7 @@ static void put_change(struct buffer *out, const char *name, struct estimate cha
 		      percent.value, fmax(percent.low, -100), percent.high);
 }
 
-static void put_conclusion(struct buffer *out, const struct contrast *contrast)
+static void put_conclusion(struct buffer *out, const struct side_contrast *contrast)
 {
 	const struct trial_figures *change = &contrast->change;
 	if (contrast->runs_for_fixed_time)
@@ -146,7 +146,7 @@ static void put_conclusion(struct buffer *out, const struct contrast *contrast)
 static void tell_of_side(const struct page *page, const struct trials *trials, size_t index)
 {
 	struct trial_figures baseline = trials_mean(trials, 0);
-	struct contrast contrast = trials_contrast(trials, index);
+	struct side_contrast contrast = trials_contrast(trials, index);
 	AUTO(buffer_release) struct buffer text = {0};
 	put_change(&text, "CPU time", contrast.change.cpu_s, baseline.cpu_s.value);
 	put_change(&text, "user time", contrast.change.user_s, baseline.user_s.value);
@@ -205,7 +205,7 @@ static void put_contrast(struct json_writer *json, const struct trials *trials, 
 		json_put_null(json, "change");
 		return;
 	}
-	struct contrast contrast = trials_contrast(trials, index);
+	struct side_contrast contrast = trials_contrast(trials, index);
 	json_begin_object(json, "change");
 	put_figures(json, &contrast.change);
 	json_put_estimate(json, "switch_cost_s", contrast.switch_cost_s);
