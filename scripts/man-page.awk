@@ -7,7 +7,9 @@ function escaped(text) {
 	gsub(/\\/, "\\e", text)
 	gsub(/-/, "\\-", text)
 	gsub(/'/, "\\(aq", text)
-	gsub(/`/, "\\(ga", text)
+	# What the help has in backquotes is bold. The pair may span lines.
+	while (sub(/`/, is_bold ? "\\fR" : "\\fB", text))
+		is_bold = !is_bold
 	return "\\&" text
 }
 
@@ -47,6 +49,8 @@ function put_term(text, gap, meaning) {
 
 BEGIN {
 	print ".TH " toupper(name) " 1 \"\" \"" version "\""
+	# Options and names of commands must not be hyphenated.
+	print ".nh\n.ad l"
 	print ".SH NAME\n" name " \\- " summary
 	begin_section("SYNOPSIS")
 }
@@ -114,7 +118,7 @@ END {
 	begin_section("SEE ALSO")
 	count = split(see_also, others, " ")
 	for (i = 1; i <= count; i++)
-		print ".BR " others[i] " (1)" (i < count ? "," : "")
+		print ".BR " escaped(others[i]) " (1)" (i < count ? "," : "")
 	print ".PP\nThe whole manual is in\n.I share/doc/hotseat/" chapter
 	print "under the folder that hotseat was installed in, such as /usr."
 }

@@ -29,7 +29,7 @@ static const struct command start_help = {
 	.name = "accel start",
 	.usage = "hotseat accel start [OPTION...] PID\n",
 	.description =
-		"Instruments the process and its forked workers, collects a profile, runs BOLT, "
+		"Instruments the process and its children, collects a profile, runs BOLT, "
 		"patches the new code in, and compares it with the old. The program is slower "
 		"while it is instrumented. It returns at once. Run it again when the workload "
 		"has changed.\n",

@@ -63,7 +63,7 @@ const struct command cc_command = {
 		"the compiler's; 125 if hotseat failed, 126 or 127 if it could not be started",
 	.examples = "hotseat cc gcc -O2 solver.c -o solver -lm\n"
 		    "make CC='hotseat cc gcc' FC='hotseat cc mpif90'\n"
-		    "cmake -B build '-DCMAKE_C_COMPILER_LAUNCHER=hotseat;cc'\n",
+		    "cmake -B build -DCMAKE_C_{COMPILER,LINKER}_LAUNCHER='hotseat;cc'\n",
 	.runs_program = true,
 	.run = run,
 };
