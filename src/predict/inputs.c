@@ -148,8 +148,7 @@ static struct error *add_elf(struct loader *loader, const char *path, const char
 	if (err)
 		return err;
 	add_binary(loader->inputs, real_path, file);
-	if (VEC_LAST(&loader->inputs->binaries).is_linked &&
-	    !loader->inputs->request->without_libraries)
+	if (VEC_LAST(&loader->inputs->binaries).is_linked)
 		add_libraries(loader, file);
 	return NULL;
 }

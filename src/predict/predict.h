@@ -18,13 +18,10 @@
 
 struct predict_inputs {
 	/// NULL-terminated: programs, shared libraries, objects, archives, .bc and .ll files,
-	/// sources and compile_commands.json files.
+	/// sources and compile_commands.json files. Linked libraries with IR are included.
 	char *const *paths;
 	/// Options for compiling bare sources; NULL-terminated, or NULL.
 	char *const *compiler_options;
-	/// Leaves out the shared libraries that the inputs link. Otherwise those with IR are
-	/// included.
-	bool without_libraries;
 	bool keeps_evidence;
 	/// May be NULL. `stage` is a phrase such as "reading IR".
 	void (*on_progress)(void *context, const char *stage, size_t done, size_t total);

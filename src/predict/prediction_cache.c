@@ -129,7 +129,7 @@ static bool make_key(const struct predict_inputs *inputs, const char *model_path
 	bool is_whole = append_input(key, "/proc/self/exe", false) &&
 			(!model_path || append_model(key, model_path));
 	for (char *const *path = inputs->paths; *path && is_whole; path++)
-		is_whole = append_input(key, *path, !inputs->without_libraries);
+		is_whole = append_input(key, *path, true);
 	return is_whole;
 }
 

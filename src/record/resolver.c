@@ -5,10 +5,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
+#include "sample/batch.h"
 #include "symbols/go_table.h"
 #include "symbols/source_frames.h"
 
-#define UNKNOWN "[unknown]"
 #define UNREADABLE \
 	"it was deleted or replaced, cannot be read, or is not 64-bit ELF; keep it in place while recording"
 
@@ -52,11 +53,7 @@ static void warn_of_old_go(struct profile *profile, const struct sampled_module 
 static void open_module(struct resolver *resolver, struct resolver_module *module)
 {
 	const struct sampled_module *sampled = module->sampled;
-	struct module described = {
-		.path = sampled ? sampled->path : UNKNOWN,
-		.build_id = sampled && sampled->file ? elf_file_build_id(sampled->file) : "",
-	};
-	module->id = profile_intern_module(resolver->profile, described);
+	module->id = profile_intern_module(resolver->profile, sampled_module_describe(sampled));
 	module->symbolizer = sampled ? open_symbolizer(resolver, sampled) : NULL;
 	module->is_open = true;
 	if (sampled)
@@ -77,7 +74,7 @@ static void add_nameless_frame(struct resolver *resolver, const struct resolver_
 {
 	AUTO(memory_release)
 	char *name = module->sampled ? string_format("[%s]", path_base_name(module->sampled->path))
-				     : string_copy(UNKNOWN);
+				     : string_copy(UNKNOWN_MODULE_PATH);
 	struct source_frame source = {
 		.symbol = name, .name = name, .function_file = "", .file = ""};
 	add_frame(resolver, module->id, &source, false, false);

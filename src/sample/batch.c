@@ -1,5 +1,7 @@
 #include "sample/batch.h"
 
+#include "profile/imported.h"
+
 /// Samples that wait for a reader that is held up, as by a download, are dropped beyond this.
 #define LARGEST_BATCH_BYTES ((size_t)256 << 20)
 
@@ -82,4 +84,12 @@ void batch_filler_release(struct batch_filler *filler)
 {
 	sample_batch_release(&filler->batch);
 	index_map_release(&filler->sent_threads);
+}
+
+struct module sampled_module_describe(const struct sampled_module *module)
+{
+	return (struct module){
+		.path = module ? module->path : UNKNOWN_MODULE_PATH,
+		.build_id = module && module->file ? elf_file_build_id(module->file) : "",
+	};
 }

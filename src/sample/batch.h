@@ -1,6 +1,7 @@
 /// Samples on their way from the thread that takes them to the one that names their addresses.
 #pragma once
 
+#include "profile/profile.h"
 #include "sample/sampler.h"
 
 struct batched_sample {
@@ -51,3 +52,6 @@ void batch_filler_take(void *context, const struct sample *sample);
 struct sample_batch *batch_filler_complete(struct batch_filler *filler,
 					   const struct sampler *sampler);
 void batch_filler_release(struct batch_filler *filler);
+
+/// The module as a profile has it. NULL stands for the addresses that are in no mapping.
+struct module sampled_module_describe(const struct sampled_module *module);

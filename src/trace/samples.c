@@ -4,11 +4,11 @@
 
 #include "base/file.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
+#include "sample/batch.h"
 #include "symbols/symbolizer.h"
 #include "trace/runner.h"
 #include "trace/watch_list.h"
-
-#define UNKNOWN "[unknown]"
 
 /// In place of a frame's index: the address is in hotseat's own code.
 #define OWN_CODE (NO_INDEX - 1)
@@ -154,7 +154,7 @@ static bool name_address(struct named_module *module, char *const *debug_folders
 					 .ordinal = outer->ordinal};
 		return is_named;
 	}
-	const char *path = sampled ? sampled->path : UNKNOWN;
+	const char *path = sampled ? sampled->path : UNKNOWN_MODULE_PATH;
 	*label = path[0] == '[' ? string_copy(path) : string_format("[%s]", path_base_name(path));
 	*out = (struct function){.symbol = *label, .name = *label, .file = ""};
 	return sampled && sampled->kind == MODULE_KERNEL;
@@ -169,11 +169,7 @@ static struct function_id find_elsewhere(struct trace_samples *samples, struct n
 	AUTO(memory_release) char *label = NULL;
 	bool is_named =
 		name_address(module, samples->recording->debug_folders, address, &function, &label);
-	struct module described = {
-		.path = sampled ? sampled->path : UNKNOWN,
-		.build_id = sampled && sampled->file ? elf_file_build_id(sampled->file) : "",
-	};
-	function.module = profile_intern_module(profile, described);
+	function.module = profile_intern_module(profile, sampled_module_describe(sampled));
 	size_t count_before = profile->functions.count;
 	struct function_id id = profile_intern_function(profile, function);
 	if (id.index >= count_before)
