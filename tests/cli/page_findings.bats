@@ -65,6 +65,17 @@ traced() {
 	contains "$findings" "Then mine (mine.c:1): it has 40.0%"
 }
 
+@test "a function whose cost is spread over small inlined ones is still found" {
+	recorded < <(
+		echo 'module|/opt/app|ab12'
+		echo 'function|search|app.cc|1'
+		for i in {1..25}; do echo "function|part$i|app.cc|$((10 + i))"; done
+		for i in {1..10}; do echo "sample|0|0|40|0:2 $i:3i"; done
+		for i in {11..25}; do echo "sample|0|0|40|0:2 $i:3"; done
+	)
+	contains "$findings" "Start with search (app.cc:1): it has 40.0% of the CPU time (40.0% in what is inlined into it"
+}
+
 @test "a stripped program's advice is of named functions, after a call for symbols" {
 	recorded <<-END
 		module|/opt/app|ab12

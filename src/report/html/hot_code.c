@@ -47,6 +47,8 @@ struct debt {
 struct inquiry {
 	const struct flame_trees *trees;
 	struct lens lens;
+	/// A function that was always inlined counts for its caller, as library code does.
+	bool joins_inlined;
 	/// By path.
 	struct debt *debts;
 	/// The dearest first.
@@ -67,13 +69,16 @@ static bool is_stub(const struct sheet *sheet, struct function_id id)
 }
 
 /// Waiting is no code to make faster, and a job's samples in MPI and its threads are of waiting.
-static enum bearer bearer_of(const struct lens *lens, struct function_id id)
+static enum bearer bearer_of(const struct inquiry *inquiry, struct function_id id)
 {
+	const struct lens *lens = &inquiry->lens;
 	const struct sheet *sheet = lens->sheet;
 	if (thread_state_in(sheet->profile, id) != STATE_WORKING)
 		return BEARER_NOBODY;
 	if (sheet_is_program(sheet, id) && !is_stub(sheet, id))
-		return BEARER_ITSELF;
+		return inquiry->joins_inlined && sheet->views.only_inlined[id.index]
+			       ? BEARER_CALLER
+			       : BEARER_ITSELF;
 	if (!sheet->exhibit->parallel || lens_is_of_calls(lens))
 		return BEARER_CALLER;
 	const struct function *function = &sheet->profile->functions.items[id.index];
@@ -116,21 +121,21 @@ static void charge_path(struct inquiry *inquiry, const struct character *charact
 	}
 }
 
-static struct inquiry inquiry_of(const struct flame_trees *trees, size_t metric)
+static struct inquiry inquire(const struct flame_trees *trees, size_t metric, bool joins_inlined)
 {
 	const struct sheet *sheet = trees->sheet;
 	struct inquiry inquiry = {
 		.trees = trees,
 		.lens = lens_of(sheet, metric),
+		.joins_inlined = joins_inlined,
 		.debts = memory_new(trees->all.nodes.count, sizeof(struct debt)),
 	};
 	size_t count = sheet->profile->functions.count;
 	AUTO(memory_release) struct character *characters = memory_new(count, sizeof(*characters));
 	for (struct function_id id = {0}; id.index < count; id.index++) {
 		VEC_PUSH(&inquiry.suspects, (struct suspect){.function = id});
-		characters[id.index] =
-			(struct character){bearer_of(&inquiry.lens, id),
-					   sheet_is_unnamed(sheet, id), is_stub(sheet, id)};
+		characters[id.index] = (struct character){
+			bearer_of(&inquiry, id), sheet_is_unnamed(sheet, id), is_stub(sheet, id)};
 	}
 	for (size_t path = 0; path < trees->all.nodes.count; path++)
 		charge_path(&inquiry, characters, path);
@@ -153,6 +158,16 @@ static size_t count_notable(const struct inquiry *inquiry)
 	return count;
 }
 
+/// In C++, a dear function's cost may be spread over many small ones that are inlined into it.
+static struct inquiry inquiry_of(const struct flame_trees *trees, size_t metric)
+{
+	struct inquiry apart = inquire(trees, metric, false);
+	if (count_notable(&apart) > 0)
+		return apart;
+	inquiry_release(&apart);
+	return inquire(trees, metric, true);
+}
+
 /// Names the library function that has most of what the suspect is lent, if there is one.
 static void append_lent(const struct inquiry *inquiry, const struct suspect *suspect,
 			struct buffer *out)
@@ -168,8 +183,9 @@ static void append_lent(const struct inquiry *inquiry, const struct suspect *sus
 		if (sums[debt.entry] > suspect->lent / 2)
 			chief = debt.entry;
 	}
-	buffer_printf(out, " (%s in the library and kernel code that it calls",
-		      lens_percent(&inquiry->lens, suspect->lent).text);
+	buffer_printf(out, " (%s in %sthe library and kernel code that it calls",
+		      lens_percent(&inquiry->lens, suspect->lent).text,
+		      inquiry->joins_inlined ? "what is inlined into it and " : "");
 	if (chief != NO_INDEX) {
 		AUTO(memory_release)
 		char *label = sheet_label(profile->functions.items[chief].name);
