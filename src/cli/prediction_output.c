@@ -113,6 +113,48 @@ static void append_table(const struct prediction *prediction, size_t count, cons
 	table_render(&table, out);
 }
 
+/// One gap, or several with the same reason.
+struct gap_line {
+	const struct prediction_gap *first;
+	size_t gap_count;
+	size_t function_count;
+};
+
+typedef VEC(struct gap_line) gap_line_list;
+
+static void gap_lines_release(gap_line_list *lines)
+{
+	vec_release(lines);
+}
+
+static gap_line_list gap_lines(const struct prediction *prediction, bool joins_alike)
+{
+	gap_line_list lines = {0};
+	AUTO(string_table_release) struct string_table reasons = {0};
+	VEC_FOREACH(gap, &prediction->gaps) {
+		size_t index =
+			joins_alike ? string_table_intern(&reasons, gap->reason) : lines.count;
+		if (index == lines.count)
+			VEC_PUSH(&lines, (struct gap_line){.first = gap});
+		lines.items[index].gap_count++;
+		lines.items[index].function_count += gap->function_count;
+	}
+	return lines;
+}
+
+static void append_gap_line(const struct gap_line *line, const char *folder, struct buffer *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	if (line->function_count > 0)
+		buffer_printf(&text, "%s in ", text_count(line->function_count).text);
+	buffer_puts(&text, path_relative_to(line->first->subject, folder));
+	size_t others = line->gap_count - 1;
+	if (others > 0)
+		buffer_printf(&text, " and %s other%s", text_count(others).text,
+			      text_plural(others));
+	layout_paragraph(out, "- %s: %s", buffer_text(&text), line->first->reason);
+}
+
 static void append_gaps(const struct prediction *prediction, bool everything, const char *folder,
 			struct buffer *out)
 {
@@ -130,21 +172,17 @@ static void append_gaps(const struct prediction *prediction, bool everything, co
 				 layout_percent((double)from_ir / (double)total).text,
 				 text_count(prediction->by_size_count).text);
 
-	size_t count = everything || prediction->gaps.count <= MAX_GAPS ? prediction->gaps.count
-									: MAX_GAPS;
-	for (size_t i = 0; i < count; i++) {
-		const struct prediction_gap *gap = &prediction->gaps.items[i];
-		if (gap->function_count > 0)
-			layout_paragraph(out, "- %s in %s: %s",
-					 text_count(gap->function_count).text,
-					 path_relative_to(gap->subject, folder), gap->reason);
-		else
-			layout_paragraph(out, "- %s: %s", path_relative_to(gap->subject, folder),
-					 gap->reason);
+	AUTO(gap_lines_release)
+	gap_line_list lines =
+		gap_lines(prediction, !everything && prediction->gaps.count > MAX_GAPS);
+	size_t shown = 0;
+	for (size_t i = 0; i < lines.count && (everything || i < MAX_GAPS); i++) {
+		append_gap_line(&lines.items[i], folder, out);
+		shown += lines.items[i].gap_count;
 	}
-	if (count < prediction->gaps.count)
+	if (shown < prediction->gaps.count)
 		layout_paragraph(out, "- and %s more, which --all lists",
-				 text_count(prediction->gaps.count - count).text);
+				 text_count(prediction->gaps.count - shown).text);
 }
 
 /// Excluded functions may stand among the selected ones.

@@ -145,6 +145,18 @@ nm_functions() {
 	holds p.json '[.quality.gaps[].reason | select(test("not compiled under hotseat$"))] | length == 2'
 }
 
+@test "many gaps with one reason take one line, which leaves room for the others" {
+	for i in {1..7}; do echo "int f$i(void) { return $i; }" >part$i.c; done
+	gcc -c part?.c
+	echo 'not IR' >unreadable.ll
+	hotseat cc gcc -c "$SOURCES/solver.c"
+	run -0 hotseat predict part?.o solver.o unreadable.ll
+	contains "$output" "- 7 in part1.o and 6 others: it was not built with"
+	contains "$output" "- unreadable.ll: "
+	run -0 hotseat predict --all part?.o solver.o unreadable.ll
+	contains "$output" "- 1 in part7.o: "
+}
+
 @test "a stripped program is named, although its library can be ranked" {
 	echo 'int shared(void) { return 0; }' >shared.c
 	echo 'int shared(void); int main(void) { return shared(); }' >main.c
