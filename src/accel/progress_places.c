@@ -184,13 +184,17 @@ static struct error *find_by_name(struct search *search)
 	const char *wanted = search->found.wanted;
 	AUTO(pattern_set_release) struct pattern_set patterns = {0};
 	pattern_set_add(&patterns, wanted);
-	VEC_FOREACH(module, &search->modules)
-		if (search->found.functions.count == 0) {
-			find_functions_in(search, module, &patterns);
-			search->found.are_functions_in_executable = module == search->modules.items;
-		}
-	if (search->found.functions.count == 0)
-		find_fortran_points(search);
+	VEC_FOREACH(module, &search->modules) {
+		bool is_executable = module == search->modules.items;
+		find_functions_in(search, module, &patterns);
+		search->found.are_functions_in_executable =
+			is_executable && search->found.functions.count > 0;
+		// These go before the libraries, as even the C library has a function `step`.
+		if (is_executable && search->found.functions.count == 0)
+			find_fortran_points(search);
+		if (search->found.functions.count > 0 || has_points(search))
+			break;
+	}
 	if (search->found.functions.count == 0 && !has_points(search))
 		return error_hint(
 			error_new("the program has no progress point or function '%s'", wanted),

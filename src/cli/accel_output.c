@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/message.h"
 #include "report/document.h"
+#include "report/layout.h"
+#include "symbols/names.h"
 
 enum {
 	SHOWN_SKIPPED = 3,
@@ -93,9 +95,13 @@ static void print_functions(const struct job_status *status)
 	if (status->left_process_count)
 		print_line("  Left out   %zu worker%s: %s", status->left_process_count,
 			   text_plural(status->left_process_count), status->left_cause ?: "");
-	for (size_t i = 0; i < status->skipped.count && i < SHOWN_SKIPPED; i++)
-		print_line("  %-10s %s, as %s", i == 0 ? "Skipped" : "",
-			   status->skipped.items[i].function, status->skipped.items[i].reason);
+	for (size_t i = 0; i < status->skipped.count && i < SHOWN_SKIPPED; i++) {
+		AUTO(memory_release)
+		char *whole = symbol_demangle(status->skipped.items[i].function, NULL);
+		AUTO(memory_release) char *name = layout_name(whole, REPORT_WIDTH / 2);
+		print_line("  %-10s %s, as %s", i == 0 ? "Skipped" : "", name,
+			   status->skipped.items[i].reason);
+	}
 	if (status->skipped.count > SHOWN_SKIPPED)
 		print_line("             and %s more, which --json lists",
 			   text_count(status->skipped.count - SHOWN_SKIPPED).text);

@@ -56,8 +56,8 @@ setup_file() {
 }
 
 @test "a Fortran program's progress is counted by name, and its launcher points to it" {
-	gfortran -O2 "$PROJECT/include/hotseat.f90" "$FIXTURES/accel/stepper.f90" -Wl,--emit-relocs \
-		-o stepper
+	gfortran -Os -fno-inline -fno-ipa-pure-const -fno-ipa-modref "$PROJECT/include/hotseat.f90" \
+		"$FIXTURES/accel/stepper.f90" -Wl,--emit-relocs -o stepper
 	# shellcheck disable=SC2016
 	serve sh -c './stepper & echo $! >child; wait'
 	wait_until test -s child
@@ -68,10 +68,11 @@ setup_file() {
 	pid=$(<child)
 	run -1 hotseat accel start "$pid" --progress mistyped
 	contains "$output" "no progress point or function 'mistyped'"
-	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress "time step"
-	status_holds '.progress == "time step" and .gain.value > 0'
-	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress "time stop"
-	status_holds '.outcome == "applied" and .gain == null'
+	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress step
+	status_holds '.progress == "step" and .gain_factor.value > 0'
+	contains "$(hotseat accel status "$pid")" "idling::rest, as it is shorter than a jump"
+	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress halt
+	status_holds '.outcome == "applied" and .gain_factor == null'
 }
 
 @test "the worker holds no pipe of its caller, says that the gain is unmeasured, and exits" {
