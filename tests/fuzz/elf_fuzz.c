@@ -1,16 +1,11 @@
 /// Reading an ELF file, naming its functions and planning their patches.
-///
-/// Random bytes are no ELF file, so the input is a list of changes to a small real one.
-#include <assert.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "causal/hazards.h"
+#include "changed_file.h"
 #include "symbols/source_map.h"
 #include "symbols/symbolizer.h"
 #include "target/plan_builder.h"
 #include "target/stand_ins.h"
+#include "trace/module_notes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -64,27 +59,26 @@ static void symbolize(const struct elf_file *file)
 	assert(stand_ins.places.count == 1 || stand_ins.places.count == 2);
 }
 
+static void take_notes(const struct elf_file *file)
+{
+	AUTO(profile_release) struct profile profile = {0};
+	AUTO(recording_release) struct recording recording = {.profile = &profile};
+	module_notes_take(file, &recording);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	AUTO(buffer_release) struct buffer contents = {0};
-	struct error *err = file_read(FUZZ_SAMPLE_ELF, &contents);
-	assert(!err);
-
-	struct cursor in = cursor_over(bytes, size);
-	uint32_t offset;
-	for (uint8_t value; cursor_u32(&in, &offset) && cursor_u8(&in, &value);)
-		contents.bytes[offset % contents.size] = value;
-
-	AUTO(fd_close) int fd = memfd_create("elf", MFD_CLOEXEC);
-	bool written = fd_write_all(fd, contents.bytes, contents.size);
-	assert(written);
-	AUTO(memory_release) char *path = string_format("/proc/self/fd/%d", fd);
+	AUTO(buffer_release) struct buffer contents = file_contents(FUZZ_SAMPLE_ELF);
+	change_bytes(&contents, cursor_over(bytes, size));
+	AUTO(passing_file_release)
+	struct passing_file changed = passing_file_of(contents.bytes, contents.size);
 	AUTO(elf_file_release) struct elf_file *file = NULL;
-	error_free(elf_file_open(path, &file));
+	error_free(elf_file_open(changed.path, &file));
 	if (file) {
 		examine(file);
 		symbolize(file);
 		hazard_find(file);
+		take_notes(file);
 	}
 	return 0;
 }
