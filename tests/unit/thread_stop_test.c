@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -10,6 +11,7 @@
 #include "base/file.h"
 #include "target/borrowed_thread.h"
 #include "target/live_code.h"
+#include "target/proc.h"
 #include "target/short_transfer.h"
 
 enum {
@@ -110,6 +112,37 @@ static void a_thread_that_steps_itself_is_not_borrowed(void **state)
 	assert_false(borrowed_thread_begin(&thread, memory, room_runtime_addr, &borrowed));
 }
 
+static void *await_end_of_input(void *fd)
+{
+	char byte;
+	_exit((int)read((int)(intptr_t)fd, &byte, 1));
+}
+
+static void a_process_outlives_its_main_thread(void **state)
+{
+	(void)state;
+	int ends[2];
+	assert_int_equal(pipe(ends), 0);
+	pid_t child = fork();
+	if (child == 0) {
+		close(ends[1]);
+		pthread_create(&(pthread_t){0}, NULL, await_end_of_input,
+			       (void *)(intptr_t)ends[0]);
+		syscall(SYS_exit, 0);
+	}
+	while (!proc_thread_has_ended(child, child))
+		sched_yield();
+	assert_false(proc_has_ended(child));
+	AUTO(memory_release) char *executable = proc_executable_link(child);
+	assert_true(file_is_same(executable, "/proc/self/exe"));
+
+	close(ends[0]);
+	close(ends[1]);
+	assert_int_equal(waitid(P_PID, (id_t)child, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+	assert_true(proc_has_ended(child));
+	waitpid(child, NULL, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -119,6 +152,7 @@ int main(void)
 						start_writer, end_writer),
 		cmocka_unit_test_setup_teardown(a_thread_that_steps_itself_is_not_borrowed,
 						start_writer, end_writer),
+		cmocka_unit_test(a_process_outlives_its_main_thread),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
