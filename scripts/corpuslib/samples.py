@@ -1,6 +1,8 @@
 """Shares perf's samples out among a program's functions."""
 
+import os
 import re
+import resource
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +12,9 @@ from .functions import Function, FunctionTable
 
 FREQUENCY_HZ = 2500
 STACK_COPY_BYTES = 16384
+RING_PAGES = 2048
+# What the kernel lets anybody lock for each CPU, by default.
+FREE_RING_PAGES = 128
 # Only the frames up to the first one in the program matter.
 MAX_FRAMES = 24
 FRAME_ROW = re.compile(r"^\s*(?P<file_offset>[0-9a-f]+) \((?P<module>.*)\)$", re.MULTILINE)
@@ -22,11 +27,22 @@ class Samples:
     credited: Counter[Function] = field(default_factory=Counter)
 
 
+def ring_pages() -> int:
+    """Returns the size of each CPU's ring: a power of two that this user may lock."""
+    limit_bytes, _ = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+    if os.geteuid() == 0 or limit_bytes == resource.RLIM_INFINITY:
+        return RING_PAGES
+    # Half is left for a second rank.
+    allowed = limit_bytes // resource.getpagesize() // (os.cpu_count() or 1) // 2
+    return min(RING_PAGES, 1 << (max(allowed, FREE_RING_PAGES).bit_length() - 1))
+
+
 def record_command(recording: Path) -> list[str]:
     """Returns the words to put before a command to sample it."""
     return ["perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
-            "--event=cpu-clock:u", f"--freq={FREQUENCY_HZ}", "--mmap-pages=2048",
-            f"--call-graph=dwarf,{STACK_COPY_BYTES}", f"--output={recording}", "--"]
+            "--event=cpu-clock:u", f"--freq={FREQUENCY_HZ}", f"--mmap-pages={ring_pages()}",
+            f"--call-graph=dwarf,{STACK_COPY_BYTES}", "--user-callchains",
+            f"--output={recording}", "--"]
 
 
 def count_samples(script: str, program: Path, functions: FunctionTable) -> Samples:
