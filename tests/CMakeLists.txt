@@ -66,6 +66,7 @@ target_link_libraries(without_otf2 PRIVATE ${layers})
 target_compile_options(without_otf2 PRIVATE -UHOTSEAT_HAS_OTF2)
 
 # The command-line tests find this beside the bin folder.
+add_executable(machine_allows tools/machine_allows.c)
 add_executable(write_profile tools/write_profile.c)
 target_link_libraries(write_profile PRIVATE hotseat_profile)
 add_executable(generate_job tools/generate_job.c)

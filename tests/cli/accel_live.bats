@@ -5,14 +5,13 @@ load common
 load live
 
 setup_file() {
+	needs_bolt
 	cd "$BATS_FILE_TMPDIR" || return
 	g++ -O2 -pthread -Wl,-q "$FIXTURES"/live/*.cc -o checker
 	start_checker headers
 	change "make:$PWD/image" >make.json 2>make.err || {
 		teardown
 		cat make.err
-		! grep -q 'BOLT.* installed\|may not attach\|cannot read process' make.err ||
-			skip "BOLT or ptrace is missing here"
 		return 1
 	}
 	finish

@@ -9,6 +9,7 @@ load common
 PATH=$PATH:$TOOLS
 
 setup_file() {
+	needs_bolt
 	cd "$BATS_FILE_TMPDIR" || return
 	local sources=$FIXTURES/rewrite
 	g++ -O2 -c "$sources/shapes.cc"
@@ -21,7 +22,6 @@ setup_file() {
 		gcc -O2 -Wl,-q -fno-pie -no-pie "${inputs[@]}" -o $program-fixed
 	done
 	gcc -O2 -Wl,-q -mcmodel=large "$sources/threaded.c" -o large
-	rewrite_code check shapes | grep -q '^ok bolt' || return 0
 	for program in shapes{,-packed,-fixed} {threaded,awkward}{,-fixed} large; do
 		profile $program 1000
 	done
@@ -29,7 +29,6 @@ setup_file() {
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	[[ -e $BATS_FILE_TMPDIR/shapes.fdata ]] || skip "BOLT is not installed"
 	ln -s "$BATS_FILE_TMPDIR"/* .
 	rm bolt.log
 	export HOTSEAT_STATE_DIR=$BATS_TEST_TMPDIR/state

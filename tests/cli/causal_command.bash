@@ -14,10 +14,6 @@ line_of() {
 	grep -n "// $1\$" "$SOURCES/$2" | cut -d : -f 1
 }
 
-needs_experiments() {
-	hotseat causal -q -o /dev/null -- true || skip "perf events are denied here"
-}
-
 # experimented ARGUMENT...: runs the command under $runner, and leaves $answer, program.out and
 # report.json.
 experimented() {
@@ -54,11 +50,11 @@ is_seen_blocked() {
 
 # once_ready ARGUMENT... PROGRAM: holds the program's 100 items back until then.
 once_ready() {
+	"$TOOLS/machine_allows" breakpoints || skip "there are no debug registers here"
 	rm -f go
 	experimented "$@" 100 0 go &
 	wait_until is_seen_blocked 2>/dev/null
 	touch go
 	wait $!
 	answer=$(<answer.txt)
-	! has_part "$answer" "cannot set a hardware breakpoint" || skip "there are no debug registers here"
 }

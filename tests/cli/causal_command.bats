@@ -12,7 +12,7 @@ setup_file() {
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	needs_experiments
+	needs_perf
 	cp "$BATS_FILE_TMPDIR"/{plain,marked} .
 }
 

@@ -15,7 +15,7 @@ build() {
 
 setup_file() {
 	export PATH=$TOOLS:$PATH
-	slow_lines "$BUILT/probe" 1 none true || skip "perf events are denied here"
+	needs_perf
 	# Binding a function late takes kilobytes of stack, which the coroutines do not have.
 	build habits habits -DHAZARDS -Wl,-z,now
 	build habits-static habits -static

@@ -13,7 +13,7 @@ setup_file() {
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	needs_experiments
+	needs_perf
 }
 
 # curve_holds WORK CONDITION: the line of that work has a curve, which is withheld with a reason or

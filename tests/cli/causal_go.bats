@@ -17,7 +17,7 @@ setup() {
 }
 
 @test "a sleep between Begin and End is a latency that is blocked at that line" {
-	needs_experiments
+	needs_perf
 	cp "$SOURCES/sleep.go" .
 	experimented -- go run sleep.go
 	holds report.json '.run.command == ["sleep"] and .quality.empty == "few-visits"'
@@ -29,7 +29,7 @@ setup() {
 }
 
 @test "go test measures the benchmark's own lines, and keeps the answer out of its output" {
-	needs_experiments
+	needs_perf
 	mkdir pool
 	cp "$SOURCES/pool_test.go" pool
 	# Go first runs a benchmark once.
@@ -44,7 +44,7 @@ setup() {
 }
 
 @test "a program that reaches coz.h through cgo is counted" {
-	needs_experiments
+	needs_perf
 	cp "$SOURCES/through_cgo.go" .
 	# Unlike `go run`, this leaves debug sections, and compresses them.
 	go build through_cgo.go
@@ -54,7 +54,7 @@ setup() {
 }
 
 @test "a method is a point by its bare name, and counts once for a call that grows the stack" {
-	needs_experiments
+	needs_perf
 	go build -ldflags '-s -w' "$SOURCES/requests.go"
 	# A goroutine that is preempted just at the breakpoint meets it again.
 	GODEBUG=asyncpreemptoff=1 once_ready --progress handle -- ./requests

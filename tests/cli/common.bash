@@ -68,6 +68,11 @@ has_ended() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
+needs_bolt() {
+	compgen -G '/usr/lib/llvm-*/bin/llvm-bolt' >/dev/null || command -v llvm-bolt >/dev/null ||
+		skip "BOLT is not installed"
+}
+
 needs_perf() {
-	hotseat record -q -e page-faults -o probe.hot -- true || skip "perf events are denied here"
+	"$TOOLS/machine_allows" perf-events || skip "perf events are denied here"
 }

@@ -16,11 +16,6 @@ corpus() {
 		--hotseat "$(command -v hotseat)" "$@"
 }
 
-need_perf() {
-	perf record --quiet --event=cpu-clock:u --output=probe.data true ||
-		skip "perf cannot sample on this machine"
-}
-
 # label SYMBOL FILE COLUMN_NUMBER
 label() {
 	awk -F '\t' -v symbol="$1" -v file="$2" -v column="$3" \
@@ -28,7 +23,7 @@ label() {
 }
 
 @test "samples go to the right static function, and library time to its caller" {
-	need_perf
+	needs_perf
 	run -0 corpus --plain --step label
 	# Each phase takes a third of the CPU time; a sixth is far outside sampling error.
 	total=$(sed -n 's/^# \([0-9]*\) samples.*/\1/p' labels/known.phases.tsv)
@@ -39,7 +34,7 @@ label() {
 }
 
 @test "labels have exact calls, and the manifest lists them" {
-	need_perf
+	needs_perf
 	run -0 corpus
 	equals "$(label seven_times "" 5)" 7
 	equals "$(label step other.c 5)" "$(label other_step "" 5)"
@@ -49,7 +44,7 @@ label() {
 }
 
 @test "labels are summed over the ranks, which are told how many threads to use" {
-	need_perf
+	needs_perf
 	printf '%s\n' 'ranks = 2' 'threads = 3' >>recipes/known.toml
 	run -0 corpus --step label
 	equals "$(label seven_times "" 5)" 14
@@ -59,7 +54,7 @@ label() {
 }
 
 @test "a workload whose traced run writes something else gets no labels" {
-	need_perf
+	needs_perf
 	echo 'args = "process:"' >>recipes/known.toml
 	run -1 corpus
 	contains "$output" "wrote a different standard-output when traced"

@@ -8,16 +8,12 @@ setup_file() {
 	export HOME=$BATS_FILE_TMPDIR
 	gcc -O2 -g -fno-omit-frame-pointer "$FIXTURES/import/split.c" -o framed
 	gcc -O2 -g -fomit-frame-pointer "$FIXTURES/import/split.c" -o frameless
-	record chains.data -g -e cpu-clock:u,page-faults:u -- "$PWD/framed" || return 0
-	export PERF_WORKS=1
-}
-
-needs_perf_tool() {
-	[[ ${PERF_WORKS:-} ]] || skip "perf events are denied here"
+	"$TOOLS/machine_allows" perf-events || return 0
+	record chains.data -g -e cpu-clock:u,page-faults:u -- "$PWD/framed"
 }
 
 record() {
-	perf record -q --no-bpf-event --no-buildid-cache -c 250000 -o "$@"
+	perf record -q --no-bpf-event --no-buildid-cache --user-callchains -c 250000 -o "$@"
 }
 
 synthesise() {
@@ -46,7 +42,7 @@ figures() {
 }
 
 @test "samples and periods are perf's own, for each event" {
-	needs_perf_tool
+	needs_perf
 	agrees_with_perf "$BATS_FILE_TMPDIR/chains.data"
 	holds report.json '.metrics[0:2] | map([.name, .unit]) ==
 		[["cpu-clock:u", "ns"], ["cpu-clock:u-samples", "count"]]'
@@ -56,7 +52,7 @@ figures() {
 }
 
 @test "a pipe, compression and a folder all agree with perf" {
-	needs_perf_tool
+	needs_perf
 	local program=$BATS_FILE_TMPDIR/framed
 	record - -g -e cpu-clock:u,page-faults:u -- "$program" >pipe.data
 	record packed.data -g -z -e cpu-clock:u,page-faults:u -- "$program"
@@ -70,7 +66,7 @@ figures() {
 }
 
 @test "copies of the stack are unwound without frame pointers, and a short one is counted" {
-	needs_perf_tool
+	needs_perf
 	record whole.data --call-graph dwarf,4096 -e cpu-clock:u -- "$BATS_FILE_TMPDIR/frameless"
 	stacks whole.data | grep -E ';(heavy|light) ' >found
 	equals "$(grep -cE '^(_start;.*;main;light|[_a-z]*clone3?;.*;work;heavy|libc.*;work;heavy) ' found)" 2
@@ -83,7 +79,7 @@ figures() {
 }
 
 @test "a binary that was built again gives no names, unless perf has kept the old one" {
-	needs_perf_tool
+	needs_perf
 	cp "$BATS_FILE_TMPDIR/framed" app
 	perf record -q --no-bpf-event -e cpu-clock:u -o with-id.data -- ./app
 	record without-id.data -B -e cpu-clock:u -- ./app
@@ -101,7 +97,7 @@ figures() {
 }
 
 @test "perf script gives the same with any choice of fields" {
-	needs_perf_tool
+	needs_perf
 	local data=$BATS_FILE_TMPDIR/chains.data choice
 	hotseat report --json "$data" >report.json
 	local expected

@@ -88,7 +88,8 @@ is_accepted() {
 }
 
 @test "every page's shell blocks run as they are written" {
-	verdicts=$(hotseat doctor) || skip "$(grep 'does not work' <<<"$verdicts")"
+	needs_perf
+	needs_bolt
 	touch failures
 	for page in "$PROJECT/README.md" "$PROJECT"/docs/*.md; do
 		# These install packages and fetch a real program, as the model card's builds the corpus.

@@ -12,9 +12,9 @@ setup_file() {
 
 # accounts_for WORD LEAST MOST: the sampled time over the kernel's account is within these.
 accounts_for() {
+	needs_perf
 	adapted -- "$PACE" "$1"
 	equals "$traced_status" 0
-	[[ $(jq -r .trace.sampler report.json) == perf ]] || skip "perf events are denied"
 	holds report.json ".metrics[1].total / (.trace | .user_ns + if .kernel_sampled then .system_ns else 0 end)
 		| . > $2 and . < $3"
 }
