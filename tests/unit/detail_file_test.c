@@ -16,18 +16,6 @@ enum {
 	PEERS = 5,
 };
 
-static int enter_scratch_folder(void **state)
-{
-	assert_ok(scratch_folder_new((char **)state));
-	return chdir(*state);
-}
-
-static int leave_scratch_folder(void **state)
-{
-	scratch_folder_release((char **)state);
-	return chdir("/");
-}
-
 static void define(struct profile *profile)
 {
 	sample_trace_define(profile, 1, THREADS);

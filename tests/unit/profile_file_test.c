@@ -19,18 +19,6 @@
 
 static const struct sample_shape small_shape = {.functions = 300, .threads = 3, .events = 400};
 
-static int enter_scratch_folder(void **state)
-{
-	assert_ok(scratch_folder_new((char **)state));
-	return chdir(*state);
-}
-
-static int leave_scratch_folder(void **state)
-{
-	scratch_folder_release((char **)state);
-	return chdir("/");
-}
-
 /// Reads to the end, checks that the events are the first of `trace`, and returns their number.
 static size_t read_prefix(struct profile_reader *reader, const struct sample_trace *trace)
 {

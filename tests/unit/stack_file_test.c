@@ -14,18 +14,6 @@
 
 static const struct recording_shape small_shape = {.functions = 5, .stacks = 40, .weights = 30};
 
-static int enter_scratch_folder(void **state)
-{
-	assert_ok(scratch_folder_new((char **)state));
-	return chdir(*state);
-}
-
-static int leave_scratch_folder(void **state)
-{
-	scratch_folder_release((char **)state);
-	return chdir("/");
-}
-
 /// Grows the recording `flushes` times, and flushes after each.
 static void write_growing(struct sample_recording *recording, struct recording_shape shape,
 			  size_t flushes)

@@ -1,6 +1,9 @@
 #include "support.h"
 
 #include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
 
 static _Noreturn void fail_at(const char *file, int line)
 {
@@ -30,4 +33,16 @@ uint64_t test_random(uint64_t *seed, uint64_t limit)
 {
 	*seed = *seed * 6364136223846793005 + 1442695040888963407;
 	return (*seed ^ *seed >> 32) % limit;
+}
+
+int enter_scratch_folder(void **state)
+{
+	assert_ok(scratch_folder_new((char **)state));
+	return chdir(*state);
+}
+
+int leave_scratch_folder(void **state)
+{
+	scratch_folder_release((char **)state);
+	return chdir("/");
 }

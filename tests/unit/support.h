@@ -20,3 +20,7 @@ void check_error(struct error *err, const char *text, const char *file, int line
 
 /// A number below `limit`, from the sequence that *seed started.
 uint64_t test_random(uint64_t *seed, uint64_t limit);
+
+/// A setup and a teardown, for tests that write files into the current folder.
+int enter_scratch_folder(void **state);
+int leave_scratch_folder(void **state);

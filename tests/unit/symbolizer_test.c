@@ -13,20 +13,6 @@
 #include "symbols/source_path.h"
 #include "symbols/symbolizer.h"
 
-static int enter_scratch_folder(void **state)
-{
-	char *folder;
-	assert_ok(scratch_folder_new(&folder));
-	*state = folder;
-	return chdir(folder);
-}
-
-static int remove_scratch_folder(void **state)
-{
-	scratch_folder_release((char **)state);
-	return 0;
-}
-
 static void append(const char *path, const char *text)
 {
 	AUTO(fd_close) int fd = open(path, O_WRONLY | O_APPEND | O_CREAT, S_IRUSR | S_IWUSR);
@@ -190,5 +176,5 @@ int main(void)
 		cmocka_unit_test(the_vdso_is_named_from_memory),
 		cmocka_unit_test(a_source_has_one_spelling),
 	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
+	return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

@@ -5,7 +5,7 @@ import { formatSigned } from "./format.js";
 /** @import {Estimate} from "../data.js" */
 
 /** @param {number} share */
-export function formatChange(share) {
+function formatChange(share) {
 	const percent = Math.round(1000 * share) / 10;
 	return percent === 0 ? "0%" : formatSigned(percent, (size) => `${size.toFixed(1)}%`);
 }

@@ -6,7 +6,7 @@ import { element, legend, span, swatch } from "./dom.js";
 /** @import {Context} from "./view.js" */
 
 /** @type {Record<FunctionKind, string>} Each kind also has a colour of its name. */
-export const KIND_LABELS = {
+const KIND_LABELS = {
 	program: "program",
 	inlined: "inlined",
 	library: "library",
