@@ -35,6 +35,7 @@ struct session {
 	/// NULL until the first run is sure to start.
 	struct profile_writer *writer;
 	struct candidates candidates;
+	struct entrance_cache searches;
 	struct code_name fixed_line;
 	bool is_settled;
 };
@@ -62,6 +63,7 @@ static void session_release(struct session *session)
 	supervisor_release(&session->supervisor);
 	profile_writer_release(&session->writer);
 	candidates_release(&session->candidates);
+	entrance_cache_release(&session->searches);
 	code_name_release(&session->fixed_line);
 }
 
@@ -243,7 +245,7 @@ static struct error *prepare(struct run *run)
 		.fixed_line = session->options->fixed_line ? &session->fixed_line : NULL,
 		.ignores_points = session->options->is_end_to_end};
 	VEC_FOREACH(text, &session->options->named_points)
-		VEC_PUSH(&run->rig.named_points, named_point_make(*text));
+		VEC_PUSH(&run->rig.named_points, named_point_make(*text, &session->searches));
 	run->blocked =
 		(struct blocked_tally){.candidates = &session->candidates, .profile = profile};
 	return NULL;
@@ -362,6 +364,29 @@ static struct error *run_once(struct session *session, uint64_t number, struct c
 	return err;
 }
 
+/// Reading a large program takes seconds, in which it would run uncounted, and might even end. What
+/// cannot be opened here is read, or explained, when it runs.
+static void read_program_ahead(struct session *session)
+{
+	const struct causal_options *options = session->options;
+	AUTO(memory_release) char *found = NULL;
+	error_free(process_find(options->argv[0], &found));
+	AUTO(memory_release) char *path = found ? realpath(found, NULL) : NULL;
+	AUTO(elf_file_release) struct elf_file *file = NULL;
+	if (path)
+		error_free(elf_file_open(path, &file));
+	if (!file)
+		return;
+
+	struct candidate_module module = {file, path, .root_fd = -1, .is_program = true};
+	candidates_add_module(&session->candidates, module);
+	VEC_FOREACH(text, &options->named_points) {
+		options->on_news(options->context, &(struct causal_news){0});
+		AUTO(code_name_release) struct code_name name = code_name_parse(*text);
+		entrances_find(&session->searches, &session->candidates, module, &name);
+	}
+}
+
 struct error *causal_run(const struct causal_options *options, struct causal_runs *runs,
 			 struct causal_outcome *out)
 {
@@ -376,6 +401,8 @@ struct error *causal_run(const struct causal_options *options, struct causal_run
 	};
 	if (options->fixed_line)
 		session.fixed_line = code_name_parse(options->fixed_line);
+	// Before the signals are blocked, so that Ctrl-C ends it.
+	read_program_ahead(&session);
 	struct error *err = supervisor_new(&session.supervisor);
 	for (uint64_t number = 1; !err && number <= options->run_count; number++) {
 		err = run_once(&session, number, out);

@@ -6,7 +6,7 @@
 
 /// For a line on the terminal.
 struct causal_news {
-	/// From 1.
+	/// From 1; 0 while the program is being read.
 	uint64_t run;
 	uint64_t visits;
 	uint64_t experiments;

@@ -179,8 +179,8 @@ static void search_statements(struct search *search)
 	}
 }
 
-void entrances_find(const struct candidates *candidates, struct candidate_module module,
-		    const struct code_name *name, entrance_list *out)
+static void search_module(const struct candidates *candidates, struct candidate_module module,
+			  const struct code_name *name, entrance_list *out)
 {
 	AUTO(search_release)
 	struct search search = {.name = name,
@@ -197,4 +197,27 @@ void entrances_find(const struct candidates *candidates, struct candidate_module
 	if (is_in_scope && search.seeks_inlined_calls)
 		search_statements(&search);
 	VEC_SORT_BY(out, copy);
+}
+
+const entrance_list *entrances_find(struct entrance_cache *cache,
+				    const struct candidates *candidates,
+				    struct candidate_module module, const struct code_name *name)
+{
+	AUTO(memory_release) char *build = module_build_key(module.file);
+	AUTO(memory_release)
+	char *key = string_format("%s:%u\n%s\n%s", name->pattern, name->line, module.path, build);
+	uint32_t index = string_table_intern(&cache->keys, key);
+	if (index == cache->lists.count) {
+		VEC_PUSH(&cache->lists, (entrance_list){0});
+		search_module(candidates, module, name, &VEC_LAST(&cache->lists));
+	}
+	return &cache->lists.items[index];
+}
+
+void entrance_cache_release(struct entrance_cache *cache)
+{
+	VEC_FOREACH(list, &cache->lists)
+		vec_release(list);
+	vec_release(&cache->lists);
+	string_table_release(&cache->keys);
 }

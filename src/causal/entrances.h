@@ -15,6 +15,16 @@ struct entrance {
 /// In order of copy.
 typedef VEC(struct entrance) entrance_list;
 
-/// Appends to an empty list. Lines and inlined calls are looked for in modules in scope only.
-void entrances_find(const struct candidates *candidates, struct candidate_module module,
-		    const struct code_name *name, entrance_list *out);
+/// The searches so far, as one of a large program takes seconds. It starts zeroed.
+struct entrance_cache {
+	/// Each names a place and a module, and has its list at the same index.
+	struct string_table keys;
+	VEC(entrance_list) lists;
+};
+
+/// Lines and inlined calls are looked for in modules in scope only. The result is valid until the
+/// next call.
+const entrance_list *entrances_find(struct entrance_cache *cache,
+				    const struct candidates *candidates,
+				    struct candidate_module module, const struct code_name *name);
+void entrance_cache_release(struct entrance_cache *cache);

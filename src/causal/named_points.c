@@ -12,9 +12,10 @@
 /// The share of the CPU time that code beside a breakpoint may have, slowed as it is.
 #define MOST_NEARBY_SHARE 0.15
 
-struct named_point named_point_make(const char *text)
+struct named_point named_point_make(const char *text, struct entrance_cache *searches)
 {
-	return (struct named_point){.text = text, .name = code_name_parse(text)};
+	return (struct named_point){
+		.text = text, .name = code_name_parse(text), .searches = searches};
 }
 
 static void note_neighbours(struct named_point *point, struct candidates *candidates,
@@ -36,7 +37,10 @@ static entrance_list find_quiet_entrances(struct named_point *point, struct cand
 					  struct candidate_module module)
 {
 	entrance_list entrances = {0};
-	entrances_find(candidates, module, &point->name, &entrances);
+	const entrance_list *found =
+		entrances_find(point->searches, candidates, module, &point->name);
+	VEC_FOREACH(entrance, found)
+		VEC_PUSH(&entrances, *entrance);
 	size_t found_count = entrances.count;
 	for (size_t i = 0; i < found_count && entrances.count <= BREAKPOINT_MOST; i++) {
 		AUTO(stand_ins_release)

@@ -22,6 +22,8 @@ struct named_point {
 	/// As the user wrote it. Borrowed.
 	const char *text;
 	struct code_name name;
+	/// Borrowed.
+	struct entrance_cache *searches;
 	/// Some module had it.
 	bool was_found;
 	/// The user has heard, during the run, that it is not being counted.
@@ -52,7 +54,7 @@ struct named_point {
 };
 
 /// Guard the result with named_point_release().
-struct named_point named_point_make(const char *text);
+struct named_point named_point_make(const char *text, struct entrance_cache *searches);
 /// Starts counting in a module that a process has just mapped, if the point is in it.
 void named_point_arm(struct named_point *point, struct candidates *candidates,
 		     struct candidate_module module, const struct engine_mapping *mapping);

@@ -26,6 +26,8 @@ static void show_news(void *context, const struct causal_news *news)
 	}
 	if (news->has_ended)
 		progress_end(progress);
+	else if (news->run == 0)
+		progress_update(progress, "reading the program's lines");
 	else
 		progress_update(progress, "run %s: %s visits, %s experiments",
 				text_count(news->run).text, text_count(news->visits).text,

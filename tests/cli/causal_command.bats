@@ -143,6 +143,18 @@ setup() {
 	has_line busy "in the header" stir.h
 }
 
+@test "the program's lines and points are read before it starts, and once for all runs" {
+	echo 'int unlink(const char *);
+		__attribute__((constructor)) static void forget(void) { unlink("hasty.debug"); }' >forget.c
+	compile hasty -g forget.c
+	objcopy --only-keep-debug hasty hasty.debug
+	objcopy --strip-all --add-gnu-debuglink hasty.debug hasty
+	experimented --runs 2 -p note_item -- ./hasty 0 50
+	[[ ! -e hasty.debug ]]
+	lacks "$answer" "no debug information"
+	lacks "$answer" "was not found"
+}
+
 @test "a unit whose lines cannot be read is skipped and named" {
 	echo 'int other(int x) { return x + 1; }' >other.c
 	gcc -g -c other.c
@@ -224,7 +236,7 @@ setup() {
 
 @test "whole runs are timed, and a failing one ends them" {
 	experimented --end-to-end --runs 3 -- ./marked 10 50
-	# A run does not count if it ends while its lines are being read.
+	# A run does not count if it ends while its libraries are being read.
 	holds report.json '.quality.run_count == 3 and (.points[] | .kind == "end-to-end" and .visits > 0)'
 	run -7 experimented --end-to-end --runs 3 -- sh -c './marked 1 50; exit 7'
 	holds report.json '.quality | .run_count == 1 and .empty == "run-failed"'

@@ -33,8 +33,8 @@ static struct empty_cause explain_no_visits(const struct profile *profile)
 	if (named)
 		return cause_of(
 			"never-visited", error_new("the program never came to %s", named),
-			"give --progress a place that each unit of work passes; counting starts "
-			"once the lines are read, which for a large program takes a second or so");
+			"give --progress a place that each unit of work passes; in a library or behind "
+			"a launcher, counting starts only once the lines are read, which can take seconds");
 	if (count_of(profile, FACT_HAS_ANNOTATIONS) || count_of(profile, FACT_HAS_COZ_POINTS))
 		return cause_of("never-visited",
 				error_new("the program has progress points, but never came to one"),

@@ -260,7 +260,8 @@ static void tell_of_other_samples(const struct page *page)
 	} others[] = {
 		{FACT_SAMPLES_OUT_OF_SCOPE, "outside the scope, which -b and -s widen"},
 		{FACT_SAMPLES_IN_KERNEL, "in the kernel, and counts for no line"},
-		{FACT_SAMPLES_UNRESOLVED, "on stacks that could not be followed to a line"},
+		{FACT_SAMPLES_UNRESOLVED,
+		 "on stacks that could not be followed to a line, or ran before the lines were read"},
 	};
 	double all = (double)page_run_count(page, FACT_SAMPLES_IN_SCOPE);
 	for (size_t i = 0; i < ARRAY_LENGTH(others); i++)
