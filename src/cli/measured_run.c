@@ -66,7 +66,14 @@ const char *measured_run_output_path(struct measured_run *measured, pid_t pid)
 
 struct error *measured_run_open_output(struct measured_run *measured, pid_t pid)
 {
-	return job_output_open(measured_run_output_path(measured, pid), &measured->output);
+	const char *path = measured_run_output_path(measured, pid);
+	if (!measured->chosen_output && path_is_folder(path) && !job_detect().is_parallel) {
+		AUTO(memory_release) char *taken = TAKE(measured->default_output);
+		path = measured->default_output = job_directory_step_aside(taken);
+		if (!measured->is_quiet)
+			message_note("writing %s, as %s is a job's folder", path, taken);
+	}
+	return job_output_open(path, &measured->output);
 }
 
 void measured_run_release(struct measured_run *measured)

@@ -42,6 +42,15 @@ static char *numbered_path(const char *path, unsigned number)
 	return string_format("%.*s.%u%s", (int)length, plain, number, plain + length);
 }
 
+char *job_directory_step_aside(const char *path)
+{
+	for (unsigned number = 1;; number++) {
+		AUTO(memory_release) char *numbered = numbered_path(path, number);
+		if (!path_is_folder(numbered))
+			return TAKE(numbered);
+	}
+}
+
 /// Succeeds for one of the ranks that try, on NFS and Lustre too.
 static int create_new(const char *path)
 {

@@ -32,6 +32,10 @@ MUST_CHECK struct error *job_directory_join(const char *path, struct rank_reques
 bool job_directory_note_end(const struct rank_place *place);
 void rank_place_release(struct rank_place *place);
 
+/// The first of `path` and its numbered forms that is no directory, for the file of a run that is
+/// no job. The caller frees it.
+char *job_directory_step_aside(const char *path);
+
 /// The newest of the numbered directories that jobs wrote because `path` was taken, or NULL if none
 /// is newer than it. The caller frees it.
 char *job_directory_successor(const char *path);

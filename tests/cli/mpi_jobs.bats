@@ -83,6 +83,15 @@ listing() {
 	block_sizes PMI_RANK=0 PMI_SIZE=128 'SLURM_STEP_TASKS_PER_NODE=32(x2),64' | grep -x 4096
 }
 
+@test "a run of one process steps aside for a job's directory" {
+	mkdir true.count.hot true.count.2.hot
+	run -0 hotseat count -- true
+	contains "$output" "writing true.count.3.hot"
+	hotseat count -q -- true
+	[[ -s true.count.3.hot && -s true.count.3.hot.old ]]
+	run -125 hotseat count -o true.count.hot -- true
+}
+
 @test "a directory that cannot be written is refused before the program runs" {
 	run -125 rank_run PMI_RANK=0 PMI_SIZE=2 -- -o missing/job
 	contains "$output" "cannot write missing/job"
