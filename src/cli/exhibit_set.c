@@ -57,6 +57,11 @@ bool path_holds_profile(const char *path)
 	return kind != NULL;
 }
 
+bool path_holds_prediction(const char *path)
+{
+	return path_is_regular_file(path) && saved_prediction_is_in(path);
+}
+
 bool paths_differ_in_kind(const string_list *paths)
 {
 	AUTO(memory_release) char *first = NULL;

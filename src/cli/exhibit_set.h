@@ -28,6 +28,8 @@ struct exhibit_set {
 bool paths_differ_in_kind(const string_list *paths);
 /// Whether the file is a profile of any format, or a prediction.
 bool path_holds_profile(const char *path);
+/// The same for the output of `hotseat predict --json`.
+bool path_holds_prediction(const char *path);
 
 MUST_CHECK struct error *exhibit_set_read(struct exhibit_set *set, const string_list *paths,
 					  const struct exhibit_request *request);

@@ -30,8 +30,10 @@ static struct error *unknown_command(const char *name)
 	spelling_offer(&guess, "--version");
 	spelling_offer(&guess, "--help");
 	struct error *err = error_new("unknown command '%s'", name);
-	return guess.word ? error_hint(err, "did you mean `hotseat %s`?", guess.word)
-			  : error_hint(err, "`hotseat --help` lists the commands");
+	if (guess.word)
+		return error_hint(err, "did you mean `hotseat %s`?", guess.word);
+	return error_hint(err, "%s`hotseat --help` lists the commands",
+			  *name == '-' ? "options come after the command; " : "");
 }
 
 /// Keeps our own files and pipes from taking the numbers of closed standard streams. The stand-ins

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/exhibit_set.h"
 #include "cli/message.h"
 #include "formats/import/recognise.h"
 #include "profile/causal_facts.h"
@@ -106,6 +107,11 @@ struct error *profile_input_open(const char *path, struct profile_reader **out)
 	struct error *err =
 		import_open(path, (struct input_watcher){show_opening, &opening}, &reader);
 	progress_end(&opening.progress);
+	if (err && path_holds_prediction(path)) {
+		error_free(err);
+		return error_hint(error_new("%s is a prediction, and has no measurements", path),
+				  "`hotseat report` shows it, alone or beside profiles");
+	}
 	if (err)
 		return err;
 	if (profile_is_imported(profile_reader_profile(reader))) {

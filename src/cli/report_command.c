@@ -285,7 +285,14 @@ static int write_page(const struct report_request *request)
 
 static int print_combined(const struct report_request *request)
 {
-	if (report_request_has_view(request) || stack_filter_is_set(&request->filter))
+	bool asks_for_more =
+		report_request_has_view(request) || stack_filter_is_set(&request->filter);
+	if (asks_for_more && request->paths.count == 1)
+		return message_fail(
+			STATUS_USAGE,
+			error_hint(error_new("a prediction has one table, by function"),
+				   "only --top, --all, --wide, --json and --html apply"));
+	if (asks_for_more)
 		return message_fail(
 			STATUS_USAGE,
 			error_hint(
@@ -331,7 +338,7 @@ static int run(char **argv)
 	}
 	if (request.page.output)
 		return write_page(&request);
-	if (paths_differ_in_kind(&request.paths))
+	if (paths_differ_in_kind(&request.paths) || path_holds_prediction(request.paths.items[0]))
 		return print_combined(&request);
 	if (causal_runs_are_in(request.paths.items[0]))
 		return print_causal_report(&request);

@@ -140,6 +140,26 @@ on_terminal() {
 	run -2 hotseat report --source-dir moved "$count"
 }
 
+@test "a saved prediction is reported alone too, and named by the commands that cannot read it" {
+	hotseat predict --json -o predicted.json "$FIXTURES/compatibility/sieve.c"
+	hotseat report --json predicted.json >out.json
+	holds out.json "[.functions[].predicted] | add - 1 | fabs < 1e-3"
+	run -1 hotseat diff predicted.json predicted.json
+	contains "$output" "predicted.json is a prediction"
+}
+
+@test "a long call shows its seconds on a terminal" {
+	hotseat cc gcc -O2 "$FIXTURES/compatibility/sieve.c" -o sieve
+	mkfifo labels.tsv
+	TERM=xterm script -qefc 'hotseat eval sieve labels.tsv' shown </dev/null >/dev/null 3>&- &
+	local has_shown=yes
+	wait_until grep -qs 'scoring (. s)' shown || has_shown=no
+	printf 'symbol\tself\nmain\t1\n' >labels.tsv
+	wait $!
+	equals "$has_shown" yes
+	contains "$(<shown)" $'\e[KShare of the measured time'
+}
+
 @test "output that cannot be written is a failure" {
 	run -1 bash -c 'hotseat --version >/dev/full'
 	contains "$output" "No space left"
