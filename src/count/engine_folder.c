@@ -1,5 +1,6 @@
 #include "count/engine_folder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
@@ -59,13 +60,25 @@ static void remove_stale_folders(void)
 	}
 }
 
+/// Written in full, so that a notice can still say that the folder has filled up.
+static struct error *create_notices(const char *folder)
+{
+	AUTO(memory_release) char *path = string_format("%s/" COUNT_NOTICES_FILE, folder);
+	AUTO(memory_release) struct count_notices *notices = memory_new(1, sizeof(*notices));
+	struct error *err = file_replace(path, notices, sizeof(*notices));
+	return err && err->system_code == ENOSPC
+		       ? error_hint(err, "set TMPDIR to a folder with more room")
+		       : err;
+}
+
 struct error *engine_folder_create(struct engine_folder *folder)
 {
 	remove_stale_folders();
 	struct error *err = scratch_folder_new_in(choose_parent(), FOLDER_PREFIX, &folder->path);
-	if (!err)
-		folder->lock_fd = lock_folder(folder->path);
-	return err;
+	if (err)
+		return err;
+	folder->lock_fd = lock_folder(folder->path);
+	return create_notices(folder->path);
 }
 
 static void tell_unlisted(struct profile *profile, uint32_t total, uint32_t listed,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -29,6 +30,7 @@ struct part_server {
 	struct debug_search places;
 	int listener;
 	pthread_t thread;
+	atomic_bool is_stopping;
 	VEC(struct known_file) files;
 };
 
@@ -76,19 +78,17 @@ static void answer(struct part_server *server, int connection)
 	send(connection, marks.items, marks.count * sizeof(*marks.items), MSG_NOSIGNAL);
 }
 
-/// Runs until the listener is shut down.
 static void *serve(void *argument)
 {
 	struct part_server *server = argument;
-	for (;;) {
+	while (!server->is_stopping) {
 		AUTO(fd_close) int connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 		if (connection >= 0)
 			answer(server, connection);
-		else if (errno == EINVAL)
-			return NULL;
-		else
+		else if (!server->is_stopping)
 			clock_sleep_ns(PAUSE_AFTER_FAILURE_NS);
 	}
+	return NULL;
 }
 
 static struct error *listen_in(const char *folder, int *out)
@@ -132,6 +132,7 @@ struct error *part_server_start(const char *folder, part_list *parts, struct deb
 
 void part_server_stop(struct part_server *server)
 {
+	server->is_stopping = true;
 	shutdown(server->listener, SHUT_RDWR);
 	pthread_join(server->thread, NULL);
 	fd_close(&server->listener);

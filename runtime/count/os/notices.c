@@ -10,7 +10,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -24,23 +23,12 @@ bool notices_open(const char *folder)
 {
 	char path[PATH_MAX];
 	snprintf(path, sizeof(path), "%s/%s", folder, COUNT_NOTICES_FILE);
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	int fd = open(path, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	// Whatever the umask.
-	fchmod(fd, S_IRUSR | S_IWUSR);
-	// Claimed now, so that a notice can say that the folder has filled up.
-	if (KERNEL_CALL(SYS_fallocate, fd, 0, 0, sizeof(*notices)) == -ENOSPC) {
-		dprintf(STDERR_FILENO, "hotseat: error: no room in %s: free some, or set TMPDIR\n",
-			folder);
-		_exit(COUNT_EXIT_REFUSED);
-	}
-	if (ftruncate(fd, sizeof(*notices)) == 0) {
-		void *place = engine_reserve(sizeof(*notices));
-		notices = kernel_address(KERNEL_CALL(SYS_mmap, place, sizeof(*notices),
-						     PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-						     fd));
-	}
+	notices = kernel_address(KERNEL_CALL(SYS_mmap, engine_reserve(sizeof(*notices)),
+					     sizeof(*notices), PROT_READ | PROT_WRITE,
+					     MAP_SHARED | MAP_FIXED, fd));
 	close(fd);
 	return notices != NULL;
 }
