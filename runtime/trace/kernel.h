@@ -82,14 +82,21 @@ static inline uint64_t kernel_now_ns(void)
 	return kernel_clock_ns(CLOCK_MONOTONIC);
 }
 
-/// Sleeps while *word is `expected`, for a short while at most, and returns for how long. Time for
-/// which the process was stopped, as by Ctrl-Z, does not count.
-static inline uint64_t kernel_wait(_Atomic uint32_t *word, uint32_t expected)
+/// Sleeps while *word is `expected`, for `longest_ns` (under a second) at most, and returns for how
+/// long. Time for which the process was stopped, as by Ctrl-Z, does not count.
+static inline uint64_t kernel_wait_for(_Atomic uint32_t *word, uint32_t expected,
+				       uint64_t longest_ns)
 {
-	const uint64_t longest_ns = NS_PER_S / 100;
 	const struct timespec timeout = {.tv_nsec = (long)longest_ns};
 	uint64_t start_ns = kernel_now_ns();
 	KERNEL_CALL(SYS_futex, word, FUTEX_WAIT, expected, &timeout);
 	uint64_t elapsed_ns = kernel_now_ns() - start_ns;
 	return elapsed_ns < longest_ns ? elapsed_ns : longest_ns;
+}
+
+#define KERNEL_SHORT_WAIT_NS (NS_PER_S / 100)
+
+static inline uint64_t kernel_wait(_Atomic uint32_t *word, uint32_t expected)
+{
+	return kernel_wait_for(word, expected, KERNEL_SHORT_WAIT_NS);
 }

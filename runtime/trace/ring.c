@@ -1,11 +1,14 @@
 #include "ring.h"
 
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "counters.h"
 
 /// No process has this id, and neither has a forked child before it gets one.
 #define NO_PROCESS UINT32_MAX
+/// If hotseat is killed, a waiting thread notices within this time.
+#define LONGEST_SLEEP_NS (NS_PER_S / 4)
 
 enum {
 	CLAIM_BACKOFF_EVENTS = 4096
@@ -47,6 +50,14 @@ static bool may_wait(uint64_t waited_ns)
 	return !this_thread.dropping && session_is_open() && waited_ns < session->max_wait_ns;
 }
 
+/// Thousands of threads that all looked up every few milliseconds would leave the collector, for
+/// which they wait, no CPU. So each sleep is as long as the wait has been.
+static uint64_t wait_longer(_Atomic uint32_t *word, uint32_t expected, uint64_t waited_ns)
+{
+	uint64_t sleep_ns = MIN(MAX(waited_ns, KERNEL_SHORT_WAIT_NS), LONGEST_SLEEP_NS);
+	return kernel_wait_for(word, expected, MIN(sleep_ns, session->max_wait_ns - waited_ns));
+}
+
 /// Returns the index of the ring that was taken, or MAX_RINGS.
 static uint32_t take_free_ring(void)
 {
@@ -62,7 +73,7 @@ static uint32_t take_free_ring(void)
 		session_ring_doorbell();
 		if (session->rings_exhausted || !may_wait(waited_ns))
 			return MAX_RINGS;
-		waited_ns += kernel_wait(&session->ring_supply, supply);
+		waited_ns += wait_longer(&session->ring_supply, supply, waited_ns);
 	}
 }
 
@@ -154,7 +165,7 @@ static bool wait_for_room(struct ring *ring)
 		ring->waiting = true;
 		if (has_room(ring))
 			break;
-		waited_ns += kernel_wait(&ring->waiting, true);
+		waited_ns += wait_longer(&ring->waiting, true, waited_ns);
 	}
 	session->stall_ticks += session_ticks() - start_ticks;
 	return has_room(ring);
@@ -302,7 +313,7 @@ void ring_await_collector(void)
 	for (uint64_t waited_ns = 0; ring->tail < head && may_wait(waited_ns);) {
 		ring->waiting = true;
 		session_ring_doorbell();
-		waited_ns += kernel_wait(&ring->waiting, true);
+		waited_ns += wait_longer(&ring->waiting, true, waited_ns);
 	}
 	ring_note_own_time(start_ticks);
 }
