@@ -353,6 +353,8 @@ static struct error *run_once(struct session *session, uint64_t number, struct c
 			return err;
 		err = start(&run);
 		out->stage = err ? CAUSAL_START_FAILED : CAUSAL_MADE;
+		if (err && number == 1)
+			profile_writer_withdraw(session->writer);
 		if (err)
 			return err;
 		err = experiment_punctually(&run);

@@ -154,9 +154,11 @@ static int record(struct trace_arguments *arguments, struct tick_clock clock)
 	};
 	struct trace_outcome outcome;
 	err = trace_run(&options, &arguments->choice, &recording, &outcome);
-	if (err)
+	if (err) {
+		profile_writer_withdraw(writer);
 		return outcome.is_own_failure ? message_fail(STATUS_OWN_FAILURE, err)
 					      : message_fail_to_start(err);
+	}
 
 	if (output->job.is_parallel)
 		job_output_close(output, &recording.warnings.strings, outcome.exit_status,

@@ -126,11 +126,13 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 			    .sums = sums},
 	};
 	struct error *err = prepare(&counter);
-	uint64_t start_ns = clock_now_ns();
-	if (!err)
-		err = start_engine(&counter);
 	if (err)
 		return err;
+	uint64_t start_ns = clock_now_ns();
+	if ((err = start_engine(&counter))) {
+		profile_writer_withdraw(counter.harvest.writer);
+		return err;
+	}
 
 	int wait_status = await_program(&counter)->wait_status;
 	profile_set_count(profile, FACT_ELAPSED_NS, clock_now_ns() - start_ns);
@@ -146,5 +148,7 @@ struct error *count_run(const struct count_options *options, struct profile *pro
 	simulation_finish(&counter.simulation, profile);
 	out->refusal = engine_folder_read_notices(&counter.folder,
 						  supervisor_program(counter.supervisor), profile);
+	if (out->refusal && profile->threads.count == 0)
+		profile_writer_withdraw(counter.harvest.writer);
 	return profile_writer_finish(counter.harvest.writer);
 }

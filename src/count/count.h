@@ -25,7 +25,8 @@ struct count_options {
 };
 
 struct count_outcome {
-	/// The program was started, and there is a new file. After an error, that is cut short.
+	/// The engine was started, and unless it refused at once there is a new file. After an
+	/// error, that is cut short.
 	bool has_run;
 	/// The program's, as the shell gives it.
 	int exit_status;

@@ -31,26 +31,31 @@ static bool try_lock(int fd)
 }
 
 /// For a path that holds nothing worth keeping.
-static struct error *start_in_place(const char *path, const struct buffer *beginning, int *fd_out)
+static struct error *start_in_place(const struct buffer *beginning, struct output_file *file)
 {
-	AUTO(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+	file->fd = open(file->path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
 	struct stat info;
-	if (fd < 0 || fstat(fd, &info) != 0)
-		return error_cannot_write(path);
+	if (file->fd < 0 || fstat(file->fd, &info) != 0)
+		return error_cannot_write(file->path);
 	// Any number of writers may share /dev/null. A file with contents was filled just now.
-	if (!S_ISCHR(info.st_mode) && (!try_lock(fd) || lseek(fd, 0, SEEK_END) > 0))
-		return error_busy(path);
-	if (!fd_write_all(fd, beginning->bytes, beginning->size))
-		return error_cannot_write(path);
-	*fd_out = fd;
-	fd = -1;
-	return NULL;
+	if (!S_ISCHR(info.st_mode) && (!try_lock(file->fd) || lseek(file->fd, 0, SEEK_END) > 0))
+		return error_busy(file->path);
+	if (fd_write_all(file->fd, beginning->bytes, beginning->size))
+		return NULL;
+	struct error *err = error_cannot_write(file->path);
+	output_file_withdraw(file);
+	return err;
+}
+
+static char *path_of_old(const char *path)
+{
+	return string_format("%s.old", path);
 }
 
 /// Moves the file at `path` to PATH.old, and the draft into its place.
 static struct error *rotate(const char *path, const char *draft)
 {
-	AUTO(memory_release) char *old = string_format("%s.old", path);
+	AUTO(memory_release) char *old = path_of_old(path);
 	if (rename(path, old) != 0)
 		return error_hint(error_errno("cannot keep %s as %s", path, old), OTHER_PATH_HINT);
 	// Another writer may have found the name free in between. NFS cannot check for that.
@@ -96,14 +101,36 @@ static struct error *start_replacing(const char *path, const struct buffer *begi
 	return NULL;
 }
 
-struct error *output_file_start(const char *path, const struct buffer *beginning, int *fd_out)
+struct error *output_file_start(const char *path, const struct buffer *beginning,
+				struct output_file *file)
 {
 	struct stat info;
-	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
-		return start_in_place(path, beginning, fd_out);
-	if (lstat(path, &info) == 0 && !S_ISLNK(info.st_mode))
-		return start_replacing(path, beginning, fd_out);
+	bool is_named = lstat(path, &info) == 0;
+	bool is_link = is_named && S_ISLNK(info.st_mode);
+	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0) {
+		file->before = is_named ? BEFORE_EMPTY_FILE_OR_DEVICE : BEFORE_NO_FILE;
+		file->path = string_copy(path);
+		return start_in_place(beginning, file);
+	}
+	file->before = BEFORE_PROFILE;
+	file->path = is_link ? realpath(path, NULL) : string_copy(path);
+	return file->path ? start_replacing(file->path, beginning, &file->fd)
+			  : error_cannot_write(path);
+}
 
-	AUTO(memory_release) char *target = realpath(path, NULL);
-	return target ? start_replacing(target, beginning, fd_out) : error_cannot_write(path);
+void output_file_withdraw(const struct output_file *file)
+{
+	if (!is_at_path(file->fd, file->path))
+		return;
+	AUTO(memory_release) char *old = path_of_old(file->path);
+	if (file->before == BEFORE_PROFILE)
+		rename(old, file->path);
+	else if (file->before == BEFORE_NO_FILE)
+		unlink(file->path);
+}
+
+void output_file_release(struct output_file *file)
+{
+	fd_close(&file->fd);
+	free(file->path);
 }

@@ -14,7 +14,7 @@
 
 struct profile_writer {
 	char *path;
-	int fd;
+	struct output_file file;
 	/// The errno of the write that failed, or 0.
 	int failure;
 	const struct profile *profile;
@@ -31,17 +31,17 @@ struct error *profile_writer_open(const char *path, const struct profile *profil
 {
 	AUTO(profile_writer_release) struct profile_writer *writer = memory_new(1, sizeof(*writer));
 	writer->path = string_copy(path);
-	writer->fd = -1;
+	writer->file.fd = -1;
 	writer->profile = profile;
 
 	buffer_puts(&writer->chunks.out, FORMAT_MAGIC);
 	buffer_u32(&writer->chunks.out, FORMAT_VERSION);
 	definitions_encode(profile, &writer->written, &writer->chunks);
-	struct error *err = output_file_start(path, &writer->chunks.out, &writer->fd);
+	struct error *err = output_file_start(path, &writer->chunks.out, &writer->file);
 	if (err)
 		return err;
 	writer->chunks.out.size = 0;
-	origin_encode(writer->fd, &writer->chunks);
+	origin_encode(writer->file.fd, &writer->chunks);
 	*out = TAKE(writer);
 	return NULL;
 }
@@ -58,7 +58,7 @@ static struct error *failure_so_far(const struct profile_writer *writer)
 static struct error *write_chunks(struct profile_writer *writer)
 {
 	struct buffer *out = &writer->chunks.out;
-	if (!writer->failure && !fd_write_all(writer->fd, out->bytes, out->size))
+	if (!writer->failure && !fd_write_all(writer->file.fd, out->bytes, out->size))
 		writer->failure = errno;
 	out->size = 0;
 	return failure_so_far(writer);
@@ -140,15 +140,20 @@ struct error *profile_writer_finish(struct profile_writer *writer)
 		return err;
 
 	// A network file system reports a full disk only when a descriptor is closed.
-	int copy = fcntl(writer->fd, F_DUPFD_CLOEXEC, 0);
+	int copy = fcntl(writer->file.fd, F_DUPFD_CLOEXEC, 0);
 	if (copy >= 0 && close(copy) != 0)
 		writer->failure = errno;
 	return failure_so_far(writer);
 }
 
+void profile_writer_withdraw(struct profile_writer *writer)
+{
+	output_file_withdraw(&writer->file);
+}
+
 void profile_writer_close(struct profile_writer *writer)
 {
-	fd_close(&writer->fd);
+	output_file_release(&writer->file);
 	event_encoder_release(&writer->events);
 	stack_encoder_release(&writer->stacks);
 	vec_release(&writer->weights);

@@ -28,6 +28,8 @@ MUST_CHECK struct error *profile_writer_costs(struct profile_writer *writer,
 MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer);
 /// Flushes, and marks the file as complete.
 MUST_CHECK struct error *profile_writer_finish(struct profile_writer *writer);
+/// For a program that could not be started: removes the file, and puts back the one from before.
+void profile_writer_withdraw(struct profile_writer *writer);
 /// Frees the writer. A file that was not finished reads as cut short.
 void profile_writer_close(struct profile_writer *writer);
 DEFINE_RELEASE(profile_writer, profile_writer_close)

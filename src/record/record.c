@@ -232,8 +232,10 @@ struct error *record_run(const struct record_options *options, struct record_out
 						.stdin_fd = options->stdin_fd};
 	err = options->argv ? supervisor_start(recorder.supervisor, program) : NULL;
 	out->stage = err ? RECORD_START_FAILED : RECORD_MADE;
-	if (err)
+	if (err) {
+		profile_writer_withdraw(recorder.writer);
 		return err;
+	}
 
 	sample(&recorder);
 	err = finish(&recorder);
