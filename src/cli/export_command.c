@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -90,8 +89,7 @@ static char *write_callgrind(const struct export_request *request, struct profil
 	AUTO(vec_release)
 	cost_list costs = profile_is_count(profile) ? cost_set_list(&input->costs)
 						    : stack_set_costs(&input->stacks, metric, tree);
-	struct callgrind_counts counts =
-		callgrind_write(profile, &costs, &export_interruption, out);
+	struct callgrind_counts counts = callgrind_write(profile, &costs, out);
 	export_warn_of_count(counts.unseen_calls, "call",
 			     profile_is_imported(profile)
 				     ? "whose number is not known, written as made once"
@@ -110,8 +108,7 @@ static char *write_pprof(const struct export_request *request, const struct prof
 	const struct profile *profile = &input->stacks.profile;
 	bool is_sampled = profile_input_is_sampled(input, metric) && !profile_is_count(profile);
 	struct pprof_counts counts = pprof_write(
-		&(struct pprof_request){profile, &input->stacks.weights, metric, is_sampled},
-		&export_interruption, out);
+		&(struct pprof_request){profile, &input->stacks.weights, metric, is_sampled}, out);
 	export_warn_of_count(counts.changed_names, "name", "changed, as pprof takes only UTF-8");
 	const char *losses = profile_is_count(profile)
 				     ? "numbers of calls, source lines and threads"
@@ -137,8 +134,8 @@ static char *write_folded(const struct export_request *request, const struct sta
 {
 	const struct metric *metric = &stacks->profile.metrics.items[id.index];
 	bool has_sign = is_net(request, &stacks->profile, id);
-	struct folded_counts counts = folded_write(&stacks->profile, &stacks->weights, id, has_sign,
-						   &export_interruption, out);
+	struct folded_counts counts =
+		folded_write(&stacks->profile, &stacks->weights, id, has_sign, out);
 	export_warn_of_count(counts.changed_names, "name",
 			     "changed, as a folded stack cannot hold semicolons or control bytes");
 	AUTO(memory_release)
@@ -249,12 +246,7 @@ static int run(char **argv)
 	if (err)
 		return message_usage(&export_command, err);
 
-	status = export(&request);
-	if (export_interruption) {
-		signal(export_interruption, SIG_DFL);
-		raise(export_interruption);
-	}
-	return status;
+	return export(&request);
 }
 
 const struct command export_command = {

@@ -11,25 +11,9 @@
 #include "report/report.h"
 #include "report/sampling_caveats.h"
 
-volatile sig_atomic_t export_interruption;
-
 bool export_goes_to_file(const struct export_request *request)
 {
 	return strcmp(request->output, STANDARD_OUTPUT) != 0;
-}
-
-static void note_signal(int number)
-{
-	export_interruption = number;
-}
-
-static void catch_interruptions(void)
-{
-	const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
-	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-		if (signal(numbers[i], SIG_IGN) != SIG_IGN)
-			sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
-	signal(SIGXFSZ, SIG_IGN);
 }
 
 struct error *export_guard_output(const struct export_request *request,
@@ -41,15 +25,7 @@ struct error *export_guard_output(const struct export_request *request,
 	if (is_input)
 		return error_hint(error_new("%s is the profile itself", request->output),
 				  "choose another file with -o");
-	catch_interruptions();
 	return NULL;
-}
-
-struct error *export_check_interruption(const struct export_request *request)
-{
-	return export_interruption
-		       ? error_new("interrupted before %s was complete", request->output)
-		       : NULL;
 }
 
 struct error *export_begin_stream(const struct export_request *request,
@@ -70,9 +46,7 @@ int export_end_stream(const struct export_request *request, struct draft_file *f
 {
 	if (!export_goes_to_file(request))
 		return message_finish_output();
-	struct error *err = export_check_interruption(request);
-	if (!err)
-		err = draft_file_commit(file);
+	struct error *err = draft_file_commit(file);
 	return err ? message_fail(STATUS_FAILED, err) : STATUS_OK;
 }
 

@@ -1,8 +1,6 @@
 /// What the formats of `hotseat export` share: the request, the output, and telling of losses.
 #pragma once
 
-#include <signal.h>
-
 #include "base/draft_file.h"
 #include "cli/output_path.h"
 #include "cli/profile_input.h"
@@ -26,16 +24,10 @@ struct export_request {
 	struct stack_filter filter;
 };
 
-/// The signal that has asked the export to stop, or 0.
-extern volatile sig_atomic_t export_interruption;
-
 bool export_goes_to_file(const struct export_request *request);
-/// Refuses an output that is a file of the input, which need not have been read. From here on, a
-/// signal or a limit on file sizes ends the export by the usual way, which removes its draft.
+/// Refuses an output that is a file of the input, which need not have been read.
 MUST_CHECK struct error *export_guard_output(const struct export_request *request,
 					     const struct profile_input *input);
-/// NULL unless a signal has come.
-MUST_CHECK struct error *export_check_interruption(const struct export_request *request);
 /// Guards the output, and sets *out to the draft's stream or to standard output.
 MUST_CHECK struct error *export_begin_stream(const struct export_request *request,
 					     const struct profile_input *input,

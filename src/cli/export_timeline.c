@@ -132,7 +132,7 @@ static struct error *pass_file(struct timeline *timeline, const struct input_fil
 		if (timeline->input.is_job)
 			align_batch(timeline, &batch);
 		count_details(timeline, &batch);
-		*stopped = !sink.add(sink.writer, &batch) || export_interruption;
+		*stopped = !sink.add(sink.writer, &batch);
 		if (*stopped)
 			return NULL;
 		profile_input_show_progress(progress, file->path, reader);
@@ -183,7 +183,7 @@ static bool add_to_chrome(void *context, const struct event_batch *batch)
 static void add_arrow(void *context, const struct matched_message *message)
 {
 	struct chrome_export *export = context;
-	if (export_interruption || ferror(export->out))
+	if (ferror(export->out))
 		return;
 	chrome_writer_add_arrow(
 		export->writer,
@@ -202,7 +202,7 @@ static struct error *write_chrome_from_files(struct timeline *timeline,
 {
 	struct profile_input *input = &timeline->input;
 	struct error *err = pass_events(timeline, (struct event_sink){export, add_to_chrome, NULL});
-	if (err || !input->is_job || export_interruption)
+	if (err || !input->is_job)
 		return err;
 	const struct replay_listener listener = {export, .message = add_arrow};
 	return replay_run(&input->job, &input->stacks.profile, &listener, &timeline->replay);
@@ -213,8 +213,7 @@ static void write_chrome_from_stream(struct timeline *timeline, struct profile_r
 {
 	AUTO(progress_end) struct progress progress = progress_begin();
 	struct event_batch batch;
-	while (!export_interruption && profile_reader_next(reader, &batch) &&
-	       add_to_chrome(export, &batch)) {
+	while (profile_reader_next(reader, &batch) && add_to_chrome(export, &batch)) {
 		count_details(timeline, &batch);
 		profile_input_show_progress(&progress, timeline->request->input, reader);
 	}
@@ -334,8 +333,6 @@ int export_otf2(const struct export_request *request)
 	if (!err)
 		err = pass_events(&timeline,
 				  (struct event_sink){writer, add_to_archive, end_archive_file});
-	if (!err)
-		err = export_check_interruption(request);
 	if (!err)
 		err = archive_writer_finish(writer, &counts);
 	if (err)

@@ -6,6 +6,7 @@
 #include "base/own_stack.h"
 #include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/failed_writes.h"
 #include "cli/help.h"
 #include "cli/message.h"
 #include "cli/terminal.h"
@@ -72,6 +73,7 @@ int main(int argc, char **argv)
 		return message_fail(STATUS_USAGE, unknown_command(name));
 	if (wants_help)
 		return command->run((char *[]){argv[2], "--help", argv[3], NULL});
+	failed_writes_survive(!command->runs_program);
 	layout_set_width(terminal_width(command->runs_program ? stderr : stdout));
 	return own_stack_run(command->run, argv + 1);
 }

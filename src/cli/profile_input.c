@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <glob.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -299,9 +298,6 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 	AUTO(reading_release)
 	struct reading reading = {input, progress_begin(),
 				  .is_alone = count == 1 && !path_is_folder(paths[0])};
-	// A limit on the size of the log's temporary file is then an error like any other.
-	if (input->needs.call_log)
-		signal(SIGXFSZ, SIG_IGN);
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < count; i++)
 		err = add_path(&reading, paths[i]);

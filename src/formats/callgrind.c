@@ -285,7 +285,7 @@ static bool has_addresses(const struct profile *profile)
 }
 
 struct callgrind_counts callgrind_write(const struct profile *profile, const cost_list *costs,
-					const volatile sig_atomic_t *stop, FILE *out)
+					FILE *out)
 {
 	AUTO(writer_release)
 	struct writer writer = {
@@ -307,7 +307,7 @@ struct callgrind_counts callgrind_write(const struct profile *profile, const cos
 	put_header(&writer, totals);
 
 	AUTO(vec_release) cost_order order = order_costs(profile, costs);
-	for (size_t i = 0; i < order.count && !*stop && !ferror(out);) {
+	for (size_t i = 0; i < order.count && !ferror(out);) {
 		struct entry entry = {.site = order.items[i].cost->site,
 				      .callee = order.items[i].cost->callee};
 		for (uint64_t ends = order.items[i].ends;

@@ -2,7 +2,6 @@
 /// costs of all threads by instruction and line.
 #pragma once
 
-#include <signal.h>
 #include <stdio.h>
 
 #include "profile/costs.h"
@@ -13,7 +12,7 @@ struct callgrind_counts {
 	uint64_t unseen_calls;
 };
 
-/// Has addresses if the profile is a count, and every metric that has a cost. Gives up once *stop
-/// is set, or `out` has an error. The caller checks both.
+/// Has addresses if the profile is a count, and every metric that has a cost. Gives up once `out`
+/// has an error, which the caller checks.
 struct callgrind_counts callgrind_write(const struct profile *profile, const cost_list *costs,
-					const volatile sig_atomic_t *stop, FILE *out);
+					FILE *out);

@@ -49,8 +49,7 @@ static const char *spell(struct spellings *spellings, struct function_id functio
 }
 
 struct folded_counts folded_write(const struct profile *profile, const weight_list *weights,
-				  struct metric_id metric, bool is_net,
-				  const volatile sig_atomic_t *stop, FILE *out)
+				  struct metric_id metric, bool is_net, FILE *out)
 {
 	AUTO(path_tree_release) struct path_tree tree = path_tree_build(profile, RECURSION_KEPT);
 	AUTO(path_values_release)
@@ -71,7 +70,7 @@ struct folded_counts folded_write(const struct profile *profile, const weight_li
 	// By depth: where the name at that depth ends in `line`.
 	AUTO(vec_release) VEC(size_t) ends = {0};
 	struct folded_counts counts = {0};
-	for (size_t i = 0; i < order.count && !*stop && !ferror(out); i++) {
+	for (size_t i = 0; i < order.count && !ferror(out); i++) {
 		const struct path_node *node = &tree.nodes.items[order.items[i]];
 		ends.count = node->depth;
 		line.size = 0;

@@ -2,7 +2,6 @@
 /// functions, outermost first and joined by semicolons, then a space and its value.
 #pragma once
 
-#include <signal.h>
 #include <stdio.h>
 
 #include "profile/stacks.h"
@@ -14,7 +13,6 @@ struct folded_counts {
 };
 
 /// With `is_net` the metric is an increase, and its decrease is taken from it.
-/// Gives up once *stop is set, or `out` has an error. The caller checks both.
+/// Gives up once `out` has an error, which the caller checks.
 struct folded_counts folded_write(const struct profile *profile, const weight_list *weights,
-				  struct metric_id metric, bool is_net,
-				  const volatile sig_atomic_t *stop, FILE *out);
+				  struct metric_id metric, bool is_net, FILE *out);

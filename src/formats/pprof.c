@@ -354,7 +354,7 @@ static void add_weight(const struct writer *writer, const struct weight *weight,
 		values[placement.samples] += weight->samples;
 }
 
-static void put_samples(struct writer *writer, const volatile sig_atomic_t *stop)
+static void put_samples(struct writer *writer)
 {
 	AUTO(vec_release) weight_list sorted = {0};
 	VEC_FOREACH(weight, writer->request->weights) {
@@ -366,7 +366,7 @@ static void put_samples(struct writer *writer, const volatile sig_atomic_t *stop
 	VEC_SORT_BY(&sorted, thread);
 
 	AUTO(buffer_release) struct buffer labels = {0};
-	for (size_t i = 0; i < sorted.count && !*stop && !ferror(writer->out);) {
+	for (size_t i = 0; i < sorted.count && !ferror(writer->out);) {
 		struct weight first = sorted.items[i];
 		if (writer->request->has_threads &&
 		    (i == 0 || sorted.items[i - 1].thread.index != first.thread.index)) {
@@ -382,8 +382,7 @@ static void put_samples(struct writer *writer, const volatile sig_atomic_t *stop
 	}
 }
 
-struct pprof_counts pprof_write(const struct pprof_request *request,
-				const volatile sig_atomic_t *stop, FILE *out)
+struct pprof_counts pprof_write(const struct pprof_request *request, FILE *out)
 {
 	AUTO(writer_release)
 	struct writer writer = {.request = request, .profile = request->profile, .out = out};
@@ -395,7 +394,7 @@ struct pprof_counts pprof_write(const struct pprof_request *request,
 	put_metrics(&writer);
 	put_run(&writer);
 	locate_stacks(&writer);
-	put_samples(&writer, stop);
+	put_samples(&writer);
 	compress_pending(&writer, Z_FINISH);
 	return writer.counts;
 }

@@ -1,7 +1,6 @@
 /// Writes weights as a gzipped pprof profile, with lines, inlined frames and threads.
 #pragma once
 
-#include <signal.h>
 #include <stdio.h>
 
 #include "profile/stacks.h"
@@ -22,6 +21,5 @@ struct pprof_counts {
 	uint64_t changed_names;
 };
 
-/// Ends early once *stop is set. The caller checks the stream for errors.
-struct pprof_counts pprof_write(const struct pprof_request *request,
-				const volatile sig_atomic_t *stop, FILE *out);
+/// The caller checks the stream for errors.
+struct pprof_counts pprof_write(const struct pprof_request *request, FILE *out);

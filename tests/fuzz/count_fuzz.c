@@ -97,7 +97,7 @@ static void show(struct input *input, FILE *sink)
 {
 	static const struct stack_filter keep_all = {0};
 	AUTO(vec_release) cost_list costs = cost_set_list(&input->costs);
-	callgrind_write(&input->stacks.profile, &costs, &(sig_atomic_t){0}, sink);
+	callgrind_write(&input->stacks.profile, &costs, sink);
 	stack_set_add_estimated_paths(&input->stacks, &input->costs.functions);
 	stack_set_settle(&input->stacks, &keep_all);
 

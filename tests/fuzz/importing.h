@@ -48,14 +48,13 @@ static inline void show_views(struct stack_set *stacks, struct cost_set *costs, 
 	}
 	assert(!strchr(buffer_text(&text), '\033'));
 
-	const sig_atomic_t stop = 0;
-	folded_write(profile, &stacks->weights, metric, options.is_net, &stop, sink);
-	pprof_write(&(struct pprof_request){profile, &stacks->weights, metric, true}, &stop, sink);
+	folded_write(profile, &stacks->weights, metric, options.is_net, sink);
+	pprof_write(&(struct pprof_request){profile, &stacks->weights, metric, true}, sink);
 	csv_write_functions(&(struct profile_sums){profile, &stacks->weights, NULL, costs}, metric,
 			    sink);
 	AUTO(vec_release) cost_list list = cost_set_list(costs);
 	if (profile_is_count(profile))
-		callgrind_write(profile, &list, &stop, sink);
+		callgrind_write(profile, &list, sink);
 }
 
 static inline void show_curves(const struct stack_set *stacks, FILE *sink)

@@ -91,7 +91,7 @@ static void show(const struct stack_set *stacks, FILE *sink)
 {
 	const struct metric_id metric = {0};
 	flame_graph_write(stacks, metric, sink);
-	folded_write(&stacks->profile, &stacks->weights, metric, false, &(sig_atomic_t){0}, sink);
+	folded_write(&stacks->profile, &stacks->weights, metric, false, sink);
 
 	const struct view_request all = {true, true, true, true, "f", "f", "*", NULL};
 	AUTO(views_release) struct views views = {0};

@@ -32,8 +32,6 @@ enum detail {
 	WITH_THE_REST = 1 << 2,
 };
 
-static const sig_atomic_t never = 0;
-
 static void define(struct profile *profile, uint64_t *seed)
 {
 	static const char *const names[FUNCTIONS] = {
@@ -103,12 +101,12 @@ static struct buffer write_as(enum format format, struct stack_set *set)
 	const struct metric_id first = {0};
 	if (format == PPROF) {
 		pprof_write(&(struct pprof_request){&set->profile, &set->weights, first, true},
-			    &never, out);
+			    out);
 	} else if (format == FOLDED) {
-		folded_write(&set->profile, &set->weights, first, false, &never, out);
+		folded_write(&set->profile, &set->weights, first, false, out);
 	} else {
 		AUTO(vec_release) cost_list costs = stack_set_costs(set, first, NULL);
-		callgrind_write(&set->profile, &costs, &never, out);
+		callgrind_write(&set->profile, &costs, out);
 	}
 	fclose(out);
 	return (struct buffer){(uint8_t *)bytes, size, size};
