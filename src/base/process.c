@@ -161,6 +161,12 @@ int process_shell_status(int wait_status)
 					: WEXITSTATUS(wait_status);
 }
 
+bool process_memory_is_limited(void)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 static bool read_from_start(int fd, struct buffer *out)
 {
 	return lseek(fd, 0, SEEK_SET) == 0 && fd_read_all(fd, out);

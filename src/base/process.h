@@ -51,6 +51,9 @@ int process_wait(pid_t pid);
 /// Turns a status from waitpid() into the exit status, or 128 plus the signal.
 int process_shell_status(int wait_status);
 
+/// Whether `ulimit -v` is set, which may be why a large program does not load.
+bool process_memory_is_limited(void);
+
 struct process_output {
 	int status;
 	struct buffer standard_output;

@@ -1,6 +1,7 @@
 #include "cli/message.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "cli/terminal.h"
@@ -38,11 +39,30 @@ static const char *remedy_for_shortage(int system_code)
 		return "raise `ulimit -f`";
 	case ENOMEM:
 		return "free some memory, or raise `ulimit -v`";
+	case EAGAIN:
+		return "if there are too many processes or threads, raise `ulimit -u`";
+	case ENOSPC:
+		return "make room, or write somewhere else";
 	case EDQUOT:
 		return "make room within your quota, or write somewhere else";
 	default:
 		return NULL;
 	}
+}
+
+/// Most hints are written for the usual cause, such as a missing permission.
+static bool overlooks_limit(const struct error *err)
+{
+	return (err->system_code == EMFILE || err->system_code == EFBIG) &&
+	       !strstr(err->hint, "ulimit");
+}
+
+static void append_hint(struct buffer *out, const char *hint)
+{
+	if (!hint)
+		return;
+	buffer_puts(out, "  hint: ");
+	append_line(out, hint);
 }
 
 static void print_error(const char *severity, const char *color, struct error *err)
@@ -53,11 +73,9 @@ static void print_error(const char *severity, const char *color, struct error *e
 	else
 		buffer_printf(&lines, "hotseat: %s: ", severity);
 	append_line(&lines, err->message);
-	const char *hint = err->hint ? err->hint : remedy_for_shortage(err->system_code);
-	if (hint) {
-		buffer_puts(&lines, "  hint: ");
-		append_line(&lines, hint);
-	}
+	if (!err->hint || overlooks_limit(err))
+		append_hint(&lines, remedy_for_shortage(err->system_code));
+	append_hint(&lines, err->hint);
 	fputs(buffer_text(&lines), stderr);
 	error_free(err);
 }
@@ -75,7 +93,7 @@ int message_fail(int status, struct error *err)
 
 int message_fail_to_start(struct error *err)
 {
-	if (err->system_code == EMFILE)
+	if (err->system_code == EMFILE || err->system_code == EAGAIN)
 		return message_fail(STATUS_OWN_FAILURE, err);
 	return message_fail(err->system_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, err);
 }

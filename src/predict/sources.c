@@ -145,7 +145,7 @@ static void add_module(struct inputs *inputs, struct source_job *job)
 	const char *path = string_table_keep(&inputs->strings, job->path);
 	struct source_module module = {.subject = path, .container = path, .binary = NO_INDEX};
 	if (job->failure) {
-		if (!job->failure->hint)
+		if (!job->failure->hint && !job->failure->system_code)
 			job->failure = error_hint(
 				job->failure,
 				"give the options that it needs after --, or use compile_commands.json");

@@ -144,7 +144,9 @@ static struct error *collect(struct pool *pool, struct worker *worker)
 		problem = read_reply(cursor_over(pool->message.bytes, size), &module->summary);
 	} else if (worker_stop(worker) == LOADER_FAILED_STATUS) {
 		return error_hint(error_new("%s cannot load LLVM", pool->helper),
-				  "install libllvm19");
+				  process_memory_is_limited()
+					  ? "raise `ulimit -v`, or install libllvm19"
+					  : "install libllvm19");
 	} else {
 		pool->inputs->helper_stopped = true;
 		problem = error_hint(error_new("the IR is damaged: LLVM stopped while reading it"),

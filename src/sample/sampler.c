@@ -143,10 +143,12 @@ static pid_t living_thread(const struct sampler *sampler)
 static struct error *check_polling(const struct sampler *sampler)
 {
 	struct thread_activity activity;
-	if (!proc_thread_activity(getpid(), &activity))
-		return error_hint(error_new("this kernel has no /proc/PID/schedstat"),
-				  "it must be built with CONFIG_SCHED_INFO");
-	return thread_stop_check(living_thread(sampler));
+	if (proc_thread_activity(getpid(), &activity))
+		return thread_stop_check(living_thread(sampler));
+	if (errno == EMFILE)
+		return error_errno("cannot read /proc/PID/schedstat");
+	return error_hint(error_new("this kernel has no /proc/PID/schedstat"),
+			  "it must be built with CONFIG_SCHED_INFO");
 }
 
 /// `perf_error` is NULL if perf events were not tried.

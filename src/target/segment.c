@@ -8,18 +8,20 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signal_hold.h"
 #include "base/text.h"
 
 static struct error *creation_error(size_t size_bytes)
 {
-	return error_hint(
-		error_errno("cannot create %s of shared memory",
-			    text_size((double)size_bytes).text),
-		"`ipcs -l` and `ulimit -v` show the limits; a smaller --buffer needs less");
+	return error_hint(error_errno("cannot create %s of shared memory",
+				      text_size((double)size_bytes).text),
+			  "`ipcs -l` and `ulimit -v` show the limits");
 }
 
 struct error *segment_create(size_t size_bytes, struct segment *out)
 {
+	// Until it is marked for removal, the segment would outlive us.
+	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
 	int id = shmget(IPC_PRIVATE, size_bytes, IPC_CREAT | SHM_NORESERVE | S_IRWXU);
 	if (id < 0)
 		return creation_error(size_bytes);

@@ -26,7 +26,7 @@ struct error *session_open(uint32_t ring_events, uint64_t max_wait_ns,
 	AUTO(session_release) struct session *session = memory_new(1, sizeof(*session));
 	struct error *err = segment_create(sizeof(struct trace_session), &session->segment);
 	if (err)
-		return err;
+		return error_hint(err, "%s; a smaller --buffer needs less", err->hint);
 
 	struct trace_session *shared = session->segment.memory;
 	struct stat namespace;

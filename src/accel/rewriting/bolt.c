@@ -39,6 +39,10 @@ static struct error *try_program(const char *name, struct bolt *out)
 		return err;
 	static const char label[] = "LLVM version ";
 	const char *version = strstr(buffer_text(&output.standard_output), label);
+	const char *complaint = buffer_text(&output.standard_error);
+	if (!version && output.status != 0 && *complaint)
+		return error_new("%s does not run: %.*s", found, (int)strcspn(complaint, "\n"),
+				 complaint);
 	if (!version)
 		return error_new("%s does not say that it is BOLT, when asked for --version",
 				 found);
@@ -150,6 +154,10 @@ static struct error *failure(const struct bolt *bolt, const char *name, int stat
 	if (complaint && strstr(complaint, "libbolt_rt"))
 		return error_hint(err, "install its library: sudo apt install libbolt-%u-dev",
 				  bolt->major_version);
+	if (signal_number == SIGXFSZ)
+		return error_hint(err, "raise `ulimit -f`");
+	if (complaint && strstr(complaint, strerror(ENOSPC)))
+		return error_hint(err, "make room on the disk that holds its log, %s", log_path);
 	if (signal_number == SIGKILL)
 		return error_hint(err, "it may have run out of memory; its log is %s", log_path);
 	return error_hint(err, "its log is %s; " BOLT_VARIABLE " names another version to try",
