@@ -149,8 +149,9 @@ static bool tell_withheld(const struct causal_page *causal, struct point_id poin
 	is_reason[causal->curves.points.items[point.index].withheld] = true;
 	for (enum withheld reason = WITHHELD_NOT + 1; reason < WITHHELD_COUNT; reason++)
 		if (is_reason[reason])
-			layout_paragraph(causal->page.out, "  withheld (%s): %s",
-					 withheld_name(reason), withheld_explanation(reason));
+			layout_paragraph(causal->page.out, "  withheld%s (%s): %s",
+					 has_gain ? " in some rows" : "", withheld_name(reason),
+					 withheld_explanation(reason));
 	return has_gain;
 }
 
