@@ -10,6 +10,7 @@
 #include "profile/costs.h"
 #include "profile/facts.h"
 #include "profile/imported.h"
+#include "report/go_caveats.h"
 #include "report/layout.h"
 #include "report/remarks.h"
 #include "report/trace/rows.h"
@@ -254,28 +255,6 @@ static void tell_sampler(const struct page *page)
 		layout_paragraph(page->out, "note: %s", note);
 }
 
-static void tell_of_goroutines(const struct page *page)
-{
-	const struct profile *profile = page->profile;
-	if (strcmp(profile->metrics.items[page->options->metric.index].name, METRIC_OFF_CPU_TIME) !=
-	    0)
-		return;
-	// Where Go's threads sleep when they have no goroutine to run.
-	VEC_FOREACH(function, &profile->functions) {
-		if (strcmp(function->name, "runtime.notesleep") != 0)
-			continue;
-		layout_paragraph(
-			page->out,
-			"note: this is the time of threads, and most of Go's are idle; a goroutine that "
-			"waits for a channel, a lock, a timer or the network blocks none");
-		page_hint(
-			page,
-			"`--focus 'syscall.*'` keeps the program's own system calls; `hotseat causal` "
-			"lists where goroutines wait, and `hotseat report` reads Go's block profile");
-		return;
-	}
-}
-
 static void tell_missing_time(const struct page *page, uint64_t missing_ns, uint64_t used_ns)
 {
 	uint64_t system_ns = page_run_count(page, FACT_SYSTEM_NS);
@@ -334,6 +313,6 @@ void page_sampling_caveats(const struct page *page, const struct stack_set *stac
 	tell_losses(page, sums);
 	tell_account(page, stacks);
 	page_unresolved(page, sums);
-	tell_of_goroutines(page);
+	page_go_caveats(page, stacks);
 	tell_sampler(page);
 }

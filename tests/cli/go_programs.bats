@@ -2,6 +2,7 @@
 # What the commands say about a Go program, where Go is unlike C.
 
 load common
+load report
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
@@ -39,6 +40,22 @@ has_idle_thread() {
 	wait $!
 	contains "$(hotseat report --metric off-cpu-time)" "this is the time of threads"
 	lacks "$(hotseat report)" "this is the time of threads"
+}
+
+@test "work on Go's system stack is said to be missing from totals, but for the collector's" {
+	write_profile --record app.hot ./app <<-END
+		thread|1|1|app
+		module|/opt/app|ab12
+		function|main.main|main.go|1
+		function|runtime.systemstack|asm_amd64.s|1
+		function|runtime.wbBufFlush.func1|mwbbuf.go|1
+		function|runtime.gcBgMarkWorker.func2|mgc.go|1
+		sample|0|0|700|0:2
+		sample|0|0|50|0:2 1:2
+		sample|0|0|100|1:2 2:2
+		sample|0|0|150|1:2 3:2
+	END
+	contains "$(hotseat report app.hot)" "note: 10.0% is work that Go's runtime"
 }
 
 @test "Go's tables in a layout that is not known are named as the cause of cut stacks" {
