@@ -240,6 +240,18 @@ regions_profile() {
 	contains "$output" "That includes 6 annotated regions, with a total of up to 1.00 us"
 }
 
+@test "a short table has the hot function and the waiting one, before one that only calls" {
+	{
+		printf '%s\n' 'metric|cpu-time|ns' 'module|/opt/app|ab12' 'thread|10|10|app'
+		printf 'function|%s|app.c|1\nof-function|patched|1\n' sleeper driver
+		printf 'function|%s|app.c|1\n' hot warm{3..7}
+		printf '%s\n' '0|0|0' '0|300000000|leave' '0|300000000|1' '0|1000000000|leave'
+		echo 'sample|0|1|175|1 2'
+		printf 'sample|0|1|105|1 %d\n' {3..7}
+	} | write_profile app.hot ./app
+	equals "$(hotseat report --top 2 app.hot | awk '/app.c:1/ { print $(NF - 1) }' | xargs)" "hot sleeper"
+}
+
 @test "the prediction is credited with the libraries that its functions call" {
 	write_profile app.hot ./app <<-END
 		metric|cpu-time|ns

@@ -168,10 +168,18 @@ struct prominence {
 	bool favours_regions;
 };
 
+/// Self time that is not waiting is mostly that of untraced callees, which have rows of their own.
+static uint64_t telling_self_ns(const struct call_stats *stats)
+{
+	const uint64_t callee_discount = 4;
+	uint64_t waiting_ns = stats->total_ns - MIN(stats->cpu_total_ns, stats->total_ns);
+	return MAX(MIN(waiting_ns, stats->self_ns), stats->self_ns / callee_discount);
+}
+
 static double prominence_of(const struct report_row *row, const struct prominence *scale)
 {
 	return fmax(report_share(row->stats.cpu_self_ns, scale->wholes.cpu_ns),
-		    report_share(row->stats.self_ns, scale->wholes.traced_ns)) +
+		    report_share(telling_self_ns(&row->stats), scale->wholes.traced_ns)) +
 	       ((scale->favours_named && row->is_named) ||
 		(scale->favours_regions && is_users_region(row)));
 }
