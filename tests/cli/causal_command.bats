@@ -32,7 +32,7 @@ setup() {
 	experimented run -b MAIN -s '%/items.c' --fixed-speedup 100 -o out.hot --- ./with_coz 20
 	visits_are 'item\u001b[31m\t' throughput 20
 	visits_are request latency 20
-	contains "$answer" "trying a cut of 90 %"
+	contains "$answer" "trying a cut of 90%"
 }
 
 @test "an ordinary user gets points, lines and waits of a static program" {
