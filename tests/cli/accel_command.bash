@@ -28,6 +28,11 @@ serve() {
 	wait_until test -e ready
 }
 
+# turn_to PID: makes it the $pid of the helpers below.
+turn_to() {
+	pid=$1
+}
+
 # status_holds JQ_CONDITION
 status_holds() {
 	hotseat accel status "$pid" --json >status.json

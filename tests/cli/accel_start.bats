@@ -65,7 +65,7 @@ setup_file() {
 	run -1 hotseat accel check "$pid"
 	contains "$output" "it has started $(<child) (stepper)"
 
-	pid=$(<child)
+	turn_to "$(<child)"
 	run -1 hotseat accel start "$pid" --progress mistyped
 	contains "$output" "no progress point or function 'mistyped'"
 	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress step
