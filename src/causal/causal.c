@@ -335,7 +335,8 @@ static int await_program(struct session *session)
 		kill(supervisor_program(supervisor), SIGTERM);
 	int wait_status = supervisor_await_end(supervisor)->wait_status;
 	int status = process_shell_status(wait_status);
-	if (terminates && status == process_shell_status(SIGTERM))
+	// Some answer the signal with a status of their own, as mpirun does with 1.
+	if (terminates && (WIFEXITED(wait_status) || WTERMSIG(wait_status) == SIGTERM))
 		return 0;
 	// Ctrl-C is how experiments on a server end, and does not cut them short.
 	if (WIFSIGNALED(wait_status) && !supervisor_was_interrupted(supervisor))

@@ -121,6 +121,10 @@ setup() {
 	experimented -- sh -c './marked 0 0 go >/dev/null 2>&1 & sleep 0.1' 3>&-
 	touch go
 	is_empty_for left-running "the command left"
+	experimented --fresh -- sh -c './marked 0 0 end >/dev/null 2>&1 & ./marked 100' 3>&-
+	touch end
+	holds report.json '.quality.empty != "left-running"'
+	contains "$answer" "the command left"
 }
 
 @test "time in libraries and in headers outside the scope goes to the calling line" {
@@ -246,6 +250,9 @@ setup() {
 	experimented --duration 100ms --terminate -- ./marked 0 0 never
 	equals "$(<program.out)" ""
 	holds report.json '.quality.cut_short == false'
+	# As mpirun does.
+	experimented --fresh --duration 500ms --terminate -- \
+		sh -c 'trap "touch go; wait; exit 1" TERM; ./marked 0 0 go & wait'
 }
 
 @test "bad options are refused before anything runs" {

@@ -148,7 +148,8 @@ struct empty_cause empty_cause_find(const struct profile *profile, const struct 
 		return cause_of("left-out",
 				error_new("the program was left out of the experiments"),
 				"the warning below says why");
-	if (count_of(profile, FACT_HAS_LEFT_RUNNING))
+	// A helper may outlive a program that did its work itself, as Open MPI's does.
+	if (curves->points.count == 0 && count_of(profile, FACT_HAS_LEFT_RUNNING))
 		return cause_of(
 			"left-running",
 			error_new("the command ended while a process that it had started ran on"),
