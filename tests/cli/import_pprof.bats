@@ -102,7 +102,8 @@ two_types() {
 	known_script | write_profile trace.hot ./app
 	printf 'events: Ir Dr\nfl=a.c\nfn=main\n1 4 1\ncfn=f\ncalls=2 2\n1 3\nfn=f\n2 3\n' >count.hot
 	for kind in recording trace count; do
-		hotseat export $kind.hot --format csv -o $kind.csv
+		run -0 hotseat export $kind.hot --format csv -o $kind.csv
+		lacks "$output" "warning: no "
 		hotseat report --json $kind.hot >$kind.json
 	done
 	python3 - <<-'END'
