@@ -24,16 +24,17 @@ struct error *capture_build(char *const *argv, struct build_summary *summary,
 			    struct capture_outcome *out)
 {
 	*out = (struct capture_outcome){0};
-	AUTO(scratch_folder_release) char *scratch = NULL;
-	struct error *err = scratch_folder_new(&scratch);
+	AUTO(string_list_release) string_list settings = {0};
+	struct error *err = add_interception(&settings);
 	if (err)
 		return err;
-	AUTO(string_list_release) string_list settings = {0};
-	if ((err = add_interception(&settings)))
-		return err;
 
-	AUTO(memory_release) char *journal = string_format("%s/journal", scratch);
+	AUTO(scratch_folder_release) char *scratch = NULL;
+	AUTO(memory_release) char *journal = NULL;
 	if (summary) {
+		if ((err = scratch_folder_new(&scratch)))
+			return err;
+		journal = string_format("%s/journal", scratch);
 		if ((err = file_replace(journal, "", 0)))
 			return err;
 		string_list_adopt(&settings, string_format(JOURNAL_VARIABLE "=%s", journal));

@@ -108,6 +108,10 @@ next_make_mends_it() {
 	prefix=(env TMPDIR=/no/such/folder)
 	attempt cc gcc -c twice.c
 	has_ir twice.o 1
+	printf '#!/bin/sh\nexec gcc "$@"\n' >wrapper
+	chmod +x wrapper
+	attempt cc ./wrapper -c main.c
+	has_ir main.o 1
 	attempt build -- make
 	fails_clearly 125 "set TMPDIR"
 }
