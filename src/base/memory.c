@@ -45,10 +45,20 @@ void memory_will_fill(void *block, size_t size_bytes)
 		madvise((char *)block - lead, lead + size_bytes, MADV_HUGEPAGE);
 }
 
+static int failure_status;
+
+void memory_fail_with(int exit_status)
+{
+	failure_status = exit_status;
+}
+
 static void *checked(void *block)
 {
 	if (!block) {
-		fputs("hotseat: out of memory\n", stderr);
+		fputs("hotseat: error: out of memory\n  hint: free some memory, or raise `ulimit -v`\n",
+		      stderr);
+		if (failure_status)
+			_exit(failure_status);
 		abort();
 	}
 	return block;

@@ -1,4 +1,4 @@
-/// Allocation that aborts on failure. Release everything here with free().
+/// Allocation that ends the process on failure. Release everything here with free().
 #pragma once
 
 #include <stdarg.h>
@@ -11,6 +11,10 @@
 /// Tunes the C library's heap for few page faults, which are otherwise a third of the time of a
 /// short command. Call it once, before there are other threads.
 void memory_prepare_heap(void);
+
+/// Failure then gives this status. Otherwise it aborts, which would pass for the measured program's
+/// doing.
+void memory_fail_with(int exit_status);
 
 /// Returns `count` zeroed items.
 NEVER_NULL void *memory_new(size_t count, size_t item_bytes);

@@ -73,6 +73,7 @@ int main(int argc, char **argv)
 		return message_fail(STATUS_USAGE, unknown_command(name));
 	if (wants_help)
 		return command->run((char *[]){argv[2], "--help", argv[3], NULL});
+	memory_fail_with(command->runs_program ? STATUS_OWN_FAILURE : STATUS_FAILED);
 	failed_writes_survive(!command->runs_program);
 	layout_set_width(terminal_width(command->runs_program ? stderr : stdout));
 	return own_stack_run(command->run, argv + 1);

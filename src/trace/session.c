@@ -26,7 +26,7 @@ struct error *session_open(uint32_t ring_events, uint64_t max_wait_ns,
 	AUTO(session_release) struct session *session = memory_new(1, sizeof(*session));
 	struct error *err = segment_create(sizeof(struct trace_session), &session->segment);
 	if (err)
-		return error_hint(err, "%s; a smaller --buffer needs less", err->hint);
+		return err;
 
 	struct trace_session *shared = session->segment.memory;
 	struct stat namespace;
@@ -87,7 +87,7 @@ struct error *session_add_rings(struct session *session)
 	size_t size = (size_t)RINGS_PER_BLOCK * session->ring_events * sizeof(struct wire_event);
 	struct error *err = segment_create(size, &block);
 	if (err)
-		return err;
+		return error_hint(err, "%s; a smaller --buffer needs less", err->hint);
 
 	session->shared->block_segments[session->blocks.count] = block.id;
 	VEC_PUSH(&session->blocks, block);
