@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "capture/journal.h"
+#include "ir/llvm_tool.h"
 #include "ir/record.h"
 #include "symbols/function_table.h"
 
@@ -30,7 +31,7 @@ void source_ir_fail(struct source_ir *ir, struct error *err)
 static struct error *prepare(const char *input, const char *object, const char *output)
 {
 	AUTO(memory_release) char *helper = NULL;
-	struct error *err = process_private_file("hotseat-llvm", &helper);
+	struct error *err = llvm_helper_find(&helper);
 	if (err)
 		return err;
 	AUTO(string_list_release) string_list command = {0};

@@ -76,6 +76,8 @@ static struct error *prepare_program(const struct trace_arguments *arguments, co
 		return error_hint(
 			err, "rebuild it with `hotseat build -- make`, or name functions with "
 			     "-f; add --launcher if it only starts or loads the code to trace");
+	if (err && err->system_code == ENOPKG)
+		return error_hint(err, "%s; or do without, and name functions with -f", err->hint);
 	return err;
 }
 

@@ -14,11 +14,6 @@
 #include "target/segment.h"
 #include "target/thread_stop.h"
 
-#define LLVM_HELPER "hotseat-llvm"
-#define LLVM_REMEDY                                                               \
-	"install the package hotseat-llvm, or install llvm-" HOTSEAT_LLVM_VERSION \
-	"-dev and build hotseat again"
-
 enum {
 	TRIAL_PERIOD = 1000000,
 	/// About what `causal` takes, of which it touches little.
@@ -45,16 +40,15 @@ static struct error *probe_installation(void)
 static struct error *probe_llvm(void)
 {
 	AUTO(memory_release) char *helper = NULL;
-	AUTO(error_release) struct error *missing = process_private_file(LLVM_HELPER, &helper);
-	if (missing)
-		return error_hint(error_new("the part that reads LLVM's IR is not installed"),
-				  LLVM_REMEDY);
+	struct error *err = llvm_helper_find(&helper);
+	if (err)
+		return err;
 
 	AUTO(fd_close) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	char *argv[] = {helper, "summarize", NULL};
 	AUTO(process_output_release) struct process_output output = {0};
-	struct error *err = process_capture(
-		&(struct process_options){.argv = argv, .stdin_fd = nothing}, &output);
+	err = process_capture(&(struct process_options){.argv = argv, .stdin_fd = nothing},
+			      &output);
 	const char *complaint = buffer_text(&output.standard_error);
 	if (!err && output.status != 0)
 		err = error_new("%s does not start: %.*s", helper, (int)strcspn(complaint, "\n"),

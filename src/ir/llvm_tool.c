@@ -53,3 +53,14 @@ struct error *llvm_tool_find(enum llvm_tool tool, char **out)
 	return error_hint(err, "install the package %s, or set %s to the program", package,
 			  variable);
 }
+
+struct error *llvm_helper_find(char **out)
+{
+	AUTO(error_release) struct error *missing = process_private_file("hotseat-llvm", out);
+	if (!missing)
+		return NULL;
+	struct error *err = error_new("the part of hotseat that reads LLVM's IR is not installed");
+	err->system_code = ENOPKG;
+	return error_hint(err, "install the package hotseat-llvm, or install llvm-" VERSION
+			       "-dev and build hotseat again");
+}

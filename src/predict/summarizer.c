@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/process.h"
+#include "ir/llvm_tool.h"
 
 #define IR_HINT "make it again with LLVM 19 or older, or predict from the source"
 
@@ -204,10 +205,9 @@ static struct error *collect_ready(struct pool *pool, bool *out_idle)
 struct error *summarize_modules(struct inputs *inputs)
 {
 	struct pool pool = {.inputs = inputs};
-	struct error *err = process_private_file("hotseat-llvm", &pool.helper);
+	struct error *err = llvm_helper_find(&pool.helper);
 	if (err)
-		return error_hint(error_wrap(err, "reading IR needs LLVM 19"),
-				  "install llvm-19-dev, and build hotseat again");
+		return err;
 	for (bool idle = false; !err && !idle;) {
 		inputs_report_progress(inputs, "reading IR", pool.next_module,
 				       inputs->modules.count);

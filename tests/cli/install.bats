@@ -42,6 +42,23 @@ options_of() {
 	holds out.json '.trace.hit > 0 and any(.functions[]; .name == "poisson_relax")'
 }
 
+@test "without its part for LLVM, the commands that need it name the package" {
+	mkdir -p partial/bin partial/lib/hotseat
+	cp "$PREFIX/bin/hotseat" partial/bin
+	ln -s "$PREFIX"/lib/hotseat/* partial/lib/hotseat
+	rm partial/lib/hotseat/hotseat-llvm
+	PATH=$PWD/partial/bin:$PATH
+	run -0 hotseat build -- gcc -O2 "$FIXTURES/compatibility/sieve.c" -o sieve
+	contains "$output" "install the package hotseat-llvm"
+	run -1 hotseat predict sieve
+	contains "$output" "install the package hotseat-llvm"
+	run -125 hotseat trace -- ./sieve
+	contains "$output" "install the package hotseat-llvm"
+	contains "$output" "name functions with -f"
+	run -0 hotseat trace --fixed -f count_primes -- ./sieve
+	contains "$output" "100 calls"
+}
+
 @test "pkg-config and CMake find the header" {
 	write_marked_program
 	# pkg-config's answer is split at spaces, as a Makefile would.
