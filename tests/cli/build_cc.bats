@@ -157,7 +157,7 @@ load build
 		char unsigned_char[(char)-1 > 0 ? 1 : -1];
 		implicit(x) { int *p = x; undeclared(p); return; }
 	END
-	hotseat cc gcc -w -c old.c -isystem include -D WORD=7 -Wp,-DFORWARDED -mavx2 -fopenmp \
+	hotseat cc gcc -w -fpermissive -c old.c -isystem include -D WORD=7 -Wp,-DFORWARDED -mavx2 -fopenmp \
 		-funsigned-char -std=legacy -fno-tree-vrp -fipa-pta -malign-data=abi --param max-unroll-times=2
 	equals "$(sources_with_ir old.o)" old.c
 }

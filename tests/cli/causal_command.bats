@@ -28,6 +28,7 @@ setup() {
 }
 
 @test "a program built with coz.h works with the flags of coz run" {
+	needs_coz
 	compile with_coz -g -DWITH_COZ
 	experimented run -b MAIN -s '%/items.c' --fixed-speedup 100 -o out.hot --- ./with_coz 20
 	visits_are 'item\u001b[31m\t' throughput 20
@@ -197,6 +198,10 @@ setup() {
 	is_empty_for never-visited "has progress points, but never came to one"
 	experimented -p never_called -- ./plain 0 50
 	is_empty_for never-visited "never came to never_called"
+}
+
+@test "a static program with coz.h is told why it is not counted" {
+	needs_coz
 	compile static_coz -g -DWITH_COZ -static 2>/dev/null
 	experimented -- ./static_coz 10 50
 	is_empty_for not-connected "the program is linked statically"

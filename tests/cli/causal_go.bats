@@ -44,6 +44,7 @@ setup() {
 }
 
 @test "a program that reaches coz.h through cgo is counted" {
+	needs_coz
 	needs_perf
 	cp "$SOURCES/through_cgo.go" .
 	# Unlike `go run`, this leaves debug sections, and compresses them.

@@ -56,7 +56,7 @@ figures() {
 
 @test "Coz's viewer computes the same gains from an export" {
 	command -v node >/dev/null || skip "Node.js is not installed"
-	[[ -f $COZ_VIEWER ]] || skip "Coz is not installed"
+	needs_coz
 	local model_and_sign model sign
 	for model_and_sign in "barrier 1" "latency -1"; do
 		read -r model sign <<<"$model_and_sign"

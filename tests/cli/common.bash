@@ -73,6 +73,10 @@ needs_bolt() {
 		skip "BOLT is not installed"
 }
 
+needs_coz() {
+	[[ -f /usr/include/coz.h ]] || skip "Coz is not installed"
+}
+
 needs_perf() {
 	"$TOOLS/machine_allows" perf-events || skip "perf events are denied here"
 }

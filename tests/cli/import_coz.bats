@@ -61,7 +61,7 @@ as_json_lines() {
 
 @test "Coz's viewer has the same gains, from the export of JSON Lines" {
 	command -v node >/dev/null || skip "Node.js is not installed"
-	[[ -f $COZ_VIEWER ]] || skip "Coz is not installed"
+	needs_coz
 	experiments | as_json_lines >profile.jsonl
 	read_json profile.jsonl
 	hotseat export profile.jsonl --format coz -o profile.coz

@@ -10,7 +10,7 @@ export FAST=$BATS_FILE_TMPDIR/image.fast
 # launch COMMAND...: starts a program that creates board.ready, as $pid, with a new state folder.
 launch() {
 	rm -rf board.ready state
-	mkdir state
+	mkdir -m 700 state
 	"$@" 3>&- &
 	pid=$!
 	wait_until test -e board.ready
