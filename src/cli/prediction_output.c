@@ -1,5 +1,6 @@
 #include "cli/prediction_output.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -134,6 +135,7 @@ static gap_line_list gap_lines(const struct prediction *prediction, bool joins_a
 	VEC_FOREACH(gap, &prediction->gaps) {
 		size_t index =
 			joins_alike ? string_table_intern(&reasons, gap->reason) : lines.count;
+		assert(index <= lines.count);
 		if (index == lines.count)
 			VEC_PUSH(&lines, (struct gap_line){.first = gap});
 		lines.items[index].gap_count++;
