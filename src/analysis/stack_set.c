@@ -202,7 +202,7 @@ void stack_set_settle(struct stack_set *stacks, const struct stack_filter *filte
 		if (traits & TRAIT_CUT)
 			amount_add(&sums->cut, weight_amount(weight));
 		if (is_doubtful(filter, traits))
-			stacks->doubtful_samples += weight->samples;
+			sums->doubtful_samples += weight->samples;
 		if ((traits & (TRAIT_FOCUSED | TRAIT_IGNORED)) != TRAIT_FOCUSED)
 			continue;
 		amount_add(&sums->kept, weight_amount(weight));

@@ -28,6 +28,8 @@ struct metric_sums {
 	/// The innermost function has no name.
 	struct amount unresolved;
 	struct amount *unresolved_by_module;
+	/// Cut stacks that the filter might have judged otherwise, had they been whole.
+	uint64_t doubtful_samples;
 };
 
 /// Start with a zeroed one. Fill the profile and add weights, then settle it.
@@ -44,8 +46,6 @@ struct stack_set {
 	const struct stack_filter *filter;
 	/// By metric.
 	struct metric_sums *sums;
-	/// Cut stacks that the filter might have judged otherwise, had they been whole.
-	uint64_t doubtful_samples;
 	/// The filter's patterns that match no function.
 	string_list idle_patterns;
 };

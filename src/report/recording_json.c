@@ -77,13 +77,14 @@ static void put_record(struct document *doc)
 	json_end_object(&doc->json);
 }
 
-static void put_filter(struct document *doc, const struct stack_set *stacks)
+static void put_filter(struct document *doc, const struct stack_set *stacks,
+		       struct metric_id metric)
 {
 	json_begin_object(&doc->json, "filter");
 	document_strings(doc, "focus", &stacks->filter->focus);
 	document_strings(doc, "ignore", &stacks->filter->ignore);
 	document_strings(doc, "unmatched", &stacks->idle_patterns);
-	document_count(doc, "doubtful_samples", stacks->doubtful_samples);
+	document_count(doc, "doubtful_samples", stacks->sums[metric.index].doubtful_samples);
 	json_end_object(&doc->json);
 }
 
@@ -100,7 +101,7 @@ void report_recording_json(const struct views *views, const struct report_option
 	if (profile_is_sched(doc.profile))
 		document_sched(&doc, stacks);
 	if (stack_filter_is_set(stacks->filter))
-		put_filter(&doc, stacks);
+		put_filter(&doc, stacks, options->metric);
 	document_view_functions(&doc, views, options);
 	document_view_threads(&doc, views, options);
 	document_views(&doc, views, options);

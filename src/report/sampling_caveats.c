@@ -75,7 +75,7 @@ static void tell_filter_doubts(const struct page *page, const struct stack_set *
 		page_hint(page,
 			  "`hotseat report --all` lists the functions; a * stands for any text");
 	const struct counted_caveat doubtful = {
-		stacks->doubtful_samples, "note", "sample",
+		stacks->sums[page->options->metric.index].doubtful_samples, "note", "sample",
 		"with a cut stack, which the filter could judge only by the part that is known",
 		NULL};
 	page_counted_caveats(page, &doubtful, 1);

@@ -100,6 +100,22 @@ rows() {
 	contains "$text" "30 samples with a cut stack"
 }
 
+@test "the cut stacks that a filter cannot judge are those of the metric that is shown" {
+	write_profile --record two.hot ./app <<-END
+		metric|off-cpu-time|ns
+		module|/opt/app|ab12
+		function|main|app.c|1
+		function|leaf|app.c|9
+		thread|1|1|app
+		sample|0|0|100|0 1
+		sample|0|0|30|cut 1
+		sample|0|1|7|cut 1
+	END
+	contains "$(hotseat report --focus main two.hot)" "30 samples with a cut stack"
+	hotseat report --json --focus main --metric off-cpu-time two.hot >two.json
+	holds two.json '.filter.doubtful_samples == 7'
+}
+
 @test "every gap is told with its next step" {
 	text=$(with_facts 'run|lost_samples|250' 'run|throttles|2' 'run|deep_samples|40' 'run|deep_stops|4' \
 		'run|sampler_note|perf events are denied' 'run|user_ns|1e9' 'run|system_ns|1e9')
