@@ -146,7 +146,7 @@ nm_functions() {
 }
 
 @test "many gaps with one reason take one line, which leaves room for the others" {
-	for i in {1..7}; do echo "int f$i(void) { return $i; }" >part$i.c; done
+	for i in {1..7}; do echo "int f$i(void) { return $i; }" >"part$i.c"; done
 	gcc -c part?.c
 	echo 'not IR' >unreadable.ll
 	hotseat cc gcc -c "$SOURCES/solver.c"
