@@ -79,6 +79,12 @@ load symbols
 	equals "$(name_at library.so "$address")" release
 }
 
+@test "a function of glibc's goes by its name in the source, not by its internal alias" {
+	echo 'void __start(void) {} void __GI___start(void) __attribute__((alias("__start")));' >library.c
+	gcc -shared -fPIC library.c -o library.so
+	equals "$(name_at library.so "$(address_of library.so __GI___start)")" __start
+}
+
 @test "a constructor is the same one where another unit has its code" {
 	echo 'struct Box { Box(int side) : area(side * side) {} volatile int area; };' >box.h
 	echo 'int other(int side) { return Box(side).area; }' >other.cpp
@@ -182,7 +188,9 @@ load symbols
 	./app >expected
 	(($(wc -l <expected) > 10000))
 	awk -v main=$((main)) '{ printf "%x\n", main + $1 }' expected | "$SYMBOLIZE" stripped >frames
-	diff <(cut -d ' ' -f 2- expected) <(awk -F '\t' '!seen[$1]++ { print $4, $3 }' frames)
+	# Since Go 1.21 the tables have the arguments of generics, and the runtime prints dots for them.
+	diff <(cut -d ' ' -f 2- expected) \
+		<(awk -F '\t' '!seen[$1]++ { sub(/\[.*\]/, "[...]", $4); print $4, $3 }' frames)
 
 	objdump -d app --disassemble=main.measure | awk '/^ / { print $1 }' >addresses
 	run --separate-stderr -0 "$SYMBOLIZE" stripped <addresses
