@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +18,10 @@ RING_PAGES = 2048
 FREE_RING_PAGES = 128
 # Only the frames up to the first one in the program matter.
 MAX_FRAMES = 24
-FRAME_ROW = re.compile(r"^\s*(?P<file_offset>[0-9a-f]+) \((?P<module>.*)\)$", re.MULTILINE)
+# A perf that has the field dsoff puts the offset in the file after the module, and may give the
+# address in memory. An older one gives that offset as the address.
+FRAME_ROW = re.compile(
+    r"^\s*(?P<address>[0-9a-f]+) \((?P<module>.*?)(?:\+0x(?P<offset>[0-9a-f]+))?\)$", re.MULTILINE)
 
 
 @dataclass
@@ -54,7 +58,7 @@ def count_samples(script: str, program: Path, functions: FunctionTable) -> Sampl
             if frame["module"] != str(program):
                 continue
             # The procedure linkage table is in no function, and counts as a library.
-            if function := functions.at_file_offset(int(frame["file_offset"], 16)):
+            if function := functions.at_file_offset(int(frame["offset"] or frame["address"], 16)):
                 samples.credited[function] += 1
                 if depth == 0:
                     samples.own[function] += 1
@@ -62,8 +66,15 @@ def count_samples(script: str, program: Path, functions: FunctionTable) -> Sampl
     return samples
 
 
+def script_fields() -> str:
+    """Returns the fields with which this perf prints each frame's offset in its file."""
+    usage = subprocess.run(["perf", "script", "-h", "fields"], capture_output=True, text=True)
+    return "tid,ip,dso,dsoff" if "dsoff" in usage.stdout + usage.stderr else "tid,ip,dso"
+
+
 def read_samples(recordings: list[Path], program: Path, functions: FunctionTable) -> Samples:
     """Sums the samples of all threads in all of the recordings."""
-    scripts = (output_of(["perf", "script", f"--input={recording}", "--fields=tid,ip,dso",
+    fields = script_fields()
+    scripts = (output_of(["perf", "script", f"--input={recording}", f"--fields={fields}",
                           "--no-inline", f"--max-stack={MAX_FRAMES}"]) for recording in recordings)
     return count_samples("\n\n".join(scripts), program.resolve(), functions)

@@ -17,6 +17,8 @@ STDOUT_NAME = "standard-output"
 RANK = "{rank}"
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
           "--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1")
+#: Debian's Open MPI 5.0.7 crashes on any `mpirun A : B`, so each rank makes its own command.
+FILL_IN_RANK = ("bash", "-c", f'exec "${{@//"{RANK}"/$OMPI_COMM_WORLD_RANK}}"', "bash")
 
 #: A digest of each file that a run left behind, its standard output among them.
 Outputs = dict[str, str]
@@ -45,12 +47,10 @@ def rank_files(pattern: Path, workload: Workload) -> list[Path]:
 
 def launch_command(tool: Sequence[str | Path], program: Path, workload: Workload) -> list[str]:
     """Returns a command that runs each rank under a copy of `tool`."""
-    commands = [[*(for_rank(word, rank) for word in tool), str(program), *workload.arguments]
-                for rank in range(workload.ranks)]
+    command = [*map(str, tool), str(program), *workload.arguments]
     if workload.ranks == 1:
-        return commands[0]
-    contexts = [word for command in commands for word in (":", "-n", "1", *command)]
-    return [*MPIRUN, *contexts[1:]]
+        return [for_rank(word, 0) for word in command]
+    return [*MPIRUN, "-n", str(workload.ranks), *FILL_IN_RANK, *command]
 
 
 def run_workload(workspace: Workspace, recipe: Recipe, workload: Workload, tool_name: str,

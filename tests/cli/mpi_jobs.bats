@@ -136,7 +136,10 @@ listing() {
 @test "a job with only one rank under hotseat ends, and the report names the other" {
 	check() {
 		mpi_build scenes
-		launch 1 ./scenes plain : -n 1 hotseat trace -f main -o job -- ./scenes plain
+		# Debian's Open MPI 5.0.7 crashes on any `mpirun A : B`, so a shell tells the ranks apart.
+		# shellcheck disable=SC2016
+		launch 2 sh -c '[ "${OMPI_COMM_WORLD_RANK-$PMI_RANK}" = 0 ] && exec "$@"
+			exec hotseat trace -f main -o job -- "$@"' sh ./scenes plain
 		read_report job
 		holds report.json '[.ranks[].state] == ["missing", "complete"]'
 	}
