@@ -91,7 +91,7 @@ make_repository() {
 }
 
 make_foreign_profiles() {
-	"$STAND_INS/perf" record -q -g -- ./app
+	"$STAND_INS/perf" record -q -g --user-callchains -- ./app
 	perf script | gzip >old.txt.gz
 	hotseat export solver.record.hot --format pprof -o cpu.pb.gz
 	hotseat export solver.count.hot --format callgrind -o callgrind.out.1201
