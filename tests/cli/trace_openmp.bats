@@ -146,13 +146,14 @@ every_construct_is_found() {
 	export OMP_NUM_THREADS=1
 	adapted -- ./regions parallel 300000
 	holds report.json '.openmp[] | .instances == 300000 and .timed_instances < 150000 and .work_ns'
-	contains "$(cat traced.err)" "the rest were only counted, to keep within the budget"
+	# Teams of one thread have their table only in the whole report.
+	contains "$(hotseat report --all trace.hot)" "the rest were only counted, to keep within the budget"
 
 	adapted -- ./regions barrier 300000
 	holds report.json '.functions[] | select(.name | endswith("[omp barrier]"))
 		| .calls == 300000 and .untimed_calls > 150000'
 	holds report.json '.openmp[] | .work_ns == null'
-	contains "$(cat traced.err)" "its barriers were too many to time within the budget"
+	contains "$(hotseat report --all trace.hot)" "its barriers were too many to time within the budget"
 
 	adapted -- ./regions annotation 1000000
 	row_holds empty '.calls == 1000000 and .untimed_calls > 500000 and .unended + .stray_ends == 0'
