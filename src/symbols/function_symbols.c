@@ -1,12 +1,10 @@
 #include "symbols/function_symbols.h"
 
 #include "base/sorted.h"
-#include "base/text.h"
+#include "symbols/names.h"
 
 /// In the version of a dynamic symbol: new programs cannot link against it.
 #define VERSION_IS_HIDDEN 0x8000
-/// glibc calls its own functions by such aliases, which appear in no source.
-#define GLIBC_ALIAS_PREFIX "__GI_"
 
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
@@ -102,13 +100,10 @@ static bool is_better_name(const struct function_symbol *symbol,
 {
 	if (symbol->unit_number != other->unit_number)
 		return symbol->unit_number < other->unit_number;
-	bool is_internal_alias = text_starts_with(symbol->name, GLIBC_ALIAS_PREFIX);
-	if (is_internal_alias != text_starts_with(other->name, GLIBC_ALIAS_PREFIX))
-		return !is_internal_alias;
-	size_t underscores = strspn(symbol->name, "_");
-	size_t other_underscores = strspn(other->name, "_");
-	if (underscores != other_underscores)
-		return underscores < other_underscores;
+	size_t obscurity = symbol_obscurity(symbol->name);
+	size_t other_obscurity = symbol_obscurity(other->name);
+	if (obscurity != other_obscurity)
+		return obscurity < other_obscurity;
 	if (symbol->is_obsolete != other->is_obsolete)
 		return other->is_obsolete;
 	if (symbol->is_weak != other->is_weak)

@@ -4,6 +4,7 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
+#include "symbols/names.h"
 
 #define VDSO_PREFIX "__vdso_"
 
@@ -74,10 +75,8 @@ static int compare_labels(const void *left_item, const void *right_item)
 		return COMPARE(left->elf_vaddr, right->elf_vaddr);
 	if (left->size_bytes != right->size_bytes)
 		return COMPARE(left->size_bytes, right->size_bytes);
-	size_t left_underscores = strspn(left->symbol, "_");
-	size_t right_underscores = strspn(right->symbol, "_");
-	return left_underscores != right_underscores ? COMPARE(right_underscores, left_underscores)
-						     : strcmp(right->symbol, left->symbol);
+	int order = COMPARE(symbol_obscurity(right->symbol), symbol_obscurity(left->symbol));
+	return order != 0 ? order : strcmp(right->symbol, left->symbol);
 }
 
 void labels_read(label_list *labels, const struct elf_file *module, const struct elf_file *holder)

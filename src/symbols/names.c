@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -156,6 +157,12 @@ size_t symbol_host_length(const char *symbol)
 			return marker - symbol;
 	}
 	return strlen(symbol);
+}
+
+size_t symbol_obscurity(const char *symbol)
+{
+	// glibc calls its own functions by such aliases, which appear in no source.
+	return text_starts_with(symbol, "__GI_") ? SIZE_MAX : strspn(symbol, "_");
 }
 
 char *symbol_demangle(const char *symbol, const char *source_file)

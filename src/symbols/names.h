@@ -23,6 +23,9 @@ enum piece_kind symbol_piece_kind(const char *symbol);
 /// The length of `symbol` without what marks it as an OpenMP region or a stub of its function.
 size_t symbol_host_length(const char *symbol);
 
+/// Of a function's aliases, the one for which this is least makes the best name.
+size_t symbol_obscurity(const char *symbol);
+
 /// GCC's DWARF has one "unified" symbol for a C++ constructor or destructor, which no code bears.
 /// Returns that of its base variant for the caller to free, or NULL for any other symbol.
 char *symbol_base_variant(const char *symbol);
