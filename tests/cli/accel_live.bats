@@ -5,7 +5,6 @@ load common
 load live
 
 setup_file() {
-	needs_bolt
 	cd "$BATS_FILE_TMPDIR" || return
 	g++ -O2 -pthread -Wl,-q "$FIXTURES"/live/*.cc -o checker
 	start_checker headers

@@ -9,7 +9,6 @@ load common
 PATH=$PATH:$TOOLS
 
 setup_file() {
-	needs_bolt
 	cd "$BATS_FILE_TMPDIR" || return
 	local sources=$FIXTURES/rewrite
 	g++ -O2 -c "$sources/shapes.cc"

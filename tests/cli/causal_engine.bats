@@ -15,12 +15,16 @@ build() {
 
 setup_file() {
 	export PATH=$TOOLS:$PATH
-	needs_perf
 	# Binding a function late takes kilobytes of stack, which the coroutines do not have.
 	build habits habits -DHAZARDS -Wl,-z,now
 	build habits-static habits -static
 	build places places
 	build points points
+}
+
+setup() {
+	needs_perf
+	cd "$BATS_TEST_TMPDIR" || return
 }
 
 teardown() {

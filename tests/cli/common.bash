@@ -68,11 +68,6 @@ has_ended() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
-needs_bolt() {
-	compgen -G '/usr/lib/llvm-*/bin/llvm-bolt' >/dev/null || command -v llvm-bolt >/dev/null ||
-		skip "BOLT is not installed"
-}
-
 needs_coz() {
 	[[ -f /usr/include/coz.h ]] || skip "Coz is not installed"
 }

@@ -89,7 +89,6 @@ is_accepted() {
 
 @test "every page's shell blocks run as they are written" {
 	needs_perf
-	needs_bolt
 	touch failures
 	for page in "$PROJECT/README.md" "$PROJECT"/docs/*.md; do
 		# These install packages and fetch a real program, as the model card's builds the corpus.

@@ -177,6 +177,7 @@ rows() {
 }
 
 @test "a real recording has its time at the right caller and line" {
+	needs_perf
 	cat >real.c <<-'END'
 		static volatile double sink;
 		__attribute__((noinline)) void work(long steps)

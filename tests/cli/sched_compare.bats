@@ -149,6 +149,7 @@ side_count() {
 }
 
 @test "processes that outlive the program are said to be left out" {
+	needs_perf
 	run -0 compare --rounds 2 -- sh -c '[ -e pid ] || { sleep 60 >&- 2>&- 3>&- & echo $! >pid; }' </dev/null
 	kill "$(cat pid)"
 	contains "$output" "the comparison leaves out the processes that outlive the program"

@@ -26,6 +26,7 @@ turns() {
 }
 
 @test "the direct cost, the indirect cost and our overhead are given apart, each with its method" {
+	needs_perf
 	turns --switch futex --turns 500
 	[[ $(sed -z 's/\n  */ /g' watched.err | sed -n 2p) == "Switching cost "*" core-seconds "* ]]
 	contains "$(cat watched.err)" "by switches times their calibrated cost"
@@ -62,6 +63,7 @@ turns() {
 }
 
 @test "the loop that refills its cache pays" {
+	needs_perf
 	turns --switch yield --work random --bytes 262144 --passes 6 --turns 120
 	holds report.json '.sched | .indirect_s.low > 0 and .indirect.method == "warmup"'
 	holds report.json '.sched.indirect.functions[0].name == "read_at_random"'
@@ -70,12 +72,14 @@ turns() {
 }
 
 @test "other code after each wake-up does not pay" {
+	needs_perf
 	turns --switch yield --work trap --bytes 64 --passes 5000 --spin 50000 --turns 60
 	holds report.json '.sched.indirect | .samples > 0 and all(.functions[]; .name != "spin")'
 	holds report.json '.sched | .indirect_s.value < 0.2 * .cpu_s'
 }
 
 @test "one pass a turn gives a lower bound, and says so" {
+	needs_perf
 	turns --switch yield --work random --bytes 262144 --turns 300
 	holds report.json '.sched | .lower_bound and .indirect.never_warm_s > 0'
 	contains "$(cat watched.err)" "Switching cost at least"
@@ -83,6 +87,7 @@ turns() {
 }
 
 @test "an event can be sampled as a measure of work" {
+	needs_perf
 	turns --work-event page-faults:1 -- --bytes 65536 --turns 1
 	holds report.json '.sched.indirect.work_samples >= 16 * 15'
 	turns --work-event none -- --bytes 65536 --turns 1
