@@ -75,6 +75,7 @@ setup_file() {
 }
 
 @test "a flame graph takes one step" {
+	needs_perf
 	run -0 hotseat record -q --flame flame.svg -- "$(program shapes)" shares 100
 	equals "$output" "done"
 	python3 -c 'import sys, xml.dom.minidom as m; m.parse(sys.argv[1])' flame.svg

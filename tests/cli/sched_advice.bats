@@ -30,6 +30,7 @@ watch() {
 }
 
 @test "threads that pass one token are told to batch, and where they wait" {
+	needs_perf
 	watch "$BATS_FILE_TMPDIR/turns" --switch futex --threads 64 --turns 600
 	holds out.json '.advice[] | select(.kind == "larger-batches") |
 		.function == "await_turn" and .switches >= 0.9 * 64 * 590'

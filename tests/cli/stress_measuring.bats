@@ -4,7 +4,8 @@
 
 load stress
 
-COMMANDS=(trace record count sched causal)
+COMMANDS=(trace record count sched)
+! "$TOOLS/machine_allows" perf-events || COMMANDS+=(causal)
 ALL_COMMANDS=("${COMMANDS[@]}" ptrace)
 ! is_deep || COMMANDS=("${ALL_COMMANDS[@]}")
 
