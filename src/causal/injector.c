@@ -44,7 +44,7 @@ bool injector_ask(struct injector *injector, const struct task_table *tasks, pid
 		if ((*task)->thread.pid != pid || !proc_task_status(pid, tid, &status) ||
 		    status.state != 'R')
 			continue;
-		if (!thread_stop_request(tid))
+		if (!thread_stop_request(pid, tid))
 			return proc_thread_has_ended(pid, tid);
 		injector->pid = pid;
 		injector->is_own_child = status.parent == getpid();

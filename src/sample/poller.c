@@ -97,7 +97,7 @@ static bool look_at_running(const struct poller *poller, struct sampling *sampli
 	bool is_main = task->thread.tid == task->thread.pid;
 	if (task_status_has_ended(&status)) {
 		task->poll.activity = (struct thread_activity){0};
-		return is_main && task->process->thread_count > 1;
+		return false;
 	}
 	// A main thread's new name mostly comes from exec.
 	if (is_main && strcmp(task->thread.name, status.name) != 0) {
@@ -107,8 +107,11 @@ static bool look_at_running(const struct poller *poller, struct sampling *sampli
 	}
 	tasks_note_name(task, status.name);
 
-	if (status.state == 'R' && poller->cpu_metric != NO_INDEX &&
-	    !task_request_stop(task, STOP_FOR_CPU_TIME))
+	if (status.state != 'R' || poller->cpu_metric == NO_INDEX)
+		return true;
+	if (task_request_stop(task, STOP_FOR_CPU_TIME) || thread_stop_repeat(task->thread.tid))
+		task->stop_reasons |= STOP_FOR_CPU_TIME;
+	else
 		sampling->counts.lost_samples++;
 	return true;
 }
@@ -123,6 +126,8 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 	poll->has_had_siblings |= task->process->thread_count > 1;
 	bool is_watched = poller->off_cpu_metric != NO_INDEX &&
 			  (!poller->is_light || task->thread.tid == task->thread.pid);
+	if (task->stop_reasons && !thread_stop_repeat(task->thread.tid))
+		task->stop_reasons = 0;
 	if (task->stop_reasons || (!is_watched && !poller->is_only_source))
 		return true;
 	const struct thread_observer *observer = sampling->tasks.observer;
@@ -143,6 +148,15 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 			pay_off_cpu(poller, sampling, task);
 	}
 	return !poller->is_only_source || !has_run || look_at_running(poller, sampling, task);
+}
+
+/// While another thread calls exec, the main thread seems to have ended. So can all threads, if the
+/// two swap ids in the middle of a look, so the main one is then looked at again.
+static bool may_be_replaced(const struct task *task)
+{
+	pid_t pid = task->thread.pid;
+	return task->thread.tid == pid &&
+	       (!proc_has_ended(pid) || !proc_thread_has_ended(pid, pid));
 }
 
 static void find_new_threads(struct poller *poller, struct sampling *sampling)
@@ -170,7 +184,8 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 		if (poller->next_turn == 0 || poller->next_turn > tasks->tasks.count)
 			poller->next_turn = tasks->tasks.count;
 		struct task *task = tasks->tasks.items[--poller->next_turn];
-		if (!look_at(poller, sampling, task, now_ns) && poller->is_only_source)
+		if (!look_at(poller, sampling, task, now_ns) && poller->is_only_source &&
+		    !may_be_replaced(task))
 			tasks_remove(tasks, task);
 	}
 

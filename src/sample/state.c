@@ -7,7 +7,7 @@
 
 bool task_request_stop(struct task *task, unsigned reason)
 {
-	if (!task->stop_reasons && !thread_stop_request(task->thread.tid))
+	if (!task->stop_reasons && !thread_stop_request(task->thread.pid, task->thread.tid))
 		return false;
 	task->stop_reasons |= reason;
 	return true;

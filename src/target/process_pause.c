@@ -155,7 +155,7 @@ static bool ask(struct tracer *tracer, pid_t tid)
 	if (index_map_get(&tracer->seen, (uint64_t)tid) != NO_INDEX)
 		return true;
 	index_map_put(&tracer->seen, (uint64_t)tid, 0);
-	if (!thread_stop_request(tid))
+	if (!thread_stop_request(tracer->request->pid, tid))
 		return proc_thread_has_ended(tracer->request->pid, tid) || add_if_held(tracer, tid);
 	VEC_PUSH(&tracer->awaited, tid);
 	return true;

@@ -23,7 +23,10 @@ struct stopped_thread {
 MUST_CHECK struct error *thread_stop_check(pid_t pid);
 
 /// Returns false if the thread has gone, or cannot be traced.
-bool thread_stop_request(pid_t tid);
+bool thread_stop_request(pid_t pid, pid_t tid);
+/// A request can be lost in an exec, which leaves the thread traced, under the main thread's id.
+/// This repeats it, and returns false if no thread of this id is traced by us.
+bool thread_stop_repeat(pid_t tid);
 /// For process_options.before_exec: lets the child go on, and waits until it has executed its
 /// program. Returns false, with the child running free or ended, if something else came first.
 bool thread_stop_at_exec(pid_t child, int *gate_fd, struct stopped_thread *out);

@@ -122,6 +122,7 @@ check_shares() {
 }
 
 @test "a thread that is deep only now and then has whole stacks, and the right shares" {
+	needs_perf
 	become_unprivileged
 	share_one_cpu
 	recorded -- "$(program awkward)" bursts 1000
@@ -180,4 +181,9 @@ check_shares() {
 	recorded --ptrace -- "$(program awkward)" thread-exec 300
 	share_is 35 65 'replace_program'
 	holds report.json '.metrics[0].total | . > 450e6 and . < 700e6'
+}
+
+@test "under ptrace, a thread that is asked to stop in the middle of its exec is sampled afterwards" {
+	recorded --ptrace -F 5000 -- "$(program awkward)" thread-execs 400
+	holds report.json '.functions[] | select(.name == "leaf") | .total["cpu-time"] > 100e6'
 }

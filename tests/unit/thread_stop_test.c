@@ -56,7 +56,7 @@ static void stop_in_write(const struct writer *writer)
 {
 	char byte;
 	assert_int_equal(read(writer->ends[0], &byte, 1), 1);
-	if (!thread_stop_request(writer->pid))
+	if (!thread_stop_request(writer->pid, writer->pid))
 		skip();
 	siginfo_t news;
 	assert_int_equal(waitid(P_PID, (id_t)writer->pid, &news, WSTOPPED | WNOWAIT), 0);
