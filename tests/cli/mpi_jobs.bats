@@ -113,7 +113,8 @@ listing() {
 	check() {
 		mpi_build scenes
 		traced_job 2 ./scenes kill
-		((job_status != 0))
+		# MPICH 4.2's launcher often ends with 0 here, also without hotseat.
+		[[ $MPI == mpich ]] || ((job_status != 0))
 		holds report.json '.ranks[1] | .signal == 9 and .state != "complete"'
 		holds report.json '.parallel.communication | .messages == 4 and .unmatched_receives == 0'
 		contains "$(hotseat report job)" "rank 1"

@@ -70,9 +70,9 @@ ended_by() {
 	((status == 0)) || equals "$status" $((128 + $(kill -l "$1")))
 }
 
-# A compiler that is killed leaves files of its own, named cc*.
+# A compiler that is killed leaves files of its own, named cc*, and make its pipe.
 left_no_files() {
-	equals "$(find "$BATS_TEST_TMPDIR/scratch" -mindepth 1 -not -name 'cc*' &&
+	equals "$(find "$BATS_TEST_TMPDIR/scratch" -mindepth 1 -not -name 'cc*' -not -name 'GMfifo*' &&
 		find . -name '*.tmp' -o -name '.draft-*')" ""
 }
 
