@@ -150,13 +150,10 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 	return !poller->is_only_source || !has_run || look_at_running(poller, sampling, task);
 }
 
-/// While another thread calls exec, the main thread seems to have ended. So can all threads, if the
-/// two swap ids in the middle of a look, so the main one is then looked at again.
+/// While another thread calls exec, the main thread seems to have ended.
 static bool may_be_replaced(const struct task *task)
 {
-	pid_t pid = task->thread.pid;
-	return task->thread.tid == pid &&
-	       (!proc_has_ended(pid) || !proc_thread_has_ended(pid, pid));
+	return task->thread.tid == task->thread.pid && !proc_has_ended(task->thread.pid);
 }
 
 static void find_new_threads(struct poller *poller, struct sampling *sampling)

@@ -161,7 +161,10 @@ bool proc_thread_has_ended(pid_t pid, pid_t tid)
 
 bool proc_has_ended(pid_t pid)
 {
-	return proc_thread_has_ended(pid, proc_living_thread(pid));
+	// A thread that calls exec swaps ids with the main one, which has ended. If it does so in
+	// the middle of a look, all seem to have ended, so the main one is looked at again.
+	return proc_thread_has_ended(pid, proc_living_thread(pid)) &&
+	       proc_thread_has_ended(pid, pid);
 }
 
 pid_t proc_living_thread(pid_t pid)

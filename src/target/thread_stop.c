@@ -70,20 +70,20 @@ struct error *thread_stop_check(pid_t pid)
 	return check_own_child();
 }
 
+bool thread_stop_repeat(pid_t tid)
+{
+	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+}
+
 bool thread_stop_request(pid_t pid, pid_t tid)
 {
 	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
 		return false;
 	// Seizing waits for an exec, which gives the thread the main thread's id. If the thread is
 	// ending instead, that is reported in place of the stop.
-	if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
-		ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+	if (!thread_stop_repeat(tid))
+		thread_stop_repeat(pid);
 	return true;
-}
-
-bool thread_stop_repeat(pid_t tid)
-{
-	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
 }
 
 static struct unwind_registers in_dwarf_order(const struct user_regs_struct *from)
