@@ -86,6 +86,17 @@ endforeach()
 target_sources(function_entries_fuzz PRIVATE ../runtime/count/translate/entries.c)
 target_include_directories(function_entries_fuzz PRIVATE ../runtime/count)
 
+# Only the fuzzing build is sure of a C++ compiler.
+set(dwarf_sample ${CMAKE_CURRENT_BINARY_DIR}/dwarf_sample)
+target_compile_definitions(dwarf_fuzz PRIVATE FUZZ_SAMPLE_ELF="${dwarf_sample}")
+if(HOTSEAT_FUZZ)
+	set(lambdas ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/symbols/lambdas.cpp)
+	add_custom_command(OUTPUT ${dwarf_sample} DEPENDS ${lambdas}
+		COMMAND ${CMAKE_C_COMPILER} -O2 -g -fno-unroll-loops -ffunction-sections ${lambdas} -o ${dwarf_sample}
+		COMMAND ${CMAKE_OBJCOPY} --add-gnu-debuglink=${lambdas} ${dwarf_sample})
+	target_sources(dwarf_fuzz PRIVATE ${dwarf_sample})
+endif()
+
 add_executable(unwind_sample fixtures/unwind/frames.c fixtures/unwind/go_table.S)
 target_compile_options(unwind_sample PRIVATE -g -fno-asynchronous-unwind-tables)
 target_link_libraries(unwind_sample PRIVATE Threads::Threads)

@@ -1,6 +1,7 @@
 /// Reading an ELF file, naming its functions and planning their patches.
 #include "causal/hazards.h"
 #include "changed_file.h"
+#include "symbols/code_references.h"
 #include "symbols/source_map.h"
 #include "symbols/symbolizer.h"
 #include "target/plan_builder.h"
@@ -25,6 +26,12 @@ static void examine(const struct elf_file *file)
 		if (!prologue_find_for_tracing(&finder, piece, &prologue))
 			plan_builder_add(&builder, &prologue, 0);
 	}
+
+	AUTO(vec_release) code_reference_list references = {0};
+	code_references_find(file, table, NULL, &references);
+	VEC_FOREACH(reference, &references)
+		assert(reference->from < table->functions.count &&
+		       (reference->to < table->functions.count || reference->symbol));
 }
 
 static bool wants_every_file(void *context, const char *path)

@@ -1,10 +1,14 @@
 /// What the kernel says of a process, whose names and paths are the process's own choice: the
-/// records of a perf ring, and the text of /proc/PID/maps.
+/// records of a perf ring, and the texts of maps, stat and status in /proc.
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include "target/memory_map.h"
 #include "target/perf_decode.h"
+#include "target/proc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -62,6 +66,22 @@ static void read_mappings(const uint8_t *bytes, size_t size)
 		assert(strlen(mapping.path) <= size);
 }
 
+static void read_own_status(const uint8_t *bytes, size_t size)
+{
+	char name[16];
+	AUTO(memory_release) char *text = string_copy_prefix((const char *)bytes, size);
+	pid_t pid = getpid();
+	uint64_t start_ticks = proc_stat_number(pid, STAT_START_TICKS);
+	snprintf(name, sizeof(name), "%s", text);
+	prctl(PR_SET_NAME, name);
+
+	struct task_status status;
+	bool is_read = proc_task_status(pid, pid, &status);
+	assert(is_read && strcmp(status.name, name) == 0 && status.state == 'R');
+	assert(proc_stat_number(pid, STAT_START_TICKS) == start_ticks);
+	assert(proc_status_number(pid, "Tgid") == (uint64_t)pid);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct perf_record record = {.body = cursor_over(bytes, size)};
@@ -72,5 +92,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	decode_news(record, PERF_RECORD_FORK, 0);
 	perf_decode_lost(&record);
 	read_mappings(bytes, size);
+	read_own_status(bytes, size);
 	return 0;
 }

@@ -65,8 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	AUTO(buffer_release) struct buffer contents = file_contents(FUZZ_SAMPLE_ELF);
 	change_bytes(&contents, cursor_over(bytes, size));
 
-	AUTO(elf_file_release) struct elf_file *file = NULL;
-	error_free(elf_file_open_memory(contents.bytes, contents.size, "sample", &file));
+	AUTO(elf_file_release) struct elf_file *file = open_contents(&contents);
 	if (!file)
 		return 0;
 	AUTO(elf_layout_release) struct elf_layout layout;

@@ -1,11 +1,16 @@
-/// Unwinding by damaged rules: .eh_frame, .debug_frame, Go's table, and the code itself.
+/// Unwinding by damaged rules: .eh_frame, .debug_frame, Go's table, and the code itself. Go's
+/// goroutines are found from the last two.
 ///
 /// The input is a list of changes to those parts of a small real program. It also serves as an
-/// expression.
+/// expression, and as the instructions of a frame.
 #include <assert.h>
 
-#include "base/file.h"
+#include "changed_file.h"
+#include "symbols/go_frames.h"
+#include "symbols/go_runtime.h"
 #include "symbols/unwinding/cfi_expression.h"
+#include "symbols/unwinding/cfi_program.h"
+#include "symbols/unwinding/frame_step.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -16,32 +21,8 @@ enum {
 	STRIDE_BYTES = 29,
 };
 
-struct change {
-	uint16_t offset;
-	uint8_t part;
-	uint8_t value;
-};
-
-static struct elf_file *open_image(const struct buffer *image)
-{
-	struct elf_file *file = NULL;
-	error_free(elf_file_open_memory(image->bytes, image->size, "sample", &file));
-	return file;
-}
-
-static void damage(struct buffer *image, struct cursor changes)
-{
-	static const char *const parts[] = {".eh_frame_hdr", ".eh_frame", ".debug_frame",
-					    ".gopclntab",    ".text",	  ".dynamic"};
-	AUTO(elf_file_release) struct elf_file *intact = open_image(image);
-	for (struct change change; cursor_copy(&changes, sizeof(change), &change);) {
-		GElf_Shdr part;
-		bool found = elf_file_find_section(intact, parts[change.part % ARRAY_LENGTH(parts)],
-						   &part);
-		assert(found);
-		image->bytes[part.sh_offset + change.offset % part.sh_size] = change.value;
-	}
-}
+static const char *const SECTIONS[] = {".eh_frame_hdr", ".eh_frame", ".debug_frame", ".gopclntab",
+				       ".noptrdata",	".text",     ".dynamic"};
 
 static void walk_from_everywhere(const struct elf_file *file, size_t first_offset)
 {
@@ -61,7 +42,8 @@ static void walk_from_everywhere(const struct elf_file *file, size_t first_offse
 			.values = {[UNWIND_RIP] = text.sh_addr + offset,
 				   [UNWIND_RSP] = STACK,
 				   [UNWIND_RBP] = STACK + WORD_BYTES},
-			.known = UINT32_MAX};
+			// A blocked thread's rbp is not known.
+			.known = offset % 2 ? UINT32_MAX : 0};
 		struct stack_memory memory = {
 			.start = STACK, .bytes = (const uint8_t *)stack, .size = sizeof(stack)};
 		struct unwind_result result = unwind(&space, &registers, &memory, &frames);
@@ -80,15 +62,50 @@ static void evaluate(const uint8_t *bytes, size_t size)
 		assert(state.result.end != UNWIND_COMPLETE);
 }
 
+static void run_program(const uint8_t *bytes, size_t size)
+{
+	// The CFA is rsp + 8, and the return address is below it.
+	static const uint8_t at_entry[] = {0x0c, UNWIND_RSP, WORD_BYTES, 0x80 | UNWIND_RIP, 1};
+	struct cfi_section section = {.contents = cursor_over(bytes, size)};
+	struct cfi_entry entry = {.end = UINT64_MAX,
+				  .code_alignment = 1,
+				  .data_alignment = -WORD_BYTES,
+				  .initial_instructions = cursor_over(at_entry, sizeof(at_entry)),
+				  .instructions = section.contents};
+	struct frame_rules rules;
+	if (!cfi_program_run(&section, &entry, UINT16_MAX, &rules)) {
+		assert(size > 0);
+		return;
+	}
+	struct stack_memory memory = {.bytes = bytes, .size = size};
+	struct frame_state state = {.known = CALLEE_SAVED_MASK | 1U << UNWIND_RSP,
+				    .memory = &memory};
+	if (!frame_step(&state, &rules, 0))
+		assert(state.result.end < UNWIND_END_COUNT);
+}
+
+static void find_go_runtime(const struct elf_file *file, bool is_intact)
+{
+	struct go_runtime runtime;
+	if (go_runtime_find(file, &runtime))
+		assert(runtime.status_offset <= GOROUTINE_MOST_STATUS_OFFSET);
+	else
+		assert(!is_intact);
+	AUTO(go_frames_release) struct go_frames go;
+	bool has_data = go_frames_open(file, &go) && go.function_data.size > 0;
+	assert(has_data || !is_intact);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	evaluate(bytes, size);
-	AUTO(buffer_release) struct buffer image = {0};
-	struct error *err = file_read(FUZZ_SAMPLE_ELF, &image);
-	assert(!err);
-	damage(&image, cursor_over(bytes, size));
-	AUTO(elf_file_release) struct elf_file *file = open_image(&image);
-	if (file)
+	run_program(bytes, size);
+	AUTO(buffer_release) struct buffer contents = file_contents(FUZZ_SAMPLE_ELF);
+	change_sections(&contents, SECTIONS, ARRAY_LENGTH(SECTIONS), cursor_over(bytes, size));
+	AUTO(elf_file_release) struct elf_file *file = open_contents(&contents);
+	if (file) {
 		walk_from_everywhere(file, size % STRIDE_BYTES);
+		find_go_runtime(file, size == 0);
+	}
 	return 0;
 }
