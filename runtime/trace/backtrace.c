@@ -17,9 +17,9 @@ int backtrace(void **frames, int capacity)
 	if (capacity <= 0)
 		return 0;
 
-	// Each of the program's frames may have two of a stub's, and the first frame is this
-	// function.
-	int raw_capacity = capacity < INT32_MAX / 3 ? 3 * capacity + 1 : INT32_MAX;
+	// Each of the program's frames may have two of a stub's, and so may the first frame, which
+	// is this function.
+	int raw_capacity = capacity < INT32_MAX / 3 ? 3 * (capacity + 1) : INT32_MAX;
 	size_t raw_bytes = (size_t)raw_capacity * sizeof(void *);
 	void *on_stack[FRAMES_ON_STACK];
 	void **raw = raw_capacity <= FRAMES_ON_STACK ? on_stack : kernel_map(0, raw_bytes);
@@ -27,8 +27,11 @@ int backtrace(void **frames, int capacity)
 		return __backtrace(frames, capacity);
 
 	int raw_count = __backtrace(raw, raw_capacity);
+	int own = 0;
+	while (own < raw_count && stub_is_frame((uintptr_t)raw[own]))
+		own++;
 	int count = 0;
-	for (int i = 1; i < raw_count && count < capacity; i++)
+	for (int i = own + 1; i < raw_count && count < capacity; i++)
 		if (!stub_is_frame((uintptr_t)raw[i]))
 			frames[count++] = raw[i];
 	if (raw != on_stack)

@@ -132,6 +132,8 @@ check_exceptions() {
 		row_holds name_caller '.skipped == "it reads its own return address"'
 	}
 	each_build C check
+	traced_like_plain -f '*' -f 'backtrace@libc.so*' -- ./introspection
+	calls_are nest=5 backtrace=2
 }
 
 @test "awkward prologues are moved, or refused with the reason" {
