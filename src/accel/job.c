@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "accel/job_parts.h"
 #include "accel/leftover_counters.h"
@@ -9,6 +10,26 @@
 #include "accel/rewriting/instrumented_binary.h"
 #include "accel/rewriting/rewrite.h"
 #include "base/file.h"
+
+/// Holds room on the disk for the last status, which must be able to say that the disk is full.
+#define RESERVE_FILE "reserve"
+
+enum {
+	RESERVE_BYTES = 16 << 10
+};
+
+static struct error *reserve_room(const struct accel_state *state)
+{
+	AUTO(memory_release) char *path = accel_state_path(state, RESERVE_FILE);
+	AUTO(memory_release) char *zeros = memory_new(RESERVE_BYTES, 1);
+	return file_replace(path, zeros, RESERVE_BYTES);
+}
+
+static void release_room(const struct accel_state *state)
+{
+	AUTO(memory_release) char *path = accel_state_path(state, RESERVE_FILE);
+	unlink(path);
+}
 
 void accel_job_free(struct accel_job *job)
 {
@@ -87,12 +108,15 @@ struct error *accel_job_prepare(struct accel_state *state, const struct accel_jo
 			error_free(job_status_save(&job->status, state));
 		return refusal;
 	}
-	struct error *err =
-		accel_job_enter(job, accel_job_runs_instrumented_binary(job) ? PHASE_COLLECTING
-									     : PHASE_INSTRUMENTING);
-	if (!err)
-		*out = TAKE(job);
-	return err;
+	enum job_phase first_phase =
+		accel_job_runs_instrumented_binary(job) ? PHASE_COLLECTING : PHASE_INSTRUMENTING;
+	struct error *err = reserve_room(state) ?: accel_job_enter(job, first_phase);
+	if (err) {
+		release_room(state);
+		return err;
+	}
+	*out = TAKE(job);
+	return NULL;
 }
 
 struct error *accel_job_enter(struct accel_job *job, enum job_phase phase)
@@ -266,6 +290,7 @@ void accel_job_run(struct accel_job *job)
 	unlock_leftover_counters(job);
 	if (job->status.state == JOB_FINISHED)
 		job->status.phase = PHASE_NONE;
+	release_room(job->state);
 	// There is nobody to tell. The status then reads as that of a worker that was killed.
 	error_free(job_status_save(&job->status, job->state));
 }

@@ -70,7 +70,7 @@ void job_status_fail(struct job_status *status, const struct error *err)
 	status->state = JOB_FAILED;
 	status->outcome = OUTCOME_NONE;
 	job_status_set_text(&status->cause, err->message);
-	job_status_set_text(&status->remedy, err->hint);
+	job_status_set_text(&status->remedy, err->hint ?: error_shortage_remedy(err));
 }
 
 static void put_gain(struct json_writer *json, const char *key, struct estimate gain)

@@ -96,7 +96,8 @@ static bool send_reply(const struct error *err)
 	AUTO(fd_close) int fd = REPLY_FD;
 	AUTO(buffer_release) struct buffer reply = {0};
 	buffer_string(&reply, err ? err->message : "");
-	buffer_string(&reply, err && err->hint ? err->hint : "");
+	const char *hint = err ? err->hint ?: error_shortage_remedy(err) : NULL;
+	buffer_string(&reply, hint ?: "");
 	return fd_write_all(fd, reply.bytes, reply.size);
 }
 

@@ -50,6 +50,26 @@ struct error *error_wrap(struct error *err, const char *format, ...)
 	return err;
 }
 
+const char *error_shortage_remedy(const struct error *err)
+{
+	switch (err->system_code) {
+	case EMFILE:
+		return "raise `ulimit -n`";
+	case EFBIG:
+		return "raise `ulimit -f`";
+	case ENOMEM:
+		return "free some memory, or raise `ulimit -v`";
+	case EAGAIN:
+		return "if there are too many processes or threads, raise `ulimit -u`";
+	case ENOSPC:
+		return "make room, or write somewhere else";
+	case EDQUOT:
+		return "make room within your quota, or write somewhere else";
+	default:
+		return NULL;
+	}
+}
+
 void error_free(struct error *err)
 {
 	if (!err)

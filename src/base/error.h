@@ -22,6 +22,8 @@ MUST_CHECK NEVER_NULL PRINTF_LIKE(2, 3) struct error *error_hint(struct error *e
 /// Puts context in front of the message and returns `err`.
 MUST_CHECK NEVER_NULL PRINTF_LIKE(2, 3) struct error *error_wrap(struct error *err,
 								 const char *format, ...);
+/// The next step after running out of something, wherever that happens. NULL for any other error.
+const char *error_shortage_remedy(const struct error *err);
 /// Accepts NULL.
 void error_free(struct error *err);
 DEFINE_RELEASE(error, error_free)

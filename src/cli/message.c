@@ -29,27 +29,6 @@ void message_note(const char *format, ...)
 	fputs(buffer_text(&line), stderr);
 }
 
-/// The next step after running out of something, wherever that happens.
-static const char *remedy_for_shortage(int system_code)
-{
-	switch (system_code) {
-	case EMFILE:
-		return "raise `ulimit -n`";
-	case EFBIG:
-		return "raise `ulimit -f`";
-	case ENOMEM:
-		return "free some memory, or raise `ulimit -v`";
-	case EAGAIN:
-		return "if there are too many processes or threads, raise `ulimit -u`";
-	case ENOSPC:
-		return "make room, or write somewhere else";
-	case EDQUOT:
-		return "make room within your quota, or write somewhere else";
-	default:
-		return NULL;
-	}
-}
-
 /// Most hints are written for the usual cause, such as a missing permission.
 static bool overlooks_limit(const struct error *err)
 {
@@ -74,7 +53,7 @@ static void print_error(const char *severity, const char *color, struct error *e
 		buffer_printf(&lines, "hotseat: %s: ", severity);
 	append_line(&lines, err->message);
 	if (!err->hint || overlooks_limit(err))
-		append_hint(&lines, remedy_for_shortage(err->system_code));
+		append_hint(&lines, error_shortage_remedy(err));
 	append_hint(&lines, err->hint);
 	fputs(buffer_text(&lines), stderr);
 	error_free(err);

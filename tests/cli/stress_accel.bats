@@ -10,10 +10,10 @@ setup_file() {
 
 JOB=(--period 0.1 --measure 0 --wait)
 
-# Sets $original, the checksum of its code.
+# start_server [PREFIX...]: sets $original, the checksum of its code.
 start_server() {
 	export HOTSEAT_STATE_DIR=$BATS_TEST_TMPDIR/state
-	serve server even
+	serve "$@" server even
 	original=$(text_checksum)
 }
 
@@ -46,13 +46,19 @@ stop_restores_it() {
 }
 
 @test "a full disk for the state is a clear failure that leaves the program alone" {
-	start_server
+	unshare --map-root-user --mount true || skip "user namespaces are not allowed"
+	start_server unshare --map-root-user
 	mkdir -m 700 "$HOTSEAT_STATE_DIR"
-	on_full_disk "$HOTSEAT_STATE_DIR" 40
-	attempt accel start "$pid" "${JOB[@]}"
-	fails_clearly 1
-	runs_code old
-	equals "$(text_checksum)" "$original"
+	for free_kb in 0 4 16 20 24 64 128; do
+		on_full_disk "$HOTSEAT_STATE_DIR" $free_kb
+		# From a user namespace of its own, it would not be allowed to touch the server.
+		prefix=(nsenter --user --preserve-credentials --target "$pid" unshare "${prefix[@]:2}")
+		attempt accel start "$pid" "${JOB[@]}"
+		fails_clearly 1 "No space left on device"
+		contains "$(cat "$LOG.out" "$LOG.err")" "make room"
+		runs_code old
+		equals "$(text_checksum)" "$original"
+	done
 }
 
 @test "instrument leaves the old file and nothing else, after a signal or without room" {
