@@ -83,6 +83,7 @@ next_make_mends_it() {
 }
 
 @test "a compiler that fails for lack of memory runs once" {
+	! grep -q __asan_init "$HOTSEAT_BIN/hotseat" || skip "AddressSanitizer needs more addresses"
 	write_project
 	under_limit --as=30000000
 	run "${prefix[@]}" gcc -c twice.c
