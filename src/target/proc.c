@@ -14,6 +14,10 @@
 #include "base/file.h"
 
 enum {
+	LOOKS_FOR_LIVING_THREAD = 3
+};
+
+enum {
 	PROC_PATH_BYTES = 128
 };
 
@@ -159,20 +163,31 @@ bool proc_thread_has_ended(pid_t pid, pid_t tid)
 	return !proc_task_status(pid, tid, &status) || task_status_has_ended(&status);
 }
 
+/// The oldest, which is the least likely to end next, or 0.
+static pid_t find_living_thread(pid_t pid)
+{
+	// Threads may end and start in the middle of a look. One that calls exec takes the main
+	// thread's id.
+	for (int look = 0; look < LOOKS_FOR_LIVING_THREAD; look++) {
+		if (!proc_thread_has_ended(pid, pid))
+			return pid;
+		AUTO(vec_release) pid_list threads = {0};
+		proc_list_threads(pid, &threads);
+		VEC_FOREACH(tid, &threads)
+			if (!proc_thread_has_ended(pid, *tid))
+				return *tid;
+	}
+	return 0;
+}
+
 bool proc_has_ended(pid_t pid)
 {
-	// A thread that calls exec swaps ids with the main one, which has ended. If it does so in
-	// the middle of a look, all seem to have ended, so the main one is looked at again.
-	return proc_thread_has_ended(pid, proc_living_thread(pid)) &&
-	       proc_thread_has_ended(pid, pid);
+	return find_living_thread(pid) == 0;
 }
 
 pid_t proc_living_thread(pid_t pid)
 {
-	AUTO(vec_release) pid_list threads = {0};
-	if (proc_thread_has_ended(pid, pid))
-		proc_list_threads(pid, &threads);
-	return threads.count > 0 ? VEC_LAST(&threads) : pid;
+	return find_living_thread(pid) ?: pid;
 }
 
 char *proc_executable_link(pid_t pid)

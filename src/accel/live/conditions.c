@@ -109,9 +109,7 @@ static void check_file(const char *link, condition_list *out)
 
 struct error *live_check(pid_t pid, condition_list *out)
 {
-	pid_t tid = proc_living_thread(pid);
-	struct task_status status;
-	if (!proc_task_status(pid, tid, &status) || task_status_has_ended(&status)) {
+	if (proc_has_ended(pid)) {
 		struct error *err = error_new("there is no process %d", pid);
 		err->system_code = ESRCH;
 		return err;
@@ -120,6 +118,7 @@ struct error *live_check(pid_t pid, condition_list *out)
 	if (leader != pid)
 		return error_hint(error_new("%d is a thread", pid), "its process is %d", leader);
 
+	pid_t tid = proc_living_thread(pid);
 	AUTO(memory_release) char *link = proc_executable_link(tid);
 	check_permission(tid, out);
 	check_state(pid, tid, out);
