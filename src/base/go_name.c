@@ -1,9 +1,11 @@
 #include "base/go_name.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "base/variant_name.h"
 
 #define SHAPE_PREFIX "go.shape."
 
@@ -31,12 +33,14 @@ static const char *after_last_slash(const char *name)
 /// C compilers put dots into the names of what they split off, and so do we for nameless code.
 static bool has_generated_suffix(const char *name)
 {
-	static const char *const marks[] = {"._omp_", ".omp_",	    ".isra.",	   ".part.",
-					    ".llvm.", ".lto_priv.", ".constprop.", "+0x"};
+	static const char *const marks[] = {"._omp_",	   ".omp_",	    ".isra.",	   ".part.",
+					    ".llvm.",	   ".lto_priv.",    ".constprop.", ".cold.",
+					    ".localalias", ".specialized.", ".__uniq.",	   "+0x"};
 	for (size_t i = 0; i < ARRAY_LENGTH(marks); i++)
 		if (strstr(name, marks[i]))
 			return true;
-	return text_ends_with(name, ".cold");
+	// A nested function is "inner.0".
+	return text_ends_with(name, ".cold") || isdigit((unsigned char)strchr(name, '.')[1]);
 }
 
 bool name_is_of_go(const char *name)
@@ -44,7 +48,7 @@ bool name_is_of_go(const char *name)
 	const char *package = after_last_slash(name);
 	return *name != '/' && *package != '.' && memchr(package, '.', head_length(package)) &&
 	       strcspn(name, " <") >= head_length(name) && !strstr(name, "::") &&
-	       !has_generated_suffix(package);
+	       !has_generated_suffix(package) && !variant_name_base_length(name);
 }
 
 const char *go_name_skip_path(const char *name)

@@ -5,6 +5,7 @@
 
 #include "base/go_name.h"
 #include "base/text.h"
+#include "base/variant_name.h"
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
 
@@ -157,6 +158,11 @@ bool pattern_set_match(struct pattern_set *set, struct pattern_module module, co
 	bool is_mangled = strcmp(name, symbol) != 0;
 	if (is_mangled)
 		matched |= match_spelling(set, module, name);
+	size_t base_length = variant_name_base_length(name);
+	if (base_length > 0) {
+		AUTO(memory_release) char *base = string_copy_prefix(name, base_length);
+		matched |= match_spelling(set, module, base);
+	}
 	if (name_is_of_go(name))
 		return match_go_name(set, module, name) || matched;
 	if (!is_mangled)

@@ -42,6 +42,6 @@ bool pattern_set_applies_to(const struct pattern_set *set, struct pattern_module
 
 /// True if a pattern matches the symbol or the source name. The name may lack its return type,
 /// scopes, template arguments and parameters; a Go name its import path, package, receiver and type
-/// arguments. Marks every pattern that matches.
+/// arguments; a variant its instruction set. Marks every pattern that matches.
 bool pattern_set_match(struct pattern_set *set, struct pattern_module module, const char *symbol,
 		       const char *name);
