@@ -12,16 +12,22 @@
 
 struct error *draft_folder_open(struct draft_folder *folder, const char *destination)
 {
+	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
 	folder->destination = string_copy(destination);
 	folder->made_destination = mkdir(destination, ACCESSPERMS) == 0;
 	if (!folder->made_destination && errno != EEXIST)
 		return error_errno("cannot create %s", destination);
 	AUTO(error_release)
 	struct error *err = scratch_folder_new_in(destination, ".draft-", &folder->path);
-	if (!err)
-		return NULL;
-	errno = err->system_code;
-	return error_errno("cannot write in %s", destination);
+	if (err) {
+		errno = err->system_code;
+		return error_errno("cannot write in %s", destination);
+	}
+	if (folder->made_destination) {
+		sweeper_spare(folder->path);
+		sweeper_watch_with_parent(folder->path, destination);
+	}
+	return NULL;
 }
 
 struct move {

@@ -25,13 +25,20 @@ enum {
 	REMOVAL_TRIES = 8,
 };
 
+struct output {
+	char *path;
+	struct stat before;
+};
+
 struct watch {
 	/// NULL if the place is free.
 	char *path;
 	/// 0 if there is none.
 	_Atomic pid_t sweeper;
-	bool is_output;
-	struct stat output_before;
+	/// If there are any, `path` only names the watch.
+	VEC(struct output) outputs;
+	/// To be removed after `path` if it is empty then, or NULL.
+	char *parent;
 };
 
 /// Global for the signal handler. The lock guards the paths, which that does not read.
@@ -54,14 +61,22 @@ static void remove_tree(const char *path)
 		nftw(path, remove_entry, OPEN_FOLDER_LIMIT, FTW_DEPTH | FTW_PHYS);
 }
 
-static void sweep(const struct watch *watch)
+static void remove_if_changed(const struct output *output)
 {
 	struct stat now;
-	if (!watch->is_output)
+	if (lstat(output->path, &now) == 0 && S_ISREG(now.st_mode) &&
+	    !file_is_unchanged(&output->before, &now))
+		unlink(output->path);
+}
+
+static void sweep(const struct watch *watch)
+{
+	if (watch->outputs.count == 0)
 		remove_tree(watch->path);
-	else if (lstat(watch->path, &now) == 0 && S_ISREG(now.st_mode) &&
-		 !file_is_unchanged(&watch->output_before, &now))
-		unlink(watch->path);
+	VEC_FOREACH(output, &watch->outputs)
+		remove_if_changed(output);
+	if (watch->parent)
+		rmdir(watch->parent);
 }
 
 /// All signals are blocked.
@@ -140,15 +155,26 @@ static void start_sweeper(struct watch *watch)
 	catch_ending_signals();
 }
 
-static void start_watch(const char *path, const struct stat *output_before)
+static void add_outputs(struct watch *watch, const string_list *paths)
+{
+	VEC_FOREACH(path, paths) {
+		struct output output = {.path = string_copy(*path)};
+		if (lstat(*path, &output.before) != 0)
+			output.before = (struct stat){0};
+		VEC_PUSH(&watch->outputs, output);
+	}
+}
+
+/// `parent` and `outputs` may be NULL.
+static void start_watch(const char *path, const char *parent, const string_list *outputs)
 {
 	pthread_mutex_lock(&paths_lock);
 	struct watch *watch = find_watch(NULL);
 	if (watch) {
 		watch->path = string_copy(path);
-		watch->is_output = output_before != NULL;
-		if (output_before)
-			watch->output_before = *output_before;
+		watch->parent = parent ? string_copy(parent) : NULL;
+		if (outputs)
+			add_outputs(watch, outputs);
 		start_sweeper(watch);
 	}
 	pthread_mutex_unlock(&paths_lock);
@@ -156,24 +182,41 @@ static void start_watch(const char *path, const struct stat *output_before)
 
 void sweeper_watch(const char *path)
 {
-	start_watch(path, NULL);
+	start_watch(path, NULL, NULL);
 }
 
-void sweeper_watch_output(const char *path)
+void sweeper_watch_with_parent(const char *path, const char *parent)
 {
-	struct stat before;
-	start_watch(path, lstat(path, &before) == 0 ? &before : &(struct stat){0});
+	start_watch(path, parent, NULL);
 }
 
-void sweeper_spare(const char *path)
+void sweeper_watch_outputs(const string_list *paths)
+{
+	if (paths->count > 0)
+		start_watch(paths->items[0], NULL, paths);
+}
+
+/// Ends the watch of that name, if there is one.
+static void end_watch(const char *path, bool sweeps)
 {
 	pthread_mutex_lock(&paths_lock);
 	struct watch *watch = find_watch(path);
 	if (watch) {
+		if (sweeps)
+			sweep(watch);
 		end_sweeper(watch, SIGKILL);
+		VEC_FOREACH(output, &watch->outputs)
+			free(output->path);
+		vec_release(&watch->outputs);
+		free(TAKE(watch->parent));
 		free(TAKE(watch->path));
 	}
 	pthread_mutex_unlock(&paths_lock);
+}
+
+void sweeper_spare(const char *path)
+{
+	end_watch(path, false);
 }
 
 void sweeper_remove(const char *path)
@@ -182,12 +225,8 @@ void sweeper_remove(const char *path)
 	sweeper_spare(path);
 }
 
-void sweeper_remove_output(const char *path)
+void sweeper_end_outputs(const string_list *paths, bool removes)
 {
-	pthread_mutex_lock(&paths_lock);
-	const struct watch *watch = find_watch(path);
-	if (watch)
-		sweep(watch);
-	pthread_mutex_unlock(&paths_lock);
-	sweeper_spare(path);
+	if (paths->count > 0)
+		end_watch(paths->items[0], removes);
 }

@@ -134,15 +134,9 @@ static struct error *compile(struct compilation *job, struct capture_outcome *ou
 
 	// What the compiler has written and we have not finished would look up to date to make.
 	AUTO(string_list_release) string_list outputs = outputs_list(job->call);
-	VEC_FOREACH(output, &outputs)
-		sweeper_watch_output(*output);
+	sweeper_watch_outputs(&outputs);
 	err = make_outputs(job, out);
-	VEC_FOREACH(output, &outputs) {
-		if (child_was_interrupted())
-			sweeper_remove_output(*output);
-		else
-			sweeper_spare(*output);
-	}
+	sweeper_end_outputs(&outputs, child_was_interrupted());
 	return err;
 }
 

@@ -58,6 +58,20 @@ next_make_mends_it() {
 	done
 }
 
+@test "so do all objects of a call with many sources" {
+	mkfifo gate.h
+	echo '#include "gate.h"' >held.c
+	for number in {01..20}; do
+		echo "int f$number;" >"f$number.c"
+	done
+	launch cc gcc -c f*.c held.c
+	exec 8>gate.h
+	kill -TERM -- "-$hotseat_pid"
+	finish
+	exec 8>&-
+	equals "$(find . -name '*.o')" ""
+}
+
 @test "a killed compiler call removes no file that it has not written" {
 	mkfifo gate.h
 	echo '#include "gate.h"' >held.c
