@@ -331,12 +331,14 @@ static int await_program(struct session *session)
 {
 	struct supervisor *supervisor = session->supervisor;
 	bool terminates = session->options->terminates && !supervisor_program_end(supervisor);
+	// mpirun answers the signal with status 1.
+	bool is_launcher = terminates && job_is_launcher(supervisor_program(supervisor));
 	if (terminates)
 		kill(supervisor_program(supervisor), SIGTERM);
 	int wait_status = supervisor_await_end(supervisor)->wait_status;
 	int status = process_shell_status(wait_status);
-	// Some answer the signal with a status of their own, as mpirun does with 1.
-	if (terminates && (WIFEXITED(wait_status) || WTERMSIG(wait_status) == SIGTERM))
+	if ((terminates && status == process_shell_status(SIGTERM)) ||
+	    (is_launcher && WIFEXITED(wait_status)))
 		return 0;
 	// Ctrl-C is how experiments on a server end, and does not cut them short.
 	if (WIFSIGNALED(wait_status) && !supervisor_was_interrupted(supervisor))

@@ -79,6 +79,19 @@ static int follow_rank_zero(const struct job_membership *job, const char *progra
 	return message_fail_to_start(error_errno("cannot run %s", program));
 }
 
+/// go runs each test in its package's folder, where a relative path would mean another place.
+static struct error *hand_over_to_go(const struct command_line *line,
+				     const struct measured_run *measured)
+{
+	AUTO(string_list_release) string_list options = {0};
+	VEC_FOREACH(option, &line->given)
+		if (!text_starts_with(*option, "--debug-dir="))
+			string_list_add(&options, *option);
+	VEC_FOREACH(folder, &measured->debug_folders)
+		string_list_adopt(&options, string_format("--debug-dir=%s", *folder));
+	return go_tool_hand_over(measured->program, measured->argv, &options);
+}
+
 static int run(char **argv)
 {
 	AUTO(causal_arguments_release) struct causal_arguments arguments;
@@ -104,7 +117,7 @@ static int run(char **argv)
 	if (job.is_parallel && job.rank != 0)
 		return follow_rank_zero(&job, program, options->argv);
 	if (go_tool_runs_program(options->argv))
-		err = go_tool_hand_over(program, options->argv, &line.given);
+		err = hand_over_to_go(&line, &arguments.measured);
 	if (err)
 		return message_fail(STATUS_OWN_FAILURE, err);
 

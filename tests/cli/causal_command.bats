@@ -255,9 +255,11 @@ setup() {
 	experimented --duration 100ms --terminate -- ./marked 0 0 never
 	equals "$(<program.out)" ""
 	holds report.json '.quality.cut_short == false'
-	# As mpirun does.
-	experimented --fresh --duration 500ms --terminate -- \
-		sh -c 'trap "touch go; wait; exit 1" TERM; ./marked 0 0 go & wait'
+	local failing='rm -f go; trap "touch go; wait; exit 42" TERM; ./marked 0 0 go & wait'
+	run -42 experimented --fresh --duration 500ms --terminate -- sh -c "$failing"
+	# A launcher always fails then.
+	cp /bin/sh mpirun
+	experimented --fresh --duration 500ms --terminate -- ./mpirun -c "$failing"
 }
 
 @test "bad options are refused before anything runs" {

@@ -33,7 +33,8 @@ setup() {
 	mkdir pool
 	cp "$SOURCES/pool_test.go" pool
 	# Go first runs a benchmark once.
-	experimented -- go test -vet=off -exec 'env WRAPPED=1' -bench Pool -benchtime 300x ./pool
+	experimented --debug-dir pool -- \
+		go test -vet=off -exec 'env WRAPPED=1' -bench Pool -benchtime 300x ./pool
 	contains "$(<program.out)" "BenchmarkPool"
 	lacks "$(<program.out)" "Causal profile"
 	contains "$answer" "Causal profile of"
