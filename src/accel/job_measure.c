@@ -54,6 +54,16 @@ static char *describe_caveats(const struct accel_job *job, const struct meter *m
 	return baseline || counting ? string_copy(baseline ?: counting) : NULL;
 }
 
+static char *describe_standstill(const struct accel_job *job)
+{
+	struct short_text patience = text_duration((double)patience_ns(job));
+	if (job->places.points.count == 0 || !job->places.points.items[0].is_narrowed)
+		return string_format("the program made no progress for %s", patience.text);
+	return string_format("no point named '%s' was visited for %s; check the name, as those of "
+			     "Fortran's points cannot be listed",
+			     job->places.wanted, patience.text);
+}
+
 static struct error *compare(struct accel_job *job, enum trial_verdict *out)
 {
 	struct job_status *status = &job->status;
@@ -81,10 +91,8 @@ static struct error *compare(struct accel_job *job, enum trial_verdict *out)
 	job_status_set_text(&status->progress, meter_name(meter) ?: job->places.wanted);
 	status->gain = result.gain;
 	status->cpu_gain = result.cpu_gain;
-	status->gain_note = result.verdict == TRIAL_UNMEASURED
-				    ? string_format("the program made no progress for %s",
-						    text_duration((double)patience_ns(job)).text)
-				    : describe_caveats(job, meter);
+	status->gain_note = result.verdict == TRIAL_UNMEASURED ? describe_standstill(job)
+							       : describe_caveats(job, meter);
 	*out = result.verdict;
 	return NULL;
 }

@@ -73,6 +73,7 @@ setup_file() {
 	contains "$(hotseat accel status "$pid")" "idling::rest, as it is shorter than a jump"
 	hotseat accel start "$pid" --wait "${QUICK[@]}" --progress halt
 	status_holds '.outcome == "applied" and .gain_factor == null'
+	contains "$(hotseat accel status "$pid")" "no point named 'halt' was visited"
 }
 
 @test "the worker holds no pipe of its caller, says that the gain is unmeasured, and exits" {
