@@ -63,19 +63,34 @@ struct reader {
 	bool wants_help;
 };
 
+static bool is_separator(const struct command_line *line, const char *word)
+{
+	return strcmp(word, "--") == 0 ||
+	       (line->other_separator && strcmp(word, line->other_separator) == 0);
+}
+
+static bool asks_for_help(const char *option)
+{
+	return strcmp(option, "--help") == 0 || strcmp(option, "-h") == 0;
+}
+
 /// A forgotten value must not make a file's name of the next option.
 static bool next_is_value(const struct reader *reader)
 {
 	const char *word = *reader->words;
-	return word && strcmp(word, "--") != 0 && strcmp(word, "--help") != 0 &&
-	       !command_line_find(reader->line, word);
+	if (!word || is_separator(reader->line, word))
+		return false;
+	// That option may have its own value joined to it.
+	size_t length = text_starts_with(word, "--") ? strcspn(word, "=") : strnlen(word, 2);
+	AUTO(memory_release) char *option = string_copy_prefix(word, length);
+	return !asks_for_help(option) && !command_line_find(reader->line, option);
 }
 
 /// `value.text` is NULL unless it was joined to the option.
 static struct error *read_option(struct reader *reader, struct option_value value)
 {
 	struct command_line *line = reader->line;
-	if (strcmp(value.option, "--help") == 0 || strcmp(value.option, "-h") == 0) {
+	if (asks_for_help(value.option)) {
 		reader->wants_help = true;
 		return NULL;
 	}
@@ -123,12 +138,6 @@ static struct error *read_letters(struct reader *reader, const char *word)
 			return err;
 	}
 	return NULL;
-}
-
-static bool is_separator(const struct command_line *line, const char *word)
-{
-	return strcmp(word, "--") == 0 ||
-	       (line->other_separator && strcmp(word, line->other_separator) == 0);
 }
 
 static struct error *read_words(struct reader *reader)

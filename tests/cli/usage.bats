@@ -65,6 +65,8 @@ load common
 	done <<-'END'
 		-o|-o needs a value
 		-o --quiet|-o needs a value
+		-o --debug-dir=.|-o needs a value
+		-o -ofile|-o needs a value
 		--output=|the value of --output is empty
 		-o -|cannot go to standard output
 		--quiet=yes|--quiet takes no value
