@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/signal_hold.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 
@@ -37,12 +38,7 @@ struct ticker *ticker_start(const char *activity)
 	sem_init(&ticker->stop, 0, 0);
 
 	// Signals are for the thread that does the work.
-	sigset_t all;
-	sigset_t before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	bool has_started = pthread_create(&ticker->thread, NULL, tick, ticker) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	bool has_started = signal_hold_create_thread(tick, ticker, &ticker->thread) == 0;
 	return has_started ? TAKE(ticker) : NULL;
 }
 

@@ -190,10 +190,10 @@ void profile_describe_run(struct profile *profile, const char *kind, char *const
 /// run.
 void profile_forget_run(struct profile *profile);
 
-/// These copy their strings. Equal modules and equal functions get one id.
 /// Whether both command lines are the same, but for the name of the program.
 bool profile_has_same_arguments(const struct profile *one, const struct profile *other);
 
+/// These copy their strings. Equal modules and equal functions get one id.
 struct metric_id profile_add_metric(struct profile *profile, struct metric metric);
 struct module_id profile_intern_module(struct profile *profile, struct module module);
 struct function_id profile_intern_function(struct profile *profile, struct function function);

@@ -15,11 +15,11 @@ uint32_t die_number(Dwarf_Die *die, unsigned name);
 /// NULL if there is none, as for C functions, and with GCC for C++ ones that have no linkage.
 const char *die_linkage_name(Dwarf_Die *function);
 
-/// By the language of the entry's unit.
 /// As GCC describes them: the function has no place in the source, and its type no name.
 bool die_is_lambda_body(Dwarf_Die *function);
 bool die_is_lambda_type(Dwarf_Die *type);
 
+/// By the language of the entry's unit.
 bool die_is_c(Dwarf_Die *die);
 bool die_is_cxx(Dwarf_Die *die);
 

@@ -21,8 +21,8 @@ struct open_module {
 
 struct code_names {
 	struct profile *profile;
-	/// By the profile's module.
 	char *const *debug_folders;
+	/// By the profile's module.
 	VEC(struct open_module) modules;
 	/// The last that was given.
 	char *name;
