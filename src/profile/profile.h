@@ -45,6 +45,8 @@ struct module {
 
 /// The path of the module that kernel frames are in.
 #define KERNEL_MODULE_PATH "[kernel]"
+/// A function that stands for blocked time whose place is not known.
+#define BRIEF_WAITS_NAME "[brief waits]"
 
 /// False for a shared library, going by its name, and for what is no file.
 bool module_is_program(const struct module *module);

@@ -80,6 +80,15 @@ static void add_nameless_frame(struct resolver *resolver, const struct resolver_
 	add_frame(resolver, module->id, &source, false, false);
 }
 
+static void add_brief_waits_frame(struct resolver *resolver, const struct resolver_module *module)
+{
+	struct source_frame source = {.symbol = BRIEF_WAITS_NAME,
+				      .name = BRIEF_WAITS_NAME,
+				      .function_file = "",
+				      .file = ""};
+	add_frame(resolver, module->id, &source, false, true);
+}
+
 static bool is_forked(const struct resolver_module *module)
 {
 	return module->sampled->kind == MODULE_GENERATED &&
@@ -116,6 +125,8 @@ static struct resolved_location resolve(struct resolver *resolver, struct resolv
 		location.replaces_user_stack =
 			location.is_in_kernel &&
 			TEXT_IS_ONE_OF(VEC_LAST(found).symbol, kernel_stack_replacers);
+	} else if (!module->sampled && address == BRIEF_WAITS_LOCATION.address) {
+		add_brief_waits_frame(resolver, module);
 	} else {
 		add_nameless_frame(resolver, module);
 	}

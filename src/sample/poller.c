@@ -26,6 +26,8 @@ void poller_start(struct poller *poller, struct sampling *sampling)
 		proc_thread_activity((*task)->thread.tid, &poll->activity);
 		poll->sampled_cpu_ns = poll->activity.cpu_ns;
 		poll->looked_ns = now_ns;
+		if (poller->off_cpu_metric != NO_INDEX)
+			brief_waits_start(&poll->brief_waits, (*task)->thread.tid);
 	}
 }
 
@@ -41,6 +43,19 @@ static void pay_off_cpu(const struct poller *poller, struct sampling *sampling, 
 				      .end = poll->blocked_end});
 	poll->owed_samples = 0;
 	poll->owed_ns = 0;
+}
+
+static void pay_brief_waits(const struct poller *poller, struct sampling *sampling,
+			    struct task *task, const struct look_span *span)
+{
+	uint64_t missed_ns = brief_waits_take(&task->poll.brief_waits, task->thread.tid, span,
+					      poller->period_ns);
+	code_location_list frames = {.items = &BRIEF_WAITS_LOCATION, .count = 1};
+	if (missed_ns > 0)
+		sampling_emit(sampling, task, &frames,
+			      (struct sample){.metric = poller->off_cpu_metric,
+					      .count = missed_ns / poller->period_ns,
+					      .value = missed_ns});
 }
 
 /// Returns false if the thread woke up meanwhile, so that what was read may be of two stacks.
@@ -131,21 +146,24 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 	if (task->stop_reasons || (!is_watched && !poller->is_only_source))
 		return true;
 	const struct thread_observer *observer = sampling->tasks.observer;
-	if (observer && !poller->is_only_source &&
-	    observer->is_runnable(observer->context, &task->thread))
-		return true;
+	bool is_runnable = observer && !poller->is_only_source &&
+			   observer->is_runnable(observer->context, &task->thread);
 	struct thread_activity before = poll->activity;
 	if (!proc_thread_activity(task->thread.tid, &poll->activity))
 		return false;
 	bool has_run = poll->activity.runs != before.runs || poll->activity.cpu_ns != before.cpu_ns;
 
 	if (is_watched) {
-		poll->is_blocked =
-			is_blocked_as_before(task) || read_blocked_stack(poller, sampling, task);
+		poll->is_blocked = !is_runnable && (is_blocked_as_before(task) ||
+						    read_blocked_stack(poller, sampling, task));
 		poll->owed_samples += poll->is_blocked;
 		poll->owed_ns += poll->is_blocked ? elapsed_ns : 0;
 		if (!task->stop_reasons)
 			pay_off_cpu(poller, sampling, task);
+		if (!poller->is_light)
+			pay_brief_waits(poller, sampling, task,
+					&(struct look_span){elapsed_ns, before, poll->activity,
+							    poll->is_blocked});
 	}
 	return !poller->is_only_source || !has_run || look_at_running(poller, sampling, task);
 }
@@ -196,6 +214,7 @@ void poller_take_stop(const struct poller *poller, struct sampling *sampling, st
 		      const struct thread_activity *activity, enum unwind_end end)
 {
 	struct poll_state *poll = &task->poll;
+	brief_waits_note_stop(&poll->brief_waits);
 	// Stopping is one turn. With more, the thread went on before it was asked.
 	if ((task->stop_reasons & STOP_FOR_BLOCKED_STACK) &&
 	    activity->runs == poll->blocked_runs + 1) {

@@ -9,6 +9,9 @@ static inline bool code_location_equals(struct code_location left, struct code_l
 	return left.address == right.address && left.module == right.module;
 }
 
+/// The only frame of blocked time that no look could find the place of.
+#define BRIEF_WAITS_LOCATION ((struct code_location){.module = NO_INDEX, .address = UINT64_MAX - 1})
+
 enum module_kind {
 	MODULE_FILE,
 	/// All the code of one process that comes from no file.

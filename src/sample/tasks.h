@@ -1,6 +1,7 @@
 /// The processes and threads that are being sampled, and their code.
 #pragma once
 
+#include "sample/brief_waits.h"
 #include "sample/modules.h"
 #include "sample/observer.h"
 #include "target/memory_map.h"
@@ -35,6 +36,7 @@ struct poll_state {
 	/// Time off the CPU that waits for a stop to tell its stack.
 	uint64_t owed_ns;
 	uint64_t owed_samples;
+	struct brief_waits brief_waits;
 };
 
 /// Why a thread has been asked to stop.

@@ -1,5 +1,9 @@
 #include "sched/switch_stacks.h"
 
+#include <sys/param.h>
+
+#include "base/clock.h"
+
 static void record_switches(const struct switch_stacks *stacks, struct sample sample,
 			    uint64_t switches, uint64_t *recorded)
 {
@@ -8,6 +12,17 @@ static void record_switches(const struct switch_stacks *stacks, struct sample sa
 	*recorded = switches;
 	if (sample.value > 0)
 		stacks->recording.take(stacks->recording.context, &sample);
+}
+
+/// A wait is the likelier to be seen the longer it is, so it stands for about as many others as fit
+/// into the sample's time. Twice that leaves room for luck. Further switches wait for other
+/// samples.
+static uint64_t most_switches(const struct account *account, const struct sample *sample)
+{
+	if (account->state != STATE_AWAY ||
+	    code_location_equals(sample->frames[0], BRIEF_WAITS_LOCATION))
+		return UINT64_MAX;
+	return 2 * sample->value / MAX(clock_now_ns() - account->since_ns, 1);
 }
 
 void switch_stacks_take(struct switch_stacks *stacks, const struct account *account,
@@ -19,7 +34,9 @@ void switch_stacks_take(struct switch_stacks *stacks, const struct account *acco
 	if (sample->metric == SCHED_OFF_CPU_TIME) {
 		struct sample blocked = *sample;
 		blocked.metric = SCHED_VOLUNTARY;
-		record_switches(stacks, blocked, account->counts.voluntary, &thread->voluntary);
+		uint64_t switches = MIN(account->counts.voluntary - thread->voluntary,
+					most_switches(account, sample));
+		record_switches(stacks, blocked, thread->voluntary + switches, &thread->voluntary);
 		return;
 	}
 	thread->frames.count = 0;

@@ -177,6 +177,16 @@ check_shares() {
 	done
 }
 
+@test "waits that are too brief to look at still count" {
+	build naps
+	share_one_cpu
+	recorded --off-cpu -- "$(program naps)"
+	read_recording --metric off-cpu-time
+	# The naps take at least 0.6 s, and 1.6 s if none ends before its timer's slack does.
+	share_is 5 65 'sleep_long'
+	share_is 35 95 '^\\[brief waits\\]$|nap_briefly'
+}
+
 @test "under ptrace, exec from a second thread is followed, and its time counts once" {
 	recorded --ptrace -- "$(program awkward)" thread-exec 300
 	share_is 35 65 'replace_program'

@@ -10,6 +10,8 @@ static void add(struct stack_set *stacks, uint32_t thread, const char *metric, c
 		uint64_t value)
 {
 	struct profile *profile = &stacks->profile;
+	while (profile->threads.count <= thread)
+		profile_add_thread(profile, (struct thread){.name = ""});
 	struct metric_id id = profile_find_metric(profile, metric);
 	if (id.index == NO_INDEX)
 		id = profile_add_metric(profile, (struct metric){metric, UNIT_NS, BASIS_SAMPLED});
@@ -34,7 +36,7 @@ static void waits_for_the_outside_are_told_from_waits_for_threads(void **state)
 	add(&stacks, 0, METRIC_OFF_CPU_TIME, "app:nap /lib/libc.so.6:clock_nanosleep", 5);
 	add(&stacks, 0, METRIC_OFF_CPU_TIME, "app:read_queue /lib/libc.so.6:pthread_cond_wait", 75);
 	add(&stacks, 1, METRIC_OFF_CPU_TIME, "app:main /lib/libc.so.6:poll", 900);
-	struct habits habits = habits_find(&stacks, (bool[]){true, false});
+	struct habits habits = habits_find(&stacks, (bool[]){true, false}, 0);
 	assert_float_equal(habits.waiting_outside, 0.25, 1e-6);
 	assert_false(habits.uses_openmp);
 	assert_null(habits.blocker);
@@ -46,7 +48,7 @@ static void the_body_of_a_parallel_region_is_no_spinning(void **state)
 	AUTO(stack_set_release) struct stack_set stacks = {0};
 	add(&stacks, 0, METRIC_CPU_TIME, "libgomp.so.1:gomp_thread_start app:relax._omp_fn.0", 70);
 	add(&stacks, 0, METRIC_CPU_TIME, "libgomp.so.1:gomp_thread_start libgomp.so.1:do_spin", 30);
-	struct habits habits = habits_find(&stacks, (bool[]){true});
+	struct habits habits = habits_find(&stacks, (bool[]){true}, 0);
 	assert_float_equal(habits.spinning, 0.3, 1e-6);
 	assert_true(habits.uses_openmp);
 }
@@ -60,8 +62,9 @@ static void switches_are_blamed_on_the_programs_own_functions(void **state)
 	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:work app:take libc.so.6:sem_wait", 30);
 	add(&stacks, 0, METRIC_INVOLUNTARY_SWITCHES, "app:main app:crunch", 90);
 	add(&stacks, 0, METRIC_INVOLUNTARY_SWITCHES, "app:spin libc.so.6:__sched_yield", 10);
-	struct habits habits = habits_find(&stacks, (bool[]){true});
+	struct habits habits = habits_find(&stacks, (bool[]){true}, 100);
 	assert_string_equal(habits.blocker->name, "take");
+	assert_null(habits_find(&stacks, (bool[]){true}, 200).blocker);
 	assert_string_equal(habits.yielder->name, "spin");
 	assert_float_equal(habits.yielding, 0.1, 1e-6);
 }
@@ -70,10 +73,10 @@ static void the_monitor_of_go_is_no_habit_of_the_program(void **state)
 {
 	(void)state;
 	AUTO(stack_set_release) struct stack_set stacks = {0};
-	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:runtime.sysmon app:runtime.usleep", 70);
+	add(&stacks, 1, METRIC_VOLUNTARY_SWITCHES, "app:runtime.sysmon app:runtime.usleep", 70);
 	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:runtime.mcall app:runtime.futex", 20);
 	add(&stacks, 0, METRIC_VOLUNTARY_SWITCHES, "app:main.save app:syscall.Fsync", 10);
-	struct habits habits = habits_find(&stacks, (bool[]){true});
+	struct habits habits = habits_find(&stacks, (bool[]){true, true}, 100);
 	assert_float_equal(habits.monitoring, 0.7, 1e-6);
 	assert_true(habits.uses_go);
 	assert_string_equal(habits.blocker->name, "main.save");

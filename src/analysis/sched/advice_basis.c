@@ -36,7 +36,7 @@ static struct advice_subject subject_of_pool(const struct stack_set *stacks,
 		.name = pool->name,
 		.threads = pool->peak_threads,
 		.counts = pool->counts,
-		.habits = habits_find(stacks, members),
+		.habits = habits_find(stacks, members, pool->counts.voluntary),
 		.indirect_share = indirect_share(stacks, run, pool, members),
 	};
 }
@@ -50,7 +50,7 @@ static struct advice_subject subject_of_run(const struct stack_set *stacks,
 	return (struct advice_subject){
 		.threads = run->peak_threads,
 		.counts = run->all,
-		.habits = habits_find(stacks, members),
+		.habits = habits_find(stacks, members, run->all.voluntary),
 		.indirect_share = 1,
 	};
 }

@@ -52,6 +52,7 @@ struct stack_end {
 	bool is_in_openmp;
 	bool is_in_go;
 	bool is_monitor;
+	bool is_unknown;
 	bool waits_outside;
 	bool yields;
 	/// NULL if the stack has only frames of the libraries.
@@ -69,6 +70,7 @@ static struct stack_end read_stack(const struct profile *profile, struct stack_i
 		} else if (TEXT_STARTS_WITH_ANY(library_of(profile, function), system_libraries)) {
 			const char *name = plain_name(function->symbol);
 			end.waits_outside |= TEXT_STARTS_WITH_ANY(name, outside_calls);
+			end.is_unknown |= strcmp(name, BRIEF_WAITS_NAME) == 0;
 			end.yields |= text_starts_with(name, "sched_yield");
 		} else if (go_function_is_of_library(function->name, function->file)) {
 			end.is_in_go = true;
@@ -102,7 +104,9 @@ static double tally_share(const struct tally *tally)
 	return tally->whole > 0 ? tally->matching / tally->whole : 0;
 }
 
-static const struct function *tally_leader(const struct tally *tally, const struct profile *profile)
+/// NULL unless it has more than the weight whose place is unknown.
+static const struct function *tally_leader(const struct tally *tally, const struct profile *profile,
+					   double unknown)
 {
 	if (!tally->by_caller)
 		return NULL;
@@ -110,16 +114,31 @@ static const struct function *tally_leader(const struct tally *tally, const stru
 	for (size_t i = 1; i < profile->functions.count; i++)
 		if (tally->by_caller[i] > tally->by_caller[leader])
 			leader = i;
-	return &profile->functions.items[leader];
+	return tally->by_caller[leader] > unknown ? &profile->functions.items[leader] : NULL;
 }
 
-struct habits habits_find(const struct stack_set *stacks, const bool *members)
+/// By thread: whether it is Go's monitor, whose waits are often too brief to be seen. The caller
+/// frees it.
+static bool *find_monitors(const struct stack_set *stacks, const bool *members)
+{
+	bool *is_monitor = memory_new(stacks->profile.threads.count, sizeof(*is_monitor));
+	VEC_FOREACH(weight, &stacks->weights)
+		if (members[weight->thread.index] &&
+		    read_stack(&stacks->profile, weight->stack).is_monitor)
+			is_monitor[weight->thread.index] = true;
+	return is_monitor;
+}
+
+struct habits habits_find(const struct stack_set *stacks, const bool *members,
+			  uint64_t voluntary_switches)
 {
 	const struct profile *profile = &stacks->profile;
 	AUTO(tally_release) struct tally running = {0};
 	AUTO(tally_release) struct tally blocked = {0};
 	AUTO(tally_release) struct tally voluntary = {0};
 	AUTO(tally_release) struct tally involuntary = {0};
+	AUTO(memory_release) bool *is_monitor = find_monitors(stacks, members);
+	double unknown_switches = (double)voluntary_switches;
 	bool uses_openmp = false;
 	bool uses_go = false;
 	VEC_FOREACH(weight, &stacks->weights) {
@@ -130,16 +149,20 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 		double value = (double)weight->value;
 		uses_openmp |= end.is_in_openmp;
 		uses_go |= end.is_in_go;
+		if (strcmp(metric, METRIC_VOLUNTARY_SWITCHES) == 0 &&
+		    (!end.is_unknown || is_monitor[weight->thread.index]))
+			unknown_switches -= value;
 		if (strcmp(metric, METRIC_CPU_TIME) == 0)
 			tally_add(&running, profile, value,
 				  TEXT_STARTS_WITH_ANY(
 					  library_of(profile, innermost(profile, weight->stack)),
 					  openmp_libraries),
 				  NULL);
-		else if (strcmp(metric, METRIC_OFF_CPU_TIME) == 0)
+		else if (strcmp(metric, METRIC_OFF_CPU_TIME) == 0 && !end.is_unknown)
 			tally_add(&blocked, profile, value, end.waits_outside, NULL);
 		else if (strcmp(metric, METRIC_VOLUNTARY_SWITCHES) == 0)
-			tally_add(&voluntary, profile, value, !end.is_monitor, end.caller);
+			tally_add(&voluntary, profile, value, !is_monitor[weight->thread.index],
+				  end.caller);
 		else if (strcmp(metric, METRIC_INVOLUNTARY_SWITCHES) == 0)
 			tally_add(&involuntary, profile, value, end.yields, end.caller);
 	}
@@ -150,7 +173,7 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members)
 		.monitoring = voluntary.whole > 0 ? 1 - tally_share(&voluntary) : 0,
 		.uses_openmp = uses_openmp,
 		.uses_go = uses_go,
-		.blocker = tally_leader(&voluntary, profile),
-		.yielder = tally_leader(&involuntary, profile),
+		.blocker = tally_leader(&voluntary, profile, unknown_switches),
+		.yielder = tally_leader(&involuntary, profile, 0),
 	};
 }

@@ -18,10 +18,11 @@ struct habits {
 	bool uses_openmp;
 	bool uses_go;
 	/// The innermost function outside the system's libraries under which they block most
-	/// often, and yield most often. NULL if there is none.
+	/// often, and yield most often. NULL if there is none, or too few switches have a stack.
 	const struct function *blocker;
 	const struct function *yielder;
 };
 
-/// `members` says, by thread, which ones are meant.
-struct habits habits_find(const struct stack_set *stacks, const bool *members);
+/// `members` says, by thread, which ones are meant, and they have made so many switches.
+struct habits habits_find(const struct stack_set *stacks, const bool *members,
+			  uint64_t voluntary_switches);
