@@ -36,7 +36,8 @@ static struct symbolizer *open_symbolizer(const struct resolver *resolver,
 		.folders = resolver->debug_folders,
 		.use_debuginfod = resolver->use_debuginfod,
 	};
-	return module->file ? symbolizer_for_file(module->file, &search) : NULL;
+	bool is_readable = module->file && !elf_file_is_overwritten(module->file);
+	return is_readable ? symbolizer_for_file(module->file, &search) : NULL;
 }
 
 static void warn_of_old_go(struct profile *profile, const struct sampled_module *module)
@@ -56,7 +57,7 @@ static void open_module(struct resolver *resolver, struct resolver_module *modul
 	module->id = profile_intern_module(resolver->profile, sampled_module_describe(sampled));
 	module->symbolizer = sampled ? open_symbolizer(resolver, sampled) : NULL;
 	module->is_open = true;
-	if (sampled)
+	if (module->symbolizer)
 		warn_of_old_go(resolver->profile, sampled);
 }
 
@@ -146,6 +147,15 @@ struct resolved_location resolver_find(struct resolver *resolver, struct code_lo
 		index_map_put(&module->by_address, location.address, index);
 	}
 	return resolver->locations.items[index];
+}
+
+void resolver_forget_overwritten_files(struct resolver *resolver)
+{
+	VEC_FOREACH(module, &resolver->modules) {
+		const struct elf_file *file = module->sampled->file;
+		if (module->symbolizer && file && elf_file_is_overwritten(file))
+			symbolizer_free(TAKE(module->symbolizer));
+	}
 }
 
 void resolver_note_shortfalls(struct resolver *resolver)

@@ -44,6 +44,8 @@ struct resolver {
 
 void resolver_add_module(struct resolver *resolver, const struct sampled_module *module);
 struct resolved_location resolver_find(struct resolver *resolver, struct code_location location);
+/// New addresses in those get no name, rather than one from the new contents.
+void resolver_forget_overwritten_files(struct resolver *resolver);
 /// Notes in the profile which modules lack names or lines.
 void resolver_note_shortfalls(struct resolver *resolver);
 void resolver_release(struct resolver *resolver);

@@ -190,6 +190,7 @@ static void *write_batch(void *argument)
 			resolver_add_module(&scribe->resolver, *module);
 		VEC_FOREACH(thread, &batch->threads)
 			define_thread(scribe, thread);
+		resolver_forget_overwritten_files(&scribe->resolver);
 		weigh_samples(scribe, batch);
 		note_counts(scribe, batch);
 		scribe->write_error = profile_writer_weights(scribe->writer, scribe->weights.items,

@@ -135,6 +135,13 @@ bool module_set_map(struct module_set *set, pid_t pid, const struct mapping_news
 
 	uint64_t key = key_of(set, path, news->build_id, news);
 	uint32_t index = index_map_get(&set->by_key, key);
+	// An inode does not tell one content from the next.
+	const struct elf_file *known =
+		index == NO_INDEX ? NULL : set->entries.items[index].module->file;
+	if (!*news->build_id && known && elf_file_is_overwritten(known)) {
+		index_map_take(&set->by_key, key);
+		index = NO_INDEX;
+	}
 	if (index == NO_INDEX)
 		index = open_module(set, pid, path, news);
 	if (index == NO_INDEX)

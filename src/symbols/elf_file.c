@@ -27,6 +27,8 @@ struct elf_file {
 	struct cursor contents;
 	VEC(GElf_Phdr) segments;
 	struct buffer build_id;
+	/// When it was opened. Zeroed if it is not mapped from a file.
+	struct stat info;
 };
 
 struct file_head {
@@ -151,6 +153,7 @@ struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **out)
 		return not_elf_error(path);
 
 	AUTO(elf_file_release) struct elf_file *file = file_new(path);
+	file->info = info;
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	struct error *err = read_headers(file);
 	if (err)
@@ -194,6 +197,20 @@ struct elf_file *elf_file_share(const struct elf_file *file)
 	error_free(read_headers(twin));
 	buffer_text(&twin->build_id);
 	return twin;
+}
+
+bool elf_file_is_overwritten(const struct elf_file *file)
+{
+	struct stat now;
+	if (!file->info.st_ino || stat(file->path, &now) != 0 || now.st_dev != file->info.st_dev ||
+	    now.st_ino != file->info.st_ino || file_is_unchanged(&file->info, &now))
+		return false;
+	if (file->build_id.size == 0 || now.st_size != file->info.st_size)
+		return true;
+	// It may only have been touched.
+	AUTO(elf_file_release) struct elf_file *current = NULL;
+	error_free(elf_file_open(file->path, &current));
+	return !current || strcmp(elf_file_build_id(current), elf_file_build_id(file)) != 0;
 }
 
 void elf_file_close(struct elf_file *file)

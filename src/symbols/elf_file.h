@@ -26,6 +26,9 @@ struct elf_file *elf_file_open_vdso(void);
 /// A second handle on the bytes of `file`, which it borrows. One handle serves one thread only, but
 /// any thread may call this.
 struct elf_file *elf_file_share(const struct elf_file *file);
+/// Whether other contents have been written into the very file, as cp does. They show through the
+/// mapping, so nothing must be read from it any more. Any thread may call this.
+bool elf_file_is_overwritten(const struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 DEFINE_RELEASE(elf_file, elf_file_close)
 

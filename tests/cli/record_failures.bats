@@ -101,3 +101,15 @@ setup_file() {
 	run -125 hotseat record --flame missing/flame.svg -- touch started
 	[[ ! -e started ]]
 }
+
+@test "a program that is overwritten in place gets none of its successor's names" {
+	echo 'volatile long sum; void NAME(void) { while (sum < COUNT) sum++; }
+		int main(void) { NAME(); }' >program.c
+	gcc -DNAME=early -DCOUNT=30000000 program.c -o early
+	gcc -DNAME=later -DCOUNT=30000001 program.c -o later
+	for method in "" --ptrace; do
+		recorded $method -F 2000 -- sh -c 'cp early app; ./app; cp later app; ./app'
+		share_is 10 90 ';later$' ';(early|later|\\[app\\])$'
+		lacks "$(<recorded.err)" stripped
+	done
+}
