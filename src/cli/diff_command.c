@@ -6,6 +6,7 @@
 #include "cli/profile_input.h"
 #include "cli/table_options.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/diff.h"
 
 struct request {
@@ -69,12 +70,17 @@ static const char *find_shortcut(const struct comparison *comparison)
 	uint64_t statuses[SIDE_COUNT];
 	uint64_t uncounted[SIDE_COUNT];
 	uint64_t killed[SIDE_COUNT];
+	bool has_end[SIDE_COUNT];
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct profile *profile = comparison->sides[side];
 		statuses[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
 		uncounted[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_UNCOUNTED_PROGRAMS);
 		killed[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_KILLED_CHILDREN);
+		has_end[side] = profile_find_fact(profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
 	}
+	if (has_end[SIDE_OLD] && !has_end[SIDE_NEW] &&
+	    !profile_is_imported(comparison->sides[SIDE_NEW]))
+		return "was not measured to its end";
 	if (statuses[SIDE_NEW] != 0 && statuses[SIDE_NEW] != statuses[SIDE_OLD])
 		return "failed with another exit status";
 	if (uncounted[SIDE_NEW] > uncounted[SIDE_OLD])
@@ -84,9 +90,16 @@ static const char *find_shortcut(const struct comparison *comparison)
 
 /// A run that crashed or measured nothing is cheap, and must not pass for that.
 static struct error *check_can_pass(const struct request *request,
-				    const struct comparison *comparison)
+				    const struct comparison *comparison,
+				    struct profile_input *const inputs[SIDE_COUNT])
 {
 	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct job *job = &inputs[side]->job;
+		if (job->ranks.count < job->size)
+			return error_hint(
+				error_new("cannot test the limit, as %s has only %zu of %u ranks",
+					  request->paths[side], job->ranks.count, job->size),
+				"copy the folder again, or repeat the run");
 		AUTO(memory_release)
 		char *reason = profile_cut_short_reason(comparison->sides[side]);
 		if (reason)
@@ -106,14 +119,15 @@ static struct error *check_can_pass(const struct request *request,
 	return NULL;
 }
 
-static int judge(const struct request *request, const struct comparison *comparison)
+static int judge(const struct request *request, const struct comparison *comparison,
+		 struct profile_input *const inputs[SIDE_COUNT])
 {
 	if (!request->gate.is_set)
 		return STATUS_OK;
 	const struct change *total = &comparison->totals.items[0];
 	const char *metric = comparison->profile.metrics.items[0].name;
 	double limit_percent = 100 * request->gate.limit;
-	struct error *err = check_can_pass(request, comparison);
+	struct error *err = check_can_pass(request, comparison, inputs);
 	if (err)
 		return message_fail(STATUS_FAILED, err);
 	if (!diff_gate_is_exceeded(&request->gate, comparison)) {
@@ -193,7 +207,7 @@ static int compare(const struct request *request)
 		status = page_write_comparison(&request->page, &comparison, request->paths, inputs);
 	if (status == STATUS_OK && request->json)
 		status = print_json(request, &comparison, inputs);
-	return status == STATUS_OK ? judge(request, &comparison) : status;
+	return status == STATUS_OK ? judge(request, &comparison, inputs) : status;
 }
 
 static int run(char **argv)

@@ -287,6 +287,14 @@ static struct error *add_path(struct reading *reading, const char *given)
 	return err ? err : add_file(reading, path, reader);
 }
 
+/// The reports of a count have no table of ranks to say these things.
+static void note_rank_warnings(const struct job *job, struct profile *whole)
+{
+	AUTO(string_list_release) string_list warnings = job_rank_warnings(job, whole, NULL);
+	VEC_FOREACH(warning, &warnings)
+		profile_add_warning(whole, "%s", *warning);
+}
+
 static void reading_release(struct reading *reading)
 {
 	progress_end(&reading->progress);
@@ -314,6 +322,8 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 	if (input->is_job)
 		job_finish(&input->job, whole);
 	input->is_job = input->job.ranks.count > 0;
+	if (input->is_job && profile_is_count(whole))
+		note_rank_warnings(&input->job, whole);
 	cost_set_settle(&input->costs, whole);
 	if (profile_is_imported(whole) && !input->analysis && !profile_is_count(whole))
 		stack_set_join_fractions(&input->stacks);

@@ -244,7 +244,7 @@ static int print_report(struct report_request *request)
 
 	// The text says so itself, but may be on its way to a file or a filter.
 	bool is_redirected = request->json || !isatty(STDOUT_FILENO);
-	if (input.is_job && (is_redirected || !options->parallel))
+	if (input.is_job && is_redirected)
 		profile_input_warn_of_ranks(&input, parallel.ranks);
 	else if (is_redirected)
 		gap_warn_if_cut(&input.stacks.profile);

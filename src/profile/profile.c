@@ -298,6 +298,11 @@ static void add_reason(struct buffer *reasons, const char *reason)
 		buffer_printf(reasons, "%s%s", reasons->size ? "; " : "", reason);
 }
 
+bool profile_is_merged(const struct profile *profile)
+{
+	return profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT) > 1;
+}
+
 char *profile_cut_short_reason(const struct profile *profile)
 {
 	AUTO(buffer_release) struct buffer reasons = {0};

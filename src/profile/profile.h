@@ -244,5 +244,7 @@ string_list profile_warnings(const struct profile *profile);
 /// "trace", "recording" or "count": what to call the profile in a sentence.
 const char *profile_noun(const struct profile *profile);
 
+/// Whether it is the sum of several files.
+bool profile_is_merged(const struct profile *profile);
 /// Why the profile does not cover the whole run, or NULL if it does. The caller frees it.
 char *profile_cut_short_reason(const struct profile *profile);

@@ -75,7 +75,7 @@ void sched_costs_store(const struct sched_costs *costs, struct profile *profile)
 bool sched_costs_load(const struct profile *profile, struct sched_costs *out)
 {
 	uint64_t method = profile_count(profile, FACT_OF_RUN, 0, FACT_METHOD);
-	if (method == 0 || method > INDIRECT_METHOD_COUNT)
+	if (method == 0 || method > INDIRECT_METHOD_COUNT || profile_is_merged(profile))
 		return false;
 	*out = (struct sched_costs){
 		.method = (enum indirect_method)(method - 1),

@@ -241,7 +241,7 @@ bool sched_run_load(const struct profile *profile, struct sched_run *out)
 {
 	const struct place of_run = {.subject = FACT_OF_RUN};
 	size_t period_count = (size_t)load_number(profile, of_run, FACT_PERIODS);
-	if (period_count == 0 || period_count > MOST_SCHED_PERIODS)
+	if (period_count == 0 || period_count > MOST_SCHED_PERIODS || profile_is_merged(profile))
 		return false;
 
 	*out = (struct sched_run){0};

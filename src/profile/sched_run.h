@@ -137,7 +137,8 @@ uint64_t sched_period_length_ns(const struct sched_run *run, size_t index);
 
 /// Sets the facts that hold the run. The profile must define its threads.
 void sched_run_store(const struct sched_run *run, struct profile *profile);
-/// Returns false if the profile has no such facts, as when hotseat was killed.
+/// Returns false if the profile has no such facts, as when hotseat was killed, or if it is
+/// merged from several, as these figures do not add up.
 bool sched_run_load(const struct profile *profile, struct sched_run *out);
 void sched_run_release(struct sched_run *run);
 

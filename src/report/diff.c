@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "profile/sched_run.h"
 #include "report/diff_conditions.h"
 #include "report/layout.h"
 #include "report/remarks.h"
@@ -189,6 +190,15 @@ void page_diff_variation(const struct page *page, const struct comparison *compa
 			"note: counts can vary where threads or processes wait for each other");
 }
 
+static bool has_merged_scheduling(const struct comparison *comparison)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (profile_is_sched(comparison->sides[side]) &&
+		    profile_is_merged(comparison->sides[side]))
+			return true;
+	return false;
+}
+
 void diff_text(const struct comparison *comparison, const struct report_options *options,
 	       struct buffer *out)
 {
@@ -205,6 +215,10 @@ void diff_text(const struct comparison *comparison, const struct report_options 
 	if (page_sched_diff(&page, comparison)) {
 		buffer_puts(out, "\nAs sampled in user mode:\n");
 		total_count = 1;
+	} else if (has_merged_scheduling(comparison)) {
+		layout_paragraph(
+			out,
+			"note: these are only samples, as the exact figures of ranks do not add up; for those, compare one rank's files");
 	}
 	for (size_t i = 0; i < total_count; i++)
 		tell_total(&page, &comparison->profile.metrics.items[i],

@@ -128,3 +128,37 @@ recording() {
 	done
 	holds diff.json ".sched.old.cpu_s - $(hotseat report --json "$profile" | jq .sched.cpu_s) | fabs < 1e-9"
 }
+
+@test "a missing rank, or a run whose end was not seen, does not pass for being cheap" {
+	mkdir old new
+	for rank in 0 1; do
+		recording old/rank-$rank.hot 100 100 "run|rank|$rank" 'run|rank_count|2' 'run|job|j'
+	done
+	cp old/rank-0.hot new
+	run -0 hotseat diff --fail-above 1% old old
+	run -1 hotseat diff --fail-above 1% old new
+	contains "$output" "new has only 1 of 2 ranks"
+
+	recording whole.hot 100 100 'run|exit_status|0'
+	recording part.hot 10 10
+	run -1 hotseat diff --fail-above 1% whole.hot part.hot
+	contains "$output" "was not measured to its end"
+}
+
+@test "the figures of one rank's scheduling do not pass for the job's" {
+	for rank in 0 1; do
+		HOTSEAT_JOB=j PMI_RANK=$rank PMI_SIZE=2 hotseat sched -q -o job -- sleep 0.05
+	done
+	run -0 hotseat diff job job
+	contains "$output" "these are only samples"
+	hotseat diff --json job job >d.json
+	holds d.json 'has("sched") | not'
+	hotseat diff --json job/rank-0.hot job/rank-1.hot >d.json
+	holds d.json '.sched.old.switches > 0'
+}
+
+@test "a count of a job says in its JSON which ranks are missing" {
+	HOTSEAT_JOB=j PMI_RANK=0 PMI_SIZE=2 hotseat count -q -o job -- true
+	hotseat report --json job >report.json
+	holds report.json '.quality.warnings | any(startswith("rank 1: missing"))'
+}

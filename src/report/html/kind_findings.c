@@ -101,8 +101,10 @@ static void tell_of_sched(const struct teller *teller)
 	AUTO(sched_findings_release)
 	struct sched_findings sched = sched_findings_of(teller->sheet->exhibit->stacks);
 	if (!sched.has_run) {
-		layout_paragraph(page->out, "warning: there are no figures of switching, which are "
-					    "written when a run ends");
+		layout_paragraph(page->out, "warning: there are no figures of switching, %s",
+				 profile_is_merged(page->profile)
+					 ? "as those of several files do not add up; name one"
+					 : "which are written when a run ends");
 		page_run_caveats(page);
 		take(teller, SECTION_TRUST, NULL);
 		return;
