@@ -9,6 +9,12 @@
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
 
+/// What a spelling of a name keeps, besides its scopes.
+enum {
+	KEEPS_TEMPLATE_ARGUMENTS = 1 << 0,
+	KEEPS_PARAMETERS = 1 << 1,
+};
+
 /// The star of a Go receiver, as in "(*List).Add", is no wildcard.
 static char *make_glob(const char *name)
 {
@@ -31,6 +37,8 @@ void pattern_set_add(struct pattern_set *set, const char *text)
 		.module = at ? string_copy(at + 1) : NULL,
 	};
 	pattern.glob = make_glob(pattern.name);
+	set->details |= strchr(pattern.name, '<') ? KEEPS_TEMPLATE_ARGUMENTS : 0;
+	set->details |= strchr(pattern.name, '(') ? KEEPS_PARAMETERS : 0;
 
 	// A name such as `operator[]` or `f(char*)` is also taken literally.
 	uint32_t index = (uint32_t)set->patterns.count;
@@ -70,36 +78,36 @@ bool pattern_set_applies_to(const struct pattern_set *set, struct pattern_module
 	return false;
 }
 
-/// "void ns::Grid<int>::relax<2>(int) const" gives "ns::Grid::relax". The caller frees it.
-static char *plain_name(const char *name)
+/// Appends "ns::Grid::relax" of "void ns::Grid<int>::relax<2>(int) const". Returns the parameters
+/// and all after them, or NULL if the name cannot be taken apart.
+static const char *append_plain_name(struct buffer *plain, const char *name, unsigned kept)
 {
-	AUTO(buffer_release) struct buffer plain = {0};
 	int nesting = 0;
-	for (const char *rest = name; *rest; rest++) {
+	const char *rest = name;
+	for (; *rest; rest++) {
 		if (text_starts_with(rest, ANONYMOUS_NAMESPACE)) {
 			rest += strlen(ANONYMOUS_NAMESPACE) - 1;
 		} else if (nesting == 0 && text_starts_with(rest, "operator")) {
 			size_t length = text_starts_with(rest, "operator()") ? strlen("operator()")
 									     : strcspn(rest, "(");
-			buffer_append(&plain, rest, length);
-			break;
-		} else if (*rest == '<' || *rest == '[') {
-			nesting++;
-		} else if (*rest == '>' || *rest == ']') {
-			nesting--;
+			buffer_append(plain, rest, length);
+			return rest + length;
 		} else if (nesting == 0 && *rest == '(') {
 			// These would be the parameters of a function around a lambda or an OpenMP
 			// region.
-			if (strstr(rest, ")::") || strstr(rest, ")._") || strstr(rest, ").omp"))
-				return string_copy(name);
-			break;
+			bool is_outer =
+				strstr(rest, ")::") || strstr(rest, ")._") || strstr(rest, ").omp");
+			return is_outer ? NULL : rest;
 		} else if (nesting == 0 && *rest == ' ') {
-			plain.size = 0;
-		} else if (nesting == 0) {
-			buffer_append(&plain, rest, 1);
+			plain->size = 0;
+		} else {
+			nesting += *rest == '<' || *rest == '[';
+			if (nesting == 0 || (kept & KEEPS_TEMPLATE_ARGUMENTS))
+				buffer_append(plain, rest, 1);
+			nesting -= *rest == '>' || *rest == ']';
 		}
 	}
-	return string_copy(buffer_text(&plain));
+	return rest;
 }
 
 static bool match_spelling(struct pattern_set *set, struct pattern_module module, const char *text)
@@ -151,6 +159,32 @@ static bool match_go_name(struct pattern_set *set, struct pattern_module module,
 	return match_endings(set, module, plain, ".") || matched;
 }
 
+/// Tries the name without any number of its outer scopes.
+static bool match_scoped_name(struct pattern_set *set, struct pattern_module module,
+			      const char *name, unsigned kept)
+{
+	AUTO(buffer_release) struct buffer plain = {0};
+	const char *parameters = append_plain_name(&plain, name, kept);
+	if (!parameters)
+		return match_endings(set, module, name, "::");
+	size_t name_length = plain.size;
+	if (kept & KEEPS_PARAMETERS) {
+		const char *end = strrchr(parameters, ')');
+		buffer_append(&plain, parameters, end ? end + 1 - parameters : 0);
+	}
+
+	// The scopes of arguments and parameters are not the function's.
+	const char *text = buffer_text(&plain);
+	bool matched = match_spelling(set, module, text);
+	int nesting = 0;
+	for (size_t i = 0; i < name_length; i++) {
+		nesting += (text[i] == '<') - (text[i] == '>');
+		if (nesting == 0 && text_starts_with(&text[i], "::"))
+			matched |= match_spelling(set, module, &text[i] + strlen("::"));
+	}
+	return matched;
+}
+
 bool pattern_set_match(struct pattern_set *set, struct pattern_module module, const char *symbol,
 		       const char *name)
 {
@@ -167,6 +201,8 @@ bool pattern_set_match(struct pattern_set *set, struct pattern_module module, co
 		return match_go_name(set, module, name) || matched;
 	if (!is_mangled)
 		return matched;
-	AUTO(memory_release) char *plain = plain_name(name);
-	return match_endings(set, module, plain, "::") || matched;
+	for (unsigned kept = 0; kept <= set->details; kept++)
+		if ((kept & set->details) == kept)
+			matched |= match_scoped_name(set, module, name, kept);
+	return matched;
 }

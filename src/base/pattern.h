@@ -26,6 +26,8 @@ struct pattern_set {
 	struct string_table names;
 	/// From an index in `names` to the first pattern with that name.
 	struct index_map by_name;
+	/// Which parts of a name any pattern spells out, as trying those takes time.
+	unsigned details;
 };
 
 struct pattern_module {
