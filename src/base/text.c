@@ -237,3 +237,19 @@ bool text_parse_percent(const char *text, double *out)
 	static const struct unit units[] = {{"%", 1}, {0}};
 	return parse_quantity(text, units, out);
 }
+
+char *text_shell_word(const char *text)
+{
+	if (*text && !strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]^`{|}~"))
+		return string_copy(text);
+	AUTO(buffer_release) struct buffer word = {0};
+	buffer_puts(&word, "'");
+	for (; *text; text++) {
+		if (*text == '\'')
+			buffer_puts(&word, "'\\''");
+		else
+			buffer_append(&word, text, 1);
+	}
+	buffer_puts(&word, "'");
+	return string_copy(buffer_text(&word));
+}

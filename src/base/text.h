@@ -30,6 +30,9 @@ size_t utf8_character_count(const char *text);
 /// act on a terminal.
 void text_append_printable(struct buffer *out, const char *text);
 
+/// The text as one word for a shell, in quotes if it needs them. The caller frees it.
+char *text_shell_word(const char *text);
+
 struct margins {
 	/// The columns that the current line has already.
 	size_t used;

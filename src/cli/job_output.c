@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/message.h"
 #include "wire/trace_session.h"
 
@@ -30,10 +31,10 @@ static void print_closing(const struct job_output *output, const string_list *wa
 {
 	for (size_t i = 0; warnings && i < warnings->count; i++)
 		message_warn(error_new("rank %u: %s", output->job.rank, warnings->items[i]));
+	AUTO(memory_release) char *word = text_shell_word(output->place.directory);
 	message_note("each rank writes a file in %s%s; see `hotseat report %s`",
 		     output->place.directory,
-		     output->place.is_numbered ? ", beside an earlier run" : "",
-		     output->place.directory);
+		     output->place.is_numbered ? ", beside an earlier run" : "", word);
 }
 
 void job_output_close(const struct job_output *output, const string_list *warnings, int exit_status,

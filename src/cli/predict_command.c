@@ -54,8 +54,7 @@ static void offer_options(struct command_line *line, struct request *request)
 		{"--explain FUNCTION",
 		 "give the evidence for one function: a name, FILE:NAME or a rank",
 		 .text = &request->explained, .only_once = true},
-		{"--format FORMAT",
-		 "print the selection as a filter: scorep, uftrace, xray or list",
+		{"--format FORMAT", "print the selection as a filter, in one of the formats above",
 		 .choice = &request->format, .choices = FILTER_FORMAT_NAMES, .only_once = true},
 		{"--json", "print one JSON document with every function", .on = &request->json},
 		{"-o, --output OUT", "write to OUT, not to standard output",
@@ -216,7 +215,13 @@ const struct command predict_command = {
 		"  a program, shared library, object or archive built with `hotseat build`\n"
 		"  LLVM bitcode or textual IR (.bc, .ll)\n"
 		"  a C, C++ or Fortran source, which is compiled with the options after --\n"
-		"  a compile_commands.json, or the folder that holds it\n",
+		"  a compile_commands.json, or the folder that holds it\n"
+		"\n"
+		"Formats:\n"
+		"  scorep   a filter file for Score-P\n"
+		"  uftrace  a file of options for uftrace\n"
+		"  xray     an attribute list for clang's XRay\n"
+		"  list     a symbol on each line\n",
 	.examples = "hotseat build -- make && hotseat predict ./solver\n"
 		    "hotseat predict --top 5 src/*.c -- -Iinclude -DNDEBUG\n"
 		    "hotseat predict --explain Grid::relax ./solver\n"

@@ -1,5 +1,6 @@
 #include "ir/frontend_process.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -43,6 +44,10 @@ struct error *frontend_process_failure(const char *name, struct process_output *
 			return error_new("%s: %.*s", name, MAX_COMPLAINT_BYTES, line);
 	if (output->status == SIGNAL_STATUS_BASE + SIGKILL)
 		return error_new("%s was killed, or took over %d s", name, CPU_LIMIT_S);
+	if (output->status == SIGNAL_STATUS_BASE + SIGXFSZ) {
+		errno = EFBIG;
+		return error_errno("%s cannot write its output", name);
+	}
 	if (output->status > SIGNAL_STATUS_BASE)
 		return error_new("%s crashed (signal %d)", name,
 				 output->status - SIGNAL_STATUS_BASE);

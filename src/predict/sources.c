@@ -149,6 +149,9 @@ static void add_module(struct inputs *inputs, struct source_job *job)
 			job->failure = error_hint(
 				job->failure,
 				"give the options that it needs after --, or use compile_commands.json");
+		else if (!job->failure->hint && error_shortage_remedy(job->failure))
+			job->failure =
+				error_hint(job->failure, "%s", error_shortage_remedy(job->failure));
 		inputs_note_problem(inputs, &module, TAKE(job->failure));
 	} else {
 		module.ir_path = job->output;

@@ -133,11 +133,18 @@ void page_note_left_out(const struct page *page, size_t count, const char *noun,
 	uint32_t metric = page->options->metric.index;
 	bool is_time = metric >= profile->metrics.count ||
 		       strcmp(profile->metrics.items[metric].unit, UNIT_NS) == 0;
-	const char *path = page->options->path;
-	layout_paragraph(page->out, "%s more %s%s, with %s of the %s: %s%s", text_count(count).text,
+	AUTO(memory_release) char *way = page_way_to_all_rows(page);
+	layout_paragraph(page->out, "%s more %s%s, with %s of the %s: %s", text_count(count).text,
 			 noun, text_plural(count), layout_percent(share).text,
-			 is_time ? "time" : profile->metrics.items[metric].name,
-			 path ? "hotseat report --all " : "use --all", path ? path : "");
+			 is_time ? "time" : profile->metrics.items[metric].name, way);
+}
+
+char *page_way_to_all_rows(const struct page *page)
+{
+	if (!page->options->path)
+		return string_copy("use --all");
+	AUTO(memory_release) char *path = text_shell_word(page->options->path);
+	return string_format("hotseat report --all %s", path);
 }
 
 void page_hint(const struct page *page, const char *text)

@@ -35,3 +35,5 @@ void page_run_caveats(const struct page *page);
 /// The same in short, for one of several profiles. `subject` names it: "the old trace".
 void profile_list_gaps(const struct profile *profile, const char *subject, string_list *out);
 void page_end(const struct page *page);
+/// What to type for the rows that were left out. The caller frees it.
+char *page_way_to_all_rows(const struct page *page);

@@ -129,6 +129,7 @@ complete_in_zsh() {
 		equals "$("complete_in_$shell" hotseat record --fr)" --frequency
 		equals "$("complete_in_$shell" hotseat accel start --pe)" --period
 		equals "$("complete_in_$shell" hotseat export x.hot --format fo)" folded
+		equals "$("complete_in_$shell" hotseat predict --format sc)" scorep
 		equals "$("complete_in_$shell" hotseat count -- hotsea | sort -u)" hotseat
 		equals "$("complete_in_$shell" hotseat sched -- | grep -vx -- --help | sort)" \
 			"$(options_of sched | sort)"

@@ -126,8 +126,7 @@ is_whole() {
 
 		under_limit --fsize=600
 		write "$writer"
-		# A prediction's compiler meets the limit first.
-		fails_clearly 1 "$([[ $writer == predict* ]] || echo large)"
+		fails_clearly 1 "too large"
 		diff -r place.before place
 
 		prefix=()

@@ -104,6 +104,20 @@ static void lines_read_the_same_from_windows(void **state)
 	assert_string_equal(lines.items[2], "two");
 }
 
+static void a_shell_reads_a_word_back_as_it_was(void **state)
+{
+	(void)state;
+	static const char *const texts[] = {"a.hot", "", "my prog", "it's", "$HOME;*\\\"`"};
+	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
+		AUTO(memory_release) char *word = text_shell_word(texts[i]);
+		AUTO(memory_release) char *script = string_format("printf %%s %s", word);
+		struct process_options options = {.argv = (char *[]){"sh", "-c", script, NULL}};
+		AUTO(process_output_release) struct process_output output = {0};
+		assert_ok(process_capture(&options, &output));
+		assert_string_equal(buffer_text(&output.standard_output), texts[i]);
+	}
+}
+
 static void a_child_gives_its_streams_and_status(void **state)
 {
 	(void)state;
@@ -131,6 +145,7 @@ int main(void)
 		cmocka_unit_test(table_cells_are_aligned_cut_and_harmless),
 		cmocka_unit_test(json_strings_are_always_valid),
 		cmocka_unit_test(lines_read_the_same_from_windows),
+		cmocka_unit_test(a_shell_reads_a_word_back_as_it_was),
 		cmocka_unit_test(a_child_gives_its_streams_and_status),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -305,12 +305,11 @@ static void show_caveats(const struct causal_page *causal)
 	    !profile_is_coz(page->profile))
 		layout_paragraph(page->out, "note: the ranking is not settled; another run adds to "
 					    "these, and narrows the intervals");
-	const char *path = page->options->path;
+	AUTO(memory_release) char *way = page_way_to_all_rows(page);
 	if (causal->hidden_rows)
-		layout_paragraph(page->out, "%s more row%s: %s%s",
+		layout_paragraph(page->out, "%s more row%s: %s",
 				 text_count(causal->hidden_rows).text,
-				 text_plural(causal->hidden_rows),
-				 path ? "hotseat report --all " : "use --all", path ? path : "");
+				 text_plural(causal->hidden_rows), way);
 }
 
 void report_causal_text(const struct causal_runs *runs, const struct report_options *options,

@@ -292,7 +292,9 @@ void report_sched_text(const struct sched_findings *findings, const struct repor
 		page_advice(&page, findings);
 	}
 	page_sched_caveats(&page, findings);
-	if (is_short)
-		layout_paragraph(out, "More: hotseat report [--threads] %s", options->path);
+	if (is_short) {
+		AUTO(memory_release) char *path = text_shell_word(options->path);
+		layout_paragraph(out, "More: hotseat report [--threads] %s", path);
+	}
 	page_end(&page);
 }
