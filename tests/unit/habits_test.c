@@ -64,7 +64,7 @@ static void switches_are_blamed_on_the_programs_own_functions(void **state)
 	add(&stacks, 0, METRIC_INVOLUNTARY_SWITCHES, "app:spin libc.so.6:__sched_yield", 10);
 	struct habits habits = habits_find(&stacks, (bool[]){true}, 100);
 	assert_string_equal(habits.blocker->name, "take");
-	assert_null(habits_find(&stacks, (bool[]){true}, 200).blocker);
+	assert_null(habits_find(&stacks, (bool[]){true}, 1000).blocker);
 	assert_string_equal(habits.yielder->name, "spin");
 	assert_float_equal(habits.yielding, 0.1, 1e-6);
 }

@@ -7,6 +7,9 @@
 #include "base/text.h"
 #include "profile/sched_run.h"
 
+/// Most switches without a stack came after a thread was last seen, and are like the others.
+#define DOUBT_OF_UNSAMPLED 0.1
+
 static const char *const openmp_libraries[] = {"libgomp.", "libgomp-", "libomp.", "libomp-",
 					       "libiomp5."};
 static const char *const system_libraries[] = {"libc.",	  "libc-",	"libpthread", "ld-linux",
@@ -104,9 +107,9 @@ static double tally_share(const struct tally *tally)
 	return tally->whole > 0 ? tally->matching / tally->whole : 0;
 }
 
-/// NULL unless it has more than the weight whose place is unknown.
+/// NULL unless it has more than `doubt`.
 static const struct function *tally_leader(const struct tally *tally, const struct profile *profile,
-					   double unknown)
+					   double doubt)
 {
 	if (!tally->by_caller)
 		return NULL;
@@ -114,7 +117,7 @@ static const struct function *tally_leader(const struct tally *tally, const stru
 	for (size_t i = 1; i < profile->functions.count; i++)
 		if (tally->by_caller[i] > tally->by_caller[leader])
 			leader = i;
-	return tally->by_caller[leader] > unknown ? &profile->functions.items[leader] : NULL;
+	return tally->by_caller[leader] > doubt ? &profile->functions.items[leader] : NULL;
 }
 
 /// By thread: whether it is Go's monitor, whose waits are often too brief to be seen. The caller
@@ -138,7 +141,7 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members,
 	AUTO(tally_release) struct tally voluntary = {0};
 	AUTO(tally_release) struct tally involuntary = {0};
 	AUTO(memory_release) bool *is_monitor = find_monitors(stacks, members);
-	double unknown_switches = (double)voluntary_switches;
+	double brief_switches = 0;
 	bool uses_openmp = false;
 	bool uses_go = false;
 	VEC_FOREACH(weight, &stacks->weights) {
@@ -149,9 +152,9 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members,
 		double value = (double)weight->value;
 		uses_openmp |= end.is_in_openmp;
 		uses_go |= end.is_in_go;
-		if (strcmp(metric, METRIC_VOLUNTARY_SWITCHES) == 0 &&
-		    (!end.is_unknown || is_monitor[weight->thread.index]))
-			unknown_switches -= value;
+		if (strcmp(metric, METRIC_VOLUNTARY_SWITCHES) == 0 && end.is_unknown &&
+		    !is_monitor[weight->thread.index])
+			brief_switches += value;
 		if (strcmp(metric, METRIC_CPU_TIME) == 0)
 			tally_add(&running, profile, value,
 				  TEXT_STARTS_WITH_ANY(
@@ -166,6 +169,7 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members,
 		else if (strcmp(metric, METRIC_INVOLUNTARY_SWITCHES) == 0)
 			tally_add(&involuntary, profile, value, end.yields, end.caller);
 	}
+	double unsampled_switches = (double)voluntary_switches - voluntary.whole;
 	return (struct habits){
 		.spinning = tally_share(&running),
 		.waiting_outside = tally_share(&blocked),
@@ -173,7 +177,8 @@ struct habits habits_find(const struct stack_set *stacks, const bool *members,
 		.monitoring = voluntary.whole > 0 ? 1 - tally_share(&voluntary) : 0,
 		.uses_openmp = uses_openmp,
 		.uses_go = uses_go,
-		.blocker = tally_leader(&voluntary, profile, unknown_switches),
+		.blocker = tally_leader(&voluntary, profile,
+					brief_switches + DOUBT_OF_UNSAMPLED * unsampled_switches),
 		.yielder = tally_leader(&involuntary, profile, 0),
 	};
 }
