@@ -31,8 +31,9 @@ if(BATS)
 		add_test(NAME cli.${name} COMMAND ${BATS} --print-output-on-failure ${script})
 		set_tests_properties(cli.${name} PROPERTIES
 			TIMEOUT 900 ENVIRONMENT "HOTSEAT_BIN=${HOTSEAT_BIN_DIR}")
-		# Sampling by stops needs a free CPU to be even, and advice changes with the load.
-		if(name MATCHES "^(record_|sched_advice)")
+		# Sampling by stops needs a free CPU to be even, advice changes with the load, and
+		# gains are withheld under it.
+		if(name MATCHES "^(record_|sched_advice|causal_gains)")
 			set_tests_properties(cli.${name} PROPERTIES RUN_SERIAL ON)
 		endif()
 		# These spend their time in compilers, scripts and the runtimes, which no sanitizer

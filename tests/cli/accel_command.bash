@@ -14,8 +14,12 @@ setup() {
 	started=()
 }
 
-teardown() {
+end_servers() {
 	((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+}
+
+teardown() {
+	end_servers
 }
 
 # serve PROGRAM ARGUMENT...: sets $pid. PROGRAM may be one that build_server has built.

@@ -222,7 +222,7 @@ setup_file() {
 	other=$!
 	wait_until test -s steps.json
 	kill -QUIT "$pid"
-	wait "$other" || equals $? 1
+	exits_with 1 wait "$other"
 	contains "$(<errors)" "has become another program"
 	wait_until grep -qx sleep "/proc/$pid/comm"
 	wait_until state_is S

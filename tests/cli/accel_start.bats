@@ -117,7 +117,7 @@ setup_file() {
 	hotseat accel start "$pid" --period 600 --wait 3>&- &
 	wait_until status_is '.phase == "collecting"'
 	kill -TERM $!
-	wait $! || equals $? 143
+	exits_with 143 wait $!
 	status_holds '.outcome == "stopped"'
 	equals "$(text_checksum)" "$before"
 }

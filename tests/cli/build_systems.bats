@@ -53,7 +53,7 @@ write_makefile() {
 	hotseat build -- sh -c 'echo $$ >pid; exec sleep 600' &
 	wait_until test -s pid
 	kill -TERM $!
-	wait $! || equals $? 143
+	exits_with 143 wait $!
 	run ! kill -0 "$(cat pid)"
 	equals "$(ls -A "$TMPDIR")" ""
 }

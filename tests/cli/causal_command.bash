@@ -4,6 +4,11 @@
 
 export SOURCES=$FIXTURES/points
 
+# Lets go of any program that a failed test has left waiting.
+teardown() {
+	touch "$BATS_TEST_TMPDIR/go"
+}
+
 # compile OUTPUT [FLAG...]: builds items.c with $CC.
 compile() {
 	"${CC:-gcc}" -O2 -I "$PROJECT/include" "${@:2}" "$SOURCES/items.c" -o "$1"
@@ -52,7 +57,7 @@ is_seen_blocked() {
 once_ready() {
 	"$TOOLS/machine_allows" breakpoints || skip "there are no debug registers here"
 	rm -f go
-	experimented "$@" 100 0 go &
+	experimented "$@" 100 0 go 3>&- &
 	wait_until is_seen_blocked 2>/dev/null
 	touch go
 	wait $!

@@ -66,9 +66,9 @@ setup() {
 			| unique == [\"kernels::sum_$ran\"]"
 	done
 	experimented --fresh --fixed-line sum_first -- ./instances last
-	holds report.json '.quality.empty != "fixed-line-not-found"'
+	holds report.json '.quality.empty == "fixed-line-never-ran"'
 	experimented --fresh --fixed-line sum_last -- ./instances first
-	holds report.json '.quality.empty != "fixed-line-not-found"'
+	holds report.json '.quality.empty == "fixed-line-never-ran"'
 }
 
 @test "a function, an inlined function and a line serve as points in an unchanged program" {
@@ -82,7 +82,7 @@ setup() {
 }
 
 @test "a point that is not found is named while the program still runs" {
-	hotseat causal -p nowhere -p work_on_item -- ./plain 1 0 go 2>answer.txt &
+	hotseat causal -p nowhere -p work_on_item -- ./plain 1 0 go 2>answer.txt 3>&- &
 	wait_until grep -q -e "--progress nowhere is not being counted" answer.txt
 	touch go
 	wait $!

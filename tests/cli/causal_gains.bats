@@ -16,21 +16,29 @@ setup() {
 	needs_perf
 }
 
-# curve_holds WORK CONDITION: the line of that work has a curve, which is withheld with a reason or
-# has a gain that meets the condition. Or the whole point is withheld.
-curve_holds() {
+# has_gain WORK: leaves the gain of that work's line in gain.json.
+has_gain() {
 	local line
 	line=$(grep -n -m 1 "WORK(\"$1\"" "$SHAPES" | cut -d : -f 1)
-	holds report.json ".points[0].withheld_reason != null or any(.causal[]; .line == $line and
-		.samples > 0 and (.withheld_reason != null or (.curve[0].gain | $2)))"
+	jq -e ".causal[] | select(.line == $line and .withheld == null) | .curve[0].gain" \
+		report.json >gain.json
 }
 
 @test "a line that others wait for is never flat or inverted, however they wait" {
+	local judged=0
 	for shape_and_work in mutex:locked semaphore:leading futex:leading sleep-series:awake; do
-		experimented --fresh --fixed-speedup 50 -- "$BATS_FILE_TMPDIR/shapes" "${shape_and_work%:*}" 1.5
-		holds report.json '.points[0].visits > 0 and .busy != []'
-		curve_holds "${shape_and_work#*:}" '.high > 0.04 and .low < 0.5'
+		rm -f ./*.hot
+		# Runs add up, until the noise is low enough.
+		for _ in {1..8}; do
+			experimented --fixed-speedup 50 -- "$BATS_FILE_TMPDIR/shapes" "${shape_and_work%:*}" 1.5
+			holds report.json '.points[0].visits > 0 and .busy != []'
+			has_gain "${shape_and_work#*:}" || continue
+			holds gain.json '.high > 0.04 and .low < 0.5'
+			judged=$((judged + 1))
+			break
+		done
 	done
+	((judged >= 2))
 }
 
 @test "threads that start for each item are counted" {
@@ -40,6 +48,6 @@ curve_holds() {
 
 @test "a line that never ran gets no curve" {
 	experimented -- "$BATS_FILE_TMPDIR/shapes" sleep-series 0.5
-	holds report.json 'all(.causal[]; .samples > 0 and .function != "trail")'
+	holds report.json 'all(.causal[], .busy[]; .samples > 0 and .function != "trail")'
 	holds report.json '.points[0].visits > 0 and .busy != []'
 }

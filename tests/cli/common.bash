@@ -75,3 +75,10 @@ needs_coz() {
 needs_perf() {
 	"$TOOLS/machine_allows" perf-events || skip "perf events are denied here"
 }
+
+# exits_with STATUS COMMAND...: unlike `run`, this works for `wait`, and leaves the streams alone.
+exits_with() {
+	local status=0
+	"${@:2}" || status=$?
+	equals "$status" "$1"
+}

@@ -18,7 +18,8 @@ lost_values() {
 	for profile in "$FIXTURES"/compatibility/*/*.hot; do
 		echo "$profile"
 		env -C "${profile%/*}" hotseat report --json "${profile##*/}" >now.json
-		equals "$(lost_values "${profile%.hot}.json" now.json)" ""
+		lost=$(lost_values "${profile%.hot}.json" now.json)
+		equals "$lost" ""
 		holds now.json '.quality | (.cut_short | not) and .unknown_chunks == 0'
 		hotseat report "$profile" --html page.html
 		count=$((count + 1))

@@ -15,6 +15,7 @@ count() {
 	local mode=$1
 	shift
 	run --separate-stderr hotseat count -o out.hot "$@" -- "${program:-$BATS_FILE_TMPDIR/parts}" "$mode"
+	((status != 125))
 	hotseat report --json out.hot >report.json
 }
 

@@ -9,11 +9,12 @@ setup_file() {
 	build_counted_programs
 }
 
-# annotated FILE FUNCTION [OPTION]: the first figure that callgrind_annotate gives the function.
+# annotated FILE FUNCTION [OPTION]: the first figure that callgrind_annotate gives the function,
+# and any warnings.
 annotated() {
 	callgrind_annotate --auto=no --threshold=100 "${@:3}" "$1" 2>warnings |
 		awk -v name=":$2 " '!found && index($0 " ", name) {gsub(",", "", $1); print $1; found = 1}'
-	[[ ! -s warnings ]]
+	cat warnings
 }
 
 @test "callgrind_annotate gives a count's own and inclusive costs, with recursion counted once" {

@@ -14,6 +14,10 @@ setup() {
 	cp "$BATS_FILE_TMPDIR/requests" .
 }
 
+teardown() {
+	touch "$BATS_TEST_TMPDIR/go"
+}
+
 @test "the commands that cannot use Go code name those that can" {
 	local next_step='work on a Go program as it is'
 	touch go go.mod
@@ -34,7 +38,7 @@ has_idle_thread() {
 }
 
 @test "time off the CPU is said to be that of threads" {
-	hotseat record -q --off-cpu -- ./requests &
+	hotseat record -q --off-cpu -- ./requests 3>&- &
 	wait_until has_idle_thread 2>/dev/null
 	touch go
 	wait $!

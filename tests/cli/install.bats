@@ -98,7 +98,7 @@ options_of() {
 
 @test "every link of the installed manual leads somewhere" {
 	cd "$PREFIX/share/doc/hotseat"
-	equals "$("$PROJECT/tests/tools/check_links.py" README.md docs/*.md model/{,corpus/}*.md)" ""
+	equals "$("$PROJECT/tests/tools/check_links.py" README.md docs/*.md model/{,corpus/}*.md 2>&1)" ""
 }
 
 complete_in_bash() {

@@ -37,7 +37,7 @@ is_accepted() {
 }
 
 @test "every link leads to a file and a heading, and the README lists every page" {
-	equals "$("$PROJECT/tests/tools/check_links.py" "${PAGES[@]}")" ""
+	equals "$("$PROJECT/tests/tools/check_links.py" "${PAGES[@]}" 2>&1)" ""
 	for page in "$PROJECT"/docs/*.md; do
 		grep -qF "(docs/${page##*/})" "$PROJECT/README.md" || equals "" "a link to $page"
 	done

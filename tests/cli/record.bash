@@ -21,6 +21,7 @@ read_recording() {
 # recorded.out, recorded.err and $recorded_status.
 recorded() {
 	recorded_status=0
+	rm -f run.hot
 	# shellcheck disable=SC2086 # the words of the command
 	${runner:-} hotseat record -o run.hot "$@" >recorded.out 2>recorded.err || recorded_status=$?
 	cat recorded.err

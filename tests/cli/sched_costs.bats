@@ -25,6 +25,10 @@ turns() {
 	equals "$watched_status" 0
 }
 
+teardown() {
+	[[ -z ${crowd:-} ]] || kill "$crowd"
+}
+
 @test "the direct cost, the indirect cost and our overhead are given apart, each with its method" {
 	needs_perf
 	turns --switch futex --turns 500
@@ -55,10 +59,9 @@ turns() {
 @test "no crowd of threads is timed beside a program that goes on" {
 	export XDG_CACHE_HOME=$PWD/cache
 	"$BATS_FILE_TMPDIR/turns" --threads 100 --switch futex --turns 100000000 >/dev/null 3>&- &
-	local pid=$!
-	wait_until grep -q '^Threads:.101$' "/proc/$pid/status"
-	watched -p "$pid" --duration 300ms
-	kill "$pid"
+	crowd=$!
+	wait_until grep -q '^Threads:.101$' "/proc/$crowd/status"
+	watched -p "$crowd" --duration 300ms
 	holds report.json '.sched | .peak_threads > 100 and .direct.calibration_threads == 8'
 }
 

@@ -29,7 +29,18 @@ launch() {
 }
 
 nothing_runs() {
-	! grep -qsaF "STRESSED=$BATS_TEST_TMPDIR" /proc/[0-9]*/environ
+	! grep -qsaxzF "STRESSED=$BATS_TEST_TMPDIR" /proc/[0-9]*/environ
+}
+
+# After a failure, as that would disturb other tests.
+end_what_is_left() {
+	for id in $(grep -lsaxzF "STRESSED=$BATS_TEST_TMPDIR" /proc/[0-9]*/environ | cut -d / -f 3); do
+		kill -KILL "$id" 2>/dev/null || true
+	done
+}
+
+teardown() {
+	end_what_is_left
 }
 
 owns_no_segment() {
@@ -59,7 +70,7 @@ attempt() {
 
 # signal_soon SIGNAL LONGEST_MS [-]: with -, to the whole group. Half of the moments are early ones.
 signal_soon() {
-	local delay_ms=$((RANDOM % 2 ? RANDOM % 40 : RANDOM % $2))
+	local delay_ms=$((RANDOM % $2 / (RANDOM % 2 ? 5 : 1)))
 	echo "SIG$1 after $delay_ms ms"
 	sleep "${delay_ms}e-3"
 	kill "-$1" -- "${3:-}$hotseat_pid" 2>/dev/null || true

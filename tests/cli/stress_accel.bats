@@ -8,6 +8,11 @@ setup_file() {
 	build_server server -Wl,--emit-relocs
 }
 
+teardown() {
+	end_what_is_left
+	end_servers
+}
+
 JOB=(--period 0.1 --measure 0 --wait)
 
 # start_server [PREFIX...]: sets $original, the checksum of its code.

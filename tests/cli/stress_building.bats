@@ -33,7 +33,7 @@ next_make_mends_it() {
 			launch build -- make -j2
 			# shellcheck disable=SC2086 # one or two words
 			set -- $signal
-			signal_soon "$1" 250 "${2:-}"
+			signal_soon "$1" 150 "${2:-}"
 			finish
 			ended_by "$1"
 			left_no_files

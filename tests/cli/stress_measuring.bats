@@ -16,6 +16,7 @@ setup_file() {
 }
 
 teardown() {
+	end_what_is_left
 	[[ -z ${target:-} ]] || kill -KILL "$target"
 }
 
@@ -45,6 +46,7 @@ program_finished() {
 counted() {
 	equals "$status" 0
 	left_no_files
+	if cmp -s "$GOOD" "$OUT"; then return 1; fi
 	hotseat report --json "$OUT" >"$LOG.json"
 	local condition=".kind == \"${1/ptrace/record}\""
 	[[ $1 != @(trace|count) ]] ||
@@ -69,9 +71,10 @@ keeps_good_profile() {
 
 # interrupt COMMAND SIGNAL [-]
 interrupt() {
+	rm -f "$OUT.old"
 	cp "$GOOD" "$OUT"
 	start "$1" threads 2 3000
-	signal_soon "$2" 300 "${3:-}"
+	signal_soon "$2" 80 "${3:-}"
 	finish
 	keeps_good_profile
 	ended_by "$2"
@@ -92,6 +95,17 @@ interrupt() {
 			! program_started || program_finished
 			left_no_files_but_drafts
 		done
+	done
+}
+
+@test "SIGTERM reaches a program that is under way, and its profile is kept" {
+	for command in "${ALL_COMMANDS[@]}"; do
+		start "$command" waiting 1
+		wait_until program_started
+		kill -TERM "$hotseat_pid"
+		finish
+		equals "$status" 143
+		equals "$(hotseat report --json "$OUT" | jq -r .kind)" "${command/ptrace/record}"
 	done
 }
 
@@ -137,6 +151,7 @@ is_stopped() {
 	for words in record "record --ptrace" sched; do
 		for ((round = 0; round < ${STRESS_ROUNDS:-1}; round++)); do
 			for signal in TERM KILL; do
+				rm -f "$OUT.old"
 				cp "$GOOD" "$OUT"
 				# shellcheck disable=SC2086 # several words
 				launch $words -o "$OUT" -p "$target"

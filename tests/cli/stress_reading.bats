@@ -63,7 +63,9 @@ is_whole() {
 	take_inputs
 	for writer in "${WRITERS[@]}"; do
 		old_output "$writer"
+		local began=${EPOCHREALTIME/[.,]/}
 		write "$writer"
+		local whole_ms=$(((${EPOCHREALTIME/[.,]/} - began) / 1000))
 		equals "$status" 0
 		rm -rf whole
 		mv place/out whole
@@ -73,7 +75,7 @@ is_whole() {
 				old_output "$writer"
 				# shellcheck disable=SC2086 # several words
 				launch $writer place/out
-				signal_soon "$signal" 60
+				signal_soon "$signal" $((whole_ms / 2 + 1))
 				finish
 				ended_by "$signal"
 				# Several entries of a folder cannot be replaced in one step.

@@ -26,6 +26,7 @@ adapted() {
 	traced_status=0
 	hotseat trace -o trace.hot "$@" >traced.out 2>traced.err || traced_status=$?
 	cat traced.err
+	((traced_status != 125))
 	read_report
 }
 

@@ -152,9 +152,9 @@ names_in() {
 }
 
 @test "with standard streams closed, the program's output and the trace hold nothing else" {
-	hotseat trace -o trace.hot -- "$BUILT" >traced.out <&- 2>&- || equals $? 7
+	exits_with 7 hotseat trace -o trace.hot -- "$BUILT" >traced.out <&- 2>&-
 	equals "$(<traced.out)" "$("$BUILT")"
-	hotseat trace -f leaf -o trace.hot -- "$BUILT" >traced.out 2>&- || equals $? 7
+	exits_with 7 hotseat trace -f leaf -o trace.hot -- "$BUILT" >traced.out 2>&-
 	read_report
 	holds report.json '.quality | .unread_bytes == 0 and (.cut_short | not)'
 }

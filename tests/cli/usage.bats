@@ -109,7 +109,9 @@ on_terminal() {
 	local kept=$FIXTURES/compatibility/0.1.0
 	(($(hotseat report "$kept/trace.hot" | wc -L) > 80))
 	for profile in trace record count causal job; do
-		equals "$(on_terminal 80 hotseat report "$kept/$profile.hot" | grep '.\{81\}')" ""
+		text=$(on_terminal 80 hotseat report "$kept/$profile.hot")
+		contains "$text" " of "
+		equals "$(grep '.\{81\}' <<<"$text")" ""
 	done
 	help=$(on_terminal 80 hotseat trace --help)
 	equals "$(grep '.\{81\}' <<<"$help")" ""
