@@ -34,9 +34,8 @@ nothing_runs() {
 
 # After a failure, as that would disturb other tests.
 end_what_is_left() {
-	for id in $(grep -lsaxzF "STRESSED=$BATS_TEST_TMPDIR" /proc/[0-9]*/environ | cut -d / -f 3); do
-		kill -KILL "$id" 2>/dev/null || true
-	done
+	grep -lsaxzF "STRESSED=$BATS_TEST_TMPDIR" /proc/[0-9]*/environ | cut -d / -f 3 |
+		while read -r id; do kill -KILL "$id" 2>/dev/null || true; done
 }
 
 teardown() {
