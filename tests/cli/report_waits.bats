@@ -97,7 +97,8 @@ is solve on rank 1, with 100% of that: it takes 80.0 ms longer there than on the
 		} | write_rank "$rank" 3
 	done
 	waits '[["n_to_n", "MPI_Wait", 60], ["finalize", "MPI_Finalize", 21],
-		["late_broadcast", "MPI_Bcast", 10], ["early_reduce", "MPI_Reduce", 3]]'
+		["late_broadcast", "MPI_Bcast", 10], ["late_receiver", "MPI_Bcast", 10],
+		["late_receiver", "MPI_Reduce", 3], ["early_reduce", "MPI_Reduce", 3]]'
 	holds report.json '.parallel.communication | .collectives == 4 and .incomplete_collectives == 0'
 }
 
@@ -106,6 +107,14 @@ is solve on rank 1, with 100% of that: it takes 80.0 ms longer there than on the
 	waits '[["late_sender", "MPI_Recv", 29]]'
 	holds report.json '[.parallel.communication.matrix[] | [.from, .to, .bytes, .late_sender_ns]] ==
 		[[1, 0, 16, 19e6], [2, 0, 8, 10e6]]'
+}
+
+@test "the first wait for another thread of a rank is blamed on no function" {
+	{ call solve 1 41 && call Send 41 41 'send 0 1 0 8'; } | write_rank 0 2
+	{ echo 'thread|7|8|receiver' && THREAD=1 call Recv 5 41 'receive 0 0 0 8'; } | write_rank 1 2
+	waits '[["late_sender", "MPI_Recv", 36]]'
+	holds report.json '[.parallel.causes[].name] == ["[other threads]"]'
+	contains "$(hotseat report job)" "threads that did not initialise MPI"
 }
 
 @test "a request may be posted in one thread and completed in another" {

@@ -43,6 +43,10 @@ struct instance {
 	/// What its members wait for has happened.
 	bool is_open;
 	VEC(struct need) needs;
+	/// Of the members that send, in a broadcast or a reduction. Large data leave only once the
+	/// receivers are there.
+	VEC(struct need) senders_needs;
+	bool has_receivers;
 	VEC(struct alignment_member) members;
 };
 
@@ -64,6 +68,7 @@ struct membership {
 struct share {
 	uint64_t instance_key;
 	bool waits;
+	bool only_sends;
 	bool is_binding;
 };
 
@@ -146,7 +151,9 @@ static struct instance *begin_instance(struct collectives *collectives, uint32_t
 	instance->expected = series->live_members;
 	instance->is_incomplete = series->live_members < series->size;
 	instance->is_open = false;
+	instance->has_receivers = false;
 	instance->needs.count = 0;
+	instance->senders_needs.count = 0;
 	instance->members.count = 0;
 	return instance;
 }
@@ -187,6 +194,16 @@ static void wait_for(struct collectives *collectives, struct instance *instance,
 {
 	if (share.waits && instance && !instance->is_open)
 		VEC_PUSH(&instance->needs, replay_need(collectives->replay, share.is_binding));
+	else if (share.only_sends && instance && !instance->has_receivers)
+		VEC_PUSH(&instance->senders_needs, replay_need(collectives->replay, false));
+}
+
+/// The acting rank is the last one that receives.
+static void release_senders(struct collectives *collectives, struct instance *instance)
+{
+	instance->has_receivers = true;
+	VEC_FOREACH(need, &instance->senders_needs)
+		replay_meet(collectives->replay, *need, WAIT_LATE_RECEIVER);
 }
 
 static void remember_share(struct collectives *collectives, uint64_t request, struct share share)
@@ -217,10 +234,12 @@ static void take_part(struct collectives *collectives, const struct group *group
 
 	bool is_root = group_peer(group, detail->root) == actor->rank;
 	bool is_broadcast = pattern.wait == WAIT_LATE_BROADCAST;
+	bool is_reduction = pattern.wait == WAIT_EARLY_REDUCE;
+	bool only_sends = is_broadcast ? is_root : is_reduction && !is_root;
 	struct share share = {
 		.instance_key = key,
-		.waits = fits && pattern.wait != NO_WAIT && !(is_broadcast && is_root) &&
-			 (pattern.wait != WAIT_EARLY_REDUCE || is_root),
+		.waits = fits && pattern.wait != NO_WAIT && !only_sends,
+		.only_sends = fits && only_sends,
 		.is_binding = pattern.is_binding &&
 			      (detail->received_bytes > 0 || detail->kind == COLLECTIVE_BARRIER),
 	};
@@ -238,6 +257,8 @@ static void take_part(struct collectives *collectives, const struct group *group
 	instance->expected--;
 	if (fits && !instance->is_open && (is_broadcast ? is_root : instance->expected == 0))
 		open_instance(collectives, group->id, instance);
+	if (fits && !only_sends && (is_broadcast ? instance->expected == 0 : is_reduction))
+		release_senders(collectives, instance);
 	if (instance->expected == 0)
 		end_instance(collectives, key);
 }
@@ -298,6 +319,7 @@ void collectives_free(struct collectives *collectives)
 		vec_release(&collectives->memberships_of_ranks[i]);
 	VEC_FOREACH(instance, &collectives->instances.all) {
 		vec_release(&instance->needs);
+		vec_release(&instance->senders_needs);
 		vec_release(&instance->members);
 	}
 	free(collectives->series);

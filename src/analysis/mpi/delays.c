@@ -5,10 +5,12 @@ enum {
 	/// With any other it is compared from an earlier meeting of both.
 	PARTNER_MEMORY = 32,
 	GROUP_MEMORY = 4,
-	/// The columns of a ledger: waiting, the minor activities, and the compared ones.
+	/// The columns of a ledger: waiting, the minor activities, other threads, and the compared
+	/// ones.
 	COLUMN_WAITING = 0,
 	COLUMN_MINOR = 1,
-	FIRST_ACTIVITY_COLUMN = 2,
+	COLUMN_THREADS = 2,
+	FIRST_ACTIVITY_COLUMN = 3,
 	MAX_COLUMNS = FIRST_ACTIVITY_COLUMN + MAX_COMPARED_ACTIVITIES,
 	MAX_RECORD_BYTES = (5 + MAX_COLUMNS) * (1 + VARINT_MAX_BYTES),
 };
@@ -47,6 +49,7 @@ struct ledger {
 
 struct delays {
 	const struct call_log *log;
+	const bool *is_helper;
 	size_t column_count;
 	/// By activity, and the reverse.
 	uint8_t *columns;
@@ -80,6 +83,7 @@ static void choose_columns(struct delays *delays)
 
 	delays->columns = memory_new(order.count, sizeof(*delays->columns));
 	delays->activities[COLUMN_MINOR] = ACTIVITY_MINOR;
+	delays->activities[COLUMN_THREADS] = ACTIVITY_THREADS;
 	delays->column_count = FIRST_ACTIVITY_COLUMN;
 	VEC_FOREACH(chosen, &order) {
 		uint32_t activity = *chosen - log->activities.items;
@@ -96,10 +100,11 @@ static uint64_t *new_totals(const struct delays *delays)
 	return memory_new(delays->column_count, sizeof(uint64_t));
 }
 
-struct delays *delays_new(const struct call_log *log)
+struct delays *delays_new(const struct call_log *log, const bool *is_helper)
 {
 	struct delays *delays = memory_new(1, sizeof(*delays));
 	delays->log = log;
+	delays->is_helper = is_helper;
 	choose_columns(delays);
 	delays->start.totals_ns = new_totals(delays);
 	delays->ledgers = memory_new(log->threads.count, sizeof(*delays->ledgers));
@@ -186,6 +191,9 @@ static void record_wait(struct delays *delays, const struct wait_state *wait)
 	const uint64_t *waiter_ns = delays->ledgers[wait->waiter].totals_ns;
 	const uint64_t *late_ns = delays->ledgers[wait->late].totals_ns;
 	struct common_ground met = last_meeting(delays, wait);
+	// Only the threads that initialise MPI start together.
+	bool are_strangers = met.late == &delays->start &&
+			     (delays->is_helper[wait->waiter] || delays->is_helper[wait->late]);
 
 	uint8_t *out = reel_begin_record(&delays->waits, &delays->spool, MAX_RECORD_BYTES);
 	out = varint_encode(out, wait->waiter);
@@ -200,7 +208,9 @@ static void record_wait(struct delays *delays, const struct wait_state *wait)
 		uint64_t of_waiter_ns = waiter_ns[column] - met.waiter->totals_ns[column];
 		if (of_late_ns <= of_waiter_ns)
 			continue;
-		*out++ = (uint8_t)column;
+		bool is_idle = delays->is_helper[wait->late] &&
+			       column == delays->columns[ACTIVITY_UNTRACED];
+		*out++ = is_idle || are_strangers ? COLUMN_THREADS : (uint8_t)column;
 		out = varint_encode(out, of_late_ns - of_waiter_ns);
 		++*count;
 	}

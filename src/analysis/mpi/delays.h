@@ -9,6 +9,9 @@
 
 /// Stands for the activities beyond the MAX_COMPARED_ACTIVITIES with the most time.
 #define ACTIVITY_MINOR NO_INDEX
+/// Stands for what a thread that did not initialise MPI was waiting for: mostly its rank's other
+/// threads, of which its own calls say nothing.
+#define ACTIVITY_THREADS (NO_INDEX - 1)
 
 enum {
 	MAX_COMPARED_ACTIVITIES = 127
@@ -29,7 +32,8 @@ typedef VEC(struct delay_cost) delay_cost_list;
 
 struct delays;
 
-struct delays *delays_new(const struct call_log *log);
+/// `is_helper` says by actor whether another thread of its rank initialised MPI, and is borrowed.
+struct delays *delays_new(const struct call_log *log, const bool *is_helper);
 
 // These take what a replay gives.
 void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call);

@@ -34,7 +34,9 @@ static void list_wholly_traced(struct job_rank *rank, const struct profile_merge
 	for (uint32_t i = 0; i < part->functions.count; i++) {
 		bool is_traced = profile_count(part, FACT_OF_FUNCTION, i, FACT_PATCHED) ||
 				 profile_text(part, FACT_OF_FUNCTION, i, FACT_REGION);
-		if (is_traced && !function_is_partly_traced(part, (struct function_id){i}))
+		struct function_id function = {i};
+		if (is_traced && !function_is_partly_traced(part, function) &&
+		    !function_is_muted(part, function))
 			VEC_PUSH(&rank->wholly_traced,
 				 (struct function_id){merge->functions.items[i]});
 	}

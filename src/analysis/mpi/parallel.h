@@ -68,6 +68,8 @@ enum cause_kind {
 	CAUSE_MINOR,
 	/// hotseat's own time.
 	CAUSE_OWN,
+	/// Unknown, as it lies between the threads of a rank.
+	CAUSE_THREADS,
 };
 
 /// Work on one rank that made others wait.

@@ -13,6 +13,7 @@ struct tally {
 	struct delays *delays;
 	/// By actor.
 	uint32_t *places;
+	bool *is_helper;
 	struct index_map site_by_key;
 };
 
@@ -117,6 +118,8 @@ static struct cause cause_of(const struct tally *tally, const struct delay_cost 
 	};
 	if (cost->activity == ACTIVITY_MINOR)
 		cause.kind = CAUSE_MINOR;
+	else if (cost->activity == ACTIVITY_THREADS)
+		cause.kind = CAUSE_THREADS;
 	else if (cost->activity == ACTIVITY_UNTRACED)
 		cause.kind = CAUSE_UNTRACED;
 	else if (cost->activity == ACTIVITY_OWN)
@@ -209,7 +212,24 @@ static void tally_release(struct tally *tally)
 {
 	delays_free(tally->delays);
 	free(tally->places);
+	free(tally->is_helper);
 	index_map_release(&tally->site_by_key);
+}
+
+/// By actor. The caller frees it.
+static bool *find_helpers(const struct job *job)
+{
+	AUTO(index_map_release) struct index_map initialisers = {0};
+	const struct call_log *log = &job->log;
+	for (uint32_t actor = 0; actor < log->threads.count; actor++)
+		if (log->threads.items[actor].initialized)
+			index_map_put(&initialisers, job_rank_of_actor(job, actor), actor);
+	bool *is_helper = memory_new(log->threads.count, sizeof(*is_helper));
+	for (uint32_t actor = 0; actor < log->threads.count; actor++)
+		is_helper[actor] =
+			!log->threads.items[actor].initialized &&
+			index_map_get(&initialisers, job_rank_of_actor(job, actor)) != NO_INDEX;
+	return is_helper;
 }
 
 struct error *waiting_analyse(struct job *job, const struct job_samples *samples,
@@ -221,9 +241,10 @@ struct error *waiting_analyse(struct job *job, const struct job_samples *samples
 	AUTO(tally_release)
 	struct tally tally = {
 		.parallel = parallel,
-		.delays = delays_new(&job->log),
 		.places = indices_new(job->log.threads.count),
+		.is_helper = find_helpers(job),
 	};
+	tally.delays = delays_new(&job->log, tally.is_helper);
 	for (size_t i = 0; i < job->log.threads.count; i++)
 		tally.places[i] = job_place_of_thread(job, job->log.threads.items[i].thread);
 

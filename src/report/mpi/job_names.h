@@ -40,6 +40,7 @@ static inline const char *cause_name(const struct profile *profile, const struct
 		[CAUSE_UNTRACED] = "[untraced code]",
 		[CAUSE_MINOR] = "[minor functions]",
 		[CAUSE_OWN] = "[hotseat]",
+		[CAUSE_THREADS] = "[other threads]",
 	};
 	return cause->kind == CAUSE_FUNCTION ? profile->functions.items[cause->function.index].name
 					     : names[cause->kind];

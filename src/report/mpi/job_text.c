@@ -136,11 +136,14 @@ static void tell_causes(const struct page *page, const culprit_list *culprits, s
 {
 	const struct culprit *own = NULL;
 	double in_mpi_ns = 0;
+	double in_threads_ns = 0;
 	VEC_FOREACH(culprit, culprits) {
 		if (culprit->worst.kind == CAUSE_FUNCTION &&
 		    function_is_mpi(page->profile, culprit->worst.function))
 			in_mpi_ns += culprit->waiting_ns;
-		else if (!own)
+		else if (culprit->worst.kind == CAUSE_THREADS)
+			in_threads_ns += culprit->waiting_ns;
+		else if (!own && culprit->waiting_ns >= in_threads_ns * LEAST_SHARE)
 			own = culprit;
 	}
 	if (own)
@@ -154,6 +157,12 @@ static void tell_causes(const struct page *page, const culprit_list *culprits, s
 			      " %s of the waiting is for ranks that were busy in MPI calls: moving "
 			      "data, polling, or kept from a CPU.",
 			      layout_percent(fmin(share, 1)).text);
+	share = in_threads_ns / (double)page->options->parallel->waiting_ns;
+	if (share >= DOMINANT_SHARE / 2)
+		buffer_printf(
+			out,
+			" The cause of %s is unknown, as it involves threads that did not initialise MPI.",
+			layout_percent(fmin(share, 1)).text);
 }
 
 static void tell_answer(const struct page *page, const culprit_list *culprits)
