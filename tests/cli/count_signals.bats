@@ -105,3 +105,23 @@ juggling_is_exact() {
 	equals "$counted_status" 125
 	contains "$(<counted.err)" "single-steps itself"
 }
+
+@test "a handler on a stack above the thread's counts for the calls that it interrupts" {
+	cat >above.c <<-'END'
+		#include <signal.h>
+		static void handle(int number) { for (volatile int i = 0; i < 100000; i++) {} }
+		void solve(void) { raise(SIGUSR1); }
+		void later(void) { for (volatile int i = 0; i < 100000; i++) {} }
+		int main(void) {
+			char stack[1 << 16];
+			sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, 0);
+			sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, 0);
+			solve();
+			later();
+		}
+	END
+	gcc above.c -o above
+	counted -- ./above
+	holds report.json '(.functions | INDEX(.name)) as $all | $all.solve |
+		.calls == 1 and (.total.instructions - $all.handle.self.instructions | . > 0 and . < 5000)'
+}

@@ -179,8 +179,17 @@ void stacks_call_after_load(struct thread_state *state, uint64_t stack_pointer, 
 void stacks_enter_handler(struct thread_state *state, uint64_t stack_pointer)
 {
 	// On a signal stack above the thread's own, the handler's returns would close every call.
-	if (park_below(state, stack_pointer))
-		state->parked_by_signal = state->last_parked;
+	if (!park_below(state, stack_pointer))
+		return;
+	state->parked_by_signal = state->last_parked;
+	// The handler counts for the calls that it interrupts, so they stay open just above it.
+	state->above_handler = stack_pointer + 2 * sizeof(uint64_t);
+	const struct parked_stack *stack = address_map_get(&parked_stacks, state->last_parked);
+	for (size_t i = stack->count; i-- > 0;) {
+		struct frame frame = stack->calls[i].frame;
+		frame.stack_pointer = state->above_handler;
+		frames_open(state, frame);
+	}
 }
 
 void stacks_leave_handler(struct thread_state *state, uint64_t stack_pointer)
@@ -191,6 +200,7 @@ void stacks_leave_handler(struct thread_state *state, uint64_t stack_pointer)
 	if (!resumed)
 		return;
 	state->parked_by_signal = 0;
+	frames_close_below(state, state->above_handler + 1);
 	open_calls(state, resumed, stack_pointer);
 	free(resumed);
 }

@@ -35,6 +35,8 @@ struct thread_state {
 	uint64_t parked_by_call;
 	/// The same for the code that a handler on a higher stack interrupted, or 0.
 	uint64_t parked_by_signal;
+	/// The stack pointer under which those calls are open meanwhile.
+	uint64_t above_handler;
 
 	/// For the simulators' log (simulate/log.h): where the record that is being written starts,
 	/// the registers that its code borrows, and the indices of a gather.
