@@ -13,6 +13,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "target/descriptor.h"
 
@@ -74,11 +75,18 @@ static bool find_buffers(struct short_transfer *transfer)
 		return registers[UNWIND_R8 + 2] == MSG_WAITALL;
 	case SYS_write:
 	case SYS_read:
+	case SYS_pread64:
 		add_buffer(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
 		return true;
 	case SYS_writev:
+	case SYS_readv:
+	case SYS_preadv:
 		read_buffer_list(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
 		return true;
+	case SYS_pwritev2:
+	case SYS_preadv2:
+		read_buffer_list(transfer, registers[UNWIND_RSI], registers[UNWIND_RDX]);
+		return (int)registers[UNWIND_R8 + 1] == 0;
 	case SYS_getrandom:
 		add_buffer(transfer, registers[UNWIND_RDI], registers[UNWIND_RSI]);
 		return true;
@@ -108,20 +116,31 @@ static bool is_endless_device(const struct foreign_file *file)
 	       (number == ZERO_DEVICE || number == RANDOM_DEVICE || number == URANDOM_DEVICE);
 }
 
-/// Returns -1 for a socket with a time limit, from which a short count is to be expected.
-static int borrow_socket(const struct foreign_file *file, int limit_option)
+static bool reads_file(long call)
+{
+	return call == SYS_read || call == SYS_pread64 || call == SYS_readv || call == SYS_preadv ||
+	       call == SYS_preadv2;
+}
+
+/// How much of the socket's time limit has passed is not known, so it starts anew.
+static int borrow_socket(struct short_transfer *transfer, const struct foreign_file *file,
+			 int limit_option)
 {
 	int fd = foreign_file_borrow(file);
 	struct timeval limit;
-	if (!socket_time_limit(fd, limit_option, &limit) || timerisset(&limit))
+	if (!socket_time_limit(fd, limit_option, &limit))
 		fd_close(&fd);
+	else if (timerisset(&limit))
+		transfer->deadline_ns =
+			clock_now_ns() +
+			clock_ns_of((struct timespec){limit.tv_sec, limit.tv_usec * NS_PER_US});
 	return fd;
 }
 
 /// Only a stream waits for all the bytes that were asked for.
-static int borrow_stream(const struct foreign_file *file)
+static int borrow_stream(struct short_transfer *transfer, const struct foreign_file *file)
 {
-	int fd = borrow_socket(file, SO_RCVTIMEO);
+	int fd = borrow_socket(transfer, file, SO_RCVTIMEO);
 	int type = 0;
 	socklen_t size = sizeof(type);
 	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM)
@@ -139,7 +158,7 @@ static int open_other_end(struct short_transfer *transfer)
 	struct foreign_file file;
 	if (!foreign_file_find(tid, (int)transfer->thread.registers.values[UNWIND_RDI], &file))
 		return -1;
-	if (transfer->thread.system_call == SYS_read)
+	if (reads_file(transfer->thread.system_call))
 		return is_endless_device(&file) ? foreign_file_open(&file, O_RDONLY) : -1;
 
 	int flags;
@@ -148,11 +167,11 @@ static int open_other_end(struct short_transfer *transfer)
 		return -1;
 	if (transfer->thread.system_call == SYS_recvfrom) {
 		transfer->kind = TRANSFER_FROM_SOCKET;
-		return borrow_stream(&file);
+		return borrow_stream(transfer, &file);
 	}
 	transfer->kind = S_ISSOCK(file.mode) ? TRANSFER_TO_SOCKET : TRANSFER_TO_PIPE;
 	if (S_ISSOCK(file.mode))
-		return borrow_socket(&file, SO_SNDTIMEO);
+		return borrow_socket(transfer, &file, SO_SNDTIMEO);
 	return S_ISFIFO(file.mode) ? foreign_file_open(&file, O_WRONLY | O_NONBLOCK) : -1;
 }
 
@@ -161,7 +180,8 @@ bool short_transfer_begin(const struct stopped_thread *thread, struct short_tran
 	int64_t result = (int64_t)thread->registers.values[UNWIND_RAX];
 	if (result <= 0)
 		return false;
-	struct short_transfer transfer = {.thread = *thread, .fd = -1, .done_bytes = result};
+	struct short_transfer transfer = {
+		.thread = *thread, .fd = -1, .done_bytes = result, .deadline_ns = UINT64_MAX};
 	if (find_buffers(&transfer) && next_piece(&transfer).iov_len > 0)
 		transfer.fd = open_other_end(&transfer);
 	if (transfer.fd < 0) {
@@ -238,7 +258,7 @@ static ssize_t write_piece(const struct short_transfer *transfer, struct iovec p
 
 bool short_transfer_advance(struct short_transfer *transfer)
 {
-	if (!proc_is_undisturbed(transfer->thread.tid))
+	if (!proc_is_undisturbed(transfer->thread.tid) || clock_now_ns() >= transfer->deadline_ns)
 		return false;
 	for (int i = 0; i < PIECES_AT_A_TIME; i++) {
 		struct iovec piece = next_piece(transfer);

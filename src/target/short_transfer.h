@@ -22,6 +22,8 @@ struct short_transfer {
 		TRANSFER_FROM_SOCKET,
 	} kind;
 	uint64_t done_bytes;
+	/// By a socket's time limit, or UINT64_MAX.
+	uint64_t deadline_ns;
 	/// The thread's buffers, all of them.
 	VEC(struct iovec) buffers;
 };
@@ -31,7 +33,7 @@ bool short_transfer_begin(const struct stopped_thread *thread, struct short_tran
 /// The poll() events of `fd` after which more can be moved.
 short short_transfer_events(const struct short_transfer *transfer);
 /// Moves what can be moved without waiting. Returns false if the call is over: it is complete, has
-/// failed, or a real signal is due.
+/// failed, has timed out, or a real signal is due.
 bool short_transfer_advance(struct short_transfer *transfer);
 /// Lets the thread go on with the count so far.
 void short_transfer_end(struct short_transfer *transfer);

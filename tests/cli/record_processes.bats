@@ -156,7 +156,7 @@ has_samples() {
 
 @test "frequent stops cut no large transfer short, and change none of its bytes" {
 	become_unprivileged
-	for kind in pipe vector socket zeros random; do
+	for kind in pipe vector socket timed zeros scattered random; do
 		recorded --ptrace -F 2000 -- "$(program transfers)" $kind
 		equals "$kind $recorded_status $(<recorded.out)" "$kind 0 intact"
 	done
