@@ -6,9 +6,16 @@
 #include "region.h"
 #include "ring.h"
 
-/// The regions that this thread has recorded the beginning of, by id modulo the array's length.
-/// Once a region is muted, they tell which of its ends the collector still waits for.
-static _Thread_local uint16_t open_counts[256];
+/// How often a thread is inside a region. Once that is muted, this tells which of its ends the
+/// collector still waits for.
+struct depth {
+	uint16_t timed;
+	/// These are inside the others.
+	uint16_t untimed;
+};
+
+/// By id modulo the array's length.
+static _Thread_local struct depth depths[256];
 
 static uint32_t region_of(struct hotseat_point *point, const char *name, size_t length)
 {
@@ -21,25 +28,32 @@ static uint32_t region_of(struct hotseat_point *point, const char *name, size_t 
 	return region;
 }
 
-static uint16_t *open_count_of(uint32_t region)
+static struct depth *depth_of(uint32_t region)
 {
-	return &open_counts[region % (sizeof(open_counts) / sizeof(*open_counts))];
+	return &depths[region % (sizeof(depths) / sizeof(*depths))];
 }
 
 static void begin_region(struct hotseat_point *point, const char *name, size_t length)
 {
 	uint32_t region = region_of(point, name, length);
+	struct depth *depth = depth_of(region);
 	if (hotseat_region_open(region))
-		++*open_count_of(region);
+		depth->timed++;
+	else if (region != NO_REGION && depth->timed > 0 && region_is_muted(region))
+		depth->untimed++;
 }
 
 static void end_region(struct hotseat_point *point, const char *name, size_t length)
 {
 	uint32_t region = region_of(point, name, length);
-	uint16_t *open_count = open_count_of(region);
-	if (region == NO_REGION || (*open_count == 0 && region_is_muted(region)))
+	if (region == NO_REGION)
 		return;
-	*open_count -= *open_count > 0;
+	struct depth *depth = depth_of(region);
+	if ((depth->untimed > 0 || depth->timed == 0) && region_is_muted(region)) {
+		depth->untimed -= depth->untimed > 0;
+		return;
+	}
+	depth->timed -= depth->timed > 0;
 	hotseat_region_close(region);
 }
 

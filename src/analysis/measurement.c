@@ -43,8 +43,9 @@ static void take_calls(struct measurement *out, const struct profile_sums *sums,
 			.total = is_time ? stats->total_ns : 0,
 			.calls = call_stats_calls(stats),
 			.has_calls = is_traced,
-			.is_whole =
-				is_traced && !function_is_partly_traced(profile, stats->function),
+			.is_whole = is_traced &&
+				    !function_is_partly_traced(profile, stats->function) &&
+				    !function_is_muted(profile, stats->function),
 		};
 	}
 	VEC_FOREACH(counter, &sums->summary->counters) {

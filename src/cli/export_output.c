@@ -63,6 +63,9 @@ void export_tell_trace_losses(const struct profile_input *input, const struct pr
 	uint64_t untimed_calls = 0;
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		untimed_calls += profile_count(profile, FACT_OF_FUNCTION, i, FACT_UNTIMED_CALLS);
+	uint64_t partial_functions = 0;
+	for (uint32_t i = 0; i < profile->functions.count; i++)
+		partial_functions += function_is_partly_traced(profile, (struct function_id){i});
 	uint64_t unreliable_threads = 0;
 	for (uint32_t i = 0; i < profile->threads.count; i++)
 		unreliable_threads +=
@@ -78,6 +81,9 @@ void export_tell_trace_losses(const struct profile_input *input, const struct pr
 			     "lost while tracing");
 	export_warn_of_count(profile_count(profile, FACT_OF_RUN, 0, FACT_UNKNOWN_CHUNKS), "chunk",
 			     "of an unknown type left out");
+	export_warn_of_count(
+		partial_functions, "function",
+		"traced for only a part of the run, which `hotseat report` marks with +");
 	export_warn_of_count(untimed_calls, "call", "left out, counted but not timed");
 	export_warn_of_count(unreliable_threads, "thread", "with unreliable times");
 }

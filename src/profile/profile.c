@@ -183,6 +183,11 @@ bool function_is_partly_traced(const struct profile *profile, struct function_id
 	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_TIMES_DROPPED);
 }
 
+bool function_is_muted(const struct profile *profile, struct function_id function)
+{
+	return profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_REGION_MUTED) > 0;
+}
+
 /// One rank's file alone is no job, and lacks none.
 static bool lacks_ranks(const struct profile *profile)
 {

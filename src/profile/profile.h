@@ -230,6 +230,9 @@ const char *fact_condition_label(const struct fact *fact);
 /// True if the function was patched in or out while the program ran, so that calls are missing.
 bool function_is_partly_traced(const struct profile *profile, struct function_id function);
 
+/// True of a region that was only counted from some time on.
+bool function_is_muted(const struct profile *profile, struct function_id function);
+
 /// False if a trace missed calls of functions that were patched, or ended before the program did.
 bool profile_has_all_calls(const struct profile *profile);
 

@@ -49,6 +49,36 @@ static char *describe_threads(const struct profile *profile, const char *unused)
 	return string_copy(text_count(profile->threads.count).text);
 }
 
+/// Of those that were asked for by name, the ones that the other side lacks.
+static char *list_named_only_in(const struct profile *profile, const struct profile *other)
+{
+	AUTO(string_table_release) struct string_table shared = {0};
+	for (uint32_t i = 0; i < other->functions.count; i++)
+		if (profile_count(other, FACT_OF_FUNCTION, i, FACT_NAMED))
+			string_table_intern(&shared, other->functions.items[i].symbol);
+	const char *first = NULL;
+	size_t count = 0;
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		if (profile_count(profile, FACT_OF_FUNCTION, i, FACT_NAMED) &&
+		    string_table_find(&shared, function->symbol) == NO_INDEX && count++ == 0)
+			first = function->name;
+	}
+	if (count > 1)
+		return string_format("%s and %s more", first, text_count(count - 1).text);
+	return first ? string_copy(first) : NULL;
+}
+
+static void compare_named_functions(struct search *search)
+{
+	char *old = list_named_only_in(search->sides[SIDE_OLD], search->sides[SIDE_NEW]);
+	char *new = list_named_only_in(search->sides[SIDE_NEW], search->sides[SIDE_OLD]);
+	if (old || new)
+		VEC_PUSH(&search->found,
+			 (struct differing_condition){string_copy("functions traced in one only"),
+						      {old, new}});
+}
+
 static char *describe_library(const struct profile *profile, const char *family)
 {
 	VEC_FOREACH(module, &profile->modules) {
@@ -121,6 +151,7 @@ diff_condition_list conditions_that_differ(const struct comparison *comparison)
 		compare(&search, "threads", describe_threads, NULL);
 	else
 		compare_facts(&search, of_timed_runs, ARRAY_LENGTH(of_timed_runs));
+	compare_named_functions(&search);
 	compare_stated_conditions(&search);
 	compare_libraries(&search);
 	return search.found;

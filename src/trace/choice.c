@@ -1,7 +1,11 @@
 #include "trace/choice.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "profile/facts.h"
+
+#define FOLDING_HINT "unless they are aliases, build with -fno-ipa-icf, and link without --icf"
 
 enum {
 	/// Predicted calls are often off by a factor of ten or more.
@@ -132,6 +136,38 @@ static void warn_of_joined_namesakes(const struct chooser *chooser, struct recor
 	}
 }
 
+/// GCC and linkers fold functions whose code is the same.
+static void warn_of_folded_functions(const struct chooser *chooser, struct recording *recording)
+{
+	const struct function_table *table = chooser->module->table;
+	AUTO(memory_release) bool *is_chosen = memory_new(table->functions.count, sizeof(bool));
+	VEC_FOREACH(index, &chooser->chosen)
+		is_chosen[*index] = true;
+	AUTO(error_release) struct error *first = NULL;
+	size_t count = 0;
+	for (uint32_t i = 0; i < table->names.strings.count; i++) {
+		uint32_t index = table->by_name[i];
+		const char *alias = table->names.strings.items[i];
+		if (index == NO_INDEX || !is_chosen[index] ||
+		    strcmp(alias, table->functions.items[index].symbol) == 0)
+			continue;
+		// A constructor's variants have one name.
+		const struct binary_function *function = &table->functions.items[index];
+		AUTO(memory_release) char *name = symbol_demangle(function->symbol, function->unit);
+		AUTO(memory_release) char *other = symbol_demangle(alias, function->unit);
+		if (strcmp(name, other) != 0 && count++ == 0)
+			first = error_new(
+				"the calls of %s count for %s, as the two share their code", other,
+				name);
+	}
+	if (count == 1)
+		recording_warn(recording, error_hint(TAKE(first), FOLDING_HINT));
+	else if (count > 1)
+		recording_warn(recording, error_hint(error_new("%s; likewise for %zu more",
+							       first->message, count - 1),
+						     FOLDING_HINT));
+}
+
 chosen_list choice_make(struct trace_choice *choice, struct catalog *catalog,
 			struct catalog_module *module, pid_t pid, struct recording *recording)
 {
@@ -164,6 +200,8 @@ chosen_list choice_make(struct trace_choice *choice, struct catalog *catalog,
 			consider(&chooser, i);
 
 	warn_of_joined_namesakes(&chooser, recording);
+	if (!module->is_system)
+		warn_of_folded_functions(&chooser, recording);
 	if (choice->has_standbys)
 		add_standbys(&chooser);
 	free(chooser.named_by_alias);

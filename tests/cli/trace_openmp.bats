@@ -157,6 +157,26 @@ every_construct_is_found() {
 
 	adapted -- ./regions annotation 1000000
 	row_holds empty '.calls == 1000000 and .untimed_calls > 500000 and .unended + .stray_ends == 0'
+	contains "$(hotseat report trace.hot)" "+ A time is only of the first calls"
+}
+
+@test "a recursive region that the budget mutes still ends with its outermost call" {
+	cat >walk.c <<-'END'
+		#include <hotseat.h>
+		#include <unistd.h>
+		static void walk(int depth) {
+			HOTSEAT_BEGIN("walk");
+			for (int side = 0; side < 2 && depth > 0; side++)
+				walk(depth - 1);
+			if (depth == 21)
+				usleep(200000);
+			HOTSEAT_END("walk");
+		}
+		int main(void) { walk(21); }
+	END
+	gcc -O2 -I "$PROJECT/include" walk.c -o walk
+	adapted -x walk -- ./walk
+	holds report.json '.functions[] | select(.region) | .untimed_calls > 0 and .worst["wall-time"] > 200e6'
 }
 
 @test "a runtime that is linked statically and stripped is said not to be followed" {

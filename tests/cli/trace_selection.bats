@@ -166,3 +166,25 @@ names_in() {
 	read_report trace.hot.old
 	calls_are leaf=2000
 }
+
+@test "a function that was folded into another is said to count for that" {
+	cat >folded.c <<-'END'
+		volatile int sum;
+		static __attribute__((noinline)) void on_read(int n) { while (n--) sum += n; }
+		static __attribute__((noinline)) void on_write(int n) { while (n--) sum += n; }
+		int main(int count, char **words) { on_write(count); if (count > 5) on_read(count); }
+	END
+	gcc -O2 folded.c -o folded
+	traced -f on_write -- ./folded
+	contains "$(<traced.err)" "the calls of on_write count for on_read"
+}
+
+@test "diff and a sum of traces say which function only one of them traced" {
+	hotseat trace -q --fixed -f main -f leaf -o both.hot -- "$BUILT" || true
+	hotseat trace -q --fixed -f main -o one.hot -- "$BUILT" || true
+	hotseat diff --json both.hot one.hot >diff.json
+	holds diff.json 'any(.differing_conditions[]; .old == "leaf" and .new == null)'
+	text=$(hotseat report both.hot one.hot)
+	[[ $text =~ [0-9]\+[^$'\n']*leaf ]]
+	lacks "$text" "while it ran"
+}

@@ -28,7 +28,8 @@ struct short_text coverage_period(const struct report_row *row)
 	if (!row->patched)
 		return (struct short_text){"-"};
 	if (!row->is_partial)
-		return (struct short_text){"all"};
+		return row->is_muted || row->lacks_files ? (struct short_text){"part"}
+							 : (struct short_text){"all"};
 	bool in_seconds = fmax((double)row->from_ns, (double)row->until_ns) > LATEST_MS * NS_PER_MS;
 	double unit_ns = in_seconds ? NS_PER_S : NS_PER_MS;
 	const char *unit = in_seconds ? "s" : "ms";
@@ -85,7 +86,8 @@ static struct cpu_shares add_shares(const struct summary *summary, const report_
 			shares.predicted += fmax(credited, share);
 			shares.predicted_in_libraries += fmax(credited - share, 0);
 		}
-		shares.traced_from_start += row->patched && !row->is_partial ? share : 0;
+		shares.traced_from_start +=
+			row->patched && !row->is_partial && !row->lacks_files ? share : 0;
 		shares.traced_at_end += row->patched && !row->until_ns ? share : 0;
 	}
 	if (!has_prediction)

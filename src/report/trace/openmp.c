@@ -27,8 +27,7 @@ static uint64_t all_runs(const struct profile *profile, const struct parallel_re
 
 static bool was_muted(const struct profile *profile, struct function_id function)
 {
-	return function.index != NO_INDEX &&
-	       profile_count(profile, FACT_OF_FUNCTION, function.index, FACT_REGION_MUTED);
+	return function.index != NO_INDEX && function_is_muted(profile, function);
 }
 
 /// Why its work cannot be told from its waiting, or NULL.

@@ -45,6 +45,10 @@ static struct report_row make_row(const struct profile *profile, const struct ca
 		profile_find_fact(profile, FACT_OF_FUNCTION, index, FACT_PREDICTED_SHARE);
 	row.has_prediction = share && share->number >= 0;
 	row.predicted_share = row.has_prediction ? share->number : 0;
+	row.is_muted = stats->untimed_calls > 0 && function_is_muted(profile, stats->function);
+	row.lacks_files = row.patched && !row.region &&
+			  profile_count(profile, FACT_OF_FUNCTION, index, FACT_FILE_COUNT) !=
+				  profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
 	add_history(profile, &row);
 	return row;
 }

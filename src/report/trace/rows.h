@@ -22,6 +22,10 @@ struct report_row {
 	const char *put_off;
 	/// It was traced from `from_ns`, until `until_ns` unless that is 0, with so many gaps.
 	bool is_partial;
+	/// It has all calls, but only the first ones have times.
+	bool is_muted;
+	/// Some of the files that were added together did not trace it.
+	bool lacks_files;
 	uint64_t from_ns;
 	uint64_t until_ns;
 	uint64_t gaps;

@@ -27,6 +27,15 @@ static struct short_text count_of(uint64_t calls, bool is_partial)
 	return count;
 }
 
+/// So has a sum of times that lacks the calls which were only counted.
+static struct short_text sum_of(const struct report_row *row, uint64_t duration_ns)
+{
+	struct short_text sum = timed(&row->stats, (double)duration_ns);
+	if (row->is_muted && row->stats.timed_calls)
+		strncat(sum.text, "+", sizeof(sum.text) - strlen(sum.text) - 1);
+	return sum;
+}
+
 enum column {
 	COLUMN_CALLS,
 	COLUMN_TOTAL,
@@ -56,15 +65,17 @@ static struct short_text cell(const struct report_row *row, enum column column,
 	const struct call_stats *stats = &row->stats;
 	switch (column) {
 	case COLUMN_CALLS:
-		return row->patched ? count_of(call_stats_calls(stats), row->is_partial) : no_value;
+		return row->patched ? count_of(call_stats_calls(stats),
+					       row->is_partial || row->lacks_files)
+				    : no_value;
 	case COLUMN_TOTAL:
-		return timed(stats, (double)stats->total_ns);
+		return sum_of(row, stats->total_ns);
 	case COLUMN_MEAN:
 		return timed(stats, call_stats_mean_ns(stats));
 	case COLUMN_WORST:
 		return timed(stats, (double)stats->worst_ns);
 	case COLUMN_SELF:
-		return timed(stats, (double)stats->self_ns);
+		return sum_of(row, stats->self_ns);
 	case COLUMN_PERIOD:
 		return coverage_period(row);
 	case COLUMN_SHARE:
@@ -128,14 +139,20 @@ static void explain_partial_rows(const struct page *page, const report_row_list 
 {
 	bool any_partial = false;
 	bool any_gaps = false;
+	bool any_muted = false;
 	VEC_FOREACH(row, rows) {
-		any_partial |= row->is_partial;
+		any_partial |= row->is_partial || row->lacks_files;
+		any_muted |= row->is_muted;
 		any_gaps |= row->gaps > 0;
 	}
 	if (any_partial)
 		buffer_printf(page->out,
 			      "+ Calls and times are only of the period that was traced%s.\n",
 			      any_gaps ? "; * it has gaps" : "");
+	if (any_muted)
+		buffer_puts(
+			page->out,
+			"+ A time is only of the first calls; the budget left the others counted.\n");
 }
 
 static bool is_users_region(const struct report_row *row)

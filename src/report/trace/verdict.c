@@ -18,7 +18,7 @@ struct trace_counts trace_counts(const report_row_list *rows)
 		if (row->region || !row->is_requested)
 			continue;
 		counts.requested++;
-		counts.later += row->is_found_by_samples;
+		counts.later += row->is_found_by_samples && !row->is_named;
 		counts.patched += row->patched || row->is_too_late;
 		counts.hit += call_stats_calls(&row->stats) > 0;
 	}
@@ -58,11 +58,8 @@ struct overhead trace_overhead(const struct profile *profile, const struct summa
 
 bool trace_calls_complete(const struct profile *profile, const struct report_row *row)
 {
-	uint64_t files = profile_count(profile, FACT_OF_RUN, 0, FACT_FILE_COUNT);
-	uint64_t patched_files = profile_count(profile, FACT_OF_FUNCTION, row->stats.function.index,
-					       FACT_FILE_COUNT);
-	return row->patched && !row->is_partial && !row->skipped &&
-	       profile_has_all_calls(profile) && (row->region || patched_files == files);
+	return row->patched && !row->is_partial && !row->skipped && !row->lacks_files &&
+	       profile_has_all_calls(profile);
 }
 
 bool trace_distorts(const struct profile *profile, const struct report_row *row)
