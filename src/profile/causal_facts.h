@@ -46,7 +46,6 @@
 #define FACT_STRIPPED_MODULE "stripped_module"
 /// 1 if a process was left out of the experiments, and if one outlived the command.
 #define FACT_HAS_LEFT_OUT "has_left_out"
-#define FACT_HAS_LEFT_RUNNING "has_left_running"
 /// 1 if the code has points of hotseat.h, the Fortran module or the Go package.
 #define FACT_HAS_ANNOTATIONS "has_annotations"
 /// 1 if it was built with coz.h, and if it was also linked statically.

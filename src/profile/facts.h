@@ -5,6 +5,8 @@
 
 /// As the shell gives it. Absent if hotseat did not see the program end.
 #define FACT_EXIT_STATUS "exit_status"
+/// 1 if processes outlived the command, and were not measured to their end.
+#define FACT_HAS_LEFT_RUNNING "has_left_running"
 /// The signal that killed the program, if one did. The profile then counts as cut short.
 #define FACT_SIGNAL "signal"
 #define FACT_ELAPSED_NS "elapsed_ns"

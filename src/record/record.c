@@ -45,7 +45,7 @@ static struct sample_batch *complete_batch(struct recorder *recorder)
 static void read_command_line(pid_t pid, string_list *out)
 {
 	AUTO(buffer_release) struct buffer text = {0};
-	proc_read(pid, "cmdline", &text);
+	proc_read(proc_living_thread(pid), "cmdline", &text);
 	struct cursor in = cursor_over(text.bytes, text.size + 1);
 	for (const char *word; cursor_left(&in) > 1 && cursor_string(&in, &word);)
 		string_list_add(out, word);
@@ -153,9 +153,10 @@ static struct cpu_account read_account(const struct recorder *recorder)
 	const struct task_status *before = &recorder->times_before;
 	pid_t pid = recorder->options->argv ? supervisor_program(recorder->supervisor)
 					    : recorder->options->sampler.pid;
+	// The account of a process that runs on lacks its descendants.
 	struct task_status now;
-	if (!proc_task_status(pid, 0, &now) || now.user_ns < before->user_ns ||
-	    now.system_ns < before->system_ns)
+	if (sampler_saw_several_processes(recorder->sampler) || !proc_task_status(pid, 0, &now) ||
+	    now.user_ns < before->user_ns || now.system_ns < before->system_ns)
 		return (struct cpu_account){0};
 	return (struct cpu_account){now.user_ns - before->user_ns,
 				    now.system_ns - before->system_ns};
@@ -184,6 +185,7 @@ static void note_end_of_program(struct recorder *recorder, size_t processes_left
 		profile_set_count(profile, FACT_SIGNAL, WTERMSIG(end->wait_status));
 	if (processes_left == 0)
 		return;
+	profile_set_count(profile, FACT_HAS_LEFT_RUNNING, 1);
 	AUTO(memory_release)
 	char *warning =
 		string_format("the program left %zu process%s running, which is not sampled from "

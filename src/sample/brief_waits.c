@@ -8,6 +8,8 @@
 /// No more than this is missed of one wait: a look takes about 30 us, and a timer's slack is 50.
 #define MOST_MISSED_NS (NS_PER_MS / 10.0)
 #define SURE_DEVIATIONS 3
+/// Turns on a CPU that come faster than this are no preemptions.
+#define FREQUENT_TURN_NS NS_PER_MS
 
 void brief_waits_start(struct brief_waits *waits, pid_t tid)
 {
@@ -16,10 +18,10 @@ void brief_waits_start(struct brief_waits *waits, pid_t tid)
 		waits->switches = switches.voluntary;
 }
 
-void brief_waits_note_stop(struct brief_waits *waits)
+void brief_waits_note_stop(struct brief_waits *waits, uint64_t longest_ns)
 {
 	waits->switches++;
-	waits->missed_ns -= MOST_MISSED_NS;
+	waits->missed_ns -= (double)longest_ns;
 }
 
 static void add_span(struct brief_waits *waits, const struct look_span *span)
@@ -32,6 +34,30 @@ static void add_span(struct brief_waits *waits, const struct look_span *span)
 	waits->variance += fmax(0, blocked_ns * (elapsed_ns - blocked_ns));
 }
 
+static bool is_sure(const struct brief_waits *waits, uint64_t least_ns)
+{
+	return waits->missed_ns >= (double)least_ns + SURE_DEVIATIONS * sqrt(waits->variance);
+}
+
+static uint64_t open_switches(const struct brief_waits *waits)
+{
+	return waits->read_switches - MIN(waits->switches, waits->read_switches);
+}
+
+/// What its waits cannot explain is a hypervisor's, or a wait for a CPU that goes on.
+static double explicable_ns(const struct brief_waits *waits)
+{
+	return fmin(waits->missed_ns, (double)open_switches(waits) * MOST_MISSED_NS);
+}
+
+static uint64_t settle(struct brief_waits *waits, uint64_t least_ns)
+{
+	uint64_t missed_ns = (uint64_t)explicable_ns(waits);
+	*waits = (struct brief_waits){.switches = waits->read_switches,
+				      .read_switches = waits->read_switches};
+	return missed_ns >= least_ns ? missed_ns : 0;
+}
+
 uint64_t brief_waits_take(struct brief_waits *waits, pid_t tid, const struct look_span *span,
 			  uint64_t least_ns)
 {
@@ -41,14 +67,22 @@ uint64_t brief_waits_take(struct brief_waits *waits, pid_t tid, const struct loo
 	    span->after.waiting_ns < span->before.waiting_ns)
 		return 0;
 	add_span(waits, span);
+	bool is_busy = (span->after.runs - span->before.runs) * FREQUENT_TURN_NS >
+		       span->elapsed_ns + FREQUENT_TURN_NS;
 	struct thread_switches switches;
-	if (waits->missed_ns < (double)least_ns + SURE_DEVIATIONS * sqrt(waits->variance) ||
-	    !proc_thread_switches(tid, &switches))
+	if (!(is_busy || is_sure(waits, least_ns)) || !proc_thread_switches(tid, &switches))
 		return 0;
+	waits->read_switches = switches.voluntary;
+	return is_sure(waits, least_ns) ? settle(waits, least_ns) : 0;
+}
 
-	// What its waits cannot explain is a hypervisor's, or a wait for a CPU that goes on.
-	uint64_t count = switches.voluntary - MIN(waits->switches, switches.voluntary);
-	uint64_t missed_ns = (uint64_t)fmin(waits->missed_ns, (double)count * MOST_MISSED_NS);
-	*waits = (struct brief_waits){.switches = switches.voluntary};
-	return missed_ns >= least_ns ? missed_ns : 0;
+uint64_t brief_waits_end(const struct brief_waits *waits, struct brief_waits *pool,
+			 uint64_t least_ns)
+{
+	if (open_switches(waits) == 0)
+		return 0;
+	pool->missed_ns += explicable_ns(waits);
+	pool->variance += waits->variance;
+	pool->read_switches += open_switches(waits);
+	return is_sure(pool, least_ns) ? settle(pool, least_ns) : 0;
 }

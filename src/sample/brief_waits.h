@@ -12,6 +12,8 @@ struct brief_waits {
 	double variance;
 	/// The thread's voluntary switches that are accounted for.
 	uint64_t switches;
+	/// Those at the last reading. It is kept fresh only while they are frequent.
+	uint64_t read_switches;
 };
 
 /// What happened between two looks.
@@ -26,7 +28,11 @@ struct look_span {
 /// For a thread that has run before we came.
 void brief_waits_start(struct brief_waits *waits, pid_t tid);
 /// A stop under ptrace is no wait of the program's.
-void brief_waits_note_stop(struct brief_waits *waits);
+void brief_waits_note_stop(struct brief_waits *waits, uint64_t longest_ns);
 /// Returns the time that is now sure to have been missed, which is 0 or at least `least_ns`.
 uint64_t brief_waits_take(struct brief_waits *waits, pid_t tid, const struct look_span *span,
 			  uint64_t least_ns);
+/// The same for a thread that has ended. It may have been too short to be sure of, so it is pooled
+/// with the earlier ones, and gets what is sure of them all.
+uint64_t brief_waits_end(const struct brief_waits *waits, struct brief_waits *pool,
+			 uint64_t least_ns);

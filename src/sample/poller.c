@@ -1,5 +1,6 @@
 #include "sample/poller.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -46,10 +47,8 @@ static void pay_off_cpu(const struct poller *poller, struct sampling *sampling, 
 }
 
 static void pay_brief_waits(const struct poller *poller, struct sampling *sampling,
-			    struct task *task, const struct look_span *span)
+			    const struct task *task, uint64_t missed_ns)
 {
-	uint64_t missed_ns = brief_waits_take(&task->poll.brief_waits, task->thread.tid, span,
-					      poller->period_ns);
 	code_location_list frames = {.items = &BRIEF_WAITS_LOCATION, .count = 1};
 	if (missed_ns > 0)
 		sampling_emit(sampling, task, &frames,
@@ -160,10 +159,11 @@ static bool look_at(const struct poller *poller, struct sampling *sampling, stru
 		poll->owed_ns += poll->is_blocked ? elapsed_ns : 0;
 		if (!task->stop_reasons)
 			pay_off_cpu(poller, sampling, task);
+		struct look_span span = {elapsed_ns, before, poll->activity, poll->is_blocked};
 		if (!poller->is_light)
 			pay_brief_waits(poller, sampling, task,
-					&(struct look_span){elapsed_ns, before, poll->activity,
-							    poll->is_blocked});
+					brief_waits_take(&poll->brief_waits, task->thread.tid,
+							 &span, poller->period_ns));
 	}
 	return !poller->is_only_source || !has_run || look_at_running(poller, sampling, task);
 }
@@ -182,6 +182,16 @@ static void find_new_threads(struct poller *poller, struct sampling *sampling)
 	poller->newest_id = newest_id;
 	AUTO(vec_release) pid_list added = {0};
 	tasks_scan_family(&sampling->tasks, &added);
+}
+
+/// A stop stands for the CPU time since the last one. Only with exponential pauses is that the same
+/// wherever the stop falls; with others, work that follows a sleep gets too little.
+static uint64_t choose_pause_ns(const struct poller *poller, struct sampling *sampling,
+				uint64_t mean_ns)
+{
+	if (poller->cpu_metric == NO_INDEX)
+		return sampling_random_pause_ns(sampling, mean_ns);
+	return (uint64_t)(-log1p(-erand48(sampling->random_state)) * (double)mean_ns);
 }
 
 uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t now_ns)
@@ -206,7 +216,7 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 
 	uint64_t least_ns = looks * LEAST_PERIOD_A_THREAD_NS;
 	uint64_t period_ns = MAX(mean_pause_ns(poller, now_ns), least_ns);
-	poller->next_ns = now_ns + sampling_random_pause_ns(sampling, period_ns);
+	poller->next_ns = now_ns + choose_pause_ns(poller, sampling, period_ns);
 	return poller->next_ns;
 }
 
@@ -214,7 +224,7 @@ void poller_take_stop(const struct poller *poller, struct sampling *sampling, st
 		      const struct thread_activity *activity, enum unwind_end end)
 {
 	struct poll_state *poll = &task->poll;
-	brief_waits_note_stop(&poll->brief_waits);
+	brief_waits_note_stop(&poll->brief_waits, clock_now_ns() - task->stop_request_ns);
 	// Stopping is one turn. With more, the thread went on before it was asked.
 	if ((task->stop_reasons & STOP_FOR_BLOCKED_STACK) &&
 	    activity->runs == poll->blocked_runs + 1) {
@@ -235,7 +245,10 @@ void poller_take_stop(const struct poller *poller, struct sampling *sampling, st
 	}
 }
 
-void poller_end(const struct poller *poller, struct sampling *sampling, struct task *task)
+void poller_end(struct poller *poller, struct sampling *sampling, struct task *task)
 {
 	pay_off_cpu(poller, sampling, task);
+	pay_brief_waits(poller, sampling, task,
+			brief_waits_end(&task->poll.brief_waits, &poller->ended_threads,
+					poller->period_ns));
 }

@@ -25,6 +25,7 @@ struct poller {
 	uint64_t next_ns;
 	pid_t newest_id;
 	size_t next_turn;
+	struct brief_waits ended_threads;
 };
 
 /// Starts the clock. What the threads known so far have done before is not counted.
@@ -35,4 +36,4 @@ uint64_t poller_serve(struct poller *poller, struct sampling *sampling, uint64_t
 void poller_take_stop(const struct poller *poller, struct sampling *sampling, struct task *task,
 		      const struct thread_activity *activity, enum unwind_end end);
 /// Settles what is owed to a task that is ending.
-void poller_end(const struct poller *poller, struct sampling *sampling, struct task *task);
+void poller_end(struct poller *poller, struct sampling *sampling, struct task *task);

@@ -494,6 +494,11 @@ uint32_t sampler_thread_count(const struct sampler *sampler)
 	return sampler->sampling.tasks.added_count;
 }
 
+bool sampler_saw_several_processes(const struct sampler *sampler)
+{
+	return sampler->sampling.tasks.has_had_several_processes;
+}
+
 bool sampler_has_process(const struct sampler *sampler, pid_t pid)
 {
 	return tasks_find_process(&sampler->sampling.tasks, pid) != NULL;

@@ -76,6 +76,7 @@ void sampler_method_describe(struct sampler_method method, struct profile *profi
 struct sampler_counts sampler_counts(const struct sampler *sampler);
 /// All that it has met, ended or not.
 uint32_t sampler_thread_count(const struct sampler *sampler);
+bool sampler_saw_several_processes(const struct sampler *sampler);
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
 size_t sampler_module_count(const struct sampler *sampler);
 const struct sampled_module *sampler_module(const struct sampler *sampler, uint32_t index);

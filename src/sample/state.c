@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "target/live_stack.h"
 #include "target/thread_stop.h"
 
@@ -9,6 +10,8 @@ bool task_request_stop(struct task *task, unsigned reason)
 {
 	if (!task->stop_reasons && !thread_stop_request(task->thread.pid, task->thread.tid))
 		return false;
+	if (!task->stop_reasons)
+		task->stop_request_ns = clock_now_ns();
 	task->stop_reasons |= reason;
 	return true;
 }

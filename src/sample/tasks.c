@@ -34,6 +34,7 @@ static struct process *add_process(struct task_table *table, pid_t pid, const ch
 	copy_name(process->program, program);
 	index_map_put(&table->by_pid, (uint64_t)pid, (uint32_t)table->processes.count);
 	VEC_PUSH(&table->processes, process);
+	table->has_had_several_processes |= table->processes.count > 1;
 	return process;
 }
 

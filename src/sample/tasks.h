@@ -51,6 +51,7 @@ struct task {
 	struct sampled_thread thread;
 	struct process *process;
 	unsigned stop_reasons;
+	uint64_t stop_request_ns;
 	struct poll_state poll;
 	address_list trail;
 	bool stack_is_prepared;
@@ -80,6 +81,7 @@ struct task_table {
 	uint32_t serial_count;
 	/// All that there have been.
 	uint32_t added_count;
+	bool has_had_several_processes;
 	/// Has as keys the processes that the last scan found to be no descendants.
 	struct index_map strangers;
 };

@@ -37,6 +37,7 @@ void switch_stacks_take(struct switch_stacks *stacks, const struct account *acco
 		uint64_t switches = MIN(account->counts.voluntary - thread->voluntary,
 					most_switches(account, sample));
 		record_switches(stacks, blocked, thread->voluntary + switches, &thread->voluntary);
+		thread->held_back = account->counts.voluntary - thread->voluntary;
 		return;
 	}
 	thread->frames.count = 0;
@@ -66,6 +67,12 @@ void switch_stacks_end_thread(struct switch_stacks *stacks, const struct account
 	if (account->thread->serial >= stacks->threads.count)
 		return;
 	struct thread_stacks *thread = &stacks->threads.items[account->thread->serial];
+	record_switches(stacks,
+			(struct sample){.thread = account->thread,
+					.metric = SCHED_VOLUNTARY,
+					.frames = &BRIEF_WAITS_LOCATION,
+					.frame_count = 1},
+			thread->voluntary + thread->held_back, &thread->voluntary);
 	vec_release(&thread->frames);
 	*thread = (struct thread_stacks){0};
 }

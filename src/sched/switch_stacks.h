@@ -19,6 +19,8 @@ struct thread_stacks {
 	/// The switches that have been given to stacks.
 	uint64_t voluntary;
 	uint64_t involuntary;
+	/// The voluntary ones that were too many for the last sample, and so of shorter waits.
+	uint64_t held_back;
 	/// The last sample of the current slice, or none.
 	code_location_list frames;
 	enum unwind_end end;

@@ -24,6 +24,16 @@ static double indirect_share(const struct stack_set *stacks, const struct sched_
 	       fmax(1, (double)sched_counts_switches(&run->all));
 }
 
+static struct habits find_habits(const struct stack_set *stacks, const struct sched_run *run,
+				 const bool *members, const struct sched_counts *counts)
+{
+	struct habits habits = habits_find(stacks, members, counts->voluntary);
+	// Without records, a long sleep takes the switches of the short ones before it.
+	if (!run->has_records)
+		habits.blocker = NULL;
+	return habits;
+}
+
 static struct advice_subject subject_of_pool(const struct stack_set *stacks,
 					     const struct sched_run *run,
 					     const struct thread_pool *pool)
@@ -36,7 +46,7 @@ static struct advice_subject subject_of_pool(const struct stack_set *stacks,
 		.name = pool->name,
 		.threads = pool->peak_threads,
 		.counts = pool->counts,
-		.habits = habits_find(stacks, members, pool->counts.voluntary),
+		.habits = find_habits(stacks, run, members, &pool->counts),
 		.indirect_share = indirect_share(stacks, run, pool, members),
 	};
 }
@@ -50,7 +60,7 @@ static struct advice_subject subject_of_run(const struct stack_set *stacks,
 	return (struct advice_subject){
 		.threads = run->peak_threads,
 		.counts = run->all,
-		.habits = habits_find(stacks, members, run->all.voluntary),
+		.habits = find_habits(stacks, run, members, &run->all),
 		.indirect_share = 1,
 	};
 }
