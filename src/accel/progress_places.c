@@ -9,6 +9,7 @@
 #include "accel/rewriting/listener.h"
 #include "base/file.h"
 #include "base/pattern.h"
+#include "base/text.h"
 #include "symbols/annotation_points.h"
 #include "symbols/function_table.h"
 #include "target/breakpoint.h"
@@ -167,7 +168,8 @@ static void find_functions_in(struct search *search, const struct module *module
 	uint32_t aliased = function_table_find(table, search->found.wanted);
 	VEC_FOREACH(piece, &table->pieces) {
 		const struct binary_function *function = &table->functions.items[piece->function];
-		if (piece->kind != PIECE_WHOLE || search->found.functions.count > MOST_CLONES)
+		if (piece->kind != PIECE_WHOLE || text_ends_with(function->symbol, ".resolver") ||
+		    search->found.functions.count > MOST_CLONES)
 			continue;
 		AUTO(memory_release) char *name = symbol_demangle(function->symbol, function->unit);
 		if (piece->function == aliased ||

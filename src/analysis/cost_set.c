@@ -1,6 +1,7 @@
 #include "analysis/cost_set.h"
 
 #include "profile/facts.h"
+#include "profile/imported.h"
 
 /// Costs that follow one another and agree in all but their sites.
 struct cost_run {
@@ -62,7 +63,8 @@ void cost_set_settle(struct cost_set *set, const struct profile *profile)
 	VEC_FOREACH(edge, &set->calls.edges)
 		cost_graph_add(&entries, edge->to, NO_INDEX, COST_CALLS, edge->calls);
 	set->is_only_called = memory_new(profile->functions.count, sizeof(bool));
-	for (uint32_t i = 0; i < profile->functions.count; i++)
+	// Other tools do not say where threads start.
+	for (uint32_t i = 0; i < profile->functions.count && !profile_is_imported(profile); i++)
 		set->is_only_called[i] =
 			!profile_count(profile, FACT_OF_FUNCTION, i, FACT_STARTS_THREAD);
 	// The first metric says how often the instruction ran.

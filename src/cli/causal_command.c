@@ -40,10 +40,11 @@ static void print_answer(const struct causal_runs *runs, const char *path)
 	report_causal_text(runs, &(struct report_options){.top = CLOSING_TABLE_ROWS, .path = path},
 			   &text);
 	fputs(buffer_text(&text), stderr);
+	AUTO(memory_release) char *word = text_shell_word(path);
 	if (text_ends_with(path, ".coz"))
 		message_note("%s is in hotseat's format; for Coz's viewer: hotseat export %s "
 			     "--format coz -o OUT",
-			     path, path);
+			     path, word);
 }
 
 static int measure(struct causal_arguments *arguments)

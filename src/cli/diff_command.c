@@ -76,7 +76,8 @@ static const char *find_shortcut(const struct comparison *comparison)
 		statuses[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
 		uncounted[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_UNCOUNTED_PROGRAMS);
 		killed[side] = profile_count(profile, FACT_OF_RUN, 0, FACT_KILLED_CHILDREN);
-		has_end[side] = profile_find_fact(profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS);
+		has_end[side] = profile_find_fact(profile, FACT_OF_RUN, 0, FACT_EXIT_STATUS) &&
+				!profile_count(profile, FACT_OF_RUN, 0, FACT_HAS_LEFT_RUNNING);
 	}
 	if (has_end[SIDE_OLD] && !has_end[SIDE_NEW] &&
 	    !profile_is_imported(comparison->sides[SIDE_NEW]))

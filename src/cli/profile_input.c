@@ -21,6 +21,7 @@
 #include "profile/imported.h"
 #include "profile/job_directory.h"
 #include "profile/ranks.h"
+#include "profile/simulated.h"
 #include "report/mpi/job_caveats.h"
 
 /// A folder with no rank files stands for the anchor of the one OTF2 archive in it, or for the file
@@ -179,6 +180,24 @@ static struct error *check_fits(const struct profile_input *input, const char *p
 	return NULL;
 }
 
+/// Figures of different parts or simulations make no sense as a sum.
+static struct error *check_counts_alike(const struct profile *whole, const char *path,
+					const struct profile *part)
+{
+	static const char *const conditions[] = {FACT_COUNTED_PART, FACT_CACHES, FACT_CYCLE_MODEL};
+	for (size_t i = 0; i < ARRAY_LENGTH(conditions); i++) {
+		const char *earlier = profile_text(whole, FACT_OF_RUN, 0, conditions[i]);
+		const char *own = profile_text(part, FACT_OF_RUN, 0, conditions[i]);
+		if (strcmp(earlier ?: "", own ?: "") != 0)
+			return error_hint(
+				error_new(
+					"%s cannot be added to the earlier files, as they differ in the %s",
+					path, conditions[i] + strlen(FACT_CONDITION)),
+				"report them one at a time, or compare them with `hotseat diff`");
+	}
+	return NULL;
+}
+
 /// What is being read, and how it was named.
 struct reading {
 	struct profile_input *input;
@@ -221,6 +240,10 @@ static struct error *add_file(struct reading *reading, const char *path,
 		add_records(input, &merge, &records);
 		profile_input_show_progress(&reading->progress, path, reader);
 	}
+	// The ranks of a job have one command line, but may have different processors.
+	if (input->files.count > 0 && !input->is_job &&
+	    (err = check_counts_alike(merge.whole, path, part)))
+		return err;
 	reading->found_job = may_be_job && holds_whole_job(part);
 	profile_merge_finish(&merge);
 	if (input->is_job)

@@ -1,6 +1,7 @@
 #include "cli/recording_output.h"
 
 #include "base/draft_file.h"
+#include "base/text.h"
 #include "cli/message.h"
 #include "cli/profile_input.h"
 #include "report/flame_graph.h"
@@ -51,9 +52,10 @@ struct error *recording_print_closing(const char *path, bool with_table, const c
 		return err;
 
 	err = write_flame_graph(&input.stacks, flame_path, metric);
+	AUTO(memory_release) char *word = text_shell_word(path);
 	if (err)
 		return error_hint(
-			err, "the recording is safe: hotseat export %s --format svg -o OUT", path);
+			err, "the recording is safe: hotseat export %s --format svg -o OUT", word);
 	if (with_table)
 		message_note("wrote the flame graph %s", flame_path);
 	return NULL;

@@ -135,6 +135,7 @@ void harvest_finish(struct harvest *harvest)
 		profile_add_warning(
 			profile, "a signal ended %zu child process%s; the counts hold up to there",
 			killed, killed == 1 ? "" : "es");
+	profile_set_count(profile, FACT_HAS_LEFT_RUNNING, running > 0);
 	if (running > 0)
 		profile_add_warning(
 			profile,

@@ -65,7 +65,7 @@ static void describe_parts(const struct simulation_options *options, struct prof
 			      part->functions.patterns.count ? "" : "region ", part->text);
 	if (options->forbids_inheriting)
 		buffer_puts(&text, ", not inherited");
-	profile_set_text(profile, FACT_CONDITION "counted part", buffer_text(&text));
+	profile_set_text(profile, FACT_COUNTED_PART, buffer_text(&text));
 }
 
 static struct error *write_settings(const struct simulation_options *options, const char *folder)

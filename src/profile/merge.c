@@ -22,9 +22,16 @@ static uint32_t merge_module(struct profile *whole, size_t earlier_count, struct
 {
 	for (uint32_t i = 0; i < earlier_count; i++) {
 		const struct module *other = &whole->modules.items[i];
-		if (strcmp(other->path, module.path) == 0 ||
-		    (*module.build_id && strcmp(other->build_id, module.build_id) == 0))
+		if (*module.build_id && strcmp(other->build_id, module.build_id) == 0)
 			return i;
+		if (strcmp(other->path, module.path) != 0)
+			continue;
+		if (*module.build_id && *other->build_id)
+			profile_add_warning(
+				whole,
+				"the files are of different builds of %s, whose lines and instructions need not correspond",
+				module.path);
+		return i;
 	}
 	return profile_intern_module(whole, module).index;
 }

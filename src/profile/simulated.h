@@ -36,6 +36,8 @@
 #define FACT_CYCLE_MODEL FACT_CONDITION "cycle model"
 /// Text: which parts of the run were counted, and how often each was entered. Absent if all was.
 #define FACT_PARTS "parts"
+/// Their names alone.
+#define FACT_COUNTED_PART FACT_CONDITION "counted part"
 /// With a name that the user gave appended: how often a function or region of that name was
 /// entered.
 #define FACT_PART_ENTRIES "part_entries:"

@@ -151,10 +151,14 @@ static void tell_cut_stacks(const struct page *page, const struct metric_sums *s
 		page_hint(page, chief->hint);
 }
 
-static void tell_losses(const struct page *page, const struct metric_sums *sums)
+static void tell_losses(const struct page *page, const struct stack_set *stacks)
 {
+	// The kernel does not say which event's samples it has lost.
+	uint64_t samples = 0;
+	for (size_t i = 0; i < page->profile->metrics.count; i++)
+		samples = MAX(samples, stacks->sums[i].recorded.samples);
 	uint64_t lost = page_run_count(page, FACT_LOST_SAMPLES);
-	double share = report_share(lost, lost + sums->recorded.samples);
+	double share = report_share(lost, lost + samples);
 	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
 	bool by_ptrace = sampler && strcmp(sampler, "ptrace") == 0;
 	bool is_imported = profile_is_imported(page->profile);
@@ -282,8 +286,10 @@ static void tell_account(const struct page *page, const struct stack_set *stacks
 	uint32_t metric = page->options->metric.index;
 	uint64_t used_ns =
 		page_run_count(page, FACT_USER_NS) + page_run_count(page, FACT_SYSTEM_NS);
-	// A file that is damaged has the two up to different times.
-	if (used_ns == 0 || profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE) ||
+	// A file that is damaged has the two up to different times, and of several, some may lack
+	// one.
+	bool is_mixed = profile_is_merged(page->profile) && !page_run_count(page, FACT_RANKS_READ);
+	if (used_ns == 0 || is_mixed || profile_text(page->profile, FACT_OF_RUN, 0, FACT_DAMAGE) ||
 	    strcmp(page->profile->metrics.items[metric].name, METRIC_CPU_TIME) != 0)
 		return;
 	uint64_t sampled_ns = stacks->sums[metric].recorded.value;
@@ -310,7 +316,7 @@ void page_sampling_caveats(const struct page *page, const struct stack_set *stac
 	tell_filter_doubts(page, stacks);
 	tell_too_few(page, stacks);
 	tell_cut_stacks(page, sums);
-	tell_losses(page, sums);
+	tell_losses(page, stacks);
 	tell_account(page, stacks);
 	page_unresolved(page, sums);
 	page_go_caveats(page, stacks);

@@ -1,8 +1,10 @@
 #include "report/simulation_text.h"
 
 #include "base/table.h"
+#include "profile/facts.h"
 #include "profile/simulated.h"
 #include "report/layout.h"
+#include "report/remarks.h"
 #include "report/trace/rows.h"
 #include "report/view_rows.h"
 
@@ -51,7 +53,12 @@ static uint64_t total_of(const struct stack_set *stacks, const char *name)
 void page_counted_parts(const struct page *page)
 {
 	const char *parts = run_text(page->profile, FACT_PARTS);
-	if (parts)
+	// That sentence has the figures of one file.
+	const char *names = run_text(page->profile, FACT_COUNTED_PART);
+	if (names && profile_is_merged(page->profile))
+		layout_paragraph(page->out, "Counted only within %s, in %s files", names,
+				 text_count(page_run_count(page, FACT_FILE_COUNT)).text);
+	else if (parts)
 		layout_paragraph(page->out, "Counted only within %s", parts);
 }
 

@@ -199,8 +199,9 @@ void job_describe(const struct job_membership *job, struct profile *profile)
 
 bool job_is_launcher(pid_t pid)
 {
-	static const char *const prefixes[] = {"mpirun", "mpiexec",   "orte",
-					       "prte",	 HYDRA_PROXY, "slurmstepd"};
+	static const char *const prefixes[] = {"mpirun", "mpiexec", HYDRA_PROXY, "slurmstepd"};
+	static const char *const names[] = {"orterun", "orted", "prterun", "prted", "prte"};
 	struct task_status status;
-	return proc_task_status(pid, 0, &status) && TEXT_STARTS_WITH_ANY(status.name, prefixes);
+	return proc_task_status(pid, 0, &status) &&
+	       (TEXT_STARTS_WITH_ANY(status.name, prefixes) || TEXT_IS_ONE_OF(status.name, names));
 }

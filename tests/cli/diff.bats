@@ -162,3 +162,28 @@ recording() {
 	hotseat report --json job >report.json
 	holds report.json '.quality.warnings | any(startswith("rank 1: missing"))'
 }
+
+@test "a count that leaves a process running does not pass for being cheap" {
+	mkfifo gate
+	hotseat count -q -o old.hot -- sh -c 'true & wait'
+	hotseat count -q -o new.hot -- sh -c '(echo >gate; read -r line <gate) & read -r line <gate' 3>&-
+	echo >gate
+	run -1 hotseat diff --fail-above 1000% old.hot new.hot
+	contains "$output" "was not measured to its end"
+}
+
+@test "counts of other parts or simulations are not added up, and other builds with a warning" {
+	hotseat count -q -o plain.hot -- "$KNOWN" 10
+	hotseat count -q -o part.hot --toggle-collect spin -- "$KNOWN" 10
+	hotseat count -q -o caches.hot --cache-sim -- "$KNOWN" 10
+	for other in part caches; do
+		run -1 hotseat report plain.hot $other.hot
+		contains "$output" "cannot be added"
+	done
+	contains "$(hotseat report part.hot part.hot)" "Counted only within spin, in 2 files"
+
+	recording one.hot 1 1
+	printf '%s\n' 'module|/opt/app|cd' 'function|f|a.c|1' 'thread|1|1|app' 'sample|0|0|1|0' |
+		write_profile --record other.hot app
+	contains "$(hotseat report one.hot other.hot)" "different builds of /opt/app"
+}
