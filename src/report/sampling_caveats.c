@@ -156,7 +156,8 @@ static void tell_losses(const struct page *page, const struct stack_set *stacks)
 	// The kernel does not say which event's samples it has lost.
 	uint64_t samples = 0;
 	for (size_t i = 0; i < page->profile->metrics.count; i++)
-		samples = MAX(samples, stacks->sums[i].recorded.samples);
+		if (strcmp(page->profile->metrics.items[i].name, METRIC_OFF_CPU_TIME) != 0)
+			samples = MAX(samples, stacks->sums[i].recorded.samples);
 	uint64_t lost = page_run_count(page, FACT_LOST_SAMPLES);
 	double share = report_share(lost, lost + samples);
 	const char *sampler = profile_text(page->profile, FACT_OF_RUN, 0, FACT_SAMPLER);
