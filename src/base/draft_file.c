@@ -10,6 +10,12 @@
 
 #define OWN_DESCRIPTORS "/proc/self/fd"
 
+static void choose_name(struct draft_file *file)
+{
+	file->draft_path = path_of_draft(file->path);
+	sweeper_watch(file->draft_path);
+}
+
 /// A draft without a name leaves nothing behind, however we end. NFS has no such files.
 static int open_draft(struct draft_file *file)
 {
@@ -19,8 +25,7 @@ static int open_draft(struct draft_file *file)
 			 : -1;
 	if (fd >= 0)
 		return fd;
-	file->draft_path = path_of_draft(file->path);
-	sweeper_watch(file->draft_path);
+	choose_name(file);
 	return open(file->draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
 }
 
@@ -49,15 +54,13 @@ struct error *draft_file_open(struct draft_file *file, const char *path)
 	return NULL;
 }
 
+/// Only a file with a name can replace another.
 static bool name_draft(struct draft_file *file)
 {
-	AUTO(memory_release) char *draft = path_of_draft(file->path);
+	choose_name(file);
 	AUTO(memory_release)
 	char *link = string_format(OWN_DESCRIPTORS "/%d", fileno(file->stream));
-	if (linkat(AT_FDCWD, link, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0)
-		return false;
-	file->draft_path = TAKE(draft);
-	return true;
+	return linkat(AT_FDCWD, link, AT_FDCWD, file->draft_path, AT_SYMLINK_FOLLOW) == 0;
 }
 
 struct error *draft_file_commit(struct draft_file *file)

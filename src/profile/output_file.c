@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/signal_hold.h"
+#include "base/sweeper.h"
 
 #define OTHER_PATH_HINT "choose another file with -o"
 
@@ -86,16 +87,15 @@ static struct error *start_replacing(const char *path, const struct buffer *begi
 
 	AUTO(signal_hold_release) struct signal_hold hold = signal_hold_start();
 	AUTO(memory_release) char *draft = path_of_draft(path);
+	sweeper_watch(draft);
 	AUTO(fd_close)
 	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & DEFFILEMODE);
-	if (fd < 0)
-		return error_cannot_write(path);
-	bool written = try_lock(fd) && fd_write_all(fd, beginning->bytes, beginning->size);
+	bool written =
+		fd >= 0 && try_lock(fd) && fd_write_all(fd, beginning->bytes, beginning->size);
 	struct error *err = written ? rotate(path, draft) : error_cannot_write(path);
-	if (err) {
-		unlink(draft);
+	sweeper_remove(draft);
+	if (err)
 		return err;
-	}
 	*fd_out = fd;
 	fd = -1;
 	return NULL;

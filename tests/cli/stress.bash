@@ -86,12 +86,6 @@ left_no_files() {
 		find . -name '*.tmp' -o -name '.draft-*')" ""
 }
 
-# SIGKILL can come between naming a whole file and renaming it.
-left_no_files_but_drafts() {
-	find . -name '*.tmp' -delete
-	left_no_files
-}
-
 # fails_clearly STATUS [CAUSE]
 fails_clearly() {
 	equals "$status" "$1"
@@ -130,6 +124,12 @@ under_limit() {
 with_unread() {
 	[[ -p $LOG.pipe ]] || mkfifo "$LOG.pipe"
 	prefix=(sh -c "exec \"\$@\" 8<>\"\$0\" $1>\"\$0\" 8<&-" "$LOG.pipe")
+}
+
+# SIGKILL comes when the output `out` has a whole draft, which is not yet in its place.
+killed_before_renaming() {
+	gcc -shared -fPIC "$FIXTURES/stress/fatal_rename.c" -o "$LOG.so"
+	prefix=(env "LD_PRELOAD=$LOG.so" ASAN_OPTIONS=verify_asan_link_order=0)
 }
 
 with_closed_streams() {

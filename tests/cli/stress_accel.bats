@@ -76,7 +76,7 @@ stop_restores_it() {
 			signal_soon "$signal" 150
 			finish
 			ended_by "$signal"
-			left_no_files_but_drafts
+			left_no_files
 			[[ $(head -c 8 place/out | tr -d '\0') == precious ]] || nm place/out >/dev/null
 			echo precious >place/out
 		done

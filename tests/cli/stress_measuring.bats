@@ -93,9 +93,18 @@ interrupt() {
 			done
 			interrupt "$command" KILL
 			! program_started || program_finished
-			left_no_files_but_drafts
+			left_no_files
 		done
 	done
+}
+
+@test "SIGKILL just before a new profile takes its place leaves the old one, and no draft" {
+	cp "$GOOD" "$OUT"
+	killed_before_renaming
+	measure record alone 1
+	equals "$status" 137
+	keeps_good_profile
+	left_no_files
 }
 
 @test "SIGTERM reaches a program that is under way, and its profile is kept" {

@@ -80,12 +80,20 @@ is_whole() {
 				ended_by "$signal"
 				# Several entries of a folder cannot be replaced in one step.
 				[[ $writer != *otf2* || $signal != KILL ]] || continue
-				[[ $signal != KILL ]] || find . -name '*.tmp' -delete
 				left_no_files
 				diff -r place place.before >/dev/null || is_whole place/out whole
 			done
 		done
 	done
+}
+
+@test "SIGKILL just before a draft is renamed leaves the old output alone" {
+	take_inputs
+	old_output csv
+	killed_before_renaming
+	write "export count.hot --format csv -o"
+	equals "$status" 137
+	diff -r place place.before
 }
 
 @test "the files of a prediction are gone when a signal has ended it, and so is the compiler" {
