@@ -26,7 +26,7 @@ static bool is_intercepted(void)
 		return false;
 	path[length] = '\0';
 	const char *slash = strrchr(path, '/');
-	return slash && (driver_kind_of(slash + 1) != DRIVER_NONE || tool_is_strip(slash + 1));
+	return slash && (driver_kind_of(slash + 1) != DRIVER_NONE || tool_can_strip(slash + 1));
 }
 
 static void become_hotseat_cc(char *hotseat, int argc, char **argv, char **environment)

@@ -186,8 +186,8 @@ struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 	}
 	AUTO(memory_release) char *real_path = realpath(path, NULL);
 	const char *driver_name = path_base_name(real_path ? real_path : path);
-	if (tool_is_strip(driver_name)) {
-		strip_command_soften(argv, &job.command.argv);
+	if (tool_can_strip(driver_name)) {
+		strip_command_soften(driver_name, argv, &job.command.argv);
 		return replace_process(job.command.argv.items, out);
 	}
 	job.driver = driver_kind_of(driver_name);

@@ -11,10 +11,13 @@
 #include "predict/libraries.h"
 #include "predict/sources.h"
 #include "symbols/go_table.h"
+#include "symbols/nameless_code.h"
 #include "symbols/static_library.h"
 
 #define BITCODE_MAGIC "BC\xc0\xde"
 #define BUILD_HINT "build it afresh with `hotseat build -- make`, or with CC=\"hotseat cc gcc\""
+/// Of a file's code. Less is common where nothing was stripped: assembly may give a symbol no size.
+#define NOTABLE_NAMELESS_SHARE 0.01
 
 struct loader {
 	struct inputs *inputs;
@@ -102,6 +105,24 @@ static void add_records(struct inputs *inputs, uint32_t index)
 			 });
 }
 
+static void note_lost_symbols(struct inputs *inputs, const struct binary *binary)
+{
+	if (binary->table->stripped) {
+		add_gap(inputs, binary->path,
+			"it is stripped, so %s; use the copy in the build folder",
+			binary->table->functions.count > 0
+				? "only its exported functions are ranked"
+				: "none of its functions is ranked");
+		return;
+	}
+	struct nameless_code nameless = nameless_code_find(binary->file, binary->table);
+	if (nameless.share >= NOTABLE_NAMELESS_SHARE)
+		add_gap(inputs, binary->path,
+			"it is partly stripped, which leaves %zu function%s unranked; use a copy with "
+			"all its symbols",
+			nameless.function_count, text_plural(nameless.function_count));
+}
+
 /// Owns `file` from now on.
 static void add_binary(struct inputs *inputs, const char *name, struct elf_file *file)
 {
@@ -113,10 +134,8 @@ static void add_binary(struct inputs *inputs, const char *name, struct elf_file 
 	};
 	VEC_PUSH(&inputs->binaries, binary);
 	add_records(inputs, inputs->binaries.count - 1);
-	if (binary.table->stripped && binary.is_linked)
-		add_gap(inputs, name, "it is stripped, so %s; use the copy in the build folder",
-			binary.table->functions.count > 0 ? "only its exported functions are ranked"
-							  : "none of its functions is ranked");
+	if (binary.is_linked)
+		note_lost_symbols(inputs, &binary);
 	if (!binary.is_linked && binary.table->functions.count == 0 && !carries_ir(file))
 		add_gap(inputs, name, "it has no IR, and no functions to rank by size");
 }

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/static_library.h"
 
 /// Libtool names itself in the first lines of its wrapper scripts.
 enum {
@@ -47,6 +48,11 @@ static struct file_head read_head(const char *path)
 bool file_is_script(const char *path)
 {
 	return text_starts_with(read_head(path).text, "#!");
+}
+
+bool file_is_static_library(const char *path)
+{
+	return static_library_has_magic(read_head(path).text);
 }
 
 char *libtool_real_program(const char *path)

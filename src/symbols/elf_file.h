@@ -65,6 +65,7 @@ bool elf_file_code_segment(const struct elf_file *file, uint64_t elf_vaddr, GElf
 bool elf_file_code(const struct elf_file *file, uint64_t elf_vaddr, struct cursor *out);
 
 bool file_is_script(const char *path);
+bool file_is_static_library(const char *path);
 /// If `path` is a libtool wrapper script, returns the real program's path for the caller to free.
 /// Otherwise returns NULL.
 char *libtool_real_program(const char *path);

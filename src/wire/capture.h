@@ -40,10 +40,12 @@ static inline enum driver_kind driver_kind_of(const char *name)
 	return DRIVER_NONE;
 }
 
-/// Binutils' strip for this system. Other programs of that name take other options.
-static inline bool tool_is_strip(const char *name)
+/// LLVM's strip and objcopy, or binutils' for this system. Other programs of those names take other
+/// options.
+static inline bool tool_can_strip(const char *name)
 {
-	return strcmp(name, "strip") == 0 ||
-	       (strncmp(name, "x86_64-", strlen("x86_64-")) == 0 && strstr(name, "linux") &&
-		tool_is_named(name, "strip"));
+	bool has_known_maker =
+		!strchr(name, '-') || strncmp(name, "llvm-", strlen("llvm-")) == 0 ||
+		(strncmp(name, "x86_64-", strlen("x86_64-")) == 0 && strstr(name, "linux"));
+	return has_known_maker && (tool_is_named(name, "strip") || tool_is_named(name, "objcopy"));
 }

@@ -334,6 +334,49 @@ load build
 	equals "$stderr" "hotseat: kept the symbols of 1 file that the build strips: tracing needs them"
 }
 
+@test "so do objcopy and LLVM's tools, however their options are spelled" {
+	echo '__attribute__((noipa)) static double inner(int n) { return n * 1.5; }
+		__attribute__((noipa)) int outer(int n) { return inner(n); }
+		int main(int argc, char **argv) { return outer(argc) != 1; }' >main.c
+	hotseat cc gcc -w -O2 -g main.c -o whole
+	while read -r debug_sections command; do
+		echo "$command"
+		cp whole program
+		hotseat build -- sh -c "$command" </dev/null
+		./program
+		equals "$(readelf -SW program | grep -c ' [.]debug_info')" "$debug_sections"
+		equals "$(sources_with_ir program)" main.c
+		equals "$(readelf -sW program | grep -cE 'FILE .* main.c$|FUNC .* (inner|outer)$')" 3
+	done <<-'END'
+		0 strip -g program
+		0 strip -so program whole
+		0 strip -K main -R.comment program
+		1 strip -N outer program
+		0 objcopy -S whole program
+		0 objcopy --strip-unneeded --change-start -0x0 program
+		1 objcopy --strip-symbol outer program
+		1 objcopy -R .comment program
+		0 llvm-strip-19 program
+		0 llvm-strip-19 -x program
+		1 llvm-strip-19 -X program
+		0 llvm-objcopy-19 --strip-all program
+		0 llvm-objcopy-19 -px program
+	END
+}
+
+@test "what strip and objcopy do for other ends is unchanged" {
+	write_c_program
+	gcc -g -c main.c
+	gcc -g main.c twice.c -o program
+	for command in "strip -N main main.o -o" "objcopy --only-keep-debug -x program" \
+		"objcopy -S -O binary -j .text program" "objcopy -I binary -O ihex main.c"; do
+		$command plain
+		# shellcheck disable=SC2086 # several words
+		hotseat build -- $command captured
+		cmp plain captured
+	done
+}
+
 @test "a compiler that refuses patch points still makes the code" {
 	write_c_program
 	mkdir old

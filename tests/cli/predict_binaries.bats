@@ -170,6 +170,22 @@ nm_functions() {
 	holds p.json '.confidence.unusual[0] | startswith("1 function (")'
 }
 
+@test "functions whose symbols were stripped are counted, where others remain" {
+	echo '__attribute__((noipa)) static int first(int n) { return n + 1; }
+		__attribute__((noipa)) static int second(int n) { return n * 3; }
+		int main(int argc, char **argv) { return first(argc) + second(argc); }' >main.c
+	for options in -O0 "-O2 -static"; do
+		# shellcheck disable=SC2086 # several words
+		hotseat cc gcc -w $options main.c -o program
+		predict program
+		holds p.json '[.quality.gaps[] | select(.reason | test("stripped"))] == []'
+	done
+	hotseat cc gcc -w -O2 main.c -o program
+	strip -x program
+	predict program
+	holds p.json '.quality.gaps[0].reason | test("partly stripped, which leaves 2 functions")'
+}
+
 @test "link-time optimisation leaves the functions that remain" {
 	for compiler in gcc "clang-19 -fuse-ld=lld"; do
 		# shellcheck disable=SC2086
