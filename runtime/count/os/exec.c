@@ -60,7 +60,7 @@ static bool find_target(const uint64_t *arguments, struct exec_target *target)
 	int length = is_relative ? snprintf(target->name, sizeof(target->name), "/dev/fd/%d%s%s",
 					    folder, given[0] ? "/" : "", given)
 				 : snprintf(target->name, sizeof(target->name), "%s", given);
-	const char *executable = path_behind_own_link(arguments[EXEC_PATH]);
+	const char *executable = path_behind_own_link(folder, arguments[EXEC_PATH]);
 	target->path = executable ? executable : target->name;
 	target->vanishes = is_relative ? closes_on_exec(folder)
 				       : strstr(given, "/proc/") == given ||

@@ -4,10 +4,12 @@
 #include "guest_memory.h"
 #include "kernel.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
 	PROC_PATH_BYTES = 48
@@ -52,16 +54,25 @@ void path_set_executable(const char *path)
 	executable = path;
 }
 
-const char *path_behind_own_link(uint64_t address)
+static bool is_same_link(int folder, const char *path, const char *own_link)
 {
-	static const char prefix[] = "/proc/";
-	char path[PROC_PATH_BYTES], by_pid[PROC_PATH_BYTES];
-	if (guest_read_string(path, address, sizeof(path)) < 0 ||
-	    strncmp(path, prefix, strlen(prefix)) != 0)
+	struct stat given = {0}, own = {0};
+	return KERNEL_CALL(SYS_newfstatat, folder, path, &given, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       KERNEL_CALL(SYS_newfstatat, AT_FDCWD, own_link, &own, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       given.st_dev == own.st_dev && given.st_ino == own.st_ino;
+}
+
+const char *path_behind_own_link(int folder, uint64_t address)
+{
+	static const char *const own_links[] = {"/proc/self/exe", "/proc/thread-self/exe"};
+	char path[PROC_PATH_BYTES];
+	if (guest_read_string(path, address, sizeof(path)) < 0)
 		return NULL;
-	const char *rest = path + strlen(prefix);
-	snprintf(by_pid, sizeof(by_pid), "%ld/exe", KERNEL_CALL(SYS_getpid));
-	bool is_own = strcmp(rest, "self/exe") == 0 || strcmp(rest, "thread-self/exe") == 0 ||
-		      strcmp(rest, by_pid) == 0;
-	return is_own ? executable : NULL;
+	const char *slash = strrchr(path, '/');
+	if (strcmp(slash ? slash + 1 : path, "exe") != 0)
+		return NULL;
+	for (size_t i = 0; i < sizeof(own_links) / sizeof(*own_links); i++)
+		if (strcmp(path, own_links[i]) == 0 || is_same_link(folder, path, own_links[i]))
+			return executable;
+	return NULL;
 }

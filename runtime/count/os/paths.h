@@ -10,6 +10,6 @@ const char *path_of_descriptor(int fd);
 
 /// Keeps the pointer.
 void path_set_executable(const char *path);
-/// If the program's string at `address` names its own link in /proc, the executable's path.
-/// Otherwise NULL.
-const char *path_behind_own_link(uint64_t address);
+/// If the program's string at `address`, looked up from the descriptor `folder`, names its own link
+/// in /proc, the executable's path. Otherwise NULL.
+const char *path_behind_own_link(int folder, uint64_t address);

@@ -54,10 +54,17 @@ static long syscall_arch_prctl(struct thread *thread, const uint64_t *arguments)
 	}
 }
 
+/// A path that is not the first argument comes after its folder.
+static const char *executable_named_by(const uint64_t *arguments, size_t path_index)
+{
+	int folder = path_index > 0 ? (int)arguments[path_index - 1] : AT_FDCWD;
+	return path_behind_own_link(folder, arguments[path_index]);
+}
+
 /// For readlink() and readlinkat(), which have the path, the buffer and its size from `path_index`.
 static long read_link(long number, const uint64_t *arguments, size_t path_index)
 {
-	const char *executable = path_behind_own_link(arguments[path_index]);
+	const char *executable = executable_named_by(arguments, path_index);
 	int capacity = (int)arguments[path_index + 2];
 	if (!executable || capacity <= 0)
 		return switch_syscall(number, arguments);
@@ -68,7 +75,7 @@ static long read_link(long number, const uint64_t *arguments, size_t path_index)
 /// For a call that takes a path, and with `follows` the file that a link there leads to.
 static long use_path(long number, const uint64_t *arguments, size_t path_index, bool follows)
 {
-	const char *executable = follows ? path_behind_own_link(arguments[path_index]) : NULL;
+	const char *executable = follows ? executable_named_by(arguments, path_index) : NULL;
 	uint64_t redirected[ARGUMENT_COUNT];
 	memcpy(redirected, arguments, sizeof(redirected));
 	if (executable)
