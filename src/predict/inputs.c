@@ -16,8 +16,6 @@
 
 #define BITCODE_MAGIC "BC\xc0\xde"
 #define BUILD_HINT "build it afresh with `hotseat build -- make`, or with CC=\"hotseat cc gcc\""
-/// Of a file's code. Less is common where nothing was stripped: assembly may give a symbol no size.
-#define NOTABLE_NAMELESS_SHARE 0.01
 
 struct loader {
 	struct inputs *inputs;
@@ -115,12 +113,12 @@ static void note_lost_symbols(struct inputs *inputs, const struct binary *binary
 				: "none of its functions is ranked");
 		return;
 	}
-	struct nameless_code nameless = nameless_code_find(binary->file, binary->table);
-	if (nameless.share >= NOTABLE_NAMELESS_SHARE)
+	size_t nameless = nameless_code_count(binary->file, binary->table);
+	if (nameless > 0)
 		add_gap(inputs, binary->path,
 			"it is partly stripped, which leaves %zu function%s unranked; use a copy with "
 			"all its symbols",
-			nameless.function_count, text_plural(nameless.function_count));
+			nameless, text_plural(nameless));
 }
 
 /// Owns `file` from now on.

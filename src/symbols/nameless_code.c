@@ -9,16 +9,16 @@ enum {
 	STEP_BYTES = 16
 };
 
-struct nameless_code nameless_code_find(const struct elf_file *file,
-					const struct function_table *table)
+size_t nameless_code_count(const struct elf_file *file, const struct function_table *table)
 {
-	struct nameless_code found = {0};
 	GElf_Shdr text;
 	struct cursor code;
 	if (!elf_file_find_section(file, ".text", &text) ||
 	    !elf_file_code(file, text.sh_addr, &code))
-		return found;
+		return 0;
 
+	size_t count = 0;
+	uint64_t nameless_bytes = 0;
 	AUTO(unwind_table_release) struct unwind_table *rules = unwind_table_new(file);
 	uint64_t size_bytes = MIN(text.sh_size, cursor_left(&code));
 	for (uint64_t address = text.sh_addr; address - text.sh_addr < size_bytes;) {
@@ -30,10 +30,10 @@ struct nameless_code nameless_code_find(const struct elf_file *file,
 			next = (address / STEP_BYTES + 1) * STEP_BYTES;
 		} else if (!piece && unwind_table_function_start(rules, address, &start) &&
 			   !function_table_piece_at(table, start)) {
-			found.function_count++;
-			found.share += (double)(next - start) / (double)size_bytes;
+			count++;
+			nameless_bytes += next - start;
 		}
 		address = next;
 	}
-	return found;
+	return nameless_bytes >= size_bytes / 100 ? count : 0;
 }

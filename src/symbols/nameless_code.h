@@ -3,12 +3,7 @@
 
 #include "symbols/function_table.h"
 
-struct nameless_code {
-	size_t function_count;
-	/// Of the bytes in .text.
-	double share;
-};
-
 /// Counts the functions of a linked file that have call frame information, but no piece in `table`.
-struct nameless_code nameless_code_find(const struct elf_file *file,
-					const struct function_table *table);
+/// Returns 0 if they make up under 1 % of its code, which is common where nothing was stripped:
+/// assembly may give a symbol no size.
+size_t nameless_code_count(const struct elf_file *file, const struct function_table *table);

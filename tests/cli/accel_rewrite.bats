@@ -226,6 +226,8 @@ address_of() {
 		"unmet relocations: plain has no relocations for its code; link it with -Wl,--emit-relocs"
 	strip shapes -o stripped
 	contains "$(rewrite_code check stripped)" "unmet symbols: stripped is stripped;"
+	strip -x -K deregister_tm_clones shapes -o partly
+	contains "$(rewrite_code check partly)" "partly is stripped of its static functions' symbols"
 	ld -r shapes.o -o partial
 	contains "$(rewrite_code check partial)" "--emit-relocs, which is not -r"
 	gcc -shared -fPIC -Wl,-q "$FIXTURES/rewrite/namesake.c" -o library.so

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/joined_code.h"
+#include "symbols/nameless_code.h"
 
 #define RELINK "link it with -Wl,--emit-relocs, which `hotseat build` adds"
 
@@ -87,6 +88,17 @@ static bool check_language(const struct elf_layout *layout, const char *name, co
 	return true;
 }
 
+/// Stripping leaves those that relocations name. The static function of the compiler's start-up
+/// files tells the whole file's loss from that of a library which was linked in.
+static bool lost_static_symbols(const struct elf_layout *layout)
+{
+	if (elf_layout_defines(layout, "frame_dummy"))
+		return false;
+	AUTO(function_table_release)
+	struct function_table *table = function_table_new(layout->file);
+	return nameless_code_count(layout->file, table) > 0;
+}
+
 static void check_symbols(const struct elf_layout *layout, const char *name, condition_list *out)
 {
 	size_t function_count = 0;
@@ -100,7 +112,8 @@ static void check_symbols(const struct elf_layout *layout, const char *name, con
 				      GELF_ST_VISIBILITY(symbol->entry.st_other) == STV_DEFAULT;
 	}
 	// The compiler's start-up files have static functions, if the program has none.
-	if (function_count > 0 && (has_local_function || !elf_layout_defines(layout, "_init")))
+	has_local_function |= !elf_layout_defines(layout, "_init");
+	if (function_count > 0 && has_local_function && !lost_static_symbols(layout))
 		condition_add(out, "symbols", NULL, "it has the symbols of %s function%s",
 			      text_count(function_count).text, text_plural(function_count));
 	else
