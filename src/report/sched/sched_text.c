@@ -203,8 +203,8 @@ static void tell_estimated_waiting(const struct page *page, const struct sched_r
 		 LARGE_SHARE)
 		layout_paragraph(
 			page->out,
-			"note: %s of the waiting is estimated, as threads ended before that "
-			"after their last %s wake-ups was read",
+			"note: %s of the waiting is estimated, as threads ended before the wait "
+			"after their last %s wake-ups could be read",
 			text_duration((double)all->estimated_waiting_ns).text,
 			text_count(all->unread_wakeups).text);
 }
