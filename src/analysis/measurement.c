@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/facts.h"
+#include "profile/imported.h"
 
 static void take_usage(struct measurement *out, const struct usage_table *table,
 		       struct metric_id metric, bool has_calls)
@@ -68,7 +69,7 @@ struct measurement measurement_take(const struct profile_sums *sums, struct metr
 		AUTO(usage_table_release)
 		struct usage_table table =
 			cost_graph_usage(&sums->costs->functions, profile->metrics.count);
-		take_usage(&out, &table, metric, true);
+		take_usage(&out, &table, metric, profile_knows_calls(profile));
 	} else if (sums->summary && profile->metrics.items[metric.index].basis != BASIS_SAMPLED) {
 		take_calls(&out, sums, metric);
 	} else {

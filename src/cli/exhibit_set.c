@@ -1,10 +1,12 @@
 #include "cli/exhibit_set.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analysis/causal/causal_stacks.h"
 #include "base/file.h"
 #include "cli/gap_output.h"
+#include "formats/import/callgrind_reader.h"
 #include "formats/import/recognise.h"
 #include "profile/job_directory.h"
 #include "profile/origin.h"
@@ -42,6 +44,10 @@ static char *kind_of_file(const char *path)
 
 static char *kind_of_path(const char *path)
 {
+	// Valgrind leaves an empty file beside those of a run's threads.
+	struct stat info;
+	if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0)
+		return string_copy(callgrind_format.name);
 	char *kind = kind_of_file(path);
 	AUTO(string_list_release) string_list files = {0};
 	if (!kind)

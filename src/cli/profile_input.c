@@ -1,6 +1,7 @@
 #include "cli/profile_input.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/param.h>
@@ -310,6 +311,29 @@ static struct error *add_path(struct reading *reading, const char *given)
 	return err ? err : add_file(reading, path, reader);
 }
 
+/// Another tool may leave a file without data among those of one run, as Valgrind does.
+static struct error *add_paths(struct reading *reading, const char *const *paths, size_t count)
+{
+	struct profile *whole = &reading->input->stacks.profile;
+	AUTO(error_release) struct error *first_empty = NULL;
+	AUTO(string_list_release) string_list empty = {0};
+	for (size_t i = 0; i < count; i++) {
+		AUTO(error_release) struct error *err = add_path(reading, paths[i]);
+		if (!err)
+			continue;
+		if (err->system_code != ENODATA)
+			return TAKE(err);
+		string_list_add(&empty, paths[i]);
+		if (!first_empty)
+			first_empty = TAKE(err);
+	}
+	if (!profile_is_imported(whole))
+		return TAKE(first_empty);
+	VEC_FOREACH(path, &empty)
+		profile_add_warning(whole, "%s has no measurements in it", *path);
+	return NULL;
+}
+
 /// The reports of a count have no table of ranks to say these things.
 static void note_rank_warnings(const struct job *job, struct profile *whole)
 {
@@ -329,9 +353,7 @@ struct error *profile_input_read(struct profile_input *input, const char *const 
 	AUTO(reading_release)
 	struct reading reading = {input, progress_begin(),
 				  .is_alone = count == 1 && !path_is_folder(paths[0])};
-	struct error *err = NULL;
-	for (size_t i = 0; !err && i < count; i++)
-		err = add_path(&reading, paths[i]);
+	struct error *err = add_paths(&reading, paths, count);
 	if (!err && reading.found_job) {
 		struct input_needs needs = input->needs;
 		profile_input_release(input);

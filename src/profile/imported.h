@@ -19,6 +19,8 @@
 #define FACT_IMPORT_NOTES "import_notes"
 /// 1 if the file has sums of its own among its spans, so that shares of the whole mean little.
 #define FACT_COUNTS_TIME_TWICE "counts_time_twice"
+/// 1 if the file has costs by line, but does not say how often anything was called.
+#define FACT_LACKS_CALLS "lacks_calls"
 
 /// Coz's samples, each counted once.
 #define METRIC_DISTINCT_SAMPLES "distinct-samples"
@@ -31,6 +33,12 @@
 static inline bool profile_is_imported(const struct profile *profile)
 {
 	return profile_text(profile, FACT_OF_RUN, 0, FACT_FORMAT) != NULL;
+}
+
+/// For a count.
+static inline bool profile_knows_calls(const struct profile *profile)
+{
+	return profile_count(profile, FACT_OF_RUN, 0, FACT_LACKS_CALLS) == 0;
 }
 
 /// It has Coz's experiments, and weights that count them and its samples by line.

@@ -5,6 +5,7 @@
 
 #include "profile/costs.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 #include "report/annotation.h"
 #include "report/disassembly.h"
 #include "report/source_text.h"
@@ -22,7 +23,10 @@ static void put_total(struct document *doc, const struct usage *usages)
 
 static void put_calls(struct document *doc, const struct usage *usages)
 {
-	document_count(doc, "calls", usages->total.samples);
+	if (profile_knows_calls(doc->profile))
+		document_count(doc, "calls", usages->total.samples);
+	else
+		json_put_null(&doc->json, "calls");
 }
 
 static void put_usages(struct document *doc, const struct usage *usages)

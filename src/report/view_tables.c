@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "profile/imported.h"
 #include "report/annotation.h"
 #include "report/disassembly.h"
 #include "report/layout.h"
@@ -74,11 +75,12 @@ static struct usage decrease_of(const struct sheet *sheet, const struct usage *u
 /// A trace takes no samples, and a count has calls in their place. Another tool may not say.
 static struct columns usual_columns(const struct sheet *sheet)
 {
-	const char *samples = sheet->views->costs ? "calls" : "samples";
+	if (sheet->views->costs)
+		return (struct columns){true, true,
+					profile_knows_calls(sheet->page->profile) ? "calls" : NULL};
 	bool has_none = sheet->page->summary ||
-			(!sheet->views->costs &&
-			 sheet->views->stacks->sums[sheet->metric.index].recorded.samples == 0);
-	return (struct columns){true, true, has_none ? NULL : samples};
+			sheet->views->stacks->sums[sheet->metric.index].recorded.samples == 0;
+	return (struct columns){true, true, has_none ? NULL : "samples"};
 }
 
 /// Returns how many there are.

@@ -17,6 +17,28 @@ needs_valgrind() {
 	[[ -f $BATS_FILE_TMPDIR/plain.out ]] || skip "Valgrind is not installed"
 }
 
+@test "calls are unknown in a file that counts none" {
+	printf 'events: Ir\nfl=a.c\nfn=main\n1 4\n' >file
+	read_json file
+	holds report.json '.count.calls == null and [.functions[].calls] == [null]'
+	lacks "$(hotseat report file)" calls
+	hotseat diff --json file file >diff.json
+	holds diff.json '[.functions[].calls] == [null]'
+}
+
+@test "the empty files of a run are named, and the others read" {
+	printf 'events: Ir\nfl=a.c\nfn=main\n1 4\n' >out-01
+	printf 'version: 1\ncreator: callgrind\nevents: Ir\nsummary: 0\ntotals: 0\n' >out-02
+	: >out
+	read_json out*
+	equals "$(values self Ir)" main=4
+	holds report.json '.quality.warnings | sort ==
+		["out has no measurements in it", "out-02 has no measurements in it"]'
+	hotseat report out* --html page.html
+	run -1 hotseat report out out-02
+	contains "$output" "out is empty"
+}
+
 @test "a second position is no cost, and signs refer to the last line of costs" {
 	cat >file <<-'END'
 		positions: instr line

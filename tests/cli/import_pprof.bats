@@ -71,6 +71,7 @@ two_types() {
 	go tool pprof -proto -symbolize=none -diff_base old.pb new.pb >difference.pb.gz
 	read_json difference.pb.gz
 	equals "$(values self cpu) $(values total cpu)" "a=-40 b=15 a=-40 b=15 main=-25"
+	contains "$(hotseat report difference.pb.gz)" "as shares of the base"
 	hotseat export difference.pb.gz --format pprof -o again.pb.gz
 	equals "$(pprof_top again.pb.gz -unit=ns)" "$(our_top cpu)"
 }

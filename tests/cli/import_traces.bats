@@ -117,6 +117,9 @@ read_events() {
 	holds report.json "[.functions[] | select(.symbol == \"ExecuteCompiler\") | .total.\"wall-time\"] ==
 		$(jq -c '[.traceEvents[] | select(.name == "ExecuteCompiler") | .dur * 1000]' f.json)"
 	holds report.json '.quality.warnings[0] | contains("its own sums")'
+	ld.lld-19 -r f.o -o linked.o --time-trace=link.json
+	hotseat report --json link.json >report.json
+	holds report.json '.quality.warnings[0] | contains("its own sums")'
 }
 
 @test "an archive of any name gives regions, ranks, messages and waits" {

@@ -149,7 +149,8 @@ fix: Of the named functions, the dearest is db_step (in libdb.so)"
 }
 
 @test "clang's own sums are no functions to fix" {
-	echo '[{"ph": "X", "name": "Total ExecuteCompiler", "ts": 0, "dur": 9, "pid": 1, "tid": 2},
+	echo '[{"ph": "X", "name": "Total ExecuteCompiler", "ts": 0, "dur": 9, "pid": 1, "tid": 2,
+		"args": {"count": 1, "avg ms": 0}},
 		{"ph": "X", "name": "Frontend", "ts": 0, "dur": 8, "pid": 1, "tid": 1}]' >clang.json
 	page clang.json
 	equals "$(grep ^fix <<<"$findings")" \

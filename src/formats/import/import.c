@@ -1,6 +1,7 @@
 #include "formats/import/import.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <sys/param.h>
 #include <xxhash.h>
 
@@ -380,8 +381,10 @@ static struct error *explain_emptiness(const struct import *import)
 				  "copy the file again, or repeat the run");
 	bool is_of_contention =
 		profile_find_metric(&import->profile, "contentions").index != NO_INDEX;
+	struct error *err = error_new("it is a %s with no measurements in it", state->format->noun);
+	err->system_code = ENODATA;
 	return error_hint(
-		error_new("it is a %s with no measurements in it", state->format->noun), "%s",
+		err, "%s",
 		is_of_contention
 			? "Go records none until the program calls runtime.SetMutexProfileFraction "
 			  "or SetBlockProfileRate"

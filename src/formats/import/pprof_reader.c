@@ -172,7 +172,11 @@ static enum label_role role_of_key(struct pprof_reader *reader, const char *key)
 	for (size_t i = 0; i < ARRAY_LENGTH(roles); i++)
 		if (strcmp(key, roles[i].key) == 0)
 			return roles[i].role;
-	if (reader->other_labels.count <= LISTED_LABELS)
+	if (strcmp(key, "pprof::base") == 0)
+		import_note(reader->import,
+			    "shares are of all changes together, where pprof "
+			    "gives those of a -diff_base file as shares of the base");
+	else if (reader->other_labels.count <= LISTED_LABELS)
 		string_list_add(&reader->other_labels, key);
 	return ROLE_OTHER;
 }

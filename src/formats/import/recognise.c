@@ -1,6 +1,7 @@
 #include "formats/import/recognise.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -69,8 +70,11 @@ static struct error *explain_stranger(struct input *input, struct cursor head, c
 	if (input_problem(input))
 		return error_hint(error_new("cannot read %s: %s", path, input_problem(input)),
 				  "copy the file again, or repeat the run");
-	if (head.size == 0)
-		return error_hint(error_new("%s is empty", path), FORMATS_HINT);
+	if (head.size == 0) {
+		struct error *err = error_new("%s is empty", path);
+		err->system_code = ENODATA;
+		return error_hint(err, FORMATS_HINT);
+	}
 	for (size_t i = 0; i < ARRAY_LENGTH(strangers); i++)
 		if (head_starts_with(head, strangers[i].magic))
 			return error_hint(error_new("%s %s", path, strangers[i].description), "%s",

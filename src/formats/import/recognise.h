@@ -4,7 +4,8 @@
 #include "formats/import/import.h"
 
 /// hotseat's own files too, gzipped or not. `path` may be a pipe, or STANDARD_INPUT. The watcher is
-/// used only during this call, in which most formats are read to their end.
+/// used only during this call, in which most formats are read to their end. The error's system_code
+/// is ENODATA if the file is sound, but empty.
 MUST_CHECK struct error *import_open(const char *path, struct input_watcher watcher,
 				     struct profile_reader **out);
 /// The same for an input, which it takes over.

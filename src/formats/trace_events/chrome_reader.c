@@ -46,7 +46,7 @@ struct chrome_reader {
 	uint64_t others[ARRAY_LENGTH(other_kinds)];
 	uint64_t by_thread_clock;
 	uint64_t without_duration;
-	bool has_clang_totals;
+	bool has_llvm_totals;
 };
 
 static struct scanner scanner_over(struct cursor bytes)
@@ -148,6 +148,17 @@ static void add_metadata(struct chrome_reader *reader, const struct event_fields
 		tracks_name_process(reader->tracks, fields->pid, name);
 }
 
+static bool token_has(struct token token, const char *text)
+{
+	return token.length > 0 && memmem(token.start, token.length, text, strlen(text));
+}
+
+/// clang, lld and LLVM's other tools end their traces with a sum for each name, set at time 0.
+static bool is_llvm_total(const struct event_fields *fields)
+{
+	return token_has(fields->name, "Total ") && token_has(fields->arguments, "\"avg ms\"");
+}
+
 static bool add_span(struct chrome_reader *reader, const struct event_fields *fields,
 		     uint64_t start_ns)
 {
@@ -164,7 +175,7 @@ static bool add_span(struct chrome_reader *reader, const struct event_fields *fi
 	}
 	if (duration_ns < 0)
 		return false;
-	reader->has_clang_totals |= token_equals(fields->name, "Total ExecuteCompiler");
+	reader->has_llvm_totals |= start_ns == TIME_BIAS_NS && is_llvm_total(fields);
 	struct track_events *track = tracks_find(reader->tracks, fields->pid, fields->tid);
 	VEC_PUSH(&track->spans, (struct trace_span){start_ns, start_ns + duration_ns,
 						    .function = function_of(reader, fields->name)});
@@ -407,13 +418,12 @@ static struct error *finish(struct chrome_reader *reader)
 		profile_add_warning(&import->profile, "no duration, and so no time, in %s span%s",
 				    text_count(reader->without_duration).text,
 				    text_plural(reader->without_duration));
-	if (reader->has_clang_totals) {
+	if (reader->has_llvm_totals) {
 		profile_set_count(&import->profile, FACT_COUNTS_TIME_TWICE, 1);
-		profile_add_warning(
-			&import->profile,
-			"clang's 'Total ...' spans are its own sums on made-up threads, "
-			"so the whole counts time several times; --threads shows the "
-			"compiler's thread by itself");
+		profile_add_warning(&import->profile,
+				    "LLVM's 'Total ...' spans are its own sums on made-up threads, "
+				    "so the whole counts time several times; --threads shows the "
+				    "tool's threads by themselves");
 	}
 	return NULL;
 }
@@ -437,7 +447,8 @@ static struct error *read_chrome(struct import *import)
 		return error_hint(error_new("it is JSON, but has no array 'traceEvents' up to byte "
 					    "%s, as a Chrome trace does",
 					    text_count(input_offset(import->input)).text),
-				  "name the profile itself, not a report of it");
+				  "docs/import.md lists the formats that can be read; V8's "
+				  "*.cpuprofile and hotseat's own JSON reports are not among them");
 	return finish(&reader);
 }
 
