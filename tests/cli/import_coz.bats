@@ -94,3 +94,10 @@ as_json_lines() {
 	holds report.json '.points[0].visits == 905 and .quality.unparsed == 2 and .quality.empty == "few-rounds"'
 	holds report.json '.quality.warnings | any(contains("negative duration"))'
 }
+
+@test "a point may have no experiment that can be used" {
+	printf '%b\n' 'experiment\tselected=a.c:1\tspeedup=0.9\tduration=18446744073709551000' \
+		'throughput-point\tname=p\tdelta=900' >profile.coz
+	read_json profile.coz
+	holds report.json '.points[0].visits == 900 and .causal == []'
+}

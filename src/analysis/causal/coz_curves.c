@@ -164,7 +164,8 @@ static void describe_points(const struct experiments *experiments, const observa
 	for (uint32_t i = 0; i < experiments->points.count; i++) {
 		size_t first = i ? VEC_COUNT_UP_TO(all, subject, index_pair(i - 1, NO_INDEX)) : 0;
 		size_t end = VEC_COUNT_UP_TO(all, subject, index_pair(i, NO_INDEX));
-		struct group plain = group_of(all->items + first, end - first, 0, 0);
+		struct group plain = end > first ? group_of(all->items + first, end - first, 0, 0)
+						 : (struct group){0};
 		struct point_result result = {
 			.cost_ns = NO_ESTIMATE, .self_check = NO_ESTIMATE, .windows = end - first};
 		if (plain.count > 0)
