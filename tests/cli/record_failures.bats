@@ -110,6 +110,7 @@ setup_file() {
 	for method in "" --ptrace; do
 		recorded $method -F 2000 -- sh -c 'cp early app; ./app; cp later app; ./app'
 		share_is 10 90 ';later$' ';(early|later|\\[app\\])$'
-		lacks "$(<recorded.err)" stripped
+		# The shell and cp are stripped, and may have a sample.
+		lacks "$(grep -A 1 'without a name in app' recorded.err)" stripped
 	done
 }
