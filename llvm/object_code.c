@@ -28,6 +28,14 @@ void object_code_scan(struct object_code *object, const bool *wanted)
 	}
 }
 
+/// With -ffat-lto-objects an object has machine code too, but the link makes its own.
+static bool awaits_link_time_optimisation(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	return elf_file_find_section(file, ".gnu.lto_.opts", &header) ||
+	       elf_file_find_section(file, ".llvm.lto", &header);
+}
+
 struct error *object_code_open(const char *path, struct object_code **out)
 {
 	*out = NULL;
@@ -43,6 +51,8 @@ struct error *object_code_open(const char *path, struct object_code **out)
 	if (object->table->stripped || object->table->functions.count == 0)
 		return NULL;
 	object->is_linked = elf_file_header(object->file)->e_type != ET_REL;
+	if (!object->is_linked && awaits_link_time_optimisation(object->file))
+		return NULL;
 	*out = TAKE(object);
 	return NULL;
 }

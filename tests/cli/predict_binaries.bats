@@ -199,6 +199,29 @@ nm_functions() {
 	done
 }
 
+@test "a function keeps its IR if only the unused code of a fat object has it inlined" {
+	echo 'static long work(long n) {
+			long s = 0;
+			for (long i = 0; i < n; i++)
+				for (long j = 0; j < 100; j++) {
+					s = s * 31 + (i ^ j);
+					s += s % 7 == 3 ? j * i : s % 11 == 2 ? s >> 5 : s % 13 ? s / 17 : s / 23;
+				}
+			return s;
+		}
+		long guard(long n) { return n > 0 ? work(n) : 0; }' >work.c
+	echo 'long guard(long);
+		__attribute__((noipa)) long first(long n) { return guard(n) + 1; }
+		__attribute__((noipa)) long second(long n) { return guard(n + 3) * 2; }
+		int main(int argc, char **argv) { return first(argc) + second(argc); }' >main.c
+	hotseat cc gcc -O2 -flto -ffat-lto-objects -c work.c main.c
+	lacks "$(nm work.o)" " work"
+	hotseat cc gcc -O2 -flto work.o main.o -o program
+	predict program
+	equals "$(names '.source == "model"')" "$(nm_functions program)"
+	contains "$(names)" work
+}
+
 @test "static namesakes that link-time optimisation joins are pointed out" {
 	for side in a b; do
 		echo "volatile int $side; __attribute__((noinline)) static void step(void) { $side++; }
