@@ -11,6 +11,8 @@
 #define CHECK_PERIOD_NS (50 * NS_PER_MS)
 /// The share of the CPU time that code beside a breakpoint may have, slowed as it is.
 #define MOST_NEARBY_SHARE 0.15
+/// A fork takes over breakpoints some time before it takes its id, while others take this many.
+#define DOUBTFUL_IDS 256
 
 struct named_point named_point_make(const char *text, struct entrance_cache *searches)
 {
@@ -78,7 +80,13 @@ static bool has_inherited(const struct named_point *point, pid_t pid)
 		if (process->pid == status.parent)
 			parent = process;
 	// Ids wrap around.
-	return (uint32_t)(pid - parent->pid) > (uint32_t)(parent->newest_id - parent->pid);
+	uint32_t age = (uint32_t)(pid - parent->pid);
+	if (age <= (uint32_t)(parent->newest_before - parent->pid))
+		return false;
+	if (age > (uint32_t)(parent->newest_after - parent->pid) + DOUBTFUL_IDS)
+		return true;
+	int in_use = breakpoint_registers_in_use(pid);
+	return in_use < 0 || in_use >= parent->registers_in_use;
 }
 
 static struct error *explain(struct error *err, size_t wanted, const char *module_path)
@@ -108,6 +116,7 @@ void named_point_arm(struct named_point *point, struct candidates *candidates,
 		return;
 	point->was_found = true;
 	size_t armed_before = point->armed.count;
+	struct armed_process process = {mapping->pid, .newest_before = proc_newest_id()};
 	VEC_FOREACH(entrance, entrances) {
 		bool starts_copy =
 			entrance == entrances->items || entrance->copy != entrance[-1].copy;
@@ -123,7 +132,9 @@ void named_point_arm(struct named_point *point, struct candidates *candidates,
 		point->problem = explain(err, entrances->count, module.path);
 		return;
 	}
-	VEC_PUSH(&point->processes, (struct armed_process){mapping->pid, proc_newest_id()});
+	process.newest_after = proc_newest_id();
+	process.registers_in_use = breakpoint_registers_in_use(mapping->pid);
+	VEC_PUSH(&point->processes, process);
 }
 
 static void give_up(struct named_point *point, struct error *problem)

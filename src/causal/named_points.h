@@ -14,8 +14,11 @@ struct armed_entrance {
 
 struct armed_process {
 	pid_t pid;
-	/// The machine's newest process at that time. Later children inherit the breakpoints.
-	pid_t newest_id;
+	/// The machine's newest process just before it got the breakpoints, and just after.
+	pid_t newest_before;
+	pid_t newest_after;
+	/// With those of earlier points, or -1.
+	int registers_in_use;
 };
 
 struct named_point {

@@ -11,20 +11,25 @@ enum {
 	MOST_ATTEMPTS = 16
 };
 
-static struct error *open_in_threads(struct breakpoint *breakpoint, const pid_list *tids,
-				     uint64_t runtime_addr)
+static struct perf_event_attr attribute_for(uint64_t runtime_addr)
 {
-	const struct perf_event_attr attribute = {
+	return (struct perf_event_attr){
 		.type = PERF_TYPE_BREAKPOINT,
-		.size = sizeof(attribute),
+		.size = sizeof(struct perf_event_attr),
 		.bp_type = HW_BREAKPOINT_X,
 		.bp_addr = runtime_addr,
 		.bp_len = sizeof(long),
-		.inherit = true,
 		.remove_on_exec = true,
 		.exclude_kernel = true,
 		.exclude_hv = true,
 	};
+}
+
+static struct error *open_in_threads(struct breakpoint *breakpoint, const pid_list *tids,
+				     uint64_t runtime_addr)
+{
+	struct perf_event_attr attribute = attribute_for(runtime_addr);
+	attribute.inherit = true;
 	VEC_FOREACH(tid, tids) {
 		int fd = perf_open(&attribute, *tid, -1);
 		if (fd >= 0)
@@ -74,4 +79,21 @@ void breakpoint_release(struct breakpoint *breakpoint)
 	VEC_FOREACH(fd, &breakpoint->fds)
 		fd_close(fd);
 	vec_release(&breakpoint->fds);
+}
+
+/// The kernel does not say, so this takes the free ones for a moment.
+int breakpoint_registers_in_use(pid_t tid)
+{
+	struct perf_event_attr attribute = attribute_for(0);
+	attribute.disabled = true;
+	AUTO(breakpoint_release) struct breakpoint taken = {0};
+	while (taken.fds.count < BREAKPOINT_MOST) {
+		int fd = perf_open(&attribute, tid, -1);
+		if (fd < 0 && errno != ENOSPC)
+			return -1;
+		if (fd < 0)
+			break;
+		VEC_PUSH(&taken.fds, fd);
+	}
+	return BREAKPOINT_MOST - (int)taken.fds.count;
 }

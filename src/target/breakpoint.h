@@ -28,3 +28,6 @@ MUST_CHECK struct error *breakpoint_open(pid_t pid, uint64_t runtime_addr, struc
 /// The hits so far, those of ended threads included.
 uint64_t breakpoint_count(const struct breakpoint *breakpoint);
 void breakpoint_release(struct breakpoint *breakpoint);
+
+/// How many breakpoints a thread has, inherited ones included, or -1 if that cannot be told.
+int breakpoint_registers_in_use(pid_t tid);
