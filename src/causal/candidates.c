@@ -150,16 +150,17 @@ static void read_module(struct candidates *candidates, struct candidate_module m
 	for (size_t i = 0; i + 1 < survey.bounds.count; i++) {
 		uint64_t start = survey.bounds.items[i].elf_vaddr;
 		bool is_named = symbolizer_resolve(symbolizer, start, &reader.frames);
-		if (survey.has_lines)
-			line = choose_line(&reader, line);
-		else if (is_named && candidates->scope->sources.count == 0)
-			line = intern_line(&reader, &reader.frames.items[0]);
-		else
-			line = no_line;
+		const struct source_frame *frame = &reader.frames.items[0];
+		bool stands_in = survey.has_whole_functions && is_named && !*frame->file &&
+				 candidates->scope->sources.count == 0;
+		line = stands_in ? intern_line(&reader, frame) : choose_line(&reader, line);
 		add_range(&out->ranges,
 			  (struct line_range){start, survey.bounds.items[i + 1].elf_vaddr, line});
 	}
-	note_gaps(&reader, &survey, symbolizer_shortfall(symbolizer));
+	const char *shortfall = symbolizer_shortfall(symbolizer);
+	if (!shortfall && survey.has_lines && survey.has_whole_functions)
+		shortfall = "only a part of it has lines; build all of it with -g";
+	note_gaps(&reader, &survey, shortfall);
 }
 
 const line_range_list *candidates_add_module(struct candidates *candidates,

@@ -183,8 +183,8 @@ static void describe_named_points(const struct engine_rig *rig)
 		if (point->is_costly && !point->problem)
 			profile_add_warning(
 				rig->profile,
-				"--progress %s comes so often that counting it slows the program, and makes "
-				"gains look smaller; name a rarer place, or put HOTSEAT_PROGRESS in the source",
+				"--progress %s comes so often that counting it slows the program, which shows "
+				"as time in the kernel there, and makes gains look smaller; name a rarer place, or put HOTSEAT_PROGRESS in the source",
 				point->text);
 		if (point->may_slow_loop && !point->problem)
 			profile_add_warning(

@@ -20,8 +20,10 @@ struct code_survey {
 
 	/// In rising order. A stretch goes from one to the next.
 	VEC(struct code_bound) bounds;
-	/// False if the stretches are whole functions, from the symbol table.
 	bool has_lines;
+	/// Code without lines has stretches too: whole functions, from the symbol table. That is so
+	/// unless the program's own code has lines, and not just a library that was linked in.
+	bool has_whole_functions;
 	/// Names the units whose lines cannot be read, each with the reason.
 	string_list unreadable_units;
 };

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/go_name.h"
 #include "base/sorted.h"
+#include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/function_symbols.h"
 #include "symbols/function_table.h"
@@ -434,6 +435,31 @@ static struct file_symbolizer *open_file(struct symbolizer *symbolizer)
 	return self;
 }
 
+/// Rust's own main function is called by a generated one, which never has lines.
+static bool is_main(const char *symbol)
+{
+	return strcmp(symbol, "main") == 0 ||
+	       (text_starts_with(symbol, "_ZN") && strstr(symbol, "4main17h")) ||
+	       (text_starts_with(symbol, "_RNvC") && text_ends_with(symbol, "4main"));
+}
+
+static bool main_lacks_lines(const struct file_symbolizer *self)
+{
+	if (!self->debug.index || self->has_go_code)
+		return false;
+	bool has_main = false;
+	VEC_FOREACH(function, &self->functions->functions) {
+		if (!is_main(function->symbol))
+			continue;
+		has_main = true;
+		uint64_t elf_vaddr =
+			entry_address((struct listed_function){self->functions, function});
+		if (dwarf_index_line(self->debug.index, elf_vaddr).file)
+			return false;
+	}
+	return has_main;
+}
+
 void symbolizer_survey(struct symbolizer *symbolizer, struct code_survey *survey)
 {
 	struct file_symbolizer *self = open_file(symbolizer);
@@ -449,7 +475,9 @@ void symbolizer_survey(struct symbolizer *symbolizer, struct code_survey *survey
 		dwarf_index_survey(self->debug.index, survey);
 	else if (self->has_go_code)
 		symbolizer->shortfall = NULL;
-	if (!survey->has_lines && self->functions && !self->is_stripped)
+	survey->has_whole_functions = self->functions && !self->is_stripped &&
+				      (!survey->has_lines || main_lacks_lines(self));
+	if (survey->has_whole_functions)
 		VEC_FOREACH(piece, &self->functions->pieces) {
 			code_survey_add(survey, piece->elf_vaddr);
 			code_survey_add(survey, piece->elf_vaddr + piece->size_bytes);

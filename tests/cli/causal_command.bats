@@ -183,6 +183,15 @@ setup() {
 	contains "$answer" "build it with -g"
 }
 
+@test "so they do where only an object that was linked in has lines" {
+	echo 'int unused(int n) { return n + 1; }' >unused.c
+	gcc -g -c unused.c
+	compile mixed -DWITH_HOTSEAT unused.o
+	once_ready -- ./mixed
+	holds report.json '.busy[0] | .function == "work_on_item" and .line == null'
+	contains "$answer" "build all of it with -g"
+}
+
 @test "time asleep is shown by line" {
 	compile unoptimised -g -O0
 	once_ready -- ./unoptimised
