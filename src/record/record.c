@@ -42,10 +42,21 @@ static struct sample_batch *complete_batch(struct recorder *recorder)
 	return batch;
 }
 
+/// Servers write a title over their arguments, as in "nginx: master process". The executable's
+/// path then stands for the whole.
 static void read_command_line(pid_t pid, string_list *out)
 {
 	AUTO(buffer_release) struct buffer text = {0};
 	proc_read(proc_living_thread(pid), "cmdline", &text);
+	AUTO(memory_release) char *link = proc_executable_link(pid);
+	AUTO(memory_release) char *executable = realpath(link, NULL);
+	if (executable && strchr(buffer_text(&text), ' ')) {
+		bool names_it = text_ends_with(buffer_text(&text), strrchr(executable, '/'));
+		if (!names_it) {
+			string_list_add(out, executable);
+			return;
+		}
+	}
 	struct cursor in = cursor_over(text.bytes, text.size + 1);
 	for (const char *word; cursor_left(&in) > 1 && cursor_string(&in, &word);)
 		string_list_add(out, word);

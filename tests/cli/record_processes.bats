@@ -115,6 +115,15 @@ server_is_as_it_was() {
 	server_is_as_it_was
 }
 
+@test "a server that has replaced its arguments by a title goes by its executable" {
+	(exec -a "server: master process -c /etc/main.conf" "$(program server)") >server.out 3>&- &
+	server=$!
+	wait_until grep -qs ready server.out
+	recorded -p "$server" --duration 100ms
+	holds report.json ".run.command == [\"$(realpath "$(program server)")\"]"
+	server_is_as_it_was
+}
+
 has_samples() {
 	{ hotseat report --json run.hot >report.json && holds report.json '.quality.samples > 10'; } 2>/dev/null
 }
