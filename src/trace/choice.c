@@ -217,5 +217,5 @@ void choice_warn_of_unmatched(const struct trace_choice *choice, struct recordin
 				recording,
 				error_hint(
 					error_new("no function matches '%s'", pattern->text),
-					"it may be inlined or stripped, or in a system library (write NAME@MODULE)"));
+					"it may be inlined or stripped, in a program that was not traced, or in a system library (write NAME@MODULE)"));
 }

@@ -164,7 +164,7 @@ static void tell_sampling(const struct page *page)
 		 NULL},
 		{page->summary->unresolved_samples, "note", "sample",
 		 "in code with no symbol, which cannot be traced",
-		 "use a build that is not stripped, such as the one in the build folder"},
+		 "`hotseat report --modules --metric cpu-time` says where; use an unstripped build of that, or install its debug package"},
 	};
 	page_counted_caveats(page, caveats, ARRAY_LENGTH(caveats));
 }
@@ -223,7 +223,7 @@ static void tell_counts(const struct page *page)
 		 "raise --buffer or --max-wait, or --exclude the functions with the most calls"},
 		{page_run_count(page, FACT_UNTRACED_EXECS), "warning", "program",
 		 "started by exec could not be traced, and any calls there are missing",
-		 "run `hotseat trace` on such a program itself, which also says what stands in the way"},
+		 "it may be static or set-id, or follow a change of user or of the environment; put `hotseat trace` right before such a program"},
 		{summary->untimed_calls, "note", "call",
 		 "counted but not timed; that time is in the callers' self time", NULL},
 		{summary->merged_calls, "note", "poll",
