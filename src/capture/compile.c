@@ -187,8 +187,8 @@ struct error *capture_compile(char *const *argv, struct capture_outcome *out)
 	AUTO(memory_release) char *real_path = realpath(path, NULL);
 	const char *driver_name = path_base_name(real_path ? real_path : path);
 	if (tool_can_strip(driver_name)) {
-		strip_command_soften(driver_name, argv, &job.command.argv);
-		return replace_process(job.command.argv.items, out);
+		out->has_run = strip_run_softened(driver_name, argv);
+		return out->has_run ? NULL : replace_process(argv, out);
 	}
 	job.driver = driver_kind_of(driver_name);
 	if (job.driver == DRIVER_NONE || is_script(path))

@@ -1,10 +1,10 @@
 /// A build that runs strip or objcopy, by itself or through `install -s`, would leave nothing to
-/// trace. Asked for single symbols, those tools also fail on the relocations that hotseat keeps.
+/// trace. Some of those tools' options also fail on the relocations that hotseat has kept.
 #pragma once
 
-#include "base/string_list.h"
+#include <stdbool.h>
 
-/// Makes the command that removes debug information and keeps the symbols, and reports that to the
-/// journal. `tool_file` is the name of the tool's file, with links followed. A command on files
-/// that cannot be traced anyway is only copied.
-void strip_command_soften(const char *tool_file, char *const *argv, string_list *out);
+/// Runs the command so that it removes debug information but keeps the symbols, and reports that to
+/// the journal. `tool_file` is the name of the tool's file, with links followed. Returns false if
+/// the command is still to be run as it was given: it has nothing to trace, or this has failed.
+bool strip_run_softened(const char *tool_file, char *const *argv);

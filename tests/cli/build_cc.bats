@@ -351,10 +351,11 @@ load build
 		0 strip -g program
 		0 strip -so program whole
 		0 strip -K main -R.comment program
-		1 strip -N outer program
+		1 strip -N main program
+		0 strip -s -- program
 		0 objcopy -S whole program
 		0 objcopy --strip-unneeded --change-start -0x0 program
-		1 objcopy --strip-symbol outer program
+		1 objcopy --strip-symbol main program
 		1 objcopy -R .comment program
 		0 llvm-strip-19 program
 		0 llvm-strip-19 -x program
@@ -362,6 +363,21 @@ load build
 		0 llvm-objcopy-19 --strip-all program
 		0 llvm-objcopy-19 -px program
 	END
+}
+
+@test "a command that hotseat cannot soften runs as it was given" {
+	write_c_program
+	hotseat cc gcc -g main.c twice.c -o program
+	echo --only-keep-debug >options
+	for command in "llvm-strip-19 @options program -o" "strip --strip-unn program -o"; do
+		$command plain
+		# shellcheck disable=SC2086 # several words
+		run -0 hotseat build -- $command captured
+		lacks "$output" "kept the symbols"
+		cmp plain captured
+	done
+	run -1 hotseat build -- strip --no-such-option program
+	equals "$(grep -c 'unrecognized option' <<<"$output")" 1
 }
 
 @test "what strip and objcopy do for other ends is unchanged" {

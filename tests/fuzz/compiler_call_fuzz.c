@@ -1,7 +1,8 @@
-/// The parser of command lines, and all that decides by its result without running anything.
+/// The parsers of command lines, and all that decides by their results without running anything.
 #include <string.h>
 
 #include "capture/call_purpose.h"
+#include "capture/strip_call.h"
 #include "capture/user_command.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -14,6 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 	AUTO(string_list_release) string_list words = {0};
 	command_split(text, &words);
+	if (words.count > 0) {
+		AUTO(strip_call_release)
+		struct strip_call strip =
+			strip_call_parse(size % 2 ? "strip" : "objcopy", words.items);
+	}
 	AUTO(compiler_call_release) struct compiler_call *call = NULL;
 	error_free(compiler_call_parse(words.items, "/project", &call));
 	if (!call)
