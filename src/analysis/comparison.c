@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/statistics.h"
 #include "profile/facts.h"
+#include "profile/imported.h"
 
 #define POOLED_NAME "[code without names]"
 
@@ -233,7 +234,14 @@ static void compare_functions(struct comparison *comparison,
 
 	bool is_traced = strcmp(comparison->sides[SIDE_OLD]->kind, KIND_TRACE) == 0 &&
 			 comparison->profile.metrics.items[0].basis != BASIS_SAMPLED;
+	bool lacks_calls = profile_is_count(comparison->sides[SIDE_OLD]) &&
+			   !(profile_knows_calls(comparison->sides[SIDE_OLD]) &&
+			     profile_knows_calls(comparison->sides[SIDE_NEW]));
 	VEC_FOREACH(row, &comparison->functions) {
+		for (size_t side = 0; lacks_calls && side < ARRAY_LENGTH(row->sides); side++) {
+			row->sides[side].has_calls = false;
+			row->sides[side].calls = 0;
+		}
 		row->self = change_of(sides, row->sides[SIDE_OLD].self, row->sides[SIDE_NEW].self);
 		if (is_traced && row->sides[SIDE_OLD].has_calls != row->sides[SIDE_NEW].has_calls)
 			row->is_comparable = false;

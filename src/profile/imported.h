@@ -19,8 +19,8 @@
 #define FACT_IMPORT_NOTES "import_notes"
 /// 1 if the file has sums of its own among its spans, so that shares of the whole mean little.
 #define FACT_COUNTS_TIME_TWICE "counts_time_twice"
-/// 1 if the file has costs by line, but does not say how often anything was called.
-#define FACT_LACKS_CALLS "lacks_calls"
+/// Not 0 if a file of costs by line also says how often anything was called.
+#define FACT_COUNTS_CALLS "counts_calls"
 
 /// Coz's samples, each counted once.
 #define METRIC_DISTINCT_SAMPLES "distinct-samples"
@@ -38,7 +38,8 @@ static inline bool profile_is_imported(const struct profile *profile)
 /// For a count.
 static inline bool profile_knows_calls(const struct profile *profile)
 {
-	return profile_count(profile, FACT_OF_RUN, 0, FACT_LACKS_CALLS) == 0;
+	return !profile_is_imported(profile) ||
+	       profile_count(profile, FACT_OF_RUN, 0, FACT_COUNTS_CALLS) > 0;
 }
 
 /// It has Coz's experiments, and weights that count them and its samples by line.

@@ -22,8 +22,12 @@ needs_valgrind() {
 	read_json file
 	holds report.json '.count.calls == null and [.functions[].calls] == [null]'
 	lacks "$(hotseat report file)" calls
-	hotseat diff --json file file >diff.json
-	holds diff.json '[.functions[].calls] == [null]'
+
+	printf 'events: Ir\nfl=a.c\nfn=main\n1 4\ncfn=main\ncalls=7 1\n1 3\n' >calling
+	read_json file calling
+	holds report.json '[.functions[].calls] == [7]'
+	hotseat diff --json file calling >diff.json
+	holds diff.json '[.functions[] | .calls, .old_calls] == [null, null]'
 }
 
 @test "the empty files of a run are named, and the others read" {

@@ -210,8 +210,8 @@ static bool has_counted_call(const struct callgrind_costs *costs)
 void callgrind_costs_finish(struct callgrind_costs *costs, struct import *import)
 {
 	release_maps(costs);
-	if (!has_counted_call(costs))
-		profile_set_count(&import->profile, FACT_LACKS_CALLS, 1);
+	if (has_counted_call(costs))
+		profile_set_count(&import->profile, FACT_COUNTS_CALLS, 1);
 	define_sites(costs, import);
 	const struct row_key *rows = costs->rows.items;
 	size_t metric_count = import->profile.metrics.count;
