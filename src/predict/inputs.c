@@ -116,8 +116,8 @@ static void note_lost_symbols(struct inputs *inputs, const struct binary *binary
 	size_t nameless = nameless_code_count(binary->file, binary->table);
 	if (nameless > 0)
 		add_gap(inputs, binary->path,
-			"it is partly stripped, which leaves %zu function%s unranked; use a copy with "
-			"all its symbols",
+			"it seems partly stripped, which leaves %zu function%s with no function symbol "
+			"unranked; use a copy with all its symbols",
 			nameless, text_plural(nameless));
 }
 

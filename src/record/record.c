@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "profile/facts.h"
 #include "target/job.h"
@@ -42,20 +43,25 @@ static struct sample_batch *complete_batch(struct recorder *recorder)
 	return batch;
 }
 
-/// Servers write a title over their arguments, as in "nginx: master process". The executable's
-/// path then stands for the whole.
+/// Servers write a title over their arguments, as in "nginx: master process".
+static bool is_title(pid_t pid, const char *first_word)
+{
+	AUTO(memory_release)
+	char *path = string_format("/proc/%d/%s/%s", pid, *first_word == '/' ? "root" : "cwd",
+				   first_word);
+	return strchr(first_word, ' ') && !path_is_regular_file(path);
+}
+
 static void read_command_line(pid_t pid, string_list *out)
 {
 	AUTO(buffer_release) struct buffer text = {0};
-	proc_read(proc_living_thread(pid), "cmdline", &text);
+	pid_t thread = proc_living_thread(pid);
+	proc_read(thread, "cmdline", &text);
 	AUTO(memory_release) char *link = proc_executable_link(pid);
-	AUTO(memory_release) char *executable = realpath(link, NULL);
-	if (executable && strchr(buffer_text(&text), ' ')) {
-		bool names_it = text_ends_with(buffer_text(&text), strrchr(executable, '/'));
-		if (!names_it) {
-			string_list_add(out, executable);
-			return;
-		}
+	char *executable = is_title(thread, buffer_text(&text)) ? realpath(link, NULL) : NULL;
+	if (executable) {
+		string_list_adopt(out, executable);
+		return;
 	}
 	struct cursor in = cursor_over(text.bytes, text.size + 1);
 	for (const char *word; cursor_left(&in) > 1 && cursor_string(&in, &word);)

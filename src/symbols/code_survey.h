@@ -21,8 +21,8 @@ struct code_survey {
 	/// In rising order. A stretch goes from one to the next.
 	VEC(struct code_bound) bounds;
 	bool has_lines;
-	/// Code without lines has stretches too: whole functions, from the symbol table. That is so
-	/// unless the program's own code has lines, and not just a library that was linked in.
+	/// Each function without lines is a stretch too, going by the symbol table. This is for a
+	/// module that has no lines at all, or none in its main().
 	bool has_whole_functions;
 	/// Names the units whose lines cannot be read, each with the reason.
 	string_list unreadable_units;

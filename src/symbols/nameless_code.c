@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "symbols/labels.h"
 #include "symbols/unwind_table.h"
 
 /// The step through bytes that belong to nothing, which is the usual alignment of functions.
@@ -18,6 +19,8 @@ size_t nameless_code_count(const struct elf_file *file, const struct function_ta
 		return 0;
 
 	size_t count = 0;
+	AUTO(vec_release) label_list labels = {0};
+	labels_read(&labels, file, file);
 	uint64_t nameless_bytes = 0;
 	AUTO(unwind_table_release) struct unwind_table *rules = unwind_table_new(file);
 	uint64_t size_bytes = MIN(text.sh_size, cursor_left(&code));
@@ -29,7 +32,8 @@ size_t nameless_code_count(const struct elf_file *file, const struct function_ta
 		if (next <= address) {
 			next = (address / STEP_BYTES + 1) * STEP_BYTES;
 		} else if (!piece && unwind_table_function_start(rules, address, &start) &&
-			   !function_table_piece_at(table, start)) {
+			   !function_table_piece_at(table, start) &&
+			   !labels_find(&labels, file, rules, start)) {
 			count++;
 			nameless_bytes += next - start;
 		}

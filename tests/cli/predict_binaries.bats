@@ -173,13 +173,16 @@ nm_functions() {
 @test "functions whose symbols were stripped are counted, where others remain" {
 	echo '__attribute__((noipa)) static int first(int n) { return n + 1; }
 		__attribute__((noipa)) static int second(int n) { return n * 3; }
-		int main(int argc, char **argv) { return first(argc) + second(argc); }' >main.c
+		int main(int argc, char **argv) { return argc > 1 ? first(argc) : second(argc); }' >main.c
 	for options in -O0 "-O2 -static"; do
 		# shellcheck disable=SC2086 # several words
 		hotseat cc gcc -w $options main.c -o program
 		predict program
 		holds p.json '[.quality.gaps[] | select(.reason | test("stripped"))] == []'
 	done
+	hotseat cc clang-19 -w -O0 -fbasic-block-sections=all main.c -o program
+	predict program
+	holds p.json '[.quality.gaps[] | select(.reason | test("stripped"))] == []'
 	hotseat cc gcc -w -O2 main.c -o program
 	strip -x program
 	predict program

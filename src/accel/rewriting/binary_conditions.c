@@ -112,8 +112,9 @@ static void check_symbols(const struct elf_layout *layout, const char *name, con
 				      GELF_ST_VISIBILITY(symbol->entry.st_other) == STV_DEFAULT;
 	}
 	// The compiler's start-up files have static functions, if the program has none.
-	has_local_function |= !elf_layout_defines(layout, "_init");
-	if (function_count > 0 && has_local_function && !lost_static_symbols(layout))
+	bool is_partly_stripped = elf_layout_defines(layout, "_init") &&
+				  (!has_local_function || lost_static_symbols(layout));
+	if (function_count > 0 && !is_partly_stripped)
 		condition_add(out, "symbols", NULL, "it has the symbols of %s function%s",
 			      text_count(function_count).text, text_plural(function_count));
 	else
