@@ -117,6 +117,17 @@ is solve on rank 1, with 100% of that: it takes 80.0 ms longer there than on the
 	contains "$(hotseat report job)" "threads that did not initialise MPI"
 }
 
+@test "a cause's excess is over the median rank, however many threads call MPI" {
+	idle_helper() {
+		echo 'thread|7|8|helper' && THREAD=1 call Send 2 2 "send 0 $1 1 8" &&
+			THREAD=1 call Recv 3 3 "receive 0 $1 1 8"
+	}
+	{ call solve 1 31 && call Recv 31 41 'receive 0 1 0 8' && idle_helper 1; } | write_rank 0 2
+	{ call solve 1 41 && call Send 41 41 'send 0 0 0 8' && idle_helper 0; } | write_rank 1 2
+	waits '[["late_sender", "MPI_Recv", 10]]'
+	holds report.json '[.parallel.causes[] | [.name, .rank, .excess_ns]] == [["solve", 1, 10e6]]'
+}
+
 @test "a request may be posted in one thread and completed in another" {
 	{ echo 'thread|7|8|progress' && THREAD=1 call Wait 5 41 'receive 0 1 0 8 1' &&
 		call Irecv 2 2 'post 0 1 0 0 1'; } | write_rank 0 2

@@ -1,5 +1,7 @@
 #include "analysis/mpi/delays.h"
 
+#include <sys/param.h>
+
 enum {
 	/// An actor remembers its last meeting with this many partners, and in this many groups.
 	/// With any other it is compared from an earlier meeting of both.
@@ -49,6 +51,7 @@ struct ledger {
 
 struct delays {
 	const struct call_log *log;
+	const uint32_t *places;
 	const bool *is_helper;
 	size_t column_count;
 	/// By activity, and the reverse.
@@ -100,10 +103,11 @@ static uint64_t *new_totals(const struct delays *delays)
 	return memory_new(delays->column_count, sizeof(uint64_t));
 }
 
-struct delays *delays_new(const struct call_log *log, const bool *is_helper)
+struct delays *delays_new(const struct call_log *log, const uint32_t *places, const bool *is_helper)
 {
 	struct delays *delays = memory_new(1, sizeof(*delays));
 	delays->log = log;
+	delays->places = places;
 	delays->is_helper = is_helper;
 	choose_columns(delays);
 	delays->start.totals_ns = new_totals(delays);
@@ -352,28 +356,47 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static uint64_t lower_median_ns(const struct delays *delays, size_t column)
+/// By place: each rank's time in a column beyond that of the median rank. The caller frees it.
+static uint64_t *find_rank_excesses(const struct delays *delays, size_t column)
 {
-	AUTO(vec_release) VEC(uint64_t) times_ns = {0};
-	for (size_t i = 0; i < delays->log->threads.count; i++)
-		VEC_PUSH(&times_ns, delays->ledgers[i].totals_ns[column]);
-	VEC_SORT(&times_ns, compare_times);
-	return times_ns.count ? times_ns.items[(times_ns.count - 1) / 2] : 0;
+	size_t actor_count = delays->log->threads.count;
+	size_t place_count = 0;
+	for (size_t actor = 0; actor < actor_count; actor++)
+		if (delays->places[actor] != NO_INDEX)
+			place_count = MAX(place_count, delays->places[actor] + 1);
+	uint64_t *times_ns = memory_new(place_count, sizeof(*times_ns));
+	AUTO(memory_release) bool *has_actor = memory_new(place_count, sizeof(*has_actor));
+	for (size_t actor = 0; actor < actor_count; actor++) {
+		if (delays->places[actor] == NO_INDEX)
+			continue;
+		times_ns[delays->places[actor]] += delays->ledgers[actor].totals_ns[column];
+		has_actor[delays->places[actor]] = true;
+	}
+
+	AUTO(vec_release) VEC(uint64_t) sorted_ns = {0};
+	for (size_t place = 0; place < place_count; place++)
+		if (has_actor[place])
+			VEC_PUSH(&sorted_ns, times_ns[place]);
+	VEC_SORT(&sorted_ns, compare_times);
+	uint64_t median_ns = sorted_ns.count ? sorted_ns.items[(sorted_ns.count - 1) / 2] : 0;
+	for (size_t place = 0; place < place_count; place++)
+		times_ns[place] -= MIN(times_ns[place], median_ns);
+	return times_ns;
 }
 
 static void list_costs(const struct delays *delays, const struct delay_cost *costs,
 		       delay_cost_list *out)
 {
 	for (size_t column = COLUMN_MINOR; column < delays->column_count; column++) {
-		uint64_t median_ns = lower_median_ns(delays, column);
+		AUTO(memory_release) uint64_t *excesses_ns = find_rank_excesses(delays, column);
 		for (uint32_t actor = 0; actor < delays->log->threads.count; actor++) {
 			struct delay_cost cost = costs[actor * delays->column_count + column];
 			if (cost.direct_ns == 0)
 				continue;
-			uint64_t total_ns = delays->ledgers[actor].totals_ns[column];
 			cost.actor = actor;
 			cost.activity = delays->activities[column];
-			cost.excess_ns = total_ns > median_ns ? total_ns - median_ns : 0;
+			cost.excess_ns = excesses_ns[delays->places[actor]];
+			excesses_ns[delays->places[actor]] = 0;
 			VEC_PUSH(out, cost);
 		}
 	}

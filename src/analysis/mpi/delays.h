@@ -24,7 +24,8 @@ struct delay_cost {
 	/// Waiting for this actor, and waiting for those that it held up.
 	double direct_ns;
 	double indirect_ns;
-	/// Its time in the activity beyond that of the median actor, waiting apart.
+	/// Its rank's time in the activity beyond that of the median rank, waiting apart. Only the
+	/// first of a rank's costs for an activity has it.
 	uint64_t excess_ns;
 };
 
@@ -32,8 +33,11 @@ typedef VEC(struct delay_cost) delay_cost_list;
 
 struct delays;
 
-/// `is_helper` says by actor whether another thread of its rank initialised MPI, and is borrowed.
-struct delays *delays_new(const struct call_log *log, const bool *is_helper);
+/// Both arrays are by actor, and are borrowed: its rank's place in the job, which only one
+/// that is never replayed may lack, and whether another
+/// thread of that rank initialised MPI.
+struct delays *delays_new(const struct call_log *log, const uint32_t *places,
+			  const bool *is_helper);
 
 // These take what a replay gives.
 void delays_call(struct delays *delays, uint32_t actor, const struct logged_call *call);

@@ -244,7 +244,7 @@ struct error *waiting_analyse(struct job *job, const struct job_samples *samples
 		.places = indices_new(job->log.threads.count),
 		.is_helper = find_helpers(job),
 	};
-	tally.delays = delays_new(&job->log, tally.is_helper);
+	tally.delays = delays_new(&job->log, tally.places, tally.is_helper);
 	for (size_t i = 0; i < job->log.threads.count; i++)
 		tally.places[i] = job_place_of_thread(job, job->log.threads.items[i].thread);
 
