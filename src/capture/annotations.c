@@ -57,15 +57,23 @@ static void list_search_folders(const struct compiler_call *call, string_list *f
 			string_list_adopt(folders, compiler_call_path(call, option->value));
 }
 
-/// True if the call's sources use the module, and none of them defines it.
-static bool uses_module(const struct compiler_call *call, const string_list *folders)
+enum module_use {
+	USE_NONE,
+	/// They use other modules, which may. flang then reads its file too.
+	USE_POSSIBLE,
+	USE_CERTAIN,
+};
+
+/// Whether the call's sources use the module without defining it.
+static enum module_use find_module_use(const struct compiler_call *call, const string_list *folders)
 {
 	AUTO(module_mentions_release) struct module_mentions mentions = {0};
 	VEC_FOREACH(source, &call->sources)
 		if (source->language == LANGUAGE_FORTRAN && path_is_regular_file(source->path))
 			fortran_scan(source->path, source->is_fixed_form, folders, &mentions);
-	return string_list_contains(&mentions.used, MODULE_NAME) &&
-	       !string_list_contains(&mentions.defined, MODULE_NAME);
+	if (mentions.used.count == 0 || string_list_contains(&mentions.defined, MODULE_NAME))
+		return USE_NONE;
+	return string_list_contains(&mentions.used, MODULE_NAME) ? USE_CERTAIN : USE_POSSIBLE;
 }
 
 /// Each compiler, and each version of the module, has a folder that stays: dependency files name
@@ -108,7 +116,8 @@ char *annotations_module_option(const struct compiler_call *call, const char *co
 {
 	AUTO(string_list_release) string_list folders = {0};
 	list_search_folders(call, &folders);
-	if (!uses_module(call, &folders))
+	enum module_use use = find_module_use(call, &folders);
+	if (use == USE_NONE)
 		return NULL;
 	AUTO(memory_release) char *own_module = fortran_find_file(&folders, MODULE_FILE);
 	AUTO(memory_release) char *source = private_file("include/hotseat.f90");
@@ -118,7 +127,10 @@ char *annotations_module_option(const struct compiler_call *call, const char *co
 		return NULL;
 
 	AUTO(memory_release) char *module_path = string_format("%s/" MODULE_FILE, folder);
-	if (access(module_path, R_OK) != 0)
+	bool is_compiled = access(module_path, R_OK) == 0;
+	if (!is_compiled && use == USE_POSSIBLE)
+		return NULL;
+	if (!is_compiled)
 		error_free(compile_module(compiler_path, source, module_path));
 	return string_format("-I%s", folder);
 }
@@ -158,7 +170,7 @@ static bool links_module_users(const struct compiler_call *call)
 {
 	AUTO(string_list_release) string_list folders = {0};
 	list_search_folders(call, &folders);
-	if (uses_module(call, &folders))
+	if (find_module_use(call, &folders) == USE_CERTAIN)
 		return true;
 	if (!links_fortran(call))
 		return false;

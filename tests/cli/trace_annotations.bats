@@ -102,6 +102,22 @@ fortran_regions_are_found() {
 	done
 }
 
+@test "a module that uses the Fortran module can be used and extended by sources that do not" {
+	printf '%s\n' 'module solver' 'use hotseat' private 'public solve, later' interface \
+		'module subroutine later' 'end subroutine' 'end interface' contains 'subroutine solve' \
+		'call hotseat_progress("step")' 'end subroutine' 'end module' >solver.f90
+	printf '%s\n' 'submodule (solver) rest' contains 'module subroutine later' 'end subroutine' \
+		'end submodule' >rest.f90
+	printf '%s\n' 'use solver' 'call solve' 'call later' end >main.f90
+	for compiler in gfortran flang-new-19; do
+		run -0 hotseat build -- sh -c "for name in solver rest main; do
+			$compiler -c \$name.f90 || exit; done; $compiler solver.o rest.o main.o"
+		equals "$output" "hotseat: kept the IR of 3 of 3 sources"
+		./a.out
+		rm ./*mod
+	done
+}
+
 @test "a project that compiles the Fortran module itself builds under hotseat as well" {
 	cp "$INCLUDE/hotseat.f90" .
 	hotseat build -- sh -c "gfortran -c hotseat.f90 && gfortran $ANNOTATED/phases.f90 hotseat.o -o phases"
