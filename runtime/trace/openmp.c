@@ -218,9 +218,9 @@ static long wrap_barrier(long a, long b, long c, long d, long e, long f, long g,
 	uint32_t region = barrier_region((uintptr_t)__builtin_return_address(0));
 	bool wants_timing = team.is_timed && region != NO_REGION && !region_is_muted(region);
 	bool is_timed = wants_timing && hotseat_region_open(region);
-	// One thread counts for all, or they would fight over the counter.
-	if (!wants_timing && team.member == 0)
-		region_count_untimed(region, team.size);
+	// No thread can count for all: GCC may give one barrier several places in the code.
+	if (!wants_timing && team.size > 0)
+		region_count_untimed_in_team(region, team.member);
 
 	team.is_waiting = true;
 	long result = original(a, b, c, d, e, f, g, h);

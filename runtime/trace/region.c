@@ -114,7 +114,13 @@ void region_open_even_if_muted(uint32_t region)
 void region_count_untimed(uint32_t region, uint64_t count)
 {
 	if (region != NO_REGION)
-		session->regions.untimed_calls[region] += count;
+		session->regions.untimed_calls[0][region] += count;
+}
+
+void region_count_untimed_in_team(uint32_t region, uint32_t member)
+{
+	if (region != NO_REGION)
+		session->regions.untimed_calls[member % REGION_COUNT_STRIPES][region]++;
 }
 
 bool hotseat_region_open(uint32_t region)

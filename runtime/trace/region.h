@@ -14,3 +14,5 @@ bool region_is_muted(uint32_t region);
 void region_open_even_if_muted(uint32_t region);
 /// Does nothing for NO_REGION.
 void region_count_untimed(uint32_t region, uint64_t count);
+/// Counts one, where all threads of a team may do so at once.
+void region_count_untimed_in_team(uint32_t region, uint32_t member);

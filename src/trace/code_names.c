@@ -168,6 +168,7 @@ void code_names_rename_body(struct code_names *names, uint64_t elf_vaddr, struct
 		source.file = function->file;
 		source.line = function->line;
 	}
-	*function = describe(names, function->module, elf_vaddr, source, "omp body");
+	const char *kind = strstr(symbol, ".reduction_func") ? "omp reduction" : "omp body";
+	*function = describe(names, function->module, elf_vaddr, source, kind);
 	function->symbol = symbol;
 }

@@ -141,12 +141,20 @@ void regions_note_incident(struct regions *regions, struct incident incident)
 	regions->incidents.items[incident.function.index].by_kind[incident.kind]++;
 }
 
+static uint64_t untimed_calls_of(const struct regions *regions, uint32_t id)
+{
+	uint64_t sum = 0;
+	for (size_t stripe = 0; stripe < REGION_COUNT_STRIPES; stripe++)
+		sum += regions->directory->untimed_calls[stripe][id];
+	return sum;
+}
+
 void regions_add_untimed_calls(const struct regions *regions, uint64_t *calls)
 {
 	for (uint32_t id = 0; id < id_limit(regions); id++)
 		if (regions->known[id].defined)
 			calls[regions->known[id].region.function.index] +=
-				regions->directory->untimed_calls[id];
+				untimed_calls_of(regions, id);
 }
 
 /// Regions that come to the same name share a function.
@@ -164,8 +172,7 @@ static void set_counts(struct regions *regions, const char *fact, const _Atomic 
 void regions_update(struct regions *regions)
 {
 	for (uint32_t id = 0; id < id_limit(regions); id++)
-		if (regions->directory->untimed_calls[id] + regions->directory->merged_calls[id] >
-		    0)
+		if (untimed_calls_of(regions, id) + regions->directory->merged_calls[id] > 0)
 			find_region(regions, id);
 	set_counts(regions, FACT_UNTIMED_RUNS, regions->directory->untimed_runs);
 	set_counts(regions, FACT_MERGED_CALLS, regions->directory->merged_calls);

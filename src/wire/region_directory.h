@@ -12,6 +12,8 @@ enum {
 	REGION_NAMES_BYTES = 1 << 21,
 	/// A longer name is cut.
 	MAX_REGION_NAME_BYTES = 1024,
+	/// The threads of a team count in this many places, so as not to fight over one.
+	REGION_COUNT_STRIPES = 8,
 };
 
 struct wire_region {
@@ -35,9 +37,9 @@ struct region_directory {
 	_Atomic uint32_t hash[REGION_HASH_SIZE];
 	/// By id.
 	struct wire_region entries[MAX_REGIONS];
-	/// By id: times that it was opened and left no events. They are apart from the entries,
-	/// which every thread reads.
-	_Atomic uint64_t untimed_calls[MAX_REGIONS];
+	/// By stripe and id: times that it was opened and left no events. They are apart from the
+	/// entries, which every thread reads.
+	_Atomic uint64_t untimed_calls[REGION_COUNT_STRIPES][MAX_REGIONS];
 	/// By id, for a parallel region: how many runs those were part of.
 	_Atomic uint64_t untimed_runs[MAX_REGIONS];
 	/// By id, for a function of MPI: polls that one of its regions stands for as well.

@@ -160,6 +160,23 @@ every_construct_is_found() {
 	contains "$(hotseat report trace.hot)" "+ A time is only of the first calls"
 }
 
+@test "a barrier that GCC has copied is counted where each thread passes it" {
+	cat >single.c <<-'END'
+		#include <unistd.h>
+		int main(void) {
+			#pragma omp parallel num_threads(3)
+			for (int i = 0; i < 10000; i++) {
+				#pragma omp single
+				getppid();
+			}
+		}
+	END
+	gcc -O2 -fopenmp single.c -o single
+	OMP_WAIT_POLICY=passive adapted -- ./single
+	holds report.json '[.functions[] | select(.name | endswith("[omp barrier]")).calls] | sort |
+		. == [10000, 20000] or . == [30000]'
+}
+
 @test "a recursive region that the budget mutes still ends with its outermost call" {
 	cat >walk.c <<-'END'
 		#include <hotseat.h>
