@@ -94,7 +94,7 @@ char *name_without_templates(const char *name)
 	size_t name_start = 0;
 	bool is_template = false;
 	bool in_operator = false;
-	int brace_depth = 0;
+	int bracket_depth = 0;
 	for (const char *text = name; *text;) {
 		if (*text == '<') {
 			text = skip_group(text, '>');
@@ -105,8 +105,8 @@ char *name_without_templates(const char *name)
 			continue;
 		}
 		in_operator |= text_starts_with(text, OPERATOR);
-		brace_depth += (*text == '{') - (*text == '}');
-		if (*text == ' ' && !in_operator && brace_depth == 0 && text[1] != '[')
+		bracket_depth += (*text == '{' || *text == '[') - (*text == '}' || *text == ']');
+		if (*text == ' ' && !in_operator && bracket_depth == 0 && text[1] != '[')
 			name_start = out.size + 1;
 		text = copy_token(text, &out);
 	}

@@ -59,6 +59,8 @@ static void operators_keep_their_brackets(void **state)
 	assert_shortened("Ptr<LongTypeName>::operator->() const", 21, "Ptr<...>::operator->");
 	assert_shortened("bool operator< <LongTypeName>(A, B)", 20, "operator< <...>");
 	assert_shortened("Box<LongTypeName>::operator bool()", 24, "Box<...>::operator bool");
+	assert_shortened("double relax<double>():3 [omp closing barrier]", 36,
+			 "relax<...>:3 [omp closing barrier]");
 }
 
 static void any_text_fits_and_stays_valid(void **state)
