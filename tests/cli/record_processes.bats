@@ -115,10 +115,12 @@ server_is_as_it_was() {
 	server_is_as_it_was
 }
 
+with_title() {
+	exec -a "server: master process -c /etc/main.conf" "$1"
+}
+
 @test "a server that has replaced its arguments by a title goes by its executable" {
-	(exec -a "server: master process -c /etc/main.conf" "$(program server)") >server.out 3>&- &
-	server=$!
-	wait_until grep -qs ready server.out
+	runner=with_title start_server
 	recorded -p "$server" --duration 100ms
 	holds report.json ".run.command == [\"$(realpath "$(program server)")\"]"
 	server_is_as_it_was
