@@ -60,8 +60,9 @@ unharmed() {
 	# Of two equal functions, the other then takes 75 % of the time. Without delays it is 50 %.
 	within "$output" 68 80
 	within "$(fact spared)" $(($(fact first) * 9 / 10)) "$(fact first)"
-	local others=$(($(fact in_scope) + $(fact unresolved) + $(fact in_kernel) - $(fact spared)))
-	within "$(fact delay)" $((2 * others - 40)) $((2 * others))
+	# Time in the kernel is charged in arrears, and what is owed lapses when the window changes.
+	local others=$(($(fact in_scope) + $(fact unresolved) - $(fact spared)))
+	within "$(fact delay)" $((2 * others - 40)) $((2 * (others + $(fact in_kernel))))
 }
 
 @test "the program makes headway at the largest factor" {

@@ -160,6 +160,7 @@ int main(int argc, char **argv)
 
 	check(supervisor_new(&run.supervisor));
 	check(engine_new(&run.engine));
+	slow(&run, run.turns.items[0].factor);
 	check(engine_start(run.engine, run.supervisor, (struct process_options){.argv = argv + 4}));
 	for (size_t i = 0; !supervisor_program_end(run.supervisor); i++)
 		run_window(&run, &run.turns.items[i % run.turns.count]);
