@@ -65,7 +65,7 @@ static bool is_same_link(int folder, const char *path, const char *own_link)
 const char *path_behind_own_link(int folder, uint64_t address)
 {
 	static const char *const own_links[] = {"/proc/self/exe", "/proc/thread-self/exe"};
-	char path[PROC_PATH_BYTES];
+	char path[PATH_MAX];
 	if (guest_read_string(path, address, sizeof(path)) < 0)
 		return NULL;
 	const char *slash = strrchr(path, '/');
