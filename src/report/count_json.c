@@ -59,10 +59,7 @@ static void put_count(struct document *doc, const struct views *views)
 	VEC_FOREACH(edge, &views->costs->functions.edges)
 		calls += edge->calls;
 	json_begin_object(&doc->json, "count");
-	if (profile_knows_calls(doc->profile))
-		document_count(doc, "calls", calls);
-	else
-		json_put_null(&doc->json, "calls");
+	document_calls(doc, calls);
 	put_parts(doc);
 	json_begin_object(&doc->json, "conditions");
 	VEC_FOREACH(fact, &doc->profile->facts)

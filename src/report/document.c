@@ -19,6 +19,14 @@ void document_count(struct document *doc, const char *key, uint64_t count)
 	json_put_integer(&doc->json, key, count > INT64_MAX ? INT64_MAX : (int64_t)count);
 }
 
+void document_calls(struct document *doc, uint64_t calls)
+{
+	if (profile_knows_calls(doc->profile))
+		document_count(doc, "calls", calls);
+	else
+		json_put_null(&doc->json, "calls");
+}
+
 void document_value(struct document *doc, const char *key, const struct metric *metric,
 		    uint64_t value)
 {

@@ -22,6 +22,8 @@ void document_begin(struct document *doc);
 void document_end(struct document *doc);
 
 void document_count(struct document *doc, const char *key, uint64_t count);
+/// Null if the profile does not know calls.
+void document_calls(struct document *doc, uint64_t calls);
 /// A value of a metric, which may have a fraction.
 void document_value(struct document *doc, const char *key, const struct metric *metric,
 		    uint64_t value);

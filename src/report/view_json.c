@@ -21,20 +21,12 @@ static void put_total(struct document *doc, const struct usage *usages)
 	document_by_metric(doc, "total", &usages->total.value, sizeof(*usages));
 }
 
-static void put_calls(struct document *doc, const struct usage *usages)
-{
-	if (profile_knows_calls(doc->profile))
-		document_count(doc, "calls", usages->total.samples);
-	else
-		json_put_null(&doc->json, "calls");
-}
-
 static void put_usages(struct document *doc, const struct usage *usages)
 {
 	put_self(doc, usages);
 	put_total(doc, usages);
 	if (profile_is_count(doc->profile)) {
-		put_calls(doc, usages);
+		document_calls(doc, usages->total.samples);
 	} else if (!doc->summary) {
 		document_samples_by_metric(doc, "self_samples", &usages->self.samples,
 					   sizeof(*usages));
@@ -74,7 +66,7 @@ static void put_row_usages(struct document *doc, const struct views *views,
 	} else if (views->costs &&
 		   (table == &views->callers.rows || table == &views->callees.rows)) {
 		put_total(doc, usages);
-		put_calls(doc, usages);
+		document_calls(doc, usages->total.samples);
 	} else {
 		put_usages(doc, usages);
 	}
