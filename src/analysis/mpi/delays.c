@@ -356,14 +356,19 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+static size_t count_places(const struct delays *delays)
+{
+	size_t count = 0;
+	for (size_t actor = 0; actor < delays->log->threads.count; actor++)
+		if (delays->places[actor] != NO_INDEX)
+			count = MAX(count, delays->places[actor] + 1);
+	return count;
+}
+
 /// By place: each rank's time in a column beyond that of the median rank. The caller frees it.
-static uint64_t *find_rank_excesses(const struct delays *delays, size_t column)
+static uint64_t *find_rank_excesses(const struct delays *delays, size_t column, size_t place_count)
 {
 	size_t actor_count = delays->log->threads.count;
-	size_t place_count = 0;
-	for (size_t actor = 0; actor < actor_count; actor++)
-		if (delays->places[actor] != NO_INDEX)
-			place_count = MAX(place_count, delays->places[actor] + 1);
 	uint64_t *times_ns = memory_new(place_count, sizeof(*times_ns));
 	AUTO(memory_release) bool *has_actor = memory_new(place_count, sizeof(*has_actor));
 	for (size_t actor = 0; actor < actor_count; actor++) {
@@ -387,8 +392,10 @@ static uint64_t *find_rank_excesses(const struct delays *delays, size_t column)
 static void list_costs(const struct delays *delays, const struct delay_cost *costs,
 		       delay_cost_list *out)
 {
+	size_t place_count = count_places(delays);
 	for (size_t column = COLUMN_MINOR; column < delays->column_count; column++) {
-		AUTO(memory_release) uint64_t *excesses_ns = find_rank_excesses(delays, column);
+		AUTO(memory_release)
+		uint64_t *excesses_ns = find_rank_excesses(delays, column, place_count);
 		for (uint32_t actor = 0; actor < delays->log->threads.count; actor++) {
 			struct delay_cost cost = costs[actor * delays->column_count + column];
 			if (cost.direct_ns == 0)

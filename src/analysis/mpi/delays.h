@@ -33,9 +33,8 @@ typedef VEC(struct delay_cost) delay_cost_list;
 
 struct delays;
 
-/// Both arrays are by actor, and are borrowed: its rank's place in the job, which only one
-/// that is never replayed may lack, and whether another
-/// thread of that rank initialised MPI.
+/// Both arrays are by actor, and are borrowed: its rank's place in the job, which only one that is
+/// never replayed may lack, and whether another thread of that rank initialised MPI.
 struct delays *delays_new(const struct call_log *log, const uint32_t *places,
 			  const bool *is_helper);
 
