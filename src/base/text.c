@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,11 @@ bool text_ends_with(const char *text, const char *suffix)
 	size_t length = strlen(text);
 	size_t suffix_length = strlen(suffix);
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 bool text_skip(const char **text, const char *prefix)

@@ -9,6 +9,8 @@
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/// `pattern` is a shell's, with the extended forms such as @(a|b).
+bool text_matches(const char *pattern, const char *text);
 /// Moves *text past `prefix`, or returns false if it does not start so.
 bool text_skip(const char **text, const char *prefix);
 /// Cuts the white space off the end in place, and returns where that at the start ends.

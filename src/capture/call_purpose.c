@@ -1,6 +1,5 @@
 #include "capture/call_purpose.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -22,7 +21,7 @@ static bool is_probe_path(const struct compiler_call *call, const char *path)
 {
 	AUTO(memory_release) char *absolute = compiler_call_path(call, path);
 	for (size_t i = 0; i < ARRAY_LENGTH(probe_patterns); i++)
-		if (fnmatch(probe_patterns[i], absolute, FNM_EXTMATCH) == 0)
+		if (text_matches(probe_patterns[i], absolute))
 			return true;
 	return false;
 }
@@ -65,7 +64,7 @@ static bool is_foreign(const struct compiler_call *call, const char *driver_name
 	if (target &&
 	    !is_native_triple(target->value ? target->value : strchr(target->name, '=') + 1))
 		return true;
-	bool has_triple = fnmatch("?*-@(gcc|?++|gfortran|clang)*", driver_name, FNM_EXTMATCH) == 0;
+	bool has_triple = text_matches("?*-@(gcc|?++|gfortran|clang)*", driver_name);
 	return (has_triple && !is_native_triple(driver_name)) ||
 	       compiler_call_enables(call, "-m@(16|32|x32)", "-m64");
 }

@@ -1,11 +1,11 @@
 #include "capture/compilation.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "capture/child.h"
 #include "capture/fortran.h"
 #include "capture/gcc_fallback.h"
@@ -148,7 +148,7 @@ static bool object_defines(const char *object, const char *pattern)
 		return false;
 	AUTO(function_table_release) struct function_table *table = function_table_new(file);
 	VEC_FOREACH(function, &table->functions)
-		if (fnmatch(pattern, function->symbol, FNM_EXTMATCH) == 0)
+		if (text_matches(pattern, function->symbol))
 			return true;
 	return false;
 }

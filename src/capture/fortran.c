@@ -1,6 +1,5 @@
 #include "capture/fortran.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -16,7 +15,7 @@ static struct error *preprocess(const struct frontend_job *job, const char *outp
 	AUTO(string_list_release) string_list command = {0};
 	string_list_add(&command, job->call->compiler);
 	VEC_FOREACH(option, &job->call->options) {
-		if (fnmatch(PREPROCESSOR_OPTIONS, option->name, FNM_EXTMATCH) != 0)
+		if (!text_matches(PREPROCESSOR_OPTIONS, option->name))
 			continue;
 		string_list_add(&command, option->name);
 		if (option->value)

@@ -1,11 +1,11 @@
 #include "capture/gcc_fallback.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "capture/gimple_ir.h"
 
 #define KEPT_OPTIONS \
@@ -16,17 +16,12 @@
 	"sanitize*|instrument*|check?(=*)|bounds-check|plugin*|*prefix-map=*|compare-debug*|" \
 	"deps-*|diagnostics*|modules*|module-@(mapper|header|only)*)"
 
-static bool matches(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
-
 static void add_user_options(const struct compiler_call *call, string_list *command)
 {
 	VEC_FOREACH(option, &call->options) {
-		bool is_module_folder = matches("-J", option->name);
-		if (!is_module_folder && (!matches(KEPT_OPTIONS, option->name) ||
-					  matches(DROPPED_OPTIONS, option->name)))
+		bool is_module_folder = text_matches("-J", option->name);
+		if (!is_module_folder && (!text_matches(KEPT_OPTIONS, option->name) ||
+					  text_matches(DROPPED_OPTIONS, option->name)))
 			continue;
 		string_list_add(command, is_module_folder ? "-I" : option->name);
 		if (option->value)

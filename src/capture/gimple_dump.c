@@ -1,6 +1,5 @@
 #include "capture/gimple_dump.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -66,7 +65,7 @@ static struct gimple_variable variable_of_type(const char *type)
 		.is_unsigned = strstr(type, "unsigned") || strstr(type, "sizetype") ||
 			       strstr(type, "size_t") || strstr(type, "uint")};
 	for (size_t i = 0; i < ARRAY_LENGTH(type_patterns); i++) {
-		if (fnmatch(type_patterns[i].pattern, type, FNM_EXTMATCH) == 0) {
+		if (text_matches(type_patterns[i].pattern, type)) {
 			variable.type = type_patterns[i].type;
 			break;
 		}
@@ -217,7 +216,7 @@ void gimple_dump_keep(struct gimple_dump *dump, const char *pattern)
 {
 	size_t kept_count = 0;
 	VEC_FOREACH(function, &dump->functions) {
-		if (fnmatch(pattern, function->symbol, FNM_EXTMATCH) == 0)
+		if (text_matches(pattern, function->symbol))
 			dump->functions.items[kept_count++] = *function;
 		else
 			function_release(function);

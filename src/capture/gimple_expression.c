@@ -1,6 +1,5 @@
 #include "capture/gimple_expression.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -57,7 +56,7 @@ bool operand_is_absent(const char *operand)
 static const struct operation *find_operation(const struct operation *operation, const char *code)
 {
 	for (; operation->pattern; operation++)
-		if (fnmatch(operation->pattern, code, FNM_EXTMATCH) == 0)
+		if (text_matches(operation->pattern, code))
 			return operation;
 	return NULL;
 }
@@ -146,7 +145,7 @@ static struct ir_value compute_arithmetic(struct value_writer *writer, const cha
 static bool is_arithmetic(const char *code)
 {
 	return find_operation(binary_operations, code) ||
-	       fnmatch("@(min|max|abs|absu|negate|*_not)_expr", code, FNM_EXTMATCH) == 0;
+	       text_matches("@(min|max|abs|absu|negate|*_not)_expr", code);
 }
 
 static struct ir_value compute(struct value_writer *writer,

@@ -1,5 +1,6 @@
 #include "capture/strip.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -94,24 +95,68 @@ static bool succeeds(const char *tool, const string_list *removed_sections, char
 	return true;
 }
 
+/// The word that names a file which the command reads and does not change, or NULL.
+static char **find_plain_input(const struct strip_call *call, const string_list *words,
+			       const char *path)
+{
+	char **found = NULL;
+	VEC_FOREACH(word, words) {
+		if (strcmp(*word, path) != 0)
+			continue;
+		if (found)
+			return NULL;
+		found = word;
+	}
+	bool is_before_output = call->has_one_input && found && found[1] && found[1][0] != '-';
+	return call->has_output_option || is_before_output ? found : NULL;
+}
+
+/// Puts a copy without the relocations in place of the file that *input names.
+static bool replace_input(const char *tool, const struct strip_call *call,
+			  const struct targets *targets, const char *folder, char **input)
+{
+	AUTO(memory_release) char *copy = string_format("%s/%s", folder, path_base_name(*input));
+	char *objcopy_words[] = {"-p", *input, copy, NULL};
+	char *strip_words[] = {"-p", IDLE_OPTION, *input, "-o", copy, NULL};
+	if (!succeeds(tool, &targets->kept_relocations,
+		      call->has_one_input ? objcopy_words : strip_words))
+		return false;
+	free(*input);
+	*input = TAKE(copy);
+	return true;
+}
+
+/// binutils heeds even the relocations that it is about to remove, so they have to go first.
+static bool succeeds_in_two_steps(const char *tool, const struct strip_call *call,
+				  const struct targets *targets)
+{
+	AUTO(string_list_release) string_list words = {0};
+	string_list_add_all(&words, call->softened_words.items);
+	AUTO(scratch_folder_release) char *folder = NULL;
+	char **input = find_plain_input(call, &words, targets->paths.items[0]);
+	if (input) {
+		error_free(scratch_folder_new(&folder));
+		if (!folder || !replace_input(tool, call, targets, folder, input))
+			return false;
+	} else {
+		VEC_FOREACH(path, &targets->paths)
+			succeeds(tool, &targets->kept_relocations,
+				 (char *[]){IDLE_OPTION, *path, NULL});
+	}
+	return succeeds(tool, &(string_list){0}, words.items);
+}
+
 /// The tools refuse to remove a symbol or a section that a relocation names.
 static bool succeeds_somehow(const char *tool, const struct strip_call *call,
 			     const struct targets *targets)
 {
 	char *const *words = call->softened_words.items;
-	const string_list no_sections = {0};
-	if (succeeds(tool, &no_sections, words))
+	if (succeeds(tool, &(string_list){0}, words))
 		return true;
 	if (targets->have_object || targets->kept_relocations.count == 0)
 		return false;
-	if (succeeds(tool, &targets->kept_relocations, words))
-		return true;
-	if (!call->names_symbols)
-		return false;
-	// binutils heeds even the relocations that it is about to remove.
-	VEC_FOREACH(path, &targets->paths)
-		succeeds(tool, &targets->kept_relocations, (char *[]){IDLE_OPTION, *path, NULL});
-	return succeeds(tool, &no_sections, words);
+	return succeeds(tool, &targets->kept_relocations, words) ||
+	       (call->names_symbols && succeeds_in_two_steps(tool, call, targets));
 }
 
 bool strip_run_softened(const char *tool_file, char *const *argv)

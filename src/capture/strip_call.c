@@ -1,6 +1,5 @@
 #include "capture/strip_call.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -40,11 +39,6 @@ static void argument_list_release(argument_list *arguments)
 	VEC_FOREACH(argument, arguments)
 		free(argument->word);
 	vec_release(arguments);
-}
-
-static bool matches(const char *pattern, const char *word)
-{
-	return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
 }
 
 /// LLVM's tools are one file, which goes by the name that it is called by. NULL for its other uses.
@@ -98,7 +92,7 @@ static argument_list read_arguments(const struct dialect *dialect, char *const *
 static bool has_option(const argument_list *arguments, const char *pattern)
 {
 	VEC_FOREACH(argument, arguments)
-		if (matches(pattern, argument->word))
+		if (text_matches(pattern, argument->word))
 			return true;
 	return false;
 }
@@ -113,22 +107,23 @@ static bool drops_symbols(const struct dialect *dialect, const argument_list *ar
 static bool is_understood(const argument_list *arguments)
 {
 	VEC_FOREACH(argument, arguments)
-		if (matches("@(@*|--@(strip|dis|only-k)*)", argument->word) &&
-		    !matches("@(" LONG_DROPS "|" OTHER_MODES "|" KEEPS_NO_CODE ")", argument->word))
+		if (text_matches("@(@*|--@(strip|dis|only-k)*)", argument->word) &&
+		    !text_matches("@(" LONG_DROPS "|" OTHER_MODES "|" KEEPS_NO_CODE ")",
+				  argument->word))
 			return false;
 	return true;
 }
 
-static string_list softened_words(const struct dialect *dialect, const argument_list *arguments)
+static string_list softened_words(const struct dialect *dialect, const argument_list *arguments,
+				  bool is_changed)
 {
 	string_list words = {0};
 	// They tell apart the static functions of one name.
 	string_list_add(&words, "--keep-file-symbols");
-	bool is_changed = drops_symbols(dialect, arguments);
 	if (is_changed)
 		string_list_add(&words, "--strip-debug");
 	VEC_FOREACH(argument, arguments) {
-		if (is_changed && matches(dialect->drops_symbols, argument->word))
+		if (is_changed && text_matches(dialect->drops_symbols, argument->word))
 			continue;
 		string_list_add(&words, argument->word);
 		if (argument->value)
@@ -148,13 +143,14 @@ struct strip_call strip_call_parse(const char *tool_file, char *const *argv)
 		if (argument->word[0] != '-')
 			string_list_add(&call.operands, argument->word);
 	call.has_one_input = !dialect->is_strip;
+	call.has_output_option = has_option(&arguments, "-o");
 	call.names_symbols = has_option(&arguments, "@(-N|--strip-sym*)");
 	if (!is_understood(&arguments) || has_option(&arguments, KEEPS_NO_CODE)) {
 		string_list_add_all(&call.softened_words, argv + 1);
 		return call;
 	}
 	call.drops_symbols = drops_symbols(dialect, &arguments);
-	call.softened_words = softened_words(dialect, &arguments);
+	call.softened_words = softened_words(dialect, &arguments, call.drops_symbols);
 	return call;
 }
 

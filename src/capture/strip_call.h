@@ -9,6 +9,8 @@ struct strip_call {
 	string_list operands;
 	/// Only the first file is an input, as with objcopy.
 	bool has_one_input;
+	/// It is strip with -o.
+	bool has_output_option;
 	/// It removes the names of functions.
 	bool drops_symbols;
 	/// It names single symbols to remove.

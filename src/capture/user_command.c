@@ -1,6 +1,5 @@
 #include "capture/user_command.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -107,7 +106,7 @@ static bool has_linker_option(const struct compiler_call *call, const char *patt
 	AUTO(memory_release)
 	char *word_pattern = string_format("?(-Wl,?(*,))@(%s)?(,*)", pattern);
 	VEC_FOREACH(word, &call->arguments)
-		if (fnmatch(word_pattern, *word, FNM_EXTMATCH) == 0)
+		if (text_matches(word_pattern, *word))
 			return true;
 	return false;
 }

@@ -1,6 +1,5 @@
 #include "ir/compiler_call.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -347,7 +346,7 @@ const struct compiler_option *compiler_call_find(const struct compiler_call *cal
 						 const char *pattern)
 {
 	for (size_t i = call->options.count; i-- > 0;)
-		if (fnmatch(pattern, call->options.items[i].name, FNM_EXTMATCH) == 0)
+		if (text_matches(pattern, call->options.items[i].name))
 			return &call->options.items[i];
 	return NULL;
 }

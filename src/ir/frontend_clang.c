@@ -1,6 +1,5 @@
 /// Only options that change what a source means reach clang. The rest (warnings, optimisation,
 /// side files, all that is GCC's alone) are dropped.
-#include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 
@@ -55,17 +54,12 @@ enum attempt {
 	WITHOUT_OPENMP,
 };
 
-static bool matches(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
-
 static bool is_kept(const char *name, enum attempt attempt)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(kept_patterns); i++)
-		if (matches(kept_patterns[i], name))
+		if (text_matches(kept_patterns[i], name))
 			return true;
-	return matches(machine_pattern, name) &&
+	return text_matches(machine_pattern, name) &&
 	       (attempt == AS_GIVEN || !text_starts_with(name, "-march="));
 }
 
@@ -78,7 +72,7 @@ static void add_user_options(const struct frontend_job *job, enum attempt attemp
 			// Past the driver, which would pick up a header that GCC precompiled.
 			string_list_add_all(command, (char *[]){"-Xclang", "-include", "-Xclang",
 								(char *)option->value, NULL});
-		} else if (matches("?(-)-std=@(c|gnu|iso)?*", option->name)) {
+		} else if (text_matches("?(-)-std=@(c|gnu|iso)?*", option->name)) {
 			// GCC only warns of a standard for the other language.
 			if (is_cxx == (strstr(option->name, "++") != NULL))
 				string_list_add(command, option->name);

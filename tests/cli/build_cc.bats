@@ -365,6 +365,39 @@ load build
 	END
 }
 
+@test "removing a symbol into another file leaves the input as it was" {
+	write_c_program
+	hotseat cc gcc -g main.c twice.c -o program
+	cp program before
+	for command in "objcopy -N main program" "strip -N main program -o"; do
+		rm -f changed
+		# shellcheck disable=SC2086 # several words
+		hotseat build -- $command changed
+		cmp program before
+		equals "$(./changed)" 42
+		equals "$(nm changed | grep -c ' main$')" 0
+		equals "$(sources_with_ir changed)" "main.c twice.c"
+	done
+}
+
+@test "a tool that refuses the softened command gets the one that was given" {
+	write_c_program
+	hotseat cc gcc -g main.c twice.c -o program
+	mkdir old
+	cat >old.c <<-'END'
+		#include <stdio.h>
+		#include <string.h>
+		int main(int argc, char **argv) {
+			printf("%d %s\n", argc, argv[1]);
+			return strcmp(argv[1], "-s") != 0;
+		}
+	END
+	gcc old.c -o old/strip
+	run --separate-stderr -0 hotseat build -- old/strip -s program
+	equals "$output" "3 -s"
+	lacks "$stderr" "kept the symbols"
+}
+
 @test "a command that hotseat cannot soften runs as it was given" {
 	write_c_program
 	hotseat cc gcc -g main.c twice.c -o program
