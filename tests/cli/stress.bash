@@ -26,6 +26,9 @@ launch() {
 	env --default-signal=INT,PIPE "STRESSED=$BATS_TEST_TMPDIR" "TMPDIR=$BATS_TEST_TMPDIR/scratch" \
 		setsid "${prefix[@]}" hotseat "$@" >>"$LOG.out" 2>"$LOG.err" 3>&- &
 	hotseat_pid=$!
+	# Until it has its group it may be a copy of this shell, in which a signal runs the traps of
+	# bats. wait_until's pauses would miss hotseat's first moments.
+	until kill -0 -- "-$hotseat_pid" 2>/dev/null || has_ended "$hotseat_pid"; do :; done
 }
 
 nothing_runs() {
