@@ -1,6 +1,5 @@
 #include "capture/strip.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -62,9 +61,8 @@ static void add_if_target(struct targets *targets, const char *path)
 static struct targets find_targets(const struct strip_call *call)
 {
 	struct targets targets = {0};
-	VEC_FOREACH(operand, &call->operands)
-		if (!call->has_one_input || targets.paths.count == 0)
-			add_if_target(&targets, *operand);
+	VEC_FOREACH(input, &call->inputs)
+		add_if_target(&targets, *input);
 	return targets;
 }
 
@@ -95,22 +93,6 @@ static bool succeeds(const char *tool, const string_list *removed_sections, char
 	return true;
 }
 
-/// The word that names a file which the command reads and does not change, or NULL.
-static char **find_plain_input(const struct strip_call *call, const string_list *words,
-			       const char *path)
-{
-	char **found = NULL;
-	VEC_FOREACH(word, words) {
-		if (strcmp(*word, path) != 0)
-			continue;
-		if (found)
-			return NULL;
-		found = word;
-	}
-	bool is_before_output = call->has_one_input && found && found[1] && found[1][0] != '-';
-	return call->has_output_option || is_before_output ? found : NULL;
-}
-
 /// Puts a copy without the relocations in place of the file that *input names.
 static bool replace_input(const char *tool, const struct strip_call *call,
 			  const struct targets *targets, const char *folder, char **input)
@@ -119,7 +101,7 @@ static bool replace_input(const char *tool, const struct strip_call *call,
 	char *objcopy_words[] = {"-p", *input, copy, NULL};
 	char *strip_words[] = {"-p", IDLE_OPTION, *input, "-o", copy, NULL};
 	if (!succeeds(tool, &targets->kept_relocations,
-		      call->has_one_input ? objcopy_words : strip_words))
+		      call->is_objcopy ? objcopy_words : strip_words))
 		return false;
 	free(*input);
 	*input = TAKE(copy);
@@ -133,8 +115,8 @@ static bool succeeds_in_two_steps(const char *tool, const struct strip_call *cal
 	AUTO(string_list_release) string_list words = {0};
 	string_list_add_all(&words, call->softened_words.items);
 	AUTO(scratch_folder_release) char *folder = NULL;
-	char **input = find_plain_input(call, &words, targets->paths.items[0]);
-	if (input) {
+	if (call->has_output) {
+		char **input = &words.items[call->last_input_word];
 		error_free(scratch_folder_new(&folder));
 		if (!folder || !replace_input(tool, call, targets, folder, input))
 			return false;

@@ -11,6 +11,54 @@
 #define OTHER_MODES \
 	"@(-[gSdNX]|--strip-@(debug|dwo|symbol?(s)?(=*))|--discard-locals|--no-strip-all)"
 
+/// The long options of all four tools that never take the next word. Every other one does.
+static const char *const long_flags[] = {
+	"--adjust-warnings",
+	"--allow-broken-links",
+	"--change-leading-char",
+	"--change-warnings",
+	"--compress-debug-sections",
+	"--debugging",
+	"--decompress-debug-sections",
+	"--disable-deterministic-archives",
+	"--discard-all",
+	"--discard-locals",
+	"--enable-deterministic-archives",
+	"--extract-dwo",
+	"--extract-main-partition",
+	"--extract-symbol",
+	"--help",
+	"--impure",
+	"--info",
+	"--interleave",
+	"--keep-file-symbols",
+	"--keep-section-symbols",
+	"--keep-undefined",
+	"--localize-hidden",
+	"--merge-notes",
+	"--only-keep-debug",
+	"--preserve-dates",
+	"--pure",
+	"--readonly-text",
+	"--regex",
+	"--remove-leading-char",
+	"--srec-forceS3",
+	"--strip-all-gnu",
+	"--strip-debug",
+	"--strip-dwo",
+	"--strip-non-alloc",
+	"--strip-section-headers",
+	"--strip-sections",
+	"--strip-swift-symbols",
+	"--strip-unneeded",
+	"--verbose",
+	"--verify-note-sections",
+	"--version",
+	"--weaken",
+	"--wildcard",
+	"--writable-text",
+};
+
 struct dialect {
 	const char *letters_without_value;
 	const char *letters_with_value;
@@ -58,12 +106,26 @@ static bool is_run_of_letters(const struct dialect *dialect, const char *word)
 	return !*rest || strchr(dialect->letters_with_value, *rest);
 }
 
+/// binutils accepts the start of a long option for the whole.
+static bool is_long_option_with_value(const char *word)
+{
+	if (!text_starts_with(word, "--") || text_matches("@(*=*|--no-*)", word))
+		return false;
+	if (strcmp(word, "--keep-section") == 0)
+		return true;
+	for (size_t i = 0; i < ARRAY_LENGTH(long_flags); i++)
+		if (text_starts_with(long_flags[i], word))
+			return false;
+	return true;
+}
+
 /// Takes the argument at *next, with its value, and moves on.
 static void read_argument(const struct dialect *dialect, char *const **next, argument_list *out)
 {
 	const char *word = *(*next)++;
 	if (!is_run_of_letters(dialect, word)) {
-		VEC_PUSH(out, (struct argument){string_copy(word), NULL});
+		bool has_value = is_long_option_with_value(word) && **next;
+		VEC_PUSH(out, (struct argument){string_copy(word), has_value ? *(*next)++ : NULL});
 		return;
 	}
 	for (const char *letter = word + 1; *letter; letter++) {
@@ -114,22 +176,24 @@ static bool is_understood(const argument_list *arguments)
 	return true;
 }
 
-static string_list softened_words(const struct dialect *dialect, const argument_list *arguments,
-				  bool is_changed)
+/// Fills in the inputs, the output and the rest of the softened words.
+static void add_arguments(struct strip_call *call, const struct dialect *dialect,
+			  const argument_list *arguments)
 {
-	string_list words = {0};
-	// They tell apart the static functions of one name.
-	string_list_add(&words, "--keep-file-symbols");
-	if (is_changed)
-		string_list_add(&words, "--strip-debug");
 	VEC_FOREACH(argument, arguments) {
-		if (is_changed && text_matches(dialect->drops_symbols, argument->word))
+		if (call->drops_symbols && text_matches(dialect->drops_symbols, argument->word))
 			continue;
-		string_list_add(&words, argument->word);
+		bool is_file = argument->word[0] != '-';
+		if (is_file && (dialect->is_strip || call->inputs.count == 0)) {
+			string_list_add(&call->inputs, argument->word);
+			call->last_input_word = call->softened_words.count;
+		} else if (is_file || text_matches("@(-o|--output-f*)", argument->word)) {
+			call->has_output = true;
+		}
+		string_list_add(&call->softened_words, argument->word);
 		if (argument->value)
-			string_list_add(&words, argument->value);
+			string_list_add(&call->softened_words, argument->value);
 	}
-	return words;
 }
 
 struct strip_call strip_call_parse(const char *tool_file, char *const *argv)
@@ -138,24 +202,22 @@ struct strip_call strip_call_parse(const char *tool_file, char *const *argv)
 	const struct dialect *dialect = dialect_of(tool_file, path_base_name(argv[0]));
 	if (!dialect)
 		return call;
+	call.is_objcopy = !dialect->is_strip;
 	AUTO(argument_list_release) argument_list arguments = read_arguments(dialect, argv + 1);
-	VEC_FOREACH(argument, &arguments)
-		if (argument->word[0] != '-')
-			string_list_add(&call.operands, argument->word);
-	call.has_one_input = !dialect->is_strip;
-	call.has_output_option = has_option(&arguments, "-o");
-	call.names_symbols = has_option(&arguments, "@(-N|--strip-sym*)");
-	if (!is_understood(&arguments) || has_option(&arguments, KEEPS_NO_CODE)) {
-		string_list_add_all(&call.softened_words, argv + 1);
-		return call;
+	if (is_understood(&arguments) && !has_option(&arguments, KEEPS_NO_CODE)) {
+		call.names_symbols = has_option(&arguments, "@(-N|--strip-sym*)");
+		call.drops_symbols = drops_symbols(dialect, &arguments);
+		// They tell apart the static functions of one name.
+		string_list_add(&call.softened_words, "--keep-file-symbols");
 	}
-	call.drops_symbols = drops_symbols(dialect, &arguments);
-	call.softened_words = softened_words(dialect, &arguments, call.drops_symbols);
+	if (call.drops_symbols)
+		string_list_add(&call.softened_words, "--strip-debug");
+	add_arguments(&call, dialect, &arguments);
 	return call;
 }
 
 void strip_call_release(struct strip_call *call)
 {
-	string_list_release(&call->operands);
+	string_list_release(&call->inputs);
 	string_list_release(&call->softened_words);
 }

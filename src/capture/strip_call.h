@@ -5,19 +5,20 @@
 
 /// Guard it with strip_call_release().
 struct strip_call {
-	/// The words that may be files to work on. None if the tool is used for something else.
-	string_list operands;
-	/// Only the first file is an input, as with objcopy.
-	bool has_one_input;
-	/// It is strip with -o.
-	bool has_output_option;
+	bool is_objcopy;
+	/// The files that it reads. None if the tool is used for something else.
+	string_list inputs;
+	/// It writes another file, and does not change its input.
+	bool has_output;
 	/// It removes the names of functions.
 	bool drops_symbols;
 	/// It names single symbols to remove.
 	bool names_symbols;
-	/// What to give the tool so that it keeps the symbols of functions. They are the words as
-	/// given if they are not understood, or if no code is kept anyway.
+	/// What to give the tool so that it keeps the symbols of functions. They ask for the
+	/// same as those given if these are not understood, or if no code is kept anyway.
 	string_list softened_words;
+	/// The index of the last input among them.
+	size_t last_input_word;
 };
 
 /// `tool_file` is the name of the tool's file, with links followed.

@@ -369,7 +369,10 @@ load build
 	write_c_program
 	hotseat cc gcc -g main.c twice.c -o program
 	cp program before
-	for command in "objcopy -N main program" "strip -N main program -o"; do
+	for command in "objcopy -N main program" "objcopy program -N main" \
+		"objcopy --preserve program --strip-symbol main" \
+		"objcopy --add-gnu-debuglink before -N main program" \
+		"strip -N main program -o" "strip program --strip-symbol main --output-file"; do
 		rm -f changed
 		# shellcheck disable=SC2086 # several words
 		hotseat build -- $command changed
@@ -378,6 +381,14 @@ load build
 		equals "$(nm changed | grep -c ' main$')" 0
 		equals "$(sources_with_ir changed)" "main.c twice.c"
 	done
+}
+
+@test "the value of a long option is not taken for an output file" {
+	write_c_program
+	hotseat cc gcc -g main.c twice.c -o program
+	hotseat build -- objcopy program --strip-symbol main --keep-section .comment
+	equals "$(./program)" 42
+	equals "$(nm program | grep -c ' main$')" 0
 }
 
 @test "a tool that refuses the softened command gets the one that was given" {
