@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "capture/journal.h"
 #include "capture/strip_call.h"
+#include "ir/command_words.h"
 #include "symbols/elf_file.h"
 
 /// Does nothing, but strip removes every symbol unless it is told something else to remove.
@@ -14,15 +15,16 @@
 /// The files of the command that may hold code to trace.
 struct targets {
 	string_list paths;
-	/// The sections that only --emit-relocs has kept in them.
+	/// Those that are linked. The others need their relocations.
+	string_list linked_paths;
+	/// The sections that only --emit-relocs has kept in the linked ones.
 	string_list kept_relocations;
-	/// One is still to be linked, and needs its relocations.
-	bool have_object;
 };
 
 static void targets_release(struct targets *targets)
 {
 	string_list_release(&targets->paths);
+	string_list_release(&targets->linked_paths);
 	string_list_release(&targets->kept_relocations);
 }
 
@@ -52,10 +54,10 @@ static void add_if_target(struct targets *targets, const char *path)
 	if (!file && !file_is_static_library(path))
 		return;
 	string_list_add(&targets->paths, path);
-	if (file && elf_file_header(file)->e_type != ET_REL)
+	if (file && elf_file_header(file)->e_type != ET_REL) {
+		string_list_add(&targets->linked_paths, path);
 		list_unloaded_relocations(file, &targets->kept_relocations);
-	else
-		targets->have_object = true;
+	}
 }
 
 static struct targets find_targets(const struct strip_call *call)
@@ -101,7 +103,7 @@ static bool replace_input(const char *tool, const struct strip_call *call,
 	char *objcopy_words[] = {"-p", *input, copy, NULL};
 	char *strip_words[] = {"-p", IDLE_OPTION, *input, "-o", copy, NULL};
 	if (!succeeds(tool, &targets->kept_relocations,
-		      call->is_objcopy ? objcopy_words : strip_words))
+		      call->is_strip ? strip_words : objcopy_words))
 		return false;
 	free(*input);
 	*input = TAKE(copy);
@@ -121,9 +123,9 @@ static bool succeeds_in_two_steps(const char *tool, const struct strip_call *cal
 		if (!folder || !replace_input(tool, call, targets, folder, input))
 			return false;
 	} else {
-		VEC_FOREACH(path, &targets->paths)
+		VEC_FOREACH(path, &targets->linked_paths)
 			succeeds(tool, &targets->kept_relocations,
-				 (char *[]){IDLE_OPTION, *path, NULL});
+				 (char *[]){"-p", IDLE_OPTION, *path, NULL});
 	}
 	return succeeds(tool, &(string_list){0}, words.items);
 }
@@ -135,15 +137,21 @@ static bool succeeds_somehow(const char *tool, const struct strip_call *call,
 	char *const *words = call->softened_words.items;
 	if (succeeds(tool, &(string_list){0}, words))
 		return true;
-	if (targets->have_object || targets->kept_relocations.count == 0)
+	if (targets->kept_relocations.count == 0)
 		return false;
-	return succeeds(tool, &targets->kept_relocations, words) ||
-	       (call->names_symbols && succeeds_in_two_steps(tool, call, targets));
+	bool are_all_linked = targets->linked_paths.count == targets->paths.count;
+	if (are_all_linked && succeeds(tool, &targets->kept_relocations, words))
+		return true;
+	return call->names_symbols && succeeds_in_two_steps(tool, call, targets);
 }
 
 bool strip_run_softened(const char *tool_file, char *const *argv)
 {
-	AUTO(strip_call_release) struct strip_call call = strip_call_parse(tool_file, argv);
+	AUTO(string_list_release) string_list words = {0};
+	AUTO(error_release) struct error *err = command_expand(argv, ".", &words);
+	if (err)
+		return false;
+	AUTO(strip_call_release) struct strip_call call = strip_call_parse(tool_file, words.items);
 	AUTO(targets_release) struct targets targets = find_targets(&call);
 	if (targets.paths.count == 0 || !succeeds_somehow(argv[0], &call, &targets))
 		return false;

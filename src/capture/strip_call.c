@@ -11,7 +11,7 @@
 #define OTHER_MODES \
 	"@(-[gSdNX]|--strip-@(debug|dwo|symbol?(s)?(=*))|--discard-locals|--no-strip-all)"
 
-/// The long options of all four tools that never take the next word. Every other one does.
+/// The long options that never take the next word, apart from --no-*. All others do.
 static const char *const long_flags[] = {
 	"--adjust-warnings",
 	"--allow-broken-links",
@@ -43,6 +43,7 @@ static const char *const long_flags[] = {
 	"--regex",
 	"--remove-leading-char",
 	"--srec-forceS3",
+	"--strip-all",
 	"--strip-all-gnu",
 	"--strip-debug",
 	"--strip-dwo",
@@ -111,6 +112,7 @@ static bool is_long_option_with_value(const char *word)
 {
 	if (!text_starts_with(word, "--") || text_matches("@(*=*|--no-*)", word))
 		return false;
+	// A whole option, though also the start of a flag.
 	if (strcmp(word, "--keep-section") == 0)
 		return true;
 	for (size_t i = 0; i < ARRAY_LENGTH(long_flags); i++)
@@ -165,12 +167,13 @@ static bool drops_symbols(const struct dialect *dialect, const argument_list *ar
 	       (dialect->is_strip && !has_option(arguments, OTHER_MODES));
 }
 
-/// Not so with a response file, or an option about stripping that is not spelled in full.
+/// Not so with a response file that was not read, or an abbreviated option about stripping.
 static bool is_understood(const argument_list *arguments)
 {
 	VEC_FOREACH(argument, arguments)
-		if (text_matches("@(@*|--@(strip|dis|only-k)*)", argument->word) &&
-		    !text_matches("@(" LONG_DROPS "|" OTHER_MODES "|" KEEPS_NO_CODE ")",
+		if (text_matches("@(@*|--@(strip|disc|only-k)*)", argument->word) &&
+		    !text_matches("@(" LONG_DROPS "|" OTHER_MODES "|" KEEPS_NO_CODE
+				  "|--strip-unneeded-symbol*)",
 				  argument->word))
 			return false;
 	return true;
@@ -183,11 +186,11 @@ static void add_arguments(struct strip_call *call, const struct dialect *dialect
 	VEC_FOREACH(argument, arguments) {
 		if (call->drops_symbols && text_matches(dialect->drops_symbols, argument->word))
 			continue;
-		bool is_file = argument->word[0] != '-';
+		bool is_file = argument->word[0] != '-' || !argument->word[1];
 		if (is_file && (dialect->is_strip || call->inputs.count == 0)) {
 			string_list_add(&call->inputs, argument->word);
 			call->last_input_word = call->softened_words.count;
-		} else if (is_file || text_matches("@(-o|--output-f*)", argument->word)) {
+		} else if (is_file || text_matches("@(-o|--output-fi*)", argument->word)) {
 			call->has_output = true;
 		}
 		string_list_add(&call->softened_words, argument->word);
@@ -202,10 +205,12 @@ struct strip_call strip_call_parse(const char *tool_file, char *const *argv)
 	const struct dialect *dialect = dialect_of(tool_file, path_base_name(argv[0]));
 	if (!dialect)
 		return call;
-	call.is_objcopy = !dialect->is_strip;
+	call.is_strip = dialect->is_strip;
 	AUTO(argument_list_release) argument_list arguments = read_arguments(dialect, argv + 1);
+	// An unread response file might name an output, and then the input must not be changed.
+	call.names_symbols =
+		has_option(&arguments, "@(-N|--strip-sym*)") && !has_option(&arguments, "@*");
 	if (is_understood(&arguments) && !has_option(&arguments, KEEPS_NO_CODE)) {
-		call.names_symbols = has_option(&arguments, "@(-N|--strip-sym*)");
 		call.drops_symbols = drops_symbols(dialect, &arguments);
 		// They tell apart the static functions of one name.
 		string_list_add(&call.softened_words, "--keep-file-symbols");

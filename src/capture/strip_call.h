@@ -5,7 +5,8 @@
 
 /// Guard it with strip_call_release().
 struct strip_call {
-	bool is_objcopy;
+	/// Otherwise it is objcopy.
+	bool is_strip;
 	/// The files that it reads. None if the tool is used for something else.
 	string_list inputs;
 	/// It writes another file, and does not change its input.
@@ -14,8 +15,8 @@ struct strip_call {
 	bool drops_symbols;
 	/// It names single symbols to remove.
 	bool names_symbols;
-	/// What to give the tool so that it keeps the symbols of functions. They ask for the
-	/// same as those given if these are not understood, or if no code is kept anyway.
+	/// What to give the tool so that it keeps the symbols of functions. Nothing is softened
+	/// if the command is not understood, or keeps no code anyway.
 	string_list softened_words;
 	/// The index of the last input among them.
 	size_t last_input_word;

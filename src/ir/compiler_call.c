@@ -4,15 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-
-// Without this, libiberty declares a basename() that clashes with the C library's.
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/libiberty.h>
-
-enum {
-	MAX_RESPONSE_DEPTH = 16,
-	MAX_RESPONSE_FILES = 2000,
-};
+#include "ir/command_words.h"
 
 /// What a suffix, or the value of -x, says about a file.
 struct source_kind {
@@ -134,46 +126,11 @@ enum source_language source_language_of(const char *path)
 	return kind_of_path(path)->language;
 }
 
-void command_split(const char *command, string_list *out)
-{
-	// buildargv() makes one empty word of blank text.
-	if (command[strspn(command, " \t\r\n")] == '\0')
-		return;
-	char **words = buildargv(command);
-	string_list_add_all(out, words);
-	freeargv(words);
-}
-
 char *compiler_call_path(const struct compiler_call *call, const char *path)
 {
 	while (text_starts_with(path, "./"))
 		path += 1 + strspn(path + 1, "/");
 	return path[0] == '/' ? string_copy(path) : string_format("%s/%s", call->folder, path);
-}
-
-/// Like the drivers, keeps "@name" as it is if there is no such file.
-static struct error *expand_words(struct compiler_call *call, char *const *words, unsigned depth,
-				  unsigned *file_count)
-{
-	for (; words && *words; words++) {
-		AUTO(buffer_release) struct buffer text = {0};
-		AUTO(memory_release)
-		char *path = **words == '@' ? compiler_call_path(call, *words + 1) : NULL;
-		AUTO(error_release) struct error *unread = path ? file_read(path, &text) : NULL;
-		if (!path || unread) {
-			string_list_add(&call->arguments, *words);
-			continue;
-		}
-		if (depth == MAX_RESPONSE_DEPTH || ++*file_count > MAX_RESPONSE_FILES)
-			return error_hint(error_new("response files nest too deeply at %s", path),
-					  "see whether one of them names itself");
-		AUTO(string_list_release) string_list inner = {0};
-		command_split(buffer_text(&text), &inner);
-		struct error *err = expand_words(call, inner.items, depth + 1, file_count);
-		if (err)
-			return err;
-	}
-	return NULL;
 }
 
 /// Reads the option at words[0]. Returns how many words it takes.
@@ -319,8 +276,7 @@ struct error *compiler_call_parse(char *const *argv, const char *folder, struct 
 	call->compiler = string_table_keep(&call->strings, argv[0]);
 	call->stage = STAGE_LINK;
 
-	unsigned file_count = 0;
-	struct error *err = expand_words(call, argv + 1, 0, &file_count);
+	struct error *err = command_expand(argv + 1, call->folder, &call->arguments);
 	if (err)
 		return err;
 	read_arguments(call);

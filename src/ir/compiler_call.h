@@ -80,5 +80,3 @@ char *compiler_call_path(const struct compiler_call *call, const char *path);
 
 /// What a file is to a compiler, going by the end of its name.
 enum source_language source_language_of(const char *path);
-/// Appends the words of a command, minding quotes and backslashes.
-void command_split(const char *command, string_list *out);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "ir/command_words.h"
 
 #define MEMORY_LIMIT_BYTES ((size_t)8 << 30)
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "ir/command_words.h"
 #include "ir/frontend.h"
 
 static struct error *add_command(struct source_jobs *jobs, const string_list *command,

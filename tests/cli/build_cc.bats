@@ -369,7 +369,10 @@ load build
 	write_c_program
 	hotseat cc gcc -g main.c twice.c -o program
 	cp program before
+	echo -N main >options
 	for command in "objcopy -N main program" "objcopy program -N main" \
+		"objcopy @options program" "llvm-objcopy-19 @options program" \
+		"objcopy --strip-deb -N main program" \
 		"objcopy --preserve program --strip-symbol main" \
 		"objcopy --add-gnu-debuglink before -N main program" \
 		"strip -N main program -o" "strip program --strip-symbol main --output-file"; do
@@ -383,12 +386,32 @@ load build
 	done
 }
 
-@test "the value of a long option is not taken for an output file" {
+@test "a symbol is removed in place however the command is spelled" {
+	write_c_program
+	hotseat cc gcc -g main.c twice.c -o built
+	gcc -c twice.c
+	echo -N main >options
+	for command in "objcopy program --strip-symbol main --keep-section .comment" \
+		"strip --output-format elf64-x86-64 -N main program" "strip @options program" \
+		"strip -N main program twice.o"; do
+		cp built program
+		touch -d @1000000000 program
+		# shellcheck disable=SC2086 # several words
+		hotseat build -- $command -p
+		equals "$(./program)" 42
+		equals "$(nm program | grep -c ' main$')" 0
+		equals "$(stat -c %Y program)" 1000000000
+	done
+}
+
+@test "strip keeps the symbols with a response file, or an option that only looks like --discard" {
 	write_c_program
 	hotseat cc gcc -g main.c twice.c -o program
-	hotseat build -- objcopy program --strip-symbol main --keep-section .comment
-	equals "$(./program)" 42
-	equals "$(nm program | grep -c ' main$')" 0
+	echo -s >options
+	for option in @options --disable-deterministic-archives; do
+		hotseat build -- strip "$option" program -o stripped
+		equals "$(nm stripped | grep -c ' main$')" 1
+	done
 }
 
 @test "a tool that refuses the softened command gets the one that was given" {

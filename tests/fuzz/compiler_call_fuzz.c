@@ -4,6 +4,7 @@
 #include "capture/call_purpose.h"
 #include "capture/strip_call.h"
 #include "capture/user_command.h"
+#include "ir/command_words.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "capture/call_purpose.h"
+#include "ir/command_words.h"
 #include "support.h"
 #include "wire/capture.h"
 
