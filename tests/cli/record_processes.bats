@@ -25,7 +25,8 @@ agrees_with_getrusage() {
 
 @test "sampled time agrees with getrusage, and each of many busy threads gets its share" {
 	become_unprivileged
-	recorded -- "$(program workers)" 16 100
+	# At equal priority, so many threads can keep hotseat from a CPU until samples are lost.
+	recorded -- nice -n 10 "$(program workers)" 16 100
 	agrees_with_getrusage
 	stacks_are_whole
 	holds report.json '[.threads[] | select(.name == "worker") | .total."cpu-time"]
